@@ -1,7 +1,8 @@
 import type { TokenCredential } from "@azure/identity";
 import pLimit from "p-limit";
-import { InputError } from "../shared/errors.ts";
-import type { Listing, ScopeSelection, Snapshot } from "../shared/snapshot/snapshot.ts";
+import type { ScopeSelection } from "../shared/model/scope-selection.ts";
+import type { Listing, Snapshot } from "../shared/snapshot/snapshot.ts";
+import { InputError } from "../shared/util/errors.ts";
 import type { AwsCredentials } from "./aws/clients.ts";
 import type { AwsAccounts } from "./aws/scopes.ts";
 import type { AzureTenant } from "./azure/scopes.ts";

@@ -1,6 +1,7 @@
 import type { Destinations, JsonDestination, SlackDestination } from "../shared/alerts/destination.ts";
-import { type NotifySettings, type Target, targetsOf } from "../shared/alerts/routing.ts";
-import { InputError } from "../shared/errors.ts";
+import { targetsOf } from "../shared/alerts/routing.ts";
+import type { NotifySettings, Target } from "../shared/baseline/model/notify.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { type Environment, PATIENCE, type Patience, parseUrl } from "./http.ts";
 import { slackFromEnvironment, slackWebhook } from "./slack.ts";
 import { snsTopic } from "./sns.ts";

@@ -1,12 +1,15 @@
 // Tries the state store, the destinations of alerts, and GitHub.
+
 import { randomUUID } from "node:crypto";
-import { DEFAULT_NOTIFY, type NotifySettings, type Target, targetsOf } from "../shared/alerts/routing.ts";
-import type { FixSettings } from "../shared/baseline/yaml/fix.ts";
-import { messageOf } from "../shared/errors.ts";
-import { LEDGER } from "../shared/ledger/ledger.ts";
-import type { StateStore } from "../shared/ports.ts";
+import { targetsOf } from "../shared/alerts/routing.ts";
+import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
+import type { FixSettings } from "../shared/baseline/model/fix.ts";
+import type { NotifySettings, Target } from "../shared/baseline/model/notify.ts";
+import { DEFAULT_NOTIFY } from "../shared/baseline/model/notify.ts";
 import type { Trial } from "../shared/report/doctor.ts";
-import { readDocument } from "../shared/state/document.ts";
+import { messageOf } from "../shared/util/errors.ts";
+import type { StateStore } from "../shared/util/ports.ts";
+import { readDocument } from "../shared/util/versioned-document.ts";
 import { listOf } from "../shared/util/words.ts";
 import { destinationsFrom } from "./destinations.ts";
 import { type Environment, PATIENCE } from "./http.ts";

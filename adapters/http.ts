@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import * as z from "zod";
 import { DeliveryError } from "../shared/alerts/destination.ts";
-import { InputError } from "../shared/errors.ts";
+import { InputError } from "../shared/util/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,8 +1,8 @@
 // Packs a baseline from local files, to go with a deployment's code.
 import { targetsOf } from "../shared/alerts/routing.ts";
 import { loadBaseline } from "../shared/baseline/load.ts";
-import { filesOf, type PackedBaseline, packBaseline } from "../shared/fleet/baseline.ts";
-import type { BaselineNeeds } from "../shared/fleet/settings.ts";
+import { filesOf, type PackedBaseline, packBaseline } from "../shared/fanout/baseline.ts";
+import type { BaselineNeeds } from "../shared/fanout/settings.ts";
 import { localFiles } from "./files.ts";
 
 export async function packLocal(paths: readonly string[]): Promise<{ packed: PackedBaseline; needs: BaselineNeeds }> {

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
-import type { ReadError, Reply, Snapshot } from "../shared/snapshot/snapshot.ts";
+import type { ReadError } from "../shared/model/estate.ts";
+import type { Reply, Snapshot } from "../shared/snapshot/snapshot.ts";
 
 const CALLS_AT_ONCE = 8;
 const MAX_DELAY_MS = 60_000;

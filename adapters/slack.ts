@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { DeliveryError, type Posted, type SlackDestination } from "../shared/alerts/destination.ts";
-import { InputError } from "../shared/errors.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { type Environment, isPassing, PATIENCE, type Patience, parseUrl, postJson, setback } from "./http.ts";
 
 const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false };

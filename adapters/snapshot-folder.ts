@@ -1,10 +1,10 @@
 import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { InputError, messageOf } from "../shared/errors.ts";
 import { parseJson } from "../shared/input/json.ts";
 import { readText } from "../shared/input/text.ts";
 import { MANIFEST_FILE, manifestOf, readManifest } from "../shared/snapshot/manifest.ts";
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
+import { InputError, messageOf } from "../shared/util/errors.ts";
 import { localFiles } from "./files.ts";
 
 /** Replies left from an earlier snapshot would pass for current ones, so a folder is replaced whole, and only if it is ours. */

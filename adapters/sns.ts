@@ -1,6 +1,6 @@
 import { DeliveryError, type JsonDestination } from "../shared/alerts/destination.ts";
-import { messageOf } from "../shared/errors.ts";
 import { lazy } from "../shared/util/cache.ts";
+import { messageOf } from "../shared/util/errors.ts";
 import { clientConfig } from "./aws/clients.ts";
 import type { Patience } from "./http.ts";
 

@@ -1,5 +1,5 @@
-import { InputError } from "../shared/errors.ts";
-import { StateError } from "../shared/state/document.ts";
+import { InputError } from "../shared/util/errors.ts";
+import { StateError } from "../shared/util/versioned-document.ts";
 import type { BlobOptions } from "./state/blob.ts";
 import { openStateStore } from "./state/open.ts";
 

@@ -2,9 +2,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { InputError, messageOf } from "../shared/errors.ts";
 import type { EditedFile } from "../shared/fix/plan.ts";
 import { present } from "../shared/util/collections.ts";
+import { InputError, messageOf } from "../shared/util/errors.ts";
 
 /** The path and each folder above it, nearest first. */
 export function upwards(path: string): string[] {

@@ -1,12 +1,12 @@
 import { Command, Option } from "commander";
-import { InputError } from "../shared/errors.ts";
-import { inquire, unowned } from "../shared/ledger/inquiry.ts";
-import { LEDGER } from "../shared/ledger/ledger.ts";
-import { observe } from "../shared/ledger/observe.ts";
+import { inquire, unowned } from "../shared/analysis/addresses/inquiry.ts";
+import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
+import { observe } from "../shared/analysis/addresses/observe.ts";
 import { canonicalCidr, cidr, PUBLIC, tryCidr } from "../shared/packets/address.ts";
 import { addressesText } from "../shared/report/addresses.ts";
 import { readScopes, scanContext } from "../shared/scan.ts";
-import { readDocument } from "../shared/state/document.ts";
+import { InputError } from "../shared/util/errors.ts";
+import { readDocument } from "../shared/util/versioned-document.ts";
 import { examples } from "./help.ts";
 import {
   type EstateOptions,

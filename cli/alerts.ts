@@ -14,12 +14,12 @@ import {
 import { printingDestinations } from "../shared/alerts/rehearsal.ts";
 import { extentOf, nextRoster, rosterOf } from "../shared/alerts/roster.ts";
 import { targetsOf } from "../shared/alerts/routing.ts";
-import type { Baseline } from "../shared/baseline/baseline.ts";
-import { InputError } from "../shared/errors.ts";
-import type { StateStore } from "../shared/ports.ts";
-import type { Report } from "../shared/report/report.ts";
-import { STATE_SCOPE } from "../shared/scan.ts";
-import { readDocument, StateError, updateDocument } from "../shared/state/document.ts";
+import type { Baseline } from "../shared/baseline/model/baseline.ts";
+import type { Report } from "../shared/model/report.ts";
+import { STATE_SCOPE } from "../shared/model/resource.ts";
+import { InputError } from "../shared/util/errors.ts";
+import type { StateStore } from "../shared/util/ports.ts";
+import { readDocument, StateError, updateDocument } from "../shared/util/versioned-document.ts";
 import { listOf, plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import type { EstateOptions } from "./inputs.ts";

@@ -1,10 +1,10 @@
 import { Command } from "commander";
 import { localFiles } from "../adapters/files.ts";
+import { observe } from "../shared/analysis/addresses/observe.ts";
 import { loadSources } from "../shared/baseline/load.ts";
-import { formatPlace, InputError } from "../shared/errors.ts";
-import { observe } from "../shared/ledger/observe.ts";
 import { readScopes, scanContext } from "../shared/scan.ts";
 import { unique } from "../shared/util/collections.ts";
+import { formatPlace, InputError } from "../shared/util/errors.ts";
 import { examples } from "./help.ts";
 import {
   asPaths,
@@ -23,7 +23,7 @@ async function init(options: EstateOptions): Promise<void> {
   const now = new Date();
   const baseline = await readBaseline(options);
   const scopes = readScopes(await readSnapshots(options, baseline), baseline);
-  const { initialBaseline } = await import("../shared/baseline/init.ts");
+  const { initialBaseline } = await import("../shared/report/baseline-init.ts");
   process.stdout.write(initialBaseline(scanContext(scopes, baseline, observe({}, scopes, now.toISOString()), now)));
   notifyUnread(scopes);
 }

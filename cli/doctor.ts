@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
-import type { Baseline } from "../shared/baseline/baseline.ts";
-import { InputError } from "../shared/errors.ts";
+import type { Baseline } from "../shared/baseline/model/baseline.ts";
+import type { ScopeSelection } from "../shared/model/scope-selection.ts";
 import { cloudTrials, doctorText, type Trial } from "../shared/report/doctor.ts";
-import type { ScopeSelection } from "../shared/snapshot/snapshot.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { examples } from "./help.ts";
 import {

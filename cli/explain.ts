@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
-import { explain } from "../shared/explain/explain.ts";
-import { parseService } from "../shared/explain/question.ts";
-import { explanationText } from "../shared/explain/text.ts";
+import { explain } from "../shared/paths/explain/explain.ts";
+import { parseService } from "../shared/paths/explain/question.ts";
+import { explanationText } from "../shared/report/explanation.ts";
 import { readScopes } from "../shared/scan.ts";
 import { examples } from "./help.ts";
 import { type EstateOptions, notifyUnread, readBaseline, readSnapshots, withEstateOptions } from "./inputs.ts";

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { FIXABLE_CHECKS } from "../shared/baseline/yaml/fix.ts";
-import { SEVERITIES } from "../shared/report/report.ts";
+import { FIXABLE_CHECKS } from "../shared/baseline/model/fix.ts";
+import { SEVERITIES } from "../shared/model/report.ts";
 import type { FixOptions } from "./fixing.ts";
 import { examples } from "./help.ts";
 import { withEstateOptions, withStateOption } from "./inputs.ts";

@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { InputError } from "../shared/errors.ts";
 import { lint } from "../shared/scan.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { examples } from "./help.ts";
 import { type BaselineOptions, readBaseline, withBaselineOptions } from "./inputs.ts";
 import { printReport, type ReportOptions, withReportOptions } from "./reporting.ts";

@@ -1,8 +1,8 @@
 // The options that choose which clouds to read.
 import type { Command } from "commander";
-import { InputError } from "../shared/errors.ts";
-import { parseAccount, parseExternalId, parseRole, parseUnit } from "../shared/snapshot/accounts.ts";
-import type { AwsSelection, ScopeSelection } from "../shared/snapshot/snapshot.ts";
+import type { AwsSelection, ScopeSelection } from "../shared/model/scope-selection.ts";
+import { parseAccount, parseExternalId, parseRole, parseUnit } from "../shared/model/scope-selection.ts";
+import { InputError } from "../shared/util/errors.ts";
 
 export interface LiveOptions {
   readonly aws?: boolean;

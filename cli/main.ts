@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
-import { InputError, messageOf } from "../shared/errors.ts";
-import { VERSION } from "../shared/version.ts";
+import { InputError, messageOf } from "../shared/util/errors.ts";
+import { VERSION } from "../shared/util/version.ts";
 import { addressesCommand } from "./addresses.ts";
 import { baselineCommand } from "./baseline.ts";
 import { doctorCommand } from "./doctor.ts";

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
-import { InputError } from "../shared/errors.ts";
-import type { BaselineNeeds } from "../shared/fleet/settings.ts";
+import type { BaselineNeeds } from "../shared/fanout/settings.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { examples } from "./help.ts";
 import { asPaths } from "./inputs.ts";
 import { notify } from "./terminal.ts";

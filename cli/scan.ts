@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { withoutWrites } from "../shared/alerts/rehearsal.ts";
-import { InputError } from "../shared/errors.ts";
 import { scan } from "../shared/scan.ts";
+import { InputError } from "../shared/util/errors.ts";
 import type { AlertOptions } from "./alerts.ts";
 import { examples } from "./help.ts";
 import {

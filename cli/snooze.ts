@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { activeSnoozes, followedConcern, parseFindingId, parseUntil, saveSnooze } from "../shared/alerts/snoozes.ts";
-import { InputError } from "../shared/errors.ts";
-import type { StateStore } from "../shared/ports.ts";
+import { InputError } from "../shared/util/errors.ts";
+import type { StateStore } from "../shared/util/ports.ts";
 import { daysAfter } from "../shared/util/time.ts";
 import { printable } from "../shared/util/words.ts";
 import { examples } from "./help.ts";

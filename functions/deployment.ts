@@ -6,12 +6,12 @@ import { readGitHubBaseline } from "../adapters/github/baseline.ts";
 import { gitHubFromEnvironment } from "../adapters/github/github.ts";
 import type { Environment } from "../adapters/http.ts";
 import { readTerraformState } from "../adapters/terraform-state.ts";
-import { messageOf } from "../shared/errors.ts";
+import { filesOf, type PackedBaseline, packBaseline, packedBaselineSchema } from "../shared/fanout/baseline.ts";
+import { Fleet } from "../shared/fanout/fleet.ts";
+import type { FleetPorts } from "../shared/fanout/ports.ts";
+import { parseSettings, selectScopes } from "../shared/fanout/settings.ts";
 import { openFixPulls } from "../shared/fix/pulls.ts";
-import { filesOf, type PackedBaseline, packBaseline, packedBaselineSchema } from "../shared/fleet/baseline.ts";
-import { Fleet } from "../shared/fleet/fleet.ts";
-import type { FleetPorts } from "../shared/fleet/ports.ts";
-import { parseSettings, selectScopes } from "../shared/fleet/settings.ts";
+import { messageOf } from "../shared/util/errors.ts";
 import { secretEnvironment } from "./secret.ts";
 
 /** GitHub gets only a part of a function's time, so that an alert still goes out when it is slow. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { InputError } from "../shared/errors.ts";
+import { InputError } from "../shared/util/errors.ts";
 
 type Variables = Record<string, string>;
 

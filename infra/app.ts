@@ -2,8 +2,8 @@
 import { App, CfnOutput, Duration, Stack } from "aws-cdk-lib";
 import { ManagedPolicy } from "aws-cdk-lib/aws-iam";
 import { Key } from "aws-cdk-lib/aws-kms";
-import { parseDuration } from "../shared/alerts/duration.ts";
-import { InputError } from "../shared/errors.ts";
+import { parseDuration } from "../shared/baseline/model/duration.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { PROP_NAMES } from "./check-props.ts";
 import { Driftwall, type DriftwallProps } from "./index.ts";
 

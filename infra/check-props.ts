@@ -1,7 +1,7 @@
 // Refuses at synth what would otherwise fail in CloudFormation, or at the first scan.
 import { Duration, Token } from "aws-cdk-lib";
 import * as z from "zod";
-import { InputError } from "../shared/errors.ts";
+import { InputError } from "../shared/util/errors.ts";
 import type { DriftwallProps } from "./props.ts";
 
 const SECRET = /^(xox[a-z]|gh[pousr]_|github_pat_|https?:)|hooks\.slack\.com/;

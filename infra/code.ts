@@ -5,8 +5,8 @@ import { dirname, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Code } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import { InputError } from "../shared/errors.ts";
-import type { BaselineNeeds } from "../shared/fleet/settings.ts";
+import type { BaselineNeeds } from "../shared/fanout/settings.ts";
+import { InputError } from "../shared/util/errors.ts";
 
 /** This file runs from the source, and compiled from another depth of the published package. */
 function findBundles(folder = dirname(fileURLToPath(import.meta.url))): string {

@@ -1,5 +1,5 @@
 // What each watched account gets: the read-only role once, and a rule in each region that forwards its change events.
-import { AWS_READ_ACTIONS } from "../shared/permissions.ts";
+import { AWS_READ_ACTIONS } from "../shared/snapshot/permissions.ts";
 import { CHANGE_PATTERN } from "./watched-calls.ts";
 
 export const DEFAULT_ROLE = "driftwall-reader";

@@ -1,8 +1,8 @@
 // Settles what is scanned, from the props and then the baseline.
 import { Annotations, Stack } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import { InputError } from "../shared/errors.ts";
-import type { BaselineNeeds, Settings } from "../shared/fleet/settings.ts";
+import type { BaselineNeeds, Settings } from "../shared/fanout/settings.ts";
+import { InputError } from "../shared/util/errors.ts";
 import { DEFAULT_ROLE } from "./member-template.ts";
 import type { DriftwallProps } from "./props.ts";
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
 import { MEMBER_TEMPLATE, READER_POLICY } from "../infra/member-template.ts";
-import { baselineSchema } from "../shared/baseline/yaml/schema.ts";
+import { baselineSchema } from "../shared/baseline/formats/yaml/schema.ts";
+import { DEFAULT_EXPOSURE } from "../shared/baseline/model/exposure.ts";
 import { CHECKS } from "../shared/checks/all.ts";
 import type { Check } from "../shared/checks/check.ts";
-import { DEFAULT_EXPOSURE } from "../shared/exposure/settings.ts";
 import { formatPorts, formatProtocol } from "../shared/packets/service.ts";
 import { uniqueBy } from "../shared/util/collections.ts";
 

@@ -1,2 +1,2 @@
 // What `import type { Report } from "driftwall"` gives.
-export type * from "./report/report.ts";
+export type * from "./model/report.ts";

@@ -1,19 +1,21 @@
 // The pipeline that the command and the deployed functions share.
+
+import { AddressBook } from "./analysis/addresses/address-book.ts";
+import { LEDGER, type Ledger } from "./analysis/addresses/ledger.ts";
+import { observe } from "./analysis/addresses/observe.ts";
+import type { Context } from "./analysis/context.ts";
 import { withHosts } from "./analysis/hosts.ts";
-import { judge } from "./analysis/judge.ts";
 import { surveyBaseline, surveyEstate } from "./analysis/subjects.ts";
-import type { Baseline } from "./baseline/baseline.ts";
-import type { Context } from "./checks/check.ts";
-import { AddressBook } from "./ledger/address-book.ts";
-import { LEDGER, type Ledger } from "./ledger/ledger.ts";
-import { observe } from "./ledger/observe.ts";
+import type { Baseline } from "./baseline/model/baseline.ts";
+import { judge } from "./checks/run.ts";
 import type { Scope } from "./model/estate.ts";
-import type { StateStore } from "./ports.ts";
+import type { Report } from "./model/report.ts";
+import { STATE_SCOPE } from "./model/resource.ts";
 import { buildReport } from "./report/build.ts";
-import type { Report } from "./report/report.ts";
 import { readScope } from "./snapshot/read.ts";
 import type { Snapshot } from "./snapshot/snapshot.ts";
-import { StateError, updateDocument } from "./state/document.ts";
+import type { StateStore } from "./util/ports.ts";
+import { StateError, updateDocument } from "./util/versioned-document.ts";
 
 export interface ScanInput {
   readonly snapshots: readonly Snapshot[];
@@ -22,9 +24,6 @@ export interface ScanInput {
   /** Without it, nothing is remembered. */
   readonly state?: StateStore;
 }
-
-/** How a state store that could not be reached is listed among the report's scopes. */
-export const STATE_SCOPE = "state";
 
 export function readScopes(snapshots: readonly Snapshot[], baseline: Baseline): Scope[] {
   return snapshots.map((snapshot) =>

@@ -1,8 +1,8 @@
 // Reads who changed what from a CloudTrail event, as EventBridge delivers it.
 import * as z from "zod";
 import type { Change } from "../../shared/alerts/concern.ts";
-import { InputError } from "../../shared/errors.ts";
 import { isRecord, unique } from "../../shared/util/collections.ts";
+import { InputError } from "../../shared/util/errors.ts";
 
 const text = z.string().nullish();
 

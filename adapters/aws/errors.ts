@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 import type { Diagnosis } from "../scope-reader.ts";
 
 const SdkError = z

@@ -1,5 +1,5 @@
 // One JSON line for each entry. CloudWatch makes metrics of the lines that declare some, with no call of ours.
-import type { LogEntry } from "../../shared/fleet/ports.ts";
+import type { LogEntry } from "../../shared/fanout/ports.ts";
 
 /** The metrics that each event gives, from its fields. */
 function metricsOf({ level, event, unread, ms, sent, findings }: LogEntry): Record<string, unknown> {

@@ -5,7 +5,7 @@ import {
   ListOrganizationalUnitsForParentCommand,
   OrganizationsClient,
 } from "@aws-sdk/client-organizations";
-import type { AwsSelection } from "../../shared/snapshot/snapshot.ts";
+import type { AwsSelection } from "../../shared/model/scope-selection.ts";
 import type { ScopeReader } from "../scope-reader.ts";
 import { clientConfig, listAll } from "./clients.ts";
 import type { Access } from "./identity.ts";

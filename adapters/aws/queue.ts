@@ -1,7 +1,7 @@
 import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } from "@aws-sdk/client-sqs";
 import pLimit from "p-limit";
-import type { Queue } from "../../shared/fleet/ports.ts";
-import { isUrgent, type Task } from "../../shared/fleet/tasks.ts";
+import type { Queue } from "../../shared/fanout/ports.ts";
+import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 
 const BATCH = 10;

@@ -1,5 +1,7 @@
 import { DescribeRegionsCommand, EC2Client, type Region } from "@aws-sdk/client-ec2";
-import type { AwsSelection, Listing, ReadError, Snapshot } from "../../shared/snapshot/snapshot.ts";
+import type { ReadError } from "../../shared/model/estate.ts";
+import type { AwsSelection } from "../../shared/model/scope-selection.ts";
+import type { Listing, Snapshot } from "../../shared/snapshot/snapshot.ts";
 import { unique } from "../../shared/util/collections.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";

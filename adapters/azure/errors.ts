@@ -1,5 +1,5 @@
 import { isRestError, type RestError } from "@azure/core-rest-pipeline";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 import type { Diagnosis } from "../scope-reader.ts";
 
 /** Stands in an error where a permission would, when there is no token to make a call with. */

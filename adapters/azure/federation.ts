@@ -4,7 +4,7 @@ import {
   type ClientAssertionCredentialOptions,
   type TokenCredential,
 } from "@azure/identity";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 import { homeRegion } from "../aws/identity.ts";
 
 const AUDIENCE = "api://AzureADTokenExchange";

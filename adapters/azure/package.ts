@@ -2,8 +2,8 @@
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Zippable, zipSync } from "fflate";
-import { InputError, messageOf } from "../../shared/errors.ts";
-import type { PackedBaseline } from "../../shared/fleet/baseline.ts";
+import type { PackedBaseline } from "../../shared/fanout/baseline.ts";
+import { InputError, messageOf } from "../../shared/util/errors.ts";
 
 // The app runs on Linux as another user, who must be able to read the files. A fixed time makes builds repeatable.
 const FILE = { os: 3, attrs: 0o100644 << 16, mtime: new Date(2000, 0) };

@@ -1,7 +1,7 @@
 // Tries each action that the collector needs, on the whole subscription.
 import type { NetworkManagementClient } from "@azure/arm-network";
 import * as z from "zod";
-import { AZURE_READ_ACTIONS } from "../../shared/permissions.ts";
+import { AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";

@@ -1,9 +1,9 @@
 import type { TokenCredential } from "@azure/identity";
 import { QueueServiceClient } from "@azure/storage-queue";
 import pLimit from "p-limit";
-import { messageOf } from "../../shared/errors.ts";
-import type { Queue } from "../../shared/fleet/ports.ts";
-import { isUrgent, type Task } from "../../shared/fleet/tasks.ts";
+import type { Queue } from "../../shared/fanout/ports.ts";
+import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 
 /** The template makes these, and a poison queue for each. */
 export const QUEUES = { routine: "tasks", urgent: "urgent-tasks" } as const;

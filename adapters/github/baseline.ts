@@ -1,8 +1,9 @@
 // A baseline that is read from a repository, so that a merge takes effect with no redeploy.
-import type { Baseline } from "../../shared/baseline/baseline.ts";
+
 import { loadBaseline } from "../../shared/baseline/load.ts";
-import type { Files } from "../../shared/ports.ts";
+import type { Baseline } from "../../shared/baseline/model/baseline.ts";
 import { memoise } from "../../shared/util/cache.ts";
+import type { Files } from "../../shared/util/ports.ts";
 import type { Patience } from "./client.ts";
 import type { Environment } from "./credentials.ts";
 import { type Checkout, gitHubFromEnvironment } from "./github.ts";

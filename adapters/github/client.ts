@@ -5,7 +5,7 @@ import { throttling } from "@octokit/plugin-throttling";
 import { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import { lazy } from "../../shared/util/cache.ts";
-import { VERSION } from "../../shared/version.ts";
+import { VERSION } from "../../shared/util/version.ts";
 import { apiUrlOf, credentialsOf, type Environment, parseRepository } from "./credentials.ts";
 import { explain, GitHubError, hasStatus, isRateLimit } from "./errors.ts";
 

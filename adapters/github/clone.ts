@@ -1,8 +1,8 @@
 // Relates the folders on this machine to a repository on GitHub, with no git binary.
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import type { Files } from "../../shared/ports.ts";
 import { present, unique } from "../../shared/util/collections.ts";
+import type { Files } from "../../shared/util/ports.ts";
 import { localFiles } from "../files.ts";
 import { cloneAround, pathFrom, upwards } from "../working-copy.ts";
 import type { Environment } from "./credentials.ts";

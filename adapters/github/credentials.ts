@@ -1,6 +1,6 @@
 // Reads where GitHub is, and how to sign in. No message quotes a value, as any of them may be a misplaced secret.
 import { createPrivateKey } from "node:crypto";
-import { InputError } from "../../shared/errors.ts";
+import { InputError } from "../../shared/util/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 import { printable, truncate } from "../../shared/util/words.ts";
 
 /** A call to GitHub failed. It holds no credential, and none of the request that carried one. */

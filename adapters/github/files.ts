@@ -1,7 +1,7 @@
 // The files of one commit, as a clone without submodules would show them.
 import { posix } from "node:path";
-import { InputError } from "../../shared/errors.ts";
-import type { Files } from "../../shared/ports.ts";
+import { InputError } from "../../shared/util/errors.ts";
+import type { Files } from "../../shared/util/ports.ts";
 import type { Client } from "./client.ts";
 import { type Entry, readBlob, readCommit, readTree } from "./objects.ts";
 

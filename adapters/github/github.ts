@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { InputError } from "../../shared/errors.ts";
-import type { Files } from "../../shared/ports.ts";
-import type { Repository } from "../../shared/pulls/repository.ts";
+import type { Repository } from "../../shared/fix/pull-requests/repository.ts";
+import { InputError } from "../../shared/util/errors.ts";
+import type { Files } from "../../shared/util/ports.ts";
 import { type Client, connect, type Patience } from "./client.ts";
 import type { Environment } from "./credentials.ts";
 import { hasStatus, isRateLimit } from "./errors.ts";

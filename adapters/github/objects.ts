@@ -1,6 +1,6 @@
 // Reads git objects. They never change, so they are kept for the life of the process: a warm Lambda asks once.
 import * as z from "zod";
-import type { Commit } from "../../shared/pulls/repository.ts";
+import type { Commit } from "../../shared/fix/pull-requests/repository.ts";
 import type { Call, Client } from "./client.ts";
 
 const MAX_CACHE_BYTES = 64 * 2 ** 20;

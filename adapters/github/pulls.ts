@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Pull, Repository } from "../../shared/pulls/repository.ts";
+import type { Pull, Repository } from "../../shared/fix/pull-requests/repository.ts";
 import { uniqueBy } from "../../shared/util/collections.ts";
 import type { Client } from "./client.ts";
 import { hasStatus } from "./errors.ts";

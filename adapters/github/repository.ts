@@ -1,8 +1,8 @@
 // Branches and commits through GitHub's git database API, which needs no clone.
 import * as z from "zod";
-import { InputError } from "../../shared/errors.ts";
-import type { FileWrite, Repository } from "../../shared/pulls/repository.ts";
+import type { FileWrite, Repository } from "../../shared/fix/pull-requests/repository.ts";
 import { memoise } from "../../shared/util/cache.ts";
+import { InputError } from "../../shared/util/errors.ts";
 import type { Call, Client } from "./client.ts";
 import { hasStatus } from "./errors.ts";
 import { commitFiles } from "./files.ts";

@@ -2,9 +2,9 @@ import { isIP } from "node:net";
 import { text as readText } from "node:stream/consumers";
 import type { TokenCredential } from "@azure/identity";
 import { type BlockBlobClient, ContainerClient, RestError, type StorageSharedKeyCredential } from "@azure/storage-blob";
-import { InputError, messageOf } from "../../shared/errors.ts";
-import type { StateStore } from "../../shared/ports.ts";
-import { StateError } from "../../shared/state/document.ts";
+import { InputError, messageOf } from "../../shared/util/errors.ts";
+import type { StateStore } from "../../shared/util/ports.ts";
+import { StateError } from "../../shared/util/versioned-document.ts";
 import { contentTypeOf } from "./content-type.ts";
 
 export interface BlobOptions {

@@ -10,9 +10,9 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InputError, messageOf } from "../../shared/errors.ts";
-import type { StateStore, Stored } from "../../shared/ports.ts";
-import { StateError } from "../../shared/state/document.ts";
+import { InputError, messageOf } from "../../shared/util/errors.ts";
+import type { StateStore, Stored } from "../../shared/util/ports.ts";
+import { StateError } from "../../shared/util/versioned-document.ts";
 
 const POLL_MS = 10;
 /** A live writer holds the lock for one read and one rename. */

@@ -5,9 +5,9 @@ import {
   type S3ClientConfig,
   S3ServiceException,
 } from "@aws-sdk/client-s3";
-import { InputError, messageOf } from "../../shared/errors.ts";
-import type { StateStore } from "../../shared/ports.ts";
-import { StateError } from "../../shared/state/document.ts";
+import { InputError, messageOf } from "../../shared/util/errors.ts";
+import type { StateStore } from "../../shared/util/ports.ts";
+import { StateError } from "../../shared/util/versioned-document.ts";
 import { contentTypeOf } from "./content-type.ts";
 
 /** The object changed, is being changed, or was deleted since it was read. */

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readAwsSecret } from "../../adapters/aws/secrets.ts";
 import { slackFromEnvironment } from "../../adapters/slack.ts";
 import { fallback, plain } from "../../shared/alerts/markup.ts";
-import { parseSettings } from "../../shared/fleet/settings.ts";
+import { parseSettings } from "../../shared/fanout/settings.ts";
 import { secretEnvironment } from "../secret.ts";
 
 const LONGEST = 3000;

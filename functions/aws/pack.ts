@@ -1,7 +1,7 @@
 // Run by the construct at synth, as a process, since constructs cannot wait: pack.mjs OUT [BASELINE...]
 import { writeFile } from "node:fs/promises";
 import { packLocal } from "../../adapters/pack.ts";
-import { InputError } from "../../shared/errors.ts";
+import { InputError } from "../../shared/util/errors.ts";
 
 const [out = "", ...paths] = process.argv.slice(2);
 try {

@@ -7,11 +7,11 @@ import { readAwsSecret } from "../../adapters/aws/secrets.ts";
 import type { CollectOptions } from "../../adapters/collect.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
 import type { Change } from "../../shared/alerts/concern.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Fleet } from "../../shared/fleet/fleet.ts";
-import type { LogEntry } from "../../shared/fleet/ports.ts";
-import { parseTask } from "../../shared/fleet/tasks.ts";
+import type { Fleet } from "../../shared/fanout/fleet.ts";
+import type { LogEntry } from "../../shared/fanout/ports.ts";
+import { parseTask } from "../../shared/fanout/tasks.ts";
 import { groupBy, isRecord } from "../../shared/util/collections.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 import { deployedFleet } from "../deployment.ts";
 
 const RETRY_SECONDS = 30;

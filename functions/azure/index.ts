@@ -7,11 +7,11 @@ import { QUEUES, storageQueue } from "../../adapters/azure/queue.ts";
 import { readVaultSecret } from "../../adapters/azure/vault.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
 import type { Change } from "../../shared/alerts/concern.ts";
-import { InputError, messageOf } from "../../shared/errors.ts";
-import type { Fleet } from "../../shared/fleet/fleet.ts";
-import type { LogEntry } from "../../shared/fleet/ports.ts";
-import { parseTask } from "../../shared/fleet/tasks.ts";
+import type { Fleet } from "../../shared/fanout/fleet.ts";
+import type { LogEntry } from "../../shared/fanout/ports.ts";
+import { parseTask } from "../../shared/fanout/tasks.ts";
 import { lazy } from "../../shared/util/cache.ts";
+import { InputError, messageOf } from "../../shared/util/errors.ts";
 import { truncate } from "../../shared/util/words.ts";
 import { deployedFleet } from "../deployment.ts";
 

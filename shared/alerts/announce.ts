@@ -1,11 +1,13 @@
 // Tells each destination what is news in a report. It sends and then records, so a crash repeats but never loses.
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
-import { InputError } from "../errors.ts";
-import type { StateStore } from "../ports.ts";
-import type { Report } from "../report/report.ts";
-import { readDocument, StateError, updateDocument } from "../state/document.ts";
+import type { NotifySettings } from "../baseline/model/notify.ts";
+import { DEFAULT_NOTIFY } from "../baseline/model/notify.ts";
+import type { Report } from "../model/report.ts";
 import { groupBy, present } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
+import type { StateStore } from "../util/ports.ts";
+import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
 import type { Change } from "./concern.ts";
 import { Coverage, type Extent } from "./coverage.ts";
 import { deliver } from "./deliver.ts";
@@ -19,7 +21,6 @@ import {
   withoutLostTargets,
 } from "./lifecycle.ts";
 import { INDEX, type Index, kindOf, recordOf, type ScopeRecord, SNOOZES } from "./records.ts";
-import { DEFAULT_NOTIFY, type NotifySettings } from "./routing.ts";
 import { track } from "./track.ts";
 import type { References } from "./wording.ts";
 

@@ -1,5 +1,5 @@
 // Gathers one destination's notices into as few messages as tell them well.
-import { rankOf } from "../report/severity.ts";
+import { rankOf } from "../model/severity.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { isClosing, type Notice } from "./lifecycle.ts";
 import type { Thread } from "./records.ts";

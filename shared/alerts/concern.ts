@@ -1,20 +1,19 @@
 // What an alert is about: a finding, or a scope that is not being watched.
+
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import { formatPlace } from "../errors.ts";
+import type { AlertCheck } from "../model/check-traits.ts";
+import { ALERT_CHECKS, UNLISTED, UNREADABLE } from "../model/check-traits.ts";
+import { partPhrases } from "../model/describe/phrases.ts";
 import { type Match, matches } from "../model/match.ts";
+import { type Finding, type ReportedScope, SEVERITIES } from "../model/report.ts";
 import { parseScope } from "../model/resource.ts";
 import { failuresOf } from "../report/overview.ts";
 import { partSchema } from "../report/parts.ts";
-import { partPhrases } from "../report/phrases.ts";
-import { CHECK_IDS, type Finding, type ReportedScope, SEVERITIES } from "../report/report.ts";
 import { present, unique, uniqueBy } from "../util/collections.ts";
+import { formatPlace } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
 import { outlineOf } from "./outline.ts";
-
-export const UNREADABLE = "scope-unreadable";
-export const UNLISTED = "scope-unlisted";
-export const ALERT_CHECKS = [...CHECK_IDS, UNREADABLE, UNLISTED] as const;
 
 const MOST_PHRASES = 20;
 
@@ -87,7 +86,7 @@ export function concernOf(finding: Finding): Concern {
   };
 }
 
-function aboutScope(check: Concern["check"], scope: string): Omit<Concern, "summary" | "remedy"> {
+function aboutScope(check: AlertCheck, scope: string): Omit<Concern, "summary" | "remedy"> {
   return {
     id: createHash("sha256").update(`${check} ${scope}`).digest("hex").slice(0, 16),
     check,

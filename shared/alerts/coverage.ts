@@ -1,12 +1,15 @@
 // What a report can and cannot say of each scope. That a finding is absent means something only where it was looked for.
-import type { CheckSetting } from "../baseline/baseline.ts";
+
+import type { CheckSetting } from "../baseline/model/baseline.ts";
+import type { AlertCheck } from "../model/check-traits.ts";
+import { UNREADABLE } from "../model/check-traits.ts";
 import type { Listing } from "../model/estate.ts";
-import { ESTATE, parseScope, UNKNOWN } from "../model/resource.ts";
-import type { Accepted, Finding, Report, ReportedScope } from "../report/report.ts";
-import { unreadScopes } from "../report/severity.ts";
-import { STATE_SCOPE } from "../scan.ts";
+import type { Accepted, Finding, Report, ReportedScope } from "../model/report.ts";
+import { ESTATE, parseScope, STATE_SCOPE, UNKNOWN } from "../model/resource.ts";
+import { unreadScopes } from "../model/severity.ts";
 import { byId, groupBy, unique } from "../util/collections.ts";
-import { type Concern, concernOf, isMatch, UNREADABLE, unreadableScope } from "./concern.ts";
+import type { Concern } from "./concern.ts";
+import { concernOf, isMatch, unreadableScope } from "./concern.ts";
 import type { Index, ScopeRecord } from "./records.ts";
 
 export interface Extent {
@@ -53,7 +56,7 @@ function standsFor(standIn: string, scope: string): boolean {
 }
 
 /** These say that no way through was found, which may be for want of what was not read. */
-const BLOCKAGES: readonly Concern["check"][] = ["lb-traffic-blocked", "lb-health-check-blocked", "flow-blocked"];
+const BLOCKAGES: readonly AlertCheck[] = ["lb-traffic-blocked", "lb-health-check-blocked", "flow-blocked"];
 
 const KINDS: readonly Listing[] = ["firewalls", "natGateways", "publicAddresses", "clusters"];
 

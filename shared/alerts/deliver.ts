@@ -1,12 +1,14 @@
 // Sends notices, and tells which of them arrived.
-import { messageOf } from "../errors.ts";
+import type { Target } from "../baseline/model/notify.ts";
+
 import { groupBy, present, unique } from "../util/collections.ts";
+import { messageOf } from "../util/errors.ts";
 import { type Batch, batchesOf, threadKey } from "./batches.ts";
 import { DeliveryError, type Destinations, type JsonDestination, type SlackDestination } from "./destination.ts";
 import { jsonAlert, withinSize } from "./json.ts";
 import { isClosing, type Notice } from "./lifecycle.ts";
 import type { Tracked } from "./records.ts";
-import type { Target } from "./routing.ts";
+
 import { slackAlert, slackClosed } from "./slack.ts";
 import type { References } from "./wording.ts";
 

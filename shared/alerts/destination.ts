@@ -1,6 +1,6 @@
 // The ports through which alerts leave.
+import type { Target } from "../baseline/model/notify.ts";
 import type { Thread } from "./records.ts";
-import type { Target } from "./routing.ts";
 
 export type SlackText =
   | { readonly type: "plain_text"; readonly text: string; readonly emoji: false }

@@ -1,11 +1,13 @@
 // Decides what each destination has yet to hear, from the stored record alone.
-
+import type { NotifySettings, Target } from "../baseline/model/notify.ts";
+import { UNLISTED } from "../model/check-traits.ts";
+import { atLeast, worst } from "../model/severity.ts";
 import { goesBeyond } from "../report/parts.ts";
-import { atLeast, worst } from "../report/severity.ts";
 import { groupBy, unique } from "../util/collections.ts";
-import { type Concern, exceptionExpired, UNLISTED } from "./concern.ts";
+import type { Concern } from "./concern.ts";
+import { exceptionExpired } from "./concern.ts";
 import type { ScopeRecord, Snooze, Thread, Told, Tracked } from "./records.ts";
-import { holdMsFor, type NotifySettings, type Target, targetsFor, targetsOf } from "./routing.ts";
+import { holdMsFor, targetsFor, targetsOf } from "./routing.ts";
 import { isFlapping } from "./track.ts";
 
 const CLOSINGS = ["resolved", "accepted", "retired", "downgraded", "rerouted", "missed", "unlisted"] as const;

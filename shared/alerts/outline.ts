@@ -1,7 +1,7 @@
+import type { TrafficPart } from "../model/report.ts";
 import { toCidrs, tryCidr } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { formatPorts, parsePorts } from "../packets/service.ts";
-import type { TrafficPart } from "../report/report.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 
 const MOST_PARTS = 200;

@@ -1,8 +1,8 @@
 // What alerting keeps in the state store.
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import { SEVERITIES } from "../report/report.ts";
-import type { DocumentDefinition } from "../state/document.ts";
+import { SEVERITIES } from "../model/report.ts";
+import type { DocumentDefinition } from "../util/versioned-document.ts";
 import { concernSchema } from "./concern.ts";
 
 const time = z.iso.datetime();

@@ -1,7 +1,8 @@
 // The ports of a dry run, which decides all that a real one would and changes nothing.
-import type { StateStore, Stored } from "../ports.ts";
+import type { Target } from "../baseline/model/notify.ts";
+import type { StateStore, Stored } from "../util/ports.ts";
 import type { Destinations, JsonDestination, SlackDestination, SlackMessage } from "./destination.ts";
-import { isSlack, type Target } from "./routing.ts";
+import { isSlack } from "./routing.ts";
 
 /** Reads what is stored, and keeps what is written to itself. */
 export function withoutWrites(store: StateStore): StateStore {

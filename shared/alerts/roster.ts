@@ -1,9 +1,9 @@
 // Tells a scope that was removed from one that this command was never asked to read.
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import type { Report } from "../report/report.ts";
-import type { DocumentDefinition } from "../state/document.ts";
+import type { Report } from "../model/report.ts";
 import { unique } from "../util/collections.ts";
+import type { DocumentDefinition } from "../util/versioned-document.ts";
 import { type Extent, isStandIn } from "./coverage.ts";
 
 /** The scopes that the last scan with these arguments found. */

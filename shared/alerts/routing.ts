@@ -1,34 +1,9 @@
 // Who is told of what, and how soon.
-import type { Match } from "../model/match.ts";
-import type { Severity } from "../report/report.ts";
-import { atLeast } from "../report/severity.ts";
+import type { NotifySettings, Selector, Target } from "../baseline/model/notify.ts";
+import { DEFAULT_NOTIFY } from "../baseline/model/notify.ts";
+import { atLeast } from "../model/severity.ts";
 import { unique } from "../util/collections.ts";
 import { type Concern, isMatch } from "./concern.ts";
-
-/** A destination as the baseline names it: `slack`, `#channel`, `slack:VARIABLE`, `webhook:VARIABLE` or a topic's ARN. */
-export type Target = string;
-
-interface Selector {
-  readonly checks?: readonly Concern["check"][];
-  readonly match?: Match;
-}
-
-interface Route extends Selector {
-  readonly severity?: Severity;
-  readonly to: readonly Target[];
-}
-
-export interface NotifySettings {
-  readonly severity: Severity;
-  /** Where a finding goes that no route sends to Slack. */
-  readonly to: readonly Target[];
-  readonly routes: readonly Route[];
-  /** The first that matches applies. */
-  readonly holds: readonly (Selector & { readonly ms: number })[];
-  readonly remindMs?: number;
-}
-
-export const DEFAULT_NOTIFY: NotifySettings = { severity: "medium", to: ["slack"], routes: [], holds: [] };
 
 export function isSlack(target: Target): boolean {
   return !/^(webhook|arn):/.test(target);

@@ -1,5 +1,5 @@
 // Alerts in Block Kit.
-import type { Severity } from "../report/report.ts";
+import type { Severity } from "../model/report.ts";
 import { present } from "../util/collections.ts";
 import { plural, truncate } from "../util/words.ts";
 import type { Batch } from "./batches.ts";

@@ -1,10 +1,11 @@
 // Stopping one finding's alerts for a while.
-import { InputError } from "../errors.ts";
-import type { StateStore } from "../ports.ts";
-import { readDocument, updateDocument } from "../state/document.ts";
+
+import { tryDuration } from "../baseline/model/duration.ts";
+import { InputError } from "../util/errors.ts";
+import type { StateStore } from "../util/ports.ts";
 import { daysAfter } from "../util/time.ts";
+import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import type { Concern } from "./concern.ts";
-import { tryDuration } from "./duration.ts";
 import { INDEX, recordOf, SNOOZES, type Snooze } from "./records.ts";
 
 /** One that is over is kept until scans have had time to say that its finding is still open. */

@@ -1,13 +1,16 @@
 // Brings a scope's record up to date with a scan. What is then worth saying is for lifecycle.ts to decide.
 
+import type { NotifySettings } from "../baseline/model/notify.ts";
+import { UNLISTED } from "../model/check-traits.ts";
+import { atLeast } from "../model/severity.ts";
 import { goesBeyond, packetsOf } from "../report/parts.ts";
-import { atLeast } from "../report/severity.ts";
 import { byId, groupBy } from "../util/collections.ts";
 import { daysAfter } from "../util/time.ts";
-import { type Change, type Concern, changesTo, UNLISTED, unlistedScope } from "./concern.ts";
+import type { Change, Concern } from "./concern.ts";
+import { changesTo, unlistedScope } from "./concern.ts";
 import { isStandIn, type Sight } from "./coverage.ts";
 import { isOpen, type ScopeRecord, type Told, type Tracked } from "./records.ts";
-import { type NotifySettings, targetsFor } from "./routing.ts";
+import { targetsFor } from "./routing.ts";
 
 const RELAPSES_OF_A_FLAP = 2;
 const DAYS_REMEMBERED = 30;

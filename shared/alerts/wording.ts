@@ -1,6 +1,6 @@
 // The words that every kind of destination shares.
-import type { Reach } from "../report/report.ts";
-import { countBySeverity } from "../report/severity.ts";
+import type { Reach } from "../model/report.ts";
+import { countBySeverity } from "../model/severity.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { plural } from "../util/words.ts";
 import { type Batch, resourceKey } from "./batches.ts";

@@ -1,5 +1,5 @@
 // Turns what baselines say of a firewall into policies that can be compared with its live ones.
-import type { DesiredFirewall } from "../baseline/baseline.ts";
+import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { type Firewall, type FirewallKind, policiesOf } from "../model/firewall.ts";
 import { asNsgRule, NSG_DEFAULT_RULES } from "../model/nsg.ts";
 import type { Policy } from "../model/policy.ts";

@@ -1,10 +1,10 @@
-import type { Baseline } from "../baseline/baseline.ts";
-import { Breadth } from "../exposure/breadth.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Scope } from "../model/estate.ts";
+import { emptyScope } from "../model/estate.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { emptyScope } from "../snapshot/read.ts";
-import { machinesOf } from "../talos/machines.ts";
 import { byId, groupBy } from "../util/collections.ts";
+import { Breadth } from "./breadth.ts";
+import { machinesOf } from "./clusters/talos-machines.ts";
 import { Resolver } from "./resolve.ts";
 import type { Subject, Survey } from "./subjects.ts";
 

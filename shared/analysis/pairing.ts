@@ -1,5 +1,5 @@
 // Where code meets live: which firewalls each baseline entry is about.
-import type { DesiredFirewall } from "../baseline/baseline.ts";
+import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { type Firewall, isGroup } from "../model/firewall.ts";
 import { type Catalogue, isGlob, type Match, matches } from "../model/match.ts";
 import { memoiseBy } from "../util/cache.ts";

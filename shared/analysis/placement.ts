@@ -1,10 +1,10 @@
 // Where a baseline entry's firewall could be, for telling "it is not there" from "we did not look there".
-import type { DesiredFirewall } from "../baseline/baseline.ts";
+import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import type { Scope } from "../model/estate.ts";
 import type { FirewallKind } from "../model/firewall.ts";
 import { couldLieIn } from "../model/match.ts";
 import { type Cloud, parseScope, UNKNOWN } from "../model/resource.ts";
-import type { ScopeSelection } from "../snapshot/snapshot.ts";
+import type { ScopeSelection } from "../model/scope-selection.ts";
 
 const CLOUD_OF: Partial<Record<FirewallKind, Cloud>> = {
   "security-group": "aws",

@@ -1,5 +1,5 @@
 // Parts of a baseline that lie outside what is scanned, as when an account id is mistyped. Nothing compares them.
-import type { Baseline, DesiredFirewall, Gap } from "../baseline/baseline.ts";
+import type { Baseline, DesiredFirewall, Gap } from "../baseline/model/baseline.ts";
 import { couldLieIn } from "../model/match.ts";
 import { memoise, memoiseBy } from "../util/cache.ts";
 import { uniqueBy } from "../util/collections.ts";

@@ -1,15 +1,15 @@
 // Sorts what lies at a baseline path by kind. Nothing is evaluated here.
 import { posix } from "node:path";
-import { InputError } from "../errors.ts";
 import type { Document } from "../input/document.ts";
 import { parseJson } from "../input/json.ts";
 import { decodeText } from "../input/text.ts";
 import { walk } from "../input/walk.ts";
 import { parseYaml } from "../input/yaml.ts";
-import type { Files } from "../ports.ts";
-import { isSourceFile, looksLikeSource, recordKind, refusalOf } from "../terraform/recognise.ts";
 import { isRecord, unique } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
 import { listOf } from "../util/words.ts";
+import { isSourceFile, looksLikeSource, recordKind, refusalOf } from "./formats/terraform/recognise.ts";
 
 export interface Contents {
   /** YAML and JSON, other than Terraform's. */

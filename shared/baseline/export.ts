@@ -1,17 +1,18 @@
 // Writes any baseline as driftwall YAML that gives the same findings, and needs no other file.
-import { formatPlace } from "../errors.ts";
+
 import { isGlob, type Match } from "../model/match.ts";
 import type { Party, Rule } from "../model/rule.ts";
 import { ADDRESSES, IPV4, IPV6, toCidrs } from "../packets/address.ts";
 import { GROUPS, PEERS } from "../packets/peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { isRecord } from "../util/collections.ts";
-import type { BaselinePart, DesiredFirewall } from "./baseline.ts";
+import { formatPlace } from "../util/errors.ts";
 import { EXPORT_MARK } from "./contents.ts";
-import type { NamedParts } from "./format.ts";
-import { parseParty } from "./yaml/parties.ts";
-import { writeHost, writeService } from "./yaml/workloads.ts";
-import { oneOrList, ruleFields, spellLiteral, writeDocument } from "./yaml/write.ts";
+import { parseParty } from "./formats/yaml/parties.ts";
+import { writeHost, writeService } from "./formats/yaml/workloads.ts";
+import { oneOrList, ruleFields, spellLiteral, writeDocument } from "./formats/yaml/write.ts";
+import type { BaselinePart, DesiredFirewall } from "./model/baseline.ts";
+import type { NamedParts } from "./model/format.ts";
 
 function orNothing<T>(items: readonly T[] | undefined): T | readonly T[] | undefined {
   return items?.length ? oneOrList(items) : undefined;

@@ -1,12 +1,12 @@
 import { posix } from "node:path";
-import { DEFAULT_EXPOSURE, type ExposureSettings } from "../exposure/settings.ts";
-import type { Files } from "../ports.ts";
 import { present, unique } from "../util/collections.ts";
-import type { Baseline, BaselinePart } from "./baseline.ts";
-import type { Inputs, NamedParts } from "./format.ts";
+import type { Files } from "../util/ports.ts";
+import { isUrl } from "./formats/yaml/include.ts";
+import { mergeScopes } from "./formats/yaml/scopes.ts";
+import type { Baseline, BaselinePart } from "./model/baseline.ts";
+import { DEFAULT_EXPOSURE, type ExposureSettings } from "./model/exposure.ts";
+import type { Inputs, NamedParts } from "./model/format.ts";
 import type { RemoteReader } from "./sources.ts";
-import { isUrl } from "./yaml/include.ts";
-import { mergeScopes } from "./yaml/scopes.ts";
 
 export interface LoadOptions extends Pick<Inputs, "variables" | "variableFiles" | "defaults" | "workspace"> {
   /** Without it, a URL is bad input. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { parameterValues } from "../cloudformation/parameters.ts";
 import { validate } from "../input/document.ts";
 import { parseYaml } from "../input/yaml.ts";
+import { parameterValues } from "./formats/cloudformation/parameters.ts";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 const mapping = z.record(z.string(), z.union([scalar, z.array(scalar)]).transform(String));

@@ -1,21 +1,21 @@
 // Reads baseline paths, and all that they include, into parts.
 import { posix } from "node:path";
-import { cloudFormation } from "../cloudformation/read.ts";
-import { InputError } from "../errors.ts";
 import type { Document } from "../input/document.ts";
 import { readText } from "../input/text.ts";
-import { kubernetes } from "../kubernetes/read.ts";
-import type { Files } from "../ports.ts";
-import { talos } from "../talos/read.ts";
 import { groupBy, unique } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
 import { listOf } from "../util/words.ts";
-import type { BaselinePart } from "./baseline.ts";
-import { bind } from "./bind.ts";
 import { type Contents, fileOf, isInside, NOTHING, parseRecord, readContents } from "./contents.ts";
-import type { Inputs, NamedParts } from "./format.ts";
+import { cloudFormation } from "./formats/cloudformation/read.ts";
+import { kubernetes } from "./formats/kubernetes/read.ts";
+import { talos } from "./formats/talos/read.ts";
+import { type Include, includesOf, isUrl } from "./formats/yaml/include.ts";
+import { nativeFormat } from "./formats/yaml/read.ts";
+import type { BaselinePart } from "./model/baseline.ts";
+import { bind } from "./model/bind.ts";
+import type { Inputs, NamedParts } from "./model/format.ts";
 import { parameterFile } from "./parameter-file.ts";
-import { type Include, includesOf, isUrl } from "./yaml/include.ts";
-import { nativeFormat } from "./yaml/read.ts";
 
 const FORMATS = [cloudFormation, talos, kubernetes, nativeFormat];
 const MAX_DEPTH = 16;
@@ -81,7 +81,7 @@ export class SourceReader {
       for (const include of includesIn(found.documents)) results.push(...(await this.#include(include, inputs, trail)));
     }
     if (all.some(({ records, sourceFile, modules }) => sourceFile || records.length + modules.length > 0)) {
-      const { readTerraform } = await import("../terraform/baseline.ts");
+      const { readTerraform } = await import("./formats/terraform/baseline.ts");
       const folders = unique(all.flatMap(({ modules }) => modules));
       results.push(...(await readTerraform(kept, folders, inputs, this.files)));
     }

@@ -1,20 +1,10 @@
-import type { Subject, Survey } from "../analysis/subjects.ts";
-import type { Baseline } from "../baseline/baseline.ts";
-import type { Place } from "../errors.ts";
-import type { AddressBook } from "../ledger/address-book.ts";
+import type { CheckedResource, Context } from "../analysis/context.ts";
+import type { CheckId, Finding, Severity, Witness } from "../model/report.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Direction, Party, Rule } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
-import type { Portion } from "../reach/reach.ts";
-import type { CheckId, Finding, Severity, Witness } from "../report/report.ts";
-
-/** Everything that a check may look at. */
-export interface Context extends Survey {
-  readonly mode: "scan" | "lint";
-  readonly baseline: Baseline;
-  readonly addresses: AddressBook;
-  readonly now: string;
-}
+import type { Portion } from "../paths/reach.ts";
+import type { Place } from "../util/errors.ts";
 
 /** What a check has to say. */
 export interface Verdict extends Partial<Pick<Finding, "notes" | "history" | "candidates">> {
@@ -42,7 +32,7 @@ export interface ManagedShare {
  * and only then is it put into words, so that the words are about what is left.
  */
 export interface Lead {
-  readonly about: Subject | (Resource & { readonly place?: Place });
+  readonly about: CheckedResource;
   readonly direction: Direction;
   readonly cause?: string;
   /** Left out for a finding that is not about packets. */

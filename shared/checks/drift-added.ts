@@ -1,12 +1,12 @@
+import { managementOf, type Ownership } from "../analysis/controllers/management.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { Baseline } from "../baseline/baseline.ts";
-import { Attribution, withoutShares } from "../controllers/drift.ts";
-import { managementOf, type Ownership } from "../controllers/management.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Policy } from "../model/policy.ts";
 import { DIRECTIONS, type Direction, type Rule, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { groupBy } from "../util/collections.ts";
 import type { Check, Lead, Verdict } from "./check.ts";
+import { Attribution, withoutShares } from "./controllers/drift.ts";
 import { admits, describeTraffic } from "./wording.ts";
 
 export const driftAdded: Check = {

@@ -1,11 +1,11 @@
 import type { Subject } from "../analysis/subjects.ts";
-import type { Baseline } from "../baseline/baseline.ts";
-import { Attribution, withoutShares } from "../controllers/drift.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Policy } from "../model/policy.ts";
 import { DIRECTIONS, type Direction, literalsOf, type Party, type Rule, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, Lead } from "./check.ts";
+import { Attribution, withoutShares } from "./controllers/drift.ts";
 import { describeTraffic, ruleLabel } from "./wording.ts";
 
 export const driftRemoved: Check = {

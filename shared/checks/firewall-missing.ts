@@ -1,9 +1,10 @@
+import type { Context } from "../analysis/context.ts";
 import { candidateScopes } from "../analysis/placement.ts";
-import type { DesiredFirewall } from "../baseline/baseline.ts";
+import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { describeMatch } from "../model/match.ts";
 import { ESTATE } from "../model/resource.ts";
 import { uniqueBy } from "../util/collections.ts";
-import type { Check, Context, Lead } from "./check.ts";
+import type { Check, Lead } from "./check.ts";
 
 export const firewallMissing: Check = {
   id: "firewall-missing",

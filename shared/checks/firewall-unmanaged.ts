@@ -1,13 +1,11 @@
+import { managementOf } from "../analysis/controllers/management.ts";
 import { couldHold } from "../analysis/placement.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { Controller } from "../controllers/controller.ts";
-import { managedShare } from "../controllers/drift.ts";
-import { managementOf } from "../controllers/management.ts";
-import { type Firewall, isGroup } from "../model/firewall.ts";
-import type { Rule } from "../model/rule.ts";
-import { IPV4, IPV6 } from "../packets/address.ts";
+import type { Controller } from "../baseline/model/controller.ts";
+import { isGroup, isUntouchedDefault } from "../model/firewall.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import type { Check, Lead } from "./check.ts";
+import { managedShare } from "./controllers/drift.ts";
 
 export const firewallUnmanaged: Check = {
   id: "firewall-unmanaged",
@@ -44,16 +42,4 @@ function toLead(subject: Subject, owner: Controller | undefined): Lead {
       rules: [],
     }),
   };
-}
-
-/** Every VPC has a group named `default` that admits its own members and lets everything out. */
-export function isUntouchedDefault({ kind, id, name, ingress, egress }: Firewall): boolean {
-  const isOpenEgress = ({ services, remote: [party] }: Rule): boolean =>
-    services[0]?.protocol === "all" && [IPV4, IPV6].some((family) => party?.endpoints.equals(family));
-  return (
-    kind === "security-group" &&
-    name === "default" &&
-    ingress.rules.every(({ remote }) => remote[0]?.id === id) &&
-    egress.rules.every(isOpenEgress)
-  );
 }

@@ -1,11 +1,11 @@
-import { blockersOf, rulingsAt } from "../flows/breach.ts";
-import { type Gate, seesReplies } from "../flows/gates.ts";
-import { allBreaches, type Charge, toLeads } from "../flows/leads.ts";
-import { describeServices } from "../report/phrases.ts";
+import { describeServices } from "../model/describe/phrases.ts";
+import { blockersOf, rulingsAt } from "../paths/flows/breach.ts";
+import { type Gate, seesReplies } from "../paths/flows/gates.ts";
 import { unique } from "../util/collections.ts";
 import { capitalise, listOf } from "../util/words.ts";
 import type { Check, Verdict } from "./check.ts";
-import { hostLockOuts } from "./host-lock-outs.ts";
+import { hostLockOuts } from "./flows/host-lock-outs.ts";
+import { allBreaches, type Charge, toLeads } from "./flows/leads.ts";
 
 export const flowBlocked: Check = {
   id: "flow-blocked",

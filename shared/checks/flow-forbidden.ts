@@ -1,14 +1,15 @@
-import { type Breach, breachesOf, rulingsAt } from "../flows/breach.ts";
-import { docketOf } from "../flows/docket.ts";
-import { allBreaches, type Charge, toLeads } from "../flows/leads.ts";
-import type { RulesOf } from "../flows/passage.ts";
-import type { Trial } from "../flows/trial.ts";
+import type { Context } from "../analysis/context.ts";
+import { describeServices } from "../model/describe/phrases.ts";
 import type { Rule } from "../model/rule.ts";
-import { describeServices } from "../report/phrases.ts";
+import { type Breach, breachesOf, rulingsAt } from "../paths/flows/breach.ts";
+import { docketOf } from "../paths/flows/docket.ts";
+import type { RulesOf } from "../paths/flows/passage.ts";
+import type { Trial } from "../paths/flows/trial.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Context, Lead, Verdict } from "./check.ts";
+import type { Check, Lead, Verdict } from "./check.ts";
+import { allBreaches, type Charge, toLeads } from "./flows/leads.ts";
 
 export const flowForbidden: Check = {
   id: "flow-forbidden",

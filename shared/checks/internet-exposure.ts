@@ -1,24 +1,24 @@
+import { Breadth } from "../analysis/breadth.ts";
+import { clusterPortsOf, knownServicesOf } from "../analysis/clusters/cluster-ports.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import { Breadth } from "../exposure/breadth.ts";
-import { Grader } from "../exposure/grade.ts";
-import { type Hidden, hiddenExposure, trafficIn } from "../exposure/hidden.ts";
-import { type Ranked, rankShares } from "../exposure/ranking.ts";
-import { unguardedLeads } from "../exposure/unguarded.ts";
-import { adviceOn, hiddenNote, notesOn, summaryOf } from "../exposure/wording.ts";
+import { examplePacket, labelsIn } from "../model/describe/traffic.ts";
 import type { Scope } from "../model/estate.ts";
 import { grantsAccess } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";
 import { type Rule, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { clusterPortsOf, knownServicesOf } from "../profiles/cluster-ports.ts";
-import { Arrivals } from "../reach/arrivals.ts";
-import { mapOf } from "../reach/map.ts";
-import { assess } from "../reach/reach.ts";
-import { witnessFor } from "../reach/witness.ts";
-import { examplePacket, labelsIn } from "../report/traffic.ts";
+import { Arrivals } from "../paths/arrivals.ts";
+import { mapOf } from "../paths/map.ts";
+import { assess } from "../paths/reach.ts";
+import { witnessFor } from "../paths/witness.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import type { Check, Lead, Verdict } from "./check.ts";
+import { Grader } from "./exposure/grade.ts";
+import { type Hidden, hiddenExposure, trafficIn } from "./exposure/hidden.ts";
+import { type Ranked, rankShares } from "./exposure/ranking.ts";
+import { unguardedLeads } from "./exposure/unguarded.ts";
+import { adviceOn, hiddenNote, notesOn, summaryOf } from "./exposure/wording.ts";
 
 export const internetExposure: Check = {
   id: "internet-exposure",

@@ -1,21 +1,22 @@
-import { formatPlace } from "../errors.ts";
+import type { Context } from "../analysis/context.ts";
 import type { Balancer } from "../model/balancer.ts";
+import { describeServices } from "../model/describe/phrases.ts";
 import { endpointsOf, type Rule } from "../model/rule.ts";
 import { ADDRESSES, cidrs, toCidrs } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { packetsTo } from "../reach/arrivals.ts";
-import { SENDERS } from "../reach/end.ts";
-import type { NetworkMap } from "../reach/map.ts";
-import { isDefault } from "../reach/neighbours.ts";
-import { type Allowlist, allowlistOf, intrudersOn } from "../reach/promises.ts";
-import type { Way } from "../reach/ways.ts";
-import { witnessOn } from "../reach/witness.ts";
-import { describeServices } from "../report/phrases.ts";
+import { packetsTo } from "../paths/arrivals.ts";
+import { SENDERS } from "../paths/end.ts";
+import type { NetworkMap } from "../paths/map.ts";
+import { isDefault } from "../paths/neighbours.ts";
+import { type Allowlist, allowlistOf, intrudersOn } from "../paths/promises.ts";
+import type { Way } from "../paths/ways.ts";
+import { witnessOn } from "../paths/witness.ts";
 import { lazy } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
+import { formatPlace } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Context, Verdict } from "./check.ts";
+import type { Check, Verdict } from "./check.ts";
 import { balancerLeads, type Fault, insidersOf, toListener, waysOf } from "./lb-leads.ts";
 
 export const lbAllowlistBypassed: Check = {

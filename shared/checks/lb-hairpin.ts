@@ -1,17 +1,18 @@
-import { isRequired } from "../flows/required.ts";
+import type { Context } from "../analysis/context.ts";
 import type { Balancer } from "../model/balancer.ts";
+import { describeServices } from "../model/describe/phrases.ts";
+import type { Hop } from "../model/report.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { packetsTo } from "../reach/arrivals.ts";
-import { only } from "../reach/gate.ts";
-import type { NetworkMap } from "../reach/map.ts";
-import { batchesOf, entranceAt, type Way, wayTo } from "../reach/ways.ts";
-import { witnessOn } from "../reach/witness.ts";
-import { describeServices } from "../report/phrases.ts";
-import type { Hop } from "../report/report.ts";
+import { packetsTo } from "../paths/arrivals.ts";
+import { isRequired } from "../paths/flows/required.ts";
+import { only } from "../paths/gate.ts";
+import type { NetworkMap } from "../paths/map.ts";
+import { batchesOf, entranceAt, type Way, wayTo } from "../paths/ways.ts";
+import { witnessOn } from "../paths/witness.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Context, Verdict } from "./check.ts";
+import type { Check, Verdict } from "./check.ts";
 import { balancerLeads, type Fault, nameEnds, toListener } from "./lb-leads.ts";
 
 export const lbHairpin: Check = {

@@ -1,22 +1,24 @@
 // What the balancer checks share.
-import type { Place } from "../errors.ts";
+import type { Context } from "../analysis/context.ts";
+
 import type { Balancer, Listener } from "../model/balancer.ts";
+import { kindName } from "../model/describe/phrases.ts";
+import type { Witness } from "../model/report.ts";
 import { ADDRESSES } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
-import { type End, outsider, SENDERS } from "../reach/end.ts";
-import { only } from "../reach/gate.ts";
-import { mapOf, type NetworkMap } from "../reach/map.ts";
-import { type Neighbours, neighboursOf } from "../reach/neighbours.ts";
-import { publicWaysThrough } from "../reach/public-ways.ts";
-import { settingsIn } from "../reach/side-doors.ts";
-import { type Origin, type Way, waysThrough } from "../reach/ways.ts";
-import { kindName } from "../report/details.ts";
-import type { Witness } from "../report/report.ts";
+import { type End, outsider, SENDERS } from "../paths/end.ts";
+import { only } from "../paths/gate.ts";
+import { mapOf, type NetworkMap } from "../paths/map.ts";
+import { type Neighbours, neighboursOf } from "../paths/neighbours.ts";
+import { publicWaysThrough } from "../paths/public-ways.ts";
+import { settingsIn } from "../paths/side-doors.ts";
+import { type Origin, type Way, waysThrough } from "../paths/ways.ts";
 import { memoise, perObject } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
+import type { Place } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
-import type { Context, Lead, Verdict } from "./check.ts";
+import type { Lead, Verdict } from "./check.ts";
 
 /** Something wrong with some of a balancer's traffic. */
 export interface Fault {

@@ -1,21 +1,22 @@
-import { formatPlace } from "../errors.ts";
-import type { ServicePromise } from "../kubernetes/promise.ts";
+import type { Context } from "../analysis/context.ts";
+import type { ServicePromise } from "../baseline/model/service-allowlist.ts";
 import type { Balancer } from "../model/balancer.ts";
+import { describeEnd, describeServices } from "../model/describe/phrases.ts";
 import { endpointsOf, trafficOf } from "../model/rule.ts";
 import { ADDRESSES, toAddresses } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { GROUPS } from "../packets/peers.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { packetsTo } from "../reach/arrivals.ts";
-import { SENDERS } from "../reach/end.ts";
-import type { NetworkMap } from "../reach/map.ts";
-import { asRule, isBroad, promisesOf } from "../reach/promises.ts";
-import { describeListener, type Way } from "../reach/ways.ts";
-import { witnessOn } from "../reach/witness.ts";
-import { describeEnd, describeServices } from "../report/phrases.ts";
+import { packetsTo } from "../paths/arrivals.ts";
+import { SENDERS } from "../paths/end.ts";
+import type { NetworkMap } from "../paths/map.ts";
+import { asRule, isBroad, promisesOf } from "../paths/promises.ts";
+import { describeListener, type Way } from "../paths/ways.ts";
+import { witnessOn } from "../paths/witness.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
+import { formatPlace } from "../util/errors.ts";
 import { capitalise, listOf } from "../util/words.ts";
-import type { Check, Context, Verdict } from "./check.ts";
+import type { Check, Verdict } from "./check.ts";
 import { balancerLeads, type Fault, insidersOf, nameEnds, obstacleIn, toListener, waysOf } from "./lb-leads.ts";
 
 export const lbTrafficBlocked: Check = {

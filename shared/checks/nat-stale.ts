@@ -1,7 +1,9 @@
-import { inferHistories } from "../analysis/nat-inference.ts";
+import type { AddressBook } from "../analysis/addresses/address-book.ts";
+import { inferHistories } from "../analysis/addresses/nat-inference.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { AddressBook } from "../ledger/address-book.ts";
+import { describeServices } from "../model/describe/phrases.ts";
 import type { Policy } from "../model/policy.ts";
+import type { AddressHistory } from "../model/report.ts";
 import {
   DIRECTIONS,
   type Direction,
@@ -14,8 +16,6 @@ import {
 } from "../model/rule.ts";
 import { cidr, cidrs, toAddresses } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { describeServices } from "../report/phrases.ts";
-import type { AddressHistory } from "../report/report.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { dayOf } from "../util/time.ts";
 import { listOf } from "../util/words.ts";

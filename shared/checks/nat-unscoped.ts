@@ -1,13 +1,13 @@
-import { dutiesIn, type NatDuty } from "../analysis/nat-duties.ts";
+import { dutiesIn, type NatDuty } from "../analysis/addresses/nat-duties.ts";
+import type { NatRules } from "../analysis/clusters/nat-rules.ts";
 import type { Subject } from "../analysis/subjects.ts";
+import { isNamed } from "../baseline/model/profile.ts";
+import { describeServices } from "../model/describe/phrases.ts";
 import { exactly } from "../model/match.ts";
 import { type Party, type Rule, trafficOf } from "../model/rule.ts";
 import { toAddresses } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { ANYONE } from "../packets/peers.ts";
-import type { NatRules } from "../profiles/nat-rules.ts";
-import { isNamed } from "../profiles/profile.ts";
-import { describeServices } from "../report/phrases.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { capitalise, listOf } from "../util/words.ts";
 import type { Check, Lead } from "./check.ts";

@@ -1,11 +1,10 @@
+import type { Machine } from "../analysis/clusters/talos-machines.ts";
+import { machinesIn, namesPods, nodePortsOf, openTo, possibleNodes } from "../analysis/clusters/talos-needs.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import { packetsFor } from "../exposure/grade.ts";
+import { describeServices } from "../model/describe/phrases.ts";
 import { type Party, type Rule, trafficOf } from "../model/rule.ts";
 import { IPV4, IPV6, toCidrs } from "../packets/address.ts";
-import { PacketSet } from "../packets/packet-set.ts";
-import { describeServices } from "../report/phrases.ts";
-import type { Machine } from "../talos/machines.ts";
-import { machinesIn, namesPods, nodePortsOf, openTo, possibleNodes } from "../talos/needs.ts";
+import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, Lead, Verdict } from "./check.ts";

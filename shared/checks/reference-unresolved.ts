@@ -1,7 +1,9 @@
+import type { Context } from "../analysis/context.ts";
 import type { Pairing } from "../analysis/pairing.ts";
 import { candidateScopes } from "../analysis/placement.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { DesiredFirewall, Gap } from "../baseline/baseline.ts";
+import type { DesiredFirewall, Gap } from "../baseline/model/baseline.ts";
+import { describeRule } from "../model/describe/phrases.ts";
 import { ESTATE, NO_TAGS } from "../model/resource.ts";
 import {
   DIRECTIONS,
@@ -13,11 +15,10 @@ import {
   trafficOf,
   type Unresolved,
 } from "../model/rule.ts";
-import { describeRule } from "../report/phrases.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Context, Lead } from "./check.ts";
-import { flowDoubts } from "./flow-doubts.ts";
+import type { Check, Lead } from "./check.ts";
+import { flowDoubts } from "./flows/flow-doubts.ts";
 
 export const referenceUnresolved: Check = {
   id: "reference-unresolved",

@@ -1,6 +1,6 @@
 import type { Subject } from "../analysis/subjects.ts";
+import { describeRule } from "../model/describe/phrases.ts";
 import { DIRECTIONS, type Rule, trafficOf } from "../model/rule.ts";
-import { describeRule } from "../report/phrases.ts";
 import { capitalise, listOf } from "../util/words.ts";
 import type { Check, Lead } from "./check.ts";
 import { ruleLabel } from "./wording.ts";

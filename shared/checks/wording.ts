@@ -1,8 +1,9 @@
 // Phrases that several checks share.
+
+import { describeEnd, describeRule, describeServices, partPhrases } from "../model/describe/phrases.ts";
+import { labelsIn, toParts } from "../model/describe/traffic.ts";
 import { type Direction, type Rule, remoteField } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
-import { describeEnd, describeRule, describeServices, partPhrases } from "../report/phrases.ts";
-import { labelsIn, toParts } from "../report/traffic.ts";
 
 const MOST_PARTS = 3;
 

@@ -1,7 +1,8 @@
 // The estate as it would be once its code is applied. An edit changes no cloud, so this is what a proof looks at.
+import type { Context } from "../analysis/context.ts";
 import { declare } from "../analysis/declared.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { Context } from "../checks/check.ts";
+
 import type { Scope } from "../model/estate.ts";
 import { type Firewall, policiesOf } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";

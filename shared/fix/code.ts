@@ -1,7 +1,7 @@
 // The rules that code declares for a firewall, one baseline path or Service at a time.
 import { declare } from "../analysis/declared.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { Baseline } from "../baseline/baseline.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import { Policy } from "../model/policy.ts";
 import { type Direction, literalsOf, type Party, type Rule } from "../model/rule.ts";
 import { groupBy } from "../util/collections.ts";

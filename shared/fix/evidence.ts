@@ -1,10 +1,10 @@
 // What a run can say of the findings that it does not show. "Could not look" closes no pull request.
+import type { Context } from "../analysis/context.ts";
 
-import type { Context } from "../checks/check.ts";
 import { DIRECTIONS, literalsOf } from "../model/rule.ts";
 import { tryCidr } from "../packets/address.ts";
-import type { Evidence } from "../pulls/proposal.ts";
 import { findingId } from "../report/build.ts";
+import type { Evidence } from "./pull-requests/proposal.ts";
 import type { Round } from "./round.ts";
 
 /** A firewall still names the address, and nothing in this run says whose it is or was. */

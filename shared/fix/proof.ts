@@ -1,13 +1,15 @@
 // Reads edited files again and runs the engine on them.
-import { type Judgement, judge } from "../analysis/judge.ts";
-import type { Baseline } from "../baseline/baseline.ts";
-import { type Context, resourceOf } from "../checks/check.ts";
-import { InputError } from "../errors.ts";
+import type { Context } from "../analysis/context.ts";
+
+import type { Baseline } from "../baseline/model/baseline.ts";
+import { resourceOf } from "../checks/check.ts";
+import { type Judgement, judge } from "../checks/run.ts";
 import type { Firewall } from "../model/firewall.ts";
+import { rankOf } from "../model/severity.ts";
 import { findingId } from "../report/build.ts";
-import { rankOf } from "../report/severity.ts";
 import { lazy } from "../util/cache.ts";
 import { groupBy, present } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
 import { applier, keyOf } from "./applied.ts";
 import { declarationsIn, phrasesFor, type Shift, shiftsBetween, whyIntentChanged, whyUncalledFor } from "./shifts.ts";

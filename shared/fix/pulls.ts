@@ -1,17 +1,17 @@
 // Turns proven edits into pull requests, one for each cause.
-import type { Baseline } from "../baseline/baseline.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import { resourceOf } from "../checks/check.ts";
 import { remoteField } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
-import type { Files } from "../ports.ts";
-import type { Proposal, PullResults } from "../pulls/proposal.ts";
-import type { Repository } from "../pulls/repository.ts";
-import { syncPulls } from "../pulls/sync.ts";
 import { findingId } from "../report/build.ts";
 import { groupBy, unique } from "../util/collections.ts";
+import type { Files } from "../util/ports.ts";
 import { evidenceOf } from "./evidence.ts";
 import { type Leftovers, leftoversOf } from "./plan.ts";
 import type { Proof } from "./proof.ts";
+import type { Proposal, PullResults } from "./pull-requests/proposal.ts";
+import type { Repository } from "./pull-requests/repository.ts";
+import { syncPulls } from "./pull-requests/sync.ts";
 import { type Choice, openRound, type Refusal, type Round, settle } from "./round.ts";
 import { gainedIn, lostIn, phrasesFor, type Shift } from "./shifts.ts";
 import type { Wish } from "./wish.ts";

@@ -1,13 +1,14 @@
 // One look at the files: what each finding asks for, and which edits can be proven together.
+
 import { posix } from "node:path";
-import { type Judgement, judge } from "../analysis/judge.ts";
-import type { FixSettings } from "../baseline/yaml/fix.ts";
-import { DEFAULT_FIX } from "../baseline/yaml/fix.ts";
-import type { Context } from "../checks/check.ts";
-import { InputError } from "../errors.ts";
+import type { Context } from "../analysis/context.ts";
+import type { FixSettings } from "../baseline/model/fix.ts";
+import { DEFAULT_FIX } from "../baseline/model/fix.ts";
+import { type Judgement, judge } from "../checks/run.ts";
+import { atLeast, rankOf } from "../model/severity.ts";
 import { findingId } from "../report/build.ts";
-import { atLeast, rankOf } from "../report/severity.ts";
 import { compareText, groupBy } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
 import { type Draft, drafterFor, tidied } from "./editors/all.ts";
 import { applyEdits, type Edit } from "./edits.ts";
 import { encoderFor } from "./encoding.ts";

@@ -1,20 +1,21 @@
 // What a load balancer controller makes of a Service, so that an edit of the Service can be proven on the estate.
+import type { Context } from "../analysis/context.ts";
+
+import { managementOf } from "../analysis/controllers/management.ts";
 import type { Subject } from "../analysis/subjects.ts";
-import type { Baseline } from "../baseline/baseline.ts";
-import type { Context } from "../checks/check.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
+import type { ServicePromise } from "../baseline/model/service-allowlist.ts";
 import { waysOf } from "../checks/lb-leads.ts";
-import { managementOf } from "../controllers/management.ts";
-import type { ServicePromise } from "../kubernetes/promise.ts";
 import type { Balancer, TargetGroup } from "../model/balancer.ts";
 import type { Scope } from "../model/estate.ts";
 import { type Firewall, policiesOf } from "../model/firewall.ts";
 import { type Party, type Rule, trafficOf } from "../model/rule.ts";
 import { PUBLIC } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { packetsTo } from "../reach/arrivals.ts";
-import { mapOf } from "../reach/map.ts";
-import { promisesOf } from "../reach/promises.ts";
-import type { Way } from "../reach/ways.ts";
+import { packetsTo } from "../paths/arrivals.ts";
+import { mapOf } from "../paths/map.ts";
+import { promisesOf } from "../paths/promises.ts";
+import type { Way } from "../paths/ways.ts";
 import { append, groupBy, uniqueBy } from "../util/collections.ts";
 
 /** The live rules that a controller wrote for a Service's public clients, and those that the Service now asks for. */

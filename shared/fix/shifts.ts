@@ -1,13 +1,13 @@
 // What an edit changes in the traffic that code admits, and whether the findings call for all of it.
+import type { Context } from "../analysis/context.ts";
 import { type Subject, surveyBaseline } from "../analysis/subjects.ts";
-import type { Baseline } from "../baseline/baseline.ts";
-import type { Context } from "../checks/check.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
+import { partPhrases } from "../model/describe/phrases.ts";
+import { labelsIn, toParts } from "../model/describe/traffic.ts";
 import { Policy } from "../model/policy.ts";
 import { DIRECTIONS, type Direction, literalsOf, type Party, type Rule, remoteField } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { partPhrases } from "../report/phrases.ts";
-import { labelsIn, toParts } from "../report/traffic.ts";
 import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import { keyOf } from "./applied.ts";

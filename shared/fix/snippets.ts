@@ -1,7 +1,8 @@
 // For a generated file: the lines to put in what generates it.
-import type { Place } from "../errors.ts";
-import { describeRule } from "../report/phrases.ts";
+
+import { describeRule } from "../model/describe/phrases.ts";
 import { unique } from "../util/collections.ts";
+import type { Place } from "../util/errors.ts";
 import { spelledLike } from "./editors/editor.ts";
 import { PRESERVE, TARGET_GROUP_ATTRIBUTES } from "./editors/service.ts";
 import type { Swap, Wish } from "./wish.ts";

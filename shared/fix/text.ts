@@ -1,10 +1,11 @@
 // What `driftwall fix` says beside its diff.
-import type { Judgement } from "../analysis/judge.ts";
+
 import { resourceOf } from "../checks/check.ts";
-import { OUTCOMES, type PullResults } from "../pulls/proposal.ts";
+import type { Judgement } from "../checks/run.ts";
 import { findingId } from "../report/build.ts";
 import { unique } from "../util/collections.ts";
 import type { Leftovers } from "./plan.ts";
+import { OUTCOMES, type PullResults } from "./pull-requests/proposal.ts";
 import type { Wish } from "./wish.ts";
 
 function headline(label: string, judgement: Judgement): string {

@@ -1,9 +1,10 @@
 // What a finding asks of the code, before any file is looked at.
-import type { Judgement } from "../analysis/judge.ts";
+
 import type { Subject } from "../analysis/subjects.ts";
-import type { DesiredFirewall } from "../baseline/baseline.ts";
-import type { SpelledRule } from "../baseline/yaml/write.ts";
-import type { ServicePromise } from "../kubernetes/promise.ts";
+import type { SpelledRule } from "../baseline/formats/yaml/write.ts";
+import type { DesiredFirewall } from "../baseline/model/baseline.ts";
+import type { ServicePromise } from "../baseline/model/service-allowlist.ts";
+import type { Judgement } from "../checks/run.ts";
 import type { NatGateway } from "../model/estate.ts";
 import type { Direction, Party, Rule } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";

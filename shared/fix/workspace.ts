@@ -1,12 +1,13 @@
 // The files of a baseline and the estate that it is judged against.
+
 import { posix } from "node:path";
-import type { Baseline } from "../baseline/baseline.ts";
-import type { Context } from "../checks/check.ts";
-import type { Ledger } from "../ledger/ledger.ts";
+import type { Ledger } from "../analysis/addresses/ledger.ts";
+import type { Context } from "../analysis/context.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Scope } from "../model/estate.ts";
-import type { Files } from "../ports.ts";
 import { lintContext, scanContext } from "../scan.ts";
 import { memoise } from "../util/cache.ts";
+import type { Files } from "../util/ports.ts";
 import { editableText } from "./encoding.ts";
 
 export interface Estate {

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { InputError, type Place } from "../errors.ts";
-import type { Span } from "../model/rule.ts";
+import type { Span } from "../util/errors.ts";
+import { InputError, type Place } from "../util/errors.ts";
+
 import { truncate } from "../util/words.ts";
 
 export type Path = readonly PropertyKey[];

@@ -1,7 +1,7 @@
 import { createScanner, type JSONVisitor, printParseErrorCode } from "jsonc-parser";
-import { InputError, type Place } from "../errors.ts";
-import type { Span } from "../model/rule.ts";
 import { lazy } from "../util/cache.ts";
+import type { Span } from "../util/errors.ts";
+import { InputError, type Place } from "../util/errors.ts";
 import type { Document, Path } from "./document.ts";
 import { JsonIndex } from "./json-index.ts";
 import { lineAt } from "./text.ts";

@@ -1,6 +1,6 @@
-import { InputError } from "../errors.ts";
 import { edgesUpTo } from "../packets/ranges.ts";
-import type { Files } from "../ports.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
 
 function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   const [first, second] = bytes;

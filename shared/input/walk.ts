@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { InputError } from "../errors.ts";
-import type { Files } from "../ports.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
 
 // Also what ends a loop of symbolic links.
 const MAX_DEPTH = 24;

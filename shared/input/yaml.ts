@@ -14,9 +14,9 @@ import {
   YAMLMap,
   type Document as YamlDocument,
 } from "yaml";
-import { InputError, messageOf, type Place } from "../errors.ts";
-import type { Span } from "../model/rule.ts";
 import { isRecord } from "../util/collections.ts";
+import type { Span } from "../util/errors.ts";
+import { InputError, messageOf, type Place } from "../util/errors.ts";
 import type { Document, Path } from "./document.ts";
 import { blankComments, parseJson } from "./json.ts";
 import { lineAt } from "./text.ts";

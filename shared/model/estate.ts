@@ -1,6 +1,6 @@
-import type { ReadError } from "../snapshot/snapshot.ts";
 import type { Firewall } from "./firewall.ts";
-import type { Topology } from "./network.ts";
+import type { NetworkInterface, Topology } from "./network.ts";
+import { NO_TOPOLOGY } from "./network.ts";
 import type { Named, Resource } from "./resource.ts";
 import type { Party } from "./rule.ts";
 
@@ -74,4 +74,35 @@ export interface Scope extends Inventory {
   readonly time?: string;
   readonly status: ScopeStatus;
   readonly errors: readonly ReadError[];
+}
+
+/** A read that failed. Whatever depends on it is unknown, never empty. */
+export interface ReadError {
+  /** The permission that the call needs, such as `ec2:DescribeSubnets` or `Microsoft.Network/natGateways/read`. */
+  readonly call: string;
+  /** The provider's error code, such as `UnauthorizedOperation`. */
+  readonly code?: string;
+  readonly message: string;
+  /** What the user can do about it. */
+  readonly hint?: string;
+}
+
+export const NOTHING: Inventory = {
+  listed: new Set(),
+  firewalls: [],
+  applicationGroups: [],
+  prefixLists: [],
+  natGateways: [],
+  publicAddresses: [],
+  topology: NO_TOPOLOGY,
+};
+
+/** A scope in which nothing was read, such as a linted file. */
+export function emptyScope(id: string): Scope {
+  return { ...NOTHING, id, status: "complete", errors: [] };
+}
+
+export function asResource({ id, name, tags, network }: NetworkInterface, scope: Scope): Resource {
+  const networks = network ? [scope.topology.networks.get(network) ?? { id: network, name: network }] : [];
+  return { id, name, tags, networks, kind: "network-interface", scope: scope.id };
 }

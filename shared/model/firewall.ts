@@ -1,7 +1,9 @@
-import type { Place } from "../errors.ts";
+import { IPV4, IPV6 } from "../packets/address.ts";
+import type { Place } from "../util/errors.ts";
 import { Policy } from "./policy.ts";
 import type { Resource } from "./resource.ts";
-import type { Direction, Rule } from "./rule.ts";
+import type { Direction, Party, Rule } from "./rule.ts";
+import { DIRECTIONS, literalsOf } from "./rule.ts";
 
 export const FIREWALL_KINDS = [
   "security-group",
@@ -39,4 +41,23 @@ export function policiesOf(rules: readonly Rule[]): Record<Direction, Policy> {
       rules.filter((rule) => rule.direction === direction).sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0)),
     );
   return { ingress: policy("ingress"), egress: policy("egress") };
+}
+
+/** The application security groups that a firewall's rules name, at the near end or at either. */
+export function groupsNamedBy(firewall: Firewall, ends: "near" | "both"): Party[] {
+  const rules = DIRECTIONS.flatMap((direction) => firewall[direction].rules);
+  const parties = rules.flatMap(({ local = [], remote }) => (ends === "near" ? local : [...local, ...remote]));
+  return literalsOf(parties).filter(({ id, text }) => id && /^asg:/i.test(text));
+}
+
+/** Every VPC has a group named `default` that admits its own members and lets everything out. */
+export function isUntouchedDefault({ kind, id, name, ingress, egress }: Firewall): boolean {
+  const isOpenEgress = ({ services, remote: [party] }: Rule): boolean =>
+    services[0]?.protocol === "all" && [IPV4, IPV6].some((family) => party?.endpoints.equals(family));
+  return (
+    kind === "security-group" &&
+    name === "default" &&
+    ingress.rules.every(({ remote }) => remote[0]?.id === id) &&
+    egress.rules.every(isOpenEgress)
+  );
 }

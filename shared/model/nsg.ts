@@ -1,8 +1,8 @@
-import { InputError } from "../errors.ts";
 import { ADDRESSES, IPV4, IPV6, tryCidr } from "../packets/address.ts";
 import { ANYONE, PEERS, serviceTag, VIRTUAL_NETWORK } from "../packets/peers.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { EVERY_SERVICE } from "../packets/service.ts";
+import { InputError } from "../util/errors.ts";
 import { type Direction, endpointsOf, type Party, type Rule } from "./rule.ts";
 
 /** An address prefix as Azure takes it: `*`, a CIDR block, a bare address or a service tag. */

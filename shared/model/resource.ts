@@ -39,3 +39,6 @@ export function shareNetwork(a: Pick<Resource, "networks">, b: Pick<Resource, "n
 
 /** The scope of a finding that is judged once for the whole scan. */
 export const ESTATE = "estate";
+
+/** How a state store that could not be reached is listed among the report's scopes. */
+export const STATE_SCOPE = "state";

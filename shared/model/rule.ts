@@ -1,8 +1,8 @@
-import type { Place } from "../errors.ts";
 import { cidr } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { hasPorts, type Service } from "../packets/service.ts";
+import type { Place, Span } from "../util/errors.ts";
 import type { NatGateway } from "./estate.ts";
 import type { Match } from "./match.ts";
 
@@ -60,12 +60,6 @@ export interface Party {
   readonly literal?: Span;
   /** The whole expression of the rule's argument that holds the value. */
   readonly argument?: Span;
-}
-
-/** A stretch of a file. The offsets fit `String.slice` on its decoded text. */
-export interface Span extends Place {
-  readonly start: number;
-  readonly end: number;
 }
 
 /** A public address that code declares, and so can refer to. */

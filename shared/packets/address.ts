@@ -1,4 +1,4 @@
-import { InputError } from "../errors.ts";
+import { InputError } from "../util/errors.ts";
 import { type Point, Ranges, type Span } from "./ranges.ts";
 
 const IPV4_COUNT = 2 ** 32;

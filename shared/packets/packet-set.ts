@@ -3,6 +3,7 @@ import { byHalves } from "../util/collections.ts";
 import { arms, type Box, DIMENSIONS, type Dimension, EVERYTHING, type Packet, pointsOf, within } from "./dimensions.ts";
 import { and, andNot, IN, isInside, isOutside, OUT, or, orElse, unionOf } from "./operators.ts";
 import { type Point, Ranges } from "./ranges.ts";
+import type { Service } from "./service.ts";
 import {
   along,
   type Branch,
@@ -204,4 +205,8 @@ export class PacketSet {
     expand(this.#tree, EVERYTHING);
     return boxes;
   }
+}
+
+export function packetsFor({ protocol, ports }: Service): PacketSet {
+  return PacketSet.of({ protocol: protocol === "all" ? undefined : Ranges.inclusive(protocol), port: ports });
 }

@@ -1,4 +1,4 @@
-import { InputError } from "../errors.ts";
+import { InputError } from "../util/errors.ts";
 import { Ranges } from "./ranges.ts";
 
 export const ICMP = 1;

@@ -1,5 +1,5 @@
-import { formatPlace } from "../errors.ts";
-import type { AddressAnswer, Holder, Truster } from "../ledger/inquiry.ts";
+import type { AddressAnswer, Holder, Truster } from "../analysis/addresses/inquiry.ts";
+import { formatPlace } from "../util/errors.ts";
 import { dayOf } from "../util/time.ts";
 import { printable } from "../util/words.ts";
 import type { Paint } from "./text.ts";

@@ -1,22 +1,25 @@
 // Turns judgements into the report.
+
 import { createHash } from "node:crypto";
-import { reviewExceptions } from "../analysis/exceptions.ts";
-import type { Case, Judgement } from "../analysis/judge.ts";
-import type { Exception } from "../baseline/baseline.ts";
+import type { Context } from "../analysis/context.ts";
+import type { Exception } from "../baseline/model/baseline.ts";
 import { CHECKS } from "../checks/all.ts";
-import { type Context, type Lead, resourceOf } from "../checks/check.ts";
-import { formatPlace, type Place } from "../errors.ts";
+import type { Lead } from "../checks/check.ts";
+import { resourceOf } from "../checks/check.ts";
+import { reviewExceptions } from "../checks/exceptions.ts";
+import type { Case, Judgement } from "../checks/run.ts";
+import { describeRule } from "../model/describe/phrases.ts";
+import { examplePacket, type Labels, labelsIn, toParts } from "../model/describe/traffic.ts";
 import { grantsAccess } from "../model/firewall.ts";
 import { couldLieIn } from "../model/match.ts";
+import type { Accepted, Finding, Report, ReportedResource, ReportedRule, ReportedScope } from "../model/report.ts";
 import type { Rule } from "../model/rule.ts";
+import { rankOf } from "../model/severity.ts";
 import { compareText, groupBy } from "../util/collections.ts";
-import { VERSION } from "../version.ts";
+import { formatPlace, type Place } from "../util/errors.ts";
+import { VERSION } from "../util/version.ts";
 import { commandsFor } from "./commands.ts";
 import { suggestException } from "./exception.ts";
-import { describeRule } from "./phrases.ts";
-import type { Accepted, Finding, Report, ReportedResource, ReportedRule, ReportedScope } from "./report.ts";
-import { rankOf } from "./severity.ts";
-import { examplePacket, type Labels, labelsIn, toParts } from "./traffic.ts";
 
 function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | undefined {
   return place && { file: place.file, line: place.line };

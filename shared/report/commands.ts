@@ -1,7 +1,7 @@
-import type { Judgement } from "../analysis/judge.ts";
-import { awsCommands } from "../commands/aws.ts";
-import { azureCommands } from "../commands/azure.ts";
-import { planFor } from "../commands/plan.ts";
+import { awsCommands } from "../changes/aws.ts";
+import { azureCommands } from "../changes/azure.ts";
+import { planFor } from "../changes/plan.ts";
+import type { Judgement } from "../checks/run.ts";
 import { isGroup } from "../model/firewall.ts";
 import { parseScope } from "../model/resource.ts";
 import { printable } from "../util/words.ts";

@@ -1,7 +1,7 @@
 // A finding as labelled lines, for the formats that people read. Nothing here is escaped yet.
-import { formatPlace, type Place } from "../errors.ts";
-import { describePacket, partPhrases } from "./phrases.ts";
-import type { ExceptionStatus, Finding, Hop, ReportedRule } from "./report.ts";
+import { describePacket, kindName, partPhrases } from "../model/describe/phrases.ts";
+import type { ExceptionStatus, Finding, Hop, ReportedRule } from "../model/report.ts";
+import { formatPlace, type Place } from "../util/errors.ts";
 
 export interface Detail {
   readonly label: string;
@@ -16,10 +16,6 @@ function capped(lines: readonly string[]): readonly string[] {
   return lines.length > MOST_LINES
     ? [...lines.slice(0, MOST_LINES - 1), `and ${lines.length - MOST_LINES + 1} more`]
     : lines;
-}
-
-export function kindName(kind: string): string {
-  return kind.replaceAll("-", " ").replace(/\b(acl|api|ip|nat)\b/g, (word) => word.toUpperCase());
 }
 
 export function ruleLine({ text, name, priority, description, file, line }: ReportedRule): string {

@@ -1,5 +1,6 @@
 // The ready-to-paste exception that comes with each finding.
 import { exactly } from "../model/match.ts";
+import type { Finding, TrafficPart } from "../model/report.ts";
 import { remoteField } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { PEERS, peerName } from "../packets/peers.ts";
@@ -8,7 +9,6 @@ import { formatPorts, parsePorts } from "../packets/service.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { dayOf, daysAfter } from "../util/time.ts";
 import { printable } from "../util/words.ts";
-import type { Finding, TrafficPart } from "./report.ts";
 
 const DAYS_TO_EXPIRY = 90;
 const MOST_ENDS = 8;

@@ -1,9 +1,10 @@
 // What every report for people starts from: findings by firewall, and the totals.
+
+import type { Finding, Report, ReportedScope } from "../model/report.ts";
+import { countBySeverity } from "../model/severity.ts";
 import { groupBy } from "../util/collections.ts";
 import { listOf, plural } from "../util/words.ts";
 import { exceptionLine } from "./details.ts";
-import type { Finding, Report, ReportedScope } from "./report.ts";
-import { countBySeverity } from "./severity.ts";
 
 /** The report's order is kept, so the resource with the worst finding comes first. */
 export function byResource(findings: readonly Finding[]): [Finding, ...Finding[]][] {

@@ -1,11 +1,11 @@
 // Reads reported traffic back into packets, so that "wider" does not depend on how it was spelled or split.
 import * as z from "zod";
+import type { TrafficPart } from "../model/report.ts";
 import { tryCidr } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { ANYONE, membersOf, PEERS, serviceTag } from "../packets/peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { parseIcmpTypes, parsePorts, parseProtocol } from "../packets/service.ts";
-import type { TrafficPart } from "./report.ts";
 
 const texts = z.array(z.string()).readonly();
 

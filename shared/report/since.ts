@@ -1,11 +1,11 @@
 // Compares a report with an earlier one, so that a build can fail on what is new alone.
 import * as z from "zod";
-import { InputError } from "../errors.ts";
 import { type Document, parsedBy, validate } from "../input/document.ts";
+import { type Change, type Finding, type Report, SEVERITIES, type TrafficPart } from "../model/report.ts";
+import { rankOf } from "../model/severity.ts";
 import { byId, isRecord } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
 import { goesBeyond, packetsOf, partSchema } from "./parts.ts";
-import { type Change, type Finding, type Report, SEVERITIES, type TrafficPart } from "./report.ts";
-import { rankOf } from "./severity.ts";
 
 function readable(part: TrafficPart): TrafficPart {
   packetsOf([part]);

@@ -1,8 +1,8 @@
+import type { Finding, Report, ReportedScope, Severity } from "../model/report.ts";
+import { unreadScopes } from "../model/severity.ts";
 import { plural, printable } from "../util/words.ts";
 import { type Detail, detailsOf, whereabouts } from "./details.ts";
 import { byResource, failuresOf, footnotes, isShownInFull, severityLabel, totals } from "./overview.ts";
-import type { Finding, Report, ReportedScope, Severity } from "./report.ts";
-import { unreadScopes } from "./severity.ts";
 
 export type Style = Severity | "strong" | "faint";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { InputError } from "../errors.ts";
 import { type Document, type Path, validate } from "../input/document.ts";
 import { perObject } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
 import type { Reply } from "./snapshot.ts";
 
 const DEEPEST_FIELD = 12;

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
-import { InputError } from "../errors.ts";
 import type { Document } from "../input/document.ts";
 import { parseJson } from "../input/json.ts";
 import { decodeText } from "../input/text.ts";
 import { walk } from "../input/walk.ts";
-import type { Files } from "../ports.ts";
 import { compareText, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
 import { listOf, plural } from "../util/words.ts";
 import { awsBatches } from "./aws/replies.ts";
 import { inferAwsScope } from "./aws/scope.ts";

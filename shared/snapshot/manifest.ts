@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { InputError } from "../errors.ts";
 import { type Document, validate } from "../input/document.ts";
 import { isRecord } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
 import type { Reply, Snapshot } from "./snapshot.ts";
 
 const VERSION = 1;

@@ -1,30 +1,15 @@
-import { InputError } from "../errors.ts";
-import type { Inventory, Scope, ScopeStatus } from "../model/estate.ts";
+import type { Inventory, ReadError, Scope, ScopeStatus } from "../model/estate.ts";
+import { emptyScope } from "../model/estate.ts";
 import { type Firewall, isGroup } from "../model/firewall.ts";
-import { NO_TOPOLOGY } from "../model/network.ts";
 import { parseScope } from "../model/resource.ts";
 import { DIRECTIONS } from "../model/rule.ts";
+import { InputError } from "../util/errors.ts";
 import { readAwsInventory } from "./aws/inventory.ts";
 import { awsBatches } from "./aws/replies.ts";
 import { readAzureInventory } from "./azure/inventory.ts";
 import { azureBatches } from "./azure/replies.ts";
 import { documentOf, Listings } from "./listings.ts";
-import type { ReadError, Snapshot } from "./snapshot.ts";
-
-const NOTHING: Inventory = {
-  listed: new Set(),
-  firewalls: [],
-  applicationGroups: [],
-  prefixLists: [],
-  natGateways: [],
-  publicAddresses: [],
-  topology: NO_TOPOLOGY,
-};
-
-/** A scope in which nothing was read, such as a linted file. */
-export function emptyScope(id: string): Scope {
-  return { ...NOTHING, id, status: "complete", errors: [] };
-}
+import type { Snapshot } from "./snapshot.ts";
 
 function readReplies({ scope, replies }: Snapshot): { inventory: Inventory; cutShort: string[] } {
   const documents = replies.map(documentOf);

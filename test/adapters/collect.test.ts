@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { collect } from "../../adapters/collect.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/permissions.ts";
+import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { awsBodies, azureBodies, IMPATIENT, OTHER_SUBSCRIPTION, SUBSCRIPTION } from "../support/live-estate.ts";

@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { slackFromEnvironment } from "../../adapters/slack.ts";
 import { DeliveryError } from "../../shared/alerts/destination.ts";
-import { InputError } from "../../shared/errors.ts";
+import { InputError } from "../../shared/util/errors.ts";
 import { startSlack } from "../support/slack-server.ts";
 
 const section = (text) => ({ type: "section", text: { type: "mrkdwn", text } });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { announce } from "../../shared/alerts/announce.ts";
 import { recordOf } from "../../shared/alerts/records.ts";
-import { StateError } from "../../shared/state/document.ts";
+import { StateError } from "../../shared/util/versioned-document.ts";
 import { AWS_SCOPE, aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList } from "../support/aws.ts";
 import { AZURE_SCOPE, anNsg, armId, azureSnapshot, nsgs } from "../support/azure.ts";
 import { estate, OPEN, scopeOf, startWatch, titleOf, unreadable, wordsOf } from "./support.ts";

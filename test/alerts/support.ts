@@ -2,7 +2,7 @@
 import { onTestFinished } from "vitest";
 import { destinationsFrom } from "../../adapters/destinations.ts";
 import { announce } from "../../shared/alerts/announce.ts";
-import { parseDuration } from "../../shared/alerts/duration.ts";
+import { parseDuration } from "../../shared/baseline/model/duration.ts";
 import { scan } from "../../shared/scan.ts";
 import { memoise } from "../../shared/util/cache.ts";
 import { AWS_SCOPE, aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";

@@ -4,7 +4,7 @@ import { withUnwatched } from "../../shared/analysis/unwatched.ts";
 import { scan } from "../../shared/scan.ts";
 import { aGateway, allow, awsSnapshot, egress, groups } from "../support/aws.ts";
 import { NOW } from "../support/scan.ts";
-import { block, data, found, group, ingress, live, load, resource } from "../terraform/code.ts";
+import { block, data, found, group, ingress, live, load, resource } from "./formats/terraform/code.ts";
 
 const [DEV, PROD] = ["aws:111111111111:us-east-1", "aws:222222222222:us-east-1"];
 const including = (scopes, more = "") => `version: 1\ninclude: { path: infra, scopes: [${scopes}] }\n${more}`;

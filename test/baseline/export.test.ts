@@ -1,6 +1,6 @@
 // The Terraform tests export every case that they run. These are the other formats.
 import { expect, it } from "vitest";
-import { exportOf, found, group, ingress, judge, load } from "../terraform/code.ts";
+import { exportOf, found, group, ingress, judge, load } from "./formats/terraform/code.ts";
 
 const TALOS = `version: v1alpha1
 machine: { type: controlplane, token: hunter2, network: { interfaces: [{ addresses: [10.5.0.2/24] }] } }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { allow, awsSnapshot, groups } from "../support/aws.ts";
-import { block, estate, exportOf, found, group, ingress, judge, live, load } from "../terraform/code.ts";
+import { block, estate, exportOf, found, group, ingress, judge, live, load } from "./formats/terraform/code.ts";
 
 const MODULE = `variable "office" {}\n${group("api", ingress(443, "cidr_blocks = flatten([var.office])"))}`;
 const OPEN = group("api", ingress(22, 'cidr_blocks = ["0.0.0.0/0"]'));

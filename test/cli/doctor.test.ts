@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { collect } from "../../adapters/collect.ts";
 import { tryState } from "../../adapters/doctor.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/permissions.ts";
+import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";

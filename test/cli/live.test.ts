@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { expect, it } from "vitest";
 import * as z from "zod";
 import { selectScopes, withLiveOptions } from "../../cli/live.ts";
-import { mergeScopes, scopeFields, scopesOf } from "../../shared/baseline/yaml/scopes.ts";
+import { mergeScopes, scopeFields, scopesOf } from "../../shared/baseline/formats/yaml/scopes.ts";
 
 const [PROD, SANDBOX] = ["ou-ab12-prod0000", "ou-ab12-sandbox0"];
 const ACCOUNT = "012345678901";

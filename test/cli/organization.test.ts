@@ -2,9 +2,9 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it, vi } from "vites
 import { collect } from "../../adapters/collect.ts";
 import { localFiles } from "../../adapters/files.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/permissions.ts";
-import { atLeast } from "../../shared/report/severity.ts";
+import { atLeast } from "../../shared/model/severity.ts";
 import { scan } from "../../shared/scan.ts";
+import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { driftwall } from "../support/command.ts";

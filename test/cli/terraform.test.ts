@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
+import { group, ingress } from "../baseline/formats/terraform/code.ts";
 import { aGroup, groups } from "../support/aws.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";
-import { group, ingress } from "../terraform/code.ts";
 
 const FILES = {
   "infra/main.tf": `variable "from" {\ntype = list(string)\ndefault = []\n}\n${group("api", ingress(22, "cidr_blocks = var.from"))}`,

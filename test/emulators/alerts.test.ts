@@ -7,7 +7,7 @@ import {
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from "@aws-sdk/client-sns";
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { expect, it, onTestFinished } from "vitest";
-import { argumentsOf } from "../commands/clouds.ts";
+import { argumentsOf } from "../changes/clouds.ts";
 import { allow } from "../support/aws.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";
 import { MOTO_ACCOUNT, startMoto } from "../support/moto.ts";

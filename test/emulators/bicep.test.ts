@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { beforeAll, describe, expect, it } from "vitest";
-import { AZURE_READ_ACTIONS } from "../../shared/permissions.ts";
+import { AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { scratchFolder } from "../support/command.ts";
 import { emulatorTool } from "./tools.ts";
 

@@ -3,7 +3,7 @@ import { inspect } from "node:util";
 import { type ContainerClient, ContainerSASPermissions } from "@azure/storage-blob";
 import { beforeAll, expect, it } from "vitest";
 import { openStateStore } from "../../adapters/state/open.ts";
-import { StateError } from "../../shared/state/document.ts";
+import { StateError } from "../../shared/util/versioned-document.ts";
 import { describeStateContract } from "../adapters/state/contract.ts";
 import { startAzurite } from "../support/azurite.ts";
 

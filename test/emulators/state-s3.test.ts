@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { beforeAll, expect, it, vi } from "vitest";
 import { openStateStore } from "../../adapters/state/open.ts";
-import { StateError } from "../../shared/state/document.ts";
+import { StateError } from "../../shared/util/versioned-document.ts";
 import { describeStateContract } from "../adapters/state/contract.ts";
 import { startMoto } from "../support/moto.ts";
 

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { DECLARATIONS, EXPRESSIONS } from "../hcl/expressions.ts";
+import { DECLARATIONS, EXPRESSIONS } from "../baseline/formats/terraform/hcl/expressions.ts";
+import { plain, valueOfExpression } from "../baseline/formats/terraform/support.ts";
+import { FILE_EXPRESSIONS, FILES } from "../baseline/formats/terraform/templates.ts";
 import { scratchFolder } from "../support/command.ts";
-import { plain, valueOfExpression } from "../terraform/support.ts";
-import { FILE_EXPRESSIONS, FILES } from "../terraform/templates.ts";
 import { emulatorTool } from "./tools.ts";
 
 function askTerraform(table: readonly (readonly unknown[])[], declarations: string, files = {}) {

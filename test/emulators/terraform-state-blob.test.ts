@@ -1,8 +1,8 @@
 import { BlobSASPermissions } from "@azure/storage-blob";
 import { expect, it, onTestFinished } from "vitest";
+import { aState } from "../baseline/formats/terraform/code.ts";
 import { startAzurite } from "../support/azurite.ts";
 import { driftwall } from "../support/command.ts";
-import { aState } from "../terraform/code.ts";
 
 it("reads Terraform state from a Blob URL, and never prints its SAS", async () => {
   const azurite = await startAzurite();

@@ -9,9 +9,9 @@ import { Driftwall } from "../../infra/index.ts";
 import { MEMBER_TEMPLATE } from "../../infra/member-template.ts";
 import { CHANGE_PATTERN } from "../../infra/watched-calls.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
-import { filesOf } from "../../shared/fleet/baseline.ts";
-import { parseSettings } from "../../shared/fleet/settings.ts";
-import { AWS_ORGANIZATION_ACTIONS, AWS_READ_ACTIONS } from "../../shared/permissions.ts";
+import { filesOf } from "../../shared/fanout/baseline.ts";
+import { parseSettings } from "../../shared/fanout/settings.ts";
+import { AWS_ORGANIZATION_ACTIONS, AWS_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { freshFolder, newStack, ORGANIZATION, synth, VARIANTS } from "../support/synth.ts";
 
 const arnOf = ({ id }) => ({ "Fn::GetAtt": [id, "Arn"] });

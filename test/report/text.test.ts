@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { toParts } from "../../shared/model/describe/traffic.ts";
 import { cidrs } from "../../shared/packets/address.ts";
 import { PacketSet } from "../../shared/packets/packet-set.ts";
 import { ANYONE } from "../../shared/packets/peers.ts";
 import { Ranges } from "../../shared/packets/ranges.ts";
 import { parseIcmpTypes, parsePorts, parseProtocol } from "../../shared/packets/service.ts";
 import { textReport } from "../../shared/report/text.ts";
-import { toParts } from "../../shared/report/traffic.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
 import { scanOf } from "../support/scan.ts";
 

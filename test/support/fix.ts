@@ -1,7 +1,8 @@
 // Runs `driftwall fix` on files in memory.
+
+import { observe } from "../../shared/analysis/addresses/observe.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import { planFixes } from "../../shared/fix/plan.ts";
-import { observe } from "../../shared/ledger/observe.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { memoryFiles } from "./memory.ts";
 import { NOW } from "./scan.ts";

@@ -1,8 +1,8 @@
 // The fan-out in memory, on a clock that the test moves.
 import { DeliveryError } from "../../shared/alerts/destination.ts";
-import { packBaseline } from "../../shared/fleet/baseline.ts";
-import { Fleet } from "../../shared/fleet/fleet.ts";
-import { parseTask } from "../../shared/fleet/tasks.ts";
+import { packBaseline } from "../../shared/fanout/baseline.ts";
+import { Fleet } from "../../shared/fanout/fleet.ts";
+import { parseTask } from "../../shared/fanout/tasks.ts";
 import { awsSnapshot } from "./aws.ts";
 import { memoryFiles, memoryStore } from "./memory.ts";
 import { NOW } from "./scan.ts";

@@ -1,7 +1,7 @@
 // Runs the core as the command does, without a process.
 import { loadBaseline } from "../../shared/baseline/load.ts";
-import { partPhrases } from "../../shared/report/phrases.ts";
-import type { Finding, Report } from "../../shared/report/report.ts";
+import { partPhrases } from "../../shared/model/describe/phrases.ts";
+import type { Finding, Report } from "../../shared/model/report.ts";
 import { lint, scan } from "../../shared/scan.ts";
 import { memoryFiles } from "./memory.ts";
 

@@ -1,9 +1,10 @@
 // Finds the ways in which a wish can be written into the files.
+
 import { posix } from "node:path";
-import type { Context } from "../../checks/check.ts";
-import { formatPlace, type Place } from "../../errors.ts";
+import type { Context } from "../../analysis/context.ts";
 import { memoise } from "../../util/cache.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
+import { formatPlace, type Place } from "../../util/errors.ts";
 import type { Change, Reason, Swap, Wish } from "../wish.ts";
 import type { Reading, Workspace } from "../workspace.ts";
 import { realigned } from "./alignment.ts";

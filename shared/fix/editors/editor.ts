@@ -1,4 +1,4 @@
-import type { Context } from "../../checks/check.ts";
+import type { Context } from "../../analysis/context.ts";
 import { toAddresses, toCidrs, tryCidr } from "../../packets/address.ts";
 import type { Edit } from "../edits.ts";
 import type { Swap } from "../wish.ts";

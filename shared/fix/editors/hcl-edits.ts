@@ -1,5 +1,5 @@
 // Writes expressions in the place of one in Terraform source, in whatever form the place can hold them.
-import type { Block, Expression } from "../../hcl/syntax/ast.ts";
+import type { Block, Expression } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { present } from "../../util/collections.ts";
 import { applyEdits, type Edit, endOfLine, lineEndOf, linesOf, type Stretch, startOfLine, withPart } from "../edits.ts";
 import { declaresRules, type HclFile, holds, type Site } from "./hcl-file.ts";

@@ -1,5 +1,5 @@
 // Finds the syntax around a stretch of Terraform source.
-import type { Attribute, Block, Body, Expression } from "../../hcl/syntax/ast.ts";
+import type { Attribute, Block, Body, Expression } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { isRecord } from "../../util/collections.ts";
 import type { Stretch } from "../edits.ts";
 

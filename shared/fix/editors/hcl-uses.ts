@@ -1,7 +1,7 @@
 // What else reads a value of Terraform source. The engine sees only firewall rules, so these faults would pass a proof.
 // Names are matched as text, which errs on the side of caution.
 import { posix } from "node:path";
-import type { Attribute, Block } from "../../hcl/syntax/ast.ts";
+import type { Attribute, Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { memoise, perObject } from "../../util/cache.ts";
 import { append, groupBy } from "../../util/collections.ts";
 import type { Stretch } from "../edits.ts";

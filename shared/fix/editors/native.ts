@@ -1,11 +1,11 @@
 // Edits a driftwall baseline.
 import { isMap, isPair, isScalar, isSeq, parse, type Scalar, type YAMLMap } from "yaml";
 import { activeAddresses } from "../../analysis/resolve.ts";
-import type { Baseline } from "../../baseline/baseline.ts";
-import { spellGateway } from "../../baseline/init.ts";
-import { ruleFields } from "../../baseline/yaml/write.ts";
+import { ruleFields } from "../../baseline/formats/yaml/write.ts";
+import type { Baseline } from "../../baseline/model/baseline.ts";
 import { literalsOf, type Rule } from "../../model/rule.ts";
 import { cidrs } from "../../packets/address.ts";
+import { spellGateway } from "../../report/baseline-init.ts";
 import { present } from "../../util/collections.ts";
 import type { Edit } from "../edits.ts";
 import type { Adoption, Swap } from "../wish.ts";

@@ -1,6 +1,6 @@
 // Edits a Kubernetes Service.
 import { isMap, isScalar, type YAMLMap } from "yaml";
-import { BETA } from "../../kubernetes/manifest.ts";
+import { BETA } from "../../baseline/formats/kubernetes/manifest.ts";
 import type { Preservation, Swap } from "../wish.ts";
 import { type Bench, isParty, spelledLike, swappedInText, type Ways, waysOf } from "./editor.ts";
 import { pairIn, stretchOf, type YamlFile } from "./yaml-file.ts";

@@ -2,10 +2,11 @@
 
 import { posix } from "node:path";
 import type { Scalar } from "yaml";
-import { literalsOf, type Span } from "../../model/rule.ts";
+import { literalsOf } from "../../model/rule.ts";
 import { cidr, cidrs, IPV4, IPV6, tryCidr } from "../../packets/address.ts";
 import { perObject } from "../../util/cache.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
+import type { Span } from "../../util/errors.ts";
 import type { Edit } from "../edits.ts";
 import type { Reason, Swap } from "../wish.ts";
 import type { Reading } from "../workspace.ts";
@@ -20,7 +21,7 @@ const LAST_PRIORITY = 4096;
 const MAX_GUESSES = 4;
 
 const hclFilesOf = perObject(async (reading: Reading): Promise<readonly HclFile[]> => {
-  const parser = await (await import("../../hcl/syntax/parser.ts")).loadParser();
+  const parser = await (await import("../../baseline/formats/terraform/hcl/syntax/parser.ts")).loadParser();
   return [...reading.contents.keys()]
     .filter((path) => /\.(tf|tofu|tfvars)$/.test(path) && !reading.text(path).trimStart().startsWith("{"))
     .map((path) => ({ path, text: reading.text(path), body: parser.file(reading.text(path), path) }));

@@ -1,8 +1,8 @@
-import type { Judgement } from "../../analysis/judge.ts";
+import type { Context } from "../../analysis/context.ts";
 import type { Subject } from "../../analysis/subjects.ts";
-import { spellRules } from "../../baseline/init.ts";
-import type { Context } from "../../checks/check.ts";
+import type { Judgement } from "../../checks/run.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
+import { spellRules } from "../../report/baseline-init.ts";
 import type { Reason, Wish } from "../wish.ts";
 
 export function adoptDrift(judgement: Judgement, subject: Subject, context: Context): Wish | Reason {

@@ -1,8 +1,9 @@
-import type { Judgement } from "../../analysis/judge.ts";
+import type { Context } from "../../analysis/context.ts";
 import type { Subject } from "../../analysis/subjects.ts";
-import type { FixSettings } from "../../baseline/yaml/fix.ts";
-import { type Context, resourceOf } from "../../checks/check.ts";
-import type { CheckId } from "../../report/report.ts";
+import type { FixSettings } from "../../baseline/model/fix.ts";
+import { resourceOf } from "../../checks/check.ts";
+import type { Judgement } from "../../checks/run.ts";
+import type { CheckId } from "../../model/report.ts";
 import type { Reason, Wish } from "../wish.ts";
 import { adoptDrift } from "./adopt.ts";
 import { admitNodes, narrowLatent } from "./narrow.ts";

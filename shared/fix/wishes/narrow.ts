@@ -1,11 +1,11 @@
-import type { Judgement } from "../../analysis/judge.ts";
+import { isMachine } from "../../analysis/clusters/talos-machines.ts";
+import { namesPods } from "../../analysis/clusters/talos-needs.ts";
+import type { Context } from "../../analysis/context.ts";
 import type { Subject } from "../../analysis/subjects.ts";
-import type { Context } from "../../checks/check.ts";
+import type { Judgement } from "../../checks/run.ts";
+import type { Reach } from "../../model/report.ts";
 import { trafficOf } from "../../model/rule.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import type { Reach } from "../../report/report.ts";
-import { isMachine } from "../../talos/machines.ts";
-import { namesPods } from "../../talos/needs.ts";
 import { mentionsIn } from "../code.ts";
 import type { Reason, Wish } from "../wish.ts";
 import { boundsOf, endpointsIn, isOpen, replacements, unnamed, whyNothingToEdit, whyShared } from "./swaps.ts";

@@ -1,8 +1,9 @@
-import type { Judgement } from "../../analysis/judge.ts";
-import { natDuties } from "../../analysis/nat-duties.ts";
+import { natDuties } from "../../analysis/addresses/nat-duties.ts";
+import type { Context } from "../../analysis/context.ts";
 import { activeAddresses } from "../../analysis/resolve.ts";
 import type { Subject } from "../../analysis/subjects.ts";
-import type { Context } from "../../checks/check.ts";
+import type { Judgement } from "../../checks/run.ts";
+
 import type { NatGateway } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
 import { literalsOf, type Party, trafficOf } from "../../model/rule.ts";

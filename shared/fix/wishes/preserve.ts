@@ -1,11 +1,12 @@
-import type { Judgement } from "../../analysis/judge.ts";
-import { type Context, resourceOf } from "../../checks/check.ts";
+import type { Context } from "../../analysis/context.ts";
+import { resourceOf } from "../../checks/check.ts";
 import { toListener } from "../../checks/lb-leads.ts";
+import type { Judgement } from "../../checks/run.ts";
+import { describeServices } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
 import { ADDRESSES } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import { promisesOf } from "../../reach/promises.ts";
-import { describeServices } from "../../report/phrases.ts";
+import { promisesOf } from "../../paths/promises.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
 import { hidingWays } from "../services.ts";

@@ -1,14 +1,15 @@
 // What the wishes that change a rule's sources have in common.
-import type { Judgement } from "../../analysis/judge.ts";
+
 import type { Subject } from "../../analysis/subjects.ts";
-import { formatPlace } from "../../errors.ts";
+import type { Judgement } from "../../checks/run.ts";
+import { describeServices } from "../../model/describe/phrases.ts";
 import { byItself, prefixParty } from "../../model/nsg.ts";
 import { endpointsOf, literalsOf, type Party, remoteField, trafficOf } from "../../model/rule.ts";
 import { IPV4, IPV6 } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { describeServices } from "../../report/phrases.ts";
 import { groupBy } from "../../util/collections.ts";
+import { formatPlace } from "../../util/errors.ts";
 import type { Mention } from "../code.ts";
 import type { Reason, Swap, Wish } from "../wish.ts";
 

@@ -1,8 +1,8 @@
 import { stringify } from "csv-stringify/sync";
+import { partPhrases } from "../../model/describe/phrases.ts";
+import type { Finding, Report } from "../../model/report.ts";
 import { printable } from "../../util/words.ts";
 import { placesOf, ruleLine } from "../details.ts";
-import { partPhrases } from "../phrases.ts";
-import type { Finding, Report } from "../report.ts";
 
 /** A spreadsheet's cell holds about 32,000 characters. */
 const MOST_PHRASES = 100;

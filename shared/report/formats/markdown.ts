@@ -1,10 +1,11 @@
 // The report for a pull request comment or a job summary.
+
+import type { Finding, Report } from "../../model/report.ts";
+import { unreadScopes } from "../../model/severity.ts";
 import { markdownText } from "../../util/markdown.ts";
 import { capitalise, plural, printable } from "../../util/words.ts";
 import { type Detail, detailsOf, whereabouts } from "../details.ts";
 import { byResource, failuresOf, footnotes, isShownInFull, severityLabel, totals } from "../overview.ts";
-import type { Finding, Report } from "../report.ts";
-import { unreadScopes } from "../severity.ts";
 
 /** Past this many resources, the table has to do. */
 const MOST_SECTIONS = 50;

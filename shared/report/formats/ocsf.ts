@@ -1,8 +1,9 @@
 // Findings as events of the Open Cybersecurity Schema Framework.
+
+import type { Finding, Report } from "../../model/report.ts";
 import { parseScope, UNKNOWN } from "../../model/resource.ts";
+import { rankOf } from "../../model/severity.ts";
 import { capitalise } from "../../util/words.ts";
-import type { Finding, Report } from "../report.ts";
-import { rankOf } from "../severity.ts";
 
 const DETECTION_FINDING = 2004;
 const CREATE = { id: 1, name: "Create" };

@@ -1,13 +1,13 @@
 // SARIF 2.1.0, as GitHub code scanning reads it.
 import { posix } from "node:path";
 import { CHECKS } from "../../checks/all.ts";
-import { formatPlace, type Place } from "../../errors.ts";
+import type { Change, Finding, Report, Severity } from "../../model/report.ts";
+import { unreadScopes } from "../../model/severity.ts";
 import { uniqueBy } from "../../util/collections.ts";
+import { formatPlace, type Place } from "../../util/errors.ts";
 import { printable } from "../../util/words.ts";
 import { detailsOf, placesOf, whereabouts } from "../details.ts";
 import { failuresOf } from "../overview.ts";
-import type { Change, Finding, Report, Severity } from "../report.ts";
-import { unreadScopes } from "../severity.ts";
 
 export interface Checkout {
   /** The absolute path that relative ones start from. */

@@ -1,8 +1,9 @@
 // One finding of the page: a row that opens to its evidence.
+
+import { describePacket, kindName, servicePhrase } from "../../model/describe/phrases.ts";
+import type { AddressHistory, CheckId, Finding, Hop, TrafficPart, Witness } from "../../model/report.ts";
 import { listOf } from "../../util/words.ts";
-import { kindName, ruleLine, whereabouts } from "../details.ts";
-import { describePacket, servicePhrase } from "../phrases.ts";
-import type { AddressHistory, CheckId, Finding, Hop, TrafficPart, Witness } from "../report.ts";
+import { ruleLine, whereabouts } from "../details.ts";
 import { type Content, type Markup, markup, moment, table } from "./markup.ts";
 
 const MOST_ROWS = 50;

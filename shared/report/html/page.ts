@@ -1,12 +1,12 @@
 // The report as one page that loads nothing and needs no server.
 import { createHash } from "node:crypto";
+import { partPhrases } from "../../model/describe/phrases.ts";
+import { type Finding, type Report, SEVERITIES } from "../../model/report.ts";
+import { unreadScopes } from "../../model/severity.ts";
 import { groupBy } from "../../util/collections.ts";
 import { capitalise, plural } from "../../util/words.ts";
 import { exceptionLine } from "../details.ts";
 import { byResource, failuresOf, totals } from "../overview.ts";
-import { partPhrases } from "../phrases.ts";
-import { type Finding, type Report, SEVERITIES } from "../report.ts";
-import { unreadScopes } from "../severity.ts";
 import { findingRow } from "./finding.ts";
 import { type Content, Markup, markup, moment, table } from "./markup.ts";
 import { PAGE_SIZE, SCRIPT } from "./script.ts";

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { InputError } from "../../errors.ts";
 import { type Firewall, policiesOf } from "../../model/firewall.ts";
 import { asNsgRule, NSG_DEFAULT_RULES, prefixParty } from "../../model/nsg.ts";
 import { type Named, NO_TAGS } from "../../model/resource.ts";
@@ -9,6 +8,7 @@ import { Ranges } from "../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, unique, uniqueBy } from "../../util/collections.ts";
+import { InputError } from "../../util/errors.ts";
 import { arm, heading, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { Clouds, collect } from "../../../adapters/collect.ts";
 import { globMatches } from "../../../shared/model/match.ts";
-import { AWS_ORGANIZATION_ACTIONS } from "../../../shared/permissions.ts";
+import { AWS_ORGANIZATION_ACTIONS } from "../../../shared/snapshot/permissions.ts";
 import { startAwsServer } from "../../support/aws-server.ts";
 import { IMPATIENT } from "../../support/live-estate.ts";
 

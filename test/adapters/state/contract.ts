@@ -1,8 +1,8 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import * as z from "zod";
 import { openStateStore } from "../../../adapters/state/open.ts";
-import { InputError } from "../../../shared/errors.ts";
-import { readDocument, updateDocument } from "../../../shared/state/document.ts";
+import { InputError } from "../../../shared/util/errors.ts";
+import { readDocument, updateDocument } from "../../../shared/util/versioned-document.ts";
 
 export const names = { key: "names.json", version: 2, schema: z.array(z.string()), empty: [] };
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect, it, onTestFinished } from "vitest";
 import { openStateStore } from "../../../adapters/state/open.ts";
-import { readDocument, StateError, updateDocument } from "../../../shared/state/document.ts";
+import { readDocument, StateError, updateDocument } from "../../../shared/util/versioned-document.ts";
 import { describeStateContract, names } from "./contract.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "driftwall-state-"));

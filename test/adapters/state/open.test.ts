@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { inspect } from "node:util";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { openStateStore } from "../../../adapters/state/open.ts";
-import { InputError } from "../../../shared/errors.ts";
-import { StateError } from "../../../shared/state/document.ts";
+import { InputError } from "../../../shared/util/errors.ts";
+import { StateError } from "../../../shared/util/versioned-document.ts";
 
 const SAS = "sv=2025-01-05&sig=SECRET";
 afterEach(() => vi.unstubAllEnvs());

@@ -4,7 +4,7 @@ import fs from "node:fs/promises";
 import { syncBuiltinESMExports } from "node:module";
 import * as z from "zod";
 import { openStateStore } from "../../../adapters/state/open.ts";
-import { updateDocument } from "../../../shared/state/document.ts";
+import { updateDocument } from "../../../shared/util/versioned-document.ts";
 
 const [folder, name, count, signal, step] = process.argv.slice(2);
 const { rename, writeFile } = fs;

@@ -1,0 +1,55 @@
+import * as z from "zod";
+import { tryCidr } from "../../packets/address.ts";
+import type { DocumentDefinition } from "../../util/versioned-document.ts";
+
+const time = z.iso.datetime();
+const named = z.object({ id: z.string(), name: z.string() });
+
+/** One stretch of time for which one resource had one public address. */
+const tenureSchema = z.object({
+  address: z.string().refine(tryCidr, "not an address"),
+  /** A gateway sends from an address. An Elastic IP, public IP or prefix keeps it ours, in use or not. */
+  owner: named.extend({
+    kind: z.enum(["nat-gateway", "load-balancer", "elastic-ip", "public-ip", "public-ip-prefix"]),
+    networks: z.array(named).readonly(),
+    subnets: z.array(named).readonly(),
+  }),
+  inUse: z.boolean().optional(),
+  firstSeen: time,
+  lastSeen: time,
+  /** Set only once a complete list of its owner's kind lacked it. */
+  goneAt: time.optional(),
+});
+
+const scopeSchema = z.object({
+  readAt: time,
+  /** When all of its public addresses were last listed. */
+  addressesReadAt: time.optional(),
+  tenures: z.array(tenureSchema).readonly(),
+});
+
+export type Tenure = z.output<typeof tenureSchema>;
+export type ScopeLedger = z.output<typeof scopeSchema>;
+
+/** Each public address that the estate holds or held, by scope. */
+export type Ledger = Readonly<Record<string, ScopeLedger>>;
+
+export const LEDGER: DocumentDefinition<Ledger> = {
+  key: "ledger.json",
+  version: 1,
+  schema: z.record(z.string(), scopeSchema),
+  empty: {},
+};
+
+export function keyOf({ address, owner }: Tenure): string {
+  return `${address} ${owner.id}`;
+}
+
+export function isGateway({ owner }: Pick<Tenure, "owner">): boolean {
+  return owner.kind === "nat-gateway" || owner.kind === "load-balancer";
+}
+
+/** Traffic to one destination leaves by addresses of one family, so only those can stand in for each other. */
+export function sameFamily(a: string, b: string): boolean {
+  return a.includes(":") === b.includes(":");
+}

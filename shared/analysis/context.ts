@@ -1,0 +1,16 @@
+import type { Baseline } from "../baseline/model/baseline.ts";
+import type { Resource } from "../model/resource.ts";
+import type { Place } from "../util/errors.ts";
+import type { AddressBook } from "./addresses/address-book.ts";
+import type { Subject, Survey } from "./subjects.ts";
+
+/** Everything that a check may look at. */
+export interface Context extends Survey {
+  readonly mode: "scan" | "lint";
+  readonly baseline: Baseline;
+  readonly addresses: AddressBook;
+  readonly now: string;
+}
+
+/** What a finding is about: a firewall, or another resource with the place where code declares it. */
+export type CheckedResource = Subject | (Resource & { readonly place?: Place });

@@ -1,0 +1,87 @@
+// A piece of a template as it is written, with all that is needed to evaluate it and to point at it.
+
+import type { Path } from "../../../input/document.ts";
+import { isRecord } from "../../../util/collections.ts";
+import type { Span } from "../../../util/errors.ts";
+import { InputError, type Place } from "../../../util/errors.ts";
+import type { Stack } from "./stack.ts";
+
+export interface Node {
+  readonly value: unknown;
+  readonly path: Path;
+  readonly stack: Stack;
+  /** The identifiers of the `Fn::ForEach` loops around it. */
+  readonly bindings: ReadonlyMap<string, string>;
+}
+
+/** Made for every field of every rule, where a spread would cost several times as much. */
+function inside({ path, stack, bindings }: Node, key: string | number, value: unknown): Node {
+  return { value, path: path.concat(key), stack, bindings };
+}
+
+export function entriesOf(node: Node | undefined): [string, Node][] {
+  if (!node || !isRecord(node.value)) return [];
+  return Object.entries(node.value).map(([key, value]) => [key, inside(node, key, value)]);
+}
+
+export function itemsOf(node: Node): Node[] {
+  if (!Array.isArray(node.value)) return [node];
+  return node.value.map((value: unknown, index) => inside(node, index, value));
+}
+
+/** The value under exactly this key. One that is left blank is as good as none. */
+export function child(node: Node | undefined, key: string): Node | undefined {
+  if (!node || !isRecord(node.value) || !Object.hasOwn(node.value, key)) return undefined;
+  const value = node.value[key];
+  return value === null ? undefined : inside(node, key, value);
+}
+
+/** The value under one of CloudFormation's own keys, in any letter case. */
+export function field(node: Node | undefined, name: string): Node | undefined {
+  if (!node || !isRecord(node.value)) return undefined;
+  if (Object.hasOwn(node.value, name)) return child(node, name);
+  const isIt = (key: string): boolean => key.length === name.length && key.toLowerCase() === name.toLowerCase();
+  return child(node, Object.keys(node.value).find(isIt) ?? name);
+}
+
+export function plainText(node: Node | undefined): string | undefined {
+  const value = node?.value;
+  return typeof value === "string" || typeof value === "number" || typeof value === "boolean"
+    ? String(value)
+    : undefined;
+}
+
+export interface Call {
+  /** Without its prefix: `Ref`, `Sub`, `If`. */
+  readonly name: string;
+  readonly argument: Node;
+}
+
+/** The intrinsic function that a node calls, in its long form or its short one. */
+export function callIn(node: Node): Call | undefined {
+  const keys = isRecord(node.value) ? Object.keys(node.value) : [];
+  const name = keys.length === 1 ? /^(?:Fn::|!|(?=Ref$|Condition$))(.+)$/.exec(keys[0] ?? "")?.[1] : undefined;
+  const argument = name ? entriesOf(node)[0]?.[1] : undefined;
+  return name && argument ? { name, argument } : undefined;
+}
+
+/** A function's arguments, of which it needs at least so many. */
+export function argumentsOf({ name, argument }: Call, count: 1): [Node, ...Node[]];
+export function argumentsOf({ name, argument }: Call, count: 2): [Node, Node, ...Node[]];
+export function argumentsOf({ name, argument }: Call, count: 3): [Node, Node, Node, ...Node[]];
+export function argumentsOf({ name, argument }: Call, count: number): Node[] {
+  const items = itemsOf(argument);
+  if (items.length < count)
+    throw new InputError(`Fn::${name} needs a list of ${count}, and has ${items.length}`, placeOf(argument));
+  return items;
+}
+
+export function placeOf({ stack: { template }, path }: Node): Place {
+  const place = template.document.placeOf(path);
+  return template.fromCdk ? { ...place, generatedBy: "CDK" } : place;
+}
+
+export function spanOf({ stack: { template }, path }: Node): Span | undefined {
+  const span = template.document.spanOf?.(path);
+  return span && template.fromCdk ? { ...span, generatedBy: "CDK" } : span;
+}

@@ -1,0 +1,127 @@
+// One template as one stack: its sections, with the loops of `AWS::LanguageExtensions` unrolled.
+import { posix } from "node:path";
+import { exactly } from "../../../model/match.ts";
+import { lazy, memoise } from "../../../util/cache.ts";
+import { isRecord } from "../../../util/collections.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { Truth } from "./conditions.ts";
+import type { Deployment } from "./deployment.ts";
+import { evaluate } from "./evaluate.ts";
+import { argumentsOf, callIn, entriesOf, field, type Node, placeOf, plainText } from "./node.ts";
+import type { Environment, Template } from "./templates.ts";
+import { doubtIn, firstDoubt, textOf, type Unknown } from "./values.ts";
+
+export interface StackResource {
+  /** Its logical id. */
+  readonly id: string;
+  /** Undefined where a preprocessor's tag stands in its place. */
+  readonly type: string | undefined;
+  readonly node: Node;
+  readonly properties: Node | undefined;
+}
+
+type Section = "Parameters" | "Mappings" | "Conditions" | "Resources" | "Outputs";
+
+/** `${Name}` is a loop's item as it is, and `&{Name}` with only its letters and digits. */
+function fillIn(key: string, { bindings }: Node): string {
+  return key.replace(/([$&])\{(\w+)\}/g, (whole, sign: string, name: string) => {
+    const item = bindings.get(name);
+    return (sign === "&" ? item?.replace(/[^a-z\d]/gi, "") : item) ?? whole;
+  });
+}
+
+/** A resource that is passed over by mistake would make its rules vanish, so one without its shape is refused. */
+function toResource(id: string, node: Node): StackResource {
+  const [type, properties] = [field(node, "Type"), field(node, "Properties")];
+  const isPreprocessed = id.includes("::") || callIn(node) || (type && callIn(type));
+  if (!isPreprocessed && typeof type?.value !== "string")
+    throw new InputError(`the resource ${id} needs a Type`, placeOf(node));
+  const name = plainText(type)?.trim();
+  const call = properties && callIn(properties);
+  if (
+    name?.startsWith("AWS::EC2::") &&
+    properties &&
+    (!isRecord(properties.value) || (call && call.name !== "Transform"))
+  )
+    throw new InputError(`the Properties of ${id} must be a mapping of names to values`, placeOf(properties));
+  return { id, node, type: name, properties };
+}
+
+export class Stack {
+  readonly template: Template;
+  readonly deployment: Deployment;
+  /** The resource that creates it, if it is nested. */
+  readonly parent: StackResource | undefined;
+  readonly exists: Truth;
+  readonly name: string | undefined;
+  readonly environment: Environment;
+  /** By the logical id of the resource that creates each. */
+  readonly nested = new Map<string, Stack>();
+  readonly truths = new Map<string, Truth>();
+  /** The loops over resources whose items are not known. */
+  readonly unreadLoops: { readonly id: string; readonly node: Node; readonly doubt: Unknown }[] = [];
+
+  readonly section: (name: Section) => ReadonlyMap<string, Node> = memoise((name: Section) => {
+    const node = field({ value: this.template.document.value, path: [], stack: this, bindings: new Map() }, name);
+    if (node && !isRecord(node.value)) throw new InputError(`${name} must be a mapping`, placeOf(node));
+    return new Map(this.#unroll(node, name));
+  });
+
+  readonly resources: () => ReadonlyMap<string, StackResource> = lazy(() => {
+    return new Map([...this.section("Resources")].map(([id, node]) => [id, toResource(id, node)]));
+  });
+
+  constructor(template: Template, deployment: Deployment, parent?: StackResource, exists: Truth = true) {
+    const { variables, scope } = deployment;
+    this.template = template;
+    this.deployment = deployment;
+    this.parent = parent;
+    this.exists = exists;
+    this.name = parent ? undefined : (template.stackName ?? variables.get("AWS::StackName"));
+    this.environment = parent?.node.stack.environment ?? {
+      account: template.account ?? variables.get("AWS::AccountId") ?? scope.account,
+      region: template.region ?? variables.get("AWS::Region") ?? scope.region,
+    };
+  }
+
+  /** Tells it from the other stacks of its baseline. */
+  get label(): string {
+    const { parent, template } = this;
+    return parent ? `${parent.node.stack.label}/${parent.id}` : (template.stackName ?? template.label);
+  }
+
+  /** The name of the outermost stack around it, if that is known. */
+  get rootName(): string | undefined {
+    return this.parent ? this.parent.node.stack.rootName : this.name;
+  }
+
+  /** Globs for what it is called, the likeliest first. A nested stack is PARENT-LOGICALID-RANDOM, cut short if long. */
+  get likelyNames(): string[] {
+    const { parent, rootName, template } = this;
+    if (!parent) return [exactly(rootName ?? posix.basename(template.file).replace(/\..*/, ""))];
+    const suffix = `-${exactly(parent.id)}-*`;
+    return [
+      parent.node.stack.likelyNames[0] + suffix,
+      rootName === undefined ? `*${suffix}` : `${exactly(rootName)}-*`,
+    ];
+  }
+
+  #unroll(node: Node | undefined, section: Section): [string, Node][] {
+    return entriesOf(node).flatMap(([id, entry]): [string, Node][] => {
+      if (!id.startsWith("Fn::ForEach::")) return [[fillIn(id, entry), entry]];
+      const [identifier, collection, body] = argumentsOf({ name: "ForEach", argument: entry }, 3);
+      const list = evaluate(collection);
+      const items = list.kind === "list" ? list.items.flatMap((item) => textOf(item) ?? []) : [];
+      if (section === "Resources" && (list.kind !== "list" || items.length < list.items.length))
+        this.unreadLoops.push({
+          id,
+          node: entry,
+          doubt: list.kind === "list" ? firstDoubt(list.items) : doubtIn(list),
+        });
+      return items.flatMap((item) => {
+        const bindings = new Map([...entry.bindings, [plainText(identifier) ?? "", item]]);
+        return this.deployment.step(entry, () => this.#unroll({ ...body, bindings }, section));
+      });
+    });
+  }
+}

@@ -1,0 +1,98 @@
+import { type Document, generatedBy, validate } from "../../../input/document.ts";
+import { substitute } from "../../../input/variables.ts";
+import { addressParty, type Party, type Rule } from "../../../model/rule.ts";
+import { INTERNET } from "../../../packets/peers.ts";
+import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../../packets/service.ts";
+import { at, formatPlace } from "../../../util/errors.ts";
+import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
+import type { Source } from "../../model/format.ts";
+import { clientsOf } from "./clients.ts";
+import { annotation, BETA, type Manifest, manifestSchema } from "./manifest.ts";
+import { hasIpv6, isInternal } from "./scheme.ts";
+
+const OWN_GROUPS = "aws-load-balancer-security-groups";
+const NO_GROUP = "aws-load-balancer-disable-nlb-sg";
+
+type Listener = Omit<Rule, "remote">;
+
+function listenersOf({ spec }: Manifest, document: Document, source: Source): Listener[] {
+  return (spec.ports ?? []).map(({ port, protocol, name }, index) => {
+    const place = document.placeOf(["spec", "ports", index]);
+    const number = substitute(String(port), source.variables).trim();
+    const known = /^-?\d+$/.test(number);
+    return {
+      direction: "ingress",
+      action: "allow",
+      services: at(place, () => servicesOn(parseProtocol(protocol ?? "tcp"), known ? parsePorts(number) : ALL_PORTS)),
+      name: name ?? undefined,
+      place,
+      ...(!known && { optional: true, unresolved: { reason: `its port, ${number}, is a placeholder` } }),
+    };
+  });
+}
+
+/** Who gets through the balancer, as far as the manifest alone can tell. */
+function admittedBy(manifest: Manifest, clients: readonly Party[] | undefined): readonly Party[] {
+  const hasOwnGroups = annotation(manifest, BETA + OWN_GROUPS) !== undefined;
+  const everyone = hasIpv6(manifest) ? ["0.0.0.0/0", "::/0"] : ["0.0.0.0/0"];
+  const admitted =
+    (hidesClientsFromFilter(manifest) ? undefined : clients) ?? (hasOwnGroups ? [] : everyone.map(addressParty));
+  if (!isInternal(manifest)) return admitted;
+  return admitted.map((party) => ({ ...party, endpoints: party.endpoints.subtract(INTERNET) }));
+}
+
+function preservesClients(manifest: Manifest): boolean {
+  const attributes = annotation(manifest, `${BETA}aws-load-balancer-target-group-attributes`) ?? "";
+  return /(^|,)\s*preserve_client_ip\.enabled\s*=\s*true\s*(,|$)/.test(attributes);
+}
+
+/** Without a group of its own, a balancer leaves the ranges to its targets, which must then see the clients. */
+function hidesClientsFromFilter(manifest: Manifest): boolean {
+  const hasIpTargets =
+    annotation(manifest, `${BETA}aws-load-balancer-nlb-target-type`) === "ip" ||
+    annotation(manifest, `${BETA}aws-load-balancer-type`) === "nlb-ip";
+  const hasTcp = (manifest.spec.ports ?? []).some(({ protocol }) => (protocol ?? "tcp").toLowerCase() === "tcp");
+  return annotation(manifest, BETA + NO_GROUP) === "true" && hasIpTargets && hasTcp && !preservesClients(manifest);
+}
+
+function whyIgnored(manifest: Manifest): string | undefined {
+  if (annotation(manifest, BETA + OWN_GROUPS)) return `${OWN_GROUPS} replaces them`;
+  return hidesClientsFromFilter(manifest)
+    ? `${NO_GROUP} is set and its IP targets do not see the addresses of clients`
+    : undefined;
+}
+
+/** `helm template` heads each document with the template that it came from. */
+function isFromHelm({ heading }: Document): boolean {
+  return /^\s*Source: \S+\/templates\//m.test(heading ?? "");
+}
+
+/** A Service of type LoadBalancer is a promise for a scan to check, and a firewall for `lint` to judge. */
+export function readService(written: Document, source: Source): BaselinePart {
+  const document = isFromHelm(written) ? generatedBy("Helm", written) : written;
+  const manifest = validate(manifestSchema, document);
+  const name = substitute(manifest.metadata.name, source.variables);
+  const id = `${substitute(manifest.metadata.namespace || "default", source.variables)}/${name}`;
+  const place = document.placeOf([]);
+  const clients = clientsOf(manifest, document, source);
+  const listeners = listenersOf(manifest, document, source);
+  const remote = admittedBy(manifest, clients);
+  const firewall: DesiredFirewall = {
+    id,
+    name,
+    kind: "firewall",
+    tags: new Map(Object.entries(manifest.metadata.labels).map(([key, value]) => [key, String(value)])),
+    source: source.path,
+    place,
+    // No live firewall is its counterpart: a controller spreads its rules over several, among those of others.
+    matches: [],
+    rules: { ingress: listeners.map((listener) => ({ ...listener, remote })) },
+  };
+  const services = listeners.filter(({ unresolved }) => !unresolved).flatMap((listener) => listener.services);
+  const ignored = clients && whyIgnored(manifest);
+  return {
+    firewalls: [firewall],
+    services: [{ id, services, clients, preservesClients: preservesClients(manifest), place }],
+    notices: ignored ? [`${formatPlace(place)}: the source ranges of ${id} have no effect, as ${ignored}`] : [],
+  };
+}

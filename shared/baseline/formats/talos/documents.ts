@@ -1,0 +1,111 @@
+// Reads the two kinds of document that make up the firewall.
+
+import type { Document } from "../../../input/document.ts";
+import type { Party } from "../../../model/rule.ts";
+import { ADDRESSES, tryCidr } from "../../../packets/address.ts";
+import { Ranges } from "../../../packets/ranges.ts";
+import { ICMP, ICMPV6, parsePorts, TCP, UDP } from "../../../packets/service.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { Source } from "../../model/format.ts";
+import type { DefaultAction, Placeholder, RuleDocument } from "../../model/talos.ts";
+import { UNEXPANDED } from "../../model/talos.ts";
+import {
+  allowOnly,
+  expand,
+  field,
+  isDeletion,
+  itemsOf,
+  placeholderIn,
+  placeOf,
+  refuse,
+  textOf,
+  wordOf,
+} from "./values.ts";
+
+type Variables = Source["variables"];
+
+const COMMON_KEYS = ["apiVersion", "kind", "$patch"];
+const PROTOCOLS = new Map(Object.entries({ tcp: TCP, udp: UDP, icmp: ICMP, icmpv6: ICMPV6 }));
+
+function asPlaceholder(document: Document): Placeholder | undefined {
+  const placeholder = placeholderIn(document);
+  return placeholder === undefined ? undefined : { placeholder };
+}
+
+export function readDefaultAction(document: Document, variables: Variables): DefaultAction {
+  allowOnly(document, "NetworkDefaultActionConfig", [...COMMON_KEYS, "ingress"]);
+  const written = expand(field(document, "ingress"), variables);
+  const action = written.value === undefined || isDeletion(document) ? "accept" : wordOf(written);
+  const ingress = action === "accept" || action === "block" ? action : asPlaceholder(written);
+  return { ingress: ingress ?? refuse(written, "ingress", "accept or block"), place: placeOf(written) };
+}
+
+function readProtocol(written: Document): number | Placeholder {
+  return PROTOCOLS.get(wordOf(written) ?? "") ?? asPlaceholder(written) ?? refuse(written, "protocol", "tcp or udp");
+}
+
+function readPorts(written: Document): Ranges | Placeholder {
+  try {
+    return asPlaceholder(written) ?? parsePorts(textOf(written) ?? "");
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return refuse(written, "ports", "a port or an ascending range within 0-65535");
+  }
+}
+
+function readBlock(written: Document, key: string): Party {
+  const [text = "", place] = [textOf(written), placeOf(written)];
+  const endpoints = tryCidr(text);
+  if (endpoints) return { text, endpoints, place };
+  if (!placeholderIn(written)) refuse(written, key, "a CIDR block");
+  return { text, endpoints: Ranges.NONE, possibly: ADDRESSES, unresolved: UNEXPANDED, place };
+}
+
+/** Talos pools the `except` values of a rule, and takes them out of all its subnets. */
+function withoutExcepted(subnets: readonly Party[], excepted: readonly Party[]): Party[] {
+  const out = Ranges.union(excepted.map(({ endpoints }) => endpoints));
+  const doubts = excepted.filter(({ unresolved }) => unresolved);
+  const narrowed = subnets.map((subnet): Party => {
+    if (subnet.possibly) return { ...subnet, possibly: subnet.possibly.subtract(out) };
+    if (!out.overlaps(subnet.endpoints)) return subnet;
+    const inside = excepted.filter(({ endpoints }) => endpoints.overlaps(subnet.endpoints));
+    const text = `${subnet.text} except ${inside.map((each) => each.text).join(", ")}`;
+    return { ...subnet, text, endpoints: subnet.endpoints.subtract(out) };
+  });
+  // An unknown `except` is reported, but is taken to leave its subnet standing: it must not hide an open port.
+  return [...narrowed, ...doubts.map((doubt) => ({ ...doubt, possibly: undefined }))];
+}
+
+function readSources(list: Document, variables: Variables): Party[] {
+  const entries = itemsOf(list).map((entry) => {
+    const read = (written: Document, key: string): Party => readBlock(expand(written, variables), key);
+    if (textOf(entry) !== undefined) return { subnet: read(entry, "ingress"), excepted: [] };
+    allowOnly(entry, "ingress", ["subnet", "except"]);
+    const excepted = itemsOf(field(entry, "except")).filter((each) => textOf(each) !== "");
+    return { subnet: read(field(entry, "subnet"), "subnet"), excepted: excepted.map((each) => read(each, "except")) };
+  });
+  return withoutExcepted(
+    entries.map(({ subnet }) => subnet),
+    entries.flatMap(({ excepted }) => excepted),
+  );
+}
+
+export function readRule(document: Document, variables: Variables): RuleDocument {
+  allowOnly(document, "NetworkRuleConfig", [...COMMON_KEYS, "name", "portSelector", "ingress"]);
+  const [name, selector, ingress] = [
+    field(document, "name"),
+    field(document, "portSelector"),
+    field(document, "ingress"),
+  ];
+  if (selector.value !== undefined) allowOnly(selector, "portSelector", ["ports", "protocol"]);
+  const protocol = expand(field(selector, "protocol"), variables);
+  const ports = itemsOf(field(selector, "ports")).map((each) => readPorts(expand(each, variables)));
+  return {
+    name: textOf(name) || refuse(name, "name", "a name"),
+    place: placeOf(document),
+    deleted: isDeletion(document),
+    ...(protocol.value !== undefined && { protocol: readProtocol(protocol) }),
+    ...(ports.length > 0 && { ports }),
+    ...(ingress.value !== undefined && { sources: readSources(ingress, variables) }),
+  };
+}

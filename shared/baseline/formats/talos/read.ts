@@ -1,0 +1,77 @@
+import type { Document } from "../../../input/document.ts";
+import { groupBy, isRecord } from "../../../util/collections.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { Format, Source } from "../../model/format.ts";
+import type { Host, RuleDocument } from "../../model/talos.ts";
+import { readDefaultAction, readRule } from "./documents.ts";
+import { asMergePatches, isJsonPatch } from "./json-patch.ts";
+import { readSettings } from "./settings.ts";
+import { field, kindOf, placeOf, refuse, wordOf } from "./values.ts";
+
+const RULE = "networkruleconfig";
+const DEFAULT_ACTION = "networkdefaultactionconfig";
+const MAIN_KEYS = ["version", "debug", "persist", "machine", "cluster"];
+
+function has(document: Document, ...keys: string[]): boolean {
+  return field(document, ...keys).value !== undefined;
+}
+
+function isVersioned(document: Document): boolean {
+  return wordOf(field(document, "version")) === "v1alpha1";
+}
+
+/** The kind that a document's fields belong to, if they are a firewall's. */
+function kindByFields(document: Document): string | undefined {
+  if (has(document, "portSelector")) return "NetworkRuleConfig";
+  const isAction = ["accept", "block"].includes(wordOf(field(document, "ingress")) ?? "");
+  return isAction ? "NetworkDefaultActionConfig" : undefined;
+}
+
+/** Talos would refuse it too, and to skip it would be to judge a firewall with a part missing. */
+function refuseMisnamed(document: Document): void {
+  const meant = kindByFields(document);
+  if (meant && ![RULE, DEFAULT_ACTION].includes(kindOf(document) ?? "")) refuse(field(document, "kind"), "kind", meant);
+}
+
+function isTalos(document: Document): boolean {
+  if (isJsonPatch(document)) return true;
+  if (kindByFields(document) && has(document, "apiVersion") && !has(document, "metadata")) return true;
+  const kind = kindOf(document);
+  // Kubernetes puts a group before its own alpha versions.
+  if (kind) return [RULE, DEFAULT_ACTION].includes(kind) || wordOf(field(document, "apiVersion")) === "v1alpha1";
+  if (!isRecord(document.value) || !(has(document, "machine") || has(document, "cluster"))) return false;
+  return isVersioned(document) || Object.keys(document.value).every((key) => MAIN_KEYS.includes(key.toLowerCase()));
+}
+
+function isConfig(document: Document): boolean {
+  const isWhole = has(document, "machine", "type") || (has(document, "machine") && has(document, "cluster"));
+  return isVersioned(document) && isWhole;
+}
+
+function refuseNamesakes(rules: readonly RuleDocument[]): void {
+  const kept = rules.filter(({ deleted }) => !deleted);
+  for (const [, second] of groupBy(kept, ({ name }) => name).values()) {
+    if (second) throw new InputError("an earlier NetworkRuleConfig of this file has the same name", second.place);
+  }
+}
+
+function readHost(file: string, documents: readonly Document[], { path, variables }: Source): Host {
+  documents.forEach(refuseMisnamed);
+  const ofKind = (kind: string): Document[] => documents.filter((document) => kindOf(document) === kind);
+  const rules = ofKind(RULE).map((document) => readRule(document, variables));
+  refuseNamesakes(rules);
+  const [defaultAction, second] = ofKind(DEFAULT_ACTION).map((document) => readDefaultAction(document, variables));
+  if (second && second.ingress !== defaultAction?.ingress)
+    throw new InputError("this file has two NetworkDefaultActionConfig documents that disagree", second.place);
+  const settings = documents.flatMap((each) => (isJsonPatch(each) ? asMergePatches(each) : each)).map(readSettings);
+  const filling = Object.keys(variables).length > 0 ? JSON.stringify(variables) : undefined;
+  return { file, source: path, filling, isConfig: documents.some(isConfig), settings, defaultAction, rules };
+}
+
+export const talos: Format = {
+  recognises: isTalos,
+  read(documents, source) {
+    const byFile = groupBy(documents, (document) => placeOf(document).file);
+    return [{ hosts: [...byFile].map(([file, own]) => readHost(file, own, source)) }];
+  },
+};

@@ -1,0 +1,83 @@
+// Talos files hold keys, so they are never checked as a whole: single fields are picked out of them.
+
+import { type Document, partOf } from "../../../input/document.ts";
+import { substitute } from "../../../input/variables.ts";
+import { isRecord } from "../../../util/collections.ts";
+import { InputError, type Place } from "../../../util/errors.ts";
+
+// `$NAME`, `${name}`, `{{ .name }}`, `<name>`, `%s` and `UPPER_CASE`.
+const PLACEHOLDER = /\$[\w{(]|\{\{|<[^<>]+>|%[\w{[]|^[A-Z]\w*_\w*(\/\d+)?$/;
+
+// An IPv6 block at its longest. The shortest key, 32 bytes in base64, is one more.
+const MAX_QUOTED = 43;
+
+/** The part under some keys, in any letter case. Its value is undefined if there is none. */
+export function field(document: Document, ...keys: string[]): Document {
+  return keys.reduce((outer, wanted) => {
+    const mapping = isRecord(outer.value) ? outer.value : {};
+    const key = Object.keys(mapping).find((each) => each.toLowerCase() === wanted.toLowerCase());
+    return partOf(outer, [key ?? wanted], key === undefined ? undefined : (mapping[key] ?? undefined));
+  }, document);
+}
+
+/** The items of a list, or the one value that is written in its place. */
+export function itemsOf(document: Document): Document[] {
+  const { value } = document;
+  if (Array.isArray(value)) return value.map((item, index) => partOf(document, [index], item));
+  return value === undefined ? [] : [document];
+}
+
+export function textOf({ value }: Document): string | undefined {
+  if (["string", "number", "boolean"].includes(typeof value)) return String(value).trim();
+  // To YAML, an unquoted `{{ name }}` is a mapping whose only key is a mapping.
+  const [key, ...others] = isRecord(value) ? Object.keys(value) : [];
+  const name = others.length === 0 ? /^\{ ([^:]*) \}$/.exec(key ?? "")?.[1] : undefined;
+  return name && `{{ ${name} }}`;
+}
+
+/** Its text in lower case. */
+export function wordOf(document: Document): string | undefined {
+  return textOf(document)?.toLowerCase();
+}
+
+export function placeOf(document: Document): Place {
+  return document.placeOf([]);
+}
+
+/** Its text, if that is still to be filled in by a template. */
+export function placeholderIn(document: Document): string | undefined {
+  const text = textOf(document);
+  return text && text.length <= 200 && PLACEHOLDER.test(text) ? text : undefined;
+}
+
+/** Quotes the value only if it is one short word: wrong indentation can fold a key into any field. */
+export function refuse(document: Document, key: string, expected: string): never {
+  if (document.value === undefined) throw new InputError(`\`${key}\` is required`, placeOf(document));
+  const text = textOf(document);
+  const found = text !== undefined && text.length <= MAX_QUOTED && !/\s/.test(text) ? `, found "${text}"` : "";
+  throw new InputError(`${key}: expected ${expected}${found}`, placeOf(document));
+}
+
+/** Talos refuses an unknown key, and a misspelt `except` would admit more than was meant. */
+export function allowOnly(document: Document, what: string, keys: readonly string[]): void {
+  if (!isRecord(document.value)) refuse(document, what, `a mapping with ${keys.join(", ")}`);
+  const known = keys.map((key) => key.toLowerCase());
+  const stranger = Object.keys(document.value).find((key) => !known.includes(key.toLowerCase()));
+  if (stranger === undefined) return;
+  const name = /^[a-z]{1,24}$/i.test(stranger) ? ` "${stranger}"` : "";
+  throw new InputError(`unknown key${name} in ${what}`, document.placeOf([stranger]));
+}
+
+export function kindOf(document: Document): string | undefined {
+  return wordOf(field(document, "kind"));
+}
+
+export function isDeletion(document: Document): boolean {
+  return wordOf(field(document, "$patch")) === "delete";
+}
+
+/** Fills in `$NAME` and `${NAME}` from the variables that the baseline binds to a source. */
+export function expand(document: Document, variables: Readonly<Record<string, string>>): Document {
+  if (typeof document.value !== "string") return document;
+  return partOf(document, [], substitute(document.value, variables));
+}

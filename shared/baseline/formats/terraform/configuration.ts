@@ -1,0 +1,120 @@
+import { posix } from "node:path";
+import { readText } from "../../../input/text.ts";
+import type { Files } from "../../../util/ports.ts";
+import { callsIn } from "./addresses.ts";
+import type { Block } from "./hcl/syntax/ast.ts";
+import { loadParser } from "./hcl/syntax/parser.ts";
+import type { Value } from "./hcl/values.ts";
+import { loadRoot, type Module } from "./load.ts";
+import { ModuleFiles } from "./module-files.ts";
+import { ModuleInstance, type UnreadModule } from "./module-instance.ts";
+import type { Resource } from "./resource.ts";
+import { type Known, Run } from "./run.ts";
+import { readInputs, type VariableOptions } from "./variables.ts";
+
+export interface ConfigurationOptions extends VariableOptions {
+  readonly known?: Known;
+  /** By default the one that is selected in the folder, or else `default`. */
+  readonly workspace?: string;
+}
+
+/** Terraform or OpenTofu source. Nothing is evaluated until it is asked for, and then only once. */
+export interface Configuration {
+  /** The managed and data instances of these types, in every module. */
+  resources(types: readonly string[]): Resource[];
+  /** The instance at an address, such as that of a reference. */
+  resource(address: string): Resource | undefined;
+  unreadModules(): UnreadModule[];
+  /** The root module's outputs, as an object. */
+  readonly outputs: Value;
+  /** The names of the root module's variables. */
+  readonly variables: readonly string[];
+  /**
+   * Runs `read`, in which `file()` works; elsewhere it gives an unknown. `read` is interrupted by an exception and
+   * run again for each file, so it must have no side effects and must let exceptions other than `InputError` pass.
+   */
+  withFiles<T>(read: () => T): Promise<T>;
+}
+
+/** Takes a folder, a file, or a module that is already loaded. It runs nothing and fetches nothing. */
+export async function evaluateConfiguration(
+  path: string | Module,
+  files: Files,
+  options: ConfigurationOptions = {},
+): Promise<Configuration> {
+  const parser = await loadParser();
+  const source = typeof path === "string" ? await loadRoot(path, files, parser) : path;
+  const inputs = await readInputs(source, options, files, parser);
+  const workspace = options.workspace ?? (await selectedWorkspace(source.folder, files));
+  const moduleFiles = new ModuleFiles(files, source.folder, parser);
+  const run = new Run(moduleFiles, source.folder, workspace, options.known);
+  const root = new ModuleInstance(run, source, "", (name) => inputs.get(name));
+  return {
+    resources: (types) => resourcesOf(root, types),
+    resource: (address) => findResource(root, address),
+    unreadModules: () => unreadModulesOf(root),
+    outputs: root.value,
+    variables: [...source.variables.keys()],
+    withFiles: (read) => moduleFiles.whileReading(read),
+  };
+}
+
+export async function selectedWorkspace(folder: string, files: Files): Promise<string> {
+  const file = posix.join(folder, ".terraform/environment");
+  return ((await files.kind(file)) === "file" && (await readText(files, file)).trim()) || "default";
+}
+
+/** Whether a module, or one below it, passes the test. Calls to the others need not be expanded. */
+function leadsTo(module: Module | string, test: (module: Module | string) => boolean): boolean {
+  return test(module) || (typeof module === "object" && [...module.children.values()].some((it) => leadsTo(it, test)));
+}
+
+function childrenOf(
+  module: ModuleInstance,
+  wanted: (source: Module | string) => boolean,
+): (ModuleInstance | UnreadModule)[] {
+  return [...module.source.calls].flatMap(([name, block]) => {
+    const source = module.source.children.get(name);
+    return source && wanted(source) ? module.expandCall(name, block).instances : [];
+  });
+}
+
+function resourcesOf(module: ModuleInstance, types: readonly string[]): Resource[] {
+  const blocksIn = (source: Module | string): [string, Block][] =>
+    typeof source === "string"
+      ? []
+      : [...source.resources].filter(([, block]) => types.includes(block.labels[0] ?? ""));
+  const children = childrenOf(module, (source) => leadsTo(source, (it) => blocksIn(it).length > 0));
+  return [
+    ...blocksIn(module.source).flatMap(([key, block]) => module.expandResource(key, block).instances),
+    ...children.flatMap((child) => (child instanceof ModuleInstance ? resourcesOf(child, types) : [])),
+  ];
+}
+
+const INDEXES = new WeakMap<object, Map<string, unknown>>();
+
+function byAddress<T extends { readonly address: string }>(instances: readonly T[]): ReadonlyMap<string, T> {
+  const index = INDEXES.get(instances) ?? new Map(instances.map((instance) => [instance.address, instance]));
+  INDEXES.set(instances, index);
+  return index as Map<string, T>;
+}
+
+function findResource(module: ModuleInstance, address: string): Resource | undefined {
+  const rest = address.slice(module.qualify("").length);
+  const [call] = rest.startsWith("module.") ? callsIn(rest) : [];
+  if (call) {
+    const { step, name } = call;
+    const declared = module.source.calls.get(name);
+    const child = declared && byAddress(module.expandCall(name, declared).instances).get(module.qualify(step));
+    return child instanceof ModuleInstance ? findResource(child, address) : undefined;
+  }
+  const key = rest.replace(/\[.*/s, "");
+  const block = module.source.resources.get(key);
+  return block && byAddress(module.expandResource(key, block).instances).get(address);
+}
+
+function unreadModulesOf(module: ModuleInstance): UnreadModule[] {
+  return childrenOf(module, (source) => leadsTo(source, (it) => typeof it === "string")).flatMap((child) =>
+    child instanceof ModuleInstance ? unreadModulesOf(child) : [child],
+  );
+}

@@ -1,0 +1,90 @@
+import { formatPlace, InputError } from "../../../util/errors.ts";
+import type { Attribute, Block, Body, Expression } from "./hcl/syntax/ast.ts";
+
+/** What the files of one folder declare. */
+export interface Declarations {
+  readonly variables: Map<string, Block>;
+  readonly locals: Map<string, Attribute>;
+  readonly outputs: Map<string, Block>;
+  /** By `type.name`, or `data.type.name`. */
+  readonly resources: Map<string, Block>;
+  readonly calls: Map<string, Block>;
+  /** By `name`, or `name.alias`. */
+  readonly providers: Map<string, Block>;
+}
+
+const TABLES = new Map<string, readonly [table: Exclude<keyof Declarations, "locals">, labels: number]>([
+  ["variable", ["variables", 1]],
+  ["output", ["outputs", 1]],
+  ["resource", ["resources", 2]],
+  ["data", ["resources", 2]],
+  ["module", ["calls", 1]],
+  ["provider", ["providers", 1]],
+]);
+
+export function declare(primary: readonly Body[], overrides: readonly Body[]): Declarations {
+  const result: Declarations = {
+    variables: new Map(),
+    locals: new Map(),
+    outputs: new Map(),
+    resources: new Map(),
+    calls: new Map(),
+    providers: new Map(),
+  };
+  for (const body of primary) for (const block of body.blocks) add(result, block, false);
+  for (const body of overrides) for (const block of body.blocks) add(result, block, true);
+  return result;
+}
+
+function add(result: Declarations, block: Block, overrides: boolean): void {
+  if (block.type === "locals") {
+    for (const [name, attribute] of block.attributes) {
+      if (!overrides) refuseRepeat(`local.${name}`, result.locals.get(name), attribute);
+      result.locals.set(name, attribute);
+    }
+  }
+  const [table, labels] = TABLES.get(block.type) ?? [];
+  if (!table) return;
+  if (block.labels.length !== labels) {
+    throw new InputError(`a ${block.type} block needs ${labels === 1 ? "a name" : "a type and a name"}`, block.range);
+  }
+  const alias = block.type === "provider" ? literalOf(block, "alias") : undefined;
+  const key = [...(block.type === "data" ? ["data"] : []), ...block.labels, ...(alias ? [alias] : [])].join(".");
+  const earlier = result[table].get(key);
+  if (!overrides) refuseRepeat(`${block.type} "${block.labels.join('" "')}"`, earlier, block);
+  result[table].set(key, earlier ? override(earlier, block) : block);
+}
+
+function refuseRepeat(what: string, earlier: Attribute | Block | undefined, later: Attribute | Block): void {
+  if (earlier) throw new InputError(`${what} is already declared at ${formatPlace(earlier.range)}`, later.range);
+}
+
+/** An argument replaces the one of its name, and a nested block all those of its type. */
+function override(base: Block, patch: Block): Block {
+  const replaced = new Set([...patch.blocks.map(generatedType), ...patch.attributes.keys()]);
+  return {
+    ...base,
+    attributes: new Map([...[...base.attributes].filter(([name]) => !replaced.has(name)), ...patch.attributes]),
+    blocks: [...base.blocks.filter((block) => !replaced.has(generatedType(block))), ...patch.blocks],
+  };
+}
+
+/** The type of a nested block, or of those that a `dynamic` block generates. */
+export function generatedType(block: Block): string {
+  return block.type === "dynamic" ? (block.labels[0] ?? "") : block.type;
+}
+
+/** An argument that has to be written as a constant, as text. */
+export function literalOf(body: Body, name: string): string | undefined {
+  const expression = body.attributes.get(name)?.expression;
+  return expression?.kind === "literal" ? String(expression.value) : undefined;
+}
+
+/** The text of a name such as `aws.west`, quoted or not. */
+export function dottedName(expression: Expression | undefined): string | undefined {
+  if (expression?.kind === "literal") return String(expression.value);
+  if (expression?.kind === "variable") return expression.name;
+  if (expression?.kind !== "traversal") return undefined;
+  const names = expression.steps.flatMap((step) => (step.kind === "attribute" ? [step.name] : []));
+  return [dottedName(expression.source), ...names].join(".");
+}

@@ -1,0 +1,104 @@
+import { asBool, asInteger, asString, toSet } from "./hcl/convert.ts";
+import { evaluate, orUnknown } from "./hcl/evaluate.ts";
+import { turnsOf } from "./hcl/iterate.ts";
+import { checkLimit } from "./hcl/limits.ts";
+import { isPending, toUnknown } from "./hcl/pending.ts";
+import { type Scope, withName } from "./hcl/scope.ts";
+import { hasSecret } from "./hcl/sensitive.ts";
+import type { Block, Expression } from "./hcl/syntax/ast.ts";
+import { bool, EvaluationError, list, NULL, number, object, type Unknown, unknown, type Value } from "./hcl/values.ts";
+import type { Run } from "./run.ts";
+
+/** One instance of a resource or module block. */
+export interface Copy {
+  /** `[0]`, `["a"]`, `[*]` where the key is unknown, or nothing. */
+  readonly suffix: string;
+  readonly key?: string | number;
+  readonly scope: Scope;
+  /** Why this copy stands for any number of them. */
+  readonly uncertain?: Unknown;
+}
+
+export interface Expansion<T> {
+  readonly instances: readonly T[];
+  /** What the block's name means in an expression. */
+  readonly value: Value;
+}
+
+export function expand<T extends { readonly value: Value }>(
+  block: Block,
+  scope: Scope,
+  run: Run,
+  create: (copy: Copy) => T,
+): Expansion<T> {
+  const count = block.attributes.get("count")?.expression;
+  const forEach = block.attributes.get("for_each")?.expression;
+  const copies = count ? byCount(count, scope) : forEach ? byKey(forEach, scope) : ifEnabled(block, scope);
+  run.countInstances(copies.length, block.range);
+  const instances = copies.map(create);
+  const values = instances.map((instance) => instance.value);
+  if (!count && !forEach) return { instances, value: values[0] ?? NULL };
+  const unkeyed = copies.find((copy) => copy.key === undefined);
+  const gap = unkeyed && (unkeyed.uncertain ?? unknown("a key of for_each is known only to the cloud", block.range));
+  if (gap && copies.length === 1) return { instances, value: { ...gap, element: values[0] } };
+  if (count) return { instances, value: list(values) };
+  const entries = copies.flatMap(({ key }, at) =>
+    key === undefined ? [] : [[String(key), values[at] ?? NULL] as const],
+  );
+  return { instances, value: object(entries, gap) };
+}
+
+/** OpenTofu can switch off a block that has neither `count` nor `for_each`. */
+function ifEnabled({ blocks }: Block, scope: Scope): Copy[] {
+  const expression = blocks.find(({ type }) => type === "lifecycle")?.attributes.get("enabled")?.expression;
+  if (!expression) return [{ suffix: "", scope }];
+  const enabled = orUnknown(expression.range, () => {
+    const value = evaluate(expression, scope);
+    return isPending(value) ? value : bool(asBool(value));
+  });
+  if (isPending(enabled)) return [{ suffix: "", scope, uncertain: toUnknown(enabled) }];
+  return asBool(enabled) ? [{ suffix: "", scope }] : [];
+}
+
+function byCount(expression: Expression, scope: Scope): Copy[] {
+  const count = orUnknown(expression.range, () => {
+    const value = evaluate(expression, scope);
+    if (!isPending(value) && asInteger(value) < 0) throw new EvaluationError("count is negative");
+    return value;
+  });
+  const withIndex = (index: Value): Scope => withName(scope, "count", object([["index", index]]));
+  if (isPending(count)) return [{ suffix: "[*]", scope: withIndex(toUnknown(count)), uncertain: toUnknown(count) }];
+  const length = asInteger(count);
+  checkLimit("instances of resources, modules and dynamic blocks", length, expression.range);
+  return Array.from({ length }, (_, key) => ({ suffix: `[${key}]`, key, scope: withIndex(number(key)) }));
+}
+
+function byKey(expression: Expression, scope: Scope): Copy[] {
+  const collection = orUnknown(expression.range, () => asKeyed(evaluate(expression, scope)));
+  let gaps = 0;
+  return turnsOf(collection).map(({ key, value, uncertain }): Copy => {
+    const each = withName(
+      scope,
+      "each",
+      object([
+        ["key", key],
+        ["value", value],
+      ]),
+    );
+    if (!isPending(key)) return { suffix: `[${JSON.stringify(asString(key))}]`, key: asString(key), scope: each };
+    gaps++;
+    return { suffix: gaps === 1 ? "[*]" : `[*${gaps}]`, scope: each, uncertain };
+  });
+}
+
+/** A list counts as a set, since Terraform makes one of `[]` in `enabled ? toset(names) : []`. */
+function asKeyed(value: Value): Value {
+  // Keys become part of addresses, which are shown.
+  if (value.kind === "list" ? hasSecret(value) : value.sensitive)
+    throw new EvaluationError("for_each cannot use a sensitive value");
+  if (value.kind === "object" || isPending(value)) return value;
+  if (value.kind !== "list" || !value.items.every((item) => item.kind === "string" || isPending(item))) {
+    throw new EvaluationError("for_each needs a map or a set of strings");
+  }
+  return toSet(value.items);
+}

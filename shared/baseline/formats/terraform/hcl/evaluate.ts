@@ -1,0 +1,192 @@
+import { InputError, type Place } from "../../../../util/errors.ts";
+import { callFunction } from "./builtins/call.ts";
+import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
+import { turnsOf } from "./iterate.ts";
+import { checkLimit } from "./limits.ts";
+import { applyOperator, either, index, not } from "./operators.ts";
+import { findPart, isPending, spread, toUnknown, whyOpen } from "./pending.ts";
+import { type Scope, withName } from "./scope.ts";
+import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
+import {
+  bool,
+  EvaluationError,
+  list,
+  NULL,
+  number,
+  object,
+  string,
+  type Unknown,
+  unknown,
+  type Value,
+} from "./values.ts";
+
+/** Runs an evaluation. One that fails gives an unknown that says why, so that it spoils only what depends on it. */
+export function orUnknown(place: Place, run: () => Value): Value {
+  try {
+    return run();
+  } catch (error) {
+    if (error instanceof EvaluationError)
+      return unknown(`the expression fails: ${error.message}`, error.place ?? place);
+    throw error;
+  }
+}
+
+export function evaluate(expression: Expression, scope: Scope): Value {
+  const { meter } = scope;
+  try {
+    checkLimit("levels of dependent expressions", ++meter.depth);
+    checkLimit("evaluation steps", ++meter.steps);
+    return dispatch(expression, scope);
+  } catch (error) {
+    if (error instanceof EvaluationError) error.place ??= expression.range;
+    throw error instanceof InputError && !error.place ? new InputError(error.reason, expression.range) : error;
+  } finally {
+    meter.depth--;
+  }
+}
+
+function dispatch(expression: Expression, scope: Scope): Value {
+  switch (expression.kind) {
+    case "literal":
+      return literal(expression.value, expression.range);
+    case "template":
+      return concatenate(expression.parts.map((part) => evaluate(part, scope)));
+    case "join":
+      return concatenate(asList(evaluate(expression.tuple, scope)).items);
+    case "tuple":
+      return { ...list(expression.items.map((item) => evaluate(item, scope))), origin: expression.range };
+    case "object":
+      return evaluateObject(expression, scope);
+    case "variable":
+      return scope.lookup(expression.name, expression.range);
+    case "traversal":
+      return traverse(evaluate(expression.source, scope), expression.steps, scope);
+    case "call":
+      return evaluateCall(expression, scope);
+    case "unary": {
+      const operand = evaluate(expression.operand, scope);
+      return expression.operator === "!" ? not(operand) : applyOperator("-", number(0), () => operand);
+    }
+    case "binary":
+      return applyOperator(expression.operator, evaluate(expression.left, scope), () =>
+        evaluate(expression.right, scope),
+      );
+    case "conditional":
+      return evaluateConditional(expression, scope);
+    case "for":
+      return evaluateFor(expression, scope);
+  }
+}
+
+function literal(value: string | number | boolean | null, origin: Range): Value {
+  if (typeof value === "string") return { kind: "string", value, origin };
+  if (typeof value === "number") return { kind: "number", value, origin };
+  return value === null ? NULL : { kind: "bool", value, origin };
+}
+
+function evaluateObject({ entries, range }: ExpressionOf<"object">, scope: Scope): Value {
+  const known: [string, Value][] = [];
+  let rest: Unknown | undefined;
+  let sensitive: boolean | undefined;
+  for (const [keyExpression, value] of entries) {
+    const key = evaluate(keyExpression, scope);
+    sensitive ||= key.sensitive;
+    if (isPending(key)) rest ??= toUnknown(key);
+    else known.push([asString(key), evaluate(value, scope)]);
+  }
+  return { ...object(known, rest), origin: range, sensitive };
+}
+
+function traverse(start: Value, steps: readonly Step[], scope: Scope): Value {
+  return steps.reduce((value, step) => {
+    if (step.kind === "attribute") return index(value, string(step.name), step.name);
+    if (step.kind === "splat") return splat(value, step.each, scope);
+    if (value.kind === "unknown" && value.element && !scope.guarded) return value.element;
+    return index(value, evaluate(step.key, scope));
+  }, start);
+}
+
+function splat(source: Value, each: readonly Step[], scope: Scope): Value {
+  if (source.kind === "null") return list([]);
+  if (source.kind === "unknown" || (source.kind === "reference" && !source.present)) return toUnknown(source);
+  if (source.kind !== "list") return list([traverse(source, each, scope)]);
+  scope.meter.steps += source.items.length;
+  const items = source.items.map((item) =>
+    item.spread && isPending(item) ? spread(toUnknown(item)) : traverse(item, each, scope),
+  );
+  return list(items, source.type === "tuple" ? "tuple" : "list");
+}
+
+function evaluateConditional({ condition, whenTrue, whenFalse }: ExpressionOf<"conditional">, scope: Scope): Value {
+  const test = evaluate(condition, scope);
+  const peek = (branch: Expression): Value => orUnknown(branch.range, () => evaluate(branch, scope));
+  if (isPending(test)) return either(peek(whenTrue), peek(whenFalse), test);
+  const [taken, other] = asBool(test) ? [whenTrue, whenFalse] : [whenFalse, whenTrue];
+  return widen(evaluate(taken, scope), () => peek(other));
+}
+
+function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
+  const { loop, condition } = expression;
+  const collection = evaluate(loop.collection, outer);
+  if (isPending(collection) && expression.key) return toUnknown(collection);
+  const items: Value[] = [];
+  const groups = new Map<string, Value[]>();
+  let rest: Unknown | undefined;
+  let sensitive: boolean | undefined;
+  const turns = turnsOf(collection);
+  const inner = { ...outer, turns: (outer.turns ?? 1) * turns.length };
+  // A runaway is refused before it runs, and not once it has used up the steps.
+  checkLimit("turns of nested loops", inner.turns);
+  for (const turn of turns) {
+    const scope = withName(withName(inner, loop.keyName, turn.key), loop.valueName, turn.value);
+    const test = turn.uncertain ?? (condition ? evaluate(condition, scope) : bool(true));
+    if (!isPending(test) && !asBool(test)) continue;
+    const key = isPending(test) ? test : expression.key && evaluate(expression.key, scope);
+    if (key === undefined) items.push(evaluate(expression.value, scope));
+    else if (isPending(key)) {
+      rest ??= toUnknown(key);
+      items.push(spread(toUnknown(key)));
+    } else {
+      const group = groups.get(asString(key)) ?? [];
+      if (group.length > 0 && !expression.groups) throw new EvaluationError("two elements give the same key");
+      group.push(evaluate(expression.value, scope));
+      groups.set(asString(key), group);
+      sensitive ||= key.sensitive;
+    }
+  }
+  if (!expression.key) return list(items);
+  const entries = Array.from(groups, ([key, all]) => [key, expression.groups ? list(all) : (all[0] ?? NULL)] as const);
+  return { ...object(entries, rest), sensitive };
+}
+
+function evaluateCall({ name, args, expandsLast, range }: ExpressionOf<"call">, scope: Scope): Value {
+  if (name === "try" || name === "can") return attempt(name, args, { ...scope, guarded: true });
+  let values = args.map((arg) => evaluate(arg, scope));
+  const last = values.at(-1);
+  if (expandsLast && last) {
+    if (isPending(last)) return toUnknown(last);
+    const { items } = asList(last);
+    const open = whyOpen(items);
+    // These two keep what is known of their arguments, however many more there are.
+    if (open && name !== "merge" && name !== "concat") return open;
+    values = [...values.slice(0, -1), ...items];
+  }
+  return callFunction(name.replace(/^core::/, ""), values, scope, range);
+}
+
+function attempt(name: "try" | "can", args: readonly Expression[], scope: Scope): Value {
+  for (const arg of args) {
+    try {
+      const value = evaluate(arg, scope);
+      if (name === "try") return value;
+      const doubt = findPart(value, (part) => part.kind === "unknown" || (part.kind === "reference" && !part.present));
+      return doubt && isPending(doubt) ? toUnknown(doubt) : bool(true);
+    } catch (error) {
+      if (!(error instanceof EvaluationError)) throw error;
+      // Throwing is slow, so it counts for more.
+      scope.meter.steps += 20;
+    }
+  }
+  if (name === "can") return bool(false);
+  throw new EvaluationError("every argument of try() fails");
+}

@@ -1,0 +1,22 @@
+import { InputError, type Place } from "../../../../util/errors.ts";
+
+/** Each is far above real use. Input past one is refused, and neither `try` nor `can` hides that. */
+const LIMITS = {
+  "characters in a file": 10_000_000,
+  "levels of nesting": 200,
+  "levels of dependent expressions": 400,
+  "levels of modules": 32,
+  "module calls": 5_000,
+  "files read by file()": 500,
+  "instances of resources, modules and dynamic blocks": 100_000,
+  "elements in a value": 1_000_000,
+  "characters in a string": 4_000_000,
+  "turns of nested loops": 100_000_000,
+  "evaluation steps": 5_000_000,
+} as const;
+
+export function checkLimit(what: keyof typeof LIMITS, amount: number, place?: Place): void {
+  if (amount > LIMITS[what]) {
+    throw new InputError(`more than the limit of ${LIMITS[what].toLocaleString("en-US")} ${what}`, place);
+  }
+}

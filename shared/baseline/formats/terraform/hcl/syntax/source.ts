@@ -1,0 +1,49 @@
+import type { Node } from "web-tree-sitter";
+import { InputError } from "../../../../../util/errors.ts";
+import type { Range } from "./ast.ts";
+
+/** A text under conversion. Its errors never quote it, since any line may hold a secret. */
+export interface Source {
+  readonly text: string;
+  range(start: number, end: number): Range;
+}
+
+export function sourceOf(text: string, file: string): Source {
+  const breaks = Array.from(text.matchAll(/\n/g), (match) => match.index);
+  const lineAt = (offset: number): number => {
+    let [low, high] = [0, breaks.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((breaks[middle] ?? offset) < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  };
+  return { text, range: (start, end) => ({ file, line: lineAt(start), start, end }) };
+}
+
+export function rangeOf(node: Node, source: Source): Range {
+  return source.range(node.startIndex, node.endIndex);
+}
+
+export function textOf(node: Node, source: Source): string {
+  return source.text.slice(node.startIndex, node.endIndex);
+}
+
+export function childrenOf(node: Node): Node[] {
+  return node.children.filter((child) => child.type !== "comment");
+}
+
+export function childrenOfType(node: Node, type: string): Node[] {
+  return node.children.filter((child) => child.type === type);
+}
+
+export function syntaxError(cause: string, range: Range): InputError {
+  return new InputError(`invalid syntax: ${cause}`, range);
+}
+
+/** For a part that the grammar promises. */
+export function required<T>(part: T | undefined, range: Range): T {
+  if (part === undefined) throw syntaxError("something is missing here", range);
+  return part;
+}

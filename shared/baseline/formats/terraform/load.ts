@@ -1,0 +1,124 @@
+import { posix } from "node:path";
+import * as z from "zod";
+import { readText } from "../../../input/text.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { Files } from "../../../util/ports.ts";
+import { type Declarations, declare, literalOf } from "./declarations.ts";
+import { checkLimit } from "./hcl/limits.ts";
+import type { Block, Body } from "./hcl/syntax/ast.ts";
+import { parseJson } from "./hcl/syntax/json.ts";
+import type { HclParser } from "./hcl/syntax/parser.ts";
+import { jsonConfiguration } from "./json-syntax.ts";
+import { isSourceFile } from "./recognise.ts";
+
+/** A module's source, with that of the modules it calls. */
+export interface Module extends Declarations {
+  readonly folder: string;
+  /** By the name of the call. A string says why the module could not be read. */
+  readonly children: ReadonlyMap<string, Module | string>;
+}
+
+const Manifest = z.object({ Modules: z.array(z.object({ Key: z.string(), Dir: z.string() })) });
+type Download = z.infer<typeof Manifest>["Modules"][number];
+
+/** Reads a folder, or some files of one, and every module that it calls and that is on disk. */
+export async function loadRoot(source: string | readonly string[], files: Files, parser: HclParser): Promise<Module> {
+  const named = [source].flat();
+  const [path = "."] = named;
+  const kind = await files.kind(path);
+  if (!kind) throw new InputError("there is no such file or folder", { file: path });
+  const folder = kind === "folder" ? posix.join(path, ".") : posix.dirname(path);
+  const loader = new Loader(files, parser, folder, await readDownloads(folder, files));
+  const declarations = await (kind === "folder" ? loader.readFolder(folder) : loader.readAround(named, folder));
+  if (!declarations) throw new InputError("this folder has no Terraform files", { file: path });
+  return loader.link(declarations, folder, []);
+}
+
+async function readDownloads(root: string, files: Files): Promise<Download[]> {
+  const file = posix.join(root, ".terraform/modules/modules.json");
+  if ((await files.kind(file)) !== "file") return [];
+  const text = await readText(files, file);
+  try {
+    return Manifest.parse(JSON.parse(text)).Modules;
+  } catch {
+    throw new InputError("the list of downloaded modules is damaged; run `terraform init` again", { file });
+  }
+}
+
+class Loader {
+  private readonly folders = new Map<string, Declarations | undefined>();
+  private calls = 0;
+
+  constructor(
+    private readonly files: Files,
+    private readonly parser: HclParser,
+    private readonly root: string,
+    private readonly downloads: readonly Download[],
+  ) {}
+
+  async link(declarations: Declarations, folder: string, trail: readonly string[]): Promise<Module> {
+    const children = new Map<string, Module | string>();
+    for (const [name, call] of declarations.calls) {
+      checkLimit("levels of modules", trail.length + 1, call.range);
+      checkLimit("module calls", ++this.calls, call.range);
+      children.set(name, await this.follow(call, folder, [...trail, name]));
+    }
+    return { ...declarations, folder, children };
+  }
+
+  /** A reason never shows a remote source, which may hold credentials. */
+  private async follow(call: Block, from: string, trail: readonly string[]): Promise<Module | string> {
+    const source = literalOf(call, "source")?.replaceAll("\\", "/");
+    const isLocal = source !== undefined && /^\.\.?(\/|$)/.test(source);
+    const folder = isLocal ? posix.join(from, source, ".") : this.downloaded(trail.join("."));
+    const declarations = folder === undefined ? undefined : await this.readFolder(folder);
+    if (folder !== undefined && declarations) return this.link(declarations, folder, trail);
+    return isLocal ? `has no Terraform files at ${folder}` : "is not downloaded; run `terraform init` first";
+  }
+
+  private downloaded(key: string): string | undefined {
+    const dir = this.downloads.find((download) => download.Key === key)?.Dir.replaceAll("\\", "/");
+    return dir === undefined || posix.isAbsolute(dir) ? dir : posix.join(this.root, dir);
+  }
+
+  async readFolder(folder: string): Promise<Declarations | undefined> {
+    if (!this.folders.has(folder)) {
+      const names = (await this.files.kind(folder)) === "folder" ? await this.files.list(folder) : [];
+      const isShadowed = (name: string): boolean =>
+        /\.tf(\.json)?$/.test(name) && names.includes(name.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
+      const paths = names
+        .filter((name) => isSourceFile(name) && !isShadowed(name))
+        .map((name) => posix.join(folder, name));
+      this.folders.set(folder, await this.readFiles(paths));
+    }
+    return this.folders.get(folder);
+  }
+
+  /** Files take their variables and locals from the rest of their folder, provided that it is one module. */
+  async readAround(paths: readonly string[], folder: string): Promise<Declarations | undefined> {
+    if (!paths.every((path) => isSourceFile(posix.basename(path)))) return this.readFiles(paths);
+    try {
+      return await this.readFolder(folder);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return this.readFiles(paths);
+    }
+  }
+
+  private async readFiles(paths: readonly string[]): Promise<Declarations | undefined> {
+    const primary: Body[] = [];
+    const overrides: Body[] = [];
+    for (const path of paths) {
+      if ((await this.files.kind(path)) === "folder") continue;
+      const text = await readText(this.files, path);
+      const body =
+        path.endsWith(".json") || text.trimStart().startsWith("{")
+          ? jsonConfiguration(parseJson(text, path), this.parser)
+          : this.parser.file(text, path);
+      const [stray] = body.attributes;
+      if (stray) throw new InputError(`"${stray[0]}" is set outside any block`, stray[1].range);
+      (/(^|[/_])override\.(tf|tofu)(\.json)?$/.test(path) ? overrides : primary).push(body);
+    }
+    return primary.length + overrides.length > 0 ? declare(primary, overrides) : undefined;
+  }
+}

@@ -1,0 +1,178 @@
+import { posix } from "node:path";
+import { InputError, type Place } from "../../../util/errors.ts";
+import { dottedName, literalOf } from "./declarations.ts";
+import { type Copy, type Expansion, expand } from "./expansion.ts";
+import { evaluate, orUnknown } from "./hcl/evaluate.ts";
+import type { Scope } from "./hcl/scope.ts";
+import { markSensitive } from "./hcl/sensitive.ts";
+import type { Block, Expression } from "./hcl/syntax/ast.ts";
+import { EvaluationError, lazyObject, NULL, object, string, type Unknown, unknown, type Value } from "./hcl/values.ts";
+import type { Module } from "./load.ts";
+import { Resource } from "./resource.ts";
+import { Memo, type Run } from "./run.ts";
+import { BlockSettings, type Settings } from "./settings.ts";
+import { variableValue } from "./variables.ts";
+
+/** A module call whose source is not at hand, so that whatever it declares is missing. */
+export interface UnreadModule {
+  readonly address: string;
+  readonly reason: string;
+  readonly place: Place;
+  /** What the call passes. */
+  readonly settings: Settings;
+}
+
+type Child = ModuleInstance | (UnreadModule & { readonly value: Value });
+
+interface Call {
+  readonly parent: ModuleInstance;
+  readonly block: Block;
+  readonly copy: Copy;
+}
+
+/** The root module, or one instance of a module call. Everything in it is evaluated on demand. */
+export class ModuleInstance {
+  readonly uncertain: Unknown | undefined;
+  /** Its outputs. */
+  readonly value: Value;
+  private readonly scope: Scope;
+  private readonly values = new Memo<Value>();
+  private readonly resources = new Memo<Expansion<Resource>>();
+  private readonly children = new Memo<Expansion<Child>>();
+
+  constructor(
+    readonly run: Run,
+    readonly source: Module,
+    readonly address: string,
+    private readonly input: (name: string) => Expression | undefined,
+    private readonly call?: Call,
+  ) {
+    this.uncertain = call?.copy.uncertain ?? call?.parent.uncertain;
+    this.value = lazyObject(source.outputs.keys(), (name) => this.output(name));
+    this.scope = {
+      meter: run.meter,
+      lookup: (name, place) => this.lookup(name, place),
+      files: run.files,
+    };
+  }
+
+  qualify(name: string): string {
+    return this.address ? `${this.address}.${name}` : name;
+  }
+
+  expandResource(key: string, block: Block): Expansion<Resource> {
+    return this.resources.get(key, block.range, () =>
+      expand(block, this.scope, this.run, (copy) => new Resource(block, copy, this)),
+    );
+  }
+
+  expandCall(name: string, block: Block): Expansion<Child> {
+    const create = (copy: Copy): Child => {
+      const address = this.qualify(`module.${name}${copy.suffix}`);
+      const source = this.source.children.get(name);
+      if (typeof source === "object") {
+        const input = (variable: string): Expression | undefined => block.attributes.get(variable)?.expression;
+        return new ModuleInstance(this.run, source, address, input, { parent: this, block, copy });
+      }
+      const reason = `${address} ${source}`;
+      const settings = new BlockSettings(block, copy.scope, this.run, undefined);
+      return {
+        address,
+        reason,
+        place: block.range,
+        settings,
+        value: { ...unknown(reason, block.range), isInput: true },
+      };
+    };
+    return this.children.get(`module.${name}`, block.range, () => expand(block, this.scope, this.run, create));
+  }
+
+  /** Finds a provider's block by a name such as `aws.west`, here or through the calls that lead here. */
+  provider(name: string): Settings | undefined {
+    const own = this.source.providers.get(name);
+    // A block with no settings only says that the caller passes the provider in.
+    const isProxy = own?.blocks.length === 0 && [...own.attributes.keys()].every((key) => key === "alias");
+    if (own && !(isProxy && this.call)) return new BlockSettings(own, this.scope, this.run, undefined);
+    const passed = this.call?.block.attributes.get("providers")?.expression;
+    const entry = passed?.kind === "object" ? passed.entries.find(([key]) => dottedName(key) === name) : undefined;
+    return this.call?.parent.provider(dottedName(entry?.[1]) ?? name);
+  }
+
+  private lookup(name: string, place: Place): Value {
+    // What is not declared may be in a file that was not given, so it is unknown and no failure.
+    const names = (prefix: string, find: (member: string) => Value | undefined): Value => ({
+      ...lazyObject([], (member) => find(member) ?? unknown(`${prefix}.${member} is not declared`, place)),
+      rest: unknown(`${prefix} is not a value`, place),
+    });
+    const resources = (prefix: string): Value => names(prefix, (member) => this.resource(`${prefix}.${member}`));
+    switch (name) {
+      case "var":
+        return names(name, (member) => this.variable(member));
+      case "local":
+        return names(name, (member) => this.local(member));
+      case "module":
+        return names(name, (member) => {
+          const block = this.source.calls.get(member);
+          return block && this.expandCall(member, block).value;
+        });
+      case "data":
+        return names(name, (type) => resources(`data.${type}`));
+      case "path":
+        return this.paths(place);
+      case "terraform":
+      case "tofu":
+        return object([["workspace", string(this.run.workspace)]]);
+      default:
+        return resources(name);
+    }
+  }
+
+  private paths(place: Place): Value {
+    const { root } = this.run;
+    return object([
+      ["module", string(posix.relative(root, this.source.folder) || ".")],
+      ["root", string(".")],
+      ["cwd", posix.isAbsolute(root) ? string(root) : unknown("path.cwd depends on where Terraform runs", place)],
+    ]);
+  }
+
+  private resource(key: string): Value | undefined {
+    const block = this.source.resources.get(key);
+    return block && this.expandResource(key, block).value;
+  }
+
+  private local(name: string): Value | undefined {
+    const expression = this.source.locals.get(name)?.expression;
+    return expression && this.named(`local.${name}`, expression.range, () => evaluate(expression, this.scope));
+  }
+
+  private output(name: string): Value | undefined {
+    const block = this.source.outputs.get(name);
+    if (!block) return undefined;
+    return this.named(`output.${name}`, block.range, () => {
+      const expression = block.attributes.get("value")?.expression;
+      const value = expression ? evaluate(expression, this.scope) : NULL;
+      return literalOf(block, "sensitive") === "true" ? markSensitive(value) : value;
+    });
+  }
+
+  private variable(name: string): Value | undefined {
+    const block = this.source.variables.get(name);
+    if (!block) return undefined;
+    const input = this.input(name);
+    const place = input?.range ?? block.range;
+    return this.named(`var.${name}`, place, () => {
+      try {
+        return variableValue(block, input && evaluate(input, this.call?.copy.scope ?? this.scope), this.scope);
+      } catch (error) {
+        // The root's values are the user's own input, and Terraform would stop at a wrong one too.
+        if (this.call || !(error instanceof EvaluationError)) throw error;
+        throw new InputError(`the value of var.${name} is not valid: ${error.message}`, place);
+      }
+    });
+  }
+
+  private named(name: string, place: Place, compute: () => Value): Value {
+    return this.values.get(name, place, () => orUnknown(place, compute));
+  }
+}

@@ -1,0 +1,111 @@
+import type { Place } from "../../../util/errors.ts";
+import { dottedName, generatedType } from "./declarations.ts";
+import { mismatch } from "./hcl/convert.ts";
+import { evaluate, orUnknown } from "./hcl/evaluate.ts";
+import { turnsOf } from "./hcl/iterate.ts";
+import { isPending, whyUnknown } from "./hcl/pending.ts";
+import { type Scope, withName } from "./hcl/scope.ts";
+import type { Block, Range } from "./hcl/syntax/ast.ts";
+import { list, NULL, object, type Unknown, unknown, type Value, valueAt } from "./hcl/values.ts";
+import { Memo, type Run } from "./run.ts";
+
+/** The inside of a resource, provider or nested block. Each part is evaluated when it is first asked for. */
+export interface Settings {
+  readonly place: Place;
+  /** Why this stands for any number of its kind, perhaps none. */
+  readonly uncertain: Unknown | undefined;
+  /** Whether the name is an argument that is not null, or a block, even a dynamic one that yields nothing. */
+  has(name: string): boolean;
+  /** Null for an argument that is not written. */
+  get(name: string): Value;
+  /** Where the argument's expression is written. */
+  range(name: string): Range | undefined;
+  /** The nested blocks of a type, be they plain, dynamic or written as `type = [{ ... }]`. */
+  blocks(type: string): readonly Settings[];
+}
+
+export class BlockSettings implements Settings {
+  readonly place: Range;
+  private readonly values = new Memo<Value>();
+  private readonly nested = new Memo<readonly Settings[]>();
+
+  constructor(
+    private readonly block: Block,
+    private readonly scope: Scope,
+    private readonly run: Run,
+    readonly uncertain: Unknown | undefined,
+  ) {
+    this.place = block.range;
+  }
+
+  has(name: string): boolean {
+    return this.get(name).kind !== "null" || this.block.blocks.some((block) => generatedType(block) === name);
+  }
+
+  get(name: string): Value {
+    const expression = this.block.attributes.get(name)?.expression;
+    if (!expression) return NULL;
+    return this.values.get(name, expression.range, () =>
+      orUnknown(expression.range, () => evaluate(expression, this.scope)),
+    );
+  }
+
+  range(name: string): Range | undefined {
+    return this.block.attributes.get(name)?.expression.range;
+  }
+
+  blocks(type: string): readonly Settings[] {
+    return this.nested.get(type, this.place, () => [
+      ...valueBlocks(this.get(type), this.range(type) ?? this.place),
+      ...this.block.blocks
+        .filter((block) => generatedType(block) === type)
+        .flatMap((block) =>
+          block.type === "dynamic" ? this.generate(block) : [new BlockSettings(block, this.scope, this.run, undefined)],
+        ),
+    ]);
+  }
+
+  private generate(dynamic: Block): Settings[] {
+    const forEach = dynamic.attributes.get("for_each")?.expression;
+    const content = dynamic.blocks.find((block) => block.type === "content");
+    if (!forEach || !content)
+      return valueBlocks(unknown("a dynamic block needs for_each and content", dynamic.range), dynamic.range);
+    const iterator = dottedName(dynamic.attributes.get("iterator")?.expression) ?? generatedType(dynamic);
+    const collection = orUnknown(forEach.range, () => {
+      const value = evaluate(forEach, this.scope);
+      if (value.kind === "list" || value.kind === "object" || isPending(value)) return value;
+      throw mismatch("a collection", value);
+    });
+    const turns = turnsOf(collection);
+    this.run.countInstances(turns.length, dynamic.range);
+    return turns.map(({ key, value, uncertain }) => {
+      const scope = withName(
+        this.scope,
+        iterator,
+        object([
+          ["key", key],
+          ["value", value],
+        ]),
+      );
+      return new BlockSettings({ ...content, range: dynamic.range }, scope, this.run, uncertain);
+    });
+  }
+}
+
+/** Blocks that are written as a value, as JSON and `ingress = [{ ... }]` have them. */
+function valueBlocks(value: Value, around: Range): Settings[] {
+  if (value.kind === "null") return [];
+  return (value.kind === "list" ? value : list([value])).items.map((item): Settings => {
+    const place = item.origin ?? around;
+    const gap = item.kind === "object" ? undefined : (whyUnknown(item) ?? unknown("expected a block", place));
+    const find = (name: string): Value | undefined => (item.kind === "object" ? valueAt(item, name) : gap);
+    return {
+      place,
+      uncertain: gap,
+      has: (name) => (find(name) ?? NULL).kind !== "null",
+      get: (name) => find(name) ?? NULL,
+      range: (name) => find(name) && (find(name)?.origin ?? place),
+      blocks: (type) => valueBlocks(find(type) ?? NULL, place),
+    };
+  });
+}

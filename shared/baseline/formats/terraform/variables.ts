@@ -1,0 +1,79 @@
+import { posix } from "node:path";
+import { readText } from "../../../input/text.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { Files } from "../../../util/ports.ts";
+import { dottedName, literalOf } from "./declarations.ts";
+import { evaluate } from "./hcl/evaluate.ts";
+import type { Scope } from "./hcl/scope.ts";
+import { markSensitive } from "./hcl/sensitive.ts";
+import type { Attribute, Block, Expression } from "./hcl/syntax/ast.ts";
+import { parseJson } from "./hcl/syntax/json.ts";
+import type { HclParser } from "./hcl/syntax/parser.ts";
+import { unknown, type Value } from "./hcl/values.ts";
+import { propertiesOf } from "./json-syntax.ts";
+import type { Module } from "./load.ts";
+import { conform } from "./types.ts";
+
+export interface VariableOptions {
+  /** Text is as `-var` takes it: plain for a primitive type, and HCL for any other. They win over every file. */
+  readonly variables?: Readonly<Record<string, unknown>>;
+  /** As `TF_VAR_name` gives them: every file wins over them. */
+  readonly defaults?: Readonly<Record<string, string>>;
+  /** As `-var-file` takes them: later ones win, and all win over the files that are read by themselves. */
+  readonly variableFiles?: readonly string[];
+}
+
+/** What is given for the root module's variables, in Terraform's order of precedence. */
+export async function readInputs(
+  root: Module,
+  options: VariableOptions,
+  files: Files,
+  parser: HclParser,
+): Promise<Map<string, Expression>> {
+  const names = await files.list(root.folder);
+  const automatic = [
+    ...["terraform.tfvars", "terraform.tfvars.json"].filter((name) => names.includes(name)),
+    ...names.filter((name) => /\.auto\.tfvars(\.json)?$/.test(name)),
+  ];
+  const inputs = new Map<string, Expression>();
+  const give = (values: readonly (readonly [string, unknown])[]): void => {
+    for (const [name, value] of values) {
+      const variable = root.variables.get(name);
+      if (variable) inputs.set(name, givenExpression(variable, value, parser));
+    }
+  };
+  give(Object.entries(options.defaults ?? {}));
+  for (const path of [...automatic.map((name) => posix.join(root.folder, name)), ...(options.variableFiles ?? [])]) {
+    for (const [name, { expression }] of await readVariableFile(path, files, parser)) inputs.set(name, expression);
+  }
+  give(Object.entries(options.variables ?? {}));
+  return inputs;
+}
+
+function givenExpression({ attributes, labels }: Block, value: unknown, parser: HclParser): Expression {
+  const type = attributes.get("type")?.expression;
+  // JSON is HCL, once nothing in it starts a template.
+  const text = typeof value === "string" ? value : JSON.stringify(value).replace(/([$%])\{/g, "$1$1{");
+  const range = { file: `--var ${labels[0]}`, line: 1, start: 0, end: text.length };
+  const isText = typeof value === "string" && (!type || ["string", "number", "bool"].includes(dottedName(type) ?? ""));
+  return isText ? { kind: "literal", value: text, range } : parser.expression(text, range);
+}
+
+async function readVariableFile(file: string, files: Files, parser: HclParser): Promise<Iterable<[string, Attribute]>> {
+  if ((await files.kind(file)) !== "file") throw new InputError("there is no such variable file", { file });
+  const text = await readText(files, file);
+  if (file.endsWith(".json") || text.trimStart().startsWith("{")) return propertiesOf(parseJson(text, file));
+  const { attributes, blocks } = parser.file(text, file);
+  if (blocks[0])
+    throw new InputError("a variable file holds only `name = value` lines, and no blocks", blocks[0].range);
+  return attributes;
+}
+
+export function variableValue(variable: Block, given: Value | undefined, scope: Scope): Value {
+  const fallback = variable.attributes.get("default")?.expression;
+  const isRefused = given?.kind === "null" && literalOf(variable, "nullable") === "false";
+  const chosen = (isRefused ? undefined : given) ?? (fallback && evaluate(fallback, scope));
+  if (!chosen) return { ...unknown(`var.${variable.labels[0]} has no value`, variable.range), isInput: true };
+  const value = conform(chosen, variable.attributes.get("type")?.expression, scope);
+  return literalOf(variable, "sensitive") === "true" ? markSensitive(value) : value;
+}

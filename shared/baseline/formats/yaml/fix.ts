@@ -1,0 +1,35 @@
+import * as z from "zod";
+import { SEVERITIES } from "../../../model/report.ts";
+import type { BaselinePart } from "../../model/baseline.ts";
+import { DEFAULT_FIX, FIXABLE_CHECKS } from "../../model/fix.ts";
+import { oneOrMore, section, word } from "./fields.ts";
+import type { Reading } from "./read.ts";
+
+export const fixFields = {
+  fix: section({
+    pullRequests: z
+      .boolean()
+      .optional()
+      .describe("Whether a deployed detector that reads this baseline from GitHub opens pull requests there."),
+    repository: z
+      .string()
+      .regex(/^[\w-]+\/[\w.-]+$/, "expected OWNER/NAME")
+      .optional()
+      .describe("OWNER/NAME, for `driftwall fix --pr`."),
+    base: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("The branch that `driftwall fix --pr` proposes to. Left out, it is the default one."),
+    maxOpen: z.int().min(0).optional().describe("The most pull requests that are open at once. Left out, it is 5."),
+    severity: word(SEVERITIES).optional().describe("The lowest that is fixed. Left out, it is info."),
+    checks: oneOrMore(word(FIXABLE_CHECKS)).optional().describe("Only the findings of these checks."),
+    adopt: z.boolean().optional().describe("Whether added rules that are no exposure are written into this baseline."),
+  })
+    .nullish()
+    .describe("Which findings are fixed, and where pull requests go."),
+};
+
+export function readFix({ fix }: z.output<z.ZodObject<typeof fixFields>>, _reading: Reading): BaselinePart {
+  return fix ? { fix: { ...DEFAULT_FIX, ...fix } } : {};
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import { parsedBy } from "../../../input/document.ts";
+import { ALERT_CHECKS } from "../../../model/check-traits.ts";
+import { SEVERITIES } from "../../../model/report.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { BaselinePart } from "../../model/baseline.ts";
+import { parseDuration } from "../../model/duration.ts";
+import type { Target } from "../../model/notify.ts";
+import { DEFAULT_NOTIFY } from "../../model/notify.ts";
+import { anyNumberOf, match, oneOrMore, section, text, word } from "./fields.ts";
+import type { Reading } from "./read.ts";
+
+const TARGETS = [
+  /^slack$/,
+  /^(#[^\s#]+|[CG][A-Z\d]{8,})$/,
+  /^(slack|webhook):[A-Za-z_]\w*$/,
+  /^arn:aws[a-z-]*:sns:[a-z\d-]+:\d{12}:[\w-]+$/,
+];
+
+function parseTarget(written: string | null): Target {
+  if (written === null)
+    throw new InputError('no destination: YAML takes # for a comment, so write "#channel" in quotes');
+  const target = written.trim().replace(/^(slack|webhook)(:\s*|$)/i, (kind) => kind.trim().toLowerCase());
+  if (TARGETS.some((form) => form.test(target))) return target;
+  // The value is not quoted, as the likeliest mistake is to paste a secret here.
+  throw new InputError(
+    'a destination is slack, "#channel", slack:VARIABLE, webhook:VARIABLE or the ARN of a standard SNS topic. ' +
+      "A URL or token belongs in the environment variable, not in the baseline",
+  );
+}
+
+const targets = oneOrMore(z.string().nullable().transform(parsedBy(parseTarget)));
+const duration = text.transform(parsedBy(parseDuration));
+
+const selector = {
+  check: oneOrMore(word(ALERT_CHECKS)).optional(),
+  match: match
+    .refine(({ network }) => !network, "alerts cannot be selected by network: use a scope, an account or a tag")
+    .optional(),
+};
+
+const route = section({
+  severity: word(SEVERITIES).optional().describe("This severity and above. Left out, it is that of notify."),
+  ...selector,
+  to: targets.describe('slack, "#channel", slack:VARIABLE, webhook:VARIABLE or the ARN of an SNS topic.'),
+});
+
+const hold = section({ ...selector, for: duration.describe("Such as 30m, 12h or 7d.") });
+
+export const notifyFields = {
+  notify: section({
+    severity: word(SEVERITIES).optional().describe("The lowest that is announced. Left out, it is medium."),
+    to: targets.optional().describe("Where a finding goes that no route sends to Slack. Left out, it is slack."),
+    routes: anyNumberOf(route).optional().describe("Every route that matches a finding applies."),
+    hold: anyNumberOf(hold)
+      .optional()
+      .describe("How long a finding must last before it is announced. The first entry that matches applies."),
+    remind: duration
+      .refine((ms) => ms > 0, "a reminder needs some time to pass: leave it out for none")
+      .optional()
+      .describe("How often to repeat what stays open, such as 7d. Left out, it is never."),
+  })
+    .nullish()
+    .describe("What is announced, when and to whom."),
+};
+
+export function readNotify({ notify }: z.output<z.ZodObject<typeof notifyFields>>, _reading: Reading): BaselinePart {
+  if (!notify) return {};
+  const { severity = DEFAULT_NOTIFY.severity, to = DEFAULT_NOTIFY.to, routes = [], hold: holds = [], remind } = notify;
+  return {
+    notify: {
+      severity,
+      to,
+      routes: routes.map(({ check, ...rest }) => ({ ...rest, checks: check })),
+      holds: holds.map((each) => ({ checks: each.check, match: each.match, ms: each.for })),
+      remindMs: remind,
+    },
+  };
+}

@@ -1,0 +1,106 @@
+import * as z from "zod";
+import { CHECK_IDS, SEVERITIES } from "../../../model/report.ts";
+import { DIRECTIONS } from "../../../model/rule.ts";
+import { controllerFields } from "./controllers.ts";
+import { code, exportedFields, exportedRuleFields } from "./exported.ts";
+import { anyNumberOf, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
+import { fixFields } from "./fix.ts";
+import { flowFields } from "./flows.ts";
+import { includeFields } from "./include.ts";
+import { networkFields } from "./networks.ts";
+import { notifyFields } from "./notify.ts";
+import { scopeFields } from "./scopes.ts";
+import { workloadFields } from "./workloads.ts";
+
+const parties = oneOrMore(text).describe(
+  "Addresses, CIDR blocks, names from `addresses`, *, self, Azure service tags, and group:, asg:, list:, nat: or ip: references.",
+);
+
+const rule = section({
+  from: parties.optional(),
+  to: parties.optional(),
+  protocol: protocols,
+  ports: ports.optional(),
+  sourcePorts: ports.optional(),
+  icmpTypes: icmpTypes.optional(),
+  action: word(["allow", "deny"]).default("allow").describe("The first rule that matches a packet decides it."),
+  name: text.optional(),
+  description: text.optional(),
+  ...exportedRuleFields,
+}).meta({ id: "rule" });
+
+const firewall = section({
+  match: match.optional(),
+  code: code.optional(),
+  ingress: anyNumberOf(rule).optional().describe("All the traffic that it may admit."),
+  egress: anyNumberOf(rule).optional().describe("Compared only where it is declared."),
+  description: text.optional(),
+}).meta({ id: "firewall" });
+
+const day = z
+  .union([z.iso.date("expected a date such as 2030-06-01"), z.iso.datetime({ offset: true, local: true })])
+  .transform((time) => time.slice(0, 10));
+
+const exception = section({
+  check: oneOrMore(word(CHECK_IDS)),
+  match: match.optional(),
+  direction: word(DIRECTIONS).optional(),
+  from: parties.optional(),
+  to: parties.optional(),
+  protocol: protocols.optional(),
+  ports: ports.optional(),
+  icmpTypes: icmpTypes.optional(),
+  reason: z.string().trim().min(1, "an exception needs its reason"),
+  expires: day.optional().describe("The last day (UTC) on which it applies."),
+}).meta({ id: "exception" });
+
+// YAML 1.1 tools rewrite `off` as `false`.
+const level = z.union([word([...SEVERITIES, "off"]), z.literal(false).transform(() => "off" as const)]);
+
+const checkSettings = oneOrMore(
+  z.union([
+    section({ severity: level, match: match.optional() }),
+    level.transform((severity) => ({ severity, match: undefined })),
+  ]),
+).meta({ id: "checkSettings" });
+
+const exposure = section({
+  ipv4Prefix: z
+    .int()
+    .min(1)
+    .max(32)
+    .optional()
+    .describe("Public IPv4 sources are broad once they add up to a block of this length."),
+  ipv6Prefix: z.int().min(3).max(128).optional(),
+  broadTags: oneOrMore(text).optional().describe("Azure service tags that count as the Internet, besides AzureCloud."),
+  sensitivePorts: anyNumberOf(section({ name: text, protocol: protocols.optional(), ports }))
+    .optional()
+    .describe("Further admin, database or cluster ports."),
+});
+
+export const baselineSchema = section({
+  $schema: z.string().optional(),
+  version: z.literal([1, "1"], "this driftwall reads baselines of version 1"),
+  ...scopeFields,
+  ...includeFields,
+  addresses: z.record(z.string(), anyNumberOf(text)).nullish().describe("Named sets of sources."),
+  firewalls: anyNumberOf(firewall).optional(),
+  exceptions: anyNumberOf(exception).optional(),
+  checks: z
+    .partialRecord(z.enum(CHECK_IDS), checkSettings)
+    .nullish()
+    .describe("A severity or off for each check, for all resources or by match."),
+  exposure: exposure.optional(),
+  ...networkFields,
+  ...flowFields,
+  ...controllerFields,
+  ...notifyFields,
+  ...fixFields,
+  ...exportedFields,
+  ...workloadFields,
+}).meta({ title: "driftwall baseline" });
+
+export type WrittenBaseline = z.output<typeof baselineSchema>;
+export type WrittenFirewall = z.output<typeof firewall>;
+export type WrittenRule = z.output<typeof rule>;
+export type WrittenException = z.output<typeof exception>;

@@ -1,0 +1,25 @@
+import type { Ranges } from "../../../packets/ranges.ts";
+import { ALL_PORTS, formatProtocol, hasPorts, isIcmp, type Service, servicesOn } from "../../../packets/service.ts";
+import { InputError } from "../../../util/errors.ts";
+
+interface WrittenServices {
+  readonly protocol?: readonly (number | "all")[];
+  readonly ports?: Ranges;
+  readonly sourcePorts?: Ranges;
+  readonly icmpTypes?: Ranges;
+}
+
+export function servicesOf({ protocol = ["all"], ports, sourcePorts, icmpTypes }: WrittenServices): Service[] {
+  const limited = (ranges: typeof ports): boolean => ranges !== undefined && !ranges.equals(ALL_PORTS);
+  const names = protocol.map(formatProtocol).join(", ");
+  if ((limited(ports) || limited(sourcePorts)) && !protocol.some((each) => each === "all" || hasPorts(each))) {
+    throw new InputError(`protocol ${names} has no ports${protocol.some(isIcmp) ? ": use icmpTypes" : ""}`);
+  }
+  if (icmpTypes && !protocol.some(isIcmp))
+    throw new InputError(`icmpTypes needs protocol icmp or icmpv6, not ${names}`);
+  return protocol.flatMap((each) =>
+    isIcmp(each)
+      ? [{ protocol: each, ports: icmpTypes ?? ALL_PORTS }]
+      : servicesOn(each, ports ?? ALL_PORTS, sourcePorts),
+  );
+}

@@ -1,0 +1,130 @@
+// The `services` and `hosts` sections: Kubernetes Services and Talos machines, as `baseline export` writes them.
+import * as z from "zod";
+import type { Party } from "../../../model/rule.ts";
+import { toCidrs } from "../../../packets/address.ts";
+import { Ranges } from "../../../packets/ranges.ts";
+import { formatPorts, formatProtocol } from "../../../packets/service.ts";
+import { isRecord } from "../../../util/collections.ts";
+import { at, formatPlace } from "../../../util/errors.ts";
+import type { BaselinePart } from "../../model/baseline.ts";
+import type { ServicePromise } from "../../model/service-allowlist.ts";
+import type { Host } from "../../model/talos.ts";
+import { endpoints, place } from "./exported.ts";
+import { anyNumberOf, ports, protocols, section, text, word } from "./fields.ts";
+import { scopeGlobs } from "./include.ts";
+import type { Reading } from "./read.ts";
+import { servicesOf } from "./services.ts";
+
+const service = section({
+  id: text.describe("NAMESPACE/NAME."),
+  listeners: anyNumberOf(section({ protocol: protocols, ports: ports.optional() })),
+  clients: anyNumberOf(text).optional().describe("Left out, it promises nothing about who is kept out."),
+  scopes: scopeGlobs.optional(),
+  at: place,
+});
+
+const placeholder = section({ placeholder: text });
+const clusterRanges = section({ pods: endpoints.optional(), services: endpoints.optional() });
+
+const settings = section({
+  role: word(["control-plane", "worker"]).optional(),
+  hostname: text.optional(),
+  ranges: clusterRanges.optional(),
+  kubeRanges: clusterRanges.optional(),
+  links: z.array(endpoints).optional(),
+  nodeSubnets: endpoints.optional(),
+  etcdSubnets: endpoints.optional(),
+  endpoint: endpoints.optional(),
+  sideroLink: z.boolean().optional(),
+  kubeSpan: z.boolean().optional(),
+  flannel: z.boolean().optional(),
+});
+
+const hostRule = section({
+  name: text,
+  deleted: z.boolean().default(false),
+  protocol: z.union([z.int().min(0).max(255), placeholder]).optional(),
+  ports: z.array(z.union([ports, placeholder])).optional(),
+  sources: z.array(text).optional(),
+  at: place,
+});
+
+const host = section({
+  file: text,
+  deployment: text.optional().describe("Tells apart the copies of a file that were filled in differently."),
+  patch: z.boolean().optional(),
+  settings: z.array(settings),
+  defaultAction: section({ ingress: z.union([word(["accept", "block"]), placeholder]), at: place }).optional(),
+  rules: z.array(hostRule),
+});
+
+export const workloadFields = {
+  services: anyNumberOf(service).optional().describe("What Kubernetes Services promise."),
+  hosts: anyNumberOf(host).optional().describe("What Talos files say of their firewalls."),
+};
+
+export function readWorkloads(
+  written: z.output<z.ZodObject<typeof workloadFields>>,
+  { parties, source }: Reading,
+): BaselinePart {
+  return {
+    services: written.services?.map(({ id, listeners, clients, scopes, at: own }, index) => ({
+      id,
+      services: listeners.flatMap((each) => at(own, () => servicesOf(each))),
+      clients: clients && parties(clients, ["services", index, "clients"]),
+      scopes,
+      place: own,
+    })),
+    hosts: written.hosts?.map(({ patch, deployment, defaultAction, rules, ...rest }, index) => ({
+      ...rest,
+      source: deployment ?? source,
+      filling: deployment,
+      isConfig: !patch,
+      defaultAction: defaultAction && { ingress: defaultAction.ingress, place: defaultAction.at },
+      rules: rules.map(({ at: own, sources, ...rule }) => ({
+        ...rule,
+        ...(sources && { sources: parties(sources, ["hosts", index, "rules"]) }),
+        place: own,
+      })),
+    })),
+  };
+}
+
+function withCidrs(value: unknown): unknown {
+  if (value instanceof Ranges) return toCidrs(value);
+  if (Array.isArray(value)) return value.map(withCidrs);
+  return isRecord(value) ? Object.fromEntries(Object.entries(value).map(([key, own]) => [key, withCidrs(own)])) : value;
+}
+
+type Spell = (party: Party) => string;
+
+export function writeService(promise: ServicePromise, spell: Spell): object {
+  return {
+    id: promise.id,
+    listeners: promise.services.map((each) => ({
+      protocol: formatProtocol(each.protocol),
+      ports: formatPorts(each.ports),
+    })),
+    clients: promise.clients?.map(spell),
+    scopes: promise.scopes,
+    at: formatPlace(promise.place),
+  };
+}
+
+export function writeHost({ file, isConfig, defaultAction, rules, ...rest }: Host, spell: Spell): object {
+  return {
+    file,
+    deployment: rest.filling && rest.source,
+    patch: !isConfig || undefined,
+    settings: withCidrs(rest.settings),
+    defaultAction: defaultAction && { ingress: defaultAction.ingress, at: formatPlace(defaultAction.place) },
+    rules: rules.map((rule) => ({
+      name: rule.name,
+      deleted: rule.deleted || undefined,
+      protocol: rule.protocol,
+      ports: rule.ports?.map((each) => (each instanceof Ranges ? formatPorts(each) : each)),
+      sources: rule.sources?.map(spell),
+      at: formatPlace(rule.place),
+    })),
+  };
+}

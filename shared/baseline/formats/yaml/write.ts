@@ -1,0 +1,85 @@
+// Writes firewalls as baseline YAML.
+import { Document, isMap, visit } from "yaml";
+import type { Direction, Party, Rule } from "../../../model/rule.ts";
+import { tryCidr } from "../../../packets/address.ts";
+import { ALL_PORTS, formatIcmpTypes, formatPorts, formatProtocol, hasPorts, isIcmp } from "../../../packets/service.ts";
+import { groupBy, unique } from "../../../util/collections.ts";
+import { isBareTag } from "./parties.ts";
+
+/** A rule with its ends already in the baseline's words. */
+export interface SpelledRule extends Omit<Rule, "remote" | "local"> {
+  readonly remote: readonly string[];
+  readonly local?: readonly string[];
+}
+
+export interface SpelledFirewall extends Partial<Readonly<Record<Direction, readonly SpelledRule[]>>> {
+  readonly match: Readonly<Record<string, unknown>>;
+}
+
+/** An address, `*` or a service tag as the baseline writes it. */
+export function spellLiteral({ text }: Party): string {
+  return tryCidr(text) || isBareTag(text) ? text : `tag:${text}`;
+}
+
+export function oneOrList<T>(values: readonly T[]): T | readonly T[] {
+  return values.length === 1 ? (values[0] as T) : values;
+}
+
+function numbered(texts: readonly string[]): (string | number)[] {
+  return texts.map((text) => (/^\d+$/.test(text) ? Number(text) : text));
+}
+
+export function ruleFields(rule: SpelledRule): Record<string, unknown>[] {
+  const [from, to] = rule.direction === "ingress" ? [rule.remote, rule.local] : [rule.local, rule.remote];
+  return [...groupBy(rule.services, ({ protocol, ports }) => `${isIcmp(protocol)} ${ports.edges.join()}`).values()].map(
+    (services) => {
+      const [{ protocol, ports }] = services as [SpelledRule["services"][number]];
+      const limited = !ports.equals(ALL_PORTS);
+      return {
+        action: rule.action === "deny" ? "deny" : undefined,
+        from: from && oneOrList(from),
+        to: to && oneOrList(to),
+        protocol: oneOrList(numbered(services.map((each) => formatProtocol(each.protocol)))),
+        ports: limited && hasPorts(protocol) ? numbered(formatPorts(ports)) : undefined,
+        sourcePorts: rule.sourcePorts && hasPorts(protocol) ? numbered(formatPorts(rule.sourcePorts)) : undefined,
+        icmpTypes: limited && isIcmp(protocol) ? numbered(formatIcmpTypes(ports)) : undefined,
+        name: rule.name,
+        description: rule.description,
+      };
+    },
+  );
+}
+
+/** Where order does not matter, rules that differ only in their far end are written as one. */
+function gathered(rules: readonly SpelledRule[]): readonly SpelledRule[] {
+  if (rules.some(({ action }) => action === "deny")) return rules;
+  const alike = groupBy(rules, (rule) => JSON.stringify(ruleFields({ ...rule, remote: [] })));
+  return [...alike.values()].map((same) => ({
+    ...(same[0] as SpelledRule),
+    remote: unique(same.flatMap(({ remote }) => remote)),
+  }));
+}
+
+export function writeBaseline(firewalls: readonly SpelledFirewall[], comment: string): string {
+  const fields = (rules: readonly SpelledRule[] | undefined): unknown => rules && gathered(rules).flatMap(ruleFields);
+  const entries = firewalls.map(({ match, ingress, egress }) => ({
+    match,
+    ingress: fields(ingress),
+    egress: fields(egress),
+  }));
+  return `# ${comment}\n\n${writeDocument({ version: 1, firewalls: entries })}`;
+}
+
+export function writeDocument(contents: object): string {
+  const document = new Document(contents, { aliasDuplicateObjects: false });
+  // A match and a rule each fit on one line.
+  visit(document, {
+    Map(_key, node, path) {
+      if (path.filter(isMap).length >= 2) node.flow = true;
+    },
+    Seq(_key, node, path) {
+      if (path.filter(isMap).length >= 3) node.flow = true;
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}

@@ -1,0 +1,28 @@
+import type { AlertCheck } from "../../model/check-traits.ts";
+import type { Match } from "../../model/match.ts";
+import type { Severity } from "../../model/report.ts";
+
+/** A destination as the baseline names it: `slack`, `#channel`, `slack:VARIABLE`, `webhook:VARIABLE` or a topic's ARN. */
+export type Target = string;
+
+export interface Selector {
+  readonly checks?: readonly AlertCheck[];
+  readonly match?: Match;
+}
+
+interface Route extends Selector {
+  readonly severity?: Severity;
+  readonly to: readonly Target[];
+}
+
+export interface NotifySettings {
+  readonly severity: Severity;
+  /** Where a finding goes that no route sends to Slack. */
+  readonly to: readonly Target[];
+  readonly routes: readonly Route[];
+  /** The first that matches applies. */
+  readonly holds: readonly (Selector & { readonly ms: number })[];
+  readonly remindMs?: number;
+}
+
+export const DEFAULT_NOTIFY: NotifySettings = { severity: "medium", to: ["slack"], routes: [], holds: [] };

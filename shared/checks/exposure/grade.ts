@@ -1,0 +1,54 @@
+import type { NamedService } from "../../baseline/model/exposure.ts";
+import type { Reach, Severity } from "../../model/report.ts";
+import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import { ICMP, ICMPV6, parsePorts, TCP, UDP } from "../../packets/service.ts";
+import { unique } from "../../util/collections.ts";
+
+const GRADES: Record<"sensitive" | "other" | "web", Record<Reach, Severity>> = {
+  sensitive: { reachable: "critical", unknown: "high", latent: "medium", unattached: "low" },
+  other: { reachable: "high", unknown: "medium", latent: "low", unattached: "low" },
+  web: { reachable: "low", unknown: "low", latent: "info", unattached: "info" },
+};
+
+const WEB = PacketSet.union([
+  ...[TCP, UDP].map((protocol) => packetsFor({ protocol, ports: parsePorts("80, 443") })),
+  ...[ICMP, ICMPV6].map((protocol) => PacketSet.of({ protocol: Ranges.inclusive(protocol) })),
+]);
+
+/** Grades exposed traffic by what listens on its ports. */
+export class Grader {
+  readonly #services: readonly NamedService[];
+  /** All the packets for sensitive services. */
+  readonly sensitive: PacketSet;
+  /** Where it is known what listens on a host, only that is named. */
+  readonly known: readonly NamedService[] | undefined;
+  /** The packets for the services that a finding names. */
+  readonly named: PacketSet;
+
+  constructor(services: readonly NamedService[], known?: readonly NamedService[]) {
+    this.known = known;
+    this.#services = services;
+    this.sensitive = PacketSet.union(services.map(packetsFor));
+    this.named = known ? PacketSet.union(known.map(packetsFor)) : this.sensitive;
+  }
+
+  including(more: readonly NamedService[], known?: readonly NamedService[]): Grader {
+    return more.length === 0 && !known ? this : new Grader([...more, ...this.#services], known);
+  }
+
+  severity(traffic: PacketSet, reach: Reach): Severity {
+    if (traffic.overlaps(this.sensitive)) return GRADES.sensitive[reach];
+    return GRADES[WEB.covers(traffic) ? "web" : "other"][reach];
+  }
+
+  /** The sensitive services among the traffic, best known first. */
+  names(traffic: PacketSet): string[] {
+    const hit = traffic.services().intersect(this.sensitive);
+    return hit.isEmpty()
+      ? []
+      : unique(
+          (this.known ?? this.#services).filter((service) => hit.overlaps(packetsFor(service))).map(({ name }) => name),
+        );
+  }
+}

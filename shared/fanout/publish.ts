@@ -1,0 +1,48 @@
+// Stores the latest report, and the whole ledger for the command to read.
+import { LEDGER } from "../analysis/addresses/ledger.ts";
+import { htmlReport } from "../report/html/page.ts";
+import type { StateStore } from "../util/ports.ts";
+import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
+import { plural } from "../util/words.ts";
+import { readEach } from "./documents.ts";
+import { mergeReport } from "./merge.ts";
+import { ledgerOf, ROSTER, resultOf } from "./records.ts";
+import type { Job } from "./standard.ts";
+import { ADDRESS_KEY } from "./ties.ts";
+
+const ATTEMPTS = 5;
+const WAIT_SECONDS = 5;
+
+async function overwrite(state: StateStore, key: string, text: string): Promise<void> {
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    if (await state.write(key, text, (await state.read(key))?.revision)) return;
+  }
+  throw new StateError("write", state.location, key, `other writers came first ${ATTEMPTS} times`);
+}
+
+export async function publish(job: Job, edition: string): Promise<void> {
+  const { ports } = job;
+  const roster = await readDocument(ports.state, ROSTER);
+  const stored = roster.edition ?? "";
+  if (stored > edition) return;
+  // It is asked for before the roster is stored, so that no crash between the two can lose it.
+  if (stored < edition) return ports.queue.send([{ kind: "publish", edition }], WAIT_SECONDS);
+  const members = Object.entries(roster.members);
+  const reporting = members.flatMap(([id, { outline }]) => (outline?.reports.length ? id : []));
+  const results = await readEach(ports, reporting, resultOf);
+  // A scope whose findings cannot be fetched must not look clean.
+  for (const [id, member] of members) member.overdue ||= Boolean(member.outline?.reports.length) && !results.has(id);
+  const report = mergeReport(job, roster, results);
+  await overwrite(ports.state, "report.json", `${JSON.stringify(report)}\n`);
+  await overwrite(ports.state, "report.html", htmlReport(report));
+
+  const holding = members.flatMap(([id, { outline }]) =>
+    outline?.offers.some((key) => key.startsWith(ADDRESS_KEY)) ? id : [],
+  );
+  const ledgers = await readEach(ports, holding, ledgerOf);
+  const parts = [...ledgers.values()].flatMap((part) => Object.entries(part));
+  await updateDocument(ports.state, LEDGER, (ledger) => ({ ...ledger, ...Object.fromEntries(parts) }));
+  ports.log({ level: "info", event: "report-stored", findings: report.findings.length });
+  const lost = reporting.length - results.size + holding.length - ledgers.size;
+  if (lost > 0) throw new Error(`the stored report is incomplete, as ${plural(lost, "document")} could not be read`);
+}

@@ -1,0 +1,67 @@
+// What a deployment tells its functions, as JSON in the variable DRIFTWALL_SETTINGS. It holds no secret.
+import * as z from "zod";
+import { globMatches } from "../model/match.ts";
+import type { AwsSelection, ScopeSelection } from "../model/scope-selection.ts";
+import { InputError } from "../util/errors.ts";
+
+const texts = z.array(z.string()).readonly();
+
+const settingsSchema = z.strictObject({
+  /** The name of the secret that holds the variables of the destinations and of GitHub. */
+  secret: z.string(),
+  /** Left out, the baseline is the one that was packed with the code. */
+  github: z.strictObject({ repository: z.string(), ref: z.string().optional(), paths: texts }).optional(),
+  /** A cloud is read only if it is here. What is given replaces what the baseline's `scopes` say. */
+  aws: z
+    .strictObject({
+      regions: texts.optional(),
+      accounts: texts.optional(),
+      organization: z.strictObject({ units: texts, excludedUnits: texts }).optional(),
+      role: z.string().optional(),
+      externalId: z.string().optional(),
+    })
+    .optional(),
+  azure: z.strictObject({ subscriptions: texts.optional() }).optional(),
+  /** Globs on scope ids, besides those of the baseline. */
+  exclude: texts.optional(),
+  reportLocation: z.string().optional(),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+/** What a deployment must know of a baseline to grant what it needs. */
+export interface BaselineNeeds {
+  readonly aws?: AwsSelection;
+  readonly readsAzure: boolean;
+  /** The ARNs of the SNS topics that alerts go to. */
+  readonly topics: readonly string[];
+  /** The URLs of Terraform state. */
+  readonly remotes: readonly string[];
+  readonly files: readonly string[];
+  readonly notices: readonly string[];
+}
+
+export function parseSettings(text: string | undefined): Settings {
+  try {
+    return settingsSchema.parse(JSON.parse(text ?? ""));
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? z.prettifyError(error) : "it is not JSON";
+    throw new InputError(`DRIFTWALL_SETTINGS cannot be used: ${cause}`);
+  }
+}
+
+export function selectScopes({ aws, azure, exclude = [] }: Settings, written: ScopeSelection): ScopeSelection {
+  const isChosen = Boolean(aws?.accounts ?? aws?.organization);
+  return {
+    aws: aws && {
+      regions: aws.regions ?? written.aws?.regions ?? [],
+      accounts: isChosen ? aws.accounts : written.aws?.accounts,
+      organization: isChosen ? aws.organization : written.aws?.organization,
+      role: aws.role ?? written.aws?.role,
+      externalId: aws.externalId ?? written.aws?.externalId,
+    },
+    azure: azure && { subscriptions: azure.subscriptions ?? written.azure?.subscriptions ?? [] },
+    excludes: (scope) =>
+      written.excludes(scope) || exclude.some((glob) => globMatches(glob.toLowerCase(), scope.toLowerCase())),
+  };
+}

@@ -1,0 +1,36 @@
+// The messages on the queue. An upgrade finds older ones there, so fields may be added but never changed.
+import * as z from "zod";
+import { InputError } from "../util/errors.ts";
+
+const round = z.iso.datetime();
+const scope = z.string().regex(/^(aws:\w+:[\w-]+|azure:[\w-]+)$/);
+
+const taskSchema = z.discriminatedUnion("kind", [
+  /** Starts a round: finds the accounts and subscriptions. */
+  z.object({ kind: z.literal("plan") }),
+  /** Finds an account's regions. */
+  z.object({ kind: z.literal("list"), account: z.string().regex(/^\d{12}$/), round }),
+  z.object({ kind: z.literal("read"), scope, round }),
+  /** Reads a scope after change events, if they have settled. A late one looks for what a slow call has done by now. */
+  z.object({ kind: z.literal("rescan"), scope, token: z.string(), late: z.boolean().optional() }),
+  /** Judges a scope again from its stored snapshot. */
+  z.object({ kind: z.literal("judge"), scope }),
+  /** Takes in what the workers have found, and announces it. */
+  z.object({ kind: z.literal("gather"), poll: z.string().optional() }),
+  /** Stores the report. */
+  z.object({ kind: z.literal("publish"), edition: z.iso.datetime() }),
+]);
+
+export type Task = z.output<typeof taskSchema>;
+
+export function parseTask(message: unknown): Task {
+  const parsed = taskSchema.safeParse(message);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new InputError(`the message is no task of driftwall's (${issue?.path.join(".")}: ${issue?.message})`);
+}
+
+/** Whether it should not wait behind the thousands of reads of a round. */
+export function isUrgent({ kind }: Task): boolean {
+  return kind !== "list" && kind !== "read";
+}

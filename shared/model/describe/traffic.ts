@@ -1,0 +1,145 @@
+import { ADDRESSES, cidrs, formatAddress, IPV4, PUBLIC, toCidrs } from "../../packets/address.ts";
+import { type Box, PacketSet } from "../../packets/packet-set.ts";
+import { ANYONE, INTERNET, PEERS, peerName } from "../../packets/peers.ts";
+import { type Point, Ranges } from "../../packets/ranges.ts";
+import {
+  ALL_PORTS,
+  formatIcmpTypes,
+  formatPorts,
+  formatProtocol,
+  hasPorts,
+  ICMP,
+  ICMPV6,
+  isIcmp,
+  TCP,
+  UDP,
+} from "../../packets/service.ts";
+import { memoise, memoiseBy } from "../../util/cache.ts";
+import { groupBy, present } from "../../util/collections.ts";
+import type { ExamplePacket, TrafficPart } from "../report.ts";
+import type { Party, Rule } from "../rule.ts";
+
+/** How rules spell each named peer, by its point on the endpoint axis. */
+export type Labels = ReadonlyMap<Point, string>;
+
+export function labelsIn(rules: readonly Rule[]): Labels {
+  const labels = new Map<Point, string>();
+  const note = ({ entries, endpoints: { edges }, text }: Party): void => {
+    if (entries) entries.forEach(note);
+    else if (edges.length === 2 && typeof edges[0] === "string") labels.set(edges[0], text);
+  };
+  for (const { remote, local } of rules) {
+    remote.forEach(note);
+    local?.forEach(note);
+  }
+  return labels;
+}
+
+export function formatEndpoints(endpoints: Ranges, labels: Labels): string[] {
+  if (endpoints.equals(ANYONE)) return ["*"];
+  const internet = endpoints.covers(INTERNET) && !endpoints.covers(IPV4);
+  const rest = internet ? endpoints.subtract(INTERNET) : endpoints;
+  const peers = rest
+    .intersect(PEERS)
+    .spans()
+    .map(({ start, end }) => {
+      const name = peerName(String(start), String(end));
+      return name && (labels.get(start) ?? name);
+    });
+  const named = [...(internet ? ["Internet"] : []), ...toCidrs(rest), ...present(peers)];
+  // The unnamed peers that `*` leaves behind are reached through the addresses beside them.
+  return peers.includes(undefined) && !endpoints.overlaps(ADDRESSES) ? [...named, "other tags and groups"] : named;
+}
+
+/** Many boxes share an end or their ports, and each is spelled once. */
+function partMaker(labels: Labels): (box: Box, protocol: number | "all") => TrafficPart {
+  const spelled = memoiseBy(
+    (endpoints: Ranges) => formatEndpoints(endpoints, labels),
+    ({ edges }) => edges.map((edge) => (typeof edge === "number" ? edge : `${typeof edge} ${edge}`)).join(),
+  );
+  const [endsOf, portsOf] = [memoise(spelled), memoise(formatPorts)];
+  return ({ source, sourcePort, destination, port }, protocol) => {
+    const part = { sources: endsOf(source), destinations: endsOf(destination), protocol: formatProtocol(protocol) };
+    if (isIcmp(protocol) && !port.equals(ALL_PORTS)) return Object.assign(part, { icmpTypes: formatIcmpTypes(port) });
+    if (!hasPorts(protocol)) return part;
+    const ports = portsOf(port);
+    return Object.assign(part, sourcePort.equals(ALL_PORTS) ? { ports } : { ports, sourcePorts: portsOf(sourcePort) });
+  };
+}
+
+const FAMILIAR = [TCP, UDP, ICMP, ICMPV6];
+
+function familiarFirst(a: number, b: number): number {
+  const place = (protocol: number): number =>
+    FAMILIAR.includes(protocol) ? FAMILIAR.indexOf(protocol) : FAMILIAR.length + protocol;
+  return place(a) - place(b);
+}
+
+function protocolsIn(protocols: Ranges): number[] {
+  return protocols
+    .spans()
+    .flatMap(({ start, end }) =>
+      Array.from({ length: Number(end) - Number(start) }, (_, index) => Number(start) + index),
+    );
+}
+
+/** The set, exactly, as disjoint parts. Sources with equal ports share one. */
+export function toParts(traffic: PacketSet, labels: Labels): TrafficPart[] {
+  const toPart = partMaker(labels);
+  const unlimited = traffic.unlimited();
+  const byProtocols = groupBy(traffic.subtract(unlimited).boxes(), ({ protocol }) => protocol);
+  const each = [...byProtocols]
+    .flatMap(([protocols, boxes]) => protocolsIn(protocols).map((protocol) => ({ boxes, protocol })))
+    .sort((a, b) => familiarFirst(a.protocol, b.protocol))
+    .map(({ boxes, protocol }) => boxes.map((box) => toPart(box, protocol)));
+  return unlimited
+    .boxes()
+    .map((box) => toPart(box, "all"))
+    .concat(...each);
+}
+
+const TELLING_ADDRESSES = [
+  cidrs(["198.51.100.7"]),
+  cidrs(["203.0.113.7"]),
+  PUBLIC.intersect(IPV4),
+  cidrs(["2001:db8::7"]),
+  PUBLIC,
+];
+
+// Tried in turn, so that an example is a packet that someone might really send.
+const TELLING: readonly PacketSet[] = [
+  ...FAMILIAR.map((protocol) => ({ protocol: Ranges.inclusive(protocol) })),
+  ...TELLING_ADDRESSES.map((source) => ({ source })),
+  ...[22, 3389, 443].map((port) => ({ protocol: Ranges.inclusive(TCP), port: Ranges.inclusive(port) })),
+  { protocol: Ranges.inclusive(ICMP), port: Ranges.inclusive(8 * 256) },
+  { port: Ranges.inclusive(1, 65535) },
+  { sourcePort: Ranges.inclusive(49152, 65535) },
+].map((box) => PacketSet.of(box));
+
+/** Narrows a set towards its most telling packets; the first of them is the example. */
+export function telling(traffic: PacketSet): PacketSet {
+  const wanted = TELLING.reduce((left, preferred) => {
+    const narrowed = left.intersect(preferred);
+    return narrowed.overlaps(traffic) ? narrowed : left;
+  }, PacketSet.ALL);
+  return traffic.intersect(wanted);
+}
+
+export function examplePacket(traffic: PacketSet, labels: Labels): ExamplePacket | undefined {
+  const narrowed = telling(traffic);
+  const packet = narrowed.first();
+  if (!packet) return undefined;
+  const end = (field: "source" | "destination"): string => {
+    const point = packet[field];
+    if (typeof point === "string") return labels.get(point) ?? (point || "*");
+    return point === 0 && narrowed.values(field).equals(ANYONE) ? "*" : formatAddress(point);
+  };
+  const [protocol, port] = [Number(packet.protocol), Number(packet.port)];
+  return {
+    protocol: formatProtocol(protocol),
+    source: end("source"),
+    destination: end("destination"),
+    ...(hasPorts(protocol) && { sourcePort: Number(packet.sourcePort), port }),
+    ...(isIcmp(protocol) && { icmpType: port >> 8, icmpCode: port & 255 }),
+  };
+}

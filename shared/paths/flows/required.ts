@@ -1,0 +1,30 @@
+import type { Context } from "../../analysis/context.ts";
+import type { NetworkInterface } from "../../model/network.ts";
+import type { Service } from "../../packets/service.ts";
+import { docketOf } from "./docket.ts";
+import type { Hosts } from "./hosts.ts";
+import { hostsIn } from "./trial.ts";
+
+function overlap(a: Service, b: Service): boolean {
+  return (a.protocol === b.protocol || a.protocol === "all" || b.protocol === "all") && a.ports.overlaps(b.ports);
+}
+
+function includes({ addresses, unplaced, interfaces }: Hosts, one: NetworkInterface): boolean {
+  return (unplaced || one.addresses.some(({ ranges }) => addresses.overlaps(ranges))) && interfaces.includes(one);
+}
+
+/** Whether a baseline or a profile requires that one interface reach another on one of the services. */
+export function isRequired(
+  context: Context,
+  from: NetworkInterface,
+  to: NetworkInterface,
+  services: readonly Service[],
+): boolean {
+  return docketOf(context).trials.some(
+    (trial) =>
+      trial.kind === "require" &&
+      trial.services.some((own) => services.some((other) => overlap(own, other))) &&
+      hostsIn(trial.sources).some((hosts) => includes(hosts, from)) &&
+      hostsIn(trial.destinations).some((hosts) => includes(hosts, to)),
+  );
+}

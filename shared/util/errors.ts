@@ -1,0 +1,43 @@
+/** Where something is written. */
+export interface Place {
+  readonly file: string;
+  readonly line?: number;
+  /** The tool that wrote the file, and would write over an edit to it. */
+  readonly generatedBy?: "CDK" | "Helm";
+}
+
+export function formatPlace(place: Place): string {
+  return place.line === undefined ? place.file : `${place.file}:${place.line}`;
+}
+
+/** Input that the user can mend. It is shown without a stack trace, and the command exits with 2. */
+export class InputError extends Error {
+  override readonly name = "InputError";
+  readonly reason: string;
+  readonly place: Place | undefined;
+
+  constructor(reason: string, place?: Place) {
+    super(place ? `${formatPlace(place)}: ${reason}` : reason);
+    this.reason = reason;
+    this.place = place;
+  }
+}
+
+/** Runs a parser that does not know where its text came from, and gives its errors that place. */
+export function at<T>(place: Place | undefined, parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    throw error instanceof InputError && !error.place ? new InputError(error.reason, place) : error;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** A stretch of a file. The offsets fit `String.slice` on its decoded text. */
+export interface Span extends Place {
+  readonly start: number;
+  readonly end: number;
+}

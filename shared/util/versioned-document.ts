@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
+import { InputError } from "./errors.ts";
+import type { StateStore } from "./ports.ts";
+
+/** The store could not be read or written. Nothing is known to be wrong with its data; the command exits with 3. */
+export class StateError extends Error {
+  override readonly name = "StateError";
+
+  constructor(action: "read" | "write", location: string, key: string, cause: string) {
+    super(`could not ${action} ${key} in the state store ${location}: ${cause}`);
+  }
+}
+
+/** Something remembered between scans, stored as `{ "version": 1, "data": ... }`. */
+export interface DocumentDefinition<T> {
+  readonly key: string;
+  /** Raise it when an older driftwall would misread the data or drop a part of it. */
+  readonly version: number;
+  /** Reads the plain JSON data of this version and of every earlier one. */
+  readonly schema: z.ZodType<T>;
+  /** The value before the first write. */
+  readonly empty: T;
+}
+
+// A conflict means that another writer finished, so even the unluckiest of this many writers gets its turn.
+const ATTEMPTS = 100;
+
+const envelope = z.object({ version: z.int().positive(), data: z.unknown().optional() });
+
+export async function readDocument<T>(store: StateStore, definition: DocumentDefinition<T>): Promise<T> {
+  const stored = await store.read(definition.key);
+  return decode(stored?.text, store, definition);
+}
+
+/**
+ * Stores what `change` makes of the current value, and gives that. After a conflict `change` runs again on the newer
+ * value, which may already hold its own result (when a reply was lost), so it must be safe to repeat.
+ */
+export async function updateDocument<T>(
+  store: StateStore,
+  definition: DocumentDefinition<T>,
+  change: (current: T) => T,
+): Promise<T> {
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const stored = await store.read(definition.key);
+    const current = decode(stored?.text, store, definition);
+    const before = encode(current, definition);
+    const next = change(current);
+    const after = encode(next, definition);
+    if (after === before || (await store.write(definition.key, after, stored?.revision))) return next;
+  }
+  throw new StateError("write", store.location, definition.key, `other writers came first ${ATTEMPTS} times`);
+}
+
+// Going through the schema puts fields in one order, and never stores what the next scan would refuse.
+function encode<T>(value: T, { version, schema }: DocumentDefinition<T>): string {
+  return `${JSON.stringify({ version, data: schema.parse(value) })}\n`;
+}
+
+function decode<T>(text: string | undefined, store: StateStore, definition: DocumentDefinition<T>): T {
+  if (text === undefined) return structuredClone(definition.empty);
+
+  const subject = `${definition.key} in the state store ${store.location}`;
+  const damaged = (cause: string): InputError =>
+    new InputError(`${subject} is damaged (${cause}). It was left as it is: restore it, or remove it to start afresh`);
+
+  // trim() also drops the byte order mark that an editor may have added.
+  const json = text.trim();
+  if (json === "") throw damaged("it is empty");
+  const outer = envelope.safeParse(parseJson(json, damaged));
+  if (!outer.success) throw damaged("it has no valid version");
+
+  const { version, data } = outer.data;
+  if (version > definition.version) {
+    throw new InputError(
+      `${subject} was written by a newer driftwall (version ${version}; this one reads up to ${definition.version}). ` +
+        "It was left as it is: upgrade driftwall",
+    );
+  }
+  const inner = definition.schema.safeParse(data);
+  if (inner.success) return inner.data;
+  const [issue] = inner.error.issues;
+  throw damaged(`${toDotPath(["data", ...(issue?.path ?? [])])}: ${issue?.message}`);
+}
+
+function parseJson(json: string, damaged: (cause: string) => InputError): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    throw damaged("it is not valid JSON");
+  }
+}
