@@ -1,15 +1,15 @@
 import type { TokenCredential } from "@azure/identity";
 import pLimit from "p-limit";
 import type { ScopeSelection } from "../shared/model/scope-selection.ts";
-import type { Listing, Snapshot } from "../shared/snapshot/snapshot.ts";
+import type { ScopeListing, Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { AwsCredentials } from "./aws/clients.ts";
 import type { AwsAccounts } from "./aws/scopes.ts";
 import type { AzureTenant } from "./azure/scopes.ts";
-import type { Patience } from "./scope-reader.ts";
+import type { ReadRetryPolicy } from "./scope-reader.ts";
 
-const AT_ONCE = 6;
-const NOTHING: Listing = { ids: [], failures: [] };
+const SCOPES_AT_ONCE = 6;
+const EMPTY_LISTING: ScopeListing = { ids: [], failures: [] };
 
 export interface CollectOptions {
   /** Called as each scope is finished. */
@@ -20,14 +20,14 @@ export interface CollectOptions {
   readonly azureCredential?: TokenCredential;
   /** A certificate (PEM) to trust for Azure Resource Manager in place of the public authorities. */
   readonly azureCa?: string;
-  readonly patience?: Partial<Patience>;
+  readonly retry?: Partial<ReadRetryPolicy>;
   /** Tries each permission once in place of reading, so that a snapshot has errors and no replies. */
   readonly probe?: boolean;
 }
 
 /**
- * The selected clouds, one step at a time. No step needs an earlier one, so each can run in another process; steps on
- * one object share credentials. What cannot be read is an error in a snapshot, never an exception.
+ * Reads the selected clouds one step at a time. No step needs an earlier one, so each can run in another process;
+ * steps on one object share credentials. A failed read is an error in a snapshot, never an exception.
  */
 export class Clouds {
   readonly #selection: ScopeSelection;
@@ -41,24 +41,24 @@ export class Clouds {
   }
 
   /** The ids of the AWS accounts. */
-  async listAccounts(): Promise<Listing> {
-    return this.#selection.aws ? (await this.#openAws()).list() : NOTHING;
+  async listAccounts(): Promise<ScopeListing> {
+    return this.#selection.aws ? (await this.#openAws()).list() : EMPTY_LISTING;
   }
 
   /** The scopes of one AWS account, excluded ones too. */
-  async listAccountScopes(account: string): Promise<Listing> {
+  async listAccountScopes(account: string): Promise<ScopeListing> {
     return (await this.#openAws()).listScopes(account);
   }
 
   /** The scopes of the Azure subscriptions, excluded ones too. */
-  async listSubscriptionScopes(): Promise<Listing> {
-    return this.#selection.azure ? (await this.#openAzure()).listScopes() : NOTHING;
+  async listSubscriptionScopes(): Promise<ScopeListing> {
+    return this.#selection.azure ? (await this.#openAzure()).listScopes() : EMPTY_LISTING;
   }
 
   /** Every scope of both clouds. */
-  async listScopes(): Promise<Listing> {
+  async listScopes(): Promise<ScopeListing> {
     const [accounts, azure] = await Promise.all([this.listAccounts(), this.listSubscriptionScopes()]);
-    const aws = await pLimit(AT_ONCE).map(accounts.ids, (account) => this.listAccountScopes(account));
+    const aws = await pLimit(SCOPES_AT_ONCE).map(accounts.ids, (account) => this.listAccountScopes(account));
     return {
       ids: [...aws, azure].flatMap(({ ids }) => ids),
       failures: [accounts, ...aws, azure].flatMap(({ failures }) => failures),
@@ -92,7 +92,7 @@ export async function collect(selection: ScopeSelection, options: CollectOptions
   const clouds = new Clouds(selection, options);
   const { ids, failures } = await clouds.listScopes();
   let done = 0;
-  const snapshots = await pLimit(AT_ONCE).map(ids, async (scope) => {
+  const snapshots = await pLimit(SCOPES_AT_ONCE).map(ids, async (scope) => {
     const snapshot = await clouds.collectScope(scope);
     options.onProgress?.(++done, ids.length, scope);
     return snapshot;

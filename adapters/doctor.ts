@@ -1,7 +1,7 @@
 // Tries the state store, the destinations of alerts, and GitHub.
 
 import { randomUUID } from "node:crypto";
-import { targetsOf } from "../shared/alerts/routing.ts";
+import { allTargets } from "../shared/alerts/routing.ts";
 import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
 import type { FixSettings } from "../shared/baseline/model/fix.ts";
 import type { NotifySettings, Target } from "../shared/baseline/model/notify.ts";
@@ -11,16 +11,16 @@ import { messageOf } from "../shared/util/errors.ts";
 import type { StateStore } from "../shared/util/ports.ts";
 import { readDocument } from "../shared/util/versioned-document.ts";
 import { listOf } from "../shared/util/words.ts";
-import { destinationsFrom } from "./destinations.ts";
-import { type Environment, PATIENCE } from "./http.ts";
+import { openDestinations } from "./destinations.ts";
+import { DEFAULT_RETRY, type Environment } from "./http.ts";
 
 const KEY = "doctor.json";
 const TITLE = "Test message from driftwall doctor";
 /** Someone is waiting, so a destination that is down is not retried for long. */
-const BRIEFLY = { ...PATIENCE, totalMs: 3000 };
+const SHORT_RETRY = { ...DEFAULT_RETRY, totalMs: 3000 };
 
-/** Runs `work`, which says what it proved or throws what is wrong. */
-async function attempt(kind: Trial["kind"], subject: string, work: () => Promise<string>): Promise<Trial> {
+/** Runs `work`, which returns a success message or throws. */
+async function runTrial(kind: Trial["kind"], subject: string, work: () => Promise<string>): Promise<Trial> {
   try {
     return { kind, subject, status: "ok", message: await work() };
   } catch (error) {
@@ -29,7 +29,7 @@ async function attempt(kind: Trial["kind"], subject: string, work: () => Promise
 }
 
 export function tryState(state: StateStore): Promise<Trial> {
-  return attempt("state", "State store", async () => {
+  return runTrial("state", "State store", async () => {
     await readDocument(state, LEDGER);
     const before = (await state.read(KEY))?.revision;
     const write = (): Promise<boolean> => state.write(KEY, `${JSON.stringify({ probe: randomUUID() })}\n`, before);
@@ -48,12 +48,12 @@ export function tryDestinations(
   settings: NotifySettings | undefined,
   send: boolean,
 ): Promise<Trial[]> {
-  return Promise.all(targetsOf(settings).map((target) => tryDestination(env, target, send)));
+  return Promise.all(allTargets(settings).map((target) => tryDestination(env, target, send)));
 }
 
 async function tryDestination(env: Environment, target: Target, send: boolean): Promise<Trial> {
-  const trial = await attempt("destination", target === "slack" ? "Slack" : target, async () => {
-    const destination = destinationsFrom(env, { ...DEFAULT_NOTIFY, to: [target] }, BRIEFLY).get(target);
+  const trial = await runTrial("destination", target === "slack" ? "Slack" : target, async () => {
+    const destination = openDestinations(env, { ...DEFAULT_NOTIFY, to: [target] }, SHORT_RETRY).get(target);
     if (!send || !destination) return "its settings are complete, and no message was sent";
     if ("post" in destination) {
       const text = `${TITLE}: alerts can be posted here.`;
@@ -69,9 +69,9 @@ async function tryDestination(env: Environment, target: Target, send: boolean): 
   return send || trial.status === "failed" ? trial : { ...trial, status: "skipped" };
 }
 
-/** Writes nothing. `fix` says that pull requests are wanted. */
+/** Writes nothing. With `fix`, also checks the permissions for pull requests. */
 export function tryGitHub(env: Environment, repository: string, fix: FixSettings | undefined): Promise<Trial> {
-  return attempt("github", "GitHub", async () => {
+  return runTrial("github", "GitHub", async () => {
     const { checkGitHub } = await import("./github/check.ts");
     const unverified = await checkGitHub(env, repository, { ref: fix?.base, pullRequests: fix !== undefined });
     if (!fix) return `${repository} can be read`;

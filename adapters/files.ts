@@ -8,7 +8,7 @@ function codeOf(error: unknown): unknown {
   return error instanceof Error && "code" in error ? error.code : undefined;
 }
 
-async function explained<T>(file: string, action: () => Promise<T>): Promise<T> {
+async function withInputErrors<T>(file: string, action: () => Promise<T>): Promise<T> {
   try {
     return await action();
   } catch (error) {
@@ -19,7 +19,7 @@ async function explained<T>(file: string, action: () => Promise<T>): Promise<T> 
 
 export const localFiles: Files = {
   kind: (path) =>
-    explained(path, async () => {
+    withInputErrors(path, async () => {
       try {
         return (await stat(path)).isDirectory() ? "folder" : "file";
       } catch (error) {
@@ -28,10 +28,10 @@ export const localFiles: Files = {
       }
     }),
 
-  list: (folder) => explained(folder, async () => (await readdir(folder)).sort()),
+  list: (folder) => withInputErrors(folder, async () => (await readdir(folder)).sort()),
 
   read: (file) =>
-    explained(file, async () => {
+    withInputErrors(file, async () => {
       const { size } = await stat(file);
       if (size > MAX_FILE_MEGABYTES * 2 ** 20)
         throw new InputError(`larger than the limit of ${MAX_FILE_MEGABYTES} MB`, { file });

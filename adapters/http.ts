@@ -7,18 +7,17 @@ import { InputError } from "../shared/util/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export interface Patience {
+export interface RetryPolicy {
   readonly requestMs: number;
   readonly firstPauseMs: number;
   /** No attempt starts later than this, so that a Lambda lives to report the failure. */
   readonly totalMs: number;
 }
 
-export const PATIENCE: Patience = { requestMs: 10_000, firstPauseMs: 500, totalMs: 90_000 };
+export const DEFAULT_RETRY: RetryPolicy = { requestMs: 10_000, firstPauseMs: 500, totalMs: 90_000 };
 const RETRIES = 4;
 
-/** A failure that a later attempt may not meet. */
-class Setback extends Error {
+class RetryableError extends Error {
   readonly waitMs: number;
 
   constructor(cause: string, waitMs = 0) {
@@ -27,16 +26,19 @@ class Setback extends Error {
   }
 }
 
-export function isPassing({ status }: Response): boolean {
+export function isRetryable({ status }: Response): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 
-/** For a reader to throw when the answer means "not now". `Retry-After` is in seconds, or a date. */
-export function setback(response: Response, cause: string): Error {
+/** The error for `Post.read` to throw on a temporary failure. `Retry-After` is in seconds, or a date. */
+export function retryableError(response: Response, cause: string): Error {
   const header = response.headers.get("retry-after") ?? "";
   const asked = /^[\d.]+$/.test(header) ? Number(header) : Math.ceil((Date.parse(header) - Date.now()) / 1000);
   const seconds = Math.max(0, asked || 0);
-  return new Setback(`it answered ${cause}${seconds ? ` and asked for a wait of ${seconds} s` : ""}`, seconds * 1000);
+  return new RetryableError(
+    `it answered ${cause}${seconds ? ` and asked for a wait of ${seconds} s` : ""}`,
+    seconds * 1000,
+  );
 }
 
 export function parseUrl(variable: string, text: string): URL {
@@ -55,23 +57,26 @@ interface Post<T> {
   readonly read: (response: Response, body: string) => T;
 }
 
-export async function postJson<T>(post: Post<T>, patience: Patience): Promise<T> {
-  const deadline = Date.now() + patience.totalMs;
+export async function postJson<T>(post: Post<T>, retry: RetryPolicy): Promise<T> {
+  const deadline = Date.now() + retry.totalMs;
   try {
-    return await pRetry(() => attempt(post, patience.requestMs), {
+    return await pRetry(() => postOnce(post, retry.requestMs), {
       retries: RETRIES,
-      minTimeout: patience.firstPauseMs,
+      minTimeout: retry.firstPauseMs,
       onFailedAttempt: async (error) => {
-        if (!(error instanceof Setback) || error.retriesLeft === 0 || Date.now() + error.waitMs > deadline) throw error;
+        if (!(error instanceof RetryableError) || error.retriesLeft === 0 || Date.now() + error.waitMs > deadline)
+          throw error;
         await sleep(error.waitMs);
       },
     });
   } catch (error) {
-    throw error instanceof Setback ? new DeliveryError(`could not post to ${post.name}: ${error.message}`) : error;
+    throw error instanceof RetryableError
+      ? new DeliveryError(`could not post to ${post.name}: ${error.message}`)
+      : error;
   }
 }
 
-async function attempt<T>({ url, token, payload, read }: Post<T>, timeoutMs: number): Promise<T> {
+async function postOnce<T>({ url, token, payload, read }: Post<T>, timeoutMs: number): Promise<T> {
   const request: RequestInit = {
     method: "POST",
     headers: { "content-type": "application/json; charset=utf-8", ...(token && { authorization: `Bearer ${token}` }) },
@@ -83,7 +88,7 @@ async function attempt<T>({ url, token, payload, read }: Post<T>, timeoutMs: num
   const [response, body] = await fetch(url, request)
     .then(async (reply) => [reply, await reply.text()] as const)
     .catch((error: unknown) => {
-      throw new Setback(describeNetworkError(error));
+      throw new RetryableError(describeNetworkError(error));
     });
   return read(response, body);
 }

@@ -7,20 +7,20 @@ import type { Reply, Snapshot } from "../shared/snapshot/snapshot.ts";
 
 const CALLS_AT_ONCE = 8;
 const MAX_DELAY_MS = 60_000;
-/** A silent server costs a whole timeout for each try, so it gets fewer than a busy one. */
-const TRIES_WHEN_SILENT = 2;
+/** A server that does not answer costs a whole timeout for each try, so it gets fewer tries than a busy one. */
+const TRIES_ON_TIMEOUT = 2;
 
 /** How long one request is waited for, and how often it is repeated. */
-export interface Patience {
+export interface ReadRetryPolicy {
   readonly retries: number;
   /** Doubles with each retry. */
   readonly firstDelayMs: number;
   readonly timeoutMs: number;
 }
 
-const PATIENCE: Patience = { retries: 5, firstDelayMs: 250, timeoutMs: 30_000 };
+const DEFAULT_RETRY: ReadRetryPolicy = { retries: 5, firstDelayMs: 250, timeoutMs: 30_000 };
 
-/** A cloud's account of an error. */
+/** An SDK's error, interpreted for one cloud. */
 export interface Diagnosis extends Omit<ReadError, "call"> {
   /** Trying again may help. */
   readonly transient: boolean;
@@ -40,31 +40,30 @@ export interface Page<T> {
   readonly next?: string | null;
 }
 
-/** What a read gives instead of a value when its call's `absent` holds. A failed read gives `undefined`. */
+/** The result of a read whose error satisfies the call's `absent`. A failed read gives `undefined`. */
 export const ABSENT = null;
 
-class Silence extends Error {}
+class TimeoutError extends Error {}
 
-/** Makes one scope's calls, within bounds of time and number, and keeps their replies and failures. */
+/** Makes one scope's calls, with timeouts, retries and limited concurrency, and keeps the replies and failures. */
 export class ScopeReader {
   readonly #time = new Date().toISOString();
   readonly #limit = pLimit(CALLS_AT_ONCE);
   readonly #replies: Reply[] = [];
   readonly #failures = new Map<string, { error: ReadError; items: string[] }>();
-  /** Calls that went unanswered. Making them for a thousand more resources would stall the scan. */
-  readonly #silent = new Map<string, Silence>();
+  /** Permissions whose call timed out. Repeating such a call for a thousand more resources would stall the scan. */
+  readonly #timedOut = new Map<string, TimeoutError>();
   readonly #diagnose: (error: unknown, permission: string) => Diagnosis;
-  readonly #patience: Patience;
-  #wasAnswered = false;
+  readonly #retry: ReadRetryPolicy;
+  #anySucceeded = false;
 
-  constructor(diagnose: (error: unknown, permission: string) => Diagnosis, patience?: Partial<Patience>) {
+  constructor(diagnose: (error: unknown, permission: string) => Diagnosis, retry?: Partial<ReadRetryPolicy>) {
     this.#diagnose = diagnose;
-    this.#patience = { ...PATIENCE, ...patience };
+    this.#retry = { ...DEFAULT_RETRY, ...retry };
   }
 
-  /** Whether any call has succeeded. */
-  get wasAnswered(): boolean {
-    return this.#wasAnswered;
+  get anySucceeded(): boolean {
+    return this.#anySucceeded;
   }
 
   get<T>(call: Call, send: (signal: AbortSignal) => Promise<T>): Promise<T | typeof ABSENT | undefined> {
@@ -100,7 +99,7 @@ export class ScopeReader {
     const replies = this.#replies.toSorted((a, b) => (a.file < b.file ? -1 : 1));
     const errors = [...this.#failures]
       .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([, { error, items }]) => ({ ...error, message: error.message + naming(items) }));
+      .map(([, { error, items }]) => ({ ...error, message: error.message + itemsSuffix(items) }));
     return { scope, time: this.#time, replies, errors };
   }
 
@@ -108,11 +107,11 @@ export class ScopeReader {
     return this.#limit(async () => {
       try {
         const value = await read();
-        this.#wasAnswered = true;
+        this.#anySucceeded = true;
         return value;
       } catch (error) {
         if (call.absent?.(error)) return ABSENT;
-        if (error instanceof Silence) this.#silent.set(call.permission, error);
+        if (error instanceof TimeoutError) this.#timedOut.set(call.permission, error);
         this.#record(call, error);
         return undefined;
       }
@@ -120,20 +119,20 @@ export class ScopeReader {
   }
 
   async #request<T>({ permission }: Call, send: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const silence = this.#silent.get(permission);
-    if (silence) throw silence;
-    const { retries, firstDelayMs, timeoutMs } = this.#patience;
-    let silences = 0;
+    const timeout = this.#timedOut.get(permission);
+    if (timeout) throw timeout;
+    const { retries, firstDelayMs, timeoutMs } = this.#retry;
+    let timeouts = 0;
     // p-retry treats some kinds of error in its own way, so they pass through it wrapped.
     const attempt = (): Promise<T> =>
-      within(timeoutMs, send).catch((cause: unknown) => Promise.reject(new Error("failed", { cause })));
+      withTimeout(timeoutMs, send).catch((cause: unknown) => Promise.reject(new Error("failed", { cause })));
     return pRetry(attempt, {
       retries,
       minTimeout: firstDelayMs,
       maxTimeout: MAX_DELAY_MS,
       randomize: true,
       shouldRetry: async ({ cause, retriesLeft }) => {
-        if (cause instanceof Silence) return ++silences < TRIES_WHEN_SILENT;
+        if (cause instanceof TimeoutError) return ++timeouts < TRIES_ON_TIMEOUT;
         const { transient, retryAfterMs = 0 } = this.#diagnose(cause, permission);
         if (!transient || retriesLeft === 0 || retryAfterMs > MAX_DELAY_MS) return false;
         await sleep(retryAfterMs);
@@ -145,7 +144,7 @@ export class ScopeReader {
   /** The same failure for many resources is one error. */
   #record({ permission, item }: Call, cause: unknown): void {
     const { code, message, hint } =
-      cause instanceof Silence
+      cause instanceof TimeoutError
         ? { code: "Timeout", message: cause.message, hint: undefined }
         : this.#diagnose(cause, permission);
     const key = `${permission} ${code}`;
@@ -157,19 +156,19 @@ export class ScopeReader {
 }
 
 /** A race as well as a signal, because an SDK that is waiting for credentials ignores the signal. */
-function within<T>(timeoutMs: number, send: (signal: AbortSignal) => Promise<T>): Promise<T> {
+function withTimeout<T>(timeoutMs: number, send: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   let timer: NodeJS.Timeout;
   return new Promise<T>((resolve, reject) => {
     timer = setTimeout(() => {
-      reject(new Silence(`No answer within ${timeoutMs / 1000} s.`));
+      reject(new TimeoutError(`No answer within ${timeoutMs / 1000} s.`));
       controller.abort();
     }, timeoutMs);
     send(controller.signal).then(resolve, reject);
   }).finally(() => clearTimeout(timer));
 }
 
-function naming([first, ...others]: readonly string[]): string {
+function itemsSuffix([first, ...others]: readonly string[]): string {
   if (first === undefined) return "";
   return others.length === 0 ? ` (for ${first})` : ` (for ${first} and ${others.length} more)`;
 }

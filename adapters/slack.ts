@@ -1,39 +1,47 @@
 import * as z from "zod";
 import { DeliveryError, type Posted, type SlackDestination } from "../shared/alerts/destination.ts";
 import { InputError } from "../shared/util/errors.ts";
-import { type Environment, isPassing, PATIENCE, type Patience, parseUrl, postJson, setback } from "./http.ts";
+import {
+  DEFAULT_RETRY,
+  type Environment,
+  isRetryable,
+  parseUrl,
+  postJson,
+  type RetryPolicy,
+  retryableError,
+} from "./http.ts";
 
 const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false };
 
 /** Prefers the bot token when both it and a webhook are set. */
-export function slackFromEnvironment(env: Environment, patience: Patience = PATIENCE): SlackDestination {
+export function slackFromEnvironment(env: Environment, retry: RetryPolicy = DEFAULT_RETRY): SlackDestination {
   const webhook = env.SLACK_WEBHOOK_URL?.trim();
   const token = env.SLACK_BOT_TOKEN?.trim();
   const channel = env.SLACK_CHANNEL?.trim();
   if (token && channel) {
     if (!/^[!-~]+$/.test(token)) throw new InputError("SLACK_BOT_TOKEN holds a character that no Slack token has");
     const api = parseUrl("SLACK_API_URL", env.SLACK_API_URL?.trim() || "https://slack.com/api");
-    return slackBot(api, token, channel, patience);
+    return slackBot(api, token, channel, retry);
   }
-  if (webhook) return slackWebhook(parseUrl("SLACK_WEBHOOK_URL", webhook), patience);
+  if (webhook) return slackWebhook(parseUrl("SLACK_WEBHOOK_URL", webhook), retry);
   const missing = token ? " (SLACK_CHANNEL is missing)" : channel ? " (SLACK_BOT_TOKEN is missing)" : "";
   throw new InputError(`to post to Slack, set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN with SLACK_CHANNEL${missing}`);
 }
 
-export function slackWebhook(url: URL, patience: Patience): SlackDestination {
+export function slackWebhook(url: URL, retry: RetryPolicy): SlackDestination {
   const read = (response: Response, body: string): Posted | undefined => readReply(response, body, false);
   return {
-    post: (message) => postJson({ name: "Slack", url, payload: { ...message, ...NO_PREVIEWS }, read }, patience),
+    post: (message) => postJson({ name: "Slack", url, payload: { ...message, ...NO_PREVIEWS }, read }, retry),
     update: () => Promise.reject(new DeliveryError("a Slack webhook cannot change a message", { refused: true })),
   };
 }
 
-function slackBot(api: URL, token: string, channel: string, patience: Patience): SlackDestination {
+function slackBot(api: URL, token: string, channel: string, retry: RetryPolicy): SlackDestination {
   const read = (response: Response, body: string): Posted | undefined => readReply(response, body, true);
   const call = (method: string, payload: object): Promise<Posted | undefined> => {
     const url = new URL(api);
     url.pathname = url.pathname.replace(/\/*$/, `/${method}`);
-    return postJson({ name: "Slack", url, token, payload, read }, patience);
+    return postJson({ name: "Slack", url, token, payload, read }, retry);
   };
   return {
     post: (message, reply) =>
@@ -49,7 +57,13 @@ function slackBot(api: URL, token: string, channel: string, patience: Patience):
   };
 }
 
-const PASSING_ERRORS = new Set(["ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable"]);
+const RETRYABLE_ERRORS = new Set([
+  "ratelimited",
+  "rate_limited",
+  "internal_error",
+  "fatal_error",
+  "service_unavailable",
+]);
 
 function readReply(response: Response, body: string, viaBot: boolean): Posted | undefined {
   const reply = parseApiReply(body);
@@ -60,7 +74,7 @@ function readReply(response: Response, body: string, viaBot: boolean): Posted | 
   // A proxy's error page can quote the request, so nothing but a bare error code is shown.
   const code = /^[a-z_]{1,60}$/.exec(reply?.error ?? body.trim())?.[0];
   const cause = code ?? `HTTP ${response.status}`;
-  if (isPassing(response) || PASSING_ERRORS.has(cause)) throw setback(response, cause);
+  if (isRetryable(response) || RETRYABLE_ERRORS.has(cause)) throw retryableError(response, cause);
   throw new DeliveryError(`Slack refused the message (${cause}): ${hintFor(cause, viaBot)}`, { refused: true });
 }
 

@@ -2,13 +2,13 @@ import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseJson } from "../shared/input/json.ts";
 import { readText } from "../shared/input/text.ts";
-import { MANIFEST_FILE, manifestOf, readManifest } from "../shared/snapshot/manifest.ts";
+import { buildManifest, MANIFEST_FILE, readManifest } from "../shared/snapshot/manifest.ts";
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError, messageOf } from "../shared/util/errors.ts";
 import { localFiles } from "./files.ts";
 
-/** Replies left from an earlier snapshot would pass for current ones, so a folder is replaced whole, and only if it is ours. */
-async function refuseIfForeign(folder: string): Promise<void> {
+/** Old replies would pass for current ones, so a folder is replaced whole, and must hold only a snapshot. */
+async function refuseUnknownFiles(folder: string): Promise<void> {
   if ((await localFiles.kind(folder)) === undefined) return;
   const names = await readdir(folder);
   const path = join(folder, MANIFEST_FILE);
@@ -16,9 +16,9 @@ async function refuseIfForeign(folder: string): Promise<void> {
     ? readManifest(parseJson(await readText(localFiles, path), path))
     : undefined;
   const ours = manifest ? [MANIFEST_FILE, ...manifest.files] : [];
-  const foreign = names.find((name) => !ours.includes(name) && name !== ".DS_Store");
-  if (foreign)
-    throw new InputError(`"${foreign}" is not part of an earlier snapshot: move it, or choose another --out`, {
+  const unknown = names.find((name) => !ours.includes(name) && name !== ".DS_Store");
+  if (unknown)
+    throw new InputError(`"${unknown}" is not part of an earlier snapshot: move it, or choose another --out`, {
       file: folder,
     });
 }
@@ -29,10 +29,10 @@ export async function saveSnapshot(root: string, snapshot: Snapshot): Promise<vo
   // Hidden until it is whole, so that a scan never reads half of it.
   const [folder, draft] = [join(root, name), join(root, `.${name}`)];
   try {
-    await refuseIfForeign(folder);
+    await refuseUnknownFiles(folder);
     await rm(draft, { recursive: true, force: true });
     await mkdir(draft, { recursive: true });
-    for (const { file, body } of [...snapshot.replies, manifestOf(snapshot)])
+    for (const { file, body } of [...snapshot.replies, buildManifest(snapshot)])
       await writeFile(join(draft, file), `${JSON.stringify(body, undefined, 2)}\n`);
     await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);

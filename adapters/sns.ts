@@ -2,7 +2,7 @@ import { DeliveryError, type JsonDestination } from "../shared/alerts/destinatio
 import { lazy } from "../shared/util/cache.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import { clientConfig } from "./aws/clients.ts";
-import type { Patience } from "./http.ts";
+import type { RetryPolicy } from "./http.ts";
 
 /** SNS takes a subject of fewer than 100 characters, on one line. */
 function subjectOf(title: string): string {
@@ -10,7 +10,7 @@ function subjectOf(title: string): string {
 }
 
 /** Publishes with the AWS SDK's usual credentials, in the topic's own region. */
-export function snsTopic(arn: string, { requestMs }: Patience): JsonDestination {
+export function snsTopic(arn: string, { requestMs }: RetryPolicy): JsonDestination {
   const connect = lazy(async () => {
     const { PublishCommand, SNSClient } = await import("@aws-sdk/client-sns");
     const client = new SNSClient({

@@ -7,8 +7,8 @@ import { present } from "../shared/util/collections.ts";
 import { InputError, messageOf } from "../shared/util/errors.ts";
 
 /** The path and each folder above it, nearest first. */
-export function upwards(path: string): string[] {
-  return dirname(path) === path ? [path] : [path, ...upwards(dirname(path))];
+export function ancestors(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...ancestors(dirname(path))];
 }
 
 /** A path from a folder, with forward slashes. Undefined where it lies outside. */
@@ -18,19 +18,19 @@ export function pathFrom(folder: string, path: string): string | undefined {
 }
 
 /** The root of the clone that a path lies in. */
-export function cloneAround(path: string): string | undefined {
-  return upwards(resolve(path)).find((folder) => existsSync(join(folder, ".git")));
+export function findCloneRoot(path: string): string | undefined {
+  return ancestors(resolve(path)).find((folder) => existsSync(join(folder, ".git")));
 }
 
-/** Where a diff of these files starts, as `git apply` takes no path that leads out of the folder that it runs in. */
+/** The folder that a diff's paths start from, as `git apply` refuses paths outside the folder that it runs in. */
 export function folderToPatch(files: readonly string[], baseline: string): string {
   const holdsAll = (folder: string): boolean => files.every((file) => (pathFrom(folder, file) ?? ".") !== ".");
   const real = existsSync(baseline) ? realpathSync(baseline) : resolve();
-  return present([resolve(), cloneAround(real), ...upwards(real)]).find(holdsAll) ?? resolve();
+  return present([resolve(), findCloneRoot(real), ...ancestors(real)]).find(holdsAll) ?? resolve();
 }
 
-/** By the paths that links lead to, as git patches no link, and folders often share a file through one. */
-export async function realFiles(files: readonly EditedFile[]): Promise<EditedFile[]> {
+/** Gives each file its real path, as git cannot patch through a link, and folders often share a file by one. */
+export async function resolveSymlinks(files: readonly EditedFile[]): Promise<EditedFile[]> {
   const real = new Map<string, EditedFile>();
   for (const file of files) {
     const path = await realpath(file.path);

@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
-import { inquire, unowned } from "../shared/analysis/addresses/inquiry.ts";
 import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
-import { observe } from "../shared/analysis/addresses/observe.ts";
+import { findUnowned, lookUpAddresses } from "../shared/analysis/addresses/lookup.ts";
+import { updateLedger } from "../shared/analysis/addresses/update.ts";
 import { canonicalCidr, cidr, PUBLIC, tryCidr } from "../shared/packets/address.ts";
 import { addressesText } from "../shared/report/addresses.ts";
 import { readScopes, scanContext } from "../shared/scan.ts";
@@ -40,8 +40,8 @@ function takeAddress(given: string | undefined, options: Options): { address: st
 async function run(given: string | undefined, parsed: Options): Promise<void> {
   const { address, options } = takeAddress(given, parsed);
   if (address && options.unowned) throw new InputError("give an address or --unowned, not both");
-  const asked = address && canonicalCidr(address);
-  if (asked && !PUBLIC.overlaps(cidr(asked)))
+  const block = address && canonicalCidr(address);
+  if (block && !PUBLIC.overlaps(cidr(block)))
     throw new InputError(
       `"${address}" is not a public address: for traffic inside a network, use \`driftwall explain\``,
     );
@@ -52,10 +52,10 @@ async function run(given: string | undefined, parsed: Options): Promise<void> {
   if (ledgerOnly)
     notify("Only the ledger was read. Add --aws, --azure or --snapshot to see which rules trust an address.");
   const scopes = ledgerOnly ? [] : readScopes(await readSnapshots(options, baseline), baseline);
-  // A question changes nothing, so what it sees is not written back.
-  const ledger = observe(state ? await readDocument(state, LEDGER) : {}, scopes, now.toISOString());
+  // This command is read-only, so the updated ledger is not written back.
+  const ledger = updateLedger(state ? await readDocument(state, LEDGER) : {}, scopes, now.toISOString());
   const context = scanContext(scopes, baseline, ledger, now);
-  const addresses = options.unowned ? unowned(context) : inquire(context, asked);
+  const addresses = options.unowned ? findUnowned(context) : lookUpAddresses(context, block);
   process.stdout.write(
     options.format === "json"
       ? `${JSON.stringify({ version: 1, addresses }, undefined, 2)}\n`

@@ -1,19 +1,19 @@
-// What `scan --notify` does with its report.
+// Sends the alerts of `scan --notify`.
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { destinationsFrom } from "../adapters/destinations.ts";
+import { openDestinations } from "../adapters/destinations.ts";
 import {
-  type Announced,
-  type Announcement,
+  type AnnounceRequest,
+  type AnnounceResult,
   announce,
   announceAll,
   LEASE_MS,
   type Runner,
 } from "../shared/alerts/announce.ts";
-import { printingDestinations } from "../shared/alerts/rehearsal.ts";
-import { extentOf, nextRoster, rosterOf } from "../shared/alerts/roster.ts";
-import { targetsOf } from "../shared/alerts/routing.ts";
+import { dryRunDestinations } from "../shared/alerts/dry-run.ts";
+import { coverageOptions, knownScopesDoc, nextKnownScopes } from "../shared/alerts/known-scopes.ts";
+import { allTargets } from "../shared/alerts/routing.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { Report } from "../shared/model/report.ts";
 import { STATE_SCOPE } from "../shared/model/resource.ts";
@@ -48,20 +48,21 @@ const THIS_PROCESS: Runner = {
 };
 
 /** The arguments that decide which scopes are read. */
-function selectionOf(options: EstateOptions): unknown {
+function scopeArguments(options: EstateOptions): unknown {
   const { aws, region, account, org, ou, excludeOu, azure, subscription, snapshot, baseline } = options;
   const paths = [snapshot, baseline].map((each) => each?.map((path) => resolve(path)).sort());
   return { aws, region, account, org, ou, excludeOu, azure, subscription, paths };
 }
 
 /** Another run may be announcing an older scan of the same scopes, so this one waits its turn. */
-async function announceInTurn(announcement: Omit<Announcement, "now">): Promise<Announced> {
+async function announceInTurn(announcement: Omit<AnnounceRequest, "now">): Promise<AnnounceResult> {
   const deadline = Date.now() + LEASE_MS + POLL_MS;
   let sent = 0;
   for (;;) {
-    const round = await announce({ ...announcement, now: new Date() });
-    sent += round.sent;
-    if (round.deferred.length === 0 || round.failures.length > 0 || Date.now() > deadline) return { ...round, sent };
+    const attempt = await announce({ ...announcement, now: new Date() });
+    sent += attempt.sent;
+    if (attempt.deferred.length === 0 || attempt.failures.length > 0 || Date.now() > deadline)
+      return { ...attempt, sent };
     await sleep(POLL_MS);
   }
 }
@@ -71,21 +72,30 @@ function asStateError(error: unknown): StateError {
   throw error;
 }
 
-async function announceNews(announcement: Omit<Announcement, "now">, options: EstateOptions): Promise<Announced> {
+async function announceWithState(
+  announcement: Omit<AnnounceRequest, "now">,
+  options: EstateOptions,
+): Promise<AnnounceResult> {
   const { state, report } = announcement;
-  const roster = rosterOf(selectionOf(options));
-  const outcome = await announceInTurn({ ...announcement, ...extentOf(await readDocument(state, roster), report) });
-  const allTold = outcome.failures.length + outcome.deferred.length === 0;
-  return updateDocument(state, roster, (stored) => nextRoster(stored, report, allTold)).then(
+  const knownScopes = knownScopesDoc(scopeArguments(options));
+  const outcome = await announceInTurn({
+    ...announcement,
+    ...coverageOptions(await readDocument(state, knownScopes), report),
+  });
+  const allSent = outcome.failures.length + outcome.deferred.length === 0;
+  return updateDocument(state, knownScopes, (stored) => nextKnownScopes(stored, report, allSent)).then(
     () => outcome,
     (error: unknown) => ({ ...outcome, failures: [...outcome.failures, asStateError(error)] }),
   );
 }
 
-/** While the store is out of reach, news cannot be told from what is known. A repeat is better than silence. */
-async function announceSurely(announcement: Omit<Announcement, "now">, options: EstateOptions): Promise<Announced> {
+/** Without the state store, new alerts cannot be told from known ones, so all are sent: a repeat beats silence. */
+async function announceWithFallback(
+  announcement: Omit<AnnounceRequest, "now">,
+  options: EstateOptions,
+): Promise<AnnounceResult> {
   const { report } = announcement;
-  const outcome = await announceNews(announcement, options).catch((error: unknown): Announced => {
+  const outcome = await announceWithState(announcement, options).catch((error: unknown): AnnounceResult => {
     const unrecorded = [...report.scopes.map(({ id }) => id), ...report.findings.map(({ scope }) => scope)];
     return { sent: 0, failures: [asStateError(error)], deferred: [], unrecorded };
   });
@@ -109,7 +119,7 @@ function withOutage(report: Report, { message }: StateError): Report {
   return { ...report, scopes: [...others, { id: STATE_SCOPE, status: "failed", firewalls: 0, errors }] };
 }
 
-function tell({ sent, failures, deferred }: Announced, { dryRun }: AlertOptions): void {
+function printOutcome({ sent, failures, deferred }: AnnounceResult, { dryRun }: AlertOptions): void {
   for (const failure of failures) {
     notify(`driftwall: ${failure.message}`);
     exitWith(failure instanceof InputError ? EXIT.badInput : EXIT.incomplete);
@@ -130,15 +140,15 @@ export function prepareAlerts(
 ): (report: Report) => Promise<void> {
   const { dryRun, reportUrl: reportLocation } = options;
   const destinations = dryRun
-    ? printingDestinations(targetsOf(settings), notify)
-    : destinationsFrom(process.env, settings);
+    ? dryRunDestinations(allTargets(settings), notify)
+    : openDestinations(process.env, settings);
   const runner = dryRun ? { ...THIS_PROCESS, hasDied: () => true } : THIS_PROCESS;
   if (!state) notify("Without --state nothing is remembered, so every scan announces all that is open.");
   return async (report) => {
     const common = { report, settings, destinations, reportLocation };
     const outcome = state
-      ? await announceSurely({ ...common, state, checks, runner }, options)
+      ? await announceWithFallback({ ...common, state, checks, runner }, options)
       : await announceAll({ ...common, now: new Date() });
-    tell(outcome, options);
+    printOutcome(outcome, options);
   };
 }

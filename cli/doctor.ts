@@ -25,7 +25,7 @@ interface Options extends LiveOptions, BaselineOptions, StateOptions {
 
 const SLACK_VARIABLES = ["SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN", "SLACK_CHANNEL"];
 
-function untried(kind: Trial["kind"], subject: string, how: string): Trial[] {
+function skippedTrial(kind: Trial["kind"], subject: string, how: string): Trial[] {
   return [{ kind, subject, status: "skipped", message: `to try it, ${how}` }];
 }
 
@@ -36,8 +36,8 @@ async function tryClouds(selection: ScopeSelection): Promise<Trial[]> {
     return collect(selection, { probe: true, onProgress: (done, total) => show(`Tried ${done} of ${total} scopes`) });
   });
   return [
-    ...(selection.aws ? cloudTrials("aws", snapshots) : untried("aws", "AWS", "give --aws")),
-    ...(selection.azure ? cloudTrials("azure", snapshots) : untried("azure", "Azure", "give --azure")),
+    ...(selection.aws ? cloudTrials("aws", snapshots) : skippedTrial("aws", "AWS", "give --aws")),
+    ...(selection.azure ? cloudTrials("azure", snapshots) : skippedTrial("azure", "Azure", "give --azure")),
   ];
 }
 
@@ -59,11 +59,13 @@ async function run(options: Options): Promise<void> {
   const { tryDestinations, tryGitHub, tryState } = await import("../adapters/doctor.ts");
   const parts = await Promise.all([
     tryClouds(selection),
-    state ? tryState(state) : untried("state", "State store", "give --state"),
+    state ? tryState(state) : skippedTrial("state", "State store", "give --state"),
     notifies
       ? tryDestinations(process.env, baseline.notify, options.send)
-      : untried("destination", "Slack", "set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN with SLACK_CHANNEL"),
-    repository ? tryGitHub(process.env, repository, baseline.fix) : untried("github", "GitHub", "give --repository"),
+      : skippedTrial("destination", "Slack", "set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN with SLACK_CHANNEL"),
+    repository
+      ? tryGitHub(process.env, repository, baseline.fix)
+      : skippedTrial("github", "GitHub", "give --repository"),
   ]);
   const trials = parts.flat();
   const ok = trials.every(({ status }) => status !== "failed");

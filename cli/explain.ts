@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import { explain } from "../shared/paths/explain/explain.ts";
-import { parseService } from "../shared/paths/explain/question.ts";
+import { parseService } from "../shared/paths/explain/query.ts";
 import { explanationText } from "../shared/report/explanation.ts";
 import { readScopes } from "../shared/scan.ts";
 import { examples } from "./help.ts";
@@ -15,12 +15,12 @@ interface Options extends EstateOptions {
 }
 
 async function run(options: Options): Promise<void> {
-  const asked = parseService(options.port);
+  const service = parseService(options.port);
   const baseline = await readBaseline(options);
   const scopes = readScopes(await readSnapshots(options, baseline), baseline);
-  // Said first, as a failed read may be why a name is not found.
+  // Printed first, as a failed read may be why a name is not found.
   notifyUnread(scopes);
-  const explanation = explain(options.from, options.to, asked, scopes, baseline);
+  const explanation = explain(options.from, options.to, service, scopes, baseline);
   process.stdout.write(
     options.format === "json"
       ? `${JSON.stringify(explanation, undefined, 2)}\n`

@@ -1,11 +1,11 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { FIXABLE_CHECKS } from "../shared/baseline/model/fix.ts";
 import { SEVERITIES } from "../shared/model/report.ts";
-import type { FixOptions } from "./fixing.ts";
 import { examples } from "./help.ts";
 import { withEstateOptions, withStateOption } from "./inputs.ts";
+import type { FixOptions } from "./run-fix.ts";
 
-function count(text: string): number {
+function parseCount(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
   return Number(text);
 }
@@ -17,7 +17,7 @@ export function fixCommand(): Command {
     .addOption(new Option("--pr", "open pull requests (GITHUB_TOKEN, or a GitHub App)").conflicts("write"))
     .option("--repository <owner/name>", "where to open them (default: GITHUB_REPOSITORY, or the clone's origin)")
     .option("--base <branch>", "the branch to read and propose to (default: the repository's own)")
-    .option("--max-open <count>", "the most pull requests that are open at once (default: 5)", count)
+    .option("--max-open <count>", "the most pull requests that are open at once (default: 5)", parseCount)
     .option("--adopt", "write added rules that are no exposure into the driftwall baseline")
     .addOption(new Option("--check <id...>", "only the findings of these checks").choices(FIXABLE_CHECKS))
     .option("--finding <id...>", "only the findings with these ids")
@@ -38,5 +38,5 @@ export function fixCommand(): Command {
         ["Open a pull request for each cause", "fix --aws --baseline infra/ --pr"],
       ),
     )
-    .action(async (options: FixOptions) => (await import("./fixing.ts")).fix(options));
+    .action(async (options: FixOptions) => (await import("./run-fix.ts")).fix(options));
 }

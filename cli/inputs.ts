@@ -2,12 +2,12 @@
 import { sep } from "node:path";
 import type { Command } from "commander";
 import { localFiles } from "../adapters/files.ts";
-import { unwatched, withUnwatched } from "../shared/analysis/unwatched.ts";
+import { findUnscanned, withUnscanned } from "../shared/analysis/unscanned.ts";
 import { type LoadOptions, loadBaseline } from "../shared/baseline/load.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { ReportedScope } from "../shared/model/report.ts";
 import type { ScopeSelection } from "../shared/model/scope-selection.ts";
-import { failuresOf } from "../shared/report/overview.ts";
+import { groupFailures } from "../shared/report/overview.ts";
 import { loadSnapshots } from "../shared/snapshot/load.ts";
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { memoise } from "../shared/util/cache.ts";
@@ -112,11 +112,11 @@ export async function readSnapshots(options: EstateOptions, baseline: Baseline):
   const saved = await loadSnapshots(asPaths(options.snapshot), localFiles);
   for (const notice of saved.notices) notify(notice);
   const live = await readLive(selectScopes(options, baseline.scopes));
-  const twice = live.find(({ scope }) => saved.snapshots.some((snapshot) => snapshot.scope === scope));
-  if (twice) throw new InputError(`${twice.scope} is both in a snapshot and read live: choose one`);
+  const duplicate = live.find(({ scope }) => saved.snapshots.some((snapshot) => snapshot.scope === scope));
+  if (duplicate) throw new InputError(`${duplicate.scope} is both in a snapshot and read live: choose one`);
   const snapshots = [...saved.snapshots, ...live];
   const scopes = snapshots.map(({ scope }) => scope);
-  for (const { reason } of unwatched(baseline, scopes)) notify(`Not compared: ${reason}.`);
+  for (const { reason } of findUnscanned(baseline, scopes)) notify(`Not compared: ${reason}.`);
   return snapshots;
 }
 
@@ -125,16 +125,16 @@ function isChosenByFlags(options: EstateOptions): boolean {
   return [aws, region, account, org, ou, excludeOu, azure, subscription, snapshot].some(Boolean);
 }
 
-/** Flags narrow a scan on purpose. Where the baseline's own `scopes` chose it, whatever it leaves out is a finding. */
-export function baselineFor(options: EstateOptions, baseline: Baseline, snapshots: readonly Snapshot[]): Baseline {
+/** Flags narrow a scan on purpose. If `scopes` chose instead, a declaration outside those scopes is a finding. */
+export function baselineToScan(options: EstateOptions, baseline: Baseline, snapshots: readonly Snapshot[]): Baseline {
   const scopes = snapshots.map(({ scope }) => scope);
-  return isChosenByFlags(options) ? baseline : withUnwatched(baseline, scopes);
+  return isChosenByFlags(options) ? baseline : withUnscanned(baseline, scopes);
 }
 
 /** For subcommands whose output is not a report, and so has no place for what could not be read. */
 export function notifyUnread(scopes: readonly Pick<ReportedScope, "id" | "errors">[]): void {
   for (const scope of scopes) {
-    for (const { calls, message, hint } of failuresOf(scope)) {
+    for (const { calls, message, hint } of groupFailures(scope)) {
       notify([`${scope.id}: could not read ${calls.join(", ")}: ${message}`, hint].filter(Boolean).join(" "));
       exitWith(EXIT.incomplete);
     }

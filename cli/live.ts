@@ -42,7 +42,7 @@ export function withLiveOptions(command: Command): Command {
     .option("--subscription <id...>", "only these Azure subscriptions (default: all)", names);
 }
 
-/** Flags choose the clouds where there are any; the baseline then only fills in what they leave open. */
+/** Flags, if any are given, choose the clouds; the baseline then only supplies the settings that they omit. */
 export function selectScopes(
   options: LiveOptions & { readonly snapshot?: readonly string[] },
   declared: ScopeSelection,
@@ -72,17 +72,17 @@ export function selectScopes(
 function selectAws(options: LiveOptions, declared: AwsSelection | undefined): AwsSelection {
   const { account, org, ou, excludeOu } = options;
   const replaced = account ?? org ?? ou;
-  const known = declared?.organization;
+  const declaredOrg = declared?.organization;
   const organization = {
-    units: ou ?? (org ? [] : (known?.units ?? [])),
-    excludedUnits: [...(excludeOu ?? []), ...(known?.excludedUnits ?? [])],
+    units: ou ?? (org ? [] : (declaredOrg?.units ?? [])),
+    excludedUnits: [...(excludeOu ?? []), ...(declaredOrg?.excludedUnits ?? [])],
   };
-  const listed = replaced ? (org ?? ou) : known;
-  if (excludeOu && !listed) throw new InputError("--exclude-ou needs --org or --ou");
+  const usesOrg = replaced ? (org ?? ou) : declaredOrg;
+  if (excludeOu && !usesOrg) throw new InputError("--exclude-ou needs --org or --ou");
   return {
     regions: options.region ?? declared?.regions ?? [],
     accounts: replaced ? account : declared?.accounts,
-    organization: listed ? organization : undefined,
+    organization: usesOrg ? organization : undefined,
     role: options.role ?? declared?.role,
     externalId: options.externalId ?? declared?.externalId,
   };

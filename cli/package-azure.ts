@@ -20,7 +20,7 @@ function refuseAws({ topics: [topic], remotes }: BaselineNeeds): void {
   }
 }
 
-function advise({ notices, files, aws }: BaselineNeeds): void {
+function printWarnings({ notices, files, aws }: BaselineNeeds): void {
   for (const notice of notices) notify(notice);
   for (const file of files.filter((name) => /\.(tfstate|tfvars(\.json)?)$/i.test(name))) {
     notify(`${file} is in the package, with any secrets in it. \`driftwall baseline export\` leaves them out.`);
@@ -33,7 +33,7 @@ async function run({ baseline: given = [], out }: Options): Promise<void> {
   const { packLocal } = await import("../adapters/pack.ts");
   const { packed, needs } = await packLocal(asPaths(given));
   refuseAws(needs);
-  advise(needs);
+  printWarnings(needs);
 
   const { writePackage } = await import("../adapters/azure/package.ts");
   await writePackage(fileURLToPath(new URL("../functions/azure", import.meta.url)), packed, out);

@@ -10,9 +10,9 @@ import { atLeast, unreadScopes } from "../shared/model/severity.ts";
 import { csvReport } from "../shared/report/formats/csv.ts";
 import { markdownReport } from "../shared/report/formats/markdown.ts";
 import { ocsfReport } from "../shared/report/formats/ocsf.ts";
-import { type Checkout, sarifReport } from "../shared/report/formats/sarif.ts";
+import { type SarifPaths, sarifReport } from "../shared/report/formats/sarif.ts";
 import { htmlReport } from "../shared/report/html/page.ts";
-import { type EarlierReport, readEarlierReport, since } from "../shared/report/since.ts";
+import { type EarlierReport, markChanges, readEarlierReport } from "../shared/report/since.ts";
 import { textReport } from "../shared/report/text.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { type BaselineOptions, notifyUnread } from "./inputs.ts";
@@ -23,14 +23,14 @@ const FORMATS = {
   json: (report: Report): string => `${JSON.stringify(report, undefined, 2)}\n`,
   html: htmlReport,
   markdown: markdownReport,
-  sarif: (report: Report, options: BaselineOptions): string => sarifReport(report, checkout(options)),
+  sarif: (report: Report, options: BaselineOptions): string => sarifReport(report, sarifPaths(options)),
   ocsf: ocsfReport,
   csv: csvReport,
 };
 
 type Format = keyof typeof FORMATS;
 
-/** These hold findings alone, and have no place for what could not be read. */
+/** Formats that hold only findings, and have no place for read errors. */
 const FINDINGS_ONLY: readonly Format[] = ["ocsf", "csv"];
 
 export interface ReportOptions extends BaselineOptions {
@@ -39,7 +39,7 @@ export interface ReportOptions extends BaselineOptions {
   readonly earlier?: EarlierReport;
 }
 
-function checkout({ baseline = [] }: BaselineOptions): Checkout {
+function sarifPaths({ baseline = [] }: BaselineOptions): SarifPaths {
   const anchor = baseline.find((path) => !path.includes("://") && statSync(path, { throwIfNoEntry: false })?.isFile());
   return { root: process.cwd().replaceAll(sep, "/"), anchor: anchor?.replaceAll(sep, "/") };
 }
@@ -65,10 +65,10 @@ export function withReportOptions(command: Command): Command {
 
 export function printReport(scanned: Report, options: ReportOptions): void {
   const { format, failOn, earlier } = options;
-  const report = earlier ? since(scanned, earlier) : scanned;
+  const report = earlier ? markChanges(scanned, earlier) : scanned;
   process.stdout.write(FORMATS[format](report, options));
   if (FINDINGS_ONLY.includes(format)) notifyUnread(report.scopes);
-  const news = report.findings.filter(({ change }) => change !== "known");
-  if (failOn !== "never" && news.some(({ severity }) => atLeast(severity, failOn))) exitWith(EXIT.findings);
+  const newOrWorse = report.findings.filter(({ change }) => change !== "known");
+  if (failOn !== "never" && newOrWorse.some(({ severity }) => atLeast(severity, failOn))) exitWith(EXIT.findings);
   if (unreadScopes(report).length > 0) exitWith(EXIT.incomplete);
 }

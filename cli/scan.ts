@@ -1,11 +1,11 @@
 import { Command } from "commander";
-import { withoutWrites } from "../shared/alerts/rehearsal.ts";
+import { dryRunStore } from "../shared/alerts/dry-run.ts";
 import { scan } from "../shared/scan.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { AlertOptions } from "./alerts.ts";
 import { examples } from "./help.ts";
 import {
-  baselineFor,
+  baselineToScan,
   type EstateOptions,
   openState,
   readBaseline,
@@ -25,10 +25,15 @@ async function run(options: Options): Promise<void> {
   // Everything that can be refused is tried before the slow part.
   const baseline = await readBaseline(options);
   const stored = await openState(options);
-  const state = stored && options.dryRun ? withoutWrites(stored) : stored;
+  const state = stored && options.dryRun ? dryRunStore(stored) : stored;
   const alerts = options.notify ? (await import("./alerts.ts")).prepareAlerts(options, baseline, state) : undefined;
   const snapshots = await readSnapshots(options, baseline);
-  const report = await scan({ snapshots, baseline: baselineFor(options, baseline, snapshots), now: new Date(), state });
+  const report = await scan({
+    snapshots,
+    baseline: baselineToScan(options, baseline, snapshots),
+    now: new Date(),
+    state,
+  });
   printReport(report, options);
   await alerts?.(report);
 }

@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { activeSnoozes, followedConcern, parseFindingId, parseUntil, saveSnooze } from "../shared/alerts/snoozes.ts";
+import { activeSnoozes, findOpenAlert, parseFindingId, parseUntil, saveSnooze } from "../shared/alerts/snoozes.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { StateStore } from "../shared/util/ports.ts";
 import { daysAfter } from "../shared/util/time.ts";
@@ -36,15 +36,14 @@ async function start(id: string, options: Options, state: StateStore, now: Date)
   if (!options.until) throw new InputError("a snooze must end: give --until, such as --until 7d");
   if (!reason) throw new InputError("say why with --reason");
   const until = parseUntil(options.until, now);
-  const concern = await followedConcern(state, id);
+  const alert = await findOpenAlert(state, id);
   await saveSnooze(state, { id, until, reason }, now);
-  print(`${id} is snoozed until ${until}${concern ? `: ${concern.summary} (${concern.resource.name})` : "."}`);
+  print(`${id} is snoozed until ${until}${alert ? `: ${alert.summary} (${alert.resource.name})` : "."}`);
   if (until > daysAfter(now.toISOString(), 366)) {
     notify("That is more than a year away. To accept a finding for good, write an exception in the baseline.");
   }
-  // It may be a finding that has yet to be announced, so this is no error.
-  if (!concern)
-    notify(`No open alert in ${state.location} has that id. Check the id, and that scans use this --state.`);
+  // The finding may not have been announced yet, so this is only a warning.
+  if (!alert) notify(`No open alert in ${state.location} has that id. Check the id, and that scans use this --state.`);
 }
 
 async function run(id: string | undefined, options: Options): Promise<void> {

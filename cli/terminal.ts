@@ -2,7 +2,7 @@ import colours from "picocolors";
 import type { Paint, Style } from "../shared/report/text.ts";
 import { printable } from "../shared/util/words.ts";
 
-/** Reports go to stdout, and everything else here. */
+/** Writes to stderr, as stdout is only for reports. */
 export function notify(message: string): void {
   process.stderr.write(`${printable(message)}\n`);
 }

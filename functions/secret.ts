@@ -6,25 +6,25 @@ type Variables = Record<string, string>;
 const VARIABLE = /^[A-Z][A-Z\d_]*$/;
 const pairs = z.record(z.string(), z.union([z.string(), z.number().transform(String)]));
 
-/** The variable that a value is meant for, where its form tells. */
-function variableFor(value: string): string | undefined {
+/** Infers from a value's form which variable it is meant for. */
+function guessVariable(value: string): string | undefined {
   if (/^https?:\/\//.test(value)) return "SLACK_WEBHOOK_URL";
   if (value.startsWith("xox")) return "SLACK_BOT_TOKEN";
   return /^(gh[pousr]|github_pat)_/.test(value) ? "GITHUB_TOKEN" : undefined;
 }
 
 /**
- * The variables that one stored secret holds. It is a bare Slack webhook URL or bot token, or JSON of variables such as
- * `SLACK_BOT_TOKEN` and `GITHUB_TOKEN`. No message quotes it.
+ * Parses a stored secret into variables. The secret is a bare Slack webhook URL or bot token, or JSON of variables
+ * such as `SLACK_BOT_TOKEN` and `GITHUB_TOKEN`. No error message quotes it.
  */
 export function secretEnvironment(name: string, secret: string): Variables {
   const text = secret.trim();
   const entries = Object.entries(text.startsWith("{") ? parsePairs(name, text) : { "": text });
   const variables: Variables = {};
-  for (const [key, written] of entries) {
-    const value = written.trim();
+  for (const [key, raw] of entries) {
+    const value = raw.trim();
     // The AWS console asks for a key, and people type any.
-    const variable = VARIABLE.test(key) ? key : variableFor(value);
+    const variable = VARIABLE.test(key) ? key : guessVariable(value);
     if (variable === undefined) continue;
     if (variable in variables) throw new InputError(`the secret ${name} holds two values for ${variable}`);
     variables[variable] = value;

@@ -15,14 +15,14 @@ import { type ITopic, Topic } from "aws-cdk-lib/aws-sns";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
 
-interface Watched {
+interface AlarmProps {
   readonly deployment: string;
   readonly interval: Duration;
   readonly scanner: IFunction;
   readonly deadLetters: IQueue;
 }
 
-export function createAlarms(scope: Construct, { deployment, interval, scanner, deadLetters }: Watched): ITopic {
+export function createAlarms(scope: Construct, { deployment, interval, scanner, deadLetters }: AlarmProps): ITopic {
   const topic = new Topic(scope, "Alarms", { enforceSSL: true });
   // The policy that demands TLS replaces the default one, by which CloudWatch could publish.
   topic.addToResourcePolicy(
@@ -33,7 +33,7 @@ export function createAlarms(scope: Construct, { deployment, interval, scanner, 
       conditions: { StringEquals: { "aws:SourceAccount": Stack.of(scope).account } },
     }),
   );
-  const own = (metricName: string, period: Duration): Metric =>
+  const ownMetric = (metricName: string, period: Duration): Metric =>
     new Metric({
       namespace: "driftwall",
       metricName,
@@ -54,10 +54,10 @@ export function createAlarms(scope: Construct, { deployment, interval, scanner, 
     }).addAlarmAction(new SnsAction(topic));
   };
 
-  // As long as a round, so that a fault which each round meets keeps the alarm raised and does not raise it anew.
+  // The period is one round, so that an error in every round keeps the alarm raised and does not raise it anew.
   const errors = new MathExpression({
     expression: "FILL(logged, 0) + FILL(crashes, 0)",
-    usingMetrics: { logged: own("Errors", interval), crashes: scanner.metricErrors() },
+    usingMetrics: { logged: ownMetric("Errors", interval), crashes: scanner.metricErrors() },
     label: "Errors",
     period: interval,
   });
@@ -67,10 +67,10 @@ export function createAlarms(scope: Construct, { deployment, interval, scanner, 
     deadLetters.metricApproximateNumberOfMessagesVisible({ period: Duration.minutes(5) }),
     "Tasks or change events failed again and again, and lie in its dead-letter queue.",
   );
-  // Where data is missing, CloudWatch judges by older data, and would raise the alarm some intervals late.
+  // Where data is missing, CloudWatch evaluates older data, and would raise the alarm some intervals late.
   const rounds = new MathExpression({
     expression: "FILL(rounds, 0)",
-    usingMetrics: { rounds: own("RoundsCompleted", interval) },
+    usingMetrics: { rounds: ownMetric("RoundsCompleted", interval) },
     label: "Scans",
     period: interval,
   });

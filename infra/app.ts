@@ -7,7 +7,7 @@ import { InputError } from "../shared/util/errors.ts";
 import { PROP_NAMES } from "./check-props.ts";
 import { Driftwall, type DriftwallProps } from "./index.ts";
 
-function json(text: string, name: string): unknown {
+function parseProp(text: string, name: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -20,7 +20,9 @@ function propsFromContext(stack: Stack): DriftwallProps {
   const list = (text: string): string[] => text.split(",").map((item) => item.trim());
   const readers: Record<string, (text: string, name: string) => unknown> = {
     ...Object.fromEntries(["baseline", "regions", "eventRegions", "accounts", "exclude"].map((name) => [name, list])),
-    ...Object.fromEntries(["github", "organization", "memberRole", "stackSet", "azure"].map((name) => [name, json])),
+    ...Object.fromEntries(
+      ["github", "organization", "memberRole", "stackSet", "azure"].map((name) => [name, parseProp]),
+    ),
     concurrency: Number,
     memorySize: Number,
     interval: (text) => Duration.seconds(parseDuration(text) / 1000),

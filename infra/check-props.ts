@@ -8,8 +8,8 @@ const SECRET = /^(xox[a-z]|gh[pousr]_|github_pat_|https?:)|hooks\.slack\.com/;
 const GUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const POLICY_NAME = /^([\w+=,.@-]+\/)*[\w+=,.@-]{1,128}$/;
 
-/** A token's value is known only at deployment. */
-function like(form: RegExp, expected: string): z.ZodType<string> {
+/** A CDK token always passes, as its value is known only at deployment. */
+function matching(form: RegExp, expected: string): z.ZodType<string> {
   return z
     .string({ error: `must be text: ${expected}` })
     .refine((value) => Token.isUnresolved(value) || form.test(value), {
@@ -17,11 +17,11 @@ function like(form: RegExp, expected: string): z.ZodType<string> {
     });
 }
 
-function some(item: z.ZodType<string>): z.ZodType<string[]> {
+function nonEmpty(item: z.ZodType<string>): z.ZodType<string[]> {
   return z.array(item, { error: "must be a list" }).min(1, "is empty: name some, or leave it out");
 }
 
-function whole(least: number, most: number): z.ZodType<number> {
+function intBetween(least: number, most: number): z.ZodType<number> {
   const error = `must be a whole number from ${least} to ${most}`;
   return z.int({ error }).min(least, error).max(most, error);
 }
@@ -32,63 +32,63 @@ function isInterval(value: unknown): boolean {
   return Number.isInteger(minutes) && minutes >= 5 && minutes <= 24 * 60;
 }
 
-const path = like(/\S/, "a path");
-const url = like(/^https?:\/\/[^\s@]+$/, "a URL");
-const regions = some(like(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, "a region such as eu-west-1"));
-const units = some(like(/^(r-[\da-z]{4,32}|ou-[\da-z]{4,32}-[\da-z]{8,32})$/, "the id of a root or a unit"));
+const path = matching(/\S/, "a path");
+const url = matching(/^https?:\/\/[^\s@]+$/, "a URL");
+const regions = nonEmpty(matching(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, "a region such as eu-west-1"));
+const units = nonEmpty(matching(/^(r-[\da-z]{4,32}|ou-[\da-z]{4,32}-[\da-z]{8,32})$/, "the id of a root or a unit"));
 const notSecret = (form: RegExp, expected: string): z.ZodType<string> =>
-  like(new RegExp(`^(?!.*(?:${SECRET.source}))${form.source}$`), expected);
+  matching(new RegExp(`^(?!.*(?:${SECRET.source}))${form.source}$`), expected);
 
 const propsSchema = z
   .strictObject({
-    baseline: z.union([path, some(path)], { error: "must be a path, or a list of some" }),
+    baseline: z.union([path, nonEmpty(path)], { error: "must be a path, or a list of some" }),
     github: z.strictObject({
-      repository: like(/^[\w-]+\/[\w.-]+$/, "OWNER/NAME"),
-      paths: some(like(/^(?!\/|\.\.(\/|$))\S/, "a path from the repository's root")),
-      ref: like(/^\S+$/, "a branch, tag or commit").optional(),
+      repository: matching(/^[\w-]+\/[\w.-]+$/, "OWNER/NAME"),
+      paths: nonEmpty(matching(/^(?!\/|\.\.(\/|$))\S/, "a path from the repository's root")),
+      ref: matching(/^\S+$/, "a branch, tag or commit").optional(),
       apiUrl: url.optional(),
     }),
     secretName: notSecret(/[\w/+=.@-]{1,512}/, "the name of a secret in Secrets Manager (not its ARN or its value)"),
     slackChannel: notSecret(/\S+/, "a channel's name or id, such as #firewalls or C0123456789"),
     regions,
     eventRegions: regions,
-    accounts: some(like(/^\d{12}$/, "an account id, which has 12 digits")),
+    accounts: nonEmpty(matching(/^\d{12}$/, "an account id, which has 12 digits")),
     organization: z.strictObject({
-      id: like(/^o-[\da-z]{10,32}$/, "an organisation's id, such as o-a1b2c3d4e5"),
+      id: matching(/^o-[\da-z]{10,32}$/, "an organisation's id, such as o-a1b2c3d4e5"),
       units,
       excludeUnits: units.optional(),
       delegatedAdministrator: z.boolean().optional(),
     }),
-    exclude: z.array(like(/^(\d{12}|(aws:|azure:|\*)\S*)$/, "an account id, or a glob such as aws:*:ap-east-1")),
+    exclude: z.array(matching(/^(\d{12}|(aws:|azure:|\*)\S*)$/, "an account id, or a glob such as aws:*:ap-east-1")),
     memberRole: z
       .strictObject({
-        name: like(/^([\w+=,.@-]+\/)*[\w+=,.@-]{1,64}$/, "a role's name (not its ARN)").optional(),
+        name: matching(/^([\w+=,.@-]+\/)*[\w+=,.@-]{1,64}$/, "a role's name (not its ARN)").optional(),
         existing: z.boolean().optional(),
-        externalId: like(/^[\w+=,.@:/-]{2,1224}$/, "an external id").optional(),
-        permissionsBoundaryName: like(POLICY_NAME, "a policy's name (not its ARN)").optional(),
+        externalId: matching(/^[\w+=,.@:/-]{2,1224}$/, "an external id").optional(),
+        permissionsBoundaryName: matching(POLICY_NAME, "a policy's name (not its ARN)").optional(),
       })
       .refine(({ name, existing }) => existing || !name?.includes("/"), "only an existing role's name may have a path"),
     stackSet: z.union(
       [
         z.literal(false),
         z.strictObject({
-          administrationRoleArn: like(/^arn:[\w-]+:iam::\d{12}:role\/\S+$/, "a role's ARN"),
-          executionRoleName: like(POLICY_NAME, "a role's name"),
+          administrationRoleArn: matching(/^arn:[\w-]+:iam::\d{12}:role\/\S+$/, "a role's ARN"),
+          executionRoleName: matching(POLICY_NAME, "a role's name"),
         }),
       ],
       { error: "must be false, or an administrationRoleArn with an executionRoleName" },
     ),
     azure: z.strictObject({
-      tenantId: like(GUID, "a GUID"),
-      clientId: like(GUID, "a GUID"),
-      subscriptions: some(like(GUID, "a subscription's id")).optional(),
+      tenantId: matching(GUID, "a GUID"),
+      clientId: matching(GUID, "a GUID"),
+      subscriptions: nonEmpty(matching(GUID, "a subscription's id")).optional(),
     }),
     interval: z.custom(isInterval, "must be a Duration of whole minutes, from 5 minutes to 1 day"),
-    concurrency: whole(2, 1000),
-    memorySize: whole(512, 10_240),
+    concurrency: intBetween(2, 1000),
+    memorySize: intBetween(512, 10_240),
     encryptionKey: z.looseObject({}),
     permissionsBoundary: z.looseObject({}),
-    alarmEmail: like(/^[^\s@]+@[^\s@]+$/, "an email address"),
+    alarmEmail: matching(/^[^\s@]+@[^\s@]+$/, "an email address"),
     reportUrl: url,
   })
   .partial()

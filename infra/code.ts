@@ -8,7 +8,7 @@ import type { Construct } from "constructs";
 import type { BaselineNeeds } from "../shared/fanout/settings.ts";
 import { InputError } from "../shared/util/errors.ts";
 
-/** This file runs from the source, and compiled from another depth of the published package. */
+/** Searches upwards, as this file lies at one depth in the source and at another in the published package. */
 function findBundles(folder = dirname(fileURLToPath(import.meta.url))): string {
   if (!existsSync(join(folder, "package.json")) && dirname(folder) !== folder) return findBundles(dirname(folder));
   const bundles = join(folder, "dist/functions/aws");
@@ -16,7 +16,7 @@ function findBundles(folder = dirname(fileURLToPath(import.meta.url))): string {
   return bundles;
 }
 
-function pack(bundles: string, baselines: readonly string[], out: string): BaselineNeeds {
+function packBaseline(bundles: string, baselines: readonly string[], out: string): BaselineNeeds {
   // Relative, so that the same files give the same asset and the same findings on any machine.
   const paths = baselines.map((path) => relative(".", path).replaceAll(sep, "/") || ".");
   const { status, stdout, stderr } = spawnSync(process.execPath, [join(bundles, "pack.mjs"), out, ...paths], {
@@ -32,7 +32,7 @@ export function functionCode(scope: Construct, baselines: readonly string[]): { 
   const bundles = findBundles();
   const folder = mkdtempSync(join(tmpdir(), "driftwall-code-"));
   try {
-    const needs = pack(bundles, baselines, join(folder, "baseline.json"));
+    const needs = packBaseline(bundles, baselines, join(folder, "baseline.json"));
     cpSync(bundles, folder, { recursive: true });
     const code = Code.fromAsset(folder);
     // Stages the asset now, while the folder is there.

@@ -23,7 +23,7 @@ import { Members } from "./members.ts";
 import { acknowledge } from "./nag.ts";
 import type { DriftwallProps } from "./props.ts";
 import { grantScanning, lambdaRole } from "./role.ts";
-import { advise, reachOf, settingsVariable } from "./settings.ts";
+import { addAnnotations, resolveTargets, settingsVariable } from "./settings.ts";
 import { createBucket, createQueues, type Queues, TIMEOUT } from "./storage.ts";
 import { CHANGE_PATTERN } from "./watched-calls.ts";
 
@@ -47,14 +47,14 @@ export class Driftwall extends Construct {
     checkProps(props);
     const { secretName = "driftwall", interval = Duration.hours(1), slackChannel, github, azure } = props;
     const { code, needs } = functionCode(this, [props.baseline ?? []].flat());
-    const reach = reachOf(props, needs);
-    advise(this, props, needs, reach);
+    const targets = resolveTargets(props, needs);
+    addAnnotations(this, props, needs, targets);
     if (props.permissionsBoundary) PermissionsBoundary.of(this).apply(props.permissionsBoundary);
 
     const bucket = createBucket(this, props.encryptionKey);
     const queues = createQueues(this);
     const role = lambdaRole(this, "Role", secretName, props);
-    grantScanning(role, { props, needs, reach, bucket, queues });
+    grantScanning(role, { props, needs, targets, bucket, queues });
     const logGroup = new LogGroup(this, "Logs", {
       retention: RetentionDays.THREE_MONTHS,
       removalPolicy: RemovalPolicy.DESTROY,
@@ -63,7 +63,7 @@ export class Driftwall extends Construct {
     const consolePage = `https://console.aws.amazon.com/s3/object/${bucket.bucketName}?region=${Stack.of(this).region}&prefix=report.html`;
     const reportLocation = props.reportUrl ?? consolePage;
     const environment = {
-      DRIFTWALL_SETTINGS: settingsVariable(this, props, reach, { secret: secretName, reportLocation }),
+      DRIFTWALL_SETTINGS: settingsVariable(this, props, targets, { secret: secretName, reportLocation }),
       ...(slackChannel && { SLACK_CHANNEL: slackChannel }),
     };
     const common = { runtime: Runtime.NODEJS_24_X, architecture: Architecture.ARM_64, code, logGroup };
@@ -75,7 +75,7 @@ export class Driftwall extends Construct {
       memorySize: props.memorySize ?? 1024,
       timeout: TIMEOUT,
       role,
-      // It polls a round through its own queue, which Lambda would stop as a loop after 16 turns.
+      // The scanner polls a round through its own queue, which Lambda would stop as a loop after 16 turns.
       recursiveLoop: RecursiveLoop.ALLOW,
       environment: {
         ...environment,
@@ -88,7 +88,7 @@ export class Driftwall extends Construct {
         ...(azure && { AZURE_TENANT_ID: azure.tenantId, AZURE_CLIENT_ID: azure.clientId }),
       },
     });
-    const herald = new LambdaFunction(this, "Herald", {
+    const alarmNotifier = new LambdaFunction(this, "Herald", {
       ...common,
       description: "driftwall: posts its own alarms to Slack",
       handler: "alarms.handler",
@@ -97,18 +97,23 @@ export class Driftwall extends Construct {
       role: lambdaRole(this, "HeraldRole", secretName, props),
       environment,
     });
-    for (const each of [scanner, herald]) {
+    for (const each of [scanner, alarmNotifier]) {
       logGroup.grantWrite(each);
       acknowledge(each, "L1", "The bundles are tested on Node 24, which is a supported long-term release.");
     }
 
-    const members = new Members(this, "Members", { ...props, ...reach, detector: role, regions: reach.eventRegions });
-    feed(this, scanner, queues, members.bus, props.concurrency ?? 20);
-    startRounds(this, scanner, interval, members);
+    const members = new Members(this, "Members", {
+      ...props,
+      ...targets,
+      detector: role,
+      regions: targets.eventRegions,
+    });
+    connectQueues(this, scanner, queues, members.bus, props.concurrency ?? 20);
+    scheduleRounds(this, scanner, interval, members);
 
     const { deadLetters } = queues;
     this.alarmTopic = createAlarms(this, { deployment, interval, scanner, deadLetters });
-    this.alarmTopic.addSubscription(new LambdaSubscription(herald));
+    this.alarmTopic.addSubscription(new LambdaSubscription(alarmNotifier));
     if (props.alarmEmail) this.alarmTopic.addSubscription(new EmailSubscription(props.alarmEmail));
     this.scanner = scanner;
     this.role = role;
@@ -119,7 +124,7 @@ export class Driftwall extends Construct {
   }
 }
 
-function startRounds(scope: Construct, scanner: IFunction, interval: Duration, members: Members): void {
+function scheduleRounds(scope: Construct, scanner: IFunction, interval: Duration, members: Members): void {
   const targets = [new LambdaTarget(scanner)];
   const schedule = new Rule(scope, "Schedule", { schedule: Schedule.rate(interval), targets });
   // A round that began before the reader was rolled out would find every account unreadable.
@@ -138,8 +143,14 @@ function startRounds(scope: Construct, scanner: IFunction, interval: Duration, m
   });
 }
 
-/** Each queue has its own bound, so that none can starve another. */
-function feed(scope: Construct, scanner: IFunction, queues: Queues, bus: IEventBus, concurrency: number): void {
+/** Each queue has its own concurrency limit, so that none can starve another. */
+function connectQueues(
+  scope: Construct,
+  scanner: IFunction,
+  queues: Queues,
+  bus: IEventBus,
+  concurrency: number,
+): void {
   const source = (queue: IQueue, maxConcurrency: number, batchSize: number): void =>
     scanner.addEventSource(new SqsEventSource(queue, { maxConcurrency, batchSize, reportBatchItemFailures: true }));
   // One task for each invocation, so that a scope which is slow, or runs out of memory, takes no other with it.

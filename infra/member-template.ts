@@ -1,4 +1,4 @@
-// What each watched account gets: the read-only role once, and a rule in each region that forwards its change events.
+// The template for each watched account: the read-only role, and a rule in each region that forwards change events.
 import { AWS_READ_ACTIONS } from "../shared/snapshot/permissions.ts";
 import { CHANGE_PATTERN } from "./watched-calls.ts";
 
@@ -13,18 +13,18 @@ export interface MemberParameters {
   readonly PermissionsBoundaryName: string;
 }
 
-const policyOf = (...Statement: object[]): object => ({ Version: "2012-10-17", Statement });
+const policyDoc = (...Statement: object[]): object => ({ Version: "2012-10-17", Statement });
 const ref = (Ref: string): object => ({ Ref });
 const equals = (a: unknown, b: unknown): object => ({ "Fn::Equals": [a, b] });
 const not = (condition: object): object => ({ "Fn::Not": [condition] });
-const partOf = (arn: string, index: number): object => ({ "Fn::Select": [index, { "Fn::Split": [":", ref(arn)] }] });
+const arnPart = (arn: string, index: number): object => ({ "Fn::Select": [index, { "Fn::Split": [":", ref(arn)] }] });
 const when = (condition: string, value: unknown): object => ({ "Fn::If": [condition, value, ref("AWS::NoValue")] });
 const sub = (text: string, variables?: object): object => {
   const template = text.replace(/<(.+?)>/g, "$${$1}");
   return { "Fn::Sub": variables ? [template, variables] : template };
 };
 
-export const READER_POLICY = policyOf({ Effect: "Allow", Action: AWS_READ_ACTIONS, Resource: "*" });
+export const READER_POLICY = policyDoc({ Effect: "Allow", Action: AWS_READ_ACTIONS, Resource: "*" });
 
 const PermissionsBoundary = when(
   "HasBoundary",
@@ -50,10 +50,10 @@ const Reader = {
     Description: "Lets driftwall read firewalls and networks",
     PermissionsBoundary,
     // Naming the account, and the role only in a condition, keeps the trust valid when the role is made anew.
-    AssumeRolePolicyDocument: policyOf({
+    AssumeRolePolicyDocument: policyDoc({
       Effect: "Allow",
       Action: "sts:AssumeRole",
-      Principal: { AWS: sub("arn:<AWS::Partition>:iam::<Account>:root", { Account: partOf("DetectorRoleArn", 4) }) },
+      Principal: { AWS: sub("arn:<AWS::Partition>:iam::<Account>:root", { Account: arnPart("DetectorRoleArn", 4) }) },
       Condition: {
         ArnEquals: { "aws:PrincipalArn": ref("DetectorRoleArn") },
         StringEquals: when("HasExternalId", { "sts:ExternalId": ref("ExternalId") }),
@@ -68,7 +68,7 @@ const Sender = {
   Properties: {
     Description: "Lets EventBridge send change events to driftwall",
     PermissionsBoundary,
-    AssumeRolePolicyDocument: policyOf({
+    AssumeRolePolicyDocument: policyDoc({
       Effect: "Allow",
       Action: "sts:AssumeRole",
       Principal: { Service: "events.amazonaws.com" },
@@ -76,7 +76,7 @@ const Sender = {
     Policies: [
       {
         PolicyName: "forward",
-        PolicyDocument: policyOf({ Effect: "Allow", Action: "events:PutEvents", Resource: ref("EventBusArn") }),
+        PolicyDocument: policyDoc({ Effect: "Allow", Action: "events:PutEvents", Resource: ref("EventBusArn") }),
       },
     ],
   },

@@ -8,10 +8,10 @@ export function acknowledge(construct: IConstruct, rule: string, reason: string)
 }
 
 /** A value as cdk-nag spells it in the id of a finding. */
-function spelt(value: unknown): string {
+function formatForNag(value: unknown): string {
   if (!isRecord(value)) return String(value);
   const { Ref, "Fn::GetAtt": attribute, "Fn::Join": join } = value;
-  if (Array.isArray(join)) return (join[1] as unknown[]).map(spelt).join(String(join[0]));
+  if (Array.isArray(join)) return (join[1] as unknown[]).map(formatForNag).join(String(join[0]));
   return `<${Array.isArray(attribute) ? attribute.join(".") : String(Ref)}>`;
 }
 
@@ -23,7 +23,7 @@ export function acknowledgeWildcards(
 ): void {
   const names = [
     ...actions.map((action) => `Action::${action}`),
-    ...resources.map((resource) => `Resource::${spelt(Stack.of(role).resolve(resource))}`),
+    ...resources.map((resource) => `Resource::${formatForNag(Stack.of(role).resolve(resource))}`),
   ];
   for (const name of names.filter((each) => each.includes("*"))) acknowledge(role, `IAM5[${name}]`, reason);
 }

@@ -6,13 +6,13 @@ import type { BaselineNeeds } from "../shared/fanout/settings.ts";
 import { AWS_ORGANIZATION_ACTIONS, AWS_READ_ACTIONS } from "../shared/snapshot/permissions.ts";
 import { acknowledgeWildcards } from "./nag.ts";
 import type { DriftwallProps } from "./props.ts";
-import type { Reach } from "./settings.ts";
+import type { ScanTargets } from "./settings.ts";
 import type { Queues } from "./storage.ts";
 
-interface Uses {
+interface GrantProps {
   readonly props: DriftwallProps;
   readonly needs: BaselineNeeds;
-  readonly reach: Reach;
+  readonly targets: ScanTargets;
   readonly bucket: IBucket;
   readonly queues: Queues;
 }
@@ -28,15 +28,15 @@ export function lambdaRole(scope: Construct, id: string, secretName: string, { e
 }
 
 // The actions are spelt out because CDK's grants add wildcards, and the right to delete.
-export function grantScanning(role: Role, { props, needs, reach, bucket, queues }: Uses): void {
+export function grantScanning(role: Role, { props, needs, targets, bucket, queues }: GrantProps): void {
   const { partition } = Stack.of(role);
   const allow = (actions: readonly string[], resources: readonly string[], why = "", conditions = {}): void => {
     if (resources.length === 0) return;
     role.addToPolicy(new PolicyStatement({ actions: [...actions], resources: [...resources], conditions }));
     acknowledgeWildcards(role, actions, resources, why);
   };
-  const anything = "Listing calls and the issuing of an identity token take no resource.";
-  allow(AWS_READ_ACTIONS, ["*"], anything);
+  const noResource = "Listing calls and the issuing of an identity token take no resource.";
+  allow(AWS_READ_ACTIONS, ["*"], noResource);
   allow(["s3:GetObject", "s3:PutObject"], [bucket.arnForObjects("*")], "The state has an object for each scope.");
   // Without this, S3 answers 403 rather than 404 for state that is not written yet.
   allow(["s3:ListBucket"], [bucket.bucketArn]);
@@ -49,13 +49,13 @@ export function grantScanning(role: Role, { props, needs, reach, bucket, queues 
   );
   props.encryptionKey?.grant(role, "kms:GenerateDataKey");
 
-  if (props.organization) allow(AWS_ORGANIZATION_ACTIONS, ["*"], anything);
-  if (reach.isMultiAccount) {
-    const reader = `arn:${partition}:iam::*:role/${reach.roleName}`;
+  if (props.organization) allow(AWS_ORGANIZATION_ACTIONS, ["*"], noResource);
+  if (targets.isMultiAccount) {
+    const reader = `arn:${partition}:iam::*:role/${targets.roleName}`;
     allow(["sts:AssumeRole"], [reader], "The read-only role has one name in every account, and accounts come and go.");
   }
   if (props.azure) {
     const audience = { "ForAllValues:StringEquals": { "sts:IdentityTokenAudience": "api://AzureADTokenExchange" } };
-    allow(["sts:GetWebIdentityToken"], ["*"], anything, audience);
+    allow(["sts:GetWebIdentityToken"], ["*"], noResource, audience);
   }
 }

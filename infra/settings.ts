@@ -1,15 +1,15 @@
-// Settles what is scanned, from the props and then the baseline.
+// Decides what is scanned, from the props and then the baseline.
 import { Annotations, Stack } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import type { BaselineNeeds, Settings } from "../shared/fanout/settings.ts";
+import type { BaselineNeeds, DeploymentSettings } from "../shared/fanout/settings.ts";
 import { InputError } from "../shared/util/errors.ts";
 import { DEFAULT_ROLE } from "./member-template.ts";
 import type { DriftwallProps } from "./props.ts";
 
 /** Lambda allows 4 KB of variables, and the others need some. */
-const MOST_BYTES = 3000;
+const MAX_BYTES = 3000;
 
-export interface Reach {
+export interface ScanTargets {
   readonly accounts: readonly string[];
   readonly isMultiAccount: boolean;
   readonly roleName: string;
@@ -17,7 +17,7 @@ export interface Reach {
   readonly eventRegions: readonly string[];
 }
 
-export function reachOf(props: DriftwallProps, { aws, remotes }: BaselineNeeds): Reach {
+export function resolveTargets(props: DriftwallProps, { aws, remotes }: BaselineNeeds): ScanTargets {
   const { organization, memberRole } = props;
   if (aws?.organization && !organization && !props.accounts) {
     throw new InputError("the baseline's scopes name the organisation, so give organization: its id and its units");
@@ -38,28 +38,38 @@ export function reachOf(props: DriftwallProps, { aws, remotes }: BaselineNeeds):
   };
 }
 
-export function settingsVariable(scope: Construct, props: DriftwallProps, reach: Reach, rest: Settings): string {
+export function settingsVariable(
+  scope: Construct,
+  props: DriftwallProps,
+  targets: ScanTargets,
+  rest: DeploymentSettings,
+): string {
   const { github, regions, accounts, organization, azure, exclude } = props;
-  const settings: Settings = {
+  const settings: DeploymentSettings = {
     ...rest,
     github: github && { repository: github.repository, ref: github.ref, paths: github.paths },
     aws: {
       regions,
       accounts,
       organization: organization && { units: organization.units, excludedUnits: organization.excludeUnits ?? [] },
-      ...(reach.isMultiAccount && { role: reach.roleName, externalId: reach.externalId }),
+      ...(targets.isMultiAccount && { role: targets.roleName, externalId: targets.externalId }),
     },
     azure: azure && { subscriptions: azure.subscriptions },
     exclude: exclude?.map((glob) => glob.replace(/^\d{12}$/, "aws:$&:*")),
   };
-  if (JSON.stringify(settings).length > MOST_BYTES) {
+  if (JSON.stringify(settings).length > MAX_BYTES) {
     throw new InputError("the lists are too long for Lambda's variables: name accounts and exclusions in the baseline");
   }
   return Stack.of(scope).toJsonString(settings);
 }
 
-/** What the user may not have meant. */
-export function advise(scope: Construct, props: DriftwallProps, needs: BaselineNeeds, reach: Reach): void {
+/** Notes and warnings at synth, about settings that the user may not have meant. */
+export function addAnnotations(
+  scope: Construct,
+  props: DriftwallProps,
+  needs: BaselineNeeds,
+  targets: ScanTargets,
+): void {
   const annotations = Annotations.of(scope);
   for (const notice of needs.notices) annotations.addInfo(notice);
   const states = needs.files.filter((path) => path.endsWith(".tfstate"));
@@ -79,7 +89,7 @@ export function advise(scope: Construct, props: DriftwallProps, needs: BaselineN
   if (!props.alarmEmail) {
     annotations.addInfo("If the secret is missing or Slack refuses it, no alarm can reach Slack. Set alarmEmail too.");
   }
-  if (reach.eventRegions.length === 0) {
+  if (targets.eventRegions.length === 0) {
     annotations.addInfo("Changes are seen at once only in this region. Name others in regions or eventRegions.");
   }
 }

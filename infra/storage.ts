@@ -6,7 +6,7 @@ import type { Construct } from "constructs";
 import { acknowledge } from "./nag.ts";
 
 export const TIMEOUT = Duration.minutes(5);
-const DELIVERIES = 5;
+const MAX_DELIVERIES = 5;
 
 export function createBucket(scope: Construct, encryptionKey: IKey | undefined): IBucket {
   const day = Duration.days(1);
@@ -16,7 +16,7 @@ export function createBucket(scope: Construct, encryptionKey: IKey | undefined):
     encryptionKey,
     bucketKeyEnabled: encryptionKey && true,
     enforceSSL: true,
-    // Earlier versions are the way back from a damaged ledger. What each scan writes anew needs none.
+    // Old versions allow recovery from a damaged ledger. Objects that every scan rewrites keep theirs for a day.
     versioned: true,
     lifecycleRules: [
       { noncurrentVersionExpiration: Duration.days(30), expiredObjectDeleteMarker: true },
@@ -45,7 +45,7 @@ export function createQueues(scope: Construct): Queues {
       ...secure,
       // The usual six timeouts allow for throttling, which a bounded event source avoids, and would hold an alert up.
       visibilityTimeout: TIMEOUT.plus(Duration.minutes(1)),
-      deadLetterQueue: { queue: deadLetters, maxReceiveCount: DELIVERIES },
+      deadLetterQueue: { queue: deadLetters, maxReceiveCount: MAX_DELIVERIES },
     });
   return { events: queue("Events"), urgent: queue("Urgent"), rounds: queue("Rounds"), deadLetters };
 }

@@ -1,5 +1,5 @@
-// The API calls that can change a finding. Those of autoscaling (RunInstances, RegisterTargets) never fall quiet, and
-// are left to the schedule. A `*` at the end stands for any ending.
+// The API calls that can change a finding. Autoscaling's calls (RunInstances, RegisterTargets) never stop, so they
+// are left to the schedule. A trailing `*` matches any ending.
 const CALLS = [
   ["AuthorizeSecurityGroup*", "RevokeSecurityGroup*", "ModifySecurityGroupRules"],
   ["UpdateSecurityGroupRule*", "CreateSecurityGroup", "DeleteSecurityGroup"],

@@ -2,12 +2,12 @@
 
 import { AddressBook } from "./analysis/addresses/address-book.ts";
 import { LEDGER, type Ledger } from "./analysis/addresses/ledger.ts";
-import { observe } from "./analysis/addresses/observe.ts";
-import type { Context } from "./analysis/context.ts";
-import { withHosts } from "./analysis/hosts.ts";
-import { surveyBaseline, surveyEstate } from "./analysis/subjects.ts";
+import { updateLedger } from "./analysis/addresses/update.ts";
+import type { CheckContext } from "./analysis/context.ts";
+import { withHostFirewalls } from "./analysis/host-firewalls.ts";
+import { estateFromBaseline, matchEstate } from "./analysis/match-estate.ts";
 import type { Baseline } from "./baseline/model/baseline.ts";
-import { judge } from "./checks/run.ts";
+import { runChecks } from "./checks/run.ts";
 import type { Scope } from "./model/estate.ts";
 import type { Report } from "./model/report.ts";
 import { STATE_SCOPE } from "./model/resource.ts";
@@ -21,7 +21,7 @@ export interface ScanInput {
   readonly snapshots: readonly Snapshot[];
   readonly baseline: Baseline;
   readonly now: Date;
-  /** Without it, nothing is remembered. */
+  /** Without a store, no address history is kept. */
   readonly state?: StateStore;
 }
 
@@ -31,12 +31,12 @@ export function readScopes(snapshots: readonly Snapshot[], baseline: Baseline): 
   );
 }
 
-/** All that the checks look at. The ledger must already hold what these scopes show. */
-export function scanContext(scopes: readonly Scope[], baseline: Baseline, ledger: Ledger, now: Date): Context {
+/** The ledger must already hold what these scopes show. */
+export function scanContext(scopes: readonly Scope[], baseline: Baseline, ledger: Ledger, now: Date): CheckContext {
   const time = now.toISOString();
   const addresses = new AddressBook(ledger, scopes, time);
   return {
-    ...withHosts(surveyEstate(scopes, baseline, addresses.gateways), baseline),
+    ...withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways), baseline),
     mode: "scan",
     baseline,
     addresses,
@@ -44,10 +44,10 @@ export function scanContext(scopes: readonly Scope[], baseline: Baseline, ledger
   };
 }
 
-export function lintContext(baseline: Baseline, now: Date): Context {
+export function lintContext(baseline: Baseline, now: Date): CheckContext {
   const time = now.toISOString();
   return {
-    ...withHosts(surveyBaseline(baseline), baseline),
+    ...withHostFirewalls(estateFromBaseline(baseline), baseline),
     mode: "lint",
     baseline,
     addresses: new AddressBook({}, [], time),
@@ -55,21 +55,21 @@ export function lintContext(baseline: Baseline, now: Date): Context {
   };
 }
 
-export function reportOn(context: Context): Report {
-  const { judgements, cases } = judge(context);
-  return buildReport(context, judgements, cases);
+export function checkAndReport(context: CheckContext): Report {
+  const { results, candidates } = runChecks(context);
+  return buildReport(context, results, candidates);
 }
 
 export async function scan({ snapshots, baseline, now, state }: ScanInput): Promise<Report> {
   const scopes = readScopes(snapshots, baseline);
-  const enter = (ledger: Ledger): Ledger => observe(ledger, scopes, now.toISOString());
-  const reportWith = (ledger: Ledger): Report => reportOn(scanContext(scopes, baseline, ledger, now));
+  const update = (ledger: Ledger): Ledger => updateLedger(ledger, scopes, now.toISOString());
+  const reportWith = (ledger: Ledger): Report => checkAndReport(scanContext(scopes, baseline, ledger, now));
   try {
-    return reportWith(state ? await updateDocument(state, LEDGER, enter) : enter({}));
+    return reportWith(state ? await updateDocument(state, LEDGER, update) : update({}));
   } catch (error) {
     if (!(error instanceof StateError)) throw error;
-    // What needs no memory is still worth reporting, as long as the report says that it is incomplete.
-    const report = reportWith(enter({}));
+    // Findings that need no history are still worth reporting, as long as the report says that it is incomplete.
+    const report = reportWith(update({}));
     const errors = [
       { call: LEDGER.key, message: error.message, hint: "Addresses that earlier scans saw were not checked." },
     ];
@@ -78,5 +78,5 @@ export async function scan({ snapshots, baseline, now, state }: ScanInput): Prom
 }
 
 export function lint(baseline: Baseline, now: Date): Report {
-  return reportOn(lintContext(baseline, now));
+  return checkAndReport(lintContext(baseline, now));
 }

@@ -19,7 +19,7 @@ import { listAll, saveAll } from "./clients.ts";
 import { isGone } from "./errors.ts";
 
 const PageSize = 400;
-const TAGGED_PER_CALL = 20;
+const IDS_PER_TAG_CALL = 20;
 const DESCRIBE = "elasticloadbalancing:Describe";
 
 export async function readBalancers(reader: ScopeReader, elb: Client): Promise<void> {
@@ -62,36 +62,39 @@ export async function readClassicBalancers(reader: ScopeReader, elb: ClassicClie
 
 async function readListeners(reader: ScopeReader, elb: Client, { LoadBalancerArn, Type }: LoadBalancer): Promise<void> {
   if (!LoadBalancerArn) return;
-  const Listeners = await listAll(reader, about(LoadBalancerArn, "Listeners"), "Listeners", (Marker, options) =>
+  const Listeners = await listAll(reader, describeCall(LoadBalancerArn, "Listeners"), "Listeners", (Marker, options) =>
     elb.send(new DescribeListenersCommand({ LoadBalancerArn, PageSize, Marker }), options),
   );
   if (!Listeners) return;
-  reader.save(fileFor("listeners", LoadBalancerArn), { LoadBalancerArn, Listeners });
+  reader.save(replyFile("listeners", LoadBalancerArn), { LoadBalancerArn, Listeners });
   if (Type !== "application") return;
   await Promise.all(Listeners.flatMap(({ ListenerArn }) => (ListenerArn ? readRules(reader, elb, ListenerArn) : [])));
 }
 
 async function readRules(reader: ScopeReader, elb: Client, ListenerArn: string): Promise<void> {
-  const Rules = await listAll(reader, about(ListenerArn, "Rules"), "Rules", (Marker, options) =>
+  const Rules = await listAll(reader, describeCall(ListenerArn, "Rules"), "Rules", (Marker, options) =>
     elb.send(new DescribeRulesCommand({ ListenerArn, PageSize, Marker }), options),
   );
-  if (Rules) reader.save(fileFor("listener-rules", ListenerArn), { ListenerArn, Rules });
+  if (Rules) reader.save(replyFile("listener-rules", ListenerArn), { ListenerArn, Rules });
 }
 
 async function readAttributes(reader: ScopeReader, elb: Client, TargetGroupArn: string): Promise<void> {
-  const Attributes = await listAll(reader, about(TargetGroupArn, "TargetGroupAttributes"), "Attributes", (_, options) =>
-    elb.send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
+  const Attributes = await listAll(
+    reader,
+    describeCall(TargetGroupArn, "TargetGroupAttributes"),
+    "Attributes",
+    (_, options) => elb.send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
   );
-  if (Attributes) reader.save(fileFor("target-group-attributes", TargetGroupArn), { TargetGroupArn, Attributes });
+  if (Attributes) reader.save(replyFile("target-group-attributes", TargetGroupArn), { TargetGroupArn, Attributes });
 }
 
 async function readHealth(reader: ScopeReader, elb: Client, TargetGroupArn: string): Promise<void> {
-  const call = about(TargetGroupArn, "TargetHealth");
+  const call = describeCall(TargetGroupArn, "TargetHealth");
   const TargetHealthDescriptions = await listAll(reader, call, "TargetHealthDescriptions", (_, options) =>
     elb.send(new DescribeTargetHealthCommand({ TargetGroupArn }), options),
   );
   if (!TargetHealthDescriptions) return;
-  reader.save(fileFor("target-health", TargetGroupArn), { TargetGroupArn, TargetHealthDescriptions });
+  reader.save(replyFile("target-health", TargetGroupArn), { TargetGroupArn, TargetHealthDescriptions });
 }
 
 async function saveTags(
@@ -116,20 +119,20 @@ async function saveTags(
 }
 
 function batches(ids: string[]): string[][] {
-  return Array.from({ length: Math.ceil(ids.length / TAGGED_PER_CALL) }, (_, index) =>
-    ids.slice(index * TAGGED_PER_CALL, (index + 1) * TAGGED_PER_CALL),
+  return Array.from({ length: Math.ceil(ids.length / IDS_PER_TAG_CALL) }, (_, index) =>
+    ids.slice(index * IDS_PER_TAG_CALL, (index + 1) * IDS_PER_TAG_CALL),
   );
 }
 
-function about(arn: string, what: string): Call {
-  return { permission: DESCRIBE + what, item: nameIn(arn), absent: isGone };
+function describeCall(arn: string, action: string): Call {
+  return { permission: DESCRIBE + action, item: nameFromArn(arn), absent: isGone };
 }
 
-function fileFor(kind: string, arn: string): string {
-  return itemFile(kind, nameIn(arn), arn);
+function replyFile(kind: string, arn: string): string {
+  return itemFile(kind, nameFromArn(arn), arn);
 }
 
 /** ARNs end in `targetgroup/NAME/ID`, `loadbalancer/TYPE/NAME/ID` or `listener/TYPE/NAME/ID/ID`. */
-function nameIn(arn: string): string {
+function nameFromArn(arn: string): string {
   return arn.split("/")[arn.includes(":targetgroup/") ? 1 : 2] ?? arn;
 }

@@ -29,11 +29,11 @@ interface Output {
   readonly NextMarker?: string;
 }
 
-type Listing<K extends string> = Output & { readonly [P in K]?: readonly unknown[] };
+type ListOutput<K extends string> = Output & { readonly [P in K]?: readonly unknown[] };
 type ItemOf<O, K extends keyof O> = NonNullable<O[K]> extends readonly (infer T)[] ? T : never;
 
 /** Joins the lists under `key` on every page of a call. */
-export function listAll<K extends string, O extends Listing<K>>(
+export function listAll<K extends string, O extends ListOutput<K>>(
   reader: ScopeReader,
   call: Call,
   key: K,
@@ -51,8 +51,8 @@ export function listAll<K extends string, O extends Listing<K>>(
   });
 }
 
-/** Reads and saves a whole kind. Gives its items for the reads that follow from them: none if it failed. */
-export async function saveAll<K extends string, O extends Listing<K>>(
+/** Lists and saves one kind of resource. Returns the items for follow-up reads: none if the call failed. */
+export async function saveAll<K extends string, O extends ListOutput<K>>(
   reader: ScopeReader,
   file: string,
   permission: string,

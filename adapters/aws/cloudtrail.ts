@@ -1,6 +1,6 @@
 // Reads who changed what from a CloudTrail event, as EventBridge delivers it.
 import * as z from "zod";
-import type { Change } from "../../shared/alerts/concern.ts";
+import type { Change } from "../../shared/alerts/alert.ts";
 import { isRecord, unique } from "../../shared/util/collections.ts";
 import { InputError } from "../../shared/util/errors.ts";
 
@@ -24,18 +24,18 @@ const NAME_KEY = /^(groupName|loadBalancerName)$/i;
 /** The sources of a rule are named by the call, but not changed by it. */
 const SOURCE_KEY = /^(ipPermissions|SecurityGroupRule|referencedGroup\w*|tagSpecification\w*|tagSet)$/i;
 const RULE_CALL = /SecurityGroup(Ingress|Egress|Rule)/;
-const MOST_IDS = 50;
-const DEEPEST = 10;
+const MAX_IDS = 50;
+const MAX_DEPTH = 10;
 
 /** Older calls log camelCase and newer ones wrap PascalCase, so ids are known by their form and not by their place. */
-function idsIn(value: unknown, key: string, depth: number): string[] {
+function findIds(value: unknown, key: string, depth: number): string[] {
   if (typeof value === "string") return ID.test(value) || NAME_KEY.test(key) ? [value] : [];
-  if (depth > DEEPEST || SOURCE_KEY.test(key)) return [];
-  if (Array.isArray(value)) return value.flatMap((item) => idsIn(item, key, depth + 1));
-  return isRecord(value) ? Object.entries(value).flatMap(([name, item]) => idsIn(item, name, depth + 1)) : [];
+  if (depth > MAX_DEPTH || SOURCE_KEY.test(key)) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => findIds(item, key, depth + 1));
+  return isRecord(value) ? Object.entries(value).flatMap(([name, item]) => findIds(item, name, depth + 1)) : [];
 }
 
-/** A call that failed changed nothing, and gives `undefined`. */
+/** Returns `undefined` for a failed call, which changed nothing. */
 export function readCloudTrailEvent(event: unknown): Change | undefined {
   const parsed = eventSchema.safeParse(event);
   if (!parsed.success) {
@@ -45,12 +45,12 @@ export function readCloudTrailEvent(event: unknown): Change | undefined {
   const { account, region, time, detail } = parsed.data;
   if (detail.errorCode) return undefined;
   const { arn, invokedBy, accountId, principalId } = detail.userIdentity ?? {};
-  const ids = unique(idsIn([detail.requestParameters, detail.responseElements], "", 0));
+  const ids = unique(findIds([detail.requestParameters, detail.responseElements], "", 0));
   return {
     scope: `aws:${account}:${region}`,
     time: new Date(time).toISOString(),
     actor: arn && invokedBy ? `${arn} through ${invokedBy}` : arn || invokedBy || accountId || principalId || "unknown",
     call: detail.eventName,
-    resourceIds: ids.filter((id) => !(RULE_CALL.test(detail.eventName) && id.startsWith("pl-"))).slice(0, MOST_IDS),
+    resourceIds: ids.filter((id) => !(RULE_CALL.test(detail.eventName) && id.startsWith("pl-"))).slice(0, MAX_IDS),
   };
 }

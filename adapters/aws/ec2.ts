@@ -62,13 +62,13 @@ export async function readEc2(reader: ScopeReader, ec2: EC2Client): Promise<void
     ),
   ]);
   await Promise.all([
-    ...listsWorthReading(lists, groups, tables).map((id) => readEntries(reader, ec2, id)),
+    ...prefixListsToRead(lists, groups, tables).map((id) => readEntries(reader, ec2, id)),
     [...vpcs, ...subnets].some(blocksPublicAccess) ? readBlockPublicAccess(reader, ec2) : undefined,
   ]);
 }
 
-/** Every customer's list, and those of AWS's own many lists that are in use. */
-function listsWorthReading(lists: ManagedPrefixList[], groups: SecurityGroup[], tables: RouteTable[]): string[] {
+/** Every customer-managed prefix list, and the AWS-managed ones that a rule or a route uses. */
+function prefixListsToRead(lists: ManagedPrefixList[], groups: SecurityGroup[], tables: RouteTable[]): string[] {
   const owned = lists.filter(({ OwnerId }) => OwnerId?.toUpperCase() !== "AWS");
   const inRules = groups
     .flatMap(({ IpPermissions = [], IpPermissionsEgress = [] }) => [...IpPermissions, ...IpPermissionsEgress])

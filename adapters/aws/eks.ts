@@ -13,7 +13,7 @@ export async function readClusters(reader: ScopeReader, eks: EKSClient): Promise
   reader.save("eks-clusters", { clusters: clusters.filter((cluster) => cluster !== ABSENT) });
 }
 
-/** Keeps who may reach the cluster's API, and leaves out its certificate and identity settings. */
+/** Keeps the cluster's API access settings, and leaves out its certificate and identity settings. */
 function readCluster(reader: ScopeReader, eks: EKSClient, name: string): Promise<object | typeof ABSENT | undefined> {
   return reader.get({ permission: "eks:DescribeCluster", item: name, absent: isGone }, async (abortSignal) => {
     const { cluster } = await eks.send(new DescribeClusterCommand({ name }), { abortSignal });

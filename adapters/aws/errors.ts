@@ -15,7 +15,7 @@ const SdkError = z
 const BUSY = /Throttl|RequestLimitExceeded|TooManyRequests|RequestTimeout|^TimeoutError$/;
 const NETWORK = /^(ECONNRESET|ECONNREFUSED|ECONNABORTED|EPIPE|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|EAI_AGAIN)$/;
 const DENIED = /^(UnauthorizedOperation|AccessDenied(Exception)?)$/;
-/** Bad keys get these answers, and so do good keys in a region that the account has not enabled. */
+/** Bad keys get these codes, and so do good keys in a region that the account has not enabled. */
 const UNRECOGNISED = /^(AuthFailure|InvalidClientTokenId|UnrecognizedClientException|OptInRequired)$/;
 const BAD_CREDENTIALS = /^(CredentialsProviderError|TokenProviderError|ExpiredToken|RequestExpired|SignatureDoesNot)/;
 
@@ -79,7 +79,7 @@ function howToExclude(region: string): string {
   return `If ${region} is closed on purpose, exclude it in the baseline: scopes: { exclude: ["aws:*:${region}"] }`;
 }
 
-export function wholeRegionHint(region: string): string {
+export function deniedRegionHint(region: string): string {
   return `Every read was denied: the role lacks the read permissions, or a policy closes the region. ${howToExclude(region)}`;
 }
 

@@ -11,15 +11,14 @@ const OTHER_PARTITION = /^(cn|us-gov|eusc|\w+-iso\w?)-/;
 type Provider = STSClient["config"]["credentials"];
 type Keys = Awaited<ReturnType<Provider>>;
 
-/** The way into an account. */
-export interface Access {
+export interface AccountAccess {
   /** One provider for all the regions, so that a role is assumed, or a credential process run, only once. */
   readonly credentials: Provider;
-  /** Where to ask about the account as a whole. */
+  /** The region for account-wide calls. */
   readonly home: string;
 }
 
-export interface Caller extends Access {
+export interface Caller extends AccountAccess {
   readonly account: string;
   readonly partition: string;
 }
@@ -33,7 +32,7 @@ export async function homeRegion(named: readonly string[]): Promise<string> {
   }
 }
 
-export async function identify(
+export async function identifyCaller(
   reader: ScopeReader,
   regions: readonly string[],
   given: AwsCredentials,
@@ -49,7 +48,7 @@ export async function identify(
 }
 
 /** Access through a role, which is assumed when it is first used and again before its session ends. */
-export function throughRole(caller: Caller, RoleArn: string, ExternalId: string | undefined): Access {
+export function roleAccess(caller: Caller, RoleArn: string, ExternalId: string | undefined): AccountAccess {
   // STS in an opt-in region refuses a role whose account has not enabled that region.
   const home = ALWAYS_ENABLED.test(caller.home) || OTHER_PARTITION.test(caller.home) ? caller.home : "us-east-1";
 

@@ -1,7 +1,6 @@
-// One JSON line for each entry. CloudWatch makes metrics of the lines that declare some, with no call of ours.
+// One JSON line for each entry, in CloudWatch's embedded metric format, so that metrics need no API call.
 import type { LogEntry } from "../../shared/fanout/ports.ts";
 
-/** The metrics that each event gives, from its fields. */
 function metricsOf({ level, event, unread, ms, sent, findings }: LogEntry): Record<string, unknown> {
   if (level === "error") return { Errors: 1 };
   if (event === "round-completed") return { RoundsCompleted: 1, ScopesUnread: unread, RoundMilliseconds: ms };

@@ -8,12 +8,12 @@ import {
 import type { AwsSelection } from "../../shared/model/scope-selection.ts";
 import type { ScopeReader } from "../scope-reader.ts";
 import { clientConfig, listAll } from "./clients.ts";
-import type { Access } from "./identity.ts";
+import type { AccountAccess } from "./identity.ts";
 
-/** The ids of the active accounts. A unit that cannot be listed is the reader's error, and hides no other. */
+/** The ids of the active accounts. A unit that cannot be listed is recorded as an error, and the rest are read. */
 export async function listOrganization(
   reader: ScopeReader,
-  { home, credentials }: Access,
+  { home, credentials }: AccountAccess,
   { units, excludedUnits }: NonNullable<AwsSelection["organization"]>,
 ): Promise<string[]> {
   const client = new OrganizationsClient(clientConfig(home, credentials));

@@ -1,4 +1,4 @@
-// Tries each permission that the collector needs, also those that it uses only where there is something to read.
+// Tries each permission that the collector needs, including those that it uses only when a resource exists.
 import {
   DescribeAddressesCommand,
   DescribeInternetGatewaysCommand,
@@ -38,8 +38,8 @@ interface Clients {
 }
 
 /** AWS checks the permission before it looks for the resource, so "not found" means "allowed". */
-const NOBODY = "driftwall-doctor";
-const NO_ID = "0000000000000000";
+const FAKE_NAME = "driftwall-doctor";
+const FAKE_ID = "0000000000000000";
 
 /** `elbArn` is the start of the region's balancer ARNs. */
 export async function probeRegion(reader: ScopeReader, { ec2, elbv2, eks }: Clients, elbArn: string): Promise<void> {
@@ -89,9 +89,9 @@ function ec2Probes(ec2: EC2Client): Probes {
 
 /** Classic balancers are read with the same permissions. */
 function elbProbes(elb: ElasticLoadBalancingV2Client, arn: string): Probes {
-  const LoadBalancerArn = `${arn}:loadbalancer/app/${NOBODY}/${NO_ID}`;
-  const ListenerArn = `${arn}:listener/app/${NOBODY}/${NO_ID}/${NO_ID}`;
-  const TargetGroupArn = `${arn}:targetgroup/${NOBODY}/${NO_ID}`;
+  const LoadBalancerArn = `${arn}:loadbalancer/app/${FAKE_NAME}/${FAKE_ID}`;
+  const ListenerArn = `${arn}:listener/app/${FAKE_NAME}/${FAKE_ID}/${FAKE_ID}`;
+  const TargetGroupArn = `${arn}:targetgroup/${FAKE_NAME}/${FAKE_ID}`;
   return {
     DescribeListeners: () => elb.send(new DescribeListenersCommand({ LoadBalancerArn })),
     DescribeLoadBalancers: () => elb.send(new DescribeLoadBalancersCommand({ PageSize: 1 })),
@@ -105,7 +105,7 @@ function elbProbes(elb: ElasticLoadBalancingV2Client, arn: string): Probes {
 
 function eksProbes(eks: EKSClient): Probes {
   return {
-    DescribeCluster: () => eks.send(new DescribeClusterCommand({ name: NOBODY })),
+    DescribeCluster: () => eks.send(new DescribeClusterCommand({ name: FAKE_NAME })),
     ListClusters: () => eks.send(new ListClustersCommand({ maxResults: 1 })),
   };
 }

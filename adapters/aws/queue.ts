@@ -4,7 +4,7 @@ import type { Queue } from "../../shared/fanout/ports.ts";
 import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 
-const BATCH = 10;
+const BATCH_SIZE = 10;
 const BATCHES_AT_ONCE = 16;
 const ATTEMPTS = 3;
 
@@ -27,15 +27,15 @@ export class SqsQueue implements Queue {
   async send(tasks: readonly Task[], delaySeconds: number): Promise<void> {
     const byUrl = groupBy(tasks, (task) => (isUrgent(task) ? this.#urls.urgent : this.#urls.rounds));
     const batches = [...byUrl].flatMap(([url, own]) =>
-      Array.from({ length: Math.ceil(own.length / BATCH) }, (_, n) => ({
+      Array.from({ length: Math.ceil(own.length / BATCH_SIZE) }, (_, n) => ({
         url,
-        own: own.slice(n * BATCH, (n + 1) * BATCH),
+        own: own.slice(n * BATCH_SIZE, (n + 1) * BATCH_SIZE),
       })),
     );
     await pLimit(BATCHES_AT_ONCE).map(batches, ({ url, own }) => this.#sendBatch(url, own, delaySeconds));
   }
 
-  /** Has a message that is in hand come again sooner than its queue's visibility timeout would bring it. */
+  /** Has SQS redeliver a received message sooner than the queue's visibility timeout would. */
   async retryIn(QueueUrl: string, ReceiptHandle: string, VisibilityTimeout: number): Promise<void> {
     await this.#client.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout }));
   }

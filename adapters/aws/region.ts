@@ -9,7 +9,7 @@ import { readBalancers, readClassicBalancers } from "./balancers.ts";
 import { clientConfig } from "./clients.ts";
 import { readEc2 } from "./ec2.ts";
 import { readClusters } from "./eks.ts";
-import { diagnoseAws, isDenial, wholeRegionHint } from "./errors.ts";
+import { deniedRegionHint, diagnoseAws, isDenial } from "./errors.ts";
 import { probeRegion } from "./probe.ts";
 
 /** Reads one region with credentials for `account`. */
@@ -19,7 +19,7 @@ export async function collectRegion(
   options: CollectOptions = {},
   partition = "aws",
 ): Promise<Snapshot> {
-  const reader = new ScopeReader((error, permission) => diagnoseAws(error, permission, region), options.patience);
+  const reader = new ScopeReader((error, permission) => diagnoseAws(error, permission, region), options.retry);
   const config = clientConfig(region, options.awsCredentials);
   const ec2 = new EC2Client(config);
   const elbv2 = new ElasticLoadBalancingV2Client(config);
@@ -38,7 +38,7 @@ export async function collectRegion(
   for (const client of [ec2, elbv2, elb, eks]) client.destroy();
 
   const snapshot = reader.snapshot(`aws:${account}:${region}`);
-  const closed = !reader.wasAnswered && snapshot.errors.every(({ code }) => isDenial(code));
-  if (!closed) return snapshot;
-  return { ...snapshot, errors: snapshot.errors.map((error) => ({ ...error, hint: wholeRegionHint(region) })) };
+  const allDenied = !reader.anySucceeded && snapshot.errors.every(({ code }) => isDenial(code));
+  if (!allDenied) return snapshot;
+  return { ...snapshot, errors: snapshot.errors.map((error) => ({ ...error, hint: deniedRegionHint(region) })) };
 }

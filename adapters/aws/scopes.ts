@@ -1,24 +1,24 @@
 import { DescribeRegionsCommand, EC2Client, type Region } from "@aws-sdk/client-ec2";
 import type { ReadError } from "../../shared/model/estate.ts";
 import type { AwsSelection } from "../../shared/model/scope-selection.ts";
-import type { Listing, Snapshot } from "../../shared/snapshot/snapshot.ts";
+import type { ScopeListing, Snapshot } from "../../shared/snapshot/snapshot.ts";
 import { unique } from "../../shared/util/collections.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
 import { clientConfig } from "./clients.ts";
 import { diagnoseAws, isDenial, roleHint } from "./errors.ts";
-import { type Access, type Caller, identify, throughRole } from "./identity.ts";
+import { type AccountAccess, type Caller, identifyCaller, roleAccess } from "./identity.ts";
 import { listOrganization } from "./organization.ts";
 import { collectRegion } from "./region.ts";
 
 const ASSUME = "sts:AssumeRole";
 
-/** The selected AWS accounts, and the way into each. */
+/** The selected AWS accounts, and the credentials for each. */
 export class AwsAccounts {
   readonly #selection: AwsSelection;
   readonly #excludes: (scope: string) => boolean;
   readonly #options: CollectOptions;
-  readonly #roles = new Map<string, Access>();
+  readonly #roles = new Map<string, AccountAccess>();
   #caller?: Caller;
 
   constructor(selection: AwsSelection, excludes: (scope: string) => boolean, options: CollectOptions) {
@@ -27,7 +27,7 @@ export class AwsAccounts {
     this.#options = options;
   }
 
-  async list(): Promise<Listing> {
+  async list(): Promise<ScopeListing> {
     const { accounts = [], organization } = this.#selection;
     const reader = this.#reader();
     const caller = await this.#identify(reader);
@@ -43,26 +43,26 @@ export class AwsAccounts {
     return failed({ ...snapshot, errors: [{ call: "organizations:ListAccountsForParent", message }] });
   }
 
-  async listScopes(account: string): Promise<Listing> {
+  async listScopes(account: string): Promise<ScopeListing> {
     const named = this.#selection.regions;
-    const scopesOf = (regions: readonly string[]): Listing => ({
+    const toListing = (regions: readonly string[]): ScopeListing => ({
       ids: regions.map((region) => `aws:${account}:${region}`).sort(),
       failures: [],
     });
     // An account that is excluded whole need not have the role. Only a glob on every region matches the name `*`.
-    if (this.#excludes(`aws:${account}:*`)) return scopesOf(named.length > 0 ? named : ["unknown"]);
+    if (this.#excludes(`aws:${account}:*`)) return toListing(named.length > 0 ? named : ["unknown"]);
 
     const scope = `aws:${account}:unknown`;
     const access = await this.#enter(account, scope);
     if ("errors" in access) return failed(access);
-    if (named.length > 0 && !this.#selection.organization && !this.#selection.accounts?.length) return scopesOf(named);
+    if (named.length > 0 && !this.#selection.organization && !this.#selection.accounts?.length) return toListing(named);
 
     const reader = this.#reader();
     const regions = await readRegions(reader, access);
-    if (named.length === 0) return regions ? scopesOf(namesOf(regions, true)) : failed(reader.snapshot(scope));
+    if (named.length === 0) return regions ? toListing(regionNames(regions, true)) : failed(reader.snapshot(scope));
     // Of many accounts, some have not enabled a named region. A misspelt name stays, so that it is reported.
-    const disabled = namesOf(regions ?? [], false);
-    return scopesOf(named.filter((region) => !disabled.includes(region)));
+    const disabled = regionNames(regions ?? [], false);
+    return toListing(named.filter((region) => !disabled.includes(region)));
   }
 
   async collect(account: string, region: string): Promise<Snapshot> {
@@ -73,16 +73,16 @@ export class AwsAccounts {
   }
 
   #reader(): ScopeReader {
-    return new ScopeReader(diagnoseAws, this.#options.patience);
+    return new ScopeReader(diagnoseAws, this.#options.retry);
   }
 
   async #identify(reader: ScopeReader): Promise<Caller | undefined> {
-    this.#caller ??= await identify(reader, this.#selection.regions, this.#options.awsCredentials);
+    this.#caller ??= await identifyCaller(reader, this.#selection.regions, this.#options.awsCredentials);
     return this.#caller;
   }
 
   /** Signs in first, so that a role that is refused is one error in `scope` and not one for each call. */
-  async #enter(account: string, scope: string): Promise<Access | Snapshot> {
+  async #enter(account: string, scope: string): Promise<AccountAccess | Snapshot> {
     const reader = this.#reader();
     const caller = await this.#identify(reader);
     if (!caller) return reader.snapshot(scope);
@@ -95,33 +95,33 @@ export class AwsAccounts {
       return { ...reader.snapshot(scope), errors: [{ call: ASSUME, message, hint }] };
     }
     const arn = `arn:${caller.partition}:iam::${account}:role/${role}`;
-    const access = this.#roles.get(account) ?? throughRole(caller, arn, externalId);
+    const access = this.#roles.get(account) ?? roleAccess(caller, arn, externalId);
     this.#roles.set(account, access);
     if (await reader.get({ permission: ASSUME }, () => access.credentials())) return access;
 
-    const explain = (error: ReadError): ReadError =>
+    const addHint = (error: ReadError): ReadError =>
       isDenial(error.code) ? { ...error, hint: roleHint(account, arn) } : error;
     const snapshot = reader.snapshot(scope);
-    return { ...snapshot, errors: snapshot.errors.map(explain) };
+    return { ...snapshot, errors: snapshot.errors.map(addHint) };
   }
 }
 
-function failed(snapshot: Snapshot): Listing {
+function failed(snapshot: Snapshot): ScopeListing {
   return { ids: [], failures: [snapshot] };
 }
 
-function namesOf(regions: readonly Region[], enabled: boolean): string[] {
+function regionNames(regions: readonly Region[], enabled: boolean): string[] {
   return regions
     .filter(({ OptInStatus }) => (OptInStatus !== "not-opted-in") === enabled)
     .flatMap(({ RegionName }) => RegionName ?? []);
 }
 
-function readRegions(reader: ScopeReader, { home, credentials }: Access): Promise<Region[] | null | undefined> {
+function readRegions(reader: ScopeReader, { home, credentials }: AccountAccess): Promise<Region[] | null | undefined> {
   const ec2 = new EC2Client(clientConfig(home, credentials));
   return reader
     .get({ permission: "ec2:DescribeRegions" }, async (abortSignal) => {
       const { Regions = [] } = await ec2.send(new DescribeRegionsCommand({ AllRegions: true }), { abortSignal });
-      if (namesOf(Regions, true).length === 0) throw new Error("The reply names no region.");
+      if (regionNames(Regions, true).length === 0) throw new Error("The reply names no region.");
       return Regions;
     })
     .finally(() => ec2.destroy());

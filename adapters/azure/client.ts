@@ -38,7 +38,7 @@ export function sharedCredential(given: TokenCredential | undefined): TokenCrede
 }
 
 /** Signs in first, so that missing credentials are one error and not one for each call. */
-export async function connect(
+export async function connectAzure(
   reader: ScopeReader,
   subscription: string,
   options: CollectOptions,
@@ -69,7 +69,7 @@ const onlyResourceManager: PipelinePolicy = {
     // The SDK would follow a nextLink anywhere, and take our token along.
     if (origin !== new URL(endpoint()).origin) throw new Error(`Refused to follow a link to another host, ${origin}.`);
     const response = await next(request);
-    // It would also read an empty body, or a proxy's notice, as an empty list.
+    // The SDK would also read an empty body, or a proxy's notice, as an empty list.
     if (response.status === 200 && !/^\s*\{/.test(response.bodyAsText ?? "")) {
       throw new Error("The reply did not come from Azure Resource Manager.");
     }
@@ -91,7 +91,7 @@ export function sdkPages<T>(list: (options: { abortSignal: AbortSignal }) => Pag
 
 const ErrorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 
-/** Lists what the network SDK has no call for, through its pipeline. */
+/** Lists resources that the network SDK has no call for, through the SDK's pipeline. */
 export function restPages<T>(client: NetworkManagementClient, path: string, item: z.ZodType<T>): PageSource<T> {
   const List = z.object({ value: z.array(item).default([]), nextLink: z.string().nullish() });
   return async (link, abortSignal) => {

@@ -2,7 +2,7 @@ import { isRestError, type RestError } from "@azure/core-rest-pipeline";
 import { messageOf } from "../../shared/util/errors.ts";
 import type { Diagnosis } from "../scope-reader.ts";
 
-/** Stands in an error where a permission would, when there is no token to make a call with. */
+/** Takes the place of a permission's name in an error, when no token could be had. */
 export const SIGN_IN = "Microsoft Entra sign-in";
 
 const NETWORK =
@@ -26,12 +26,12 @@ export function diagnoseAzure(error: unknown, permission: string, subscription?:
     message: message || `The call failed with status ${statusCode}.`,
     hint: hintFor(error, permission, subscription),
     // A body that was cut short is a parse error.
-    transient: [408, 429, 500, 502, 503, 504].includes(statusCode) || NETWORK.test(code ?? "") || isCutShort(error),
+    transient: [408, 429, 500, 502, 503, 504].includes(statusCode) || NETWORK.test(code ?? "") || isTruncated(error),
     retryAfterMs: retryAfterMs(error.response?.headers.get("retry-after")),
   };
 }
 
-function isCutShort({ code, statusCode = 200 }: RestError): boolean {
+function isTruncated({ code, statusCode = 200 }: RestError): boolean {
   return code === "PARSE_ERROR" && statusCode === 200;
 }
 

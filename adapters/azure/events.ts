@@ -1,12 +1,12 @@
 // Reads who changed what from Event Grid's events about a subscription.
 import * as z from "zod";
-import type { Change } from "../../shared/alerts/concern.ts";
+import type { Change } from "../../shared/alerts/alert.ts";
 import { isRecord } from "../../shared/util/collections.ts";
 
 const SUCCESS = /^Microsoft\.Resources\.Resource(Write|Delete|Action)Success$/i;
 const SUBSCRIPTION = /^\/subscriptions\/([0-9a-f-]{36})\//i;
 
-const PERSON = [
+const PERSON_CLAIMS = [
   "http://schemas.xmlsoap.org/ws/2005/05/identity/claims/upn",
   "http://schemas.xmlsoap.org/ws/2005/05/identity/claims/emailaddress",
   "http://schemas.xmlsoap.org/ws/2005/05/identity/claims/name",
@@ -24,8 +24,8 @@ const Event = z.object({
   data: z.object({ operationName: z.string().optional(), claims: z.unknown().optional() }),
 });
 
-/** The changes in one event or a batch. What is no successful change gives none; what is no event throws. */
-export function changesIn(delivery: unknown): Change[] {
+/** Reads one event or a batch. Skips events that are not successful changes, and throws on anything malformed. */
+export function readEventGridChanges(delivery: unknown): Change[] {
   return [delivery].flat().flatMap((item) => {
     const parsed = Event.safeParse(item);
     if (!parsed.success) throw new Error(`this is no event about a resource: ${z.prettifyError(parsed.error)}`);
@@ -42,14 +42,14 @@ export function changesIn(delivery: unknown): Change[] {
   });
 }
 
-function actorOf(written: unknown): string {
-  const claims = typeof written === "string" ? parseJson(written) : written;
+function actorOf(rawClaims: unknown): string {
+  const claims = typeof rawClaims === "string" ? parseJson(rawClaims) : rawClaims;
   const claim = (name: string): string | undefined => {
     const value = isRecord(claims) ? claims[name] : undefined;
     return typeof value === "string" && value !== "" ? value : undefined;
   };
   // People have an application id too: that of the portal or the CLI.
-  const person = PERSON.map(claim).find(Boolean);
+  const person = PERSON_CLAIMS.map(claim).find(Boolean);
   if (person) return person;
   const [identity, application] = [claim("xms_mirid"), claim("appid")];
   if (identity) return `managed identity ${identity.split("/").at(-1)}`;

@@ -2,7 +2,7 @@
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Zippable, zipSync } from "fflate";
-import type { PackedBaseline } from "../../shared/fanout/baseline.ts";
+import type { PackedBaseline } from "../../shared/fanout/packed-baseline.ts";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
 
 // The app runs on Linux as another user, who must be able to read the files. A fixed time makes builds repeatable.

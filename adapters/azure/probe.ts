@@ -5,17 +5,17 @@ import { AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
-import { connect, restPages } from "./client.ts";
+import { connectAzure, restPages } from "./client.ts";
 import { diagnoseAzure, isNotFound, isUnregistered } from "./errors.ts";
 
-const NOBODY = "driftwall-doctor";
+const FAKE_NAME = "driftwall-doctor";
 const API_VERSION = "2025-05-01";
 /** The network SDK pins the interfaces of scale sets to this one. */
 const SCALE_SET_API_VERSION = "2018-10-01";
 
 export async function probeSubscription(subscriptionId: string, options: CollectOptions): Promise<Snapshot> {
-  const reader = new ScopeReader((error, call) => diagnoseAzure(error, call, subscriptionId), options.patience);
-  const client = await connect(reader, subscriptionId, options);
+  const reader = new ScopeReader((error, call) => diagnoseAzure(error, call, subscriptionId), options.retry);
+  const client = await connectAzure(reader, subscriptionId, options);
   const root = `/subscriptions/${encodeURIComponent(subscriptionId)}`;
   // Listing the subscriptions has tried this provider's action, if it is needed.
   const actions = AZURE_READ_ACTIONS.filter((action) => !action.startsWith("Microsoft.Resources/"));
@@ -29,16 +29,16 @@ async function probe(
   root: string,
   permission: string,
 ): Promise<void> {
-  const ask = (path: string, absent: (error: unknown) => boolean): Promise<unknown> =>
+  const get = (path: string, absent: (error: unknown) => boolean): Promise<unknown> =>
     reader.get({ permission, absent }, (signal) => restPages(client, root + path, z.unknown())(undefined, signal));
   const [provider, type, child] = permission.split("/").slice(0, -1);
-  const nothing = `/resourceGroups/${NOBODY}/providers/${provider}/${type}/${NOBODY}`;
+  const fakePath = `/resourceGroups/${FAKE_NAME}/providers/${provider}/${type}/${FAKE_NAME}`;
   const isMissing = (error: unknown): boolean => isNotFound(error) || isUnregistered(error);
 
-  if (child) await ask(`${nothing}/${child}?api-version=${SCALE_SET_API_VERSION}`, isMissing);
-  else if ((await ask(`/providers/${provider}/${type}?api-version=${API_VERSION}`, isUnregistered)) !== undefined) {
+  if (child) await get(`${fakePath}/${child}?api-version=${SCALE_SET_API_VERSION}`, isMissing);
+  else if ((await get(`/providers/${provider}/${type}?api-version=${API_VERSION}`, isUnregistered)) !== undefined) {
     // A list may silently leave out what the caller cannot read. A resource in a group that does not exist is
     // refused unless the action is allowed on the whole subscription, and is otherwise "not found".
-    await ask(`${nothing}?api-version=${API_VERSION}`, isMissing);
+    await get(`${fakePath}?api-version=${API_VERSION}`, isMissing);
   }
 }

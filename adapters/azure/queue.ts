@@ -5,10 +5,10 @@ import type { Queue } from "../../shared/fanout/ports.ts";
 import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 
-/** The template makes these, and a poison queue for each. */
+/** The Bicep template creates these queues, and a poison queue for each. */
 export const QUEUES = { routine: "tasks", urgent: "urgent-tasks" } as const;
 
-const AT_ONCE = 16;
+const SENDS_AT_ONCE = 16;
 const TIMEOUT_MS = 60_000;
 
 export function storageQueue(serviceUrl: string, credential: TokenCredential): Queue {
@@ -28,7 +28,7 @@ export function storageQueue(serviceUrl: string, credential: TokenCredential): Q
 
   return {
     async send(tasks, delaySeconds) {
-      await pLimit(AT_ONCE).map(tasks, (task) => send(task, Math.ceil(delaySeconds)));
+      await pLimit(SENDS_AT_ONCE).map(tasks, (task) => send(task, Math.ceil(delaySeconds)));
     },
   };
 }

@@ -1,14 +1,14 @@
 import * as z from "zod";
-import type { Listing, Snapshot } from "../../shared/snapshot/snapshot.ts";
+import type { ScopeListing, Snapshot } from "../../shared/snapshot/snapshot.ts";
 import { unique } from "../../shared/util/collections.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
-import { connect, restPages, sharedCredential } from "./client.ts";
+import { connectAzure, restPages, sharedCredential } from "./client.ts";
 import { diagnoseAzure } from "./errors.ts";
 import { probeSubscription } from "./probe.ts";
 import { collectSubscription } from "./subscription.ts";
 
-const SCOPE = "azure:unknown";
+const UNKNOWN_SCOPE = "azure:unknown";
 const LIST = "Microsoft.Resources/subscriptions/read";
 
 const Subscription = z.object({ subscriptionId: z.string(), state: z.string().nullish() });
@@ -24,15 +24,15 @@ export class AzureTenant {
   }
 
   /** The named subscriptions or, when none are named, all the live ones that the credential sees. */
-  async listScopes(): Promise<Listing> {
-    const reader = new ScopeReader(diagnoseAzure, this.#options.patience);
+  async listScopes(): Promise<ScopeListing> {
+    const reader = new ScopeReader(diagnoseAzure, this.#options.retry);
     const ids = this.#named.length > 0 ? this.#named : await listSubscriptions(reader, this.#options);
-    if (!ids) return { ids: [], failures: [reader.snapshot(SCOPE)] };
+    if (!ids) return { ids: [], failures: [reader.snapshot(UNKNOWN_SCOPE)] };
     if (ids.length === 0) {
       // An identity with no role gets an empty list, not a denial, and that must not pass for a clean estate.
       const message = "The credential sees no enabled subscription.";
       const hint = "Give the identity that scans the Reader role on a subscription, or set AZURE_TENANT_ID.";
-      return { ids: [], failures: [{ ...reader.snapshot(SCOPE), errors: [{ call: LIST, message, hint }] }] };
+      return { ids: [], failures: [{ ...reader.snapshot(UNKNOWN_SCOPE), errors: [{ call: LIST, message, hint }] }] };
     }
     return { ids: unique(ids.map((id) => `azure:${id.toLowerCase()}`)).sort(), failures: [] };
   }
@@ -43,7 +43,7 @@ export class AzureTenant {
 }
 
 async function listSubscriptions(reader: ScopeReader, options: CollectOptions): Promise<string[] | undefined> {
-  const client = await connect(reader, "", options);
+  const client = await connectAzure(reader, "", options);
   if (!client) return undefined;
   const pages = restPages(client, "/subscriptions?api-version=2022-12-01", Subscription);
   const subscriptions = await reader.list({ permission: LIST }, pages);

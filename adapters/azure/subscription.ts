@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ABSENT, itemFile, ScopeReader } from "../scope-reader.ts";
-import { connect, restPages, sdkPages } from "./client.ts";
+import { connectAzure, restPages, sdkPages } from "./client.ts";
 import { diagnoseAzure, isNotFound, isUnregistered } from "./errors.ts";
 
 const NETWORK_KINDS = [
@@ -20,7 +20,7 @@ const NETWORK_KINDS = [
 
 type NetworkKind = (typeof NETWORK_KINDS)[number];
 
-interface Reading {
+interface Session {
   readonly reader: ScopeReader;
   readonly client: NetworkManagementClient;
   readonly subscriptionId: string;
@@ -31,23 +31,22 @@ interface ScaleSet {
   readonly name: string;
 }
 
-/** Reads one subscription. */
 export async function collectSubscription(subscriptionId: string, options: CollectOptions = {}): Promise<Snapshot> {
-  const reader = new ScopeReader((error, call) => diagnoseAzure(error, call, subscriptionId), options.patience);
-  const client = await connect(reader, subscriptionId, options);
+  const reader = new ScopeReader((error, call) => diagnoseAzure(error, call, subscriptionId), options.retry);
+  const client = await connectAzure(reader, subscriptionId, options);
   if (client) {
-    const reading = { reader, client, subscriptionId };
-    await Promise.all([readNetwork(reading), readClusters(reading)]);
+    const session = { reader, client, subscriptionId };
+    await Promise.all([readNetwork(session), readClusters(session)]);
   }
   return reader.snapshot(`azure:${subscriptionId}`);
 }
 
-async function readNetwork(reading: Reading): Promise<void> {
-  const resources = await Promise.all(NETWORK_KINDS.map((kind) => readKind(reading, kind)));
-  await Promise.all(scaleSetsIn(resources, reading.subscriptionId).map((set) => readScaleSet(reading, set)));
+async function readNetwork(session: Session): Promise<void> {
+  const resources = await Promise.all(NETWORK_KINDS.map((kind) => readKind(session, kind)));
+  await Promise.all(findScaleSets(resources, session.subscriptionId).map((set) => readScaleSet(session, set)));
 }
 
-async function readKind({ reader, client, subscriptionId }: Reading, kind: NetworkKind): Promise<object[]> {
+async function readKind({ reader, client, subscriptionId }: Session, kind: NetworkKind): Promise<object[]> {
   const type = `Microsoft.Network/${kind}`;
   const pages = sdkPages<object>((options) => client[kind].listAll(options));
   const value = await reader.list({ permission: `${type}/read` }, pages);
@@ -59,7 +58,7 @@ const SCALE_SET_MEMBER =
   /"id":"\/subscriptions\/([^/"]+)\/resourceGroups\/([^/"]+)\/providers\/Microsoft\.Compute\/virtualMachineScaleSets\/([^/"]+)\//gi;
 
 /** The plain lists leave out uniform scale sets' interfaces, but subnets, NSGs and backend pools refer to them. */
-function scaleSetsIn(resources: object[][], subscriptionId: string): ScaleSet[] {
+function findScaleSets(resources: object[][], subscriptionId: string): ScaleSet[] {
   const sets = new Map<string, ScaleSet>();
   for (const resource of resources.flat()) {
     for (const [, owner = "", group = "", name = ""] of JSON.stringify(resource).matchAll(SCALE_SET_MEMBER)) {
@@ -70,7 +69,7 @@ function scaleSetsIn(resources: object[][], subscriptionId: string): ScaleSet[] 
   return [...sets.values()];
 }
 
-async function readScaleSet({ reader, client, subscriptionId }: Reading, { group, name }: ScaleSet): Promise<void> {
+async function readScaleSet({ reader, client, subscriptionId }: Session, { group, name }: ScaleSet): Promise<void> {
   const kinds = {
     networkInterfaces: sdkPages<object>((options) =>
       client.networkInterfaces.listVirtualMachineScaleSetNetworkInterfaces(group, name, options),
@@ -90,7 +89,7 @@ async function readScaleSet({ reader, client, subscriptionId }: Reading, { group
   );
 }
 
-/** Keeps who may reach the cluster's API, and leaves out its identities and keys. */
+/** Keeps the cluster's API access settings, and leaves out its identities and keys. */
 const Cluster = z
   .object({
     id: z.string(),
@@ -104,7 +103,7 @@ const Cluster = z
   })
   .transform(({ properties, ...resource }) => ({ ...resource, ...properties }));
 
-async function readClusters({ reader, client, subscriptionId }: Reading): Promise<void> {
+async function readClusters({ reader, client, subscriptionId }: Session): Promise<void> {
   const type = "Microsoft.ContainerService/managedClusters";
   const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=2025-05-01`;
   const call = { permission: `${type}/read`, absent: isUnregistered };

@@ -4,14 +4,14 @@ import { loadBaseline } from "../../shared/baseline/load.ts";
 import type { Baseline } from "../../shared/baseline/model/baseline.ts";
 import { memoise } from "../../shared/util/cache.ts";
 import type { Files } from "../../shared/util/ports.ts";
-import type { Patience } from "./client.ts";
+import type { TimeLimits } from "./client.ts";
 import type { Environment } from "./credentials.ts";
 import { type Checkout, gitHubFromEnvironment } from "./github.ts";
 
 export interface GitHubSource {
   /** OWNER/NAME. */
   readonly repository: string;
-  /** A branch, tag or commit. Left out, it is the default branch. */
+  /** A branch, tag or commit. By default, the repository's default branch. */
   readonly ref?: string;
   /** Files and folders, from the repository's root. */
   readonly paths: readonly string[];
@@ -23,13 +23,13 @@ export interface GitHubBaseline extends Checkout {
   load(files: Files): Promise<Baseline>;
 }
 
-/** Call it once for each run. While the ref has not moved, a warm process sends one or two requests. */
+/** Call once for each run. While the ref has not moved, a warm process sends one or two requests. */
 export async function readGitHubBaseline(
   env: Environment,
   { repository, ref, paths }: GitHubSource,
-  patience: Partial<Patience> = {},
+  limits: Partial<TimeLimits> = {},
 ): Promise<GitHubBaseline> {
-  const checkout = await gitHubFromEnvironment(env, repository, patience).checkout(ref);
+  const checkout = await gitHubFromEnvironment(env, repository, limits).checkout(ref);
   const remote = memoise(async (url: string) => (await import("../terraform-state.ts")).readTerraformState(url));
   const load = (files: Files): Promise<Baseline> => loadBaseline(paths, files, { remote });
   return { ...checkout, load, baseline: await load(checkout.files) };

@@ -3,7 +3,7 @@ import type { Environment } from "./credentials.ts";
 import { GitHubError } from "./errors.ts";
 import { gitHubFromEnvironment } from "./github.ts";
 
-/** Writes nothing, and throws what is missing. Gives the permissions that only a write could confirm. */
+/** Throws if a permission is missing. Writes nothing, and returns the permissions that only a write could confirm. */
 export async function checkGitHub(
   env: Environment,
   repository: string,

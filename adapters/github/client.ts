@@ -6,23 +6,23 @@ import { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import { lazy } from "../../shared/util/cache.ts";
 import { VERSION } from "../../shared/util/version.ts";
-import { apiUrlOf, credentialsOf, type Environment, parseRepository } from "./credentials.ts";
-import { explain, GitHubError, hasStatus, isRateLimit } from "./errors.ts";
+import { type Environment, parseRepository, readApiUrl, readCredentials } from "./credentials.ts";
+import { GitHubError, hasStatus, isRateLimit, toGitHubError } from "./errors.ts";
 
-export interface Patience {
+export interface TimeLimits {
   readonly requestMs: number;
-  /** The time that failed calls and their retries may cost in all. After that, every call fails at once. */
-  readonly setbacksMs: number;
+  /** The total time that failed calls and their retries may take. After that, every call fails at once. */
+  readonly failureBudgetMs: number;
   /** In milliseconds since 1970. No request runs past it, so that a Lambda lives to report the failure. */
   readonly deadline: number;
-  /** The length of a second of waiting. Any other than 1000 also stops writes from being spaced out. */
+  /** The length of a second of waiting, for tests. Any value but 1000 also stops writes from being spaced out. */
   readonly secondMs: number;
 }
 
-const PATIENCE: Patience = { requestMs: 20_000, setbacksMs: 90_000, deadline: Infinity, secondMs: 1000 };
+const DEFAULT_LIMITS: TimeLimits = { requestMs: 20_000, failureBudgetMs: 90_000, deadline: Infinity, secondMs: 1000 };
 const RETRIES = 3;
 
-export interface Call<T> {
+export interface GitHubCall<T> {
   /** Completes "could not ...". */
   readonly doing: string;
   /** Under `/repos/{owner}/{repo}`, such as `GET /pulls`. */
@@ -40,20 +40,20 @@ const repositoryReply = z.object({
 });
 const installationReply = z.object({ id: z.number(), permissions: z.record(z.string(), z.string()) });
 
-export interface Client {
+export interface GitHubClient {
   /** The repository's API address. */
   readonly url: string;
-  call<T>(call: Call<T>): Promise<T>;
+  call<T>(call: GitHubCall<T>): Promise<T>;
   about(): Promise<z.infer<typeof repositoryReply>>;
-  /** What the App's installation was granted; `undefined` with a token. */
+  /** The permissions of the App's installation; `undefined` with a token. */
   grants(): Promise<Readonly<Record<string, string>> | undefined>;
 }
 
 const Kit = Octokit.plugin(retry, throttling);
-const quiet = (): void => {};
+const noop = (): void => {};
 
 /** Reads the whole body here, where a failure is retried: Octokit takes a body that breaks off for an empty one. */
-function timedFetch({ requestMs, deadline }: Patience): typeof fetch {
+function timedFetch({ requestMs, deadline }: TimeLimits): typeof fetch {
   return async (url, init) => {
     const signal = AbortSignal.timeout(Math.max(0, Math.floor(Math.min(requestMs, deadline - Date.now()))));
     const response = await fetch(url, { ...init, signal });
@@ -61,15 +61,18 @@ function timedFetch({ requestMs, deadline }: Patience): typeof fetch {
   };
 }
 
-function optionsFor(patience: Patience, mayWait: (seconds: number) => boolean): ConstructorParameters<typeof Kit>[0] {
-  const { secondMs } = patience;
+function octokitOptions(
+  limits: TimeLimits,
+  mayWait: (seconds: number) => boolean,
+): ConstructorParameters<typeof Kit>[0] {
+  const { secondMs } = limits;
   const onLimit = (seconds: number, _request: unknown, _kit: unknown, retries: number): boolean =>
     retries < RETRIES && mayWait(seconds);
-  const unspaced = { key: () => ({ schedule: quiet }) };
+  const unspaced = { key: () => ({ schedule: noop }) };
   return {
     userAgent: `driftwall/${VERSION}`,
-    log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
-    request: { fetch: timedFetch(patience), log: { warn: quiet } },
+    log: { debug: noop, info: noop, warn: noop, error: noop },
+    request: { fetch: timedFetch(limits), log: { warn: noop } },
     // Rate limits (403 and 429) are left to the throttling plugin, which knows how long to wait.
     retry: {
       retries: RETRIES,
@@ -80,34 +83,35 @@ function optionsFor(patience: Patience, mayWait: (seconds: number) => boolean): 
       onRateLimit: onLimit,
       onSecondaryRateLimit: onLimit,
       retryAfterBaseValue: secondMs,
-      ...(secondMs !== PATIENCE.secondMs && ({ write: unspaced, notifications: unspaced } as object)),
+      ...(secondMs !== DEFAULT_LIMITS.secondMs && ({ write: unspaced, notifications: unspaced } as object)),
     },
   };
 }
 
-export function connect(env: Environment, repository: string, overrides: Partial<Patience>): Client {
-  const patience = { ...PATIENCE, ...overrides };
+export function connectGitHub(env: Environment, repository: string, overrides: Partial<TimeLimits>): GitHubClient {
+  const limits = { ...DEFAULT_LIMITS, ...overrides };
   const { owner, repo } = parseRepository(repository);
-  const credentials = credentialsOf(env);
+  const credentials = readCredentials(env);
   const token = "token" in credentials ? credentials.token : undefined;
-  const baseUrl = apiUrlOf(env);
+  const baseUrl = readApiUrl(env);
 
   let lostMs = 0;
   let waitedMs = 0;
-  let limited: GitHubError | undefined;
+  let rateLimitError: GitHubError | undefined;
 
   function mayWait(seconds: number): boolean {
-    const waitMs = seconds * patience.secondMs;
-    if (Math.max(lostMs, waitedMs) + waitMs > patience.setbacksMs) return false;
+    const waitMs = seconds * limits.secondMs;
+    if (Math.max(lostMs, waitedMs) + waitMs > limits.failureBudgetMs) return false;
     waitedMs += waitMs;
-    return Date.now() + waitMs < patience.deadline;
+    return Date.now() + waitMs < limits.deadline;
   }
 
-  async function send<T>(kit: Octokit, { doing, route, params, reply }: Call<T>): Promise<T> {
+  async function send<T>(kit: Octokit, { doing, route, params, reply }: GitHubCall<T>): Promise<T> {
     const task = `${doing} in ${owner}/${repo}`;
-    if (limited) throw limited;
-    if (Date.now() >= patience.deadline) throw new GitHubError(`could not ${task}: the run is out of time`);
-    if (lostMs > patience.setbacksMs) throw new GitHubError(`could not ${task}: too many calls to GitHub have failed`);
+    if (rateLimitError) throw rateLimitError;
+    if (Date.now() >= limits.deadline) throw new GitHubError(`could not ${task}: the run is out of time`);
+    if (lostMs > limits.failureBudgetMs)
+      throw new GitHubError(`could not ${task}: too many calls to GitHub have failed`);
 
     const started = Date.now();
     // The plugins count retries in `request`, which all calls would share if each did not bring its own.
@@ -119,9 +123,9 @@ export function connect(env: Environment, repository: string, overrides: Partial
         request: { retryCount: 0 },
       })
       .catch((error: unknown) => {
-        const failure = explain(error, task, token);
+        const failure = toGitHubError(error, task, token);
         // GitHub may ban a client that carries on while it is limited.
-        if (isRateLimit(failure)) limited = failure;
+        if (isRateLimit(failure)) rateLimitError = failure;
         if (!hasStatus(failure, 404, 422)) lostMs += Date.now() - started;
         throw failure;
       });
@@ -130,7 +134,7 @@ export function connect(env: Environment, repository: string, overrides: Partial
     throw new GitHubError(`could not ${task}: the reply is not that of GitHub's API; check GITHUB_API_URL`);
   }
 
-  const options = { ...optionsFor(patience, mayWait), baseUrl };
+  const options = { ...octokitOptions(limits, mayWait), baseUrl };
   const signIn = lazy(async (): Promise<{ kit: Octokit; grants?: Record<string, string> }> => {
     if (token) return { kit: new Kit({ ...options, auth: token }) };
     const asApp = (auth: object): Octokit => new Kit({ ...options, authStrategy: createAppAuth, auth });
@@ -141,7 +145,7 @@ export function connect(env: Environment, repository: string, overrides: Partial
     });
     return { kit: asApp({ ...credentials, installationId: id }), grants: permissions };
   });
-  const call: Client["call"] = async (request) => send((await signIn()).kit, request);
+  const call: GitHubClient["call"] = async (request) => send((await signIn()).kit, request);
 
   return {
     url: `${baseUrl}/repos/${owner}/${repo}`,

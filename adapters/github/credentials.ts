@@ -7,7 +7,7 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export type Credentials = { readonly token: string } | { readonly appId: string; readonly privateKey: string };
 
 /** Prefers the App when a token is set too, as CI systems set one unasked. */
-export function credentialsOf(env: Environment): Credentials {
+export function readCredentials(env: Environment): Credentials {
   const token = env.GITHUB_TOKEN?.trim();
   const appId = env.GITHUB_APP_ID?.trim();
   const key = env.GITHUB_APP_PRIVATE_KEY?.trim();
@@ -33,12 +33,12 @@ function parseKey(text: string): string {
     );
     if (key.asymmetricKeyType === "rsa") return key.export({ type: "pkcs8", format: "pem" }).toString();
   } catch {
-    // OpenSSL's own words would not help.
+    // OpenSSL's message would not help the user.
   }
   throw new InputError("GITHUB_APP_PRIVATE_KEY is not an RSA private key: give it the text of the App's .pem file");
 }
 
-export function apiUrlOf(env: Environment): string {
+export function readApiUrl(env: Environment): string {
   const text = env.GITHUB_API_URL?.trim() || "https://api.github.com";
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { messageOf } from "../../shared/util/errors.ts";
 import { printable, truncate } from "../../shared/util/words.ts";
 
-/** A call to GitHub failed. It holds no credential, and none of the request that carried one. */
+/** A failed call to GitHub. Holds neither a credential nor the request that carried one. */
 export class GitHubError extends Error {
   override readonly name = "GitHubError";
   readonly status: number | undefined;
@@ -21,11 +21,11 @@ export function isRateLimit(error: unknown): boolean {
   return hasStatus(error, 429) || (hasStatus(error, 403) && /rate limit/i.test(messageOf(error)));
 }
 
-const refusal = z.object({
+const httpFailure = z.object({
   response: z.object({ status: z.number(), headers: z.record(z.string(), z.unknown()), data: z.unknown() }),
 });
 const detail = z.union([z.string(), z.object({ message: z.string().optional(), field: z.string().optional() })]);
-const explanation = z.object({ message: z.string(), errors: z.array(detail).catch([]) });
+const errorBody = z.object({ message: z.string(), errors: z.array(detail).catch([]) });
 const networkFailure = z.object({
   cause: z.object({ name: z.string(), cause: z.object({ code: z.string() }).optional().catch(undefined) }),
 });
@@ -33,8 +33,8 @@ const networkFailure = z.object({
 const TOKEN_LIKE = /\b(?:gh[a-z]_|github_pat_|eyJ)[\w.-]+/g;
 
 /** Only GitHub's own JSON is quoted: a proxy's error page, or a message of fetch, can hold the request's headers. */
-function reasonIn(data: unknown): string {
-  const reply = explanation.safeParse(data).data;
+function parseReason(data: unknown): string {
+  const reply = errorBody.safeParse(data).data;
   if (!reply) return "";
   const details = reply.errors.map((each) => (typeof each === "string" ? each : (each.message ?? each.field)));
   return [reply.message, ...details].filter(Boolean).join(": ");
@@ -51,8 +51,8 @@ function hintFor(status: number, reason: string, headers: Readonly<Record<string
   return undefined;
 }
 
-export function explain(error: unknown, doing: string, token: string | undefined): GitHubError {
-  const response = refusal.safeParse(error).data?.response;
+export function toGitHubError(error: unknown, doing: string, token: string | undefined): GitHubError {
+  const response = httpFailure.safeParse(error).data?.response;
   if (!response) {
     const failure = networkFailure.safeParse(error).data?.cause;
     const code = failure?.cause ? ` (${failure.cause.code})` : "";
@@ -60,7 +60,7 @@ export function explain(error: unknown, doing: string, token: string | undefined
     return new GitHubError(`could not ${doing}: ${cause}`);
   }
   const { status, headers, data } = response;
-  const quoted = token ? reasonIn(data).replaceAll(token, "[hidden]") : reasonIn(data);
+  const quoted = token ? parseReason(data).replaceAll(token, "[hidden]") : parseReason(data);
   const reason = truncate(printable(quoted.replace(TOKEN_LIKE, "[hidden]")), 300);
   const hint = hintFor(status, reason, headers);
   const answer = `GitHub answered ${status}${reason && ` (${reason})`}`;

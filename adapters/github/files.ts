@@ -2,26 +2,26 @@
 import { posix } from "node:path";
 import { InputError } from "../../shared/util/errors.ts";
 import type { Files } from "../../shared/util/ports.ts";
-import type { Client } from "./client.ts";
-import { type Entry, readBlob, readCommit, readTree } from "./objects.ts";
+import type { GitHubClient } from "./client.ts";
+import { readBlob, readCommit, readTree, type TreeEntry } from "./objects.ts";
 
 const MAX_FILE_MEGABYTES = 100;
 const MAX_LINKS = 40;
 const LINK_MODE = "120000";
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
 
-type Folder = Map<string, Entry>;
+type Folder = Map<string, TreeEntry>;
 
 export interface CommitFiles extends Files {
-  /** What a path leads to after symbolic links, or the submodule that it lies in. */
-  find(path: string): Promise<Entry | undefined>;
+  /** The entry that a path leads to after symbolic links, or the submodule that holds the path. */
+  find(path: string): Promise<TreeEntry | undefined>;
 }
 
-export function commitFiles(client: Client, commit: string): CommitFiles {
+export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
   const folders = new Map<string, Folder>();
-  let root: Entry | undefined;
+  let root: TreeEntry | undefined;
 
-  function remember(parent: Entry, entries: readonly Entry[]): void {
+  function indexEntries(parent: TreeEntry, entries: readonly TreeEntry[]): void {
     for (const entry of entries) {
       const path = posix.join(parent.path, entry.path);
       const folder = folders.get(posix.dirname(path)) ?? new Map();
@@ -30,23 +30,23 @@ export function commitFiles(client: Client, commit: string): CommitFiles {
   }
 
   /** One request lists a whole repository, unless it is so large that the reply is cut short. */
-  async function readRoot(): Promise<Entry> {
-    const top: Entry = { path: ".", mode: "040000", type: "tree", sha: (await readCommit(client, commit)).tree };
+  async function readRoot(): Promise<TreeEntry> {
+    const top: TreeEntry = { path: ".", mode: "040000", type: "tree", sha: (await readCommit(client, commit)).tree };
     const { tree, truncated } = await readTree(client, top.sha, true);
-    if (!truncated) remember(top, tree);
+    if (!truncated) indexEntries(top, tree);
     return top;
   }
 
-  async function open(folder: Entry): Promise<Folder> {
+  async function listFolder(folder: TreeEntry): Promise<Folder> {
     if (!folders.has(folder.path)) {
       const { tree, truncated } = await readTree(client, folder.sha, false);
       if (truncated) throw new InputError("holds more files than GitHub can list", { file: folder.path });
-      remember(folder, tree);
+      indexEntries(folder, tree);
     }
     return folders.get(folder.path) ?? new Map();
   }
 
-  async function find(path: string): Promise<Entry | undefined> {
+  async function find(path: string): Promise<TreeEntry | undefined> {
     if (posix.isAbsolute(path)) return undefined;
     root ??= await readRoot();
     const trail = [root];
@@ -57,7 +57,7 @@ export function commitFiles(client: Client, commit: string): CommitFiles {
       if (here?.type !== "tree") return here?.type === "commit" ? here : undefined;
       if (name === "..") trail.pop();
       if (["", ".", ".."].includes(name)) continue;
-      const entry = (await open(here)).get(name);
+      const entry = (await listFolder(here)).get(name);
       if (!entry) return undefined;
       if (entry.mode !== LINK_MODE) {
         trail.push(entry);
@@ -70,7 +70,7 @@ export function commitFiles(client: Client, commit: string): CommitFiles {
     return trail.at(-1);
   }
 
-  async function need(file: string, type: "blob" | "tree"): Promise<Entry> {
+  async function requireEntry(file: string, type: "blob" | "tree"): Promise<TreeEntry> {
     const entry = await find(file);
     if (!entry) throw new InputError(`no such file or folder in commit ${commit.slice(0, 7)}`, { file });
     if (entry.type === "commit") throw new InputError("is in a submodule, and those are not read", { file });
@@ -86,10 +86,10 @@ export function commitFiles(client: Client, commit: string): CommitFiles {
       return type === "blob" ? "file" : type === "tree" ? "folder" : undefined;
     },
 
-    list: async (folder) => [...(await open(await need(folder, "tree"))).keys()].sort(),
+    list: async (folder) => [...(await listFolder(await requireEntry(folder, "tree"))).keys()].sort(),
 
     async read(file) {
-      const entry = await need(file, "blob");
+      const entry = await requireEntry(file, "blob");
       if ((entry.size ?? 0) > MAX_FILE_MEGABYTES * 2 ** 20) {
         throw new InputError(`larger than GitHub's limit of ${MAX_FILE_MEGABYTES} MB`, { file });
       }

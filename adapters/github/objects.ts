@@ -1,14 +1,14 @@
-// Reads git objects. They never change, so they are kept for the life of the process: a warm Lambda asks once.
+// Reads git objects. Objects never change, so they are cached for the life of the process: a warm Lambda asks once.
 import * as z from "zod";
 import type { Commit } from "../../shared/fix/pull-requests/repository.ts";
-import type { Call, Client } from "./client.ts";
+import type { GitHubCall, GitHubClient } from "./client.ts";
 
 const MAX_CACHE_BYTES = 64 * 2 ** 20;
 const ENTRY_BYTES = 300;
 
-export const identified = z.object({ sha: z.string() }).transform(({ sha }) => sha);
+export const shaReply = z.object({ sha: z.string() }).transform(({ sha }) => sha);
 
-const commitReply = z.object({ tree: identified, parents: z.array(identified), message: z.string() });
+const commitReply = z.object({ tree: shaReply, parents: z.array(shaReply), message: z.string() });
 const entry = z.object({
   path: z.string(),
   mode: z.string(),
@@ -23,10 +23,10 @@ const blobReply = z
   .refine(({ bytes, size }) => bytes.length === size)
   .transform(({ bytes }) => bytes);
 
-export type Entry = z.infer<typeof entry>;
+export type TreeEntry = z.infer<typeof entry>;
 
-/** Keeps what was read without error, and drops the least recently used past the limit. */
-function cache<T>(sizeOf: (value: T) => number): (client: Client, call: Call<T>) => Promise<T> {
+/** Caches successful reads, and drops the least recently used past the size limit. */
+function lruCache<T>(sizeOf: (value: T) => number): (client: GitHubClient, call: GitHubCall<T>) => Promise<T> {
   const kept = new Map<string, T>();
   let total = 0;
   return async (client, call) => {
@@ -43,11 +43,11 @@ function cache<T>(sizeOf: (value: T) => number): (client: Client, call: Call<T>)
   };
 }
 
-const commits = cache<Commit>(({ message }) => ENTRY_BYTES + message.length);
-const trees = cache<z.infer<typeof treeReply>>(({ tree }) => ENTRY_BYTES * (tree.length + 1));
-const blobs = cache<Buffer>(({ length }) => ENTRY_BYTES + length);
+const commits = lruCache<Commit>(({ message }) => ENTRY_BYTES + message.length);
+const trees = lruCache<z.infer<typeof treeReply>>(({ tree }) => ENTRY_BYTES * (tree.length + 1));
+const blobs = lruCache<Buffer>(({ length }) => ENTRY_BYTES + length);
 
-export function readCommit(client: Client, sha: string): Promise<Commit> {
+export function readCommit(client: GitHubClient, sha: string): Promise<Commit> {
   return commits(client, {
     doing: `read commit ${sha}`,
     route: "GET /git/commits/{commit_sha}",
@@ -56,7 +56,7 @@ export function readCommit(client: Client, sha: string): Promise<Commit> {
   });
 }
 
-export function readTree(client: Client, sha: string, recursive: boolean): Promise<z.infer<typeof treeReply>> {
+export function readTree(client: GitHubClient, sha: string, recursive: boolean): Promise<z.infer<typeof treeReply>> {
   return trees(client, {
     doing: "list the files",
     route: "GET /git/trees/{tree_sha}",
@@ -67,7 +67,7 @@ export function readTree(client: Client, sha: string, recursive: boolean): Promi
 }
 
 /** Unlike the contents API, this gives files above 1 MB too. */
-export function readBlob(client: Client, { path, sha }: Entry): Promise<Buffer> {
+export function readBlob(client: GitHubClient, { path, sha }: TreeEntry): Promise<Buffer> {
   return blobs(client, {
     doing: `read ${path}`,
     route: "GET /git/blobs/{file_sha}",

@@ -1,13 +1,17 @@
 import * as z from "zod";
 import type { Pull, Repository } from "../../shared/fix/pull-requests/repository.ts";
 import { uniqueBy } from "../../shared/util/collections.ts";
-import type { Client } from "./client.ts";
+import type { GitHubClient } from "./client.ts";
 import { hasStatus } from "./errors.ts";
 
-const PAGE = 100;
+const PAGE_SIZE = 100;
 
 // A fork that has been deleted leaves no repository.
-const end = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number().optional() }).nullish() });
+const branchRef = z.object({
+  ref: z.string(),
+  sha: z.string(),
+  repo: z.object({ id: z.number().optional() }).nullish(),
+});
 const pullReply = z.object({
   number: z.number(),
   html_url: z.string(),
@@ -15,8 +19,8 @@ const pullReply = z.object({
   merged_at: z.string().nullish(),
   title: z.string(),
   body: z.string().nullish(),
-  head: end,
-  base: end,
+  head: branchRef,
+  base: branchRef,
 });
 
 function toPull({ number, html_url, state, merged_at, title, body, head, base }: z.infer<typeof pullReply>): Pull {
@@ -36,7 +40,9 @@ function isFromFork({ head, base }: z.infer<typeof pullReply>): boolean {
   return head.repo === null || (base.repo?.id !== undefined && head.repo?.id !== base.repo.id);
 }
 
-export function pullsOf(client: Client): Pick<Repository, "openPulls" | "lastPull" | "createPull" | "editPull"> {
+export function pullRequestApi(
+  client: GitHubClient,
+): Pick<Repository, "openPulls" | "lastPull" | "createPull" | "editPull"> {
   /** Newest first. */
   async function list(filter: Readonly<Record<string, string>>): Promise<Pull[]> {
     const pulls: Pull[] = [];
@@ -44,12 +50,12 @@ export function pullsOf(client: Client): Pick<Repository, "openPulls" | "lastPul
       const replies = await client.call({
         doing: "list the pull requests",
         route: "GET /pulls",
-        params: { ...filter, sort: "created", direction: "desc", per_page: PAGE, page },
+        params: { ...filter, sort: "created", direction: "desc", per_page: PAGE_SIZE, page },
         reply: z.array(pullReply),
       });
       pulls.push(...replies.filter((pull) => !isFromFork(pull)).map(toPull));
-      // One that is opened meanwhile pushes another onto the next page as well.
-      if (replies.length < PAGE) return uniqueBy(pulls, ({ number }) => number);
+      // A pull request that is opened between pages makes another appear on both.
+      if (replies.length < PAGE_SIZE) return uniqueBy(pulls, ({ number }) => number);
     }
   }
 
@@ -71,7 +77,7 @@ export function pullsOf(client: Client): Pick<Repository, "openPulls" | "lastPul
           await client.call({ doing: "open a pull request", route: "POST /pulls", params, reply: pullReply }),
         );
       } catch (error) {
-        // Another run came first, or this request did, before it was retried.
+        // Another run opened it first, or this request did before it was retried.
         const existing = hasStatus(error, 422) ? await lastPull(branch) : undefined;
         if (existing?.state === "open") return existing;
         throw error;

@@ -3,16 +3,16 @@ import * as z from "zod";
 import type { FileWrite, Repository } from "../../shared/fix/pull-requests/repository.ts";
 import { memoise } from "../../shared/util/cache.ts";
 import { InputError } from "../../shared/util/errors.ts";
-import type { Call, Client } from "./client.ts";
+import type { GitHubCall, GitHubClient } from "./client.ts";
 import { hasStatus } from "./errors.ts";
 import { commitFiles } from "./files.ts";
-import { identified, readCommit } from "./objects.ts";
-import { pullsOf } from "./pulls.ts";
+import { readCommit, shaReply } from "./objects.ts";
+import { pullRequestApi } from "./pulls.ts";
 
 const HEADS = "refs/heads/";
-const refReply = z.object({ ref: z.string(), object: identified });
+const refReply = z.object({ ref: z.string(), object: shaReply });
 
-function branchChange(branch: string, from: string | undefined, to: string | undefined): Call<unknown> {
+function branchChange(branch: string, from: string | undefined, to: string | undefined): GitHubCall<unknown> {
   const ref = `heads/${branch}`;
   const reply = z.unknown();
   if (to === undefined) return { doing: `delete ${branch}`, route: "DELETE /git/refs/{ref}", params: { ref }, reply };
@@ -22,7 +22,7 @@ function branchChange(branch: string, from: string | undefined, to: string | und
   return { doing: `update ${branch}`, route: "PATCH /git/refs/{ref}", params: { ref, sha: to, force: true }, reply };
 }
 
-export function repositoryOf(client: Client): Repository {
+export function openRepository(client: GitHubClient): Repository {
   const filesAt = memoise((commit: string) => commitFiles(client, commit));
 
   async function head(branch: string): Promise<string | undefined> {
@@ -45,13 +45,13 @@ export function repositoryOf(client: Client): Repository {
       doing: `upload ${path}`,
       route: "POST /git/blobs",
       params: { content: Buffer.from(bytes).toString("base64"), encoding: "base64" },
-      reply: identified,
+      reply: shaReply,
     });
     return { path: old?.path ?? path, mode: old?.mode ?? "100644", type: "blob", sha };
   }
 
   return {
-    ...pullsOf(client),
+    ...pullRequestApi(client),
     head,
     filesAt,
     commit: (id) => readCommit(client, id),
@@ -85,7 +85,7 @@ export function repositoryOf(client: Client): Repository {
       const tree: object[] = [];
       for (const file of files) tree.push(await treeEntry(commit, file));
       const params = { base_tree: (await readCommit(client, commit)).tree, tree };
-      return client.call({ doing: "write a tree", route: "POST /git/trees", params, reply: identified });
+      return client.call({ doing: "write a tree", route: "POST /git/trees", params, reply: shaReply });
     },
 
     // GitHub signs an App's commit only if it names no author or committer.
@@ -94,7 +94,7 @@ export function repositoryOf(client: Client): Repository {
         doing: "write a commit",
         route: "POST /git/commits",
         params: { tree, parents, message },
-        reply: identified,
+        reply: shaReply,
       }),
   };
 }

@@ -35,9 +35,9 @@ export async function openBlobStore(address: string, options: BlobOptions): Prom
         if (!reply.readableStreamBody || !reply.etag) throw new Error("the reply has no ETag");
         return { text: await readText(reply.readableStreamBody), revision: reply.etag };
       } catch (error) {
-        // Only this shows absence: a missing container is a 404 too.
+        // Only this code means that the blob is absent: a missing container is a 404 too.
         if (codeOf(error) === "BlobNotFound") return undefined;
-        throw new StateError("read", location, key, describe(error));
+        throw new StateError("read", location, key, describeError(error));
       }
     },
 
@@ -51,7 +51,7 @@ export async function openBlobStore(address: string, options: BlobOptions): Prom
         return true;
       } catch (error) {
         if (LOST_RACE.has(codeOf(error))) return false;
-        throw new StateError("write", location, key, describe(error));
+        throw new StateError("write", location, key, describeError(error));
       }
     },
   };
@@ -87,7 +87,7 @@ function codeOf(error: unknown): string {
 }
 
 // The SDK's error holds the request, and a reply can quote it, so neither is passed on.
-function describe(error: unknown): string {
+function describeError(error: unknown): string {
   if (!(error instanceof RestError) || !error.statusCode) return messageOf(error).replace(/\?\S*sig=\S*/gi, "");
   const cause = `HTTP ${error.statusCode} ${codeOf(error)}`.trim();
   return error.statusCode === 403

@@ -11,7 +11,7 @@ import { mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from "no
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
-import type { StateStore, Stored } from "../../shared/util/ports.ts";
+import type { StateStore, StoredText } from "../../shared/util/ports.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
 
 const POLL_MS = 10;
@@ -35,8 +35,8 @@ export async function openFolderStore(location: string): Promise<StateStore> {
   };
 }
 
-async function read(path: string): Promise<Stored | undefined> {
-  const bytes = await readFile(path).catch(tolerate("ENOENT"));
+async function read(path: string): Promise<StoredText | undefined> {
+  const bytes = await readFile(path).catch(ignoring("ENOENT"));
   return bytes && { text: bytes.toString("utf8"), revision: createHash("sha256").update(bytes).digest("hex") };
 }
 
@@ -50,7 +50,7 @@ async function write(path: string, text: string, revision: string | undefined): 
     await writeFile(join(draft, name), text, { flush: true });
     await acquire(draft, lock);
     if ((await read(path))?.revision !== revision) return false;
-    return (await rename(join(lock, name), path).then(() => true, tolerate("ENOENT"))) ?? false;
+    return (await rename(join(lock, name), path).then(() => true, ignoring("ENOENT"))) ?? false;
   } finally {
     await rm(draft, { recursive: true, force: true });
     await release(lock, name);
@@ -67,7 +67,7 @@ async function acquire(draft: string, lock: string): Promise<void> {
       // Windows says EPERM for a folder that exists.
       if (!hasCode(error, "ENOTEMPTY", "EEXIST", "EPERM") || performance.now() - start > LOCK_TIMEOUT_MS) throw error;
     }
-    const [name] = (await readdir(lock).catch(tolerate("ENOENT"))) ?? [];
+    const [name] = (await readdir(lock).catch(ignoring("ENOENT"))) ?? [];
     if (name === undefined) await removeIfEmpty(lock);
     else if (name !== held.name) held = { name, since: performance.now() };
     else if (performance.now() - held.since > ABANDONED_LOCK_MS) await release(lock, name);
@@ -81,19 +81,19 @@ async function release(lock: string, name: string): Promise<void> {
 }
 
 async function removeIfEmpty(lock: string): Promise<void> {
-  await rmdir(lock).catch(tolerate("ENOENT", "ENOTEMPTY", "EEXIST"));
+  await rmdir(lock).catch(ignoring("ENOENT", "ENOTEMPTY", "EEXIST"));
 }
 
 async function removeAbandonedDrafts(path: string): Promise<void> {
   const folder = dirname(path);
   const drafts = (await readdir(folder)).filter((name) => name.startsWith(`${basename(path)}.draft-`));
   for (const draft of drafts.map((name) => join(folder, name))) {
-    const info = await stat(draft).catch(tolerate("ENOENT"));
+    const info = await stat(draft).catch(ignoring("ENOENT"));
     if (info && Date.now() - info.mtimeMs > ABANDONED_DRAFT_MS) await rm(draft, { recursive: true, force: true });
   }
 }
 
-function tolerate(...codes: string[]): (error: unknown) => undefined {
+function ignoring(...codes: string[]): (error: unknown) => undefined {
   return (error) => {
     if (!hasCode(error, ...codes)) throw error;
     return undefined;

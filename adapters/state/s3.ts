@@ -29,9 +29,9 @@ export async function openS3Store(location: string): Promise<StateStore> {
         if (!Body || !ETag) throw new Error("the reply has no ETag");
         return { text: await Body.transformToString(), revision: ETag };
       } catch (error) {
-        // Only this shows absence. A 403 may hide an object that exists, and a missing bucket is a 404 too.
+        // Only NoSuchKey means absence. A 403 may hide an object that exists, and a missing bucket is a 404 too.
         if (error instanceof S3ServiceException && error.name === "NoSuchKey") return undefined;
-        throw new StateError("read", location, key, describe(error));
+        throw new StateError("read", location, key, describeError(error));
       }
     },
 
@@ -49,7 +49,7 @@ export async function openS3Store(location: string): Promise<StateStore> {
         return true;
       } catch (error) {
         if (error instanceof S3ServiceException && LOST_RACE.has(error.name)) return false;
-        throw new StateError("write", location, key, describe(error));
+        throw new StateError("write", location, key, describeError(error));
       }
     },
   };
@@ -70,7 +70,7 @@ async function connect(): Promise<S3Client> {
   );
 }
 
-function describe(error: unknown): string {
+function describeError(error: unknown): string {
   if (!(error instanceof S3ServiceException)) return messageOf(error);
   const cause = `${error.name}: ${error.message}`;
   return error.name === "AccessDenied"

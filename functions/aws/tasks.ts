@@ -6,17 +6,17 @@ import { SqsQueue } from "../../adapters/aws/queue.ts";
 import { readAwsSecret } from "../../adapters/aws/secrets.ts";
 import type { CollectOptions } from "../../adapters/collect.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
-import type { Change } from "../../shared/alerts/concern.ts";
-import type { Fleet } from "../../shared/fanout/fleet.ts";
+import type { Change } from "../../shared/alerts/alert.ts";
+import type { FanOut } from "../../shared/fanout/fan-out.ts";
 import type { LogEntry } from "../../shared/fanout/ports.ts";
 import { parseTask } from "../../shared/fanout/tasks.ts";
 import { groupBy, isRecord } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import { deployedFleet } from "../deployment.ts";
+import { createFanOut } from "../deployment.ts";
 
 const RETRY_SECONDS = 30;
 
-/** What the construct sets. */
+/** The environment variables that the CDK construct sets. */
 const env = z
   .object({
     DRIFTWALL_DEPLOYMENT: z.string(),
@@ -40,7 +40,7 @@ const messageSchema = z.object({
 type Message = z.output<typeof messageSchema>;
 
 const queue = new SqsQueue({ urgent: env.DRIFTWALL_URGENT_QUEUE, rounds: env.DRIFTWALL_ROUND_QUEUE });
-let opened: Fleet | undefined;
+let opened: FanOut | undefined;
 
 // Lambda's console would put a prefix on the line, and CloudWatch would then find no metrics in it.
 function log(entry: LogEntry): void {
@@ -54,8 +54,8 @@ async function azureSignIn(): Promise<CollectOptions> {
   return { azureCredential: federatedCredential({ tenantId, clientId }) };
 }
 
-async function openFleet(): Promise<Fleet> {
-  return deployedFleet({
+async function openFanOut(): Promise<FanOut> {
+  return createFanOut({
     env: process.env,
     state: await openStateStore(env.DRIFTWALL_STATE),
     baselineFile: new URL("baseline.json", import.meta.url),
@@ -71,8 +71,8 @@ function queueOf({ eventSourceARN }: Message): string | undefined {
   return urls.find((url) => url.endsWith(`/${eventSourceARN.split(":").at(-1)}`));
 }
 
-/** Gives the messages whose work failed. One that keeps failing becomes a dead letter, which raises the alarm. */
-async function attempt(messages: readonly Message[], work: () => Promise<void> | void): Promise<readonly Message[]> {
+/** Returns `messages` if `work` fails. A message that keeps failing is dead-lettered, which raises the alarm. */
+async function runOrRetry(messages: readonly Message[], work: () => Promise<void> | void): Promise<readonly Message[]> {
   try {
     await work();
     return [];
@@ -88,38 +88,38 @@ async function attempt(messages: readonly Message[], work: () => Promise<void> |
   }
 }
 
-async function noteEvents(fleet: Fleet, messages: readonly Message[]): Promise<(readonly Message[])[]> {
-  const read: { message: Message; change: Change }[] = [];
-  const unread = await Promise.all(
+async function noteEvents(fanOut: FanOut, messages: readonly Message[]): Promise<(readonly Message[])[]> {
+  const parsed: { message: Message; change: Change }[] = [];
+  const unparsed = await Promise.all(
     messages.map((message) =>
-      attempt([message], () => {
+      runOrRetry([message], () => {
         const change = readCloudTrailEvent(JSON.parse(message.body));
-        if (change) read.push({ message, change });
+        if (change) parsed.push({ message, change });
       }),
     ),
   );
-  const noted = [...groupBy(read, ({ change }) => change.scope).values()].map((same) =>
-    attempt(
+  const noted = [...groupBy(parsed, ({ change }) => change.scope).values()].map((same) =>
+    runOrRetry(
       same.map(({ message }) => message),
-      () => fleet.noteChanges(same.map(({ change }) => change)),
+      () => fanOut.noteChanges(same.map(({ change }) => change)),
     ),
   );
-  return [...unread, ...(await Promise.all(noted))];
+  return [...unparsed, ...(await Promise.all(noted))];
 }
 
-/** Any event that is not a batch of messages starts a round, so that invoking it by hand scans at once. */
+/** Any event that is not a batch of messages starts a round, so that a manual invocation scans at once. */
 export async function handler(event: unknown): Promise<{ batchItemFailures: { itemIdentifier: string }[] }> {
-  opened ??= await openFleet();
-  const fleet = opened;
+  opened ??= await openFanOut();
+  const fanOut = opened;
   if (!isRecord(event) || !("Records" in event)) {
-    await fleet.run({ kind: "plan" });
+    await fanOut.run({ kind: "plan" });
     return { batchItemFailures: [] };
   }
   const isEvent = (message: Message): boolean => queueOf(message) === env.DRIFTWALL_EVENT_QUEUE;
   const messages = groupBy(z.array(messageSchema).parse(event.Records), isEvent);
-  const failed = await noteEvents(fleet, messages.get(true) ?? []);
+  const failed = await noteEvents(fanOut, messages.get(true) ?? []);
   for (const message of messages.get(false) ?? []) {
-    failed.push(await attempt([message], () => fleet.run(parseTask(JSON.parse(message.body)))));
+    failed.push(await runOrRetry([message], () => fanOut.run(parseTask(JSON.parse(message.body)))));
   }
   return { batchItemFailures: failed.flat().map(({ messageId }) => ({ itemIdentifier: messageId })) };
 }

@@ -2,22 +2,22 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { app, type InvocationContext } from "@azure/functions";
 import { ManagedIdentityCredential } from "@azure/identity";
-import { changesIn } from "../../adapters/azure/events.ts";
+import { readEventGridChanges } from "../../adapters/azure/events.ts";
 import { QUEUES, storageQueue } from "../../adapters/azure/queue.ts";
 import { readVaultSecret } from "../../adapters/azure/vault.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
-import type { Change } from "../../shared/alerts/concern.ts";
-import type { Fleet } from "../../shared/fanout/fleet.ts";
+import type { Change } from "../../shared/alerts/alert.ts";
+import type { FanOut } from "../../shared/fanout/fan-out.ts";
 import type { LogEntry } from "../../shared/fanout/ports.ts";
 import { parseTask } from "../../shared/fanout/tasks.ts";
 import { lazy } from "../../shared/util/cache.ts";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
 import { truncate } from "../../shared/util/words.ts";
-import { deployedFleet } from "../deployment.ts";
+import { createFanOut } from "../deployment.ts";
 
 const connection = "AzureWebJobsStorage";
 
-// Invocations share the process and its fleet, but each must log through its own context.
+// Invocations share the process and its fan-out, but each must log through its own context.
 const invocation = new AsyncLocalStorage<InvocationContext>();
 
 function log(entry: LogEntry): void {
@@ -30,9 +30,9 @@ function setting(name: string): string {
   return value;
 }
 
-const fleet = lazy(async (): Promise<Fleet> => {
+const fanOut = lazy(async (): Promise<FanOut> => {
   const azureCredential = new ManagedIdentityCredential({ clientId: setting("AZURE_CLIENT_ID") });
-  return deployedFleet({
+  return createFanOut({
     env: process.env,
     baselineFile: new URL("baseline.json", import.meta.url),
     state: await openStateStore(setting("DRIFTWALL_STATE"), { azureCredential }),
@@ -43,27 +43,27 @@ const fleet = lazy(async (): Promise<Fleet> => {
   });
 });
 
-/** What is thrown goes to the host, which logs an error and delivers a message or an event again. */
+/** A thrown error goes to the Functions host, which logs it and redelivers the message or event. */
 function handler(work: (input: unknown) => Promise<void> | void) {
   return async (input: unknown, context: InvocationContext): Promise<void> => invocation.run(context, work, input);
 }
 
-const startRound = handler(async () => (await fleet()).run({ kind: "plan" }));
+const startRound = handler(async () => (await fanOut()).run({ kind: "plan" }));
 
-const runTask = handler(async (message) => (await fleet()).run(parseTask(message)));
+const runTask = handler(async (message) => (await fanOut()).run(parseTask(message)));
 
 const noteChange = handler(async (event) => {
   let changes: Change[];
   try {
-    changes = changesIn(event);
+    changes = readEventGridChanges(event);
   } catch (error) {
     // Event Grid would only send the same again.
     return log({ level: "error", event: "event-refused", message: messageOf(error) });
   }
-  await (await fleet()).noteChanges(changes);
+  await (await fanOut()).noteChanges(changes);
 });
 
-/** The next round asks for the work anew, so the message is only logged. */
+/** The next round queues the work again, so a poisoned message is only logged. */
 const abandonTask = handler((message) => {
   log({ level: "error", event: "task-abandoned", task: truncate(JSON.stringify(message) ?? "", 1000) });
 });

@@ -1,14 +1,14 @@
-// Gathers one destination's notices into as few messages as tell them well.
+// Groups one destination's notifications into a few messages.
 import { rankOf } from "../model/severity.ts";
 import { groupBy, unique } from "../util/collections.ts";
-import { isClosing, type Notice } from "./lifecycle.ts";
+import { isClosing, type Notification } from "./lifecycle.ts";
 import type { Thread } from "./records.ts";
 
-const MOST_MESSAGES = 5;
+const MAX_MESSAGES = 5;
 
-/** The notices of one message: open ones before closed ones, and the worst first. */
+/** The notifications of one message: open before closed, and the worst first. */
 export interface Batch {
-  readonly notices: readonly [Notice, ...Notice[]];
+  readonly notifications: readonly [Notification, ...Notification[]];
   readonly digest: boolean;
   readonly thread: Thread | undefined;
 }
@@ -17,44 +17,44 @@ export function threadKey({ channel, ts }: Thread): string {
   return `${channel} ${ts}`;
 }
 
-export function resourceKey({ tracked: { concern } }: Notice): string {
-  return `${concern.scope} ${concern.resource.id}`;
+export function resourceKey({ tracked: { concern: alert } }: Notification): string {
+  return `${alert.scope} ${alert.resource.id}`;
 }
 
-/** That a scope has gone matters more than what ends with it. */
-function standing(notice: Notice): number {
-  if (!isClosing(notice)) return 0;
-  return notice.news === "unlisted" ? 1 : 2;
+/** A scope that has left the scan ranks above the alerts that close with it. */
+function sortRank(notification: Notification): number {
+  if (!isClosing(notification)) return 0;
+  return notification.reason === "unlisted" ? 1 : 2;
 }
 
-function byUrgency(a: Notice, b: Notice): number {
-  const severity = ({ tracked }: Notice): number => rankOf(tracked.concern.severity);
-  return standing(a) - standing(b) || severity(b) - severity(a);
+function byUrgency(a: Notification, b: Notification): number {
+  const severity = ({ tracked }: Notification): number => rankOf(tracked.concern.severity);
+  return sortRank(a) - sortRank(b) || severity(b) - severity(a);
 }
 
-/** Those of one thread go together, then those of one cause, and then those of one firewall. */
-function stories(notices: readonly Notice[]): Notice[][] {
-  const spread = [...groupBy(notices, ({ tracked }) => tracked.concern.cause)]
+/** Groups by Slack thread, else by shared cause, else by firewall. */
+function groupRelated(notifications: readonly Notification[]): Notification[][] {
+  const spread = [...groupBy(notifications, ({ tracked }) => tracked.concern.cause)]
     .filter(([cause, same]) => cause !== undefined && unique(same.map(resourceKey)).length > 1)
     .map(([cause]) => cause);
   const sharedCauses = new Set(spread);
-  const subjectOf = (notice: Notice): string | undefined => {
-    const { cause } = notice.tracked.concern;
-    if (notice.thread) return threadKey(notice.thread);
-    if (notice.news === "unlisted" || notice.news === "retired") return "retired";
-    return sharedCauses.has(cause) ? cause : resourceKey(notice);
+  const groupKey = (notification: Notification): string | undefined => {
+    const { cause } = notification.tracked.concern;
+    if (notification.thread) return threadKey(notification.thread);
+    if (notification.reason === "unlisted" || notification.reason === "retired") return "retired";
+    return sharedCauses.has(cause) ? cause : resourceKey(notification);
   };
-  return [...groupBy(notices, (notice) => `${isClosing(notice)} ${subjectOf(notice)}`).values()];
+  return [...groupBy(notifications, (notification) => `${isClosing(notification)} ${groupKey(notification)}`).values()];
 }
 
-function batchOf([first, ...rest]: readonly Notice[], digest: boolean): Batch[] {
-  return first ? [{ notices: [first, ...rest], digest, thread: digest ? undefined : first.thread }] : [];
+function toBatch([first, ...rest]: readonly Notification[], digest: boolean): Batch[] {
+  return first ? [{ notifications: [first, ...rest], digest, thread: digest ? undefined : first.thread }] : [];
 }
 
-export function batchesOf(notices: readonly Notice[]): Batch[] {
-  const sorted = notices.toSorted(byUrgency);
-  const each = stories(sorted);
-  const isFirstScan = notices.some(({ target, tracked }) => tracked.initial && !tracked.told[target]);
-  if (each.length > (isFirstScan ? 1 : MOST_MESSAGES)) return batchOf(sorted, true);
-  return each.flatMap((story) => batchOf(story, false));
+export function buildBatches(notifications: readonly Notification[]): Batch[] {
+  const sorted = notifications.toSorted(byUrgency);
+  const groups = groupRelated(sorted);
+  const isFirstScan = notifications.some(({ target, tracked }) => tracked.initial && !tracked.told[target]);
+  if (groups.length > (isFirstScan ? 1 : MAX_MESSAGES)) return toBatch(sorted, true);
+  return groups.flatMap((group) => toBatch(group, false));
 }

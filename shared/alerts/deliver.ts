@@ -1,31 +1,31 @@
-// Sends notices, and tells which of them arrived.
+// Sends notifications, and reports which of them arrived.
 import type { Target } from "../baseline/model/notify.ts";
 
 import { groupBy, present, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
-import { type Batch, batchesOf, threadKey } from "./batches.ts";
+import { type Batch, buildBatches, threadKey } from "./batches.ts";
 import { DeliveryError, type Destinations, type JsonDestination, type SlackDestination } from "./destination.ts";
-import { jsonAlert, withinSize } from "./json.ts";
-import { isClosing, type Notice } from "./lifecycle.ts";
-import type { Tracked } from "./records.ts";
+import { buildJsonMessage, splitBySize } from "./json.ts";
+import { isClosing, type Notification } from "./lifecycle.ts";
+import type { TrackedAlert } from "./records.ts";
 
-import { slackAlert, slackClosed } from "./slack.ts";
-import type { References } from "./wording.ts";
+import { buildClosedMessage, buildSlackMessage } from "./slack.ts";
+import type { AlertLinks } from "./wording.ts";
 
 // Slack allows about 50 updates a minute.
-const MOST_UPDATES = 40;
+const MAX_UPDATES = 40;
 
-interface Dispatch extends References {
+interface DeliveryContext extends AlertLinks {
   readonly destinations: Destinations;
-  /** All that the scopes in hand track, for telling whether a message has anything left open. */
-  readonly tracked: readonly Tracked[];
+  /** Every tracked alert of these scopes, to tell whether a message has anything left open. */
+  readonly tracked: readonly TrackedAlert[];
   readonly now: string;
 }
 
-interface Outcome {
+interface DeliveryResult {
   readonly sent: number;
   /** Each with the thread in which it is to be followed up. */
-  readonly delivered: readonly Notice[];
+  readonly delivered: readonly Notification[];
   readonly failures: readonly Error[];
 }
 
@@ -33,81 +33,106 @@ function isRefusal(error: unknown): boolean {
   return error instanceof DeliveryError && error.refused;
 }
 
-function countScopes(tracked: readonly Tracked[]): number {
-  return unique(tracked.map(({ concern }) => concern.scope)).length;
+function countScopes(tracked: readonly TrackedAlert[]): number {
+  return unique(tracked.map(({ concern: alert }) => alert.scope)).length;
 }
 
-/** Rewrites the first messages in which these notices leave nothing open. */
-async function markClosed({ notices }: Batch, slack: SlackDestination, { tracked, now }: Dispatch): Promise<void> {
-  const [{ target }] = notices;
-  const closing = notices.filter(isClosing);
-  const ending = new Set(closing.map((notice) => notice.tracked));
+/** Edits each thread's first message once these notifications close all of its alerts. */
+async function markClosed(
+  { notifications }: Batch,
+  slack: SlackDestination,
+  { tracked, now }: DeliveryContext,
+): Promise<void> {
+  const [{ target }] = notifications;
+  const closing = notifications.filter(isClosing);
+  const ending = new Set(closing.map((notification) => notification.tracked));
   const byThread = groupBy(tracked, ({ told }) => told[target]?.thread && threadKey(told[target].thread));
   const threads = groupBy(closing, ({ thread }) => thread && threadKey(thread));
-  for (const [key, same] of [...threads].slice(0, MOST_UPDATES)) {
+  for (const [key, same] of [...threads].slice(0, MAX_UPDATES)) {
     const members = byThread.get(key) ?? [];
-    // "Resolved" is said of a whole message only if it is true of all that ends here.
-    const last = same.find(({ news }) => news !== "resolved") ?? same[0];
+    // The whole message says "Resolved" only if every alert that closes here was resolved.
+    const last = same.find(({ reason }) => reason !== "resolved") ?? same[0];
     if (!last?.thread || countScopes(members) < last.thread.scopes) continue;
     if (members.some((each) => each.told[target]?.open && !ending.has(each))) continue;
-    const concerns = members.map(({ concern }) => concern);
-    // A message that was deleted, or is too old to edit, must not hold up the news.
-    await slack.update(last.thread, slackClosed(last, concerns, now)).catch((error: unknown) => {
+    const alerts = members.map(({ concern: alert }) => alert);
+    // A message that was deleted, or is too old to edit, must not block the notification.
+    await slack.update(last.thread, buildClosedMessage(last, alerts, now)).catch((error: unknown) => {
       if (!isRefusal(error)) throw error;
     });
   }
 }
 
-async function postToSlack(batch: Batch, slack: SlackDestination, dispatch: Dispatch): Promise<readonly Notice[]> {
-  const { notices, thread } = batch;
-  // This comes first because repeating it shows nothing twice.
-  await markClosed(batch, slack, dispatch);
+async function postToSlack(
+  batch: Batch,
+  slack: SlackDestination,
+  context: DeliveryContext,
+): Promise<readonly Notification[]> {
+  const { notifications, thread } = batch;
+  // Edits come first because they are safe to repeat.
+  await markClosed(batch, slack, context);
   if (thread) {
     try {
-      await slack.post(slackAlert(batch, dispatch), { to: thread, broadcast: !isClosing(notices[0]) });
-      return notices;
+      await slack.post(buildSlackMessage(batch, context), { to: thread, broadcast: !isClosing(notifications[0]) });
+      return notifications;
     } catch (error) {
       // The thread's channel may be gone, while the destination has a new one.
       if (!isRefusal(error)) throw error;
     }
   }
-  const posted = await slack.post(slackAlert({ ...batch, thread: undefined }, dispatch));
-  const moving = new Set(notices.filter((notice) => !isClosing(notice) && (thread ?? !notice.thread)));
-  const begun = posted && { ...posted, scopes: countScopes([...moving].map(({ tracked }) => tracked)) };
-  return notices.map((notice) => (moving.has(notice) ? { ...notice, thread: begun } : notice));
+  const posted = await slack.post(buildSlackMessage({ ...batch, thread: undefined }, context));
+  const moving = new Set(
+    notifications.filter((notification) => !isClosing(notification) && (thread ?? !notification.thread)),
+  );
+  const newThread = posted && { ...posted, scopes: countScopes([...moving].map(({ tracked }) => tracked)) };
+  return notifications.map((notification) =>
+    moving.has(notification) ? { ...notification, thread: newThread } : notification,
+  );
 }
 
-async function sendJson(batch: Batch, destination: JsonDestination, dispatch: Dispatch): Promise<readonly Notice[]> {
-  await destination.send(jsonAlert(batch, dispatch, dispatch.now));
-  return batch.notices;
+async function sendJson(
+  batch: Batch,
+  destination: JsonDestination,
+  context: DeliveryContext,
+): Promise<readonly Notification[]> {
+  await destination.send(buildJsonMessage(batch, context, context.now));
+  return batch.notifications;
 }
 
-async function deliverTo(target: Target, notices: readonly Notice[], dispatch: Dispatch): Promise<Outcome> {
-  const destination = dispatch.destinations.get(target);
+async function deliverTo(
+  target: Target,
+  notifications: readonly Notification[],
+  context: DeliveryContext,
+): Promise<DeliveryResult> {
+  const destination = context.destinations.get(target);
   if (!destination) return { sent: 0, delivered: [], failures: [new DeliveryError(`${target} is not set up`)] };
-  const batches = batchesOf(notices).flatMap((batch) => ("send" in destination ? withinSize(batch, dispatch) : batch));
-  const arrived: (readonly Notice[])[] = [];
+  const batches = buildBatches(notifications).flatMap((batch) =>
+    "send" in destination ? splitBySize(batch, context) : batch,
+  );
+  const arrived: (readonly Notification[])[] = [];
   let failure: Error | undefined;
   for (const batch of batches) {
     try {
       arrived.push(
         await ("send" in destination
-          ? sendJson(batch, destination, dispatch)
-          : postToSlack(batch, destination, dispatch)),
+          ? sendJson(batch, destination, context)
+          : postToSlack(batch, destination, context)),
       );
     } catch (error) {
       failure = new DeliveryError(`${target}: ${messageOf(error)}`);
-      // One that is down would make each message wait out its retries.
+      // A destination that is down would make each message wait out its retries.
       if (!isRefusal(error)) break;
     }
   }
   return { sent: arrived.length, delivered: arrived.flat(), failures: present([failure]) };
 }
 
-/** A destination that fails or is slow keeps nothing from the others. */
-export async function deliver(notices: readonly Notice[], dispatch: Dispatch): Promise<Outcome> {
+/** A destination that fails or is slow does not hold up the others. */
+export async function deliver(
+  notifications: readonly Notification[],
+  context: DeliveryContext,
+): Promise<DeliveryResult> {
   const outcomes = await Promise.all(
-    [...groupBy(notices, ({ target }) => target)].map(([target, own]) => deliverTo(target, own, dispatch)),
+    [...groupBy(notifications, ({ target }) => target)].map(([target, own]) => deliverTo(target, own, context)),
   );
   return {
     sent: outcomes.reduce((sum, { sent }) => sum + sent, 0),

@@ -19,12 +19,12 @@ export type Posted = Pick<Thread, "channel" | "ts">;
 
 export interface Reply {
   readonly to: Posted;
-  /** Shows it in the channel as well. */
+  /** Also shows the reply in the channel. */
   readonly broadcast: boolean;
 }
 
 export interface SlackDestination {
-  /** Gives where the message went, which a webhook does not tell. A webhook posts a reply as any other message. */
+  /** Returns where the message went, except for a webhook, which also posts a reply as an ordinary message. */
   post(message: SlackMessage, reply?: Reply): Promise<Posted | undefined>;
   update(posted: Posted, message: SlackMessage): Promise<void>;
 }
@@ -45,7 +45,7 @@ export type Destinations = ReadonlyMap<Target, SlackDestination | JsonDestinatio
 /** A message did not reach its destination. The text never holds a token or a webhook URL. */
 export class DeliveryError extends Error {
   override readonly name = "DeliveryError";
-  /** The destination answered, and will not have this message. Another may still get through. */
+  /** The destination answered and rejected this message. Another may still get through. */
   readonly refused: boolean;
 
   constructor(message: string, { refused = false } = {}) {

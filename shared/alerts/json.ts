@@ -3,65 +3,65 @@ import { present } from "../util/collections.ts";
 import { truncate } from "../util/words.ts";
 import type { Batch } from "./batches.ts";
 import type { JsonMessage } from "./destination.ts";
-import { isClosing, type Notice } from "./lifecycle.ts";
+import { isClosing, type Notification } from "./lifecycle.ts";
 import { consoleLink } from "./links.ts";
-import { explanation, type References, titleOf } from "./wording.ts";
+import { type AlertLinks, batchTitle, explainClosing } from "./wording.ts";
 
 // SNS takes 256 KiB.
-const MOST_BYTES = 200_000;
-const LONGEST_COMMANDS = 20_000;
+const MAX_BYTES = 200_000;
+const MAX_COMMANDS_LENGTH = 20_000;
 
-function alertOf(notice: Notice, { links }: References): object {
-  const { concern, since, changes } = notice.tracked;
-  const { id, check, severity, scope, resource, summary, reach, remedy, commands } = concern;
-  const open = !isClosing(notice);
+function toJsonAlert(notification: Notification, { links }: AlertLinks): object {
+  const { concern: alert, since, changes } = notification.tracked;
+  const { id, check, severity, scope, resource, summary, reach, remedy, commands } = alert;
+  const open = !isClosing(notification);
   return {
     id,
     status: open ? "open" : "closed",
-    event: notice.news,
+    event: notification.reason,
     check,
     severity,
     scope,
     resource,
     summary,
     reach,
-    traffic: concern.phrases,
-    notes: present(open ? concern.notes : [explanation(notice)]).map((note) => truncate(note, 1000)),
+    traffic: alert.phrases,
+    notes: present(open ? alert.notes : [explainClosing(notification)]).map((note) => truncate(note, 1000)),
     since,
     changes,
     remedy,
-    declaredAt: concern.declaredAt,
-    commands: open && commands && commands.join().length <= LONGEST_COMMANDS ? commands : undefined,
-    consoleUrl: consoleLink(concern),
+    declaredAt: alert.declaredAt,
+    commands: open && commands && commands.join().length <= MAX_COMMANDS_LENGTH ? commands : undefined,
+    consoleUrl: consoleLink(alert),
     pullRequestUrl: links?.get(id),
   };
 }
 
 /** A receiver needs every id to open and close its incidents, so a batch that is too large is split, not cut short. */
-export function withinSize(batch: Batch, references: References): Batch[] {
-  const pieces: [Notice, ...Notice[]][] = [];
+export function splitBySize(batch: Batch, links: AlertLinks): Batch[] {
+  const pieces: [Notification, ...Notification[]][] = [];
   let bytes = 0;
-  for (const notice of batch.notices) {
-    const size = new TextEncoder().encode(JSON.stringify(alertOf(notice, references))).length;
-    const last = bytes + size <= MOST_BYTES ? pieces.at(-1) : undefined;
-    if (last) last.push(notice);
-    else pieces.push([notice]);
+  for (const notification of batch.notifications) {
+    const size = new TextEncoder().encode(JSON.stringify(toJsonAlert(notification, links))).length;
+    const last = bytes + size <= MAX_BYTES ? pieces.at(-1) : undefined;
+    if (last) last.push(notification);
+    else pieces.push([notification]);
     bytes = last ? bytes + size : size;
   }
-  return pieces.map((notices) => ({ ...batch, notices }));
+  return pieces.map((notifications) => ({ ...batch, notifications }));
 }
 
-export function jsonAlert(batch: Batch, references: References, now: string): JsonMessage {
-  const [worst] = batch.notices;
+export function buildJsonMessage(batch: Batch, links: AlertLinks, now: string): JsonMessage {
+  const [worst] = batch.notifications;
   const message = {
     version: 1,
     source: "driftwall",
     time: now,
-    title: titleOf(batch),
+    title: batchTitle(batch),
     status: isClosing(worst) ? "closed" : "open",
     severity: worst.tracked.concern.severity,
-    report: references.reportLocation,
-    alerts: batch.notices.map((notice) => alertOf(notice, references)),
+    report: links.reportLocation,
+    alerts: batch.notifications.map((notification) => toJsonAlert(notification, links)),
   } as const;
   return message;
 }

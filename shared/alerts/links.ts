@@ -1,5 +1,6 @@
-import { parseScope, UNKNOWN } from "../model/resource.ts";
-import type { Concern } from "./concern.ts";
+import type { Cloud } from "../model/cloud.ts";
+import { parseScope, UNKNOWN } from "../model/cloud.ts";
+import type { Alert } from "./alert.ts";
 
 const AWS_PAGES: Readonly<Record<string, (id: string, name: string) => [service: string, fragment: string]>> = {
   "security-group": (id) => ["ec2", `SecurityGroup:groupId=${id}`],
@@ -14,13 +15,20 @@ function awsConsole(region: string): string {
   return region.startsWith("us-gov-") ? "console.amazonaws-us-gov.com" : "console.aws.amazon.com";
 }
 
+const LINKS: Record<Cloud, (resource: Alert["resource"], region: string) => string | undefined> = {
+  aws({ kind, id, name }, region) {
+    const page = AWS_PAGES[kind]?.(encodeURIComponent(id), encodeURIComponent(name));
+    if (region === UNKNOWN || !page) return undefined;
+    return `https://${awsConsole(region)}/${page[0]}/home?region=${encodeURIComponent(region)}#${page[1]}`;
+  },
+  azure: ({ id }) =>
+    id.startsWith("/subscriptions/")
+      ? `https://portal.azure.com/#resource${id.split("/").map(encodeURIComponent).join("/")}`
+      : undefined,
+};
+
 /** The resource's page in its cloud's console. */
-export function consoleLink({ scope, resource: { kind, id, name } }: Concern): string | undefined {
+export function consoleLink({ scope, resource }: Alert): string | undefined {
   const { cloud, region = UNKNOWN } = parseScope(scope);
-  if (cloud === "azure" && id.startsWith("/subscriptions/")) {
-    return `https://portal.azure.com/#resource${id.split("/").map(encodeURIComponent).join("/")}`;
-  }
-  const page = AWS_PAGES[kind]?.(encodeURIComponent(id), encodeURIComponent(name));
-  if (cloud !== "aws" || region === UNKNOWN || !page) return undefined;
-  return `https://${awsConsole(region)}/${page[0]}/home?region=${encodeURIComponent(region)}#${page[1]}`;
+  return cloud && LINKS[cloud](resource, region);
 }

@@ -2,7 +2,7 @@
 import { printable, truncate } from "../util/words.ts";
 import type { SlackText } from "./destination.ts";
 
-const LONGEST_LINK = 600;
+const MAX_LINK_LENGTH = 600;
 
 function plainText(text: string): SlackText {
   return { type: "plain_text", text, emoji: false };
@@ -12,9 +12,9 @@ function plainText(text: string): SlackText {
  * Slack never parses plain text, so a name from a cloud can become neither a mention, a link nor formatting.
  * A zero-width space breaks mentions and links all the same, for the bots and bridges that pass a message on.
  */
-export function plain(lines: readonly string[], longest: number): SlackText {
+export function plain(lines: readonly string[], maxLength: number): SlackText {
   const text = lines.map(printable).join("\n");
-  return plainText(truncate(text.replace(/<(?=[!@#]|\w+:)|@(?=(?:here|channel|everyone)\b)/gi, "$&\u200b"), longest));
+  return plainText(truncate(text.replace(/<(?=[!@#]|\w+:)|@(?=(?:here|channel|everyone)\b)/gi, "$&\u200b"), maxLength));
 }
 
 function escaped(text: string): string {
@@ -27,7 +27,7 @@ export function markup(text: string): SlackText {
 }
 
 /** A message's `text` is always parsed. A zero-width space keeps words from becoming mentions and links. */
-export function fallback(text: string): string {
+export function fallbackText(text: string): string {
   return escaped(truncate(printable(text), 300)).replace(/@|:(?=\/\/)|(?<=www)\./gi, "$&\u200b");
 }
 
@@ -35,13 +35,13 @@ export function fallback(text: string): string {
 export function link(url: string | undefined, label: string): string | undefined {
   if (!url || !/^https?:\/\/\S+$/.test(url)) return undefined;
   const text = `<${escaped(url).replaceAll("|", "%7C")}|${label}>`;
-  return text.length <= LONGEST_LINK ? text : undefined;
+  return text.length <= MAX_LINK_LENGTH ? text : undefined;
 }
 
 /** Lines to copy, unless they do not fit. A backtick could end a code block, so such lines are shown plain. */
-export function preformatted(lines: readonly string[], longest: number): SlackText | undefined {
+export function preformatted(lines: readonly string[], maxLength: number): SlackText | undefined {
   const exact = lines.map(printable).join("\n");
   const text = escaped(exact);
-  if (text.length > longest) return undefined;
+  if (text.length > maxLength) return undefined;
   return text.includes("`") ? plainText(exact) : markup(`\`\`\`\n${text}\n\`\`\``);
 }

@@ -1,9 +1,9 @@
-// What alerting keeps in the state store.
+// The documents that alerting keeps in the state store.
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import { SEVERITIES } from "../model/report.ts";
 import type { DocumentDefinition } from "../util/versioned-document.ts";
-import { concernSchema } from "./concern.ts";
+import { alertSchema } from "./alert.ts";
 
 const time = z.iso.datetime();
 const texts = z.array(z.string()).readonly();
@@ -15,43 +15,43 @@ const threadSchema = z.object({
   scopes: z.int(),
 });
 
-/** What one destination has heard of a concern. */
-const toldSchema = z.object({
+/** What one destination was last told of an alert. */
+const logEntrySchema = z.object({
   at: time,
   open: z.boolean(),
   severity: z.enum(SEVERITIES),
-  traffic: concernSchema.shape.traffic,
+  traffic: alertSchema.shape.traffic,
   exceptionExpired: z.boolean(),
   thread: threadSchema.optional(),
 });
 
 const trackedSchema = z.object({
-  /** As it was last seen. */
-  concern: concernSchema,
-  /** The first and the last scan of the unbroken run that has shown it. */
+  /** The alert as last seen. */
+  concern: alertSchema,
+  /** The first and the last of the consecutive scans that have shown the alert. */
   since: time,
   seen: time,
-  /** It was there when its scope was first read. */
+  /** The alert was there when its scope was first read. */
   initial: z.boolean(),
-  /** False while it could be the effect of one failed read. */
+  /** False while one failed read could explain the alert. */
   confirmed: z.boolean(),
-  /** What has been unresolved or unread around it all along, and so cannot be why it goes. */
+  /** Unresolved references and unread inputs that were there all along, and so cannot explain the alert's absence. */
   doubts: texts,
-  /** It has gone, narrowed or become milder since it last rose. */
+  /** The alert has ended, narrowed or dropped in severity since it last got worse. */
   eased: z.boolean(),
-  /** The last times that it rose again after easing. */
+  /** The latest times at which the alert got worse again after easing. */
   relapses: z.array(time),
   changes: z.array(z.object({ time: z.string(), actor: z.string(), call: z.string() })),
   ended: z.object({ how: z.enum(["resolved", "accepted", "retired"]), reason: z.string().optional() }).optional(),
-  told: z.record(z.string(), toldSchema),
-  /** A first alert that is not known to have arrived. It is owed even if the concern is over by the next scan. */
-  unsent: z.object({ concern: concernSchema, targets: texts }).optional(),
+  told: z.record(z.string(), logEntrySchema),
+  /** A first notification not known to have arrived. It stays due even if the alert ends before the next scan. */
+  unsent: z.object({ concern: alertSchema, targets: texts }).optional(),
 });
 
 const recordSchema = z.object({
-  /** Of the last report that bore on what is tracked. Absent until the scope has been in one. */
+  /** The time of the last report that affected the tracked alerts. Absent until the scope has been in one. */
   time: time.optional(),
-  /** It is one of a cloud's scopes and was in the last listing, so its absence from the next is news. */
+  /** The scope is a cloud's and was in the last listing, so its absence from the next is announced. */
   watched: z.literal(true).optional(),
   lease: z.object({ holder: z.string(), until: time }).optional(),
   /** For a scope that is not read itself: the scopes around it when its findings were last seen. */
@@ -60,12 +60,12 @@ const recordSchema = z.object({
 });
 
 export type Thread = z.output<typeof threadSchema>;
-export type Told = z.output<typeof toldSchema>;
-export type Tracked = z.output<typeof trackedSchema>;
+export type NotificationLogEntry = z.output<typeof logEntrySchema>;
+export type TrackedAlert = z.output<typeof trackedSchema>;
 export type ScopeRecord = z.output<typeof recordSchema>;
 
-/** Each scope has its own, so that runs over different scopes never contend. */
-export function recordOf(scope: string): DocumentDefinition<ScopeRecord> {
+/** One record per scope, so that runs over different scopes never contend. */
+export function alertRecordDoc(scope: string): DocumentDefinition<ScopeRecord> {
   const name = /^[a-z\d:-]{1,100}$/.test(scope)
     ? scope.replaceAll(":", "_")
     : createHash("sha256").update(scope).digest("hex");
@@ -73,10 +73,10 @@ export function recordOf(scope: string): DocumentDefinition<ScopeRecord> {
 }
 
 const indexSchema = z.array(z.object({ scope: z.string(), kind: z.enum(["quiet", "open", "indirect"]) }));
-export type Index = z.output<typeof indexSchema>;
+export type AlertIndex = z.output<typeof indexSchema>;
 
 /** The scopes that are watched or have something open, as a store cannot list its keys. */
-export const INDEX: DocumentDefinition<Index> = {
+export const ALERT_INDEX: DocumentDefinition<AlertIndex> = {
   key: "alerts/scopes.json",
   version: 1,
   schema: indexSchema,
@@ -93,13 +93,13 @@ export const SNOOZES: DocumentDefinition<Snooze[]> = {
   empty: [],
 };
 
-/** Whether it is still there, or someone has yet to hear of it or of its end. */
-export function isOpen({ ended, told, unsent }: Tracked): boolean {
+/** Whether the alert is still active, or a destination has yet to be told of it or of its end. */
+export function isOpen({ ended, told, unsent }: TrackedAlert): boolean {
   return !ended || unsent !== undefined || Object.values(told).some(({ open }) => open);
 }
 
 /** How the index lists a scope, if at all. */
-export function kindOf({ tracked, seenThrough, watched }: ScopeRecord): Index[number]["kind"] | undefined {
+export function indexKind({ tracked, seenThrough, watched }: ScopeRecord): AlertIndex[number]["kind"] | undefined {
   if (tracked.some(isOpen)) return seenThrough ? "indirect" : "open";
   return watched && "quiet";
 }

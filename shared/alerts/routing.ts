@@ -1,37 +1,39 @@
-// Who is told of what, and how soon.
+// Which destinations get an alert, and how soon.
+
 import type { NotifySettings, Selector, Target } from "../baseline/model/notify.ts";
 import { DEFAULT_NOTIFY } from "../baseline/model/notify.ts";
+import { cloudOf } from "../model/cloud.ts";
 import { atLeast } from "../model/severity.ts";
 import { unique } from "../util/collections.ts";
-import { type Concern, isMatch } from "./concern.ts";
+import { type Alert, matchesAlert } from "./alert.ts";
 
 export function isSlack(target: Target): boolean {
   return !/^(webhook|arn):/.test(target);
 }
 
-export function targetsOf({ to, routes }: NotifySettings = DEFAULT_NOTIFY): Target[] {
+export function allTargets({ to, routes }: NotifySettings = DEFAULT_NOTIFY): Target[] {
   return unique([...to, ...routes.flatMap((route) => route.to)]);
 }
 
-function selects({ checks, match }: Selector, concern: Concern): boolean {
-  const { check, scope } = concern;
+function selects({ checks, match }: Selector, alert: Alert): boolean {
+  const { check, scope } = alert;
   if (checks && !checks.includes(check)) return false;
   // `matches` lets what lies in no account pass any account, which would send it to every team's channel.
-  if (!/^(aws|azure):/.test(scope) && (match?.account ?? match?.region ?? match?.scope)) return false;
-  return !match || isMatch(match, concern);
+  if (!cloudOf(scope) && (match?.account ?? match?.region ?? match?.scope)) return false;
+  return !match || matchesAlert(match, alert);
 }
 
 /** Every route that matches applies, so that paging someone never takes a finding out of the channel. */
-export function targetsFor(concern: Concern, settings: NotifySettings): Target[] {
+export function routeAlert(alert: Alert, settings: NotifySettings): Target[] {
   // No threshold hides a scope that is not being read, as a finding of any severity could lie in it.
-  const announced = concern.resource.kind === "scope" || atLeast(concern.severity, settings.severity);
+  const announced = alert.resource.kind === "scope" || atLeast(alert.severity, settings.severity);
   const routed = settings.routes
-    .filter((route) => (route.severity ? atLeast(concern.severity, route.severity) : announced))
-    .filter((route) => selects(route, concern))
+    .filter((route) => (route.severity ? atLeast(alert.severity, route.severity) : announced))
+    .filter((route) => selects(route, alert))
     .flatMap(({ to }) => to);
   return unique([...routed, ...(announced && !routed.some(isSlack) ? settings.to : [])]);
 }
 
-export function holdMsFor(concern: Concern, { holds }: NotifySettings): number {
-  return holds.find((hold) => selects(hold, concern))?.ms ?? 0;
+export function holdMsFor(alert: Alert, { holds }: NotifySettings): number {
+  return holds.find((hold) => selects(hold, alert))?.ms ?? 0;
 }

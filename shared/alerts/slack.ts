@@ -2,109 +2,120 @@
 import type { Severity } from "../model/report.ts";
 import { present } from "../util/collections.ts";
 import { plural, truncate } from "../util/words.ts";
+import type { Alert } from "./alert.ts";
 import type { Batch } from "./batches.ts";
-import type { Concern } from "./concern.ts";
 import type { SlackBlock, SlackMessage } from "./destination.ts";
-import { isClosing, type News, type Notice } from "./lifecycle.ts";
+import { isClosing, type Notification, type NotifyReason } from "./lifecycle.ts";
 import { consoleLink } from "./links.ts";
-import { fallback, link, markup, plain, preformatted } from "./markup.ts";
-import type { Tracked } from "./records.ts";
-import { counts, explanation, LABELS, REACHES, type References, titleOf } from "./wording.ts";
+import { fallbackText, link, markup, plain, preformatted } from "./markup.ts";
+import type { TrackedAlert } from "./records.ts";
+import {
+  type AlertLinks,
+  batchTitle,
+  explainClosing,
+  REACH_SENTENCES,
+  REASON_LABELS,
+  tallySeverities,
+} from "./wording.ts";
 
 // Together these keep a message under 13,000 characters, past which Slack has been seen to refuse one.
-const MOST_DETAILED = 2;
-const MOST_LISTED = 8;
-const LONGEST_DETAIL = 1800;
-const LONGEST_COMMANDS = 1500;
-const LONGEST_ENTRY = 600;
+const MAX_DETAILED = 2;
+const MAX_LISTED = 8;
+const MAX_DETAIL_LENGTH = 1800;
+const MAX_COMMANDS_LENGTH = 1500;
+const MAX_ENTRY_LENGTH = 600;
 
 const MARKS: Record<Severity, string> = { critical: "🔴", high: "🟠", medium: "🟡", low: "🔵", info: "⚪" };
 
-const CLOSING_MARKS: Partial<Record<News, string>> = { resolved: "✅", missed: "⚠️", unlisted: "⚠️" };
+const CLOSING_MARKS: Partial<Record<NotifyReason, string>> = { resolved: "✅", missed: "⚠️", unlisted: "⚠️" };
 
 const FLAPPING = "It keeps coming back, so it will be called resolved only once it has settled, within a day.";
 
-function markOf(notice: Notice): string {
-  if (!isClosing(notice)) return MARKS[notice.tracked.concern.severity];
-  return CLOSING_MARKS[notice.news] ?? "➖";
+function markOf(notification: Notification): string {
+  if (!isClosing(notification)) return MARKS[notification.tracked.concern.severity];
+  return CLOSING_MARKS[notification.reason] ?? "➖";
 }
 
-function section(lines: readonly (string | undefined)[], longest: number): SlackBlock {
-  return { type: "section", text: plain(present(lines), longest) };
+function section(lines: readonly (string | undefined)[], maxLength: number): SlackBlock {
+  return { type: "section", text: plain(present(lines), maxLength) };
 }
 
 function header(title: string): SlackBlock {
   return { type: "header", text: plain([title], 150) };
 }
 
-function placeOf({ resource, scope }: Concern): string {
+function locationOf({ resource, scope }: Alert): string {
   const id = resource.id === resource.name || resource.id.includes("/") ? "" : ` (${resource.id})`;
   return resource.id === scope ? scope : `${truncate(resource.name, 80)}${id} · ${scope}`;
 }
 
-function changeLines({ changes }: Tracked): string[] {
+function changeLines({ changes }: TrackedAlert): string[] {
   return changes.map(({ actor, call, time }) => `Changed by ${truncate(actor, 160)} with ${call} at ${time}`);
 }
 
-function trafficLine({ phrases }: Concern): string | undefined {
+function trafficLine({ phrases }: Alert): string | undefined {
   return phrases.length > 0 ? `Traffic: ${truncate(phrases.join("; "), 400)}` : undefined;
 }
 
-function headline(notice: Notice): string {
-  const { severity, summary } = notice.tracked.concern;
-  return `${markOf(notice)} ${LABELS[notice.news]}, ${severity}: ${truncate(summary, 240)}`;
+function headline(notification: Notification): string {
+  const { severity, summary } = notification.tracked.concern;
+  return `${markOf(notification)} ${REASON_LABELS[notification.reason]}, ${severity}: ${truncate(summary, 240)}`;
 }
 
-function linksBlock(concern: Concern, { links }: References): SlackBlock {
+function linksBlock(alert: Alert, { links }: AlertLinks): SlackBlock {
   const pages = present([
-    link(consoleLink(concern), "Open in the console"),
-    link(links?.get(concern.id), "Fix: pull request"),
+    link(consoleLink(alert), "Open in the console"),
+    link(links?.get(alert.id), "Fix: pull request"),
   ]);
-  const facts = plain([`${placeOf(concern)} · ${concern.check} ${concern.id}`], 300);
+  const facts = plain([`${locationOf(alert)} · ${alert.check} ${alert.id}`], 300);
   return { type: "context", elements: pages.length > 0 ? [facts, markup(pages.join(" · "))] : [facts] };
 }
 
 /** A command that is cut short could do harm, so they are shown whole or not at all. */
 function commandsBlock(commands: readonly string[]): SlackBlock {
   const note = "The commands that mend it are too long to show here. They are in the report.";
-  return { type: "section", text: preformatted(commands, LONGEST_COMMANDS) ?? plain([note], LONGEST_COMMANDS) };
+  return { type: "section", text: preformatted(commands, MAX_COMMANDS_LENGTH) ?? plain([note], MAX_COMMANDS_LENGTH) };
 }
 
-function closingLines(notice: Notice): (string | undefined)[] {
-  const { news, tracked } = notice;
-  if (news === "resolved") return changeLines(tracked);
-  return [news === "missed" ? trafficLine(tracked.concern) : undefined, explanation(notice)];
+function closingLines(notification: Notification): (string | undefined)[] {
+  const { reason, tracked } = notification;
+  if (reason === "resolved") return changeLines(tracked);
+  return [reason === "missed" ? trafficLine(tracked.concern) : undefined, explainClosing(notification)];
 }
 
-function detailBlocks(notice: Notice, withCommands: boolean, references: References): SlackBlock[] {
-  const { tracked, flapping } = notice;
-  const { concern } = tracked;
-  const open = !isClosing(notice);
+function detailBlocks(notification: Notification, withCommands: boolean, links: AlertLinks): SlackBlock[] {
+  const { tracked, flapping } = notification;
+  const { concern: alert } = tracked;
+  const open = !isClosing(notification);
   const lines = open
     ? [
-        trafficLine(concern),
-        concern.reach && REACHES[concern.reach],
+        trafficLine(alert),
+        alert.reach && REACH_SENTENCES[alert.reach],
         ...changeLines(tracked),
-        `Remedy: ${truncate(concern.remedy, 300)}`,
-        concern.declaredAt && `In the baseline at ${truncate(concern.declaredAt, 200)}`,
+        `Remedy: ${truncate(alert.remedy, 300)}`,
+        alert.declaredAt && `In the baseline at ${truncate(alert.declaredAt, 200)}`,
         flapping ? FLAPPING : undefined,
-        ...concern.notes,
+        ...alert.notes,
       ]
-    : closingLines(notice);
+    : closingLines(notification);
   return [
-    section([headline(notice), ...lines], LONGEST_DETAIL),
-    ...(open && withCommands && concern.commands ? [commandsBlock(concern.commands)] : []),
-    linksBlock(concern, references),
+    section([headline(notification), ...lines], MAX_DETAIL_LENGTH),
+    ...(open && withCommands && alert.commands ? [commandsBlock(alert.commands)] : []),
+    linksBlock(alert, links),
   ];
 }
 
-function entryBlock(notice: Notice): SlackBlock {
-  const { concern } = notice.tracked;
-  const under = [`${placeOf(concern)} · ${concern.id}`, changeLines(notice.tracked).at(-1), explanation(notice)];
-  return section([headline(notice), ...present(under).map((line) => `      ${line}`)], LONGEST_ENTRY);
+function entryBlock(notification: Notification): SlackBlock {
+  const { concern: alert } = notification.tracked;
+  const under = [
+    `${locationOf(alert)} · ${alert.id}`,
+    changeLines(notification.tracked).at(-1),
+    explainClosing(notification),
+  ];
+  return section([headline(notification), ...present(under).map((line) => `      ${line}`)], MAX_ENTRY_LENGTH);
 }
 
-function footerBlock(hidden: number, { reportLocation }: References): SlackBlock {
+function footerBlock(hidden: number, { reportLocation }: AlertLinks): SlackBlock {
   const page = link(reportLocation, "Full report");
   const where = reportLocation ? `The full report is at ${reportLocation}` : "Run driftwall scan for the full report.";
   const words = [hidden > 0 ? `And ${hidden} more.` : undefined, page ? undefined : where];
@@ -116,46 +127,46 @@ function footerBlock(hidden: number, { reportLocation }: References): SlackBlock
 }
 
 /** One rule is often both drift and exposure, and its commands would fail the second time. */
-function isMendedBy(earlier: Notice | undefined, { tracked }: Notice): boolean {
+function repeatsCommands(earlier: Notification | undefined, { tracked }: Notification): boolean {
   return tracked.concern.commands?.every((command) => earlier?.tracked.concern.commands?.includes(command)) ?? false;
 }
 
-export function slackAlert(batch: Batch, references: References): SlackMessage {
-  const { notices, digest, thread } = batch;
-  const title = `${markOf(notices[0])} ${titleOf(batch)}`;
-  const isShort = !digest && notices.length <= MOST_DETAILED;
-  // In a long message, the worst is still told in full.
-  const detailed = notices.slice(0, isShort ? MOST_DETAILED : 1);
-  const listed = notices.slice(detailed.length, detailed.length + MOST_LISTED);
-  const totals = isShort ? undefined : counts(notices);
+export function buildSlackMessage(batch: Batch, links: AlertLinks): SlackMessage {
+  const { notifications, digest, thread } = batch;
+  const title = `${markOf(notifications[0])} ${batchTitle(batch)}`;
+  const isShort = !digest && notifications.length <= MAX_DETAILED;
+  // In a long message, the worst alert is still shown in full.
+  const detailed = notifications.slice(0, isShort ? MAX_DETAILED : 1);
+  const listed = notifications.slice(detailed.length, detailed.length + MAX_LISTED);
+  const totals = isShort ? undefined : tallySeverities(notifications);
   return {
-    text: fallback(title),
+    text: fallbackText(title),
     blocks: [
       ...(thread ? [] : [header(title)]),
-      ...(totals ? [section([totals], LONGEST_ENTRY)] : []),
-      ...detailed.flatMap((notice, index) =>
-        detailBlocks(notice, !isMendedBy(detailed[index - 1], notice), references),
+      ...(totals ? [section([totals], MAX_ENTRY_LENGTH)] : []),
+      ...detailed.flatMap((notification, index) =>
+        detailBlocks(notification, !repeatsCommands(detailed[index - 1], notification), links),
       ),
       ...listed.map(entryBlock),
-      ...(isShort ? [] : [footerBlock(notices.length - detailed.length - listed.length, references)]),
+      ...(isShort ? [] : [footerBlock(notifications.length - detailed.length - listed.length, links)]),
     ],
   };
 }
 
-/** What a first message becomes once all that it announced is over. Its commands go, as they no longer apply. */
-export function slackClosed(last: Notice, concerns: readonly Concern[], now: string): SlackMessage {
-  const subject = concerns.length > 1 ? plural(concerns.length, "finding") : last.tracked.concern.summary;
-  const title = `${markOf(last)} ${LABELS[last.news]}: ${subject}`;
-  const was = (concern: Concern): SlackBlock =>
+/** Replaces a thread's first message once all its alerts are closed. Omits the commands, which no longer apply. */
+export function buildClosedMessage(last: Notification, alerts: readonly Alert[], now: string): SlackMessage {
+  const subject = alerts.length > 1 ? plural(alerts.length, "finding") : last.tracked.concern.summary;
+  const title = `${markOf(last)} ${REASON_LABELS[last.reason]}: ${subject}`;
+  const was = (alert: Alert): SlackBlock =>
     section(
-      [`Was ${concern.severity}: ${truncate(concern.summary, 240)}`, placeOf(concern), trafficLine(concern)],
-      LONGEST_ENTRY,
+      [`Was ${alert.severity}: ${truncate(alert.summary, 240)}`, locationOf(alert), trafficLine(alert)],
+      MAX_ENTRY_LENGTH,
     );
   return {
-    text: fallback(title),
+    text: fallbackText(title),
     blocks: [
       header(title),
-      ...concerns.slice(0, MOST_LISTED).map(was),
+      ...alerts.slice(0, MAX_LISTED).map(was),
       { type: "context", elements: [plain([`Closed at ${now}.`], 100)] },
     ],
   };

@@ -5,10 +5,10 @@ import { InputError } from "../util/errors.ts";
 import type { StateStore } from "../util/ports.ts";
 import { daysAfter } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
-import type { Concern } from "./concern.ts";
-import { INDEX, recordOf, SNOOZES, type Snooze } from "./records.ts";
+import type { Alert } from "./alert.ts";
+import { ALERT_INDEX, alertRecordDoc, SNOOZES, type Snooze } from "./records.ts";
 
-/** One that is over is kept until scans have had time to say that its finding is still open. */
+/** An expired snooze is kept until scans have had time to send a reminder that its finding is still open. */
 const DAYS_KEPT = 30;
 const LATEST = Date.UTC(9999, 0);
 
@@ -54,12 +54,11 @@ export async function saveSnooze(state: StateStore, snooze: Snooze, now: Date): 
   ]);
 }
 
-/** The open finding with this id, if alerts are following it. */
-export async function followedConcern(state: StateStore, id: string): Promise<Concern | undefined> {
-  for (const { scope, kind } of await readDocument(state, INDEX)) {
+export async function findOpenAlert(state: StateStore, id: string): Promise<Alert | undefined> {
+  for (const { scope, kind } of await readDocument(state, ALERT_INDEX)) {
     if (kind === "quiet") continue;
-    const { tracked } = await readDocument(state, recordOf(scope));
-    const found = tracked.find(({ concern, ended }) => concern.id === id && !ended);
+    const { tracked } = await readDocument(state, alertRecordDoc(scope));
+    const found = tracked.find(({ concern: alert, ended }) => alert.id === id && !ended);
     if (found) return found.concern;
   }
   return undefined;

@@ -1,188 +1,191 @@
-// Brings a scope's record up to date with a scan. What is then worth saying is for lifecycle.ts to decide.
+// Updates a scope's record from a scan. lifecycle.ts then decides what to announce.
 
 import type { NotifySettings } from "../baseline/model/notify.ts";
-import { UNLISTED } from "../model/check-traits.ts";
+import { CHECK_TRAITS, UNLISTED } from "../model/check-traits.ts";
 import { atLeast } from "../model/severity.ts";
-import { goesBeyond, packetsOf } from "../report/parts.ts";
+import { hasExtraTraffic, parseTraffic } from "../report/parse-traffic.ts";
 import { byId, groupBy } from "../util/collections.ts";
 import { daysAfter } from "../util/time.ts";
-import type { Change, Concern } from "./concern.ts";
-import { changesTo, unlistedScope } from "./concern.ts";
-import { isStandIn, type Sight } from "./coverage.ts";
-import { isOpen, type ScopeRecord, type Told, type Tracked } from "./records.ts";
-import { targetsFor } from "./routing.ts";
+import type { Alert, Change } from "./alert.ts";
+import { findRelatedChanges, unlistedScopeAlert } from "./alert.ts";
+import { isPlaceholder, type ScopeObservation } from "./coverage.ts";
+import { isOpen, type NotificationLogEntry, type ScopeRecord, type TrackedAlert } from "./records.ts";
+import { routeAlert } from "./routing.ts";
 
-const RELAPSES_OF_A_FLAP = 2;
+const RELAPSES_TO_FLAP = 2;
 const DAYS_REMEMBERED = 30;
 
-/** It has come back twice within a day. Until that is no longer so, its easing is not news, and so neither is its return. */
-export function isFlapping({ relapses }: Pick<Tracked, "relapses">, now: string): boolean {
-  return relapses.filter((time) => daysAfter(time, 1) > now).length >= RELAPSES_OF_A_FLAP;
+/** An alert flaps once it has returned twice in a day. While it flaps, neither its end nor its return is announced. */
+export function isFlapping({ relapses }: Pick<TrackedAlert, "relapses">, now: string): boolean {
+  return relapses.filter((time) => daysAfter(time, 1) > now).length >= RELAPSES_TO_FLAP;
 }
 
 interface Scan {
-  readonly sight: Sight;
+  readonly sight: ScopeObservation;
   readonly changes: readonly Change[];
   readonly isFirst: boolean;
-  /** What is unresolved or unread around a concern. Any of it could be why the concern is not shown. */
-  readonly doubtsAbout: (concern: Concern) => string[];
+  /** The unresolved references and unread inputs around an alert. Any of them could explain its absence. */
+  readonly uncertainties: (alert: Alert) => string[];
 }
 
-function exceeds(a: Pick<Told, "severity" | "traffic">, b: Pick<Told, "severity" | "traffic">): boolean {
-  return !atLeast(b.severity, a.severity) || goesBeyond(a.traffic, b.traffic);
+function exceeds(
+  a: Pick<NotificationLogEntry, "severity" | "traffic">,
+  b: Pick<NotificationLogEntry, "severity" | "traffic">,
+): boolean {
+  return !atLeast(b.severity, a.severity) || hasExtraTraffic(a.traffic, b.traffic);
 }
 
-function isSure({ concern, doubts }: Tracked, { sight, doubtsAbout }: Scan): boolean {
-  return sight.vouchesFor(concern) && doubtsAbout(concern).every((id) => doubts.includes(id));
+function isConclusive({ concern: alert, doubts }: TrackedAlert, { sight: observation, uncertainties }: Scan): boolean {
+  return observation.canResolve(alert) && uncertainties(alert).every((id) => doubts.includes(id));
 }
 
-function relapsesAfterRise(earlier: Tracked | undefined, time: string): string[] {
+function addRelapse(earlier: TrackedAlert | undefined, time: string): string[] {
   if (!earlier) return [];
-  return earlier.eased ? [...earlier.relapses, time].slice(-RELAPSES_OF_A_FLAP) : earlier.relapses;
+  return earlier.eased ? [...earlier.relapses, time].slice(-RELAPSES_TO_FLAP) : earlier.relapses;
 }
 
-function appear(concern: Concern, earlier: Tracked | undefined, scan: Scan): Tracked {
-  const { sight, changes, isFirst, doubtsAbout } = scan;
-  const wasHeard = earlier !== undefined && Object.keys(earlier.told).length > 0;
+function trackNew(alert: Alert, earlier: TrackedAlert | undefined, scan: Scan): TrackedAlert {
+  const { sight: observation, changes, isFirst, uncertainties } = scan;
+  const wasAnnounced = earlier !== undefined && Object.keys(earlier.told).length > 0;
   return {
-    concern,
-    since: sight.time,
-    seen: sight.time,
+    concern: alert,
+    since: observation.time,
+    seen: observation.time,
     initial: isFirst,
-    // A stand-in is first seen when it first fails, which is not yet a scope that stays unreadable.
-    confirmed: !sight.couldBeMirage(concern) || (isFirst && !isStandIn(concern.scope)),
-    doubts: doubtsAbout(concern),
+    // A placeholder first appears when it first fails, which does not yet mean that it stays unreadable.
+    confirmed: !observation.mayBeReadArtefact(alert) || (isFirst && !isPlaceholder(alert.scope)),
+    doubts: uncertainties(alert),
     eased: false,
-    relapses: wasHeard ? relapsesAfterRise(earlier, sight.time) : [],
-    changes: changesTo(concern, changes),
+    relapses: wasAnnounced ? addRelapse(earlier, observation.time) : [],
+    changes: findRelatedChanges(alert, changes),
     told: earlier?.told ?? {},
     unsent: earlier?.unsent,
   };
 }
 
-/** After a failed read, a grade can be lower for what was missed, or higher because reach is unknown. */
-function regraded(concern: Concern, last: Concern, sight: Sight): Concern {
-  const isGuess = sight.couldBeMirage(concern) && !goesBeyond(concern.traffic, last.traffic);
-  return isGuess || atLeast(last.severity, concern.severity) ? { ...concern, severity: last.severity } : concern;
+/** After a failed read, a severity can be too low for what was missed, or too high because reach is unknown. */
+function stabiliseSeverity(alert: Alert, last: Alert, observation: ScopeObservation): Alert {
+  const isGuess = observation.mayBeReadArtefact(alert) && !hasExtraTraffic(alert.traffic, last.traffic);
+  return isGuess || atLeast(last.severity, alert.severity) ? { ...alert, severity: last.severity } : alert;
 }
 
-/** Forgets the worst that a destination has heard, so that growing back to it is news again. */
-function lowered(told: Told, { severity, traffic }: Concern): Told {
+/** Lowers a log entry to the alert's current level, so that growing back is announced again. */
+function lowerLogEntry(told: NotificationLogEntry, { severity, traffic }: Alert): NotificationLogEntry {
   return {
     ...told,
     severity: atLeast(severity, told.severity) ? told.severity : severity,
-    traffic: goesBeyond(traffic, told.traffic) ? told.traffic : traffic,
+    traffic: hasExtraTraffic(traffic, told.traffic) ? told.traffic : traffic,
   };
 }
 
 /** An event can arrive after the scan that saw its effect. A call made after that scan was not the cause. */
 function withLateChanges(
-  { concern, since, initial, changes: known }: Tracked,
+  { concern: alert, since, initial, changes: known }: TrackedAlert,
   changes: readonly Change[],
-): Tracked["changes"] {
+): TrackedAlert["changes"] {
   if (known.length > 0 || initial) return known;
-  return changesTo(
-    concern,
+  return findRelatedChanges(
+    alert,
     changes.filter(({ time }) => Date.parse(time) <= Date.parse(since)),
   );
 }
 
-function persist(shown: Concern, tracked: Tracked, scan: Scan): Tracked {
-  const { sight, changes, doubtsAbout } = scan;
-  const sure = isSure(tracked, scan);
-  const concern = sure ? shown : regraded(shown, tracked.concern, sight);
-  const rose = exceeds(concern, tracked.concern);
-  const relapses = rose ? relapsesAfterRise(tracked, sight.time) : tracked.relapses;
-  const settled = sure && !isFlapping({ relapses }, sight.time);
+function trackOngoing(shown: Alert, tracked: TrackedAlert, scan: Scan): TrackedAlert {
+  const { sight: observation, changes, uncertainties } = scan;
+  const conclusive = isConclusive(tracked, scan);
+  const alert = conclusive ? shown : stabiliseSeverity(shown, tracked.concern, observation);
+  const worsened = exceeds(alert, tracked.concern);
+  const relapses = worsened ? addRelapse(tracked, observation.time) : tracked.relapses;
+  const settled = conclusive && !isFlapping({ relapses }, observation.time);
   return {
     ...tracked,
-    concern,
-    seen: sight.time,
-    confirmed: tracked.confirmed || sight.time > tracked.since,
-    doubts: doubtsAbout(concern).filter((id) => tracked.doubts.includes(id)),
-    eased: (sure && exceeds(tracked.concern, concern)) || (tracked.eased && !rose),
+    concern: alert,
+    seen: observation.time,
+    confirmed: tracked.confirmed || observation.time > tracked.since,
+    doubts: uncertainties(alert).filter((id) => tracked.doubts.includes(id)),
+    eased: (conclusive && exceeds(tracked.concern, alert)) || (tracked.eased && !worsened),
     relapses,
-    changes: rose ? changesTo(concern, changes) : withLateChanges(tracked, changes),
+    changes: worsened ? findRelatedChanges(alert, changes) : withLateChanges(tracked, changes),
     told: settled
-      ? Object.fromEntries(Object.entries(tracked.told).map(([target, told]) => [target, lowered(told, concern)]))
+      ? Object.fromEntries(Object.entries(tracked.told).map(([target, told]) => [target, lowerLogEntry(told, alert)]))
       : tracked.told,
   };
 }
 
-function endOf(concern: Concern, sight: Sight): Tracked["ended"] {
-  if (sight.isSwitchedOff(concern)) return { how: "accepted", reason: "the baseline switches this check off" };
-  const { check, resource, direction, traffic } = concern;
-  const exception = sight.accepted.find(
+function classifyEnd(alert: Alert, observation: ScopeObservation): TrackedAlert["ended"] {
+  if (observation.isSwitchedOff(alert)) return { how: "accepted", reason: "the baseline switches this check off" };
+  const { check, resource, direction, traffic } = alert;
+  const exception = observation.accepted.find(
     (each) =>
       each.check === check &&
       each.resource.id === resource.id &&
       each.direction === direction &&
-      (traffic.length === 0 || packetsOf(each.traffic).overlaps(packetsOf(traffic))),
+      (traffic.length === 0 || parseTraffic(each.traffic).overlaps(parseTraffic(traffic))),
   );
   return exception ? { how: "accepted", reason: exception.reason } : { how: "resolved" };
 }
 
-function vanish(tracked: Tracked, scan: Scan): Tracked {
-  const { sight, changes } = scan;
+function trackAbsent(tracked: TrackedAlert, scan: Scan): TrackedAlert {
+  const { sight: observation, changes } = scan;
   if (tracked.ended) return tracked;
-  if (sight.retired) return { ...tracked, ended: { how: "retired" }, changes: [] };
-  if (!isSure(tracked, scan)) return tracked;
+  if (observation.retired) return { ...tracked, ended: { how: "retired" }, changes: [] };
+  if (!isConclusive(tracked, scan)) return tracked;
   return {
     ...tracked,
-    ended: endOf(tracked.concern, sight),
+    ended: classifyEnd(tracked.concern, observation),
     eased: true,
-    changes: changesTo(tracked.concern, changes),
+    changes: findRelatedChanges(tracked.concern, changes),
   };
 }
 
-/** There is no end to wait for, as the scope may be gone for good, so it is over as soon as it is told. */
-function departure(scan: Scan, settings: NotifySettings): Tracked {
-  const concern = unlistedScope(scan.sight.scope);
-  const unsent = { concern, targets: targetsFor(concern, settings) };
-  return { ...appear(concern, undefined, scan), ended: { how: "retired" }, unsent };
+/** The scope may be gone for good, so this alert has no end to wait for and closes as soon as it is sent. */
+function trackUnlistedScope(scan: Scan, settings: NotifySettings): TrackedAlert {
+  const alert = unlistedScopeAlert(scan.sight.scope);
+  const unsent = { concern: alert, targets: routeAlert(alert, settings) };
+  return { ...trackNew(alert, undefined, scan), ended: { how: "retired" }, unsent };
 }
 
-/** One that is over is kept a while, so that its return is known for one. */
-function isWorthKeeping(tracked: Tracked, settings: NotifySettings, now: string): boolean {
+/** An ended alert is kept a while, so that its return is recognised. */
+function isWorthKeeping(tracked: TrackedAlert, settings: NotifySettings, now: string): boolean {
   if (tracked.unsent) return true;
-  if (!tracked.ended && targetsFor(tracked.concern, settings).length > 0) return true;
+  if (!tracked.ended && routeAlert(tracked.concern, settings).length > 0) return true;
   return Object.values(tracked.told).some(({ open, at }) => open || daysAfter(at, DAYS_REMEMBERED) > now);
 }
 
-/** Applying one sight twice gives the same as applying it once. */
-export function track(
+/** Idempotent: applying one observation twice is the same as applying it once. */
+export function trackAlerts(
   record: ScopeRecord,
-  sight: Sight,
+  observation: ScopeObservation,
   changes: readonly Change[],
   settings: NotifySettings,
 ): ScopeRecord {
-  const sideOf = ({ resource, direction }: Concern): string => `${resource.id} ${direction}`;
-  const isDoubt = ({ check }: Concern): boolean => check === "reference-unresolved";
-  const doubts = groupBy(sight.concerns.filter(isDoubt), sideOf);
+  const policyKey = ({ resource, direction }: Alert): string => `${resource.id} ${direction}`;
+  const isUnresolved = ({ check }: Alert): boolean => CHECK_TRAITS[check].fault === "unresolved";
+  const unresolved = groupBy(observation.alerts.filter(isUnresolved), policyKey);
   const scan: Scan = {
-    sight,
+    sight: observation,
     changes,
     isFirst: record.time === undefined,
-    doubtsAbout: (concern) => [
-      ...(isDoubt(concern) ? [] : (doubts.get(sideOf(concern)) ?? []).map(({ id }) => id)),
-      ...sight.blindSpotsOf(concern),
+    uncertainties: (alert) => [
+      ...(isUnresolved(alert) ? [] : (unresolved.get(policyKey(alert)) ?? []).map(({ id }) => id)),
+      ...observation.listBlindSpots(alert),
     ],
   };
   const known = new Map(record.tracked.map((each) => [each.concern.id, each]));
-  const shown = byId(sight.concerns);
-  const watched = sight.listing === "watched" || (sight.retired ? undefined : record.watched);
-  const hasDeparted = record.watched && !watched && sight.listing !== "excluded";
-  const isSuperseded = ({ id, check }: Concern): boolean => shown.has(id) || (check === UNLISTED && watched === true);
+  const shown = byId(observation.alerts);
+  const watched = observation.listing === "watched" || (observation.retired ? undefined : record.watched);
+  const isUnlisted = record.watched && !watched && observation.listing !== "excluded";
+  const isSuperseded = ({ id, check }: Alert): boolean => shown.has(id) || (check === UNLISTED && watched === true);
   const tracked = [
-    ...[...shown.values()].map((concern) => {
-      const earlier = known.get(concern.id);
-      return earlier && !earlier.ended ? persist(concern, earlier, scan) : appear(concern, earlier, scan);
+    ...[...shown.values()].map((alert) => {
+      const earlier = known.get(alert.id);
+      return earlier && !earlier.ended ? trackOngoing(alert, earlier, scan) : trackNew(alert, earlier, scan);
     }),
-    ...record.tracked.filter(({ concern }) => !isSuperseded(concern)).map((each) => vanish(each, scan)),
-    ...(hasDeparted ? [departure(scan, settings)] : []),
-  ].filter((each) => isWorthKeeping(each, settings, sight.time));
+    ...record.tracked.filter(({ concern: alert }) => !isSuperseded(alert)).map((each) => trackAbsent(each, scan)),
+    ...(isUnlisted ? [trackUnlistedScope(scan, settings)] : []),
+  ].filter((each) => isWorthKeeping(each, settings, observation.time));
   // The record of a quiet scope is written once, and not on every scan.
   const isQuiet = ![...record.tracked, ...tracked].some(isOpen);
-  if (isQuiet && (record.time !== undefined || sight.retired)) return { ...record, watched, tracked };
-  return { ...record, time: sight.time, seenThrough: sight.seenThrough, watched, tracked };
+  if (isQuiet && (record.time !== undefined || observation.retired)) return { ...record, watched, tracked };
+  return { ...record, time: observation.time, seenThrough: observation.seenThrough, watched, tracked };
 }

@@ -2,10 +2,10 @@ import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Place } from "../util/errors.ts";
 import type { AddressBook } from "./addresses/address-book.ts";
-import type { Subject, Survey } from "./subjects.ts";
+import type { FirewallContext, MatchedEstate } from "./match-estate.ts";
 
 /** Everything that a check may look at. */
-export interface Context extends Survey {
+export interface CheckContext extends MatchedEstate {
   readonly mode: "scan" | "lint";
   readonly baseline: Baseline;
   readonly addresses: AddressBook;
@@ -13,4 +13,4 @@ export interface Context extends Survey {
 }
 
 /** What a finding is about: a firewall, or another resource with the place where code declares it. */
-export type CheckedResource = Subject | (Resource & { readonly place?: Place });
+export type CheckedResource = FirewallContext | (Resource & { readonly place?: Place });

@@ -1,7 +1,7 @@
-// Where code meets live: which firewalls each baseline entry is about.
+// Pairs each baseline entry with the live firewalls that it declares.
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { type Firewall, isGroup } from "../model/firewall.ts";
-import { type Catalogue, isGlob, type Match, matches } from "../model/match.ts";
+import { isGlob, type Match, matches, type ResourceIndex } from "../model/match.ts";
 import { memoiseBy } from "../util/cache.ts";
 import { groupBy } from "../util/collections.ts";
 import { isWithin } from "./placement.ts";
@@ -9,11 +9,11 @@ import { isWithin } from "./placement.ts";
 export interface Pairing {
   readonly entry: DesiredFirewall;
   readonly hits: readonly Firewall[];
-  /** Where one resource is declared and several in a scope fit it, these are they. None of them is a hit. */
-  readonly rivals: readonly Firewall[];
+  /** The firewalls of one scope that all fit an entry for a single resource. None of them is a hit. */
+  readonly ambiguousMatches: readonly Firewall[];
 }
 
-/** How surely a match tells one firewall from its neighbours. */
+/** Scores how specific a match is. */
 function precision({ id, name, tags, network, resourceGroup }: Match): number {
   if (id) return Number.MAX_SAFE_INTEGER;
   const ofName = name?.some(isGlob) ? Math.min(...name.map(({ length }) => length)) : name && 1000;
@@ -22,7 +22,7 @@ function precision({ id, name, tags, network, resourceGroup }: Match): number {
 
 function search(
   entry: DesiredFirewall,
-  firewalls: Catalogue<Firewall>,
+  firewalls: ResourceIndex<Firewall>,
   isFree: (firewall: Firewall) => boolean = () => true,
 ): { found: Firewall[]; rank: number } {
   for (const match of entry.matches) {
@@ -34,13 +34,13 @@ function search(
   return { found: [], rank: 0 };
 }
 
-function settle(entry: DesiredFirewall, found: readonly Firewall[]): Pairing {
-  if (!entry.single) return { entry, hits: found, rivals: [] };
+function toPairing(entry: DesiredFirewall, found: readonly Firewall[]): Pairing {
+  if (!entry.single) return { entry, hits: found, ambiguousMatches: [] };
   const byScope = [...groupBy(found, ({ scope }) => scope).values()];
   return {
     entry,
     hits: byScope.filter(({ length }) => length === 1).flat(),
-    rivals: byScope.filter(({ length }) => length > 1).flat(),
+    ambiguousMatches: byScope.filter(({ length }) => length > 1).flat(),
   };
 }
 
@@ -52,8 +52,8 @@ function otherNetwork(entry: DesiredFirewall, firewall: Firewall): Match["networ
   return network && isNamed && !matches({ network }, firewall) ? network : undefined;
 }
 
-/** Two resources of one configuration are never the same firewall, so the surer match takes it from the other. */
-export function pair(entries: readonly DesiredFirewall[], firewalls: Catalogue<Firewall>): Pairing[] {
+/** Two resources of one configuration are never the same firewall, so the more specific match wins it. */
+export function pairFirewalls(entries: readonly DesiredFirewall[], firewalls: ResourceIndex<Firewall>): Pairing[] {
   const owners = new Map<string, string>();
   const claimed = new Set<Firewall>();
   const scopesWith = memoiseBy(
@@ -72,7 +72,7 @@ export function pair(entries: readonly DesiredFirewall[], firewalls: Catalogue<F
     const keyOf = ({ scope, id }: Firewall): string => `${entry.source} ${scope} ${id}`;
     const isFree = (firewall: Firewall): boolean =>
       !owns || ((owners.get(keyOf(firewall)) ?? entry.id) === entry.id && !isNamesake(entry, firewall));
-    const pairing = settle(entry, found.every(isFree) ? found : search(entry, firewalls, isFree).found);
+    const pairing = toPairing(entry, found.every(isFree) ? found : search(entry, firewalls, isFree).found);
     for (const hit of owns ? pairing.hits : []) {
       owners.set(keyOf(hit), entry.id);
       if (!otherNetwork(entry, hit)) claimed.add(hit);

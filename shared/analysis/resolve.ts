@@ -1,18 +1,22 @@
 // Gives the references of a baseline their values, as seen from one firewall.
+
+import { parseScope } from "../model/cloud.ts";
 import type { NatGateway } from "../model/estate.ts";
 import type { Firewall } from "../model/firewall.ts";
-import { Catalogue } from "../model/match.ts";
-import { parseScope, type Resource } from "../model/resource.ts";
-import { DIRECTIONS, endpointsOf, literalsOf, type Party, type Reference } from "../model/rule.ts";
+import { ResourceIndex } from "../model/match.ts";
+import type { Resource } from "../model/resource.ts";
+import { describeResource } from "../model/resource.ts";
+import { DIRECTIONS, endpointsOf, flattenPeers, type Reference, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES, cidrs, countIpv4, countIpv6, IPV4, IPV6, PUBLIC, toCidrs } from "../packets/address.ts";
-import { GROUPS, membersOf } from "../packets/peers.ts";
+import { GROUPS, membersOf } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
+import { dayOf } from "../util/time.ts";
 import { listOf } from "../util/words.ts";
-import { type Directory, lookUp, type Ranged } from "./directory.ts";
+import { findReferenced, type RangedResource, type ReferenceIndex } from "./reference-index.ts";
 
-type Value = Omit<Party, "text" | "endpoints"> & Partial<Pick<Party, "endpoints">>;
+type PeerValue = Omit<RulePeer, "text" | "endpoints"> & Partial<Pick<RulePeer, "endpoints">>;
 
 const NOUNS: Record<Reference["kind"], string> = {
   self: "security group",
@@ -26,21 +30,21 @@ const NOUNS: Record<Reference["kind"], string> = {
 };
 
 /** A public host, or a block no larger than the prefixes that gateways are given. */
-export function couldBeNatAddress({ endpoints }: Party): boolean {
+export function couldBeNatAddress({ endpoints }: RulePeer): boolean {
   return !endpoints.isEmpty() && PUBLIC.covers(endpoints) && countIpv4(endpoints) <= 16 && countIpv6(endpoints) <= 16;
 }
 
 /** No cloud gives a network more than a /8 of IPv4 or a /44 of IPv6. */
-function couldBeNetwork({ endpoints }: Party): boolean {
+function couldBeNetwork({ endpoints }: RulePeer): boolean {
   return ADDRESSES.covers(endpoints) && countIpv4(endpoints) <= 2 ** 24 && countIpv6(endpoints) <= 2 ** 84;
 }
 
-function isHost({ endpoints }: Party): boolean {
+function isHost({ endpoints }: RulePeer): boolean {
   return countIpv4(endpoints) + countIpv6(endpoints) === 1;
 }
 
-/** Whatever is in the gap of `"${var.ip}/32"`, it is not a range. */
-function isUnknownHost({ text, unresolved }: Party): boolean {
+/** `"${var.ip}/32"` is a single host, whatever the variable's value. */
+function isUnknownHost({ text, unresolved }: RulePeer): boolean {
   return unresolved !== undefined && /\}\/(32|128)$/.test(text);
 }
 
@@ -49,55 +53,54 @@ export function activeAddresses(gateway: NatGateway): string[] {
 }
 
 export class Resolver {
-  readonly #directory: Directory;
+  readonly #references: ReferenceIndex;
   readonly #firewall: Firewall;
 
-  readonly #named = lazy(() =>
+  readonly #livePeers = lazy(() =>
     DIRECTIONS.flatMap((direction) => this.#firewall[direction].rules).flatMap((rule) =>
-      literalsOf([...rule.remote, ...(rule.local ?? [])]),
+      flattenPeers([...rule.remote, ...(rule.local ?? [])]),
     ),
   );
 
   /** An unresolved address may be any host that the live firewall names, but never a broad range. */
-  readonly #hosts = lazy(() => endpointsOf(this.#named().filter(couldBeNatAddress)));
+  readonly #hosts = lazy(() => endpointsOf(this.#livePeers().filter(couldBeNatAddress)));
 
-  constructor(directory: Directory, firewall: Firewall) {
-    this.#directory = directory;
+  constructor(references: ReferenceIndex, firewall: Firewall) {
+    this.#references = references;
     this.#firewall = firewall;
   }
 
-  resolve(party: Party): Party {
+  resolve(peer: RulePeer): RulePeer {
     // With no cloud to look in, an application security group is known by its name.
-    if (party.reference?.kind === "asg" && !party.reference.union && this.#isLinted())
-      return { ...party, id: party.text, endpoints: membersOf(party.text) };
-    if (party.reference) return { ...party, ...this.#valueOf(party.reference) };
-    if (isUnknownHost(party)) return { ...party, possibly: endpointsOf(this.#named().filter(isHost)) };
-    if (!party.entries || !literalsOf(party.entries).some((each) => each.reference ?? isUnknownHost(each)))
-      return party;
-    const entries = party.entries.map((entry) => this.resolve(entry));
-    const doubts = present(entries.map(({ possibly }) => possibly));
+    if (peer.reference?.kind === "asg" && !peer.reference.union && this.#isLinted())
+      return { ...peer, id: peer.text, endpoints: membersOf(peer.text) };
+    if (peer.reference) return { ...peer, ...this.#resolveReference(peer.reference) };
+    if (isUnknownHost(peer)) return { ...peer, possibly: endpointsOf(this.#livePeers().filter(isHost)) };
+    if (!peer.entries || !flattenPeers(peer.entries).some((each) => each.reference ?? isUnknownHost(each))) return peer;
+    const entries = peer.entries.map((entry) => this.resolve(entry));
+    const uncertain = present(entries.map(({ possibly }) => possibly));
     return {
-      ...party,
+      ...peer,
       entries,
       endpoints: endpointsOf(entries),
-      possibly: doubts.length > 0 ? Ranges.union(doubts) : undefined,
+      possibly: uncertain.length > 0 ? Ranges.union(uncertain) : undefined,
     };
   }
 
-  /** Whatever the near end of a rule turns out to be, it is some of the hosts behind the firewall. */
-  resolveLocal(party: Party): Party {
-    const resolved = this.resolve(party);
+  /** Even when unresolved, the local side of a rule is some of the hosts behind the firewall. */
+  resolveLocal(peer: RulePeer): RulePeer {
+    const resolved = this.resolve(peer);
     const isBlank = this.#isLinted() && resolved.unresolved && resolved.endpoints.isEmpty();
-    return isBlank ? { ...resolved, endpoints: membersOf(party.text) } : resolved;
+    return isBlank ? { ...resolved, endpoints: membersOf(peer.text) } : resolved;
   }
 
   #isLinted(): boolean {
     return !parseScope(this.#firewall.scope).cloud;
   }
 
-  #valueOf(reference: Reference): Value {
-    const directory = this.#directory;
-    const members = (hits: readonly Resource[]): Value => ({
+  #resolveReference(reference: Reference): PeerValue {
+    const references = this.#references;
+    const members = (hits: readonly Resource[]): PeerValue => ({
       id: hits[0]?.id,
       endpoints: Ranges.union(hits.map(({ id }) => membersOf(id))),
     });
@@ -105,12 +108,12 @@ export class Resolver {
       case "self":
         return members([this.#firewall]);
       case "group":
-        return this.#group(reference, members);
+        return this.#resolveGroup(reference, members);
       case "asg":
-        return this.#pick(directory.applicationGroups(), reference, () => GROUPS, members);
+        return this.#pick(references.applicationGroups(), reference, () => GROUPS, members);
       case "list":
         return this.#pick(
-          directory.prefixLists(),
+          references.prefixLists(),
           reference,
           () => ADDRESSES,
           (lists) => {
@@ -120,41 +123,42 @@ export class Resolver {
           },
         );
       case "nat":
-        return this.#nat(reference);
+        return this.#resolveNat(reference);
       case "public-ip":
-        return this.#publicIp(reference);
+        return this.#resolvePublicIp(reference);
       case "network":
-        return this.#ranges(directory.networks(), reference);
+        return this.#resolveRanges(references.networks(), reference);
       case "subnet":
-        return this.#ranges(directory.subnets(), reference);
+        return this.#resolveRanges(references.subnets(), reference);
     }
   }
 
-  #ranges(catalogue: Catalogue<Ranged>, reference: Reference): Value {
+  #resolveRanges(index: ResourceIndex<RangedResource>, reference: Reference): PeerValue {
     const family = reference.family ? { ipv4: IPV4, ipv6: IPV6 }[reference.family] : ADDRESSES;
-    const possibly = (): Ranges => endpointsOf(this.#named().filter(couldBeNetwork)).intersect(family);
-    return this.#pick(catalogue, reference, possibly, (hits) => {
+    const possibly = (): Ranges => endpointsOf(this.#livePeers().filter(couldBeNetwork)).intersect(family);
+    return this.#pick(index, reference, possibly, (hits) => {
       const all = Ranges.union(present(hits.map(({ ranges }) => ranges))).intersect(family);
       if (all.isEmpty()) return unresolved("its ranges were not read", possibly());
       // An attribute such as `cidr_block` is only one of a network's blocks.
-      const own = this.#named().filter(({ endpoints }) => reference.family && all.covers(endpoints));
+      const own = this.#livePeers().filter(({ endpoints }) => reference.family && all.covers(endpoints));
       return own.length > 0 && toCidrs(all).length > 1 ? { possibly: all } : { endpoints: all };
     });
   }
 
-  /** The public IP by which it is written counts first, as a gateway may have several. */
-  #nat(reference: Reference): Value {
-    const own = reference.address && this.#publicIp({ ...reference, kind: "public-ip", matches: reference.address });
+  /** The public IP that the reference names counts first, as a gateway may have several. */
+  #resolveNat(reference: Reference): PeerValue {
+    const own =
+      reference.address && this.#resolvePublicIp({ ...reference, kind: "public-ip", matches: reference.address });
     if (own?.gateways) return own;
-    const whole = this.#pick(this.#directory.natGateways(), reference, this.#hosts, (hits) => this.#addressesOf(hits));
+    const whole = this.#pick(this.#references.natGateways(), reference, this.#hosts, (hits) => this.#addressesOf(hits));
     return own && !own.unresolved && !whole.gateways ? own : whole;
   }
 
   /** A public IP that a gateway holds stands for that gateway, with this address alone. */
-  #publicIp(reference: Reference): Value {
-    return this.#pick(this.#directory.publicAddresses(), reference, this.#hosts, (hits) => {
+  #resolvePublicIp(reference: Reference): PeerValue {
+    return this.#pick(this.#references.publicAddresses(), reference, this.#hosts, (hits) => {
       const own = present(hits.map(({ cidr }) => cidr));
-      const gateways = this.#directory
+      const gateways = this.#references
         .natGateways()
         .all.filter((gateway) => activeAddresses(gateway).some((address) => own.includes(address)))
         .map((gateway) => ({ ...gateway, addresses: gateway.addresses.filter(({ cidr }) => own.includes(cidr)) }));
@@ -166,25 +170,25 @@ export class Resolver {
     });
   }
 
-  #group(reference: Reference, members: (hits: readonly Resource[]) => Value): Value {
+  #resolveGroup(reference: Reference, members: (hits: readonly Resource[]) => PeerValue): PeerValue {
     if (reference.entry) {
-      const declared = new Catalogue(this.#directory.declared(reference.entry));
+      const declared = new ResourceIndex(this.#references.declared(reference.entry));
       const found = this.#pick(declared, { ...reference, matches: [{}] }, () => GROUPS, members);
       if (!found.unresolved) return found;
     }
     const matches = reference.matches.map((match) => ({ ...match, kind: ["security-group", "firewall"] }));
-    const value = this.#pick(this.#directory.firewalls, { ...reference, matches }, () => GROUPS, members);
+    const value = this.#pick(this.#references.firewalls, { ...reference, matches }, () => GROUPS, members);
     // An id needs no look-up, and may be that of a group in an account that is not scanned.
     const id = matches.flatMap((match) => match.id ?? []).find((each) => /^sg-[\da-f]+$/.test(each));
     return value.unresolved && id ? { id, endpoints: membersOf(id) } : value;
   }
 
-  #addressesOf(gateways: readonly NatGateway[]): Value {
+  #addressesOf(gateways: readonly NatGateway[]): PeerValue {
     const endpoints = cidrs(gateways.flatMap(activeAddresses));
     const leaving = gateways.flatMap(({ addresses }) =>
       addresses.filter(({ state }) => state === "leaving").map(({ cidr }) => cidr),
     );
-    const reason = present(gateways.map(doubtAbout))[0];
+    const reason = present(gateways.map(gatewayUncertainty))[0];
     return {
       gateways,
       endpoints,
@@ -194,27 +198,28 @@ export class Resolver {
   }
 
   #pick<T extends Resource>(
-    catalogue: Catalogue<T>,
+    index: ResourceIndex<T>,
     reference: Reference,
     possibly: () => Ranges,
-    value: (hits: readonly T[]) => Value,
-  ): Value {
-    const { hits, ambiguous } = lookUp((match) => catalogue.find(match), reference, this.#firewall);
+    value: (hits: readonly T[]) => PeerValue,
+  ): PeerValue {
+    const { hits, ambiguous } = findReferenced((match) => index.find(match), reference, this.#firewall);
     const noun = NOUNS[reference.kind];
-    if (hits.length === 0) return unresolved(`no ${noun} that was read goes by it`, possibly());
+    if (hits.length === 0)
+      return { possibly: possibly(), unresolved: { reason: `no ${noun} that was read goes by it`, needsScan: true } };
     if (!ambiguous) return value(hits);
-    const candidates = hits.map(({ id, name, scope }) => `${name} (${id}) in ${scope}`);
-    return unresolved(`it could be ${listOf(candidates).replace(/ and (?!.* and )/, " or ")}`, possibly(), candidates);
+    const candidates = hits.map(describeResource);
+    return unresolved(`it could be ${listOf(candidates, 4, "or")}`, possibly(), candidates);
   }
 }
 
-function unresolved(reason: string, possibly: Ranges, candidates?: readonly string[]): Value {
-  return { possibly, unresolved: { reason, candidates, needsScan: true } };
+function unresolved(reason: string, possibly: Ranges, candidates?: readonly string[]): PeerValue {
+  return { possibly, unresolved: { reason, candidates, needsScan: true, hasMatch: true } };
 }
 
-function doubtAbout({ name, scope, gap, rememberedFrom }: NatGateway): string | undefined {
+function gatewayUncertainty({ name, scope, gap, rememberedFrom }: NatGateway): string | undefined {
   if (rememberedFrom)
-    return `the gateways of ${scope} were last read on ${rememberedFrom.slice(0, 10)}, and ${name} may have changed since`;
+    return `the gateways of ${scope} were last read on ${dayOf(rememberedFrom)}, and ${name} may have changed since`;
   if (gap === "unallocated") return `${name} has a public IP with no address allocated, or none at all`;
   return gap && `the public IPs of ${name} were not read`;
 }

@@ -1,78 +1,80 @@
 // Writes any baseline as driftwall YAML that gives the same findings, and needs no other file.
 
 import { isGlob, type Match } from "../model/match.ts";
-import type { Party, Rule } from "../model/rule.ts";
+import type { Rule, RulePeer } from "../model/rule.ts";
 import { ADDRESSES, IPV4, IPV6, toCidrs } from "../packets/address.ts";
-import { GROUPS, PEERS } from "../packets/peers.ts";
+import { GROUPS, NAMED_PEERS } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { isRecord } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
-import { EXPORT_MARK } from "./contents.ts";
-import { parseParty } from "./formats/yaml/parties.ts";
+import { parsePeer } from "./formats/yaml/peers.ts";
 import { writeHost, writeService } from "./formats/yaml/workloads.ts";
-import { oneOrList, ruleFields, spellLiteral, writeDocument } from "./formats/yaml/write.ts";
+import { formatLiteralPeer, oneOrList, toYamlRules, writeDocument } from "./formats/yaml/write.ts";
 import type { BaselinePart, DesiredFirewall } from "./model/baseline.ts";
-import type { NamedParts } from "./model/format.ts";
+import type { LoadedSource } from "./model/format.ts";
+import { EXPORT_MARK } from "./path-contents.ts";
 
-function orNothing<T>(items: readonly T[] | undefined): T | readonly T[] | undefined {
+function optionalList<T>(items: readonly T[] | undefined): T | readonly T[] | undefined {
   return items?.length ? oneOrList(items) : undefined;
 }
 
 function writeMatch({ tags, ...fields }: Match): object {
   const short = (all: Readonly<Record<string, readonly string[] | undefined>>): object =>
-    Object.fromEntries(Object.entries(all).map(([key, globs]) => [key, orNothing(globs)]));
+    Object.fromEntries(Object.entries(all).map(([key, globs]) => [key, optionalList(globs)]));
   return { ...short(fields), tags: tags && short(tags) };
 }
 
 function writeEndpoints(endpoints: Ranges): string[] {
-  if (!GROUPS.covers(endpoints.intersect(PEERS))) return ["*"];
+  if (!GROUPS.covers(endpoints.intersect(NAMED_PEERS))) return ["*"];
   return [...toCidrs(endpoints.intersect(ADDRESSES)), ...(endpoints.overlaps(GROUPS) ? ["group:*"] : [])];
 }
 
-function definitionOf(party: Party, spell: (entry: Party) => string): Record<string, unknown> {
-  const { reference, entries, endpoints, unresolved } = party;
-  // Of a sensitive address, only the family may be told.
+function writeReference(peer: RulePeer, format: (entry: RulePeer) => string): Record<string, unknown> {
+  const { reference, entries, endpoints, unresolved } = peer;
+  // Only the family of a sensitive address may be exported.
   const family = (own: Ranges): Ranges => Ranges.union([IPV4, IPV6].filter((each) => each.overlaps(own)));
-  const possibly = party.possibly && (unresolved?.secret ? family(party.possibly) : party.possibly);
+  const possibly = peer.possibly && (unresolved?.secret ? family(peer.possibly) : peer.possibly);
   return {
     kind: reference?.kind,
     firewall: reference?.entry?.id,
-    match: orNothing(reference?.matches.map(writeMatch)),
+    match: optionalList(reference?.matches.map(writeMatch)),
     union: reference?.union || undefined,
     within: reference?.within?.map(writeMatch),
     publicIp: reference?.address?.map(writeMatch),
     family: reference?.family,
-    entries: entries?.map(spell),
-    addresses: entries ? undefined : orNothing(writeEndpoints(endpoints)),
-    possibly: possibly && orNothing(writeEndpoints(possibly)),
+    entries: entries?.map(format),
+    addresses: entries ? undefined : optionalList(writeEndpoints(endpoints)),
+    possibly: possibly && optionalList(writeEndpoints(possibly)),
     unresolved: unresolved?.secret ? "it is marked sensitive, so it was not exported" : unresolved?.reason,
+    about: unresolved?.about,
+    needs: unresolved?.needs,
     needsScan: unresolved?.needsScan || undefined,
   };
 }
 
-/** The spelling of a party that means the same with no definition beside it, if there is one. */
-function plainly(party: Party): string | undefined {
-  if (party.entries || party.unresolved || party.possibly) return undefined;
-  const text = party.reference ? party.text : spellLiteral(party);
+/** The peer as text that needs no entry under `references`, if there is such a form. */
+function formatInline(peer: RulePeer): string | undefined {
+  if (peer.entries || peer.unresolved || peer.possibly) return undefined;
+  const text = peer.reference ? peer.text : formatLiteralPeer(peer);
   try {
-    const read = parseParty(text);
-    const isSame = JSON.stringify(read.reference) === JSON.stringify(party.reference);
-    return isSame && read.endpoints.equals(party.endpoints) ? text : undefined;
+    const read = parsePeer(text);
+    const isSame = JSON.stringify(read.reference) === JSON.stringify(peer.reference);
+    return isSame && read.endpoints.equals(peer.endpoints) ? text : undefined;
   } catch {
     return undefined;
   }
 }
 
 /** Collects the `references` section of one document. */
-class Glossary {
+class ReferenceTable {
   readonly references = new Map<string, object>();
   readonly #keys = new Map<string, string>();
   readonly #uses = new Map<string, number>();
 
-  readonly spell = (party: Party): string => {
-    const plain = plainly(party);
-    const definition = plain === undefined ? definitionOf(party, this.spell) : undefined;
-    const text = plain ?? party.text;
+  readonly format = (peer: RulePeer): string => {
+    const plain = formatInline(peer);
+    const definition = plain === undefined ? writeReference(peer, this.format) : undefined;
+    const text = plain ?? peer.text;
     const meaning = JSON.stringify([text, definition]);
     const known = this.#keys.get(meaning);
     if (known !== undefined) return known;
@@ -83,23 +85,24 @@ class Glossary {
     if (definition || key !== text)
       this.references.set(key, {
         text: key === text ? undefined : text,
-        ...(definition ?? definitionOf(party, this.spell)),
+        ...(definition ?? writeReference(peer, this.format)),
       });
     return key;
   };
 }
 
-function writeRule(rule: Rule, { spell }: Glossary): object[] {
-  return ruleFields({ ...rule, remote: rule.remote.map(spell), local: rule.local?.map(spell) }).map((fields) => ({
+function writeRule(rule: Rule, { format }: ReferenceTable): object[] {
+  return toYamlRules({ ...rule, remote: rule.remote.map(format), local: rule.local?.map(format) }).map((fields) => ({
     ...fields,
     priority: rule.priority,
     optional: rule.optional || undefined,
     unresolved: rule.unresolved?.reason,
+    needs: rule.unresolved?.needs,
     at: rule.place && formatPlace(rule.place),
   }));
 }
 
-function writeFirewall(entry: DesiredFirewall, glossary: Glossary): object {
+function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
   const { id, name, kind, tags, place, matches, within = [], single, partial, recorded, unnamed } = entry;
   const [scope, ...others] = within.flatMap((each) => each.scope ?? []);
   const rules = (scope && others.length === 0 && !isGlob(scope) && entry.rulesIn?.(scope)) || entry.rules;
@@ -112,20 +115,20 @@ function writeFirewall(entry: DesiredFirewall, glossary: Glossary): object {
       kind,
       at: formatPlace(place),
       tags: tags.size > 0 ? Object.fromEntries(tags) : undefined,
-      otherwise: orNothing(otherwise),
-      within: orNothing(within.map(writeMatch)),
+      otherwise: optionalList(otherwise),
+      within: optionalList(within.map(writeMatch)),
       single: single || undefined,
       partial: partial || undefined,
       recorded: recorded || undefined,
       unnamed,
     },
-    ingress: rules.ingress?.flatMap((rule) => writeRule(rule, glossary)),
-    egress: rules.egress?.flatMap((rule) => writeRule(rule, glossary)),
+    ingress: rules.ingress?.flatMap((rule) => writeRule(rule, table)),
+    egress: rules.egress?.flatMap((rule) => writeRule(rule, table)),
   };
 }
 
-function fromCode(parts: readonly BaselinePart[], name: string | undefined): object {
-  const glossary = new Glossary();
+function exportCode(parts: readonly BaselinePart[], name: string | undefined): object {
+  const table = new ReferenceTable();
   const section = <T>(pick: (part: BaselinePart) => readonly T[] | undefined, write: (item: T) => object): unknown => {
     const items = parts.flatMap((part) => pick(part) ?? []);
     return items.length > 0 ? items.map(write) : undefined;
@@ -135,40 +138,40 @@ function fromCode(parts: readonly BaselinePart[], name: string | undefined): obj
     deployment: name && { name },
     firewalls: section(
       (part) => part.firewalls,
-      (entry) => writeFirewall(entry, glossary),
+      (entry) => writeFirewall(entry, table),
     ),
     services: section(
       (part) => part.services,
-      (service) => writeService(service, glossary.spell),
+      (service) => writeService(service, table.format),
     ),
     hosts: section(
       (part) => part.hosts,
-      (host) => writeHost(host, glossary.spell),
+      (host) => writeHost(host, table.format),
     ),
     unread: section(
-      (part) => part.gaps,
+      (part) => part.unreadSources,
       ({ id, reason, place }) => ({ id, reason, at: formatPlace(place) }),
     ),
-    references: glossary.references.size > 0 ? Object.fromEntries(glossary.references) : undefined,
+    references: table.references.size > 0 ? Object.fromEntries(table.references) : undefined,
   };
 }
 
 /** Driftwall's own YAML stays as it was written, less its `include`, whose variables may be secrets. */
-function fromYaml({ value, scopes }: NonNullable<BaselinePart["written"]>, name: string | undefined): object {
+function exportNative({ value, scopes }: NonNullable<BaselinePart["written"]>, name: string | undefined): object {
   const fields = Object.entries(isRecord(value) ? value : {}).filter(([key]) => !/^(include|deployment)$/i.test(key));
   return { version: 1, deployment: (name ?? scopes) && { name, scopes }, ...Object.fromEntries(fields) };
 }
 
 /** One YAML document for each deployment, since two of them may use the same names for different things. */
-export function exportBaseline(sources: readonly NamedParts[]): string {
+export function exportBaseline(sources: readonly LoadedSource[]): string {
   const writers = sources.flatMap(({ name, parts }) => {
     const code = parts.filter(({ written }) => !written);
-    const hasCode = code.some((part) => part.firewalls ?? part.services ?? part.hosts ?? part.gaps);
+    const hasCode = code.some((part) => part.firewalls ?? part.services ?? part.hosts ?? part.unreadSources);
     return [
       ...parts.flatMap(({ written, source }) =>
-        written ? [(isOnly: boolean): object => fromYaml(written, isOnly ? undefined : (source ?? name))] : [],
+        written ? [(isOnly: boolean): object => exportNative(written, isOnly ? undefined : (source ?? name))] : [],
       ),
-      ...(hasCode ? [(isOnly: boolean): object => fromCode(code, isOnly ? undefined : name)] : []),
+      ...(hasCode ? [(isOnly: boolean): object => exportCode(code, isOnly ? undefined : name)] : []),
     ];
   });
   const documents = writers.map((write) => writeDocument(write(writers.length === 1)));

@@ -5,15 +5,15 @@ import { isUrl } from "./formats/yaml/include.ts";
 import { mergeScopes } from "./formats/yaml/scopes.ts";
 import type { Baseline, BaselinePart } from "./model/baseline.ts";
 import { DEFAULT_EXPOSURE, type ExposureSettings } from "./model/exposure.ts";
-import type { Inputs, NamedParts } from "./model/format.ts";
+import type { DeploymentInputs, LoadedSource } from "./model/format.ts";
 import type { RemoteReader } from "./sources.ts";
 
-export interface LoadOptions extends Pick<Inputs, "variables" | "variableFiles" | "defaults" | "workspace"> {
-  /** Without it, a URL is bad input. */
+export interface LoadOptions extends Pick<DeploymentInputs, "variables" | "variableFiles" | "defaults" | "workspace"> {
+  /** Without a remote reader, a URL is bad input. */
   readonly remote?: RemoteReader;
 }
 
-function extend(settings: ExposureSettings, { exposure = {} }: BaselinePart): ExposureSettings {
+function mergeExposure(settings: ExposureSettings, { exposure = {} }: BaselinePart): ExposureSettings {
   return {
     ipv4Prefix: exposure.ipv4Prefix ?? settings.ipv4Prefix,
     ipv6Prefix: exposure.ipv6Prefix ?? settings.ipv6Prefix,
@@ -27,25 +27,25 @@ export async function loadSources(
   paths: readonly string[],
   files: Files,
   { remote, ...inputs }: LoadOptions = {},
-): Promise<NamedParts[]> {
+): Promise<LoadedSource[]> {
   const given = unique(paths.map((path) => (isUrl(path) ? path : posix.join(path, "."))));
   if (given.length === 0) return [];
-  // The readers of all the formats take a while to load, and a scan needs no baseline.
+  // Imported lazily: the format readers are slow to load, and a scan may have no baseline.
   const { SourceReader } = await import("./sources.ts");
   return new SourceReader(files, remote).read(given, { ...inputs, expected: Object.keys(inputs.variables ?? {}) });
 }
 
-/** Reads files and folders into one desired state. With no path, that is the empty one. */
+/** Reads files and folders into one desired state, which is empty if there are no paths. */
 export async function loadBaseline(paths: readonly string[], files: Files, options?: LoadOptions): Promise<Baseline> {
   const sources = await loadSources(paths, files, options);
   const parts = sources.flatMap((source) => source.parts);
   return {
     sources: unique(present(sources.flatMap(({ name, parts: own }) => own.map(({ source }) => source ?? name)))),
     firewalls: parts.flatMap((part) => part.firewalls ?? []),
-    gaps: parts.flatMap((part) => part.gaps ?? []),
+    unreadSources: parts.flatMap((part) => part.unreadSources ?? []),
     exceptions: parts.flatMap((part) => part.exceptions ?? []),
     checks: parts.flatMap((part) => part.checks ?? []),
-    exposure: parts.reduce(extend, DEFAULT_EXPOSURE),
+    exposure: parts.reduce(mergeExposure, DEFAULT_EXPOSURE),
     scopes: mergeScopes(parts),
     networks: parts.flatMap((part) => part.networks ?? []),
     services: parts.flatMap((part) => part.services ?? []),

@@ -6,16 +6,16 @@ import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Files } from "../util/ports.ts";
 import { listOf } from "../util/words.ts";
-import { type Contents, fileOf, isInside, NOTHING, parseRecord, readContents } from "./contents.ts";
 import { cloudFormation } from "./formats/cloudformation/read.ts";
 import { kubernetes } from "./formats/kubernetes/read.ts";
 import { talos } from "./formats/talos/read.ts";
-import { type Include, includesOf, isUrl } from "./formats/yaml/include.ts";
+import { type Include, isUrl, readIncludes } from "./formats/yaml/include.ts";
 import { nativeFormat } from "./formats/yaml/read.ts";
 import type { BaselinePart } from "./model/baseline.ts";
-import { bind } from "./model/bind.ts";
-import type { Inputs, NamedParts } from "./model/format.ts";
-import { parameterFile } from "./parameter-file.ts";
+import { bindToScopes } from "./model/bind.ts";
+import type { DeploymentInputs, LoadedSource } from "./model/format.ts";
+import { parseParameterFile } from "./parameter-file.ts";
+import { fileOf, isInFolder, NO_CONTENTS, type PathContents, parseStateOrPlan, readContents } from "./path-contents.ts";
 
 const FORMATS = [cloudFormation, talos, kubernetes, nativeFormat];
 const MAX_DEPTH = 16;
@@ -24,33 +24,34 @@ const MAX_INCLUDES = 5000;
 /** Gives the text of a Terraform state at an `s3://` or Blob URL, or `undefined` to go on without it. */
 export type RemoteReader = (url: string) => Promise<string | undefined>;
 
-interface Found extends Contents {
+interface FoundPath extends PathContents {
   readonly path: string;
 }
 
-function formatOf(document: Document): (typeof FORMATS)[number] | undefined {
+function detectFormat(document: Document): (typeof FORMATS)[number] | undefined {
   return FORMATS.find((format) => format.recognises(document));
 }
 
-function includesIn(documents: readonly Document[]): Include[] {
-  return documents.filter((document) => formatOf(document) === nativeFormat).flatMap(includesOf);
+function findIncludes(documents: readonly Document[]): Include[] {
+  return documents.filter((document) => detectFormat(document) === nativeFormat).flatMap(readIncludes);
 }
 
-/** What an `include` names is read through it, with its scopes and variables, and not a second time without. */
-function withoutIncluded(found: Found): Found {
-  const includes = includesIn(found.documents).filter(({ path }) => !isUrl(path));
+/** Drops included paths, which are read through their `include`, with its scopes and variables, and only once. */
+function withoutIncluded(found: FoundPath): FoundPath {
+  const includes = findIncludes(found.documents).filter(({ path }) => !isUrl(path));
   if (includes.length === 0) return found;
-  const namers = (file: string): Include[] =>
-    includes.filter(({ path, state, place }) => file === state || (file !== place.file && isInside(file, path)));
-  const isFree = (file: string): boolean => namers(file).length === 0;
+  const includedBy = (file: string): Include[] =>
+    includes.filter(({ path, state, place }) => file === state || (file !== place.file && isInFolder(file, path)));
+  const notIncluded = (file: string): boolean => includedBy(file).length === 0;
   // Files that only include each other are kept, so that the cycle is refused and not read as nothing.
   const isReached = (file: string, seen: Set<string>): boolean =>
-    !seen.has(file) && namers(file).some(({ place }) => isFree(place.file) || isReached(place.file, seen.add(file)));
+    !seen.has(file) &&
+    includedBy(file).some(({ place }) => notIncluded(place.file) || isReached(place.file, seen.add(file)));
   return {
     ...found,
     documents: found.documents.filter((each) => !isReached(fileOf(each), new Set())),
-    records: found.records.filter((each) => isFree(fileOf(each))),
-    modules: found.modules.filter(isFree),
+    records: found.records.filter((each) => notIncluded(fileOf(each))),
+    modules: found.modules.filter(notIncluded),
   };
 }
 
@@ -60,7 +61,7 @@ function asParameter(value: unknown): string {
 }
 
 export class SourceReader {
-  #includes = 0;
+  #includeCount = 0;
 
   constructor(
     private readonly files: Files,
@@ -68,17 +69,22 @@ export class SourceReader {
   ) {}
 
   /** `trail` holds the files whose `include` led here. */
-  async read(paths: readonly string[], inputs: Inputs, trail: readonly string[] = []): Promise<NamedParts[]> {
-    const all: Found[] = [];
-    for (const path of paths) all.push(await this.#find(path, trail));
-    const results: NamedParts[] = [];
+  async read(
+    paths: readonly string[],
+    inputs: DeploymentInputs,
+    trail: readonly string[] = [],
+  ): Promise<LoadedSource[]> {
+    const all: FoundPath[] = [];
+    for (const path of paths) all.push(await this.#readPath(path, trail));
+    const results: LoadedSource[] = [];
     const kept = all.map(withoutIncluded);
     for (const found of kept) {
       results.push(
-        { name: inputs.name ?? found.path, parts: await this.#documents(found, inputs) },
+        { name: inputs.name ?? found.path, parts: await this.#readDocuments(found, inputs) },
         { name: undefined, parts: [{ notices: found.notices }] },
       );
-      for (const include of includesIn(found.documents)) results.push(...(await this.#include(include, inputs, trail)));
+      for (const include of findIncludes(found.documents))
+        results.push(...(await this.#readInclude(include, inputs, trail)));
     }
     if (all.some(({ records, sourceFile, modules }) => sourceFile || records.length + modules.length > 0)) {
       const { readTerraform } = await import("./formats/terraform/baseline.ts");
@@ -88,67 +94,72 @@ export class SourceReader {
     return results;
   }
 
-  async #find(path: string, trail: readonly string[]): Promise<Found> {
+  async #readPath(path: string, trail: readonly string[]): Promise<FoundPath> {
     if (isUrl(path)) {
-      const state = await this.#state(path);
-      return { ...NOTHING, path: withoutQuery(path), records: state ? [state] : [] };
+      const state = await this.#readState(path);
+      return { ...NO_CONTENTS, path: withoutQuery(path), records: state ? [state] : [] };
     }
     const contents = await readContents(path, this.files);
-    const documents = contents.documents.filter((each) => formatOf(each) && !trail.includes(fileOf(each)));
+    const documents = contents.documents.filter((each) => detectFormat(each) && !trail.includes(fileOf(each)));
     const { records, modules, sourceFile, notices } = contents;
     if (!sourceFile && documents.length + records.length + modules.length === 0) {
       const reason = "no baseline here: a driftwall baseline starts with `version: 1`";
       throw new InputError([reason, ...notices].join(". "), { file: path });
     }
     const read = new Set([...documents.map(fileOf), ...trail]);
-    // Among Terraform, other YAML is expected.
-    const isStray = (file: string): boolean => !read.has(file) && !modules.some((module) => isInside(file, module));
-    const strays = unique(contents.documents.map(fileOf)).filter(isStray);
-    const skipped = strays.length > 0 ? [`Skipped ${listOf(strays)}, in which no baseline was recognised.`] : [];
+    // Unrelated YAML is normal in a Terraform folder.
+    const isUnrecognised = (file: string): boolean =>
+      !read.has(file) && !modules.some((module) => isInFolder(file, module));
+    const unrecognised = unique(contents.documents.map(fileOf)).filter(isUnrecognised);
+    const skipped =
+      unrecognised.length > 0 ? [`Skipped ${listOf(unrecognised)}, in which no baseline was recognised.`] : [];
     return { ...contents, documents, path, notices: [...notices, ...skipped] };
   }
 
-  async #state(path: string): Promise<Document | undefined> {
+  async #readState(path: string): Promise<Document | undefined> {
     const file = isUrl(path) ? withoutQuery(path) : path;
     if (isUrl(path) && !this.remote) throw new InputError("state at a URL cannot be read here", { file });
     const text = isUrl(path) ? await this.remote?.(path) : await readText(this.files, path);
     if (text === undefined) return undefined;
-    const record = parseRecord(text.replace(/^\ufeff/, ""), file);
+    const record = parseStateOrPlan(text.replace(/^\ufeff/, ""), file);
     if (!record) throw new InputError("this is not Terraform state", { file });
     return record;
   }
 
-  async #documents({ documents, path }: Found, inputs: Inputs): Promise<BaselinePart[]> {
-    const byFormat = groupBy(documents, formatOf);
+  async #readDocuments({ documents, path }: FoundPath, inputs: DeploymentInputs): Promise<BaselinePart[]> {
+    const byFormat = groupBy(documents, detectFormat);
     const variables: Record<string, string> = {};
     for (const file of byFormat.has(cloudFormation) ? (inputs.variableFiles ?? []) : [])
-      Object.assign(variables, parameterFile(await readText(this.files, file), file));
+      Object.assign(variables, parseParameterFile(await readText(this.files, file), file));
     for (const [name, value] of Object.entries(inputs.variables ?? {})) variables[name] = asParameter(value);
     return [...byFormat].flatMap(([format, own]) => format?.read(own, { path: inputs.name ?? path, variables }) ?? []);
   }
 
-  async #include(include: Include, outer: Inputs, trail: readonly string[]): Promise<NamedParts[]> {
+  async #readInclude(include: Include, outer: DeploymentInputs, trail: readonly string[]): Promise<LoadedSource[]> {
     const { path, place, scopes, vars, varFiles = [], state } = include;
     const inner = [...trail, place.file];
     if (inner.includes(path)) throw new InputError(`${path} includes itself`, place);
     if (inner.length > MAX_DEPTH)
       throw new InputError(`includes are nested deeper than the limit of ${MAX_DEPTH}`, place);
-    if (++this.#includes > MAX_INCLUDES) throw new InputError(`more than the limit of ${MAX_INCLUDES} includes`, place);
+    if (++this.#includeCount > MAX_INCLUDES)
+      throw new InputError(`more than the limit of ${MAX_INCLUDES} includes`, place);
     for (const each of [path, ...varFiles, ...(state ? [state] : [])]) {
       if (!isUrl(each) && !(await this.files.kind(each))) throw new InputError(`there is no ${each}`, place);
     }
-    const inputs: Inputs = {
-      name: include.name ?? nameOf(include, outer),
+    const inputs: DeploymentInputs = {
+      name: include.name ?? deploymentName(include, outer),
       defaults: outer.defaults,
       variables: { ...outer.variables, ...vars },
       expected: Object.keys(vars ?? {}),
       variableFiles: [...(outer.variableFiles ?? []), ...varFiles],
       workspace: include.workspace ?? outer.workspace,
-      state: state === undefined ? undefined : await this.#state(state),
+      state: state === undefined ? undefined : await this.#readState(state),
       isBound: Boolean(outer.isBound || scopes || vars || state || varFiles.length > 0),
     };
     const results = await this.read([path], inputs, inner);
-    return scopes ? results.map((each) => ({ ...each, parts: each.parts.map((part) => bind(part, scopes)) })) : results;
+    return scopes
+      ? results.map((each) => ({ ...each, parts: each.parts.map((part) => bindToScopes(part, scopes)) }))
+      : results;
   }
 }
 
@@ -157,10 +168,10 @@ function withoutQuery(url: string): string {
   return url.replace(/\?.*/s, "");
 }
 
-/** One path may be deployed many times, and its entries must not be taken for each other. */
-function nameOf(
+/** One path may be deployed many times, so each deployment needs a name that keeps its entries apart. */
+function deploymentName(
   { path, scopes, workspace, varFiles = [], vars, state, place }: Include,
-  outer: Inputs,
+  outer: DeploymentInputs,
 ): string | undefined {
   const line = vars || state ? `${posix.basename(place.file)}:${place.line}` : undefined;
   const own = scopes?.join(", ") ?? workspace ?? (line || varFiles.join(", "));

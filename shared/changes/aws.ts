@@ -1,13 +1,14 @@
-// Edits as `aws ec2` commands. What adds comes before what removes, so that wanted traffic never stops.
+// Rule changes as `aws ec2` commands. Additions come before removals, so that wanted traffic never stops.
+
+import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import type { Firewall } from "../model/firewall.ts";
-import { parseScope, UNKNOWN } from "../model/resource.ts";
-import { addressParty, type Direction, type Party, type Rule, trafficOf } from "../model/rule.ts";
+import { addressPeer, type Direction, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { ADDRESSES, toCidrs } from "../packets/address.ts";
-import { membersOf } from "../packets/peers.ts";
+import { membersOf } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { ALL_PORTS, formatProtocol, hasPorts, isIcmp, type Service } from "../packets/service.ts";
 import { groupBy, present, uniqueBy } from "../util/collections.ts";
-import { applied, type Edit, groupIdsOf, listIdOf } from "./edit.ts";
+import { applyChanges, groupIdsOf, prefixListIdOf, type RuleChange } from "./rule-change.ts";
 import { commandLine } from "./shell.ts";
 
 /** One rule as AWS counts them: one range of ports and one far end. */
@@ -38,19 +39,19 @@ function spansOf({ protocol, ports }: Service): [ports: Ranges, from?: number, t
   });
 }
 
-function farEndsOf(party: Party): (Pick<Permission, "field" | "value"> & { party: Party })[] {
-  const PrefixListId = listIdOf(party);
-  if (PrefixListId) return [{ party, field: "PrefixListIds", value: { PrefixListId } }];
-  if (party.entries) return party.entries.flatMap(farEndsOf);
+function farEndsOf(peer: RulePeer): (Pick<Permission, "field" | "value"> & { peer: RulePeer })[] {
+  const PrefixListId = prefixListIdOf(peer);
+  if (PrefixListId) return [{ peer, field: "PrefixListIds", value: { PrefixListId } }];
+  if (peer.entries) return peer.entries.flatMap(farEndsOf);
   return [
-    ...groupIdsOf(party).map((GroupId) => ({
-      party: { text: GroupId, endpoints: membersOf(GroupId) },
+    ...groupIdsOf(peer).map((GroupId) => ({
+      peer: { text: GroupId, endpoints: membersOf(GroupId) },
       field: "UserIdGroupPairs",
       value: { GroupId },
     })),
-    ...toCidrs(party.endpoints.intersect(ADDRESSES)).map((block) => {
+    ...toCidrs(peer.endpoints.intersect(ADDRESSES)).map((block) => {
       const [field, key] = block.includes(":") ? ["Ipv6Ranges", "CidrIpv6"] : ["IpRanges", "CidrIp"];
-      return { party: addressParty(block), field, value: { [key]: block } };
+      return { peer: addressPeer(block), field, value: { [key]: block } };
     }),
   ];
 }
@@ -63,8 +64,8 @@ function permissionsOf(rules: readonly Rule[]): Permission[] {
   const all = rules.flatMap((rule) =>
     rule.services.flatMap(({ protocol, ports: allPorts }) =>
       spansOf({ protocol, ports: allPorts }).flatMap(([ports, FromPort, ToPort]) =>
-        rule.remote.flatMap(farEndsOf).map(({ party, field, value }) => ({
-          rule: { ...rule, services: [{ protocol, ports }], remote: [party] },
+        rule.remote.flatMap(farEndsOf).map(({ peer, field, value }) => ({
+          rule: { ...rule, services: [{ protocol, ports }], remote: [peer] },
           service: { IpProtocol: protocol === "all" ? "-1" : formatProtocol(protocol), FromPort, ToPort },
           field,
           value,
@@ -103,14 +104,14 @@ function groupCommand(
   return [commandLine([...call, "--group-id", group.id, "--ip-permissions", JSON.stringify(json)])];
 }
 
-function listCommand(id: string, before: readonly Party[], after: readonly Party[], owner: Firewall): string[] {
-  const entries = (flag: string, these: readonly Party[], others: readonly Party[]): string[] => {
-    const blocks = these.filter((party) => !others.includes(party)).flatMap(({ endpoints }) => toCidrs(endpoints));
+function listCommand(id: string, before: readonly RulePeer[], after: readonly RulePeer[], owner: Firewall): string[] {
+  const entries = (flag: string, these: readonly RulePeer[], others: readonly RulePeer[]): string[] => {
+    const blocks = these.filter((peer) => !others.includes(peer)).flatMap(({ endpoints }) => toCidrs(endpoints));
     return blocks.length > 0 ? [flag, ...blocks.map((block) => `Cidr=${block}`)] : [];
   };
   // An address that is in the list already would be refused.
   const wanted = after.filter(
-    (party) => before.includes(party) || !before.some(({ endpoints }) => endpoints.equals(party.endpoints)),
+    (peer) => before.includes(peer) || !before.some(({ endpoints }) => endpoints.equals(peer.endpoints)),
   );
   const changes = [...entries("--add-entries", wanted, before), ...entries("--remove-entries", before, after)];
   if (changes.length === 0) return [];
@@ -130,30 +131,33 @@ function listCommand(id: string, before: readonly Party[], after: readonly Party
   ];
 }
 
-function listCommands(edits: readonly Edit[], firewall: Firewall): string[] {
-  return uniqueBy(edits, ({ before }) => before?.remote[0]?.id).flatMap(({ before, after }) => {
+function listCommands(changes: readonly RuleChange[], firewall: Firewall): string[] {
+  return uniqueBy(changes, ({ before }) => before?.remote[0]?.id).flatMap(({ before, after }) => {
     const [was, is] = [before?.remote[0], after?.remote[0]];
-    const id = was && listIdOf(was);
+    const id = was && prefixListIdOf(was);
     return id && is?.id === id ? listCommand(id, was.entries ?? [], is.entries ?? [], firewall) : [];
   });
 }
 
-export function awsCommands(edits: readonly Edit[], firewall: Firewall, direction: Direction): string[] {
-  const [before, after] = [present(edits.map((edit) => edit.before)), present(edits.map((edit) => edit.after))];
+export function awsCommands(changes: readonly RuleChange[], firewall: Firewall, direction: Direction): string[] {
+  const [before, after] = [
+    present(changes.map((change) => change.before)),
+    present(changes.map((change) => change.after)),
+  ];
   if (firewall.kind === "prefix-list") {
-    const partiesOf = (rules: readonly Rule[]): Party[] => rules.flatMap(({ remote }) => remote);
-    return listCommand(firewall.id, partiesOf(before), partiesOf(after), firewall);
+    const peersOf = (rules: readonly Rule[]): RulePeer[] => rules.flatMap(({ remote }) => remote);
+    return listCommand(firewall.id, peersOf(before), peersOf(after), firewall);
   }
   const [was, is] = [permissionsOf(before), permissionsOf(after)];
   const [wasKeys, isKeys] = [new Set(was.map(keyOf)), new Set(is.map(keyOf))];
-  const untouched = applied(
+  const untouched = applyChanges(
     firewall[direction],
     before.map((rule) => ({ before: rule })),
   );
   const isNew = (each: Permission): boolean =>
     !wasKeys.has(keyOf(each)) && !untouched.admitted.covers(trafficOf(each.rule));
   return [
-    ...listCommands(edits, firewall),
+    ...listCommands(changes, firewall),
     ...groupCommand("authorize", is.filter(isNew), firewall, direction),
     ...groupCommand(
       "revoke",

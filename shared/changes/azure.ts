@@ -1,12 +1,14 @@
-// Edits as `az network nsg rule` commands. What adds comes before what removes, so that wanted traffic never stops.
+// Rule changes as `az network nsg rule` commands. Additions come before removals, so wanted traffic never stops.
+
+import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import type { Firewall } from "../model/firewall.ts";
-import { parseScope, resourceGroupOf, UNKNOWN } from "../model/resource.ts";
-import { literalsOf, type Party, type Rule } from "../model/rule.ts";
+import { resourceGroupOf } from "../model/resource.ts";
+import { flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
 import { toCidrs, tryCidr } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { ALL_PORTS, formatPorts, hasPorts, ICMP, TCP, UDP } from "../packets/service.ts";
 import { present, unique } from "../util/collections.ts";
-import { type Edit, groupIdsOf } from "./edit.ts";
+import { groupIdsOf, type RuleChange } from "./rule-change.ts";
 import { commandLine } from "./shell.ts";
 
 /** Each option with its values. */
@@ -39,9 +41,9 @@ function serviceOf({ services }: Rule): { protocol: string; ports: Ranges } | un
 }
 
 /** An end is some application security groups, one tag, or addresses of one family. */
-function endOf(end: "source" | "destination", parties: readonly Party[] | undefined): [string, string[]] | undefined {
-  if (!parties) return [`--${end}-address-prefixes`, ["*"]];
-  const literals = literalsOf(parties);
+function endOf(end: "source" | "destination", peers: readonly RulePeer[] | undefined): [string, string[]] | undefined {
+  if (!peers) return [`--${end}-address-prefixes`, ["*"]];
+  const literals = flattenPeers(peers);
   const groups = literals.map(groupIdsOf);
   if (groups.some((ids) => ids.length > 0)) {
     return groups.every((ids) => ids.length > 0) ? [`--${end}-asgs`, unique(groups.flat())] : undefined;
@@ -72,7 +74,7 @@ function optionsOf(rule: Rule): Options | undefined {
   ]);
 }
 
-function callFor({ before, after }: Edit): [verb: string, options: Options] | undefined {
+function callFor({ before, after }: RuleChange): [verb: string, options: Options] | undefined {
   if (!after) return ["delete", new Map()];
   const [was, is] = [before && optionsOf(before), optionsOf(after)];
   if (!is) return undefined;
@@ -81,15 +83,15 @@ function callFor({ before, after }: Edit): [verb: string, options: Options] | un
   return ["update", new Map([...is].filter(([option, values]) => values.join() !== was.get(option)?.join()))];
 }
 
-export function azureCommands(edits: readonly Edit[], nsg: Firewall): string[] | undefined {
+export function azureCommands(changes: readonly RuleChange[], nsg: Firewall): string[] | undefined {
   const { account = UNKNOWN } = parseScope(nsg.scope);
   const subscription = account === UNKNOWN ? [] : ["--subscription", account];
   const group = resourceGroupOf(nsg.id);
-  const order = ({ before, after }: Edit): number => Number(before !== undefined) + Number(!after);
-  const commands = edits
+  const order = ({ before, after }: RuleChange): number => Number(before !== undefined) + Number(!after);
+  const commands = changes
     .toSorted((a, b) => order(a) - order(b))
-    .map((edit) => {
-      const [call, name] = [callFor(edit), (edit.before ?? edit.after)?.name];
+    .map((change) => {
+      const [call, name] = [callFor(change), (change.before ?? change.after)?.name];
       // `az` takes a leading hyphen for an option and a leading @ for a file. Azure allows neither in a name.
       if (!call || !group || !name || [group, nsg.name, name].some((each) => /^[-@]/.test(each))) return undefined;
       const where = [...subscription, "--resource-group", group, "--nsg-name", nsg.name, "--name", name];

@@ -1,24 +1,24 @@
 // Takes unwanted traffic out of one allow rule, and leaves the rest of the rule.
 
-import { byItself } from "../model/nsg.ts";
-import { endpointsOf, listParty, type Party, type Rule, trafficOf } from "../model/rule.ts";
+import { withoutImpliedPeers } from "../model/nsg.ts";
+import { endpointsOf, listPeer, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type Service, TCP, UDP } from "../packets/service.ts";
-import { type Edit, listIdOf } from "./edit.ts";
+import { prefixListIdOf, type RuleChange } from "./rule-change.ts";
 
-export interface Unwanted {
+export interface UnwantedTraffic {
   readonly traffic: PacketSet;
   /** Whether this far end of a rule is to blame, as opposed to merely lying within one that is. */
-  blames(party: Party): boolean;
+  blames(peer: RulePeer): boolean;
   /** Whether a prefix list is mended in its entries, which changes every group that uses it. */
-  editsList(list: Party): boolean;
+  editsList(list: RulePeer): boolean;
   /** Those to admit in place of the ones that go. */
-  readonly successors: readonly Party[];
+  readonly successors: readonly RulePeer[];
 }
 
-export function isAtFault(rule: Rule, party: Party, unwanted: Unwanted): boolean {
-  return unwanted.blames(byItself(party)) && trafficOf(rule, party.endpoints).overlaps(unwanted.traffic);
+export function isAtFault(rule: Rule, peer: RulePeer, unwanted: UnwantedTraffic): boolean {
+  return unwanted.blames(withoutImpliedPeers(peer)) && trafficOf(rule, peer.endpoints).overlaps(unwanted.traffic);
 }
 
 function servicesOf(traffic: PacketSet): PacketSet {
@@ -33,20 +33,20 @@ function asServices(packets: PacketSet): Service[] | undefined {
   return PacketSet.union(services.map(packetsFor)).equals(packets) ? services : undefined;
 }
 
-export function withEntries(list: Party, entries: readonly Party[]): Party {
-  return { ...list, ...listParty(list.text, entries) };
+export function withEntries(list: RulePeer, entries: readonly RulePeer[]): RulePeer {
+  return { ...list, ...listPeer(list.text, entries) };
 }
 
 /** Gives nothing where what should be left cannot be written. `admitted` is what the whole firewall lets through. */
-export function narrow(rule: Rule, unwanted: Unwanted, admitted: PacketSet): Edit[] | undefined {
-  const list = rule.remote.find((party) => listIdOf(party) && unwanted.editsList(party));
-  const parties = list?.entries ?? rule.remote;
-  const faulty = parties.filter((party) => isAtFault(rule, party, unwanted));
+export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, admitted: PacketSet): RuleChange[] | undefined {
+  const list = rule.remote.find((peer) => prefixListIdOf(peer) && unwanted.editsList(peer));
+  const peers = list?.entries ?? rule.remote;
+  const faulty = peers.filter((peer) => isAtFault(rule, peer, unwanted));
   if (faulty.length === 0) return [];
   const own = trafficOf(rule, endpointsOf(faulty)).intersect(admitted);
   const wrong = servicesOf(own.intersect(unwanted.traffic));
   const innocent = servicesOf(own).subtract(wrong);
-  const kept = [...parties.filter((party) => !faulty.includes(party)).map(byItself), ...unwanted.successors];
+  const kept = [...peers.filter((peer) => !faulty.includes(peer)).map(withoutImpliedPeers), ...unwanted.successors];
   if (innocent.isEmpty()) {
     const remote = list ? [withEntries(list, kept)] : kept;
     return [{ before: rule, after: remote.length > 0 ? { ...rule, remote } : undefined }];

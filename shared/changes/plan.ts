@@ -1,50 +1,42 @@
-// Works out the edits that mend a finding, and tries them on the model. One that is not exact is not offered.
+// Works out the rule changes that fix a finding, and simulates them. A plan that is not exact is not offered.
 
-import type { Subject } from "../analysis/subjects.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import { Grader } from "../checks/exposure/grade.ts";
-import type { Judgement } from "../checks/run.ts";
+import type { CheckResult } from "../checks/run.ts";
+import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { Policy } from "../model/policy.ts";
-import type { CheckId } from "../model/report.ts";
 import {
-  addressParty,
+  addressPeer,
   endpointsOf,
-  literalsOf,
-  type Party,
+  flattenPeers,
   possibleTrafficOf,
   type Rule,
+  type RulePeer,
   remoteField,
   trafficOf,
 } from "../model/rule.ts";
 import { atLeast } from "../model/severity.ts";
 import { tryCidr } from "../packets/address.ts";
+import { ANYONE } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { ANYONE } from "../packets/peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import type { Service } from "../packets/service.ts";
 import { present } from "../util/collections.ts";
-import { applied, type Edit, listIdOf } from "./edit.ts";
-import { isAtFault, narrow, type Unwanted, withEntries } from "./narrow.ts";
-import { placed } from "./place.ts";
+import { isAtFault, narrowRule, type UnwantedTraffic, withEntries } from "./narrow.ts";
+import { assignPriorities } from "./nsg-priority.ts";
+import { applyChanges, prefixListIdOf, type RuleChange } from "./rule-change.ts";
 
 /** One finding on one direction of a live firewall. */
 interface Job {
-  readonly judgement: Judgement;
-  readonly subject: Subject;
+  readonly result: CheckResult;
+  readonly fw: FirewallContext;
   readonly live: Policy;
   readonly declared: Policy;
   /** The live rules that may be touched. */
   readonly blamed: readonly Rule[];
-  readonly successors: readonly Party[];
+  readonly successors: readonly RulePeer[];
 }
 
-const MENDABLE: readonly CheckId[] = [
-  "internet-exposure",
-  "drift-added",
-  "drift-removed",
-  "nat-stale",
-  "nat-missing",
-  "nat-unscoped",
-];
 // Past these, trying a plan takes long, and nobody would paste the result.
 const MOST_BLAMED = 20;
 const MOST_ORDERED = 200;
@@ -52,8 +44,8 @@ const MOST_ORDERED = 200;
 const GRADER = new Grader([]);
 
 /** Closing SSH must not take down the web site beside it, whose own finding would be low. */
-function withoutWeb({ judgement: { traffic, severity, verdict }, blamed }: Job): PacketSet {
-  const sites = PacketSet.union(present((verdict.portions ?? []).map(({ site }) => site)));
+function withoutWeb({ result: { traffic, severity, details }, blamed }: Job): PacketSet {
+  const sites = PacketSet.union(present((details.portions ?? []).map(({ site }) => site)));
   const isWeb = (packets: PacketSet): boolean =>
     GRADER.severity(packets, "reachable") === "low" || sites.ignoring("source").covers(packets.intersect(traffic));
   const entries = blamed.flatMap((rule) =>
@@ -68,23 +60,24 @@ function withoutWeb({ judgement: { traffic, severity, verdict }, blamed }: Job):
   return rest.isEmpty() && atLeast(severity, "medium") ? traffic : rest;
 }
 
-function unwantedIn(job: Job): Unwanted | undefined {
-  const { judgement, subject, successors } = job;
-  const { check, lead, traffic } = judgement;
-  const isBroad = ({ endpoints }: Party): boolean => subject.breadth.isBroad(endpoints);
+function unwantedIn(job: Job): UnwantedTraffic | undefined {
+  const { result, fw, successors } = job;
+  const { check, candidate, traffic } = result;
+  const isBroad = ({ endpoints }: RulePeer): boolean => fw.threshold.isBroad(endpoints);
+  const { commands } = CHECK_TRAITS[check.id];
   const basis = { traffic, successors, editsList: () => false };
-  if (check.id === "drift-added") return { ...basis, blames: () => true };
-  if (check.id === "nat-unscoped") return successors.length > 0 ? { ...basis, blames: isBroad } : undefined;
-  if (check.id === "nat-stale") {
-    const stale = traffic.values(remoteField(lead.direction));
+  if (commands === "revoke") return { ...basis, blames: () => true };
+  if (commands === "narrow-to-gateway") return successors.length > 0 ? { ...basis, blames: isBroad } : undefined;
+  if (commands === "replace-address") {
+    const stale = traffic.values(remoteField(candidate.direction));
     return { ...basis, blames: ({ endpoints }) => stale.covers(endpoints), editsList: () => true };
   }
-  const editsList = ({ entries = [] }: Party): boolean => entries.some(isBroad) && !entries.every(isBroad);
+  const editsList = ({ entries = [] }: RulePeer): boolean => entries.some(isBroad) && !entries.every(isBroad);
   return { traffic: withoutWeb(job), successors, blames: isBroad, editsList };
 }
 
 /** driftwall's own YAML only describes. Code that is applied puts back what it declares. */
-function isInCode(rule: Rule, { declared }: Subject): boolean {
+function isInCode(rule: Rule, { declared }: FirewallContext): boolean {
   return (declared?.entries ?? []).some(
     ({ single, partial, rules }) =>
       (single ?? partial) && rules[rule.direction]?.some(({ place }) => place === rule.place),
@@ -100,50 +93,50 @@ function hasEqual({ rules }: Policy, rule: Rule): boolean {
 }
 
 /** Adds the declared rules that admit some of the packets, where the firewall would not. */
-function restoring(packets: PacketSet, rules: readonly Rule[], after: Policy, { declared }: Job): Edit[] {
+function restoring(packets: PacketSet, rules: readonly Rule[], after: Policy, { declared }: Job): RuleChange[] {
   const lacking = packets.intersect(declared.admitted).subtract(after.admitted);
   return rules.filter((rule) => trafficOf(rule).overlaps(lacking)).map((rule) => ({ after: rule }));
 }
 
-function closing(job: Job, unwanted: Unwanted): Edit[] | undefined {
-  const { subject, live, declared, blamed } = job;
-  const isFaulty = (rule: Rule, party: Party): boolean => isAtFault(rule, party, unwanted);
+function closing(job: Job, unwanted: UnwantedTraffic): RuleChange[] | undefined {
+  const { fw, live, declared, blamed } = job;
+  const isFaulty = (rule: Rule, peer: RulePeer): boolean => isAtFault(rule, peer, unwanted);
   const culprits = written(declared, "allow").filter(
     (rule) =>
       trafficOf(rule).intersect(declared.admitted).overlaps(unwanted.traffic) &&
-      literalsOf(rule.remote).some((party) => isFaulty(rule, party)),
+      flattenPeers(rule.remote).some((peer) => isFaulty(rule, peer)),
   );
-  if (culprits.some((rule) => isInCode(rule, subject))) return undefined;
+  if (culprits.some((rule) => isInCode(rule, fw))) return undefined;
 
   const lostDenies = written(declared, "deny").filter(
     (rule) => trafficOf(rule).overlaps(unwanted.traffic) && !hasEqual(live, rule),
   );
-  const denies: Edit[] = lostDenies.map((rule) => ({ after: rule }));
-  const left = denies.length > 0 ? applied(live, placed(denies, live) ?? []).admitted : live.admitted;
-  const edits = [...denies];
+  const denies: RuleChange[] = lostDenies.map((rule) => ({ after: rule }));
+  const left = denies.length > 0 ? applyChanges(live, assignPriorities(denies, live) ?? []).admitted : live.admitted;
+  const changes = [...denies];
   const still = denies.length > 0 ? { ...unwanted, traffic: unwanted.traffic.intersect(left) } : unwanted;
   for (const rule of blamed.filter(({ action }) => action === "allow")) {
-    const own = narrow(rule, still, left);
+    const own = narrowRule(rule, still, left);
     if (!own) return undefined;
-    edits.push(...own);
+    changes.push(...own);
   }
   // A wide rule may have been put in the place of the narrow one that is declared.
   const sound = written(declared, "allow").filter((rule) => !culprits.includes(rule));
-  if (sound.length === 0) return edits;
-  const needed = live.admitted.union(job.judgement.lead.claim ?? PacketSet.NONE);
-  return [...edits, ...restoring(needed, sound, applied(live, edits), job)];
+  if (sound.length === 0) return changes;
+  const needed = live.admitted.union(job.result.candidate.claim ?? PacketSet.NONE);
+  return [...changes, ...restoring(needed, sound, applyChanges(live, changes), job)];
 }
 
-function opening(job: Job): Edit[] {
-  const { judgement, live, declared, blamed, successors } = job;
+function opening(job: Job): RuleChange[] {
+  const { result, live, declared, blamed, successors } = job;
   const strayDenies = blamed.filter((rule) => rule.action === "deny" && !hasEqual(declared, rule));
-  const edits: Edit[] = strayDenies.map((rule) => ({ before: rule }));
-  if (successors.length === 0 || declared.admitted.covers(judgement.traffic)) {
-    return [...edits, ...restoring(judgement.traffic, written(declared, "allow"), applied(live, edits), job)];
+  const changes: RuleChange[] = strayDenies.map((rule) => ({ before: rule }));
+  if (successors.length === 0 || declared.admitted.covers(result.traffic)) {
+    return [...changes, ...restoring(result.traffic, written(declared, "allow"), applyChanges(live, changes), job)];
   }
   // A forgotten NAT address goes where its siblings are.
-  const widened = ({ remote }: Rule): Party[] =>
-    remote[0]?.entries && listIdOf(remote[0])
+  const widened = ({ remote }: Rule): RulePeer[] =>
+    remote[0]?.entries && prefixListIdOf(remote[0])
       ? [withEntries(remote[0], [...remote[0].entries, ...successors])]
       : [...remote, ...successors];
   return blamed
@@ -152,27 +145,32 @@ function opening(job: Job): Edit[] {
 }
 
 /** It lets in nobody new unasked, and shuts out nobody who is, or might be, meant to get in. */
-function isHarmless(after: Policy, { judgement, subject, live, declared, successors }: Job): boolean {
-  const { lead, accepted } = judgement;
-  const isOwnedByCode = subject.declared?.entries.some(
-    ({ single, partial, rules }) => single && !partial && rules[lead.direction],
+function isHarmless(after: Policy, { result, fw, live, declared, successors }: Job): boolean {
+  const { candidate, accepted } = result;
+  const isOwnedByCode = fw.declared?.entries.some(
+    ({ single, partial, rules }) => single && !partial && rules[candidate.direction],
   );
   // Code that owns the firewall would take away again what it does not declare.
   const welcome = isOwnedByCode ? Ranges.NONE : endpointsOf(successors);
   const gained = after.admitted.subtract(live.admitted).subtract(declared.possible);
-  if (!gained.where({ [remoteField(lead.direction)]: ANYONE.subtract(welcome) }).isEmpty()) return false;
-  const doubtful = declared.rules.filter(
-    (rule) => rule.unresolved ?? literalsOf(rule.remote).some(({ unresolved }) => unresolved),
+  if (!gained.where({ [remoteField(candidate.direction)]: ANYONE.subtract(welcome) }).isEmpty()) return false;
+  const uncertain = declared.rules.filter(
+    (rule) => rule.unresolved ?? flattenPeers(rule.remote).some(({ unresolved }) => unresolved),
   );
-  const mustStay = [...accepted.map(({ traffic }) => traffic), ...doubtful.map(possibleTrafficOf)];
+  const mustStay = [...accepted.map(({ traffic }) => traffic), ...uncertain.map(possibleTrafficOf)];
   return mustStay.every((traffic) => after.admitted.covers(traffic.intersect(live.admitted)));
 }
 
-function attempt(job: Job, drafts: Edit[] | undefined, isMended: (admitted: PacketSet) => boolean): Edit[] | undefined {
-  const edits = drafts && job.subject.firewall.kind === "network-security-group" ? placed(drafts, job.live) : drafts;
-  if (!edits?.length) return undefined;
-  const after = applied(job.live, edits);
-  return isMended(after.admitted) && isHarmless(after, job) ? edits : undefined;
+function attempt(
+  job: Job,
+  drafts: RuleChange[] | undefined,
+  isMended: (admitted: PacketSet) => boolean,
+): RuleChange[] | undefined {
+  const changes =
+    drafts && job.fw.firewall.kind === "network-security-group" ? assignPriorities(drafts, job.live) : drafts;
+  if (!changes?.length) return undefined;
+  const after = applyChanges(job.live, changes);
+  return isMended(after.admitted) && isHarmless(after, job) ? changes : undefined;
 }
 
 function shareService(a: Rule, b: Rule): boolean {
@@ -181,33 +179,34 @@ function shareService(a: Rule, b: Rule): boolean {
   return a.services.some((x) => b.services.some((y) => meet(x, y)));
 }
 
-export function planFor(judgement: Judgement, subject: Subject): Edit[] | undefined {
-  const { check, lead, verdict, traffic, severity } = judgement;
-  const whole = subject.firewall[lead.direction];
-  const isNsg = subject.firewall.kind === "network-security-group";
-  if (severity === "info" || !MENDABLE.includes(check.id)) return undefined;
-  if (verdict.rules.length > MOST_BLAMED || (isNsg && whole.rules.length > MOST_ORDERED)) return undefined;
+export function planChanges(result: CheckResult, fw: FirewallContext): RuleChange[] | undefined {
+  const { check, candidate, details, traffic, severity } = result;
+  const whole = fw.firewall[candidate.direction];
+  const { commands } = CHECK_TRAITS[check.id];
+  const isNsg = fw.firewall.kind === "network-security-group";
+  if (severity === "info" || !commands) return undefined;
+  if (details.rules.length > MOST_BLAMED || (isNsg && whole.rules.length > MOST_ORDERED)) return undefined;
   // Where rules only add up, those for other ports have no bearing.
   const live = isNsg
     ? whole
-    : new Policy(whole.rules.filter((rule) => verdict.rules.some((each) => shareService(rule, each))));
+    : new Policy(whole.rules.filter((rule) => details.rules.some((each) => shareService(rule, each))));
   const job: Job = {
-    judgement,
-    subject,
+    result,
+    fw,
     live,
-    declared: subject.declared?.[lead.direction] ?? Policy.CLOSED,
-    blamed: verdict.rules.filter((rule) => !rule.builtin && live.rules.includes(rule)),
-    successors: (verdict.sources ?? []).flatMap((text) => (tryCidr(text) ? addressParty(text) : [])),
+    declared: fw.declared?.[candidate.direction] ?? Policy.CLOSED,
+    blamed: details.rules.filter((rule) => !rule.builtin && live.rules.includes(rule)),
+    successors: (details.sources ?? []).flatMap((text) => (tryCidr(text) ? addressPeer(text) : [])),
   };
-  if (check.id === "drift-removed" || check.id === "nat-missing") {
+  if (commands === "restore") {
     return attempt(job, opening(job), (admitted) => admitted.covers(traffic));
   }
   const unwanted = unwantedIn(job);
   if (!unwanted || unwanted.traffic.isEmpty()) return undefined;
   // An office that keeps its access is still some of the Internet.
-  const mayLeaveSome = check.id === "internet-exposure" || check.id === "nat-unscoped";
+  const mayLeaveSome = commands === "narrow" || commands === "narrow-to-gateway";
   return attempt(job, closing(job, unwanted), (admitted) => {
     const left = admitted.intersect(unwanted.traffic);
-    return left.isEmpty() || (mayLeaveSome && subject.breadth.broadPart(left).isEmpty());
+    return left.isEmpty() || (mayLeaveSome && fw.threshold.broadPart(left).isEmpty());
   });
 }

@@ -1,8 +1,8 @@
 /** One word for a POSIX shell, whatever it holds. */
-export function quoted(word: string): string {
+export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 export function commandLine(words: readonly string[]): string {
-  return words.map(quoted).join(" ");
+  return words.map(shellQuote).join(" ");
 }

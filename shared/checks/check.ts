@@ -1,65 +1,67 @@
-import type { CheckedResource, Context } from "../analysis/context.ts";
+import type { CheckContext, CheckedResource } from "../analysis/context.ts";
 import type { CheckId, Finding, Severity, Witness } from "../model/report.ts";
 import type { Resource } from "../model/resource.ts";
-import type { Direction, Party, Rule } from "../model/rule.ts";
+import type { Direction, Rule, RulePeer } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
-import type { Portion } from "../paths/reach.ts";
+import type { ReachPortion } from "../paths/reach.ts";
 import type { Place } from "../util/errors.ts";
 
-/** What a check has to say. */
-export interface Verdict extends Partial<Pick<Finding, "notes" | "history" | "candidates">> {
+/** A check's description of one finding. */
+export interface FindingDetails extends Partial<Pick<Finding, "notes" | "history" | "gateway" | "candidates">> {
+  /** For an unresolved reference: a resource that was read matches it, though that gives it no single value. */
+  readonly hasMatch?: boolean;
   readonly severity: Severity;
   readonly summary: string;
   readonly remedy: string;
-  /** The sources to admit in place of the wrong ones, where those can be told. */
+  /** The sources to admit in place of the wrong ones, where they are known. */
   readonly sources?: readonly string[];
-  /** Left out, it is an example packet of the traffic. */
+  /** Defaults to an example packet of the traffic. */
   readonly witness?: Witness;
-  /** The rules behind it, live and declared. */
+  /** The live and declared rules that cause the finding. */
   readonly rules: readonly Rule[];
-  /** The traffic by reach, the portion with the highest grade first. Left out, it is the traffic that was judged. */
-  readonly portions?: readonly Portion[];
+  /** The traffic split by reach, most severe first. Defaults to the traffic given to `describe`. */
+  readonly portions?: readonly ReachPortion[];
 }
 
-/** Traffic that is a controller's doing. It is listed as accepted. */
-export interface ManagedShare {
+/** Traffic that a controller's rules decide. The report lists it as accepted. */
+export interface ManagedTraffic {
   readonly reason: string;
   readonly traffic: PacketSet;
 }
 
 /**
- * A finding in the making. Exceptions and more specific checks take their share of its traffic first,
- * and only then is it put into words, so that the words are about what is left.
+ * A possible finding. Exceptions and more specific checks take their part of its traffic first,
+ * so that `describe` words only what is left.
  */
-export interface Lead {
+export interface Candidate {
   readonly about: CheckedResource;
   readonly direction: Direction;
   readonly cause?: string;
   /** Left out for a finding that is not about packets. */
   readonly traffic?: PacketSet;
-  /** What would have been part of it, were it not a controller's. */
-  readonly managed?: readonly ManagedShare[];
-  /** Names for the groups in its traffic, where the resource's own rules may not spell them. Each is one peer. */
-  readonly parties?: readonly Party[];
-  /** What it takes from the checks that it claims from, where that is more than its traffic. */
+  /** Traffic left out of `traffic` because a controller manages it. */
+  readonly managed?: readonly ManagedTraffic[];
+  /** Names for the groups in the traffic, one group each, as the resource's own rules may not name them. */
+  readonly peers?: readonly RulePeer[];
+  /** The traffic taken from the checks in `claimsFrom`. Defaults to `traffic`. */
   readonly claim?: PacketSet;
-  /** Gives nothing when what is left does not amount to a finding. */
-  judge(traffic: PacketSet): Verdict | undefined;
+  /** Returns undefined when the remaining traffic does not amount to a finding. */
+  describe(traffic: PacketSet): FindingDetails | undefined;
 }
 
 export interface Check {
   readonly id: CheckId;
-  /** When it fires, for the manual and for help. */
+  /** When the check fires, for the manual and for help. */
   readonly summary: string;
-  /** How it is graded, in words. */
+  /** How severity is chosen, in words. */
   readonly grading: string;
-  /** Whether it can be judged from the desired state alone. */
+  /** Whether the check needs only the baseline, and so runs in `lint` too. */
   readonly lints: boolean;
-  /** One cause, one finding: these report only the traffic that this check leaves. */
+  /** Checks that report only the traffic that this one leaves, so that one cause gives one finding. */
   readonly claimsFrom?: readonly CheckId[];
-  run(context: Context): Lead[];
+  run(context: CheckContext): Candidate[];
 }
 
-export function resourceOf({ about }: Lead): Resource & { readonly place?: Place } {
+export function resourceOf({ about }: Candidate): Resource & { readonly place?: Place } {
   return "firewall" in about ? about.firewall : about;
 }

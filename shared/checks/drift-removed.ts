@@ -1,11 +1,11 @@
-import type { Subject } from "../analysis/subjects.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Policy } from "../model/policy.ts";
-import { DIRECTIONS, type Direction, literalsOf, type Party, type Rule, trafficOf } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Lead } from "./check.ts";
-import { Attribution, withoutShares } from "./controllers/drift.ts";
+import type { Candidate, Check } from "./check.ts";
+import { DriftAttribution, subtractManaged } from "./controllers/attribution.ts";
 import { describeTraffic, ruleLabel } from "./wording.ts";
 
 export const driftRemoved: Check = {
@@ -13,29 +13,29 @@ export const driftRemoved: Check = {
   summary: "A firewall drops traffic that its baseline admits.",
   grading: "medium",
   lints: false,
-  run: ({ subjects, baseline }) =>
-    subjects.flatMap((subject) => DIRECTIONS.flatMap((direction) => removed(subject, direction, baseline) ?? [])),
+  run: ({ firewallContexts, baseline }) =>
+    firewallContexts.flatMap((fw) => DIRECTIONS.flatMap((direction) => findRemoved(fw, direction, baseline) ?? [])),
 };
 
-function removed(subject: Subject, direction: Direction, baseline: Baseline): Lead | undefined {
-  const live = subject.firewall[direction];
-  const declared = subject.declared?.[direction];
+function findRemoved(fw: FirewallContext, direction: Direction, baseline: Baseline): Candidate | undefined {
+  const live = fw.firewall[direction];
+  const declared = fw.declared?.[direction];
   if (!declared) return undefined;
-  const missing = declared.admitted.subtract(live.possible).subtract(lastKnown(declared));
-  const attribution = missing.isEmpty() ? undefined : new Attribution(subject, direction, baseline);
-  // What only a controller's deny rule keeps out.
-  const managed = attribution?.shares(missing.intersect(attribution.byHand.possible), "deny") ?? [];
+  const missing = declared.admitted.subtract(live.possible).subtract(lastKnownTraffic(declared));
+  const attribution = missing.isEmpty() ? undefined : new DriftAttribution(fw, direction, baseline);
+  // Traffic that only a controller's deny rule drops.
+  const managed = attribution?.managedParts(missing.intersect(attribution.byHand.possible), "deny") ?? [];
   return {
-    about: subject,
+    about: fw,
     direction,
-    traffic: withoutShares(missing, managed),
+    traffic: subtractManaged(missing, managed),
     managed,
-    judge(lost) {
+    describe(lost) {
       const wanted = declared.deciding(lost);
       const denies = live.deciding(lost).filter((rule) => rule.action === "deny" && !rule.builtin);
       return {
         severity: "medium",
-        summary: `${subject.firewall.name} drops ${describeTraffic(lost, direction, wanted)}, which its baseline allows`,
+        summary: `${fw.firewall.name} drops ${describeTraffic(lost, direction, wanted)}, which its baseline allows`,
         remedy:
           denies.length > 0
             ? `Allow this traffic ahead of ${listOf(denies.map(ruleLabel))} or, if it is not needed, take it out of the baseline.`
@@ -47,7 +47,9 @@ function removed(subject: Subject, direction: Direction, baseline: Baseline): Le
 }
 
 /** An unresolved reference may still have a last known value. Its absence is no drift, as it may have changed since. */
-function lastKnown({ rules }: Policy): PacketSet {
-  const doubtful = (rule: Rule): Party[] => literalsOf(rule.remote).filter(({ unresolved }) => unresolved);
-  return PacketSet.union(rules.flatMap((rule) => doubtful(rule).map(({ endpoints }) => trafficOf(rule, endpoints))));
+function lastKnownTraffic({ rules }: Policy): PacketSet {
+  const unresolvedPeers = (rule: Rule): RulePeer[] => flattenPeers(rule.remote).filter(({ unresolved }) => unresolved);
+  return PacketSet.union(
+    rules.flatMap((rule) => unresolvedPeers(rule).map(({ endpoints }) => trafficOf(rule, endpoints))),
+  );
 }

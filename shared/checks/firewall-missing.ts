@@ -1,10 +1,10 @@
-import type { Context } from "../analysis/context.ts";
-import { candidateScopes } from "../analysis/placement.ts";
+import type { CheckContext } from "../analysis/context.ts";
+import { findPossibleScopes } from "../analysis/placement.ts";
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { describeMatch } from "../model/match.ts";
 import { ESTATE } from "../model/resource.ts";
 import { uniqueBy } from "../util/collections.ts";
-import type { Check, Lead } from "./check.ts";
+import type { Candidate, Check } from "./check.ts";
 
 export const firewallMissing: Check = {
   id: "firewall-missing",
@@ -14,20 +14,20 @@ export const firewallMissing: Check = {
   run: (context) =>
     uniqueBy(context.unmatched, ({ source, id }) => `${source} ${id}`)
       .filter((entry) => !entry.unnamed && entry.matches.length > 0 && wasLookedFor(entry, context))
-      .map(toLead),
+      .map(toCandidate),
 };
 
-function wasLookedFor(entry: DesiredFirewall, { scopes, baseline }: Context): boolean {
-  const { read, unread } = candidateScopes(entry, scopes, baseline.scopes);
+function wasLookedFor(entry: DesiredFirewall, { scopes, baseline }: CheckContext): boolean {
+  const { read, unread } = findPossibleScopes(entry, scopes, baseline.scopes);
   return read.length > 0 && unread.length === 0;
 }
 
-function toLead(entry: DesiredFirewall): Lead {
+function toCandidate(entry: DesiredFirewall): Candidate {
   const { id, name, kind, tags, place, matches, rules } = entry;
   return {
     about: { id, name, kind, tags, place, scope: ESTATE, networks: [] },
     direction: "ingress",
-    judge: () => ({
+    describe: () => ({
       severity: "medium",
       summary: `${name} is in the baseline, but no firewall has ${matches.map(describeMatch).join(", or ")}`,
       remedy:

@@ -1,15 +1,15 @@
-import type { Context } from "../analysis/context.ts";
+import type { CheckContext } from "../analysis/context.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import type { Rule } from "../model/rule.ts";
-import { type Breach, breachesOf, rulingsAt } from "../paths/flows/breach.ts";
-import { docketOf } from "../paths/flows/docket.ts";
-import type { RulesOf } from "../paths/flows/passage.ts";
-import type { Trial } from "../paths/flows/trial.ts";
+import { resolvedFlows } from "../paths/flows/all-flows.ts";
+import type { RulesOf } from "../paths/flows/flow-path.ts";
+import type { ResolvedFlow } from "../paths/flows/resolved-flow.ts";
+import { findDecisions, findViolations, type Violation } from "../paths/flows/violation.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Lead, Verdict } from "./check.ts";
-import { allBreaches, type Charge, toLeads } from "./flows/leads.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
+import { allViolations, toCandidates, type ViolationSummary } from "./flows/flow-candidates.ts";
 
 export const flowForbidden: Check = {
   id: "flow-forbidden",
@@ -19,41 +19,41 @@ export const flowForbidden: Check = {
   run,
 };
 
-function run(context: Context): Lead[] {
-  const { rulesOf } = docketOf(context);
-  const beyondMode = memoise((trial: Trial) =>
-    trial.mode?.rules.size ? breachesOf(without(trial), except(trial, rulesOf)) : undefined,
+function run(context: CheckContext): Candidate[] {
+  const { rulesOf } = resolvedFlows(context);
+  const violationsWithoutMode = memoise((flow: ResolvedFlow) =>
+    flow.mode?.rules.size ? findViolations(withoutMode(flow), excludeModeRules(flow, rulesOf)) : undefined,
   );
-  // What is open even without a known mode's rule has another cause, and the mode must not excuse it.
-  const breaches = allBreaches(context, "forbid").map((breach): Breach => {
-    const others = beyondMode(breach.trial);
-    if (!others) return { ...breach, trial: without(breach.trial) };
-    return others.find(({ about }) => about === breach.about) ?? breach;
+  // A flow that is open even without a known mode's rule has another cause, which the mode must not excuse.
+  const violations = allViolations(context, "forbid").map((violation): Violation => {
+    const others = violationsWithoutMode(violation.flow);
+    if (!others) return { ...violation, flow: withoutMode(violation.flow) };
+    return others.find(({ about }) => about === violation.about) ?? violation;
   });
-  return toLeads(breaches, verdictOn);
+  return toCandidates(violations, describeForbidden);
 }
 
-function without(trial: Trial): Trial {
-  return { ...trial, mode: undefined };
+function withoutMode(flow: ResolvedFlow): ResolvedFlow {
+  return { ...flow, mode: undefined };
 }
 
-function except({ mode }: Trial, rulesOf: RulesOf): RulesOf {
+function excludeModeRules({ mode }: ResolvedFlow, rulesOf: RulesOf): RulesOf {
   return (firewall, direction) => rulesOf(firewall, direction).filter((rule) => !mode?.rules.has(rule));
 }
 
-function verdictOn({ breaches, traffic, from, to, label }: Charge): Verdict {
-  const rulings = breaches.flatMap(({ passage, faults, direction }) =>
-    passage
-      .gatesFor(faults)
-      .filter((gate) => !gate.atEdge && gate.direction === direction)
-      .flatMap((gate) => rulingsAt(passage, gate, faults)),
+function describeForbidden({ violations, traffic, from, to, label }: ViolationSummary): FindingDetails {
+  const decisions = violations.flatMap(({ path, faults, direction }) =>
+    path
+      .hopsFor(faults)
+      .filter((hop) => !hop.atEdge && hop.direction === direction)
+      .flatMap((hop) => findDecisions(path, hop, faults)),
   );
   const allows = (rules: readonly Rule[]): Rule[] => rules.filter(({ action }) => action === "allow");
-  const openers = unique(rulings.filter(({ rules }) => allows(rules).length > 0).map(({ firewall }) => firewall));
-  const rules = unique(rulings.flatMap((ruling) => allows(ruling.rules)));
+  const openers = unique(decisions.filter(({ rules }) => allows(rules).length > 0).map(({ firewall }) => firewall));
+  const rules = unique(decisions.flatMap((decision) => allows(decision.rules)));
   const services = describeServices(traffic);
   const summary = `${from} can reach ${to} on ${services}${label}`;
-  const mode = breaches.every(({ trial }) => trial.mode) ? breaches[0]?.trial.mode : undefined;
+  const mode = violations.every(({ flow }) => flow.mode) ? violations[0]?.flow.mode : undefined;
   if (mode) {
     return {
       severity: mode.severity,

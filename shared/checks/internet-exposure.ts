@@ -1,24 +1,24 @@
-import { Breadth } from "../analysis/breadth.ts";
-import { clusterPortsOf, knownServicesOf } from "../analysis/clusters/cluster-ports.ts";
-import type { Subject } from "../analysis/subjects.ts";
-import { examplePacket, labelsIn } from "../model/describe/traffic.ts";
+import { findClusterPorts, findKnownServices } from "../analysis/clusters/cluster-ports.ts";
+import { ExposureThreshold } from "../analysis/exposure-threshold.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import { examplePacket, peerLabels } from "../model/describe/traffic.ts";
 import type { Scope } from "../model/estate.ts";
 import { grantsAccess } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";
 import { type Rule, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { Arrivals } from "../paths/arrivals.ts";
-import { mapOf } from "../paths/map.ts";
-import { assess } from "../paths/reach.ts";
-import { witnessFor } from "../paths/witness.ts";
+import { IngressIndex } from "../paths/ingress-paths.ts";
+import { mapOf } from "../paths/network-map.ts";
+import { assessReach } from "../paths/reach.ts";
+import { findWitness } from "../paths/witness.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
-import type { Check, Lead, Verdict } from "./check.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
 import { Grader } from "./exposure/grade.ts";
-import { type Hidden, hiddenExposure, trafficIn } from "./exposure/hidden.ts";
-import { type Ranked, rankShares } from "./exposure/ranking.ts";
-import { unguardedLeads } from "./exposure/unguarded.ts";
-import { adviceOn, hiddenNote, notesOn, summaryOf } from "./exposure/wording.ts";
+import { findProxiedExposure, type ProxiedExposure, proxiedTraffic } from "./exposure/proxied.ts";
+import { type GradedShare, gradeShares } from "./exposure/ranking.ts";
+import { findUnguarded } from "./exposure/unguarded.ts";
+import { exposureNotes, exposureRemedy, exposureSummary, proxiedNote } from "./exposure/wording.ts";
 
 export const internetExposure: Check = {
   id: "internet-exposure",
@@ -27,65 +27,68 @@ export const internetExposure: Check = {
   grading: "by port and reach",
   lints: true,
   run(context) {
-    const { subjects, baseline } = context;
+    const { firewallContexts, baseline } = context;
     const grader = new Grader(baseline.exposure.sensitive);
-    const arrivalsIn = memoise((scope: Scope) => new Arrivals(mapOf(scope), baseline.networks));
-    const guarded = subjects.flatMap((subject): Lead[] => {
-      const { firewall, breadth, scope } = subject;
+    const ingressIndex = memoise((scope: Scope) => new IngressIndex(mapOf(scope), baseline.networks));
+    const guarded = firewallContexts.flatMap((fw): Candidate[] => {
+      const { firewall, threshold, scope } = fw;
       if (!grantsAccess(firewall)) return [];
-      const hidden = hiddenExposure(subject, context);
-      const open = breadth.exposedBy(firewall.ingress);
-      const traffic = hidden.length > 0 ? open.union(trafficIn(hidden)) : open;
+      const proxied = findProxiedExposure(fw, context);
+      const open = threshold.exposedBy(firewall.ingress);
+      const traffic = proxied.length > 0 ? open.union(proxiedTraffic(proxied)) : open;
       if (traffic.isEmpty()) return [];
-      const own = grader.including(clusterPortsOf(subject, context), knownServicesOf(subject, context));
-      const exposure = { subject, open, hidden, grader: own };
+      const own = grader.including(findClusterPorts(fw, context), findKnownServices(fw, context));
+      const exposure = { fw, open, proxied, grader: own };
       // An exception for some sources can leave too few to count.
-      const judge = (left: PacketSet): Verdict | undefined =>
-        verdictOn(left === traffic ? left : breadth.broadPart(left), exposure, arrivalsIn(scope));
-      return [{ about: subject, direction: "ingress", traffic, judge }];
+      const describe = (left: PacketSet): FindingDetails | undefined =>
+        describeExposure(left === traffic ? left : threshold.broadPart(left), exposure, ingressIndex(scope));
+      return [{ about: fw, direction: "ingress", traffic, describe }];
     });
-    const anywhere = new Breadth(baseline.exposure);
-    return [...guarded, ...context.scopes.flatMap((scope) => unguardedLeads(arrivalsIn(scope), anywhere, grader))];
+    const defaultThreshold = new ExposureThreshold(baseline.exposure);
+    return [
+      ...guarded,
+      ...context.scopes.flatMap((scope) => findUnguarded(ingressIndex(scope), defaultThreshold, grader)),
+    ];
   },
 };
 
 interface Exposure {
-  readonly subject: Subject;
-  /** What the firewall's own rules open. */
+  readonly fw: FirewallContext;
+  /** The traffic that the firewall's own rules open. */
   readonly open: PacketSet;
-  readonly hidden: readonly Hidden[];
+  readonly proxied: readonly ProxiedExposure[];
   readonly grader: Grader;
 }
 
-function verdictOn(
+function describeExposure(
   traffic: PacketSet,
-  { subject, open, grader, ...exposure }: Exposure,
-  index: Arrivals,
-): Verdict | undefined {
+  { fw, open, grader, ...exposure }: Exposure,
+  index: IngressIndex,
+): FindingDetails | undefined {
   if (traffic.isEmpty()) return undefined;
-  const { firewall, breadth, declared } = subject;
-  const hidden = exposure.hidden.filter((each) => each.traffic.overlaps(traffic));
-  const assessment = assess(index, firewall, traffic, breadth);
-  const ranked = rankShares(assessment, grader);
-  const top = ranked[0] as Ranked;
-  const byRules = exposure.hidden.length > 0 ? traffic.intersect(open) : traffic;
+  const { firewall, threshold, declared } = fw;
+  const proxied = exposure.proxied.filter((each) => each.traffic.overlaps(traffic));
+  const assessment = assessReach(index, firewall, traffic, threshold);
+  const ranked = gradeShares(assessment, grader);
+  const top = ranked[0] as GradedShare;
+  const byRules = exposure.proxied.length > 0 ? traffic.intersect(open) : traffic;
   const rules = unique([
-    ...blame(firewall.ingress, byRules, subject),
-    ...hidden.flatMap((each) => each.rules),
-    ...blame(declared?.ingress, byRules, subject),
+    ...findCausingRules(firewall.ingress, byRules, fw),
+    ...proxied.flatMap((each) => each.rules),
+    ...findCausingRules(declared?.ingress, byRules, fw),
   ]);
-  const arrivals = top.through.length > 0 ? top.through : assessment.arrivals;
-  const labels = labelsIn(rules);
-  // A host firewall has no path, but its example should still be for something that listens there.
+  const paths = top.through.length > 0 ? top.through : assessment.paths;
+  const labels = peerLabels(rules);
+  // A host firewall has no path, but its example packet should still be for a service that listens there.
   const packet = grader.known && examplePacket(top.worst.intersect(grader.named), labels);
   const witness = packet
     ? { packet }
-    : witnessFor({ ...top, traffic: top.worst }, grader.named, { ...assessment, arrivals }, labels);
+    : findWitness({ ...top, traffic: top.worst }, grader.named, { ...assessment, paths }, labels);
   return {
     severity: top.severity,
-    summary: summaryOf(top, grader),
-    notes: [...hiddenNote(hidden), ...notesOn(ranked, assessment, index, witness)],
-    ...adviceOn(firewall, ranked, assessment, hidden, index),
+    summary: exposureSummary(top, grader),
+    notes: [...proxiedNote(proxied), ...exposureNotes(ranked, assessment, index, witness)],
+    ...exposureRemedy(firewall, ranked, assessment, proxied, index),
     rules,
     witness,
     portions: ranked.map(({ reach, traffic, site }) => ({ reach, traffic, site })),
@@ -93,13 +96,17 @@ function verdictOn(
 }
 
 /** An office range on the same port as `0.0.0.0/0` admits some of the same packets, but is not the cause. */
-function blame(policy: Policy | undefined, traffic: PacketSet, { breadth, firewall }: Subject): Rule[] {
+function findCausingRules(
+  policy: Policy | undefined,
+  traffic: PacketSet,
+  { threshold, firewall }: FirewallContext,
+): Rule[] {
   if (!policy) return [];
   const allows = policy.deciding(traffic).filter((rule) => rule.action === "allow" && !rule.builtin);
-  const broad = new Set(allows.filter((rule) => rule.remote.some(({ endpoints }) => breadth.isBroad(endpoints))));
+  const broad = new Set(allows.filter((rule) => rule.remote.some(({ endpoints }) => threshold.isBroad(endpoints))));
   if (broad.size === allows.length) return allows;
   // Narrow declared rules are a cause only if the baseline itself adds them up to a broad range.
-  const caused = policy === firewall.ingress ? traffic : traffic.intersect(breadth.exposedBy(policy));
+  const caused = policy === firewall.ingress ? traffic : traffic.intersect(threshold.exposedBy(policy));
   const unexplained = caused.subtract(PacketSet.union([...broad].map((rule) => trafficOf(rule))));
   return allows.filter((rule) => broad.has(rule) || (!unexplained.isEmpty() && trafficOf(rule).overlaps(unexplained)));
 }

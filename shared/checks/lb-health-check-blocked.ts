@@ -1,69 +1,74 @@
 import type { Balancer, TargetGroup } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
-import { telling } from "../model/describe/traffic.ts";
+import { preferredExamples } from "../model/describe/traffic.ts";
 import type { Hop } from "../model/report.ts";
 import { toAddresses } from "../packets/address.ts";
+import { AZURE_LOAD_BALANCER, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { AZURE_LOAD_BALANCER, VIRTUAL_NETWORK } from "../packets/peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { TCP } from "../packets/service.ts";
-import { addressOf, type End } from "../paths/end.ts";
-import { only } from "../paths/gate.ts";
-import type { NetworkMap } from "../paths/map.ts";
-import { between, type Passage } from "../paths/passage.ts";
-import { AZURE_PROBE, checkedGroupsOf, checkersOf } from "../paths/probes.ts";
-import { type Batch, batchesOf, innerPassage } from "../paths/ways.ts";
-import { witnessOf } from "../paths/witness.ts";
+import { classifyTargets, pathToTarget, type TargetClass } from "../paths/balancer-paths.ts";
+import { addressOf, type Endpoint } from "../paths/endpoint.ts";
+import { AZURE_PROBE, findProbeSources, probedGroups } from "../paths/health-checks.ts";
+import { single } from "../paths/hop-filter.ts";
+import type { NetworkMap } from "../paths/network-map.ts";
+import { type Path, privatePath } from "../paths/path.ts";
+import { buildWitness } from "../paths/witness.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Verdict } from "./check.ts";
-import { balancerLeads, type Fault, nameEnds, obstacleIn } from "./lb-leads.ts";
+import type { Check, FindingDetails } from "./check.ts";
+import { type BalancerFault, checkBalancers, describeBlocker, listNames } from "./lb-common.ts";
 
 export const lbHealthCheckBlocked: Check = {
   id: "lb-health-check-blocked",
   summary: "A load balancer's health check is refused on the way to a target.",
   grading: "medium",
   lints: false,
-  run: (context) => balancerLeads(context, refusedProbes, verdictOn),
+  run: (context) => checkBalancers(context, findRefusedProbes, describeRefusal),
 };
 
 interface Probe {
-  readonly from: End;
-  readonly passage: Passage;
+  readonly from: Endpoint;
+  readonly path: Path;
 }
 
-interface RefusedProbe extends Fault, Probe {
-  readonly batch: Batch;
+interface RefusedProbe extends BalancerFault, Probe {
+  readonly targets: TargetClass;
   readonly port: number;
 }
 
-/** Azure counts the probe's address into `VirtualNetwork` too. It is called refused only if it is so either way. */
+/** Azure counts the probe's address into `VirtualNetwork` too. A probe is refused only if both forms are. */
 const AZURE_PROBES = [AZURE_PROBE, { ...AZURE_PROBE, peers: AZURE_LOAD_BALANCER.union(VIRTUAL_NETWORK) }];
 
-function refusedAt({ end }: Batch, port: number, group: TargetGroup, balancer: Balancer, map: NetworkMap): Probe[] {
-  const isRefused = ({ from, passage }: Probe): boolean =>
-    !passage.senders(TCP, port).possible.overlaps(from.addresses);
+function probeTarget(
+  { end }: TargetClass,
+  port: number,
+  group: TargetGroup,
+  balancer: Balancer,
+  map: NetworkMap,
+): Probe[] {
+  const isRefused = ({ from, path }: Probe): boolean => !path.senders(TCP, port).possible.overlaps(from.addresses);
   if (balancer.type !== "azure")
-    return checkersOf(map, balancer, group, end)
-      .map((from) => ({ from, passage: innerPassage(from, end) }))
+    return findProbeSources(map, balancer, group, end)
+      .map((from) => ({ from, path: pathToTarget(from, end) }))
       .filter(isRefused);
-  const probes = end.family === "ipv4" ? AZURE_PROBES.map((from) => ({ from, passage: between(from, end) })) : [];
+  const probes = end.family === "ipv4" ? AZURE_PROBES.map((from) => ({ from, path: privatePath(from, end) })) : [];
   return probes.every(isRefused) ? probes.slice(0, 1) : [];
 }
 
-function refusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] {
-  return checkedGroupsOf(balancer)
-    .flatMap((group) => batchesOf(map, balancer, group).map((batch) => ({ group, batch })))
-    .flatMap(({ group, batch }) => {
-      const port = batch.target.healthPort;
+function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] {
+  return probedGroups(balancer)
+    .flatMap((group) => classifyTargets(map, balancer, group).map((targets) => ({ group, targets })))
+    .flatMap(({ group, targets }) => {
+      const port = targets.target.healthPort;
       if (port === undefined) return [];
-      return refusedAt(batch, port, group, balancer, map).map((probe) => {
-        const traffic = PacketSet.of({ protocol: only(TCP), source: probe.from.addresses, port: only(port) });
-        return { ...probe, batch, port, traffic };
+      return probeTarget(targets, port, group, balancer, map).map((probe) => {
+        const traffic = PacketSet.of({ protocol: single(TCP), source: probe.from.addresses, port: single(port) });
+        return { ...probe, targets, port, traffic };
       });
     });
 }
 
-/** A balancer's addresses change, so it is its group or its subnets that must be admitted. */
+/** A balancer's addresses change, so its group or its subnets must be admitted. */
 function sourceToAdmit(faults: readonly RefusedProbe[], balancer: Balancer): string {
   if (balancer.type === "azure") return "AzureLoadBalancer";
   if (balancer.firewalls.length > 0) return `the security group of ${balancer.name}`;
@@ -71,9 +76,13 @@ function sourceToAdmit(faults: readonly RefusedProbe[], balancer: Balancer): str
   return `the subnets of ${balancer.name}${subnets.length > 0 ? ` (${listOf(subnets)})` : ""}`;
 }
 
-function verdictOn(faults: readonly [RefusedProbe, ...RefusedProbe[]], left: PacketSet, balancer: Balancer): Verdict {
-  const [{ from, passage, batch, port, traffic }] = faults;
-  const packet = telling(traffic.intersect(left)).first();
+function describeRefusal(
+  faults: readonly [RefusedProbe, ...RefusedProbe[]],
+  left: PacketSet,
+  balancer: Balancer,
+): FindingDetails {
+  const [{ from, path, targets, port, traffic }] = faults;
+  const packet = preferredExamples(traffic.intersect(left)).first();
   const start: Hop = {
     kind: "load-balancer",
     id: balancer.id,
@@ -81,17 +90,17 @@ function verdictOn(faults: readonly [RefusedProbe, ...RefusedProbe[]], left: Pac
     outcome: "passes",
     detail: `it checks from ${addressOf(from)}`,
   };
-  const witness = packet && witnessOf(packet, batch.end, [start, ...passage.hopsFrom(packet.source, TCP, port)]);
+  const witness = packet && buildWitness(packet, targets.end, [start, ...path.hopsFrom(packet.source, TCP, port)]);
   const consequence =
     balancer.type === "azure" || balancer.type === "classic"
       ? "A target that fails its check gets no traffic."
       : "A target that fails its check gets no traffic, unless all do: then the balancer sends to all, healthy or not.";
   return {
     severity: "medium",
-    summary: `The health check of ${balancer.name} (${describeServices(left)}) cannot reach ${nameEnds(faults.flatMap((each) => each.batch.ends))}`,
+    summary: `The health check of ${balancer.name} (${describeServices(left)}) cannot reach ${listNames(faults.flatMap((each) => each.targets.ends))}`,
     notes: [consequence],
-    remedy: `Let ${sourceToAdmit(faults, balancer)} reach ${describeServices(left)} of the targets: ${obstacleIn(witness)} stops it.`,
-    rules: passage.rules(traffic).filter(({ action, builtin }) => action === "deny" && !builtin),
+    remedy: `Let ${sourceToAdmit(faults, balancer)} reach ${describeServices(left)} of the targets: ${describeBlocker(witness)} stops it.`,
+    rules: path.rules(traffic).filter(({ action, builtin }) => action === "deny" && !builtin),
     witness,
   };
 }

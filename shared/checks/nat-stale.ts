@@ -1,6 +1,6 @@
 import type { AddressBook } from "../analysis/addresses/address-book.ts";
 import { inferHistories } from "../analysis/addresses/nat-inference.ts";
-import type { Subject } from "../analysis/subjects.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import type { Policy } from "../model/policy.ts";
 import type { AddressHistory } from "../model/report.ts";
@@ -8,9 +8,9 @@ import {
   DIRECTIONS,
   type Direction,
   endpointsOf,
-  literalsOf,
-  type Party,
+  flattenPeers,
   type Rule,
+  type RulePeer,
   remoteField,
   trafficOf,
 } from "../model/rule.ts";
@@ -19,8 +19,8 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { dayOf } from "../util/time.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Lead, Verdict } from "./check.ts";
-import { admits } from "./wording.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
+import { admitVerb } from "./wording.ts";
 
 export const natStale: Check = {
   id: "nat-stale",
@@ -28,88 +28,85 @@ export const natStale: Check = {
   grading: "high, or medium while the address is still ours",
   lints: false,
   claimsFrom: ["drift-added", "drift-removed", "internet-exposure", "nat-missing"],
-  run: ({ subjects, addresses }) =>
-    subjects.flatMap((subject) => DIRECTIONS.flatMap((direction) => leadsFor(subject, direction, addresses))),
+  run: ({ firewallContexts, addresses }) =>
+    firewallContexts.flatMap((fw) => DIRECTIONS.flatMap((direction) => findStale(fw, direction, addresses))),
 };
 
-/** A rule's trust in one stale address. */
-interface Mention {
+/** One allow rule's use of one stale address. */
+interface StaleUse {
   readonly rule: Rule;
-  readonly party: Party;
+  readonly peer: RulePeer;
   readonly traffic: PacketSet;
   readonly history: AddressHistory;
 }
 
-function leadsFor(subject: Subject, direction: Direction, addresses: AddressBook): Lead[] {
-  const inferred = inferHistories(subject, direction, addresses);
+function findStale(fw: FirewallContext, direction: Direction, addresses: AddressBook): Candidate[] {
+  const inferred = inferHistories(fw, direction, addresses);
   if (inferred.size === 0 && addresses.stale.isEmpty()) return [];
-  const mentions = present([subject.firewall[direction], subject.declared?.[direction]]).flatMap((policy) =>
-    mentionsIn(policy, (party) => {
-      const [known, guessed] = [addresses.historyOf(party.endpoints), inferred.get(party)];
+  const uses = present([fw.firewall[direction], fw.declared?.[direction]]).flatMap((policy) =>
+    findStaleUses(policy, (peer) => {
+      const [known, guessed] = [addresses.historyOf(peer.endpoints), inferred.get(peer)];
       // The baseline knows best which gateway is meant to take over.
       return known && guessed ? { ...known, successors: guessed.successors } : (known ?? guessed);
     }),
   );
-  return [...groupBy(mentions, ({ history }) => history.address).values()].map((same) =>
-    toLead(subject, direction, same),
-  );
+  return [...groupBy(uses, ({ history }) => history.address).values()].map((same) => toCandidate(fw, direction, same));
 }
 
-function mentionsIn(policy: Policy, historyOf: (party: Party) => AddressHistory | undefined): Mention[] {
+function findStaleUses(policy: Policy, historyOf: (peer: RulePeer) => AddressHistory | undefined): StaleUse[] {
   return policy.rules.flatMap((rule) =>
     rule.action === "deny"
       ? []
-      : literalsOf(rule.remote).flatMap((party) => {
-          const history = historyOf(party);
-          const traffic = history && trafficOf(rule, party.endpoints).intersect(policy.admitted);
-          return history && traffic && !traffic.isEmpty() ? [{ rule, party, traffic, history }] : [];
+      : flattenPeers(rule.remote).flatMap((peer) => {
+          const history = historyOf(peer);
+          const traffic = history && trafficOf(rule, peer.endpoints).intersect(policy.admitted);
+          return history && traffic && !traffic.isEmpty() ? [{ rule, peer, traffic, history }] : [];
         }),
   );
 }
 
-/** A broad rule is a cause of its own, and its finding is not to have holes where these addresses were. */
-function openToAll({ firewall, breadth }: Subject, direction: Direction): PacketSet {
+/** A broad rule is a separate cause. Its traffic is not claimed, or its finding would have holes at these addresses. */
+function openToAll({ firewall, threshold }: FirewallContext, direction: Direction): PacketSet {
   const { rules, admitted } = firewall[direction];
-  const broad = rules.filter(({ action, remote }) => action === "allow" && breadth.isBroad(endpointsOf(remote)));
+  const broad = rules.filter(({ action, remote }) => action === "allow" && threshold.isBroad(endpointsOf(remote)));
   return PacketSet.union(broad.map((rule) => trafficOf(rule))).intersect(admitted);
 }
 
-function toLead(subject: Subject, direction: Direction, mentions: readonly Mention[]): Lead {
-  const { history } = mentions[0] as Mention;
+function toCandidate(fw: FirewallContext, direction: Direction, uses: readonly StaleUse[]): Candidate {
+  const { history } = uses[0] as StaleUse;
   const field = remoteField(direction);
-  const traffic = PacketSet.union(mentions.map((mention) => mention.traffic));
+  const traffic = PacketSet.union(uses.map((use) => use.traffic));
   const bySuccessors = traffic.ignoring(field).where({ [field]: cidrs(history.successors) });
   // Rules may name only some addresses of a prefix.
-  const named = unique(mentions.flatMap(({ party }) => toAddresses(party.endpoints)));
-  const live = subject.firewall[direction];
+  const named = unique(uses.flatMap(({ peer }) => toAddresses(peer.endpoints)));
+  const live = fw.firewall[direction];
   const lockedOut = history.successors.filter(
     (address) => !live.possible.covers(bySuccessors.where({ [field]: cidr(address) })),
   );
   return {
-    about: subject,
+    about: fw,
     direction,
     cause: history.address,
     traffic,
-    claim: traffic.union(bySuccessors).subtract(openToAll(subject, direction)),
-    judge(left): Verdict {
-      const { name } = subject.firewall;
+    claim: traffic.union(bySuccessors).subtract(openToAll(fw, direction)),
+    describe(left): FindingDetails {
+      const { name } = fw.firewall;
       const isLive = live.admitted.overlaps(left);
-      const what = `${admits(direction)} ${describeServices(left)} ${direction === "ingress" ? "from" : "to"} ${listOf(named)}`;
+      const what = `${admitVerb(direction)} ${describeServices(left)} ${direction === "ingress" ? "from" : "to"} ${listOf(named)}`;
       const declaredNow =
-        subject.declared?.[direction]
-          ?.deciding(bySuccessors)
-          .filter((rule) => rule.action === "allow" && !rule.builtin) ?? [];
+        fw.declared?.[direction]?.deciding(bySuccessors).filter((rule) => rule.action === "allow" && !rule.builtin) ??
+        [];
       return {
         severity: history.custody === "held" ? "medium" : "high",
-        summary: `${isLive ? name : `The baseline of ${name}`} still ${what}, ${whoseItWas(history)}`,
+        summary: `${isLive ? name : `The baseline of ${name}`} still ${what}, ${describeOrigin(history)}`,
         notes: present([
-          wayIn(history, isLive),
+          custodyNote(history, isLive),
           lockOutNote(history, lockedOut, direction),
           history.inferred ? INFERRED : undefined,
         ]),
-        remedy: remedyFor(listOf(named, 16), history, isLive ? lockedOut : history.successors, mentions),
+        remedy: buildRemedy(listOf(named, 16), history, isLive ? lockedOut : history.successors, uses),
         sources: isLive ? lockedOut : history.successors,
-        rules: unique([...mentions.map(({ rule }) => rule), ...declaredNow]),
+        rules: unique([...uses.map(({ rule }) => rule), ...declaredNow]),
         history,
       };
     },
@@ -119,13 +116,13 @@ function toLead(subject: Subject, direction: Direction, mentions: readonly Menti
 const INFERRED =
   "This is inferred, as no scan saw the gateway with that address: it has exactly the traffic that is meant for the gateway.";
 
-function whoseItWas({ gateway, goneAt }: AddressHistory): string {
+function describeOrigin({ gateway, goneAt }: AddressHistory): string {
   return goneAt
     ? `which NAT gateway ${gateway.name} gave up by ${dayOf(goneAt)}`
     : `which seems to be an old address of NAT gateway ${gateway.name}`;
 }
 
-function wayIn({ custody }: AddressHistory, isLive: boolean): string {
+function custodyNote({ custody }: AddressHistory, isLive: boolean): string {
   const when = isLive ? "is let in" : "would be let in once the baseline is applied";
   if (custody === "held") return `The address is still ours. If it is released, whoever is handed it next ${when}.`;
   if (custody === "released") return `The address was released, so whoever is handed it next ${when}.`;
@@ -145,15 +142,15 @@ function lockOutNote(
   return `${now(lockedOut)} not allowed, so ${effect}.`;
 }
 
-function remedyFor(
+function buildRemedy(
   address: string,
   { successors }: AddressHistory,
   toAdd: readonly string[],
-  mentions: readonly Mention[],
+  uses: readonly StaleUse[],
 ): string {
   const lists = unique(
-    mentions.flatMap(({ rule, party }) =>
-      rule.remote.filter((outer) => outer.id && outer.entries?.includes(party)).map(({ id }) => id),
+    uses.flatMap(({ rule, peer }) =>
+      rule.remote.filter((outer) => outer.id && outer.entries?.includes(peer)).map(({ id }) => id),
     ),
   );
   const where = lists.length > 0 ? ` in prefix list ${listOf(present(lists))}` : "";

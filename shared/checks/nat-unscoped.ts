@@ -1,16 +1,16 @@
-import { dutiesIn, type NatDuty } from "../analysis/addresses/nat-duties.ts";
-import type { NatRules } from "../analysis/clusters/nat-rules.ts";
-import type { Subject } from "../analysis/subjects.ts";
+import { findNatSourceRules, type NatSourceRule } from "../analysis/addresses/nat-sources.ts";
+import type { ProfileNatRules } from "../analysis/clusters/nat-rules.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import { isNamed } from "../baseline/model/profile.ts";
 import { describeServices } from "../model/describe/phrases.ts";
-import { exactly } from "../model/match.ts";
-import { type Party, type Rule, trafficOf } from "../model/rule.ts";
+import { escapeGlob } from "../model/match.ts";
+import { type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { toAddresses } from "../packets/address.ts";
+import { ANYONE } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { ANYONE } from "../packets/peers.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { capitalise, listOf } from "../util/words.ts";
-import type { Check, Lead } from "./check.ts";
+import type { Candidate, Check } from "./check.ts";
 
 export const natUnscoped: Check = {
   id: "nat-unscoped",
@@ -18,57 +18,62 @@ export const natUnscoped: Check = {
   grading: "high",
   lints: true,
   claimsFrom: ["drift-added", "internet-exposure"],
-  run: ({ subjects }) => subjects.flatMap(leadsFor),
+  run: ({ firewallContexts }) => firewallContexts.flatMap(findUnscoped),
 };
 
-function leadsFor(subject: Subject): Lead[] {
-  const byGateway = groupBy(dutiesIn(subject.declared?.ingress), ({ party }) => party.text);
-  const declared = [...byGateway.values()].map((duties) => byBaseline(subject, duties));
+function findUnscoped(fw: FirewallContext): Candidate[] {
+  const byGateway = groupBy(findNatSourceRules(fw.declared?.ingress), ({ peer }) => peer.text);
+  const declared = [...byGateway.values()].map((sourceRules) => fromBaseline(fw, sourceRules));
   const reported = PacketSet.union(present(declared.map(({ traffic }) => traffic)));
-  return subject.natRules ? [...declared, byProfile(subject, subject.natRules, reported)] : declared;
+  return fw.natRules ? [...declared, fromProfile(fw, fw.natRules, reported)] : declared;
 }
 
-function byBaseline(subject: Subject, duties: readonly NatDuty[]): Lead {
-  const { firewall, declared, breadth } = subject;
+function fromBaseline(fw: FirewallContext, sourceRules: readonly NatSourceRule[]): Candidate {
+  const { firewall, declared, threshold } = fw;
   const admitted = firewall.ingress.admitted.intersect(
-    PacketSet.union(duties.map(({ rule }) => trafficOf(rule, ANYONE))),
+    PacketSet.union(sourceRules.map(({ rule }) => trafficOf(rule, ANYONE))),
   );
   // Where the baseline opens the same port to all, the gateway is only one of the intended sources.
   const undeclared = admitted.subtract(declared?.ingress?.possible ?? PacketSet.NONE);
-  const traffic = breadth.exposedBy(firewall.ingress).intersect(breadth.broadPart(undeclared).ignoring("source"));
-  return toLead(subject, (duties[0] as NatDuty).party, traffic, (left) => [
+  const traffic = threshold.exposedBy(firewall.ingress).intersect(threshold.broadPart(undeclared).ignoring("source"));
+  return toCandidate(fw, (sourceRules[0] as NatSourceRule).peer, traffic, (left) => [
     ...firewall.ingress.deciding(left).filter((rule) => rule.action === "allow" && !rule.builtin),
-    ...duties.map(({ rule }) => rule),
+    ...sourceRules.map(({ rule }) => rule),
   ]);
 }
 
-/** A profile names the very rules, so it is their own sources that count, whatever else opens the port. */
-function byProfile(subject: Subject, { party, rules, intended }: NatRules, reported: PacketSet): Lead {
-  const { firewall, declared, breadth } = subject;
-  const written = breadth.broadPart(PacketSet.union(rules.map((rule) => trafficOf(rule))));
-  const traffic = breadth.exposedBy(firewall.ingress).intersect(written).subtract(reported);
-  const names = rules.map(({ name = "" }) => exactly(name));
+/** A profile names specific rules, so only their sources count, whatever else opens the port. */
+function fromProfile(fw: FirewallContext, { peer, rules, intended }: ProfileNatRules, reported: PacketSet): Candidate {
+  const { firewall, declared, threshold } = fw;
+  const written = threshold.broadPart(PacketSet.union(rules.map((rule) => trafficOf(rule))));
+  const traffic = threshold.exposedBy(firewall.ingress).intersect(written).subtract(reported);
+  const names = rules.map(({ name = "" }) => escapeGlob(name));
   const inCode = declared?.ingress?.rules.filter(({ name }) => isNamed(name, names)) ?? [];
-  const blame = (left: PacketSet): Rule[] => [...rules, ...inCode].filter((rule) => trafficOf(rule).overlaps(left));
-  // What other rules would still leave open stays an exposure.
-  return { ...toLead(subject, party, traffic, blame), claim: traffic.subtract(intended.admitted) };
+  const findRules = (left: PacketSet): Rule[] => [...rules, ...inCode].filter((rule) => trafficOf(rule).overlaps(left));
+  // Traffic that other rules would still leave open stays with `internet-exposure`.
+  return { ...toCandidate(fw, peer, traffic, findRules), claim: traffic.subtract(intended.admitted) };
 }
 
-function toLead(subject: Subject, party: Party, traffic: PacketSet, blame: (left: PacketSet) => Rule[]): Lead {
-  const target = party.endpoints.isEmpty()
+function toCandidate(
+  fw: FirewallContext,
+  peer: RulePeer,
+  traffic: PacketSet,
+  findRules: (left: PacketSet) => Rule[],
+): Candidate {
+  const target = peer.endpoints.isEmpty()
     ? "the gateway's address, once it has one"
-    : listOf(toAddresses(party.endpoints), 16);
+    : listOf(toAddresses(peer.endpoints), 16);
   return {
-    about: subject,
+    about: fw,
     direction: "ingress",
-    cause: party.text,
+    cause: peer.text,
     traffic,
-    judge: (left) => ({
+    describe: (left) => ({
       severity: "high",
-      summary: `${capitalise(describeServices(left))} is meant for ${party.text}, but is open to the Internet`,
+      summary: `${capitalise(describeServices(left))} is meant for ${peer.text}, but is open to the Internet`,
       remedy: `Narrow the source to ${target}.`,
-      sources: party.unresolved ? undefined : toAddresses(party.endpoints),
-      rules: blame(left),
+      sources: peer.unresolved ? undefined : toAddresses(peer.endpoints),
+      rules: findRules(left),
     }),
   };
 }

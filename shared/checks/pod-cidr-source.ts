@@ -1,13 +1,13 @@
 import type { Machine } from "../analysis/clusters/talos-machines.ts";
-import { machinesIn, namesPods, nodePortsOf, openTo, possibleNodes } from "../analysis/clusters/talos-needs.ts";
-import type { Subject } from "../analysis/subjects.ts";
+import { isPodSource, nodePortsOf, openTo, possibleNodes, talosMachines } from "../analysis/clusters/talos-ports.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeServices } from "../model/describe/phrases.ts";
-import { type Party, type Rule, trafficOf } from "../model/rule.ts";
+import { type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { IPV4, IPV6, toCidrs } from "../packets/address.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Lead, Verdict } from "./check.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
 
 export const podCidrSource: Check = {
   id: "pod-cidr-source",
@@ -15,51 +15,51 @@ export const podCidrSource: Check = {
   grading: "high",
   lints: true,
   claimsFrom: ["flow-blocked"],
-  run: (context) => machinesIn(context).map(({ subject, machine }) => toLead(subject, machine)),
+  run: (context) => talosMachines(context).map(({ fw, machine }) => toCandidate(fw, machine)),
 };
 
-interface Mention {
+interface PodRangeUse {
   readonly rule: Rule;
-  readonly party: Party;
+  readonly peer: RulePeer;
   readonly traffic: PacketSet;
 }
 
-function mentionsIn(machine: Machine): Mention[] {
+function findPodRangeUses(machine: Machine): PodRangeUse[] {
   const nodeTraffic = PacketSet.union(nodePortsOf(machine).map(packetsFor));
   const allows = machine.ingress.rules.filter(({ action, optional }) => action === "allow" && !optional);
   return allows.flatMap((rule) =>
     rule.remote
-      .filter((party) => namesPods(machine, party))
-      .map((party) => {
+      .filter((peer) => isPodSource(machine, peer))
+      .map((peer) => {
         // With no node range to go by, a block of the other family is more likely the pods' second range than the nodes.
-        const family = party.endpoints.overlaps(IPV4) ? IPV4 : IPV6;
+        const family = peer.endpoints.overlaps(IPV4) ? IPV4 : IPV6;
         const nodes = machine.nodesAtMost ?? possibleNodes(machine).intersect(family);
-        const traffic = trafficOf(rule, party.endpoints).intersect(nodeTraffic).subtract(openTo(machine, nodes));
-        return { rule, party, traffic };
+        const traffic = trafficOf(rule, peer.endpoints).intersect(nodeTraffic).subtract(openTo(machine, nodes));
+        return { rule, peer, traffic };
       }),
   );
 }
 
-function toLead(subject: Subject, machine: Machine): Lead {
-  const mentions = mentionsIn(machine);
-  const traffic = PacketSet.union(mentions.map((mention) => mention.traffic));
+function toCandidate(fw: FirewallContext, machine: Machine): Candidate {
+  const uses = findPodRangeUses(machine);
+  const traffic = PacketSet.union(uses.map((use) => use.traffic));
   return {
-    about: subject,
+    about: fw,
     direction: "ingress",
     traffic,
     claim: traffic.ignoring("source"),
-    judge: (left) =>
-      verdictOn(
+    describe: (left) =>
+      describeUses(
         left,
         machine,
-        mentions.filter((mention) => mention.traffic.overlaps(left)),
+        uses.filter((use) => use.traffic.overlaps(left)),
       ),
   };
 }
 
-function verdictOn(traffic: PacketSet, machine: Machine, mentions: readonly Mention[]): Verdict {
-  const named = listOf(unique(mentions.map(({ party }) => party.text)));
-  const owners = unique(mentions.map(({ party }) => (machine.pods.covers(party.endpoints) ? "pod" : "service")));
+function describeUses(traffic: PacketSet, machine: Machine, uses: readonly PodRangeUse[]): FindingDetails {
+  const named = listOf(unique(uses.map(({ peer }) => peer.text)));
+  const owners = unique(uses.map(({ peer }) => (machine.pods.covers(peer.endpoints) ? "pod" : "service")));
   const cutOff = nodePortsOf(machine).filter((port) => traffic.overlaps(packetsFor(port)));
   const sources = machine.nodes && toCidrs(machine.nodes);
   return {
@@ -76,6 +76,6 @@ function verdictOn(traffic: PacketSet, machine: Machine, mentions: readonly Ment
       ? `Replace ${named} with the node range, ${listOf(sources, 16)}.`
       : `Replace ${named} with the range of the nodes' own addresses, which these files do not state.`,
     sources,
-    rules: unique(mentions.map(({ rule }) => rule)),
+    rules: unique(uses.map(({ rule }) => rule)),
   };
 }

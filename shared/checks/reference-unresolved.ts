@@ -1,24 +1,25 @@
-import type { Context } from "../analysis/context.ts";
+import type { CheckContext } from "../analysis/context.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Pairing } from "../analysis/pairing.ts";
-import { candidateScopes } from "../analysis/placement.ts";
-import type { Subject } from "../analysis/subjects.ts";
-import type { DesiredFirewall, Gap } from "../baseline/model/baseline.ts";
+import { findPossibleScopes } from "../analysis/placement.ts";
+import type { DesiredFirewall, UnreadSource } from "../baseline/model/baseline.ts";
 import { describeRule } from "../model/describe/phrases.ts";
-import { ESTATE, NO_TAGS } from "../model/resource.ts";
+import { describeResource, ESTATE, NO_TAGS } from "../model/resource.ts";
 import {
   DIRECTIONS,
   type Direction,
   endpointsOf,
-  literalsOf,
-  type Party,
+  flattenPeers,
   type Rule,
+  type RulePeer,
   trafficOf,
   type Unresolved,
 } from "../model/rule.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Check, Lead } from "./check.ts";
-import { flowDoubts } from "./flows/flow-doubts.ts";
+import type { Candidate, Check } from "./check.ts";
+import { findUnresolvedFlows } from "./flows/unresolved-flows.ts";
+import { describeUnresolved } from "./wording.ts";
 
 export const referenceUnresolved: Check = {
   id: "reference-unresolved",
@@ -27,15 +28,15 @@ export const referenceUnresolved: Check = {
   grading: "medium",
   lints: true,
   run: (context) => [
-    ...context.subjects.flatMap((subject) => DIRECTIONS.flatMap((direction) => leadsFor(subject, direction, context))),
-    ...context.baseline.gaps.map((gap) => unread(gap, context)),
-    ...context.unmatched.flatMap((entry) => unnamed(entry, context) ?? []),
-    ...context.ambiguous.map(ambiguous),
-    ...flowDoubts(context),
+    ...context.firewallContexts.flatMap((fw) => DIRECTIONS.flatMap((direction) => checkRules(fw, direction, context))),
+    ...context.baseline.unreadSources.map((source) => fromUnreadSource(source, context)),
+    ...context.unmatched.flatMap((entry) => fromUnnamed(entry, context) ?? []),
+    ...context.ambiguous.map(fromAmbiguous),
+    ...findUnresolvedFlows(context),
   ],
 };
 
-function unread({ id, reason, remedy, source, place }: Gap, { mode }: Context): Lead {
+function fromUnreadSource({ id, reason, remedy, source, place }: UnreadSource, { mode }: CheckContext): Candidate {
   return {
     about: {
       id,
@@ -48,7 +49,7 @@ function unread({ id, reason, remedy, source, place }: Gap, { mode }: Context): 
     },
     direction: "ingress",
     cause: source,
-    judge: () => ({
+    describe: () => ({
       severity: "medium",
       summary: reason,
       notes: ["Whatever firewalls and rules it declares are not checked."],
@@ -58,87 +59,82 @@ function unread({ id, reason, remedy, source, place }: Gap, { mode }: Context): 
   };
 }
 
-function unpaired(entry: DesiredFirewall, reason: string, candidates?: readonly string[]): Lead {
+function fromUnpaired(entry: DesiredFirewall, reason: string, candidates?: readonly string[]): Candidate {
   const { id, name, kind, tags, place, source } = entry;
   return {
     about: { id, name, kind, tags, place, scope: ESTATE, networks: [] },
     direction: "ingress",
     cause: source,
-    judge: () => ({
+    describe: () => ({
       severity: "medium",
       summary: `${name} cannot be paired with a live firewall: ${reason}`,
       notes: ["Until it can, changes to it are not drift."],
       remedy:
         "Supply the values that its name is made of or the state that holds its id, or give it a name of its own.",
       rules: entry.rules.ingress ?? [],
+      hasMatch: candidates !== undefined,
       candidates,
     }),
   };
 }
 
-function unnamed(entry: DesiredFirewall, { scopes, baseline }: Context): Lead | undefined {
-  const isHere = entry.unnamed && candidateScopes(entry, scopes, baseline.scopes).read.length > 0;
-  return isHere ? unpaired(entry, entry.unnamed) : undefined;
+function fromUnnamed(entry: DesiredFirewall, { scopes, baseline }: CheckContext): Candidate | undefined {
+  const isHere = entry.unnamed && findPossibleScopes(entry, scopes, baseline.scopes).read.length > 0;
+  return isHere ? fromUnpaired(entry, entry.unnamed) : undefined;
 }
 
-function ambiguous({ entry, rivals }: Pairing): Lead {
-  const candidates = rivals.map(({ id, name, scope }) => `${name} (${id}) in ${scope}`);
-  return unpaired(entry, `${listOf(candidates)} fit it equally well`, candidates);
+function fromAmbiguous({ entry, ambiguousMatches }: Pairing): Candidate {
+  const candidates = ambiguousMatches.map(describeResource);
+  return fromUnpaired(entry, `${listOf(candidates)} fit it equally well`, candidates);
 }
 
-interface Doubt extends Unresolved {
+interface UnresolvedUse extends Unresolved {
   readonly text: string;
   readonly rule: Rule;
 }
 
-function leadsFor(subject: Subject, direction: Direction, { mode }: Context): Lead[] {
-  const declared = subject.declared?.[direction];
-  // Live egress is judged only against a baseline, so elsewhere its gaps hide nothing.
-  const live = direction === "ingress" || declared || mode === "lint" ? subject.firewall[direction].rules : [];
-  const doubts = [...live, ...(declared?.rules ?? [])].flatMap((rule) => doubtsIn(rule, subject));
-  const reported = doubts.filter(({ needsScan }) => mode === "scan" || !needsScan);
-  return [...groupBy(reported, ({ text }) => text)].map(([text, same]): Lead => {
-    const { reason, candidates } = same[0] as Doubt;
+function checkRules(fw: FirewallContext, direction: Direction, { mode }: CheckContext): Candidate[] {
+  const declared = fw.declared?.[direction];
+  // Live egress is checked only against a baseline, so without one its unresolved references hide nothing.
+  const live = direction === "ingress" || declared || mode === "lint" ? fw.firewall[direction].rules : [];
+  const uses = [...live, ...(declared?.rules ?? [])].flatMap((rule) => findUnresolved(rule, fw));
+  const reported = uses.filter(({ needsScan }) => mode === "scan" || !needsScan);
+  return [...groupBy(reported, ({ text }) => text)].map(([text, same]): Candidate => {
+    const unresolved = same[0] as UnresolvedUse;
     return {
-      about: subject,
+      about: fw,
       direction,
       cause: text,
-      judge: () => ({
-        severity: "medium",
-        summary: reason.startsWith(`${text} `)
-          ? reason
-          : `${text} has no ${candidates ? "single " : ""}value: ${reason}`,
+      describe: () => ({
+        ...describeUnresolved(text, unresolved, REMEDIES[unresolved.needs ?? "apply"]),
         notes: ["Until it has one, the traffic that it might stand for is not checked."],
-        remedy: remedyFor(reason, candidates),
+
         rules: unique(same.map(({ rule }) => rule)),
-        candidates,
       }),
     };
   });
 }
 
-function remedyFor(reason: string, candidates: readonly string[] | undefined): string {
-  if (candidates) return "Say which is meant: use its id, add @ACCOUNT or @SCOPE, or write a glob for all of them.";
-  if (/\bvar\.\S+ has no value/.test(reason))
-    return "Give the variable a value with --var or --var-file, or with `vars` or `varFiles` in its `include` entry.";
-  if (reason.endsWith("known only to the cloud")) return "Give the Terraform state beside the source, for this value.";
-  return "Correct the reference, supply its value, or let the scan read what it names.";
-}
+const REMEDIES: Record<NonNullable<Unresolved["needs"]>, string> = {
+  variable: "Give the variable a value with --var or --var-file, or with `vars` or `varFiles` in its `include` entry.",
+  state: "Give the Terraform state beside the source, for this value.",
+  apply: "Correct the reference, supply its value, or let the scan read what it names.",
+};
 
-function doubtsIn(rule: Rule, subject: Subject): Doubt[] {
-  const isPlain = (party: Party): boolean => !party.possibly && !party.unresolved;
+function findUnresolved(rule: Rule, fw: FirewallContext): UnresolvedUse[] {
+  const isPlain = (peer: RulePeer): boolean => !peer.possibly && !peer.unresolved;
   if (!rule.unresolved && rule.remote.every(isPlain) && (rule.local?.every(isPlain) ?? true)) return [];
-  const parties = literalsOf([...rule.remote, ...(rule.local ?? [])]).filter(
-    (party) => !agreesWithMemory(party, rule, subject) && !keepsSecret(party, rule, subject),
+  const peers = flattenPeers([...rule.remote, ...(rule.local ?? [])]).filter(
+    (peer) => !ledgerMatchesLive(peer, rule, fw) && !secretMatchesLive(peer, rule, fw),
   );
   return present([
     rule.unresolved && { ...rule.unresolved, text: rule.name ?? describeRule(rule), rule },
-    ...parties.map(({ unresolved, text }) => unresolved && { ...unresolved, text, rule }),
+    ...peers.map(({ unresolved, text }) => unresolved && { ...unresolved, text, rule }),
   ]);
 }
 
-/** A sensitive address is compared without being shown, and is no worry while the firewall treats it as declared. */
-function keepsSecret({ unresolved, possibly }: Party, rule: Rule, { firewall }: Subject): boolean {
+/** A sensitive address is compared but never shown. It is not reported while the firewall treats it as declared. */
+function secretMatchesLive({ unresolved, possibly }: RulePeer, rule: Rule, { firewall }: FirewallContext): boolean {
   if (!unresolved?.secret || !possibly) return false;
   const live = firewall[rule.direction];
   const wanted = trafficOf(rule, possibly);
@@ -147,8 +143,8 @@ function keepsSecret({ unresolved, possibly }: Party, rule: Rule, { firewall }: 
   return endpointsOf(named).covers(possibly);
 }
 
-/** A gateway that only the ledger knows is no worry while the firewall admits what the ledger says. */
-function agreesWithMemory({ gateways, endpoints }: Party, rule: Rule, { firewall }: Subject): boolean {
+/** A gateway that only the ledger knows is not reported while the firewall admits its recorded addresses. */
+function ledgerMatchesLive({ gateways, endpoints }: RulePeer, rule: Rule, { firewall }: FirewallContext): boolean {
   const remembered = gateways?.some(({ rememberedFrom }) => rememberedFrom) && gateways.every(({ gap }) => !gap);
   return Boolean(remembered) && firewall[rule.direction].admitted.covers(trafficOf(rule, endpoints));
 }

@@ -1,8 +1,8 @@
-import type { Subject } from "../analysis/subjects.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeRule } from "../model/describe/phrases.ts";
 import { DIRECTIONS, type Rule, trafficOf } from "../model/rule.ts";
 import { capitalise, listOf } from "../util/words.ts";
-import type { Check, Lead } from "./check.ts";
+import type { Candidate, Check } from "./check.ts";
 import { ruleLabel } from "./wording.ts";
 
 export const ruleShadowed: Check = {
@@ -10,22 +10,22 @@ export const ruleShadowed: Check = {
   summary: "A custom rule of a first-match firewall can never take effect.",
   grading: "low",
   lints: true,
-  run: ({ subjects }) =>
-    subjects.flatMap((subject) =>
-      DIRECTIONS.flatMap((direction) => subject.firewall[direction].shadowed())
+  run: ({ firewallContexts }) =>
+    firewallContexts.flatMap((fw) =>
+      DIRECTIONS.flatMap((direction) => fw.firewall[direction].shadowed())
         .filter((rule) => !rule.builtin)
-        .map((rule) => toLead(rule, subject)),
+        .map((rule) => toCandidate(rule, fw)),
     ),
 };
 
-function toLead(rule: Rule, subject: Subject): Lead {
+function toCandidate(rule: Rule, fw: FirewallContext): Candidate {
   return {
-    about: subject,
+    about: fw,
     direction: rule.direction,
     cause: rule.name ?? String(rule.priority ?? describeRule(rule)),
     traffic: trafficOf(rule),
-    judge(traffic) {
-      const earlier = subject.firewall[rule.direction].deciding(traffic);
+    describe(traffic) {
+      const earlier = fw.firewall[rule.direction].deciding(traffic);
       const overruled = earlier.some(({ action }) => action !== rule.action);
       return {
         severity: "low",

@@ -1,7 +1,7 @@
-// Runs the checks, and settles who reports which traffic.
-import type { Context } from "../analysis/context.ts";
+// Runs the checks, and decides which of them reports which traffic.
+import type { CheckContext } from "../analysis/context.ts";
 
-import { managementOf } from "../analysis/controllers/management.ts";
+import { findManagedRules } from "../analysis/controllers/managed-rules.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { matches } from "../model/match.ts";
 import type { Severity } from "../model/report.ts";
@@ -10,121 +10,127 @@ import { worst } from "../model/severity.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { append, groupBy, present } from "../util/collections.ts";
 import { CHECKS } from "./all.ts";
-import type { Check, Lead, Verdict } from "./check.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
 import { resourceOf } from "./check.ts";
 import { lintedServiceRemedy, managedRemedy } from "./controllers/remedy.ts";
-import { isExpired, share } from "./exceptions.ts";
+import { exceptedTraffic, isExpired } from "./exceptions.ts";
 import { defaultAcceptRemedy } from "./exposure/talos-remedy.ts";
 
-export interface Case {
+export interface FilteredCandidate {
   readonly check: Check;
-  readonly lead: Lead;
-  /** The severity that the baseline sets for it, if it does. */
-  readonly setting: Severity | undefined;
-  /** The exceptions that accept some of it, with their shares. */
+  readonly candidate: Candidate;
+  /** The severity that the baseline sets for this check and resource, if any. */
+  readonly override: Severity | undefined;
+  /** The exceptions that apply, each with the traffic that it accepts. */
   readonly accepted: readonly { readonly exception: Exception; readonly traffic: PacketSet }[];
-  /** Those that would, had they not expired. */
-  readonly lapsed: readonly Exception[];
+  /** The exceptions that would apply, had they not expired. */
+  readonly expired: readonly Exception[];
 }
 
 /** A finding, with the sets and rules that it was made from. */
-export interface Judgement extends Case {
+export interface CheckResult extends FilteredCandidate {
   readonly traffic: PacketSet;
-  readonly verdict: Verdict;
+  readonly details: FindingDetails;
   readonly severity: Severity;
-  /** Those of the verdict's rules that a controller would put back. */
+  /** The rules in `details` that a controller would put back. */
   readonly managed?: ReadonlySet<Rule>;
 }
 
-function casesOf(check: Check, context: Context): Case[] {
+function collectCandidates(check: Check, context: CheckContext): FilteredCandidate[] {
   const { baseline, now } = context;
-  const settings = baseline.checks.filter((setting) => setting.check === check.id);
+  const overrides = baseline.checks.filter((override) => override.check === check.id);
   const exceptions = baseline.exceptions.filter(({ checks }) => checks.includes(check.id));
-  return check.run(context).flatMap((lead): Case[] => {
-    const setting = settings.find(({ match }) => matches(match, resourceOf(lead)))?.severity;
+  return check.run(context).flatMap((candidate): FilteredCandidate[] => {
+    const override = overrides.find(({ match }) => matches(match, resourceOf(candidate)))?.severity;
     // A check that is off claims nothing, so that switching it off never hides an exposure.
-    if (setting === "off" || (lead.traffic?.isEmpty() && !lead.managed?.length)) return [];
-    const shares = exceptions.flatMap((exception) => {
-      const traffic = share(exception, check.id, lead);
+    if (override === "off" || (candidate.traffic?.isEmpty() && !candidate.managed?.length)) return [];
+    const excepted = exceptions.flatMap((exception) => {
+      const traffic = exceptedTraffic(exception, check.id, candidate);
       return traffic ? [{ exception, traffic }] : [];
     });
-    const accepted = shares.filter(({ exception }) => !isExpired(exception, now));
+    const accepted = excepted.filter(({ exception }) => !isExpired(exception, now));
     return [
       {
         check,
-        lead,
-        setting,
+        candidate,
+        override,
         accepted,
-        lapsed: shares.map(({ exception }) => exception).filter((each) => isExpired(each, now)),
+        expired: excepted.map(({ exception }) => exception).filter((each) => isExpired(each, now)),
       },
     ];
   });
 }
 
-function claimOf({ lead }: Case): PacketSet {
-  return lead.claim ?? lead.traffic ?? PacketSet.NONE;
+function claimOf({ candidate }: FilteredCandidate): PacketSet {
+  return candidate.claim ?? candidate.traffic ?? PacketSet.NONE;
 }
 
-/** Judges the cases about one direction of one resource. */
-function judgeTogether(cases: readonly Case[]): Judgement[] {
-  const takenOver = new Map<Case, Severity[]>();
+/** Turns the candidates for one direction of one resource into results, less excepted and claimed traffic. */
+function applyClaims(candidates: readonly FilteredCandidate[]): CheckResult[] {
+  const claimedSeverities = new Map<FilteredCandidate, Severity[]>();
 
-  const judgeOne = (own: Case): Judgement | undefined => {
-    const { lead, check, accepted, setting } = own;
-    if (!lead.traffic && accepted.length > 0) return undefined;
-    let traffic = accepted.reduce((left, each) => left.subtract(each.traffic), lead.traffic ?? PacketSet.NONE);
-    for (const claimer of cases.filter((other) => other.check.claimsFrom?.includes(check.id))) {
+  const toResult = (own: FilteredCandidate): CheckResult | undefined => {
+    const { candidate, check, accepted, override } = own;
+    if (!candidate.traffic && accepted.length > 0) return undefined;
+    let traffic = accepted.reduce((left, each) => left.subtract(each.traffic), candidate.traffic ?? PacketSet.NONE);
+    for (const claimer of candidates.filter((other) => other.check.claimsFrom?.includes(check.id))) {
       const taken = traffic.intersect(claimOf(claimer));
       if (taken.isEmpty()) continue;
-      const severity = lead.judge(taken)?.severity;
-      if (severity) append(takenOver, claimer, setting ?? severity);
+      const severity = candidate.describe(taken)?.severity;
+      if (severity) append(claimedSeverities, claimer, override ?? severity);
       traffic = traffic.subtract(taken);
     }
-    const verdict = lead.traffic && traffic.isEmpty() ? undefined : lead.judge(traffic);
-    return verdict && { ...own, traffic, verdict, severity: verdict.severity };
+    const details = candidate.traffic && traffic.isEmpty() ? undefined : candidate.describe(traffic);
+    return details && { ...own, traffic, details, severity: details.severity };
   };
 
-  const judgements = cases.map(judgeOne);
+  const results = candidates.map(toResult);
   // The claimer keeps the higher severity.
   return present(
-    judgements.map(
-      (judgement, index) =>
-        judgement && {
-          ...judgement,
-          severity: judgement.setting ?? worst([judgement.severity, ...(takenOver.get(cases[index] as Case) ?? [])]),
+    results.map(
+      (result, index) =>
+        result && {
+          ...result,
+          severity:
+            result.override ??
+            worst([result.severity, ...(claimedSeverities.get(candidates[index] as FilteredCandidate) ?? [])]),
         },
     ),
   );
 }
 
-/** Turns the remedy away from rules that a controller manages, to what it makes them from. */
-function withControllers(judgement: Judgement, { baseline }: Context): Judgement {
-  const { check, lead, verdict } = judgement;
-  if (!("firewall" in lead.about)) return judgement;
+/** A controller would undo a change to its rules, so points the remedy at the settings that it makes them from. */
+function redirectRemedy(result: CheckResult, { baseline }: CheckContext): CheckResult {
+  const { check, candidate, details } = result;
+  if (!("firewall" in candidate.about)) return result;
   const isExposure = check.id === "internet-exposure";
   const ownRemedy =
-    isExposure && (lintedServiceRemedy(lead.about, baseline) ?? defaultAcceptRemedy(lead.about.firewall, verdict));
-  if (ownRemedy) return { ...judgement, verdict: { ...verdict, remedy: ownRemedy } };
-  const { managed } = managementOf(lead.about, baseline);
-  const owners = present(verdict.rules.map((rule) => managed.get(rule)));
-  if (owners.length === 0) return judgement;
-  const isWhole = verdict.rules.every((rule) => rule.place ?? rule.builtin ?? managed.has(rule));
-  const advice = managedRemedy(owners, lead.about, baseline, (settings) =>
+    isExposure &&
+    (lintedServiceRemedy(candidate.about, baseline) ?? defaultAcceptRemedy(candidate.about.firewall, details));
+  if (ownRemedy) return { ...result, details: { ...details, remedy: ownRemedy } };
+  const { managed } = findManagedRules(candidate.about, baseline);
+  const owners = present(details.rules.map((rule) => managed.get(rule)));
+  if (owners.length === 0) return result;
+  const allManaged = details.rules.every((rule) => rule.place ?? rule.builtin ?? managed.has(rule));
+  const advice = managedRemedy(owners, candidate.about, baseline, (settings) =>
     isExposure ? `Set ${settings} to the addresses that need access.` : `Make the change in ${settings}.`,
   );
-  const general = isWhole ? verdict.remedy : `${verdict.remedy} Some of these rules are a controller's.`;
+  const general = allManaged ? details.remedy : `${details.remedy} Some of these rules are a controller's.`;
   return {
-    ...judgement,
-    verdict: { ...verdict, remedy: isWhole && isExposure ? advice : `${general} ${advice}` },
-    managed: new Set(verdict.rules.filter((rule) => managed.has(rule))),
+    ...result,
+    details: { ...details, remedy: allManaged && isExposure ? advice : `${general} ${advice}` },
+    managed: new Set(details.rules.filter((rule) => managed.has(rule))),
   };
 }
 
-export function judge(context: Context): { judgements: Judgement[]; cases: Case[] } {
-  const cases = CHECKS.filter(({ lints }) => lints || context.mode === "scan").flatMap((check) =>
-    casesOf(check, context),
+export function runChecks(context: CheckContext): { results: CheckResult[]; candidates: FilteredCandidate[] } {
+  const candidates = CHECKS.filter(({ lints }) => lints || context.mode === "scan").flatMap((check) =>
+    collectCandidates(check, context),
   );
-  const together = groupBy(cases, ({ lead }) => `${resourceOf(lead).scope} ${resourceOf(lead).id} ${lead.direction}`);
-  const judgements = [...together.values()].flatMap(judgeTogether);
-  return { judgements: judgements.map((judgement) => withControllers(judgement, context)), cases };
+  const groups = groupBy(
+    candidates,
+    ({ candidate }) => `${resourceOf(candidate).scope} ${resourceOf(candidate).id} ${candidate.direction}`,
+  );
+  const results = [...groups.values()].flatMap(applyClaims);
+  return { results: results.map((result) => redirectRemedy(result, context)), candidates };
 }

@@ -1,23 +1,25 @@
 // Phrases that several checks share.
 
-import { describeEnd, describeRule, describeServices, partPhrases } from "../model/describe/phrases.ts";
-import { labelsIn, toParts } from "../model/describe/traffic.ts";
+import { describeEndpoints, describeRule, describeServices, partPhrases } from "../model/describe/phrases.ts";
+import { peerLabels, toParts } from "../model/describe/traffic.ts";
+import type { Unresolved } from "../model/rule.ts";
 import { type Direction, type Rule, remoteField } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
+import type { FindingDetails } from "./check.ts";
 
-const MOST_PARTS = 3;
+const MAX_PARTS = 3;
 
 /** "TCP 22 from 198.51.100.7", or for egress "TCP 443 to 10.0.0.0/8". */
 export function describeTraffic(traffic: PacketSet, direction: Direction, rules: readonly Rule[]): string {
-  const far = remoteField(direction);
-  const plain = traffic.ignoring("sourcePort", far === "source" ? "destination" : "source");
-  // All the services beside all the ends would claim that each end has each service.
-  if (!plain.equals(plain.ignoring(far).where({ [far]: plain.values(far) })))
-    return partPhrases(toParts(plain, labelsIn(rules)), MOST_PARTS).join("; ");
-  return `${describeServices(traffic)} ${direction === "ingress" ? "from" : "to"} ${describeEnd(traffic, far, rules)}`;
+  const remote = remoteField(direction);
+  const plain = traffic.ignoring("sourcePort", remote === "source" ? "destination" : "source");
+  // One list of services and one of peers would wrongly imply that every peer has every service.
+  if (!plain.equals(plain.ignoring(remote).where({ [remote]: plain.values(remote) })))
+    return partPhrases(toParts(plain, peerLabels(rules)), MAX_PARTS).join("; ");
+  return `${describeServices(traffic)} ${direction === "ingress" ? "from" : "to"} ${describeEndpoints(traffic, remote, rules)}`;
 }
 
-export function admits(direction: Direction): string {
+export function admitVerb(direction: Direction): string {
   return direction === "ingress" ? "admits" : "lets out";
 }
 
@@ -25,4 +27,21 @@ export function admits(direction: Direction): string {
 export function ruleLabel(rule: Rule): string {
   if (rule.name !== undefined) return `rule ${rule.name}`;
   return rule.priority === undefined ? `the rule "${describeRule(rule)}"` : `rule ${rule.priority}`;
+}
+
+export function describeUnresolved(
+  text: string,
+  unresolved: Unresolved,
+  remedy: string,
+): Omit<FindingDetails, "rules"> {
+  const { reason, about, candidates, hasMatch } = unresolved;
+  return {
+    severity: "medium",
+    summary: about === text ? reason : `${text} has no ${candidates ? "single " : ""}value: ${reason}`,
+    remedy: candidates
+      ? "Say which is meant: use its id, add @ACCOUNT or @SCOPE, or write a glob for all of them."
+      : remedy,
+    candidates,
+    hasMatch,
+  };
 }

@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
 import { messageOf } from "../util/errors.ts";
 import { type DocumentDefinition, readDocument } from "../util/versioned-document.ts";
-import type { FleetPorts } from "./ports.ts";
+import type { FanOutPorts } from "./ports.ts";
 
 export const DOCUMENTS_AT_ONCE = 32;
 
-/** Those that exist. One that is damaged or out of reach is logged and left out, so that it holds up no other. */
-export async function readEach<T>(
-  { state, log }: FleetPorts,
+/** Reads the documents that exist. A damaged or unreachable one is logged and skipped, so that it blocks no other. */
+export async function readDocuments<T>(
+  { state, log }: FanOutPorts,
   ids: Iterable<string>,
   documentOf: (id: string) => DocumentDefinition<T | undefined>,
 ): Promise<Map<string, T>> {

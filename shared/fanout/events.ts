@@ -1,68 +1,68 @@
 // Turns a burst of change events into one rescan. Events only say where to look and who acted.
 import { randomUUID } from "node:crypto";
-import type { Change } from "../alerts/concern.ts";
+import type { Change } from "../alerts/alert.ts";
 import { compareText, uniqueBy } from "../util/collections.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
-import type { FleetPorts } from "./ports.ts";
-import { briefOf, inboxOf, MAILBOX, resultOf } from "./records.ts";
+import type { FanOutPorts } from "./ports.ts";
+import { dependenciesDoc, inboxDoc, MAILBOX, resultDoc } from "./records.ts";
 import type { Task } from "./tasks.ts";
-import type { Outcome } from "./worker.ts";
+import type { ReadOutcome } from "./worker.ts";
 
-const SETTLE_SECONDS = 15;
+const DEBOUNCE_SECONDS = 15;
 /** A scope that never falls quiet is read this often. */
-const LONGEST_BURST_MS = 45_000;
+const MAX_BURST_MS = 45_000;
 /** Lets the rescans of one change to many scopes be announced together. */
 const GATHER_SECONDS = 3;
 /** These calls are logged when they begin, take minutes, and log nothing when they end. */
 const SLOW_CALL = /NatGateway|Cluster|VpcBlockPublicAccess|^CreateLoadBalancer$/;
 /** SQS delays a message by 15 minutes at most. */
 const LATE_SECONDS = [180, 900];
-const MOST_CHANGES = 200;
-const MOST_CLAIMS = 20;
+const MAX_CHANGES = 200;
+const MAX_CLAIMS = 20;
 
-/** A scope that no round has read yet is left to the next, which knows whether it is wanted. */
-async function isWatched({ state }: FleetPorts, scope: string): Promise<boolean> {
-  const [result, brief] = await Promise.all([
-    readDocument(state, resultOf(scope)),
-    readDocument(state, briefOf(scope)),
+/** A scope that no round has read yet is left to the next round, which knows whether it is selected. */
+async function isWatched({ state }: FanOutPorts, scope: string): Promise<boolean> {
+  const [result, dependencies] = await Promise.all([
+    readDocument(state, resultDoc(scope)),
+    readDocument(state, dependenciesDoc(scope)),
   ]);
-  return result !== undefined && result.outline.status !== "skipped" && !brief.retired;
+  return result !== undefined && result.outline.status !== "skipped" && !dependencies.retired;
 }
 
-export async function noteChanges(ports: FleetPorts, scope: string, changes: readonly Change[]): Promise<void> {
+export async function noteChanges(ports: FanOutPorts, scope: string, changes: readonly Change[]): Promise<void> {
   const watched = await isWatched(ports, scope);
   ports.log({ level: "info", event: watched ? "changes-noted" : "changes-ignored", scope, changes: changes.length });
   if (!watched) return;
   const token = randomUUID();
   const keyOf = ({ time, actor, call, resourceIds }: Change): string => [time, actor, call, ...resourceIds].join(" ");
-  await updateDocument(ports.state, inboxOf(scope), (inbox) => ({
+  await updateDocument(ports.state, inboxDoc(scope), (inbox) => ({
     ...inbox,
     changes: uniqueBy([...inbox.changes, ...changes], keyOf)
       .sort((a, b) => compareText(a.time, b.time))
-      .slice(-MOST_CHANGES),
+      .slice(-MAX_CHANGES),
     burst: { since: inbox.burst?.since ?? ports.now().toISOString(), last: token },
   }));
-  await ports.queue.send([{ kind: "rescan", scope, token }], SETTLE_SECONDS);
+  await ports.queue.send([{ kind: "rescan", scope, token }], DEBOUNCE_SECONDS);
   if (!changes.some(({ call }) => SLOW_CALL.test(call))) return;
   for (const seconds of LATE_SECONDS) {
     await ports.queue.send([{ kind: "rescan", scope, token: randomUUID(), late: true }], seconds);
   }
 }
 
-/** Each event asks for a rescan. Only that of the last in a burst goes ahead, and every late one. */
+/** Each event queues a rescan. Only the last of a burst goes ahead, and every late one. */
 export async function rescan(
-  ports: FleetPorts,
+  ports: FanOutPorts,
   { scope, token, late }: Extract<Task, { kind: "rescan" }>,
-  read: () => Promise<Outcome>,
+  read: () => Promise<ReadOutcome>,
 ): Promise<void> {
   if (late && !(await isWatched(ports, scope))) return;
   let isRepeat = false;
-  const { claims } = await updateDocument(ports.state, inboxOf(scope), (inbox) => {
+  const { claims } = await updateDocument(ports.state, inboxDoc(scope), (inbox) => {
     const { burst } = inbox;
     isRepeat = inbox.claims.includes(token);
-    const claimed = { ...inbox, claims: [...inbox.claims, token].slice(-MOST_CLAIMS) };
+    const claimed = { ...inbox, claims: [...inbox.claims, token].slice(-MAX_CLAIMS) };
     if (late) return claimed;
-    if (!burst || (burst.last !== token && ports.now().getTime() - Date.parse(burst.since) < LONGEST_BURST_MS)) {
+    if (!burst || (burst.last !== token && ports.now().getTime() - Date.parse(burst.since) < MAX_BURST_MS)) {
       return inbox;
     }
     return { ...claimed, burst: undefined };
@@ -70,7 +70,7 @@ export async function rescan(
   if (!claims.includes(token)) return;
 
   const { changed, stamp } = await read();
-  // An earlier try may have stored the news, and crashed before telling anyone.
+  // An earlier attempt may have stored a changed result and crashed before reporting it.
   if (!changed && !isRepeat) return;
   await updateDocument(ports.state, MAILBOX, (mail) => [
     ...mail.filter((each) => each.scope !== scope),

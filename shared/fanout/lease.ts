@@ -1,24 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { updateDocument } from "../util/versioned-document.ts";
-import type { FleetPorts } from "./ports.ts";
-import { leaseOn } from "./records.ts";
+import type { FanOutPorts } from "./ports.ts";
+import { leaseDoc } from "./records.ts";
 
-/** As long as a function can live, so that only the lease of one that died runs out. */
+/** A function's longest lifetime, so that a lease expires only if its holder has died. */
 const LEASE_MS = 5 * 60_000;
 
-/** Does the work unless another run is doing it, in which case it does the other thing. */
-export async function alone<T>(
-  { state, now }: FleetPorts,
-  name: Parameters<typeof leaseOn>[0],
+/** Runs `work` under the lease, or `ifHeld` when another run holds it. */
+export async function withLease<T>(
+  { state, now }: FanOutPorts,
+  name: Parameters<typeof leaseDoc>[0],
   work: () => Promise<T>,
-  otherwise: () => Promise<T>,
+  ifHeld: () => Promise<T>,
 ): Promise<T> {
-  const document = leaseOn(name);
+  const document = leaseDoc(name);
   const own = { holder: randomUUID(), until: new Date(now().getTime() + LEASE_MS).toISOString() };
   const lease = await updateDocument(state, document, (held) =>
     held && held.until > now().toISOString() ? held : own,
   );
-  if (lease?.holder !== own.holder) return otherwise();
+  if (lease?.holder !== own.holder) return ifHeld();
   try {
     return await work();
   } finally {

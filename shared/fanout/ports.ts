@@ -3,11 +3,11 @@ import type { Destinations } from "../alerts/destination.ts";
 import type { NotifySettings } from "../baseline/model/notify.ts";
 import type { RemoteReader } from "../baseline/sources.ts";
 import type { PullResults } from "../fix/pull-requests/proposal.ts";
-import type { Estate } from "../fix/workspace.ts";
+import type { ScannedEstate } from "../fix/workspace.ts";
 import type { ScopeSelection } from "../model/scope-selection.ts";
-import type { Listing, Snapshot } from "../snapshot/snapshot.ts";
+import type { ScopeListing, Snapshot } from "../snapshot/snapshot.ts";
 import type { StateStore } from "../util/ports.ts";
-import type { PackedBaseline } from "./baseline.ts";
+import type { PackedBaseline } from "./packed-baseline.ts";
 import type { Task } from "./tasks.ts";
 
 export interface Queue {
@@ -15,11 +15,11 @@ export interface Queue {
   send(tasks: readonly Task[], delaySeconds: number): Promise<void>;
 }
 
-/** What cannot be read is an error in a snapshot, never an exception. */
+/** A failed read is an error in the snapshot, never an exception. */
 export interface ScopeSource {
-  listAccounts(): Promise<Listing>;
-  listAccountScopes(account: string): Promise<Listing>;
-  listSubscriptionScopes(): Promise<Listing>;
+  listAccounts(): Promise<ScopeListing>;
+  listAccountScopes(account: string): Promise<ScopeListing>;
+  listSubscriptionScopes(): Promise<ScopeListing>;
   collectScope(scope: string): Promise<Snapshot>;
 }
 
@@ -30,17 +30,17 @@ export interface LogEntry {
   readonly [field: string]: unknown;
 }
 
-export interface FleetPorts {
+export interface FanOutPorts {
   readonly queue: Queue;
   readonly state: StateStore;
-  /** Where the baseline comes from. It is asked once for each round and rescan; workers use the stored copy. */
+  /** Fetches the baseline from its source, once for each round and rescan. Workers use the stored copy. */
   baseline(): Promise<PackedBaseline>;
   /** Reads the Terraform state that the baseline names by URL. */
   readonly remote?: RemoteReader;
   clouds(selection: ScopeSelection): ScopeSource;
   destinations(settings: NotifySettings | undefined): Promise<Destinations>;
   /** Opens, updates and closes the pull requests of the scopes that are complete. Only a repository's baseline has it. */
-  readonly openPulls?: (estate: Estate & { readonly now: Date }) => Promise<PullResults>;
+  readonly openPulls?: (estate: ScannedEstate & { readonly now: Date }) => Promise<PullResults>;
   readonly log: (entry: LogEntry) => void;
   readonly now: () => Date;
   /** Where alerts say that the full report is. */

@@ -4,11 +4,11 @@ import { htmlReport } from "../report/html/page.ts";
 import type { StateStore } from "../util/ports.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
 import { plural } from "../util/words.ts";
-import { readEach } from "./documents.ts";
+import { ADDRESS_KEY } from "./dependency-index.ts";
+import { readDocuments } from "./documents.ts";
 import { mergeReport } from "./merge.ts";
-import { ledgerOf, ROSTER, resultOf } from "./records.ts";
-import type { Job } from "./standard.ts";
-import { ADDRESS_KEY } from "./ties.ts";
+import { COORDINATOR_STATE, ledgerDoc, resultDoc } from "./records.ts";
+import type { Job } from "./stored-baseline.ts";
 
 const ATTEMPTS = 5;
 const WAIT_SECONDS = 5;
@@ -22,24 +22,24 @@ async function overwrite(state: StateStore, key: string, text: string): Promise<
 
 export async function publish(job: Job, edition: string): Promise<void> {
   const { ports } = job;
-  const roster = await readDocument(ports.state, ROSTER);
-  const stored = roster.edition ?? "";
+  const coordinatorState = await readDocument(ports.state, COORDINATOR_STATE);
+  const stored = coordinatorState.edition ?? "";
   if (stored > edition) return;
-  // It is asked for before the roster is stored, so that no crash between the two can lose it.
+  // This task is queued before the coordinator's state is stored, so that no crash between the two can lose it.
   if (stored < edition) return ports.queue.send([{ kind: "publish", edition }], WAIT_SECONDS);
-  const members = Object.entries(roster.members);
+  const members = Object.entries(coordinatorState.members);
   const reporting = members.flatMap(([id, { outline }]) => (outline?.reports.length ? id : []));
-  const results = await readEach(ports, reporting, resultOf);
+  const results = await readDocuments(ports, reporting, resultDoc);
   // A scope whose findings cannot be fetched must not look clean.
   for (const [id, member] of members) member.overdue ||= Boolean(member.outline?.reports.length) && !results.has(id);
-  const report = mergeReport(job, roster, results);
+  const report = mergeReport(job, coordinatorState, results);
   await overwrite(ports.state, "report.json", `${JSON.stringify(report)}\n`);
   await overwrite(ports.state, "report.html", htmlReport(report));
 
   const holding = members.flatMap(([id, { outline }]) =>
     outline?.offers.some((key) => key.startsWith(ADDRESS_KEY)) ? id : [],
   );
-  const ledgers = await readEach(ports, holding, ledgerOf);
+  const ledgers = await readDocuments(ports, holding, ledgerDoc);
   const parts = [...ledgers.values()].flatMap((part) => Object.entries(part));
   await updateDocument(ports.state, LEDGER, (ledger) => ({ ...ledger, ...Object.fromEntries(parts) }));
   ports.log({ level: "info", event: "report-stored", findings: report.findings.length });

@@ -1,31 +1,31 @@
 // Keeps one scope's fix pull requests in step with its findings, asking GitHub as seldom as it can.
 import { randomInt } from "node:crypto";
 import { FIXABLE_CHECKS } from "../baseline/model/fix.ts";
-import type { Estate } from "../fix/workspace.ts";
+import type { ScannedEstate } from "../fix/workspace.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Finding } from "../model/report.ts";
 import { messageOf } from "../util/errors.ts";
 import { dayOf } from "../util/time.ts";
 import { readDocument } from "../util/versioned-document.ts";
-import { digestOf } from "./digest.ts";
-import { alone } from "./lease.ts";
-import { type Result, resultOf } from "./records.ts";
-import type { Job } from "./standard.ts";
+import { hashJson } from "./hash.ts";
+import { withLease } from "./lease.ts";
+import { resultDoc, type ScopeResult } from "./records.ts";
+import type { Job } from "./stored-baseline.ts";
 
 /** Scopes that found the repository busy spread themselves over this many seconds. */
-const SOONEST_SECONDS = 30;
-const LATEST_SECONDS = 900;
+const MIN_RETRY_SECONDS = 30;
+const MAX_RETRY_SECONDS = 900;
 
-/** It never fails for GitHub's sake: the alerts then go out without links, and the next read tries again. */
+/** Never throws on a GitHub failure: the alerts then go out without links, and the next read tries again. */
 export async function syncScopePulls(
   { ports, baseline, revision }: Job,
-  { scopes, ledger }: Estate,
+  { scopes, ledger }: ScannedEstate,
   own: Scope,
   findings: readonly Finding[],
-): Promise<Result["pulls"]> {
+): Promise<ScopeResult["pulls"]> {
   const { openPulls, log } = ports;
   if (!openPulls || !baseline.fix?.pullRequests || own.status === "failed") return undefined;
-  const old = (await readDocument(ports.state, resultOf(own.id)))?.pulls;
+  const old = (await readDocument(ports.state, resultDoc(own.id)))?.pulls;
   // Only what code declares can be edited.
   const fixable = findings.filter(
     ({ check, resource }) => resource.file && FIXABLE_CHECKS.some((each) => each === check),
@@ -34,11 +34,11 @@ export async function syncScopePulls(
   // Once a day even so, as a closed pull request makes room for one that had to wait.
   const now = ports.now();
   const facts = fixable.map(({ id, traffic, remedy }) => [id, traffic, remedy.sources]);
-  const syncedTo = digestOf([revision, own.status, dayOf(now.toISOString()), facts]);
+  const syncedTo = hashJson([revision, own.status, dayOf(now.toISOString()), facts]);
   if (old?.syncedTo === syncedTo) return old;
 
-  const sync = async (): Promise<Result["pulls"]> => {
-    // A neighbour is only an excerpt, which must not pass for proof that its findings are gone.
+  const sync = async (): Promise<ScopeResult["pulls"]> => {
+    // A neighbour is only a subset, which must not count as proof that its findings are gone.
     const seen = scopes.map((scope): Scope => (scope === own ? scope : { ...scope, status: "partial" }));
     const { links, outcomes } = await openPulls({ scopes: seen, ledger, now });
     for (const outcome of outcomes) {
@@ -50,12 +50,12 @@ export async function syncScopePulls(
       syncedTo: outcomes.some(({ error }) => error) ? "" : syncedTo,
     };
   };
-  const later = async (): Promise<Result["pulls"]> => {
-    await ports.queue.send([{ kind: "judge", scope: own.id }], randomInt(SOONEST_SECONDS, LATEST_SECONDS));
+  const later = async (): Promise<ScopeResult["pulls"]> => {
+    await ports.queue.send([{ kind: "judge", scope: own.id }], randomInt(MIN_RETRY_SECONDS, MAX_RETRY_SECONDS));
     return old;
   };
   // One at a time, or together they would open more than the baseline allows.
-  return alone(ports, "pulls", sync, later).catch((error: unknown) => {
+  return withLease(ports, "pulls", sync, later).catch((error: unknown) => {
     log({ level: "error", event: "pull-request", scope: own.id, error: messageOf(error) });
     return old;
   });

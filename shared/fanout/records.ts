@@ -1,12 +1,12 @@
-// What the fan-out keeps in the state store. Workers write only the documents of their own scope.
+// The documents that the fan-out keeps in the state store. Workers write only those of their own scope.
 import * as z from "zod";
 import { LEDGER, type Ledger } from "../analysis/addresses/ledger.ts";
-import type { Listing } from "../model/estate.ts";
+import type { ListingKind } from "../model/estate.ts";
 import type { Accepted, Finding } from "../model/report.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { isRecord } from "../util/collections.ts";
 import type { DocumentDefinition } from "../util/versioned-document.ts";
-import { packedBaselineSchema } from "./baseline.ts";
+import { packedBaselineSchema } from "./packed-baseline.ts";
 
 const time = z.iso.datetime();
 const texts = z.array(z.string()).readonly();
@@ -21,7 +21,7 @@ function define<T>(key: string, schema: z.ZodType<T>, empty: NoInfer<T>): Docume
   return { key, version: 1, schema, empty };
 }
 
-function nameOf(scope: string): string {
+function fileName(scope: string): string {
   return `${scope.replaceAll(":", "_")}.json`;
 }
 
@@ -36,27 +36,27 @@ const snapshotSchema: z.ZodType<Snapshot> = z.object({
   skipped: z.boolean().optional(),
 });
 
-/** Under a prefix of their own, so that the store can expire them. */
-export function snapshotOf(scope: string): DocumentDefinition<Snapshot | undefined> {
-  return define(`snapshots/${nameOf(scope)}`, snapshotSchema.optional(), undefined);
+/** Snapshots have their own prefix, so that the store can expire them. */
+export function snapshotDoc(scope: string): DocumentDefinition<Snapshot | undefined> {
+  return define(`snapshots/${fileName(scope)}`, snapshotSchema.optional(), undefined);
 }
 
-export function ledgerOf(scope: string): DocumentDefinition<Ledger> {
-  return { ...LEDGER, key: `ledger/${nameOf(scope)}` };
+export function ledgerDoc(scope: string): DocumentDefinition<Ledger> {
+  return { ...LEDGER, key: `ledger/${fileName(scope)}` };
 }
 
-const outlineSchema = z.object({
-  /** Differs for each judgement. */
+const summarySchema = z.object({
+  /** Unique to each run of the checks. */
   stamp: z.string(),
   /** The last round that has read the scope. */
   round: z.string(),
   readAt: time,
-  /** What it was judged by: the baseline, and the state of its neighbours. */
+  /** What the scope was checked against: the baseline's revision, and (`basis`) a hash of its neighbours' state. */
   revision: z.string(),
   basis: z.string(),
   status: z.enum(["complete", "partial", "failed", "skipped"]),
   errors,
-  listed: z.array(z.custom<Listing>((value) => typeof value === "string")).readonly(),
+  listed: z.array(z.custom<ListingKind>((value) => typeof value === "string")).readonly(),
   firewalls: z.int(),
   /** Whether a baseline entry matches one of its firewalls. */
   managed: z.boolean(),
@@ -64,48 +64,47 @@ const outlineSchema = z.object({
   matched: texts,
   /** The scopes that its findings, accepted ones too, lie in. */
   reports: texts,
-  /** The ids of the estate's findings that it disproves, as by holding a firewall that would else be missing. */
+  /** The ids of the estate-wide findings that the scope disproves, as by holding an otherwise missing firewall. */
   refutes: texts,
-  /** The keys of what other scopes may look for in it, and of what it looks for in them. */
+  /** Dependency keys: of what other scopes may look for in this one, and (`wants`) of what it looks for in them. */
   offers: texts,
   wants: texts,
-  /** A fingerprint of what it offers. */
+  /** A hash of the scope's exported subset. */
   showing: z.string(),
 });
 
-/** The little that must be known of every scope at once. */
-export type Outline = z.output<typeof outlineSchema>;
+/** The little that the coordinator holds for every scope at once. Stored as `outline`. */
+export type ScopeSummary = z.output<typeof summarySchema>;
 
 const resultSchema = z.object({
-  outline: outlineSchema,
+  outline: summarySchema,
   findings: z.array(z.custom<Finding>(isRecord)).readonly(),
   accepted: z.array(z.custom<Accepted>(isRecord)).readonly(),
   changes,
-  /** The pull requests by finding, and what they were last brought into line with. */
+  /** Pull request URLs by finding id, and a hash of the findings that they were last synced to. */
   pulls: z.object({ links: z.record(z.string(), z.string()), syncedTo: z.string() }).optional(),
 });
 
-export type Result = z.output<typeof resultSchema>;
+export type ScopeResult = z.output<typeof resultSchema>;
 
-export function resultOf(scope: string): DocumentDefinition<Result | undefined> {
-  return define(`fleet/results/${nameOf(scope)}`, resultSchema.optional(), undefined);
+export function resultDoc(scope: string): DocumentDefinition<ScopeResult | undefined> {
+  return define(`fleet/results/${fileName(scope)}`, resultSchema.optional(), undefined);
 }
 
-const briefSchema = z.object({
-  /** The scopes that hold something that it names. */
+const dependenciesSchema = z.object({
+  /** The scopes that hold something that this scope refers to. */
   neighbours: texts,
-  /** Such scopes as are no longer read, and so are known only from the ledger. */
+  /** Neighbours that are no longer read, and so are known only from the ledger. */
   remembered: texts,
   basis: z.string(),
   retired: z.boolean().optional(),
 });
 
-/** What a scope's worker must know of the rest of the estate. */
-export type Brief = z.output<typeof briefSchema>;
-export const ALONE: Brief = { neighbours: [], remembered: [], basis: "" };
+export type ScopeDependencies = z.output<typeof dependenciesSchema>;
+export const NO_DEPENDENCIES: ScopeDependencies = { neighbours: [], remembered: [], basis: "" };
 
-export function briefOf(scope: string): DocumentDefinition<Brief> {
-  return define(`fleet/briefs/${nameOf(scope)}`, briefSchema, ALONE);
+export function dependenciesDoc(scope: string): DocumentDefinition<ScopeDependencies> {
+  return define(`fleet/briefs/${fileName(scope)}`, dependenciesSchema, NO_DEPENDENCIES);
 }
 
 const inboxSchema = z.object({
@@ -116,8 +115,8 @@ const inboxSchema = z.object({
   claims: texts,
 });
 
-export function inboxOf(scope: string): DocumentDefinition<z.output<typeof inboxSchema>> {
-  return define(`fleet/events/${nameOf(scope)}`, inboxSchema, { changes: [], claims: [] });
+export function inboxDoc(scope: string): DocumentDefinition<z.output<typeof inboxSchema>> {
+  return define(`fleet/events/${fileName(scope)}`, inboxSchema, { changes: [], claims: [] });
 }
 
 const listingSchema = z.object({
@@ -126,9 +125,9 @@ const listingSchema = z.object({
   failures: z.array(z.object({ scope: z.string(), errors })).readonly(),
 });
 
-export type Listed = z.output<typeof listingSchema>;
+export type StoredListing = z.output<typeof listingSchema>;
 
-export function listingOf(account: string): DocumentDefinition<Listed | undefined> {
+export function listingDoc(account: string): DocumentDefinition<StoredListing | undefined> {
   return define(`fleet/accounts/${account}.json`, listingSchema.optional(), undefined);
 }
 
@@ -139,37 +138,37 @@ const planSchema = z.object({
   baselineFailure: z.string().optional(),
 });
 
-export type Plan = z.output<typeof planSchema>;
-export const PLAN = define("fleet/plan.json", planSchema.optional(), undefined);
+export type RoundPlan = z.output<typeof planSchema>;
+export const ROUND_PLAN = define("fleet/plan.json", planSchema.optional(), undefined);
 
-/** The rescans that found something new. Rounds do not use it. */
+/** The rescans whose result changed. Rounds do not use the mailbox. */
 export const MAILBOX = define("fleet/mailbox.json", z.array(z.object({ scope: z.string(), stamp: z.string() })), []);
 
 const leaseSchema = z.object({ holder: z.string(), until: time }).optional();
 
-export function leaseOn(work: "gather" | "pulls"): DocumentDefinition<z.output<typeof leaseSchema>> {
+export function leaseDoc(work: "gather" | "pulls"): DocumentDefinition<z.output<typeof leaseSchema>> {
   return define(`fleet/leases/${work}.json`, leaseSchema, undefined);
 }
 
-const memberSchema = z.object({
-  outline: outlineSchema.optional(),
-  /** That of its stored brief. */
+const progressSchema = z.object({
+  outline: summarySchema.optional(),
+  /** The `basis` of the scope's stored dependencies. */
   basis: z.string(),
-  /** What a worker has been asked for. */
+  /** The task that a worker has yet to finish. */
   awaited: z.enum(["read", "judge"]).optional(),
-  /** Its worker never answered. */
+  /** The worker never answered. */
   overdue: z.boolean().optional(),
-  /** It has news, which may wait for that of others until then. */
+  /** The scope has a result to announce, which may wait for other scopes until this time. */
   due: time.optional(),
-  /** Its news could not all be delivered, and is tried again then. */
+  /** When to retry notifications that could not all be delivered. */
   retry: time.optional(),
 });
 
-const rosterSchema = z.object({
+const stateSchema = z.object({
   round: z.object({ started: time, completed: z.boolean(), baselineFailure: z.string().optional() }).optional(),
   /** The accounts whose regions are awaited. */
   listing: z.array(z.string()),
-  members: z.record(z.string(), memberSchema),
+  members: z.record(z.string(), progressSchema),
   /** The address keys of scopes that are no longer read. */
   retired: z.record(z.string(), texts),
   /** Whether the first scan has been announced. */
@@ -179,15 +178,15 @@ const rosterSchema = z.object({
   polledAt: time.optional(),
   /** The token of the one poll that is still wanted. */
   poll: z.string().optional(),
-  /** When there was last news for the report. */
+  /** When the report's content last changed. */
   edition: time.optional(),
 });
 
-export type Member = z.output<typeof memberSchema>;
-export type Roster = z.output<typeof rosterSchema>;
+export type ScopeProgress = z.output<typeof progressSchema>;
+export type CoordinatorState = z.output<typeof stateSchema>;
 
 /** Written only by the holder of the lease. */
-export const ROSTER = define("fleet/roster.json", rosterSchema, {
+export const COORDINATOR_STATE = define("fleet/roster.json", stateSchema, {
   listing: [],
   members: {},
   retired: {},

@@ -1,18 +1,17 @@
-// The ways in which a baseline's references look for things, each with a key that every worker makes alike.
-import type { Context } from "../analysis/context.ts";
+// The searches behind a baseline's references, each with a key that is the same in every worker.
+import type { CheckContext } from "../analysis/context.ts";
 import { isWithin } from "../analysis/placement.ts";
 
 import type { Match } from "../model/match.ts";
 import type { Resource } from "../model/resource.ts";
-import type { Party, Reference } from "../model/rule.ts";
+import type { Reference, RulePeer } from "../model/rule.ts";
 import { isRecord, present } from "../util/collections.ts";
-import { digestOf } from "./digest.ts";
+import { hashJson } from "./hash.ts";
 
-/** One way of finding something. */
 export interface Search {
   readonly kind: Exclude<Reference["kind"], "self">;
   readonly match: Match;
-  /** The scopes that it is kept to. */
+  /** The scopes that the search is limited to. */
   readonly within: Reference["within"];
   readonly key: string;
   /** Several hits are an ambiguity, which a few of them show as well as all. */
@@ -20,32 +19,32 @@ export interface Search {
 }
 
 /** Searches that are tried in order, until one finds something. */
-export type Chain = readonly Search[];
+export type SearchChain = readonly Search[];
 
-export function chainOf(kind: Search["kind"], all: readonly Match[], within?: Search["within"]): Chain {
-  return all.map((match) => ({ kind, match, within, key: digestOf([kind, match, within]) }));
+export function buildChain(kind: Search["kind"], all: readonly Match[], within?: Search["within"]): SearchChain {
+  return all.map((match) => ({ kind, match, within, key: hashJson([kind, match, within]) }));
 }
 
-/** It walks the data, so that no section of a baseline can be forgotten. */
-export function referencesIn(value: unknown, seen = new Set<unknown>()): Reference[] {
+/** Walks the data generically, so that no section of a baseline can be forgotten. */
+export function collectReferences(value: unknown, seen = new Set<unknown>()): Reference[] {
   if (typeof value !== "object" || value === null || seen.has(value)) return [];
   seen.add(value);
-  const own = isRecord(value) && "endpoints" in value ? present([(value as unknown as Party).reference]) : [];
+  const own = isRecord(value) && "endpoints" in value ? present([(value as unknown as RulePeer).reference]) : [];
   const parts: unknown[] = value instanceof Map ? [...value.values()] : Object.values(value);
-  return [...own, ...parts.flatMap((part) => referencesIn(part, seen))];
+  return [...own, ...parts.flatMap((part) => collectReferences(part, seen))];
 }
 
-export function find({ kind, match, within }: Search, { directory }: Context): readonly Resource[] {
-  const catalogues: Record<Search["kind"], () => { find(match: Match): readonly Resource[] }> = {
-    group: () => directory.firewalls,
-    asg: () => directory.applicationGroups(),
-    list: () => directory.prefixLists(),
-    nat: () => directory.natGateways(),
-    "public-ip": () => directory.publicAddresses(),
-    network: () => directory.networks(),
-    subnet: () => directory.subnets(),
+export function find({ kind, match, within }: Search, { references }: CheckContext): readonly Resource[] {
+  const indexes: Record<Search["kind"], () => { find(match: Match): readonly Resource[] }> = {
+    group: () => references.firewalls,
+    asg: () => references.applicationGroups(),
+    list: () => references.prefixLists(),
+    nat: () => references.natGateways(),
+    "public-ip": () => references.publicAddresses(),
+    network: () => references.networks(),
+    subnet: () => references.subnets(),
   };
-  return catalogues[kind]()
+  return indexes[kind]()
     .find(match)
     .filter(({ scope }) => isWithin({ within }, scope));
 }

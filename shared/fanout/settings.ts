@@ -1,4 +1,4 @@
-// What a deployment tells its functions, as JSON in the variable DRIFTWALL_SETTINGS. It holds no secret.
+// The settings that a deployment passes to its functions, as JSON in DRIFTWALL_SETTINGS. They hold no secret.
 import * as z from "zod";
 import { globMatches } from "../model/match.ts";
 import type { AwsSelection, ScopeSelection } from "../model/scope-selection.ts";
@@ -27,7 +27,7 @@ const settingsSchema = z.strictObject({
   reportLocation: z.string().optional(),
 });
 
-export type Settings = z.output<typeof settingsSchema>;
+export type DeploymentSettings = z.output<typeof settingsSchema>;
 
 /** What a deployment must know of a baseline to grant what it needs. */
 export interface BaselineNeeds {
@@ -41,7 +41,7 @@ export interface BaselineNeeds {
   readonly notices: readonly string[];
 }
 
-export function parseSettings(text: string | undefined): Settings {
+export function parseSettings(text: string | undefined): DeploymentSettings {
   try {
     return settingsSchema.parse(JSON.parse(text ?? ""));
   } catch (error) {
@@ -50,7 +50,10 @@ export function parseSettings(text: string | undefined): Settings {
   }
 }
 
-export function selectScopes({ aws, azure, exclude = [] }: Settings, written: ScopeSelection): ScopeSelection {
+export function selectScopes(
+  { aws, azure, exclude = [] }: DeploymentSettings,
+  written: ScopeSelection,
+): ScopeSelection {
   const isChosen = Boolean(aws?.accounts ?? aws?.organization);
   return {
     aws: aws && {

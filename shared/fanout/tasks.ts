@@ -11,11 +11,11 @@ const taskSchema = z.discriminatedUnion("kind", [
   /** Finds an account's regions. */
   z.object({ kind: z.literal("list"), account: z.string().regex(/^\d{12}$/), round }),
   z.object({ kind: z.literal("read"), scope, round }),
-  /** Reads a scope after change events, if they have settled. A late one looks for what a slow call has done by now. */
+  /** Reads a scope once its change events stop. A `late` rescan looks for what a slow call has done by now. */
   z.object({ kind: z.literal("rescan"), scope, token: z.string(), late: z.boolean().optional() }),
-  /** Judges a scope again from its stored snapshot. */
+  /** Checks a scope again from its stored snapshot. */
   z.object({ kind: z.literal("judge"), scope }),
-  /** Takes in what the workers have found, and announces it. */
+  /** Collects the workers' results, and announces them. */
   z.object({ kind: z.literal("gather"), poll: z.string().optional() }),
   /** Stores the report. */
   z.object({ kind: z.literal("publish"), edition: z.iso.datetime() }),
@@ -30,7 +30,7 @@ export function parseTask(message: unknown): Task {
   throw new InputError(`the message is no task of driftwall's (${issue?.path.join(".")}: ${issue?.message})`);
 }
 
-/** Whether it should not wait behind the thousands of reads of a round. */
+/** Whether the task must not wait behind the thousands of reads of a round. */
 export function isUrgent({ kind }: Task): boolean {
   return kind !== "list" && kind !== "read";
 }

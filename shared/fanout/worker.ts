@@ -1,24 +1,33 @@
 // The steps that work on one account or one scope.
 
-import { observe } from "../analysis/addresses/observe.ts";
+import { updateLedger } from "../analysis/addresses/update.ts";
 import type { Scope } from "../model/estate.ts";
 import { readScopes } from "../scan.ts";
-import type { Listing, Snapshot } from "../snapshot/snapshot.ts";
+import type { ScopeListing, Snapshot } from "../snapshot/snapshot.ts";
 import { compareText, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
-import { digestOf } from "./digest.ts";
-import { failedOutline, judgeScope, type Reading } from "./judgement.ts";
-import { briefOf, type Listed, ledgerOf, listingOf, PLAN, type Result, resultOf, snapshotOf } from "./records.ts";
-import type { Job } from "./standard.ts";
+import { checkScope, failedSummary, type ReadInfo } from "./check-scope.ts";
+import { hashJson } from "./hash.ts";
+import {
+  dependenciesDoc,
+  ledgerDoc,
+  listingDoc,
+  ROUND_PLAN,
+  resultDoc,
+  type ScopeResult,
+  type StoredListing,
+  snapshotDoc,
+} from "./records.ts";
+import type { Job } from "./stored-baseline.ts";
 
-export interface Outcome {
+export interface ReadOutcome {
   readonly stamp: string;
   /** Whether anything but the time differs from the last result. */
   readonly changed: boolean;
 }
 
-function listed({ ids, failures }: Listing, round: string): Listed {
+function toStoredListing({ ids, failures }: ScopeListing, round: string): StoredListing {
   return { round, ids, failures: failures.map(({ scope, errors }) => ({ scope, errors })) };
 }
 
@@ -26,14 +35,20 @@ export async function planRound({ ports, baseline }: Job, baselineFailure: strin
   const round = ports.now().toISOString();
   const clouds = ports.clouds(baseline.scopes);
   const [accounts, subscriptions] = await Promise.all([clouds.listAccounts(), clouds.listSubscriptionScopes()]);
-  const plan = { round, accounts: listed(accounts, round), subscriptions: listed(subscriptions, round) };
-  await updateDocument(ports.state, PLAN, (old) => (old && old.round > round ? old : { ...plan, baselineFailure }));
+  const plan = {
+    round,
+    accounts: toStoredListing(accounts, round),
+    subscriptions: toStoredListing(subscriptions, round),
+  };
+  await updateDocument(ports.state, ROUND_PLAN, (old) =>
+    old && old.round > round ? old : { ...plan, baselineFailure },
+  );
   await ports.queue.send([{ kind: "gather" }], 0);
 }
 
 export async function listAccount({ ports, baseline }: Job, account: string, round: string): Promise<void> {
-  const listing = listed(await ports.clouds(baseline.scopes).listAccountScopes(account), round);
-  await updateDocument(ports.state, listingOf(account), (old) => (old && old.round > round ? old : listing));
+  const listing = toStoredListing(await ports.clouds(baseline.scopes).listAccountScopes(account), round);
+  await updateDocument(ports.state, listingDoc(account), (old) => (old && old.round > round ? old : listing));
   await ports.queue.send(
     listing.ids.map((scope) => ({ kind: "read", scope, round })),
     0,
@@ -41,13 +56,13 @@ export async function listAccount({ ports, baseline }: Job, account: string, rou
 }
 
 /** Reads a scope from its cloud. Outside a round, `round` is empty. */
-export async function readLive(job: Job, scope: string, round: string): Promise<Outcome> {
+export async function readLive(job: Job, scope: string, round: string): Promise<ReadOutcome> {
   const { ports, baseline } = job;
   const started = ports.now();
   const collected = await ports.clouds(baseline.scopes).collectScope(scope);
   const time = collected.time ?? started.toISOString();
   // A slow read can finish after one that began later.
-  const newest = await updateDocument(ports.state, snapshotOf(scope), (stored) =>
+  const newest = await updateDocument(ports.state, snapshotDoc(scope), (stored) =>
     stored?.time && stored.time > time ? stored : { ...collected, time },
   );
   const { errors, replies } = collected;
@@ -60,57 +75,57 @@ export async function readLive(job: Job, scope: string, round: string): Promise<
     replies: replies.length,
     errors,
   });
-  return judgeAndStore(job, newest ?? collected, round);
+  return checkAndStore(job, newest ?? collected, round);
 }
 
-export async function judgeStored(job: Job, scope: string): Promise<void> {
-  const snapshot = await readDocument(job.ports.state, snapshotOf(scope));
-  await (snapshot ? judgeAndStore(job, snapshot, "") : readLive(job, scope, ""));
+export async function checkStored(job: Job, scope: string): Promise<void> {
+  const snapshot = await readDocument(job.ports.state, snapshotDoc(scope));
+  await (snapshot ? checkAndStore(job, snapshot, "") : readLive(job, scope, ""));
 }
 
-async function judgeSnapshot(job: Job, snapshot: Snapshot, reading: Reading): Promise<Result> {
+async function checkSnapshot(job: Job, snapshot: Snapshot, reading: ReadInfo): Promise<ScopeResult> {
   const { ports, baseline, revision } = job;
   try {
     const scope = readScopes([snapshot], baseline)[0] as Scope;
-    const ledger = await updateDocument(ports.state, ledgerOf(scope.id), (own) =>
-      observe(own, [scope], reading.readAt),
+    const ledger = await updateDocument(ports.state, ledgerDoc(scope.id), (own) =>
+      updateLedger(own, [scope], reading.readAt),
     );
-    return await judgeScope(job, scope, ledger, reading);
+    return await checkScope(job, scope, ledger, reading);
   } catch (error) {
     // The store may answer next time. Any other fault would only come again, so it is reported at once.
     if (error instanceof StateError) throw error;
     const message = `It could not be judged: ${messageOf(error)}`;
     ports.log({ level: "error", event: "scope-failed", scope: snapshot.scope, message });
-    const { basis } = await readDocument(ports.state, briefOf(snapshot.scope));
-    const outline = failedOutline([{ call: "judge", message }], reading, revision, basis);
+    const { basis } = await readDocument(ports.state, dependenciesDoc(snapshot.scope));
+    const outline = failedSummary([{ call: "judge", message }], reading, revision, basis);
     return { outline, findings: [], accepted: [], changes: [] };
   }
 }
 
-/** What could not be read is not known to be gone, so the scopes that it tied together stay tied. */
-function succeed(old: Result | undefined, result: Result): Result {
+/** A resource that could not be read is not known to be gone, so an incomplete read keeps the old dependency keys. */
+function mergeWithPrevious(old: ScopeResult | undefined, result: ScopeResult): ScopeResult {
   if (!old) return result;
   const round = [old.outline.round, result.outline.round].sort().at(-1) ?? "";
   if (old.outline.readAt > result.outline.readAt) return { ...old, outline: { ...old.outline, round } };
   const { status, offers, wants } = result.outline;
   const pulls = status === "failed" ? old.pulls : result.pulls;
   const kept = status === "complete" ? { offers: [], wants: [] } : old.outline;
-  const ties = { offers: unique([...kept.offers, ...offers]), wants: unique([...kept.wants, ...wants]) };
-  return { ...result, pulls, outline: { ...result.outline, ...ties, round } };
+  const keys = { offers: unique([...kept.offers, ...offers]), wants: unique([...kept.wants, ...wants]) };
+  return { ...result, pulls, outline: { ...result.outline, ...keys, round } };
 }
 
-function gist({ outline, findings, accepted }: Result): string {
+function contentHash({ outline, findings, accepted }: ScopeResult): string {
   const rest = { ...outline, stamp: "", round: "", readAt: "" };
-  return digestOf([Object.entries(rest).sort(([a], [b]) => compareText(a, b)), findings, accepted]);
+  return hashJson([Object.entries(rest).sort(([a], [b]) => compareText(a, b)), findings, accepted]);
 }
 
-async function judgeAndStore(job: Job, snapshot: Snapshot, round: string): Promise<Outcome> {
+async function checkAndStore(job: Job, snapshot: Snapshot, round: string): Promise<ReadOutcome> {
   const readAt = snapshot.time ?? job.ports.now().toISOString();
-  const result = await judgeSnapshot(job, snapshot, { round, readAt });
+  const result = await checkSnapshot(job, snapshot, { round, readAt });
   let changed = false;
-  await updateDocument(job.ports.state, resultOf(snapshot.scope), (old) => {
-    const next = succeed(old, result);
-    changed ||= !old || gist(old) !== gist(next);
+  await updateDocument(job.ports.state, resultDoc(snapshot.scope), (old) => {
+    const next = mergeWithPrevious(old, result);
+    changed ||= !old || contentHash(old) !== contentHash(next);
     return next;
   });
   return { stamp: result.outline.stamp, changed };

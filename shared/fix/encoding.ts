@@ -1,4 +1,4 @@
-// Saves edited text the way that its file was saved.
+// Saves edited text in its file's original encoding.
 import { decodeText } from "../input/text.ts";
 import { lazy } from "../util/cache.ts";
 
@@ -26,7 +26,7 @@ export function editableText(bytes: Uint8Array, path: string): string {
 }
 
 /** The encoder that gives back exactly the bytes that the text was read from, if one does. */
-export function encoderFor(text: string, bytes: Uint8Array): ((text: string) => Uint8Array) | undefined {
+export function detectEncoder(text: string, bytes: Uint8Array): ((text: string) => Uint8Array) | undefined {
   const withReturns = ENCODERS.map((encode) => (lines: string) => encode(lines.replaceAll("\n", "\r")));
   return [...ENCODERS, ...withReturns].find((encode) => encode(text).equals(bytes));
 }

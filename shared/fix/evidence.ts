@@ -1,38 +1,42 @@
-// What a run can say of the findings that it does not show. "Could not look" closes no pull request.
-import type { Context } from "../analysis/context.ts";
+// Decides whether a finding is gone or may have been missed. A failed read must not close a pull request.
 
-import { DIRECTIONS, literalsOf } from "../model/rule.ts";
+import type { CheckContext } from "../analysis/context.ts";
+import { CHECK_TRAITS } from "../model/check-traits.ts";
+import type { CheckId } from "../model/report.ts";
+
+import { DIRECTIONS, flattenPeers } from "../model/rule.ts";
 import { tryCidr } from "../packets/address.ts";
 import { findingId } from "../report/build.ts";
-import type { Evidence } from "./pull-requests/proposal.ts";
-import type { Round } from "./round.ts";
+import type { FixPass } from "./fix-pass.ts";
+import type { ScanEvidence } from "./pull-requests/proposal.ts";
 
-/** A firewall still names the address, and nothing in this run says whose it is or was. */
-function isUnexplained(address: string, { addresses, subjects }: Context): boolean {
+/** Whether a firewall still names the address while this run knows no present or past owner of it. */
+function isUnexplained(address: string, { addresses, firewallContexts }: CheckContext): boolean {
   const old = tryCidr(address);
   return (
     old !== undefined &&
     addresses.entriesAt(old).length === 0 &&
-    subjects.some(({ firewall, declared }) =>
+    firewallContexts.some(({ firewall, declared }) =>
       DIRECTIONS.flatMap((direction) => (declared ? firewall[direction].rules : []))
-        .flatMap(({ remote }) => literalsOf(remote))
+        .flatMap(({ remote }) => flattenPeers(remote))
         .some(({ endpoints }) => endpoints.equals(old)),
     )
   );
 }
 
-export function evidenceOf({ context, judgements }: Round): Evidence {
+export function buildEvidence({ context, results }: FixPass): ScanEvidence {
   const { scopes, mode } = context;
   // A finding in one scope can rest on a gateway or a route in another.
   const hasFailed = scopes.some(({ errors }) => errors.length > 0);
   const seesGateways = mode === "lint" || scopes.some(({ listed }) => listed.has("natGateways"));
   return {
     scopes,
-    findings: judgements.map((each) => ({ id: findingId(each) })),
+    findings: results.map((each) => ({ id: findingId(each) })),
     mayHaveMissed(cause) {
       const [check = "", address = ""] = cause.split(" ");
-      if (hasFailed || (check.startsWith("nat-") && !seesGateways)) return true;
-      return check === "nat-stale" && isUnexplained(address, context);
+      const traits = CHECK_TRAITS[check as CheckId];
+      if (hasFailed || (traits?.usesGateways && !seesGateways)) return true;
+      return traits?.commands === "replace-address" && isUnexplained(address, context);
     },
   };
 }

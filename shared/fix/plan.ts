@@ -1,9 +1,9 @@
-// All the edits that can be proven together, as one change of the files.
+// Combines all the edits that can be proven together into one change of the files.
 import { findingId } from "../report/build.ts";
 import { compareText } from "../util/collections.ts";
-import { type Choice, openRound, type Refusal, type Round, settle } from "./round.ts";
-import { snippetFor } from "./snippets.ts";
-import type { Wish } from "./wish.ts";
+import { type FixPass, type FixSelection, proveEdits, type Refusal, startPass } from "./fix-pass.ts";
+import type { FixGoal } from "./goal.ts";
+import { buildSnippet } from "./snippets.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface EditedFile {
@@ -12,55 +12,55 @@ export interface EditedFile {
   readonly after: Uint8Array;
 }
 
-/** What cannot be delivered as an edit. */
-export interface Leftovers {
-  /** Proven on a generated file, and to be made in its source. */
-  readonly snippets: readonly { readonly wish: Wish; readonly lines: readonly string[] }[];
+/** Findings whose fix cannot be delivered as an edit. */
+export interface Unfixed {
+  /** Edits proven on a generated file, which the user must make in its source. */
+  readonly snippets: readonly { readonly goal: FixGoal; readonly lines: readonly string[] }[];
   readonly refusals: readonly Refusal[];
 }
 
-export interface Plan extends Leftovers {
+export interface FixPlan extends Unfixed {
   readonly files: readonly EditedFile[];
-  readonly fixed: readonly Wish[];
+  readonly fixed: readonly FixGoal[];
 }
 
-export async function leftoversOf(round: Round): Promise<Leftovers> {
-  const { proof, refusals } = await settle(
-    round,
-    round.drafts.filter(({ generatedBy }) => generatedBy),
+export async function collectUnfixed(pass: FixPass): Promise<Unfixed> {
+  const { proof, refusals } = await proveEdits(
+    pass,
+    pass.drafts.filter(({ generatedBy }) => generatedBy),
   );
   return {
-    snippets: round.drafts.flatMap(({ wish, generatedBy }) =>
-      generatedBy && proof?.fulfilled.includes(wish) ? [{ wish, lines: snippetFor(wish, generatedBy) }] : [],
+    snippets: pass.drafts.flatMap(({ goal, generatedBy }) =>
+      generatedBy && proof?.fulfilled.includes(goal) ? [{ goal, lines: buildSnippet(goal, generatedBy) }] : [],
     ),
-    refusals: [...refusals, ...round.refusals],
+    refusals: [...refusals, ...pass.refusals],
   };
 }
 
-/** An edit that another was in the way of gets a new look at the edited files, so that a second run finds nothing. */
-export async function planFixes(workspace: Workspace, choice: Choice = {}): Promise<Plan> {
-  const first = await openRound(workspace, choice);
+/** Retries refused edits on the edited files, as another may have blocked them, so a second run finds nothing. */
+export async function planFixes(workspace: Workspace, selection: FixSelection = {}): Promise<FixPlan> {
+  const first = await startPass(workspace, selection);
   const edited = new Map<string, Uint8Array>();
-  const fixed = new Map<string, Wish>();
+  const fixed = new Map<string, FixGoal>();
   for (
-    let round = first;
+    let pass = first;
     ;
-    round = await openRound(workspace, choice, new Map([...first.reading.contents, ...edited]))
+    pass = await startPass(workspace, selection, new Map([...first.loaded.contents, ...edited]))
   ) {
-    const open = round.drafts.filter(({ wish, generatedBy }) => !generatedBy && !fixed.has(findingId(wish.judgement)));
-    const settled = await settle(round, open);
-    for (const [path, bytes] of settled.edited) edited.set(path, bytes);
-    for (const wish of settled.proof?.fulfilled ?? []) fixed.set(findingId(wish.judgement), wish);
-    if (settled.proof && settled.refusals.length > 0) continue;
+    const open = pass.drafts.filter(({ goal, generatedBy }) => !generatedBy && !fixed.has(findingId(goal.result)));
+    const proven = await proveEdits(pass, open);
+    for (const [path, bytes] of proven.edited) edited.set(path, bytes);
+    for (const goal of proven.proof?.fulfilled ?? []) fixed.set(findingId(goal.result), goal);
+    if (proven.proof && proven.refusals.length > 0) continue;
 
-    const { snippets, refusals } = await leftoversOf(round);
+    const { snippets, refusals } = await collectUnfixed(pass);
     return {
       files: [...edited]
-        .map(([path, after]) => ({ path, before: first.reading.contents.get(path) as Uint8Array, after }))
+        .map(([path, after]) => ({ path, before: first.loaded.contents.get(path) as Uint8Array, after }))
         .sort((a, b) => compareText(a.path, b.path)),
       fixed: [...fixed.values()],
       snippets,
-      refusals: [...settled.refusals, ...refusals].filter(({ judgement }) => !fixed.has(findingId(judgement))),
+      refusals: [...proven.refusals, ...refusals].filter(({ result }) => !fixed.has(findingId(result))),
     };
   }
 }

@@ -1,9 +1,9 @@
-// Reads edited files again and runs the engine on them.
-import type { Context } from "../analysis/context.ts";
+// Proves an edit by reloading the edited files and running every check on them.
+import type { CheckContext } from "../analysis/context.ts";
 
 import type { Baseline } from "../baseline/model/baseline.ts";
 import { resourceOf } from "../checks/check.ts";
-import { type Judgement, judge } from "../checks/run.ts";
+import { type CheckResult, runChecks } from "../checks/run.ts";
 import type { Firewall } from "../model/firewall.ts";
 import { rankOf } from "../model/severity.ts";
 import { findingId } from "../report/build.ts";
@@ -11,84 +11,99 @@ import { lazy } from "../util/cache.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
-import { applier, keyOf } from "./applied.ts";
-import { declarationsIn, phrasesFor, type Shift, shiftsBetween, whyIntentChanged, whyUncalledFor } from "./shifts.ts";
-import type { Reason, Wish } from "./wish.ts";
-import { type Contents, contextOf, type Reading, read, type Workspace } from "./workspace.ts";
+import type { FixGoal, Reason } from "./goal.ts";
+import {
+  diffPolicies,
+  indexPolicies,
+  type PolicyDiff,
+  trafficPhrases,
+  whyIntentChanged,
+  whyUnjustified,
+} from "./policy-diff.ts";
+import { createApplier, scopedId } from "./simulate-apply.ts";
+import { type BaselineFiles, buildContext, type FileContents, read, type Workspace } from "./workspace.ts";
 
 export interface Proof {
-  readonly shifts: readonly Shift[];
-  /** Those that it was made for, and those that it fulfils besides. */
-  readonly fulfilled: readonly Wish[];
-  /** Of those, the ones whose finding has another part, which stays. */
-  readonly partly: readonly Wish[];
+  readonly diffs: readonly PolicyDiff[];
+  /** The goals that the edit targeted, and any others that it also meets. */
+  readonly fulfilled: readonly FixGoal[];
+  /** The fulfilled goals whose finding remains in part. */
+  readonly partly: readonly FixGoal[];
 }
 
-export type Prover = (edited: Contents, targets: readonly Wish[]) => Promise<Proof | Reason>;
+export type Prover = (edited: FileContents, targets: readonly FixGoal[]) => Promise<Proof | Reason>;
 
-interface Outlook {
+interface ProjectedState {
   readonly firewalls: ReadonlyMap<string, Firewall>;
-  readonly findings: ReadonlyMap<string, Judgement>;
+  readonly findings: ReadonlyMap<string, CheckResult>;
 }
 
-function whyWorse(before: Outlook, after: Outlook): Reason | undefined {
-  for (const [id, { check, verdict, traffic, severity }] of after.findings) {
+function whyWorse(before: ProjectedState, after: ProjectedState): Reason | undefined {
+  for (const [id, { check, details, traffic, severity }] of after.findings) {
     const old = before.findings.get(id);
-    if (!old) return `it would cause a new finding, ${check.id}: ${verdict.summary}`;
+    if (!old) return `it would cause a new finding, ${check.id}: ${details.summary}`;
     if (!old.traffic.covers(traffic) || rankOf(severity) > rankOf(old.severity))
-      return `it would worsen a finding of ${check.id}: ${verdict.summary}`;
+      return `it would worsen a finding of ${check.id}: ${details.summary}`;
   }
   return undefined;
 }
 
-function whyUnfulfilled({ judgement, resolves, needs }: Wish, { firewalls, findings }: Outlook): Reason | undefined {
-  const left = findings.get(findingId(judgement));
+function whyUnfulfilled(
+  { result, resolves, needs }: FixGoal,
+  { firewalls, findings }: ProjectedState,
+): Reason | undefined {
+  const left = findings.get(findingId(result));
   if (left && (resolves.isEmpty() || left.traffic.overlaps(resolves)))
-    return `the finding would remain: ${left.verdict.summary}`;
-  const policy = firewalls.get(keyOf(resourceOf(judgement.lead)))?.[judgement.lead.direction];
+    return `the finding would remain: ${left.details.summary}`;
+  const policy = firewalls.get(scopedId(resourceOf(result.candidate)))?.[result.candidate.direction];
   if (!policy || policy.admitted.covers(needs)) return undefined;
-  return `${listOf(phrasesFor(needs.subtract(policy.admitted), policy), 3)} would be locked out`;
+  return `${listOf(trafficPhrases(needs.subtract(policy.admitted), policy), 3)} would be locked out`;
 }
 
-/** Both sides are judged as applied, so that a difference between them is the edit's doing and not old drift. */
-export function proverFor(workspace: Workspace, original: Reading, context: Context, wishes: readonly Wish[]): Prover {
-  const apply = lazy(() => applier(context));
-  const outlookOf = (written: Context): Outlook => {
+/** Checks both versions as if applied, so that any difference comes from the edit and not from old drift. */
+export function createProver(
+  workspace: Workspace,
+  original: BaselineFiles,
+  context: CheckContext,
+  goals: readonly FixGoal[],
+): Prover {
+  const apply = lazy(() => createApplier(context));
+  const project = (written: CheckContext): ProjectedState => {
     const { estate } = workspace;
-    const applied = estate ? contextOf(workspace, written.baseline, apply()(written, estate.scopes)) : written;
+    const applied = estate ? buildContext(workspace, written.baseline, apply()(written, estate.scopes)) : written;
     return {
-      firewalls: new Map(applied.subjects.map(({ firewall }) => [keyOf(firewall), firewall])),
-      findings: new Map(judge(applied).judgements.map((each) => [findingId(each), each])),
+      firewalls: new Map(applied.firewallContexts.map(({ firewall }) => [scopedId(firewall), firewall])),
+      findings: new Map(runChecks(applied).results.map((each) => [findingId(each), each])),
     };
   };
-  const byFirewall = groupBy(wishes, ({ judgement }) => keyOf(resourceOf(judgement.lead)));
-  const declarations = lazy(() => declarationsIn(context));
-  const before = lazy(() => outlookOf(context));
+  const byFirewall = groupBy(goals, ({ result }) => scopedId(resourceOf(result.candidate)));
+  const declarations = lazy(() => indexPolicies(context));
+  const before = lazy(() => project(context));
 
-  function prove(baseline: Baseline, targets: readonly Wish[]): Proof | Reason {
-    const written = contextOf(workspace, baseline);
-    const shifts = shiftsBetween(declarations(), declarationsIn(written));
+  function prove(baseline: Baseline, targets: readonly FixGoal[]): Proof | Reason {
+    const written = buildContext(workspace, baseline);
+    const diffs = diffPolicies(declarations(), indexPolicies(written));
     const [excess] = present([
       whyIntentChanged(original.baseline, baseline, targets),
-      ...shifts.map((shift) =>
-        whyUncalledFor(shift, shift.unread ? wishes : (byFirewall.get(keyOf(shift.subject.firewall)) ?? [])),
+      ...diffs.map((diff) =>
+        whyUnjustified(diff, diff.unread ? goals : (byFirewall.get(scopedId(diff.fw.firewall)) ?? [])),
       ),
     ]);
     if (excess) return excess;
 
-    const after = outlookOf(written);
-    const shifted = new Set(shifts.map(({ subject }) => keyOf(subject.firewall)));
-    const isShifted = ({ judgement }: Wish): boolean => shifted.has(keyOf(resourceOf(judgement.lead)));
-    if (targets.some((wish) => wish.changes.some(({ kind }) => kind !== "preserve") && !isShifted(wish)))
+    const after = project(written);
+    const changed = new Set(diffs.map(({ fw }) => scopedId(fw.firewall)));
+    const isChanged = ({ result }: FixGoal): boolean => changed.has(scopedId(resourceOf(result.candidate)));
+    if (targets.some((goal) => goal.changes.some(({ kind }) => kind !== "preserve") && !isChanged(goal)))
       return "editing that value does not change the rule";
-    const [fault] = present([whyWorse(before(), after), ...targets.map((wish) => whyUnfulfilled(wish, after))]);
+    const [fault] = present([whyWorse(before(), after), ...targets.map((goal) => whyUnfulfilled(goal, after))]);
     if (fault) return fault;
 
-    const isFound = ({ judgement }: Wish, { findings }: Outlook): boolean => findings.has(findingId(judgement));
-    const fulfilled = wishes.filter(
-      (wish) => targets.includes(wish) || (isShifted(wish) && isFound(wish, before()) && !whyUnfulfilled(wish, after)),
+    const isFound = ({ result }: FixGoal, { findings }: ProjectedState): boolean => findings.has(findingId(result));
+    const fulfilled = goals.filter(
+      (goal) => targets.includes(goal) || (isChanged(goal) && isFound(goal, before()) && !whyUnfulfilled(goal, after)),
     );
-    return { shifts, fulfilled, partly: fulfilled.filter((wish) => isFound(wish, after)) };
+    return { diffs, fulfilled, partly: fulfilled.filter((goal) => isFound(goal, after)) };
   }
 
   return async (edited, targets) => {

@@ -1,8 +1,8 @@
-// The files of a baseline and the estate that it is judged against.
+// The files of a baseline and the estate that it is checked against.
 
 import { posix } from "node:path";
 import type { Ledger } from "../analysis/addresses/ledger.ts";
-import type { Context } from "../analysis/context.ts";
+import type { CheckContext } from "../analysis/context.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Scope } from "../model/estate.ts";
 import { lintContext, scanContext } from "../scan.ts";
@@ -10,41 +10,41 @@ import { memoise } from "../util/cache.ts";
 import type { Files } from "../util/ports.ts";
 import { editableText } from "./encoding.ts";
 
-export interface Estate {
+export interface ScannedEstate {
   readonly scopes: readonly Scope[];
-  /** It must already hold what these scopes show. */
+  /** The ledger must already include these scopes' addresses. */
   readonly ledger: Ledger;
 }
 
 export interface Workspace {
   readonly files: Files;
   readonly load: (files: Files) => Promise<Baseline>;
-  /** Left out, the baseline is linted. */
-  readonly estate?: Estate;
+  /** Without an estate, the baseline is linted. */
+  readonly estate?: ScannedEstate;
   readonly now: Date;
-  /** Whether an edit of the file can be delivered. Left out, any can. */
+  /** Whether an edit of the file can be delivered. By default, any can. */
   readonly canEdit?: (path: string) => Promise<boolean>;
 }
 
 /** Whole files by their paths. */
-export type Contents = ReadonlyMap<string, Uint8Array>;
+export type FileContents = ReadonlyMap<string, Uint8Array>;
 
 /** A baseline, with the files that it was read from. */
-export interface Reading {
+export interface BaselineFiles {
   readonly baseline: Baseline;
-  readonly contents: Contents;
+  readonly contents: FileContents;
   readonly text: (path: string) => string;
 }
 
-/** Reads the baseline with some files in the place of those that are stored. */
-export async function read({ files, load }: Workspace, instead: Contents): Promise<Reading> {
+/** Reads the baseline, taking files from `overrides` where it has them. */
+export async function read({ files, load }: Workspace, overrides: FileContents): Promise<BaselineFiles> {
   const contents = new Map<string, Uint8Array>();
   const baseline = await load({
     kind: (path) => files.kind(path),
     list: (folder) => files.list(folder),
     async read(file) {
       const path = posix.normalize(file);
-      const bytes = instead.get(path) ?? (await files.read(file));
+      const bytes = overrides.get(path) ?? (await files.read(file));
       contents.set(path, bytes);
       return bytes;
     },
@@ -53,6 +53,6 @@ export async function read({ files, load }: Workspace, instead: Contents): Promi
   return { baseline, contents, text };
 }
 
-export function contextOf({ estate, now }: Workspace, baseline: Baseline, scopes = estate?.scopes): Context {
+export function buildContext({ estate, now }: Workspace, baseline: Baseline, scopes = estate?.scopes): CheckContext {
   return estate && scopes ? scanContext(scopes, baseline, estate.ledger, now) : lintContext(baseline, now);
 }

@@ -4,21 +4,21 @@ import { InputError, type Place } from "../util/errors.ts";
 
 import { truncate } from "../util/words.ts";
 
-export type Path = readonly PropertyKey[];
+export type KeyPath = readonly PropertyKey[];
 
 /** Parsed data that remembers where it was written. */
 export interface Document {
   readonly value: unknown;
   /** The comment that a YAML document starts with. */
   readonly heading?: string;
-  /** The place of the value at a path, or of the nearest thing around it. */
-  placeOf(path: Path): Place;
+  /** The place of the value at a path, or of the nearest enclosing value. */
+  placeOf(path: KeyPath): Place;
   /** Where exactly the value at a path is written, quotes included. */
-  spanOf?(path: Path): Span | undefined;
+  spanOf?(path: KeyPath): Span | undefined;
 }
 
-/** The part of a document at a path, whose value the caller has in hand. */
-export function partOf(document: Document, path: Path, value: unknown): Document {
+/** The part of a document at a path. The caller supplies the value. */
+export function subdocument(document: Document, path: KeyPath, value: unknown): Document {
   return { value, placeOf: (rest) => document.placeOf([...path, ...rest]) };
 }
 
@@ -51,7 +51,7 @@ export function parsedBy<I, O>(parse: (input: I) => O): (input: I, context: z.Re
 
 type Issue = z.core.$ZodIssue;
 
-function explain(issues: readonly Issue[], outer: Path): { path: Path; reason: string } {
+function explain(issues: readonly Issue[], outer: KeyPath): { path: KeyPath; reason: string } {
   // A misspelt key also shows as a missing one, and the misspelling is what the writer needs to see.
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
   if (!issue) return { path: outer, reason: "this is not valid" };
@@ -59,14 +59,14 @@ function explain(issues: readonly Issue[], outer: Path): { path: Path; reason: s
   if (issue.code === "unrecognized_keys") {
     return {
       path: [...path, issue.keys[0] ?? ""],
-      reason: `unknown key "${issue.keys[0]}"${path.length ? ` in ${spell(path)}` : ""}`,
+      reason: `unknown key "${issue.keys[0]}"${path.length ? ` in ${formatPath(path)}` : ""}`,
     };
   }
   if (issue.code === "invalid_union") {
     const meant = issue.errors.find((option) => !option.every(isWrongShape)) ?? issue.errors[0];
     if (meant) return explain(meant, path);
   }
-  return { path, reason: `${path.length ? `${spell(path)}: ` : ""}${describe(issue)}` };
+  return { path, reason: `${path.length ? `${formatPath(path)}: ` : ""}${describe(issue)}` };
 }
 
 function isWrongShape(issue: Issue): boolean {
@@ -88,7 +88,7 @@ function quote(value: unknown): string {
   return Array.isArray(value) ? "a list" : "a mapping";
 }
 
-function spell(path: Path): string {
+function formatPath(path: KeyPath): string {
   return path
     .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index ? "." : ""}${String(key)}`))
     .join("");

@@ -1,15 +1,15 @@
 // Where each value of a JSON text is written. Flat arrays, as a tree of nodes costs several times the parsing.
 import { type JSONVisitor, visit } from "jsonc-parser";
 import { memoise } from "../util/cache.ts";
-import type { Path } from "./document.ts";
+import type { KeyPath } from "./document.ts";
 
 /** A container with more values in it than this is looked up by a map. */
-const MOST_SCANNED = 32;
+const MAX_LINEAR_SEARCH = 32;
 
 export interface Located {
   readonly start: number;
   readonly end: number;
-  /** If not, this is the nearest thing around the path. */
+  /** When false, the offsets are those of the nearest enclosing value. */
   readonly found: boolean;
 }
 
@@ -19,10 +19,10 @@ export class JsonIndex {
   readonly #ends: number[] = [];
   /** Undefined for the items of a list. */
   readonly #keys: (string | undefined)[] = [];
-  /** The number of the first value that is not inside each. */
+  /** For each value, the number of the first value after it and its contents. */
   readonly #next: number[] = [];
 
-  /** `onNest` is told the depth and the line of each container, and `onError` of each fault. */
+  /** `onNest` is called with the depth and line of each container, and `onError` for each syntax error. */
   constructor(text: string, onNest: (depth: number, line: number) => void, onError: JSONVisitor["onError"]) {
     const open: number[] = [];
     let key: string | undefined;
@@ -53,7 +53,7 @@ export class JsonIndex {
     visit(text, visitor, { disallowComments: true });
   }
 
-  locate(path: Path): Located {
+  locate(path: KeyPath): Located {
     let value = 0;
     let found = true;
     for (const key of path) {
@@ -67,7 +67,7 @@ export class JsonIndex {
 
   /** Of two equal keys it takes the last, as `JSON.parse` does. */
   #childOf(container: number, key: PropertyKey): number | undefined {
-    if (this.#after(container) - container > MOST_SCANNED) return this.#childrenOf(container).get(key);
+    if (this.#after(container) - container > MAX_LINEAR_SEARCH) return this.#childrenOf(container).get(key);
     let last: number | undefined;
     this.#eachChild(container, (own, child) => {
       if (own === key) last = child;

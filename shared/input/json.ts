@@ -2,17 +2,17 @@ import { createScanner, type JSONVisitor, printParseErrorCode } from "jsonc-pars
 import { lazy } from "../util/cache.ts";
 import type { Span } from "../util/errors.ts";
 import { InputError, type Place } from "../util/errors.ts";
-import type { Document, Path } from "./document.ts";
+import type { Document, KeyPath } from "./document.ts";
 import { JsonIndex } from "./json-index.ts";
-import { lineAt } from "./text.ts";
+import { lineFinder } from "./text.ts";
 
 const MAX_DEPTH = 200;
 
 /** How the tokens of JSON start. YAML in braces has bare words too, in which a slash means nothing. */
 const JSON_TOKEN = /^(?:[\s{}[\]:,"\d-]|(?:true|false|null)$)/;
 
-/** Throws at the first fault. The engine's own message is no use here: it lacks a line and quotes the text. */
-function indexOf(text: string, file: string): JsonIndex {
+/** Throws at the first syntax error. `JSON.parse`'s message lacks a line, and quotes the text. */
+function buildIndex(text: string, file: string): JsonIndex {
   const onNest = (depth: number, line: number): void => {
     if (depth > MAX_DEPTH)
       throw new InputError(`nested deeper than the limit of ${MAX_DEPTH}`, { file, line: line + 1 });
@@ -47,7 +47,7 @@ export function blankComments(text: string): string {
 
 export function parseJson(text: string, file: string): Document {
   // Positions cost far more than values, so they are found only when one is asked for.
-  const index = lazy(() => indexOf(text, file));
+  const index = lazy(() => buildIndex(text, file));
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -55,9 +55,9 @@ export function parseJson(text: string, file: string): Document {
     index();
     throw new InputError("broken JSON", { file });
   }
-  const lineOf = lazy(() => lineAt(text));
-  const placeOf = (path: Path): Place => ({ file, line: lineOf()(index().locate(path).start) });
-  const spanOf = (path: Path): Span | undefined => {
+  const lineOf = lazy(() => lineFinder(text));
+  const placeOf = (path: KeyPath): Place => ({ file, line: lineOf()(index().locate(path).start) });
+  const spanOf = (path: KeyPath): Span | undefined => {
     const { start, end, found } = index().locate(path);
     return found ? { file, line: lineOf()(start), start, end } : undefined;
   };

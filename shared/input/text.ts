@@ -2,7 +2,7 @@ import { edgesUpTo } from "../packets/ranges.ts";
 import { InputError } from "../util/errors.ts";
 import type { Files } from "../util/ports.ts";
 
-function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+function detectEncoding(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   const [first, second] = bytes;
   // PowerShell's `>` writes UTF-16. Without a byte order mark, the zero half of an ASCII character gives it away.
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
@@ -10,11 +10,11 @@ function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   return "utf-8";
 }
 
-/** Decodes a file as people really save it. The byte order mark is dropped; line ends stay as they are. */
+/** Decodes UTF-8, UTF-16 or Windows-1252. The byte order mark is dropped; line ends stay as they are. */
 export function decodeText(bytes: Uint8Array, file: string): string {
   let text: string;
   try {
-    text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    text = new TextDecoder(detectEncoding(bytes), { fatal: true }).decode(bytes);
   } catch {
     text = new TextDecoder("windows-1252").decode(bytes);
   }
@@ -27,7 +27,7 @@ export async function readText(files: Files, path: string): Promise<string> {
 }
 
 /** Gives a function from an offset in the text to its line number. */
-export function lineAt(text: string): (offset: number) => number {
+export function lineFinder(text: string): (offset: number) => number {
   const starts = [0, ...Array.from(text.matchAll(/\n|\r(?!\n)/g), ({ index }) => index + 1)];
   return (offset) => edgesUpTo(starts, offset);
 }

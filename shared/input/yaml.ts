@@ -17,9 +17,9 @@ import {
 import { isRecord } from "../util/collections.ts";
 import type { Span } from "../util/errors.ts";
 import { InputError, messageOf, type Place } from "../util/errors.ts";
-import type { Document, Path } from "./document.ts";
+import type { Document, KeyPath } from "./document.ts";
 import { blankComments, parseJson } from "./json.ts";
-import { lineAt } from "./text.ts";
+import { lineFinder } from "./text.ts";
 
 const MAX_MEGABYTES = 16;
 const MAX_DEPTH = 100;
@@ -37,7 +37,7 @@ function* tokens(text: string, placeAt: (offset: number) => Place): Generator<CS
 }
 
 /** The node at a path, if there is one, and the offset of the nearest key or item on the way to it. */
-function locate(document: YamlDocument, path: Path): { offset: number; node?: unknown } {
+function locate(document: YamlDocument, path: KeyPath): { offset: number; node?: unknown } {
   let node: unknown = document.contents;
   let offset = (isNode(node) ? node.range?.[0] : undefined) ?? 0;
   for (const key of path) {
@@ -57,7 +57,7 @@ function locate(document: YamlDocument, path: Path): { offset: number; node?: un
  * Mends what editors and web pages leave behind: line ends that are a lone CR, and non-breaking spaces outside quotes.
  * Each character is replaced by one, so offsets still fit the file.
  */
-function tidy(text: string): string {
+function normaliseSpace(text: string): string {
   const lines = text.replace(/\r(?!\n)/g, "\n");
   if (!/[\u00a0\u2007\u202f]/.test(lines)) return lines;
   return lines.replace(/(?<![\w\\])(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')|([\u00a0\u2007\u202f])/g, (quoted, space) =>
@@ -66,7 +66,7 @@ function tidy(text: string): string {
 }
 
 /** Turns `!Ref Admins` into the mapping `{ "!Ref": Admins }`, as dropping a tag would change what a value means. */
-function spellOutTags(document: YamlDocument, text: string): void {
+function tagsToMappings(document: YamlDocument, text: string): void {
   visit(document, {
     Value(position, node) {
       if (position === "key" || !node.tag?.match(/^!./)) return undefined;
@@ -94,7 +94,7 @@ function keepDigits(document: YamlDocument): void {
 }
 
 /** Kubernetes and CloudFormation take the last of two equal keys, so files in use have them. Elsewhere it is a fault. */
-function firstFault(document: YamlDocument): YamlDocument["errors"][number] | undefined {
+function firstError(document: YamlDocument): YamlDocument["errors"][number] | undefined {
   const lastKeyWins = isMap(document.contents) && (document.has("apiVersion") || document.has("Resources"));
   return document.errors.find(({ code }) => !lastKeyWins || code !== "DUPLICATE_KEY");
 }
@@ -105,7 +105,7 @@ function headingOf({ commentBefore, contents }: YamlDocument): string | undefine
 }
 
 /** CloudFormation templates are the one kind of large JSON that comes here, and the JSON parser is many times faster. */
-function asJsonTemplate(text: string, file: string): Document | undefined {
+function tryJsonTemplate(text: string, file: string): Document | undefined {
   if (!/^\s*\{/.test(text) || !text.includes('"AWS::')) return undefined;
   try {
     const document = parseJson(text, file);
@@ -121,23 +121,23 @@ function asJsonTemplate(text: string, file: string): Document | undefined {
 export function parseYaml(written: string, file: string): Document[] {
   if (written.length > MAX_MEGABYTES * 2 ** 20)
     throw new InputError(`larger than the limit of ${MAX_MEGABYTES} MB for YAML`, { file });
-  const text = blankComments(tidy(written));
-  const template = asJsonTemplate(text, file);
+  const text = blankComments(normaliseSpace(written));
+  const template = tryJsonTemplate(text, file);
   if (template) return [template];
-  const lineOf = lineAt(text);
+  const lineOf = lineFinder(text);
   const placeAt = (offset: number): Place => ({ file, line: lineOf(offset) });
   // Not the zeros of an address, which nearly every file has.
   const mayLoseDigits = /(?<![\w./-])(?:0\d+|\d+\.\d*0|\d+e\d+)(?![\w./])/.test(text);
   const composer = new Composer({ merge: true, logLevel: "silent" });
 
   const read = (document: YamlDocument): Document => {
-    const fault = firstFault(document);
+    const fault = firstError(document);
     if (fault)
       throw new InputError(`broken YAML: ${fault.code.replaceAll("_", " ").toLowerCase()}`, placeAt(fault.pos[0]));
-    if (document.warnings.length > 0) spellOutTags(document, text);
+    if (document.warnings.length > 0) tagsToMappings(document, text);
     if (mayLoseDigits && isMap(document.contents) && !document.has("apiVersion")) keepDigits(document);
-    const placeOf = (path: Path): Place => placeAt(locate(document, path).offset);
-    const spanOf = (path: Path): Span | undefined => {
+    const placeOf = (path: KeyPath): Place => placeAt(locate(document, path).offset);
+    const spanOf = (path: KeyPath): Span | undefined => {
       const { node } = locate(document, path);
       const target = isAlias(node) ? node.resolve(document) : node;
       const range = isNode(target) ? target.range : undefined;

@@ -1,5 +1,5 @@
 import type { Ranges } from "../packets/ranges.ts";
-import type { NetworkInterface, PublicSide } from "./network.ts";
+import type { NetworkInterface, PublicEndpoint } from "./network.ts";
 import type { Named, Resource, Tags } from "./resource.ts";
 
 export type Family = "ipv4" | "ipv6";
@@ -8,7 +8,7 @@ export interface Target {
   /** An instance id, an IP address, an Azure IP configuration, or the id of an Application Load Balancer. */
   readonly id: string;
   readonly port: number;
-  /** Undefined where it is not checked. */
+  /** Undefined where the target has no health check. */
   readonly healthPort: number | undefined;
   /** The virtual network of an Azure target that is given by address. */
   readonly network?: string;
@@ -21,13 +21,13 @@ export interface TargetGroup extends Named {
   readonly preservesClients: boolean | undefined;
   /** Whether cross-zone balancing is off, or left to a balancer on which it is off by default. */
   readonly mayKeepToZone?: boolean;
-  /** Those that get traffic. Undefined where they were not read. */
+  /** The targets that get traffic. Undefined where they were not read. */
   readonly targets: readonly Target[] | undefined;
 }
 
 export interface Forward {
   readonly group: TargetGroup;
-  /** The clients that a listener rule limits it to. */
+  /** The source addresses to which a listener rule limits this forward. */
   readonly clients?: Ranges;
 }
 
@@ -35,8 +35,8 @@ export interface Forward {
 export interface Frontend {
   /** Undefined where it is not allocated, or was not read. */
   readonly address: Ranges | undefined;
-  readonly public?: PublicSide;
-  /** Those of its public IP. */
+  readonly public?: PublicEndpoint;
+  /** The tags of its public IP. */
   readonly tags: Tags;
 }
 
@@ -45,12 +45,12 @@ export interface Listener {
   readonly protocol: number;
   readonly port: number;
   readonly forwards: readonly Forward[];
-  /** Whether it may forward to more, because its rules or a target group were not read. */
+  /** Whether `forwards` may lack some, because the listener's rules or a target group were not read. */
   readonly incomplete?: boolean;
   readonly frontend?: Frontend;
   /** With a floating IP, targets see the frontend's address as the destination. */
   readonly floating?: boolean;
-  /** An inbound NAT rule is a door to one machine, which is often kept shut on purpose. */
+  /** An inbound NAT rule leads to one machine, and is often blocked on purpose. */
   readonly inboundNat?: boolean;
 }
 
@@ -66,7 +66,7 @@ export interface Balancer extends Resource {
   /** The ids of its security groups. */
   readonly firewalls: readonly string[];
   readonly interfaces: readonly NetworkInterface[];
-  /** Undefined where they were not read. */
+  /** Undefined where the listeners were not read. */
   readonly listeners: readonly Listener[] | undefined;
   /** Azure's HA ports rules, which pass every port on unchanged. Their own port and their targets' is 0. */
   readonly haPorts?: readonly Listener[];

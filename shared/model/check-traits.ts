@@ -1,6 +1,40 @@
+// What each check means to reports, alerts, commands and the fan-out. A new check must have a row here.
 import { CHECK_IDS } from "./report.ts";
 
 export const UNREADABLE = "scope-unreadable";
 export const UNLISTED = "scope-unlisted";
 export const ALERT_CHECKS = [...CHECK_IDS, UNREADABLE, UNLISTED] as const;
 export type AlertCheck = (typeof ALERT_CHECKS)[number];
+
+interface CheckTraits {
+  /** What a finding says is wrong. `no-path` is blocked traffic that a failed read could also explain. */
+  readonly fault: "exposed" | "admitted" | "blocked" | "no-path" | "shadowed" | "unresolved" | "inventory";
+  /** How the printed commands mend a finding. Left out, there are none. */
+  readonly commands?: "narrow" | "narrow-to-gateway" | "revoke" | "replace-address" | "restore";
+  /** Findings depend on NAT gateways and the ledger, which may lie in other scopes. */
+  readonly usesGateways?: true;
+  /** Only a view of all scopes can show that a baseline entry, or a firewall, has no match. */
+  readonly unmatched?: "entry" | "firewall";
+}
+
+export const CHECK_TRAITS: Readonly<Record<AlertCheck, CheckTraits>> = {
+  "internet-exposure": { fault: "exposed", commands: "narrow" },
+  "drift-added": { fault: "admitted", commands: "revoke" },
+  "drift-removed": { fault: "blocked", commands: "restore" },
+  "firewall-missing": { fault: "inventory", unmatched: "entry" },
+  "firewall-unmanaged": { fault: "inventory", unmatched: "firewall" },
+  "reference-unresolved": { fault: "unresolved" },
+  "nat-stale": { fault: "admitted", commands: "replace-address", usesGateways: true },
+  "nat-missing": { fault: "blocked", commands: "restore", usesGateways: true },
+  "nat-unscoped": { fault: "admitted", commands: "narrow-to-gateway", usesGateways: true },
+  "lb-allowlist-bypassed": { fault: "admitted" },
+  "lb-traffic-blocked": { fault: "no-path" },
+  "lb-health-check-blocked": { fault: "no-path" },
+  "lb-hairpin": { fault: "admitted" },
+  "flow-forbidden": { fault: "admitted" },
+  "flow-blocked": { fault: "no-path" },
+  "pod-cidr-source": { fault: "admitted" },
+  "rule-shadowed": { fault: "shadowed" },
+  [UNREADABLE]: { fault: "inventory" },
+  [UNLISTED]: { fault: "inventory" },
+};

@@ -2,23 +2,23 @@ import type { Firewall } from "./firewall.ts";
 import type { NetworkInterface, Topology } from "./network.ts";
 import { NO_TOPOLOGY } from "./network.ts";
 import type { Named, Resource } from "./resource.ts";
-import type { Party } from "./rule.ts";
+import type { RulePeer } from "./rule.ts";
 
 export interface NatAddress {
   /** A single address or, on Azure, a prefix. */
   readonly cidr: string;
-  /** One that is leaving may still carry traffic, but nothing needs to admit it. */
+  /** A `leaving` address may still carry traffic, but no rule needs to admit it. */
   readonly state: "active" | "leaving" | "gone";
 }
 
-/** Whatever gives a network's outbound traffic its public address: a NAT gateway, or a balancer's outbound rules. */
+/** The source of a network's outbound public address: a NAT gateway, or a balancer's outbound rules. */
 export interface NatGateway extends Resource {
   readonly kind: "nat-gateway" | "load-balancer";
-  /** False once it is being deleted. A deleted gateway stays listed for a while, which gives its addresses away. */
+  /** False once deletion begins. A deleted gateway stays listed for a while, still showing its addresses. */
   readonly active: boolean;
   readonly deletedAt?: string;
   readonly addresses: readonly NatAddress[];
-  /** Why `addresses` is not the whole story: one has not been allocated yet, or was not read. */
+  /** Why `addresses` is incomplete: an address has not been allocated yet, or was not read. */
   readonly gap?: "unallocated" | "unread";
   readonly subnets: readonly Named[];
   /** Whether a subnet with interfaces routes to it; undefined where that was not collected. */
@@ -32,17 +32,17 @@ export interface PublicAddress extends Resource {
   readonly kind: "elastic-ip" | "public-ip" | "public-ip-prefix";
   /** Undefined until it is allocated. */
   readonly cidr: string | undefined;
-  /** It comes and goes with a machine. */
+  /** Whether the address is dynamic, and so comes and goes with a machine. */
   readonly ephemeral: boolean;
 }
 
 export interface PrefixList extends Resource {
-  /** Undefined where they were not read. */
-  readonly entries: readonly Party[] | undefined;
+  /** Undefined where the entries were not read. */
+  readonly entries: readonly RulePeer[] | undefined;
 }
 
-/** What absence can be concluded about, once it has been listed in full. */
-export type Listing =
+/** A kind of resource. Only once a kind is listed in full does a missing resource count as absent. */
+export type ListingKind =
   | "firewalls"
   | "natGateways"
   | "outboundRules"
@@ -56,9 +56,9 @@ export type Listing =
 
 export type ScopeStatus = "complete" | "partial" | "failed" | "skipped";
 
-/** What was read of one scope. What was not collected is empty here, and missing from `listed`. */
+/** The resources read from one scope. A kind that was not collected is empty here, and missing from `listed`. */
 export interface Inventory {
-  readonly listed: ReadonlySet<Listing>;
+  readonly listed: ReadonlySet<ListingKind>;
   readonly firewalls: readonly Firewall[];
   readonly applicationGroups: readonly Resource[];
   readonly prefixLists: readonly PrefixList[];
@@ -83,11 +83,11 @@ export interface ReadError {
   /** The provider's error code, such as `UnauthorizedOperation`. */
   readonly code?: string;
   readonly message: string;
-  /** What the user can do about it. */
+  /** How the user can put it right. */
   readonly hint?: string;
 }
 
-export const NOTHING: Inventory = {
+export const EMPTY_INVENTORY: Inventory = {
   listed: new Set(),
   firewalls: [],
   applicationGroups: [],
@@ -99,7 +99,7 @@ export const NOTHING: Inventory = {
 
 /** A scope in which nothing was read, such as a linted file. */
 export function emptyScope(id: string): Scope {
-  return { ...NOTHING, id, status: "complete", errors: [] };
+  return { ...EMPTY_INVENTORY, id, status: "complete", errors: [] };
 }
 
 export function asResource({ id, name, tags, network }: NetworkInterface, scope: Scope): Resource {

@@ -1,21 +1,39 @@
 import { IPV4, IPV6 } from "../packets/address.ts";
 import type { Place } from "../util/errors.ts";
+import type { Cloud } from "./cloud.ts";
+import type { ListingKind } from "./estate.ts";
 import { Policy } from "./policy.ts";
+import type { Reach } from "./report.ts";
 import type { Resource } from "./resource.ts";
-import type { Direction, Party, Rule } from "./rule.ts";
-import { DIRECTIONS, literalsOf } from "./rule.ts";
+import type { Direction, Rule, RulePeer } from "./rule.ts";
+import { DIRECTIONS, flattenPeers } from "./rule.ts";
 
-export const FIREWALL_KINDS = [
-  "security-group",
-  "network-security-group",
-  "kubernetes-api",
-  "network-acl",
-  "prefix-list",
-  "host-firewall",
-] as const;
+interface KindTraits {
+  /** Left out, the kind is in both clouds or in neither. */
+  readonly cloud?: Cloud;
+  /** The listing that shows one to be absent. With `needsComplete`, only if no read of the scope failed. */
+  readonly listing: ListingKind;
+  readonly needsComplete?: true;
+  /** A `group` guards hosts, and an `allowlist` guards itself. A `filter` stands ahead of groups; a `list` feeds them. */
+  readonly role: "group" | "allowlist" | "filter" | "list";
+  /** Set where no path is traced. A provider serves a managed cluster's endpoint itself, so nothing stands in the way. */
+  readonly fixedReach?: Reach;
+}
 
-/** "firewall" is a baseline entry that does not say which of the others it describes. */
-export type FirewallKind = (typeof FIREWALL_KINDS)[number] | "firewall";
+const KINDS = {
+  "security-group": { cloud: "aws", listing: "firewalls", role: "group" },
+  "network-security-group": { cloud: "azure", listing: "firewalls", role: "group" },
+  "kubernetes-api": { listing: "clusters", role: "allowlist", fixedReach: "reachable" },
+  "network-acl": { cloud: "aws", listing: "firewalls", needsComplete: true, role: "filter" },
+  "prefix-list": { cloud: "aws", listing: "firewalls", role: "list" },
+  "host-firewall": { listing: "firewalls", role: "allowlist", fixedReach: "unknown" },
+  // A baseline entry that does not say which of the others it describes.
+  firewall: { listing: "firewalls", role: "allowlist" },
+} as const;
+
+export type FirewallKind = keyof typeof KINDS;
+export const KIND_TRAITS: Readonly<Record<FirewallKind, KindTraits>> = KINDS;
+export const FIREWALL_KINDS = (Object.keys(KINDS) as FirewallKind[]).filter((kind) => kind !== "firewall");
 
 /** Anything that lists who may pass. */
 export interface Firewall extends Resource, Readonly<Record<Direction, Policy>> {
@@ -24,18 +42,17 @@ export interface Firewall extends Resource, Readonly<Record<Direction, Policy>> 
   readonly place?: Place;
 }
 
-/** The kinds that baselines are about, unless an entry names another. */
-export function isGroup({ kind }: Pick<Resource, "kind">): boolean {
-  return kind === "security-group" || kind === "network-security-group";
+/** Security groups and NSGs: the kinds that a baseline entry describes unless it names another. */
+export function isGroup({ kind }: Firewall): boolean {
+  return KIND_TRAITS[kind].role === "group";
 }
 
-/** Whether what it admits is let in. A network ACL only filters ahead of groups, and a prefix list only feeds them. */
 export function grantsAccess({ kind }: Firewall): boolean {
-  return kind !== "network-acl" && kind !== "prefix-list";
+  return ["group", "allowlist"].includes(KIND_TRAITS[kind].role);
 }
 
-/** Splits rules by direction and orders them by priority. Those without one keep their order. */
-export function policiesOf(rules: readonly Rule[]): Record<Direction, Policy> {
+/** Splits rules by direction and orders them by priority. Rules without a priority keep their order. */
+export function buildPolicies(rules: readonly Rule[]): Record<Direction, Policy> {
   const policy = (direction: Direction): Policy =>
     new Policy(
       rules.filter((rule) => rule.direction === direction).sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0)),
@@ -44,16 +61,16 @@ export function policiesOf(rules: readonly Rule[]): Record<Direction, Policy> {
 }
 
 /** The application security groups that a firewall's rules name, at the near end or at either. */
-export function groupsNamedBy(firewall: Firewall, ends: "near" | "both"): Party[] {
+export function groupsNamedBy(firewall: Firewall, ends: "near" | "both"): RulePeer[] {
   const rules = DIRECTIONS.flatMap((direction) => firewall[direction].rules);
-  const parties = rules.flatMap(({ local = [], remote }) => (ends === "near" ? local : [...local, ...remote]));
-  return literalsOf(parties).filter(({ id, text }) => id && /^asg:/i.test(text));
+  const peers = rules.flatMap(({ local = [], remote }) => (ends === "near" ? local : [...local, ...remote]));
+  return flattenPeers(peers).filter(({ id, text }) => id && /^asg:/i.test(text));
 }
 
 /** Every VPC has a group named `default` that admits its own members and lets everything out. */
 export function isUntouchedDefault({ kind, id, name, ingress, egress }: Firewall): boolean {
-  const isOpenEgress = ({ services, remote: [party] }: Rule): boolean =>
-    services[0]?.protocol === "all" && [IPV4, IPV6].some((family) => party?.endpoints.equals(family));
+  const isOpenEgress = ({ services, remote: [peer] }: Rule): boolean =>
+    services[0]?.protocol === "all" && [IPV4, IPV6].some((family) => peer?.endpoints.equals(family));
   return (
     kind === "security-group" &&
     name === "default" &&

@@ -1,8 +1,10 @@
 import { memoise } from "../util/cache.ts";
 import { append, present, unique } from "../util/collections.ts";
-import { parseScope, type Resource, resourceGroupOf, UNKNOWN } from "./resource.ts";
+import { cloudOf, parseScope, UNKNOWN } from "./cloud.ts";
+import type { Resource } from "./resource.ts";
+import { resourceGroupOf } from "./resource.ts";
 
-/** Any one of the globs may match. `*` and `?` are wildcards, and a backslash makes the next character plain. */
+/** Any one of the globs may match. `*` and `?` are wildcards, and a backslash escapes the next character. */
 type Globs = readonly string[];
 
 /** Selects resources. Every field that is given must match. */
@@ -20,8 +22,7 @@ export interface Match {
   readonly resourceGroup?: Globs;
 }
 
-/** A glob that matches just this text. */
-export function exactly(text: string): string {
+export function escapeGlob(text: string): string {
   return text.replace(/[*?\\]/g, "\\$&");
 }
 
@@ -29,7 +30,7 @@ export function isGlob(pattern: string): boolean {
   return /[*?]/.test(pattern.replace(/\\./g, ""));
 }
 
-function plain(pattern: string): string {
+function unescapeGlob(pattern: string): string {
   return pattern.replace(/\\(.)/g, "$1");
 }
 
@@ -65,24 +66,24 @@ function tagOf(resource: Resource, key: string, caseMatters: boolean): string | 
   return [...resource.tags].find(([own]) => own.toLowerCase() === key.toLowerCase())?.[1];
 }
 
-/** Whether something that the match selects could lie in the scope. A part of its id that is unknown could be anything. */
-export function couldLieIn(match: Match, scope: string): boolean {
+/** Whether the match could select something in the scope. An unknown part of the scope's id matches anything. */
+export function mayMatchScope(match: Match, scope: string): boolean {
   const { cloud, account, region } = parseScope(scope);
   const allows = (globs: Globs | undefined, value: string | undefined): boolean =>
     !value || value === UNKNOWN || accepts(globs, [value]);
-  const fitsByParts = (glob: string): boolean => {
+  const partsMatch = (glob: string): boolean => {
     const [ownCloud = "", ownAccount = "*", ownRegion = "*"] = glob.split(":");
     return allows([ownCloud], cloud) && allows([ownAccount], account) && allows([ownRegion], region);
   };
-  const isVague = account === UNKNOWN || region === UNKNOWN;
-  const inScope = !cloud || accepts(match.scope, [scope]) || (isVague && Boolean(match.scope?.some(fitsByParts)));
+  const isPartial = account === UNKNOWN || region === UNKNOWN;
+  const inScope = !cloud || accepts(match.scope, [scope]) || (isPartial && Boolean(match.scope?.some(partsMatch)));
   return inScope && allows(match.account, account) && allows(match.region, region);
 }
 
-function isPlaced(match: Match, resource: Resource): boolean {
+function matchesScope(match: Match, resource: Resource): boolean {
   if (!match.scope && !match.account && !match.region) return true;
   const { cloud, account, region = resource.region } = parseScope(resource.scope);
-  // A linted file is in no account, so a match that names one is not held against it.
+  // A linted file is in no account, so it passes any scope, account or region filter.
   if (!cloud) return true;
   return accepts(match.scope, [resource.scope]) && accepts(match.account, [account]) && accepts(match.region, [region]);
 }
@@ -95,7 +96,7 @@ function hasTags({ tags = {} }: Match, resource: Resource, caseMatters: boolean)
 }
 
 export function matches(match: Match, resource: Resource): boolean {
-  const caseMatters = resource.scope.startsWith("aws:");
+  const caseMatters = cloudOf(resource.scope)?.caseSensitive ?? false;
   const networks = (): string[] => resource.networks.flatMap(({ id, name }) => [id, name]);
   return (
     hasTags(match, resource, caseMatters) &&
@@ -104,7 +105,7 @@ export function matches(match: Match, resource: Resource): boolean {
     accepts(match.kind, [resource.kind]) &&
     (!match.resourceGroup || accepts(match.resourceGroup, [resourceGroupOf(resource.id)])) &&
     (!match.network || accepts(match.network, networks(), caseMatters)) &&
-    isPlaced(match, resource)
+    matchesScope(match, resource)
   );
 }
 
@@ -114,17 +115,17 @@ export function describeMatch(match: Match): string {
     ...Object.entries(fields),
     ...Object.entries(tags).map(([key, globs]) => [`tag ${key}`, globs] as const),
   ];
-  return all.flatMap(([field, globs]) => (globs ? `${field} ${globs.map(plain).join(" or ")}` : [])).join(", ");
+  return all.flatMap(([field, globs]) => (globs ? `${field} ${globs.map(unescapeGlob).join(" or ")}` : [])).join(", ");
 }
 
-type Indexed = "id" | "name" | "tags";
+type IndexedField = "id" | "name" | "tags";
 
 /** Finds resources without trying each, wherever a match gives an id, a name or a tag value, or the start of one. */
-export class Catalogue<T extends Resource> {
+export class ResourceIndex<T extends Resource> {
   readonly all: readonly T[];
 
-  /** By the first so many characters of a field. */
-  readonly #indexOf = memoise((field: Indexed) =>
+  /** One index for each field and prefix length, built on first use. */
+  readonly #indexOf = memoise((field: IndexedField) =>
     memoise((length: number) => {
       const index = new Map<string, T[]>();
       for (const item of this.all) {
@@ -146,9 +147,9 @@ export class Catalogue<T extends Resource> {
     return unique(candidates).filter((item) => matches(match, item));
   }
 
-  #lookUp(field: Indexed, globs: Globs | undefined): readonly T[] | undefined {
+  #lookUp(field: IndexedField, globs: Globs | undefined): readonly T[] | undefined {
     const lists = globs?.map((glob) => {
-      const start = plain(/^(?:\\.|[^*?])*/s.exec(glob)?.[0] ?? "").toLowerCase();
+      const start = unescapeGlob(/^(?:\\.|[^*?])*/s.exec(glob)?.[0] ?? "").toLowerCase();
       return this.#indexOf(field)(isGlob(glob) ? start.length : Infinity).get(start) ?? [];
     });
     return lists?.length === 1 ? lists[0] : lists?.flat();

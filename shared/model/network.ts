@@ -8,7 +8,7 @@ export interface Network extends Named {
   readonly tags: Tags;
   /** An Azure location. */
   readonly region?: string;
-  /** Why its route tables do not show all that is routed in, as when a gateway learns routes by BGP. */
+  /** Why the route tables may be incomplete, as when a gateway learns routes by BGP. */
   readonly unlisted?: string;
   /** Whether its Internet gateway has a route table of its own, which steers inbound traffic to an appliance. */
   readonly steersIngress?: boolean;
@@ -41,20 +41,20 @@ export interface Subnet extends Named {
   readonly routeTable: RouteTable | undefined;
   /** The id of its network ACL or NSG, if it has one. Undefined where that was not read. */
   readonly firewalls: readonly string[] | undefined;
-  /** What VPC Block Public Access does to inbound traffic. Left out, it does nothing. */
+  /** The effect of VPC Block Public Access on inbound traffic. Absent means none. */
   readonly publicAccess?: "blocked" | "unknown";
   /** The same for outbound traffic through a NAT or egress-only gateway. */
   readonly publicEgress?: "blocked" | "unknown";
 }
 
 /** How the Internet addresses a host or a balancer. */
-export interface PublicSide {
+export interface PublicEndpoint {
   /** The address or, where that is not known, the name of what holds it. */
   readonly text: string;
   /** On Azure, whether it lets traffic in where there is no NSG, as a Basic one does. */
   readonly openByDefault?: boolean;
   /** Why it is not known to work, such as a public IP that was not read. */
-  readonly doubt?: string;
+  readonly uncertainty?: string;
 }
 
 export interface InterfaceAddress {
@@ -62,7 +62,7 @@ export interface InterfaceAddress {
   readonly id?: string;
   /** One address, or a delegated prefix. */
   readonly ranges: Ranges;
-  readonly public?: PublicSide;
+  readonly public?: PublicEndpoint;
   /** The ids of its application security groups. */
   readonly applicationGroups: readonly string[];
 }
@@ -85,8 +85,8 @@ export interface NetworkInterface extends Named {
   readonly frontEnd?: string;
 }
 
-/** Something that is known to sit in a subnet or behind an NSG, and of which nothing else is known. */
-export interface Stranger {
+/** A resource known only to sit in a subnet or behind an NSG. */
+export interface UnmodelledResource {
   readonly subnet?: string;
   readonly firewall?: string;
   /** A whole clause that says what it is. */
@@ -99,7 +99,7 @@ export interface Topology {
   readonly subnets: ReadonlyMap<string, Subnet>;
   readonly interfaces: readonly NetworkInterface[];
   readonly balancers: readonly Balancer[];
-  readonly strangers: readonly Stranger[];
+  readonly unmodelled: readonly UnmodelledResource[];
 }
 
 export const NO_TOPOLOGY: Topology = {
@@ -107,11 +107,11 @@ export const NO_TOPOLOGY: Topology = {
   subnets: new Map(),
   interfaces: [],
   balancers: [],
-  strangers: [],
+  unmodelled: [],
 };
 
-/** Orders routes by longest prefix. Those that tie keep their order. */
-export function byPrecedence(routes: readonly (Route & { readonly length: number })[]): Route[] {
+/** Orders routes by longest prefix. Ties keep their order. */
+export function sortRoutes(routes: readonly (Route & { readonly length: number })[]): Route[] {
   return [...routes].sort((a, b) => b.length - a.length);
 }
 

@@ -1,12 +1,12 @@
 import { ADDRESSES, IPV4, IPV6, tryCidr } from "../packets/address.ts";
-import { ANYONE, PEERS, serviceTag, VIRTUAL_NETWORK } from "../packets/peers.ts";
+import { ANYONE, NAMED_PEERS, serviceTag, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { EVERY_SERVICE } from "../packets/service.ts";
 import { InputError } from "../util/errors.ts";
-import { type Direction, endpointsOf, type Party, type Rule } from "./rule.ts";
+import { type Direction, endpointsOf, type Rule, type RulePeer } from "./rule.ts";
 
 /** An address prefix as Azure takes it: `*`, a CIDR block, a bare address or a service tag. */
-export function prefixParty(written: string): Party {
+export function prefixPeer(written: string): RulePeer {
   const text = written.trim();
   if (/^(\*|any|\/0)$/i.test(text)) return { text: "*", endpoints: ANYONE };
   const endpoints = tryCidr(text) ?? (/^[a-z][\w.-]*$/i.test(text) ? serviceTag(text) : undefined);
@@ -14,46 +14,46 @@ export function prefixParty(written: string): Party {
   return { text, endpoints };
 }
 
-function reshape(parties: readonly Party[], change: (endpoints: Ranges) => Ranges): Party[] {
-  return parties.map((party) => ({ ...party, endpoints: change(party.endpoints) }));
+function mapEndpoints(peers: readonly RulePeer[], change: (endpoints: Ranges) => Ranges): RulePeer[] {
+  return peers.map((peer) => ({ ...peer, endpoints: change(peer.endpoints) }));
 }
 
 /** Tags and ASGs stand for addresses, so whatever matches every IPv4 address matches them too. */
-function withPeers(parties: readonly Party[]): readonly Party[] {
-  return endpointsOf(parties).covers(IPV4)
-    ? reshape(parties, (own) => (own.overlaps(IPV4) ? own.union(PEERS) : own))
-    : parties;
+function withImpliedPeers(peers: readonly RulePeer[]): readonly RulePeer[] {
+  return endpointsOf(peers).covers(IPV4)
+    ? mapEndpoints(peers, (own) => (own.overlaps(IPV4) ? own.union(NAMED_PEERS) : own))
+    : peers;
 }
 
-/** In a rule that matches every IPv4 address, each block also carries the tags. By itself it does not. */
-export function byItself(party: Party): Party {
-  const isInflated = party.endpoints.covers(PEERS) && tryCidr(party.text);
-  return isInflated ? { ...party, endpoints: party.endpoints.subtract(PEERS) } : party;
+/** Undoes `withImpliedPeers` for one block, which matches no tag or ASG when taken out of its rule. */
+export function withoutImpliedPeers(peer: RulePeer): RulePeer {
+  const hasImplied = peer.endpoints.covers(NAMED_PEERS) && tryCidr(peer.text);
+  return hasImplied ? { ...peer, endpoints: peer.endpoints.subtract(NAMED_PEERS) } : peer;
 }
 
-/** Who can be at the far end, if the near end takes in every host behind the NSG. Both ends are of one family. */
-function farEndsOfAllHosts(local: Ranges): Ranges | undefined {
+/** The possible remote ends, if `local` covers every host behind the NSG. Both ends must be of one family. */
+function remoteLimit(local: Ranges): Ranges | undefined {
   if (local.covers(VIRTUAL_NETWORK) || local.covers(ADDRESSES)) return ANYONE;
   if (local.equals(IPV4)) return ANYONE.subtract(IPV6);
   return local.equals(IPV6) ? IPV6 : undefined;
 }
 
 /** Gives a rule the meaning that it has in an NSG, so that different spellings of it are the same packets. */
-export function asNsgRule(rule: Rule): Rule {
-  const remote = withPeers(rule.remote);
+export function normaliseNsgRule(rule: Rule): Rule {
+  const remote = withImpliedPeers(rule.remote);
   if (!rule.local || rule.local.some(({ text }) => text === "*")) return { ...rule, remote, local: undefined };
-  const farEnds = farEndsOfAllHosts(endpointsOf(rule.local));
-  if (!farEnds) return { ...rule, remote };
+  const limit = remoteLimit(endpointsOf(rule.local));
+  if (!limit) return { ...rule, remote };
   return {
     ...rule,
-    remote: reshape(remote, (own) => own.intersect(farEnds)),
-    local: reshape(rule.local, () => ANYONE),
+    remote: mapEndpoints(remote, (own) => own.intersect(limit)),
+    local: mapEndpoints(rule.local, () => ANYONE),
   };
 }
 
 function defaultRule(direction: Direction, priority: number, name: string, remote: string): Rule {
   const action = name.startsWith("Allow") ? "allow" : "deny";
-  return { direction, priority, name, action, services: [EVERY_SERVICE], remote: [prefixParty(remote)], builtin: true };
+  return { direction, priority, name, action, services: [EVERY_SERVICE], remote: [prefixPeer(remote)], builtin: true };
 }
 
 /** Every NSG has these and none can change them, so they are implied even where a file leaves them out. */

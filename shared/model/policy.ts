@@ -13,7 +13,7 @@ export class Policy {
   static readonly CLOSED: Policy = new Policy([]);
 
   readonly rules: readonly Rule[];
-  /** Whether it has a deny, without which the order of its rules is of no account. */
+  /** Whether there is a deny rule. Without one, rule order does not matter. */
   readonly isOrdered: boolean;
   #admitted: PacketSet | undefined;
   #possible: PacketSet | undefined;
@@ -32,7 +32,7 @@ export class Policy {
     return this.#admitted;
   }
 
-  /** The packets that might get through. It is more than `admitted` only where something is unresolved or optional. */
+  /** The packets that might get through: more than `admitted` only where something is unresolved or optional. */
   get possible(): PacketSet {
     this.#possible ??= this.rules.every(isCertain) ? this.admitted : this.#allowedIn(this.#order("allow"));
     return this.#possible;
@@ -41,10 +41,10 @@ export class Policy {
   /** The rules that let in, or keep out, some of the packets. */
   deciding(packets: PacketSet): Rule[] {
     if (!this.isOrdered) {
-      // Most rules are for other ports, which is told without building their sets.
+      // Most rules are for other ports, and can be dropped without building their packet sets.
       const wanted = packets.values("port");
-      const near = this.rules.filter(({ services }) => services.some(({ ports }) => wanted.overlaps(ports)));
-      return near.filter((rule) => trafficOf(rule).overlaps(packets));
+      const onPorts = this.rules.filter(({ services }) => services.some(({ ports }) => wanted.overlaps(ports)));
+      return onPorts.filter((rule) => trafficOf(rule).overlaps(packets));
     }
     return this.#decisions()
       .deciders(packets)
@@ -55,7 +55,8 @@ export class Policy {
   shadowed(): Rule[] {
     if (!this.isOrdered) return [];
     const sets = this.rules.map(certainTrafficOf);
-    const isShadowed = (own: PacketSet, index: number): boolean => !own.isEmpty() && own.liesIn(sets.slice(0, index));
+    const isShadowed = (set: PacketSet, index: number): boolean =>
+      !set.isEmpty() && set.isCoveredBy(sets.slice(0, index));
     return this.rules.filter((rule, index) => isCertain(rule) && isShadowed(sets[index] as PacketSet, index));
   }
 
@@ -64,7 +65,7 @@ export class Policy {
     return this.#firstMatch;
   }
 
-  /** First match, with every doubt settled in favour of one action. */
+  /** First match, with everything unresolved or optional decided in favour of one action. */
   #order(favoured: Rule["action"]): FirstMatch {
     return PacketSet.firstMatch(
       this.rules.map((rule) => (rule.action === favoured ? possibleTrafficOf(rule) : certainTrafficOf(rule))),

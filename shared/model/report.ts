@@ -52,7 +52,7 @@ export interface ExamplePacket {
   readonly icmpCode?: number;
 }
 
-/** One step of a packet's way. */
+/** One step of a packet's path. */
 export interface Hop {
   /** Such as `internet`, `route-table`, `network-acl`, `load-balancer`, `security-group` or `interface`. */
   readonly kind: string;
@@ -65,7 +65,7 @@ export interface Hop {
 
 export interface Witness {
   readonly packet: ExamplePacket;
-  /** From its source as far as it gets. */
+  /** The hops from the packet's source, as far as it gets. */
   readonly path?: readonly Hop[];
 }
 
@@ -89,6 +89,8 @@ export interface ReportedRule {
   readonly name?: string;
   readonly priority?: number;
   readonly description?: string;
+  /** The ids of the prefix lists that it names. */
+  readonly prefixLists?: readonly string[];
   readonly file?: string;
   readonly line?: number;
 }
@@ -103,7 +105,7 @@ export interface Remedy {
   readonly exception: string;
 }
 
-/** What is known of the NAT address that a finding is about. */
+/** The history of the NAT address that a finding is about. */
 export interface AddressHistory {
   readonly address: string;
   readonly gateway: { readonly id: string; readonly name: string; readonly scope: string };
@@ -119,7 +121,7 @@ export interface AddressHistory {
   readonly inferred?: boolean;
 }
 
-/** How a finding compares with an earlier report. It is worse if it is graver, wider or newly reachable. */
+/** How a finding compares with an earlier report. `worse` means more severe, wider or newly reachable. */
 export type Change = "new" | "worse" | "known";
 
 export interface Finding {
@@ -141,7 +143,11 @@ export interface Finding {
   readonly rules: readonly ReportedRule[];
   readonly remedy: Remedy;
   readonly history?: AddressHistory;
-  /** What an ambiguous reference could mean. */
+  /** The NAT gateway whose address a firewall lacks. */
+  readonly gateway?: AddressHistory["gateway"];
+  /** The exceptions that would accept some of it, had they not expired. */
+  readonly expiredExceptions?: readonly Pick<ExceptionStatus, "file" | "line" | "expires">[];
+  /** The resources that an ambiguous reference could mean. */
   readonly candidates?: readonly string[];
   /** Only with `--since`. */
   readonly change?: Change;

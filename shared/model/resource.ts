@@ -1,5 +1,3 @@
-export type Cloud = "aws" | "azure";
-
 export type Tags = ReadonlyMap<string, string>;
 export const NO_TAGS: Tags = new Map();
 
@@ -21,14 +19,6 @@ export interface Resource extends Named {
   readonly tags: Tags;
 }
 
-export const UNKNOWN = "unknown";
-
-/** The parts of `aws:ACCOUNT:REGION` or `azure:SUBSCRIPTION`. Other scopes, such as a linted file, have none. */
-export function parseScope(id: string): { cloud?: Cloud; account?: string; region?: string } {
-  const [cloud, account, region] = id.split(":");
-  return (cloud === "aws" || cloud === "azure") && account ? { cloud, account, region } : {};
-}
-
 export function resourceGroupOf(id: string): string | undefined {
   return /\/resourcegroups\/([^/]+)/i.exec(id)?.[1];
 }
@@ -37,8 +27,12 @@ export function shareNetwork(a: Pick<Resource, "networks">, b: Pick<Resource, "n
   return a.networks.some(({ id }) => b.networks.some((other) => other.id === id));
 }
 
-/** The scope of a finding that is judged once for the whole scan. */
+/** The scope of a finding that is checked once for the whole scan. */
 export const ESTATE = "estate";
 
 /** How a state store that could not be reached is listed among the report's scopes. */
 export const STATE_SCOPE = "state";
+
+export function describeResource({ id, name, scope }: Resource): string {
+  return `${name} (${id}) in ${scope}`;
+}

@@ -20,9 +20,9 @@ export interface Reference {
   readonly union: boolean;
   /** A firewall that the baseline declares. The reference is then to whatever that entry matched. */
   readonly entry?: { readonly source: string; readonly id: string };
-  /** Only for what the same deployment declares: its scope must fit each of these. Binding the deployment adds one. */
+  /** Only for a resource of the same deployment, whose scope must fit each match. Binding the deployment adds one. */
   readonly within?: readonly Match[];
-  /** For a NAT reference that is written as one of the gateway's public IPs: how to find that. */
+  /** For a NAT reference written as one of the gateway's public IPs: the matches that find that IP. */
   readonly address?: readonly Match[];
   /** For a network or a subnet: only its ranges of this family. */
   readonly family?: "ipv4" | "ipv6";
@@ -31,26 +31,32 @@ export interface Reference {
 export interface Unresolved {
   /** Completes "X has no value: …". */
   readonly reason: string;
+  /** The value that `reason` starts with, where it is a whole clause such as `var.cidr has no value`. */
+  readonly about?: string;
+  /** What would give it a value: a variable, the Terraform state, or applying the plan. */
+  readonly needs?: "variable" | "state" | "apply";
+  /** A resource that was read matches the reference, though that gives it no single value. */
+  readonly hasMatch?: boolean;
   readonly candidates?: readonly string[];
   /** Only a scan could resolve it, so `lint` does not report it. */
   readonly needsScan?: boolean;
-  /** Its value is known, and is what `possibly` holds, but must not be shown. */
+  /** The value is known, and is in `possibly`, but must not be shown. */
   readonly secret?: boolean;
 }
 
 /** One source or destination of a rule, as it is written. */
-export interface Party {
+export interface RulePeer {
   /** In the baseline's spelling: `10.0.0.0/8`, `Internet`, `group:workers`. */
   readonly text: string;
-  /** Those that it is known to stand for. */
+  /** The addresses and named peers that this is known to stand for. */
   readonly endpoints: Ranges;
-  /** Those that it might stand for besides. Such traffic is neither drift nor exposure. */
+  /** Further endpoints that it might stand for. Their traffic is neither drift nor exposure. */
   readonly possibly?: Ranges;
   readonly unresolved?: Unresolved;
   /** The group, application security group or prefix list behind it. */
   readonly id?: string;
-  /** What a prefix list or a named set of addresses holds. */
-  readonly entries?: readonly Party[];
+  /** The members of a prefix list or a named set of addresses. */
+  readonly entries?: readonly RulePeer[];
   readonly reference?: Reference;
   /** The gateways that a NAT reference resolved to. */
   readonly gateways?: readonly NatGateway[];
@@ -68,10 +74,10 @@ export interface DeclaredAddress {
   readonly expression: string;
   /** The file that declares it. The expression is valid only in that file's module. */
   readonly file: string;
-  /** Whether that is a CIDR block. Otherwise it is a bare address, and AWS needs `/32` after it. */
+  /** Whether the value is a CIDR block. Otherwise it is a bare address, and AWS needs `/32` after it. */
   readonly isBlock: boolean;
   /** Resolves to its live value. */
-  readonly party: Party;
+  readonly peer: RulePeer;
 }
 
 export interface Rule {
@@ -80,15 +86,15 @@ export interface Rule {
   readonly services: readonly Service[];
   readonly sourcePorts?: Ranges;
   /** The far end: the sources of ingress, the destinations of egress. */
-  readonly remote: readonly Party[];
+  readonly remote: readonly RulePeer[];
   /** The near end. Absent means everything that the firewall guards. */
-  readonly local?: readonly Party[];
+  readonly local?: readonly RulePeer[];
   readonly name?: string;
   readonly priority?: number;
   readonly description?: string;
   /** Supplied by the provider, like an NSG's default rules. */
   readonly builtin?: boolean;
-  /** It may or may not be there, and neither is drift. */
+  /** The rule may be present or absent, and neither is drift. */
   readonly optional?: boolean;
   /** Why its ports, or whether it exists, cannot be known. Such a rule is optional, and as wide as it might be. */
   readonly unresolved?: Unresolved;
@@ -98,25 +104,25 @@ export interface Rule {
   readonly declaredAddresses?: readonly DeclaredAddress[];
 }
 
-export function addressParty(text: string): Party {
+export function addressPeer(text: string): RulePeer {
   return { text, endpoints: cidr(text) };
 }
 
-export function listParty(text: string, entries: readonly Party[]): Party {
+export function listPeer(text: string, entries: readonly RulePeer[]): RulePeer {
   return { text, entries, endpoints: endpointsOf(entries) };
 }
 
-export function endpointsOf(parties: readonly Party[]): Ranges {
-  return Ranges.union(parties.map((party) => party.endpoints));
+export function endpointsOf(peers: readonly RulePeer[]): Ranges {
+  return Ranges.union(peers.map((peer) => peer.endpoints));
 }
 
-function possibleEndpointsOf(parties: readonly Party[]): Ranges {
-  return Ranges.union(parties.map(({ endpoints, possibly }) => (possibly ? endpoints.union(possibly) : endpoints)));
+function possibleEndpointsOf(peers: readonly RulePeer[]): Ranges {
+  return Ranges.union(peers.map(({ endpoints, possibly }) => (possibly ? endpoints.union(possibly) : endpoints)));
 }
 
-/** The parties with lists opened up: each address as someone wrote it. */
-export function literalsOf(parties: readonly Party[]): Party[] {
-  return parties.flatMap((party) => (party.entries ? literalsOf(party.entries) : party));
+/** Replaces each list by its entries, giving every address as it was written. */
+export function flattenPeers(peers: readonly RulePeer[]): RulePeer[] {
+  return peers.flatMap((peer) => (peer.entries ? flattenPeers(peer.entries) : peer));
 }
 
 /** The packet field that holds the far end. */
@@ -124,7 +130,7 @@ export function remoteField(direction: Direction): "source" | "destination" {
   return direction === "ingress" ? "source" : "destination";
 }
 
-function packets(rule: Rule, remote: Ranges, local: Ranges | undefined): PacketSet {
+function buildTraffic(rule: Rule, remote: Ranges, local: Ranges | undefined): PacketSet {
   const [source, destination] = rule.direction === "ingress" ? [remote, local] : [local, remote];
   return PacketSet.union(
     rule.services.map(({ protocol, ports }) =>
@@ -141,14 +147,14 @@ function packets(rule: Rule, remote: Ranges, local: Ranges | undefined): PacketS
 
 /** The packets that a rule is known to match, or that it would match with another far end. */
 export function trafficOf(rule: Rule, remote: Ranges = endpointsOf(rule.remote)): PacketSet {
-  return packets(rule, remote, rule.local && endpointsOf(rule.local));
+  return buildTraffic(rule, remote, rule.local && endpointsOf(rule.local));
 }
 
 /** The packets that a rule might match, whatever its unresolved parts turn out to be. */
 export function possibleTrafficOf(rule: Rule): PacketSet {
-  return packets(rule, possibleEndpointsOf(rule.remote), rule.local && possibleEndpointsOf(rule.local));
+  return buildTraffic(rule, possibleEndpointsOf(rule.remote), rule.local && possibleEndpointsOf(rule.local));
 }
 
 export function isCertain(rule: Rule): boolean {
-  return !rule.optional && !rule.remote.some((party) => party.possibly) && !rule.local?.some((party) => party.possibly);
+  return !rule.optional && !rule.remote.some((peer) => peer.possibly) && !rule.local?.some((peer) => peer.possibly);
 }

@@ -1,5 +1,5 @@
 import { InputError } from "../util/errors.ts";
-import { type Point, Ranges, type Span } from "./ranges.ts";
+import { type Point, type RangeSpan, Ranges } from "./ranges.ts";
 
 const IPV4_COUNT = 2 ** 32;
 const IPV6_COUNT = 1n << 128n;
@@ -17,7 +17,7 @@ const OCTET = "(?:25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
 const DOTTED = new RegExp(`^${OCTET}(?:\\.${OCTET}){3}$`);
 const ZERO = "0".charCodeAt(0);
 
-/** Every rule's address comes by here, so it makes no strings on the way. */
+/** Allocates no strings, as it runs for every address of every rule. */
 function parseIpv4(text: string): number | undefined {
   if (!DOTTED.test(text)) return undefined;
   let address = 0;
@@ -93,7 +93,7 @@ export function formatAddress(address: number | bigint): string {
   return `${head || ":"}${tail || ":"}`;
 }
 
-function ipv4Cidrs({ start, end }: Span): string[] {
+function ipv4Cidrs({ start, end }: RangeSpan): string[] {
   const blocks: string[] = [];
   const limit = typeof end === "number" ? end : IPV4_COUNT;
   for (let next = start as number; next < limit; ) {
@@ -105,7 +105,7 @@ function ipv4Cidrs({ start, end }: Span): string[] {
   return blocks;
 }
 
-function ipv6Cidrs({ start, end }: Span): string[] {
+function ipv6Cidrs({ start, end }: RangeSpan): string[] {
   const blocks: string[] = [];
   const limit = typeof end === "bigint" ? end : IPV6_COUNT;
   const highestBit = (value: bigint): number => value.toString(2).length - 1;
@@ -125,7 +125,7 @@ export function toCidrs(endpoints: Ranges): string[] {
   ];
 }
 
-/** As `toCidrs`, with single hosts written bare, the way people say them. */
+/** As `toCidrs`, with no `/32` or `/128` on single hosts. */
 export function toAddresses(endpoints: Ranges): string[] {
   return toCidrs(endpoints).map((text) => text.replace(text.includes(":") ? /\/128$/ : /\/32$/, ""));
 }

@@ -1,5 +1,5 @@
+import { ANYONE } from "./named-peers.ts";
 import { OUT } from "./operators.ts";
-import { ANYONE } from "./peers.ts";
 import { type Point, Ranges } from "./ranges.ts";
 import { ALL_PORTS, ALL_PROTOCOLS } from "./service.ts";
 import type { Branch, Tree } from "./tree.ts";
@@ -29,7 +29,7 @@ function domain(dimension: number): readonly Point[] {
   return EVERYTHING[DIMENSIONS[dimension] as Dimension].edges;
 }
 
-export function within(dimension: number, ranges: Ranges | undefined, inside: Tree): Tree {
+export function restrict(dimension: number, ranges: Ranges | undefined, inside: Tree): Tree {
   if (ranges === undefined || inside === OUT) return inside;
   const [start, end] = domain(dimension);
   const startsInside = ranges.edges[0] === start;
@@ -40,7 +40,10 @@ export function within(dimension: number, ranges: Ranges | undefined, inside: Tr
 }
 
 /** A branch's children other than the empty one, each with the ranges that lead to it. */
-export function arms({ dimension, cuts, children }: Branch, intern = (child: Tree): Tree => child): Arm[] {
+export function groupChildren(
+  { dimension, cuts, children }: Branch,
+  intern = (child: Tree): Tree => child,
+): ChildRanges[] {
   const [start, end] = domain(dimension) as [Point, Point];
   const edgesOf = new Map<Tree, Point[]>();
   for (let index = 0; index < children.length; index += 1) {
@@ -54,7 +57,7 @@ export function arms({ dimension, cuts, children }: Branch, intern = (child: Tre
   return Array.from(edgesOf, ([child, edges]) => ({ ranges: Ranges.fromEdges(edges), child }));
 }
 
-interface Arm {
+interface ChildRanges {
   readonly ranges: Ranges;
   readonly child: Tree;
 }

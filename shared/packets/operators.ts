@@ -1,5 +1,5 @@
 // Set operations on trees whose leaves say whether a packet is in the set.
-import { byHalves } from "../util/collections.ts";
+import { mergePairwise } from "../util/collections.ts";
 import { combine, type Operator, type Tree } from "./tree.ts";
 
 export const OUT = 0;
@@ -10,7 +10,7 @@ export const or: Operator = (a, b) => {
   return b === OUT || a === IN || a === b ? a : undefined;
 };
 
-// Its left side may have any leaves, which makes it a mask too.
+// The left tree may have any leaves, so this also serves as a mask.
 export const and: Operator = (a, b) => {
   if (a === OUT || b === OUT) return OUT;
   if (b === IN) return a;
@@ -38,5 +38,5 @@ export function isOutside(occupied: Tree, other: Tree): boolean | undefined {
 }
 
 export function unionOf(trees: readonly Tree[]): Tree {
-  return byHalves(trees, (a, b) => combine(a, b, or), OUT);
+  return mergePairwise(trees, (a, b) => combine(a, b, or), OUT);
 }

@@ -1,20 +1,29 @@
 import { memoise } from "../util/cache.ts";
-import { byHalves } from "../util/collections.ts";
-import { arms, type Box, DIMENSIONS, type Dimension, EVERYTHING, type Packet, pointsOf, within } from "./dimensions.ts";
+import { mergePairwise } from "../util/collections.ts";
+import {
+  type Box,
+  DIMENSIONS,
+  type Dimension,
+  EVERYTHING,
+  groupChildren,
+  type Packet,
+  pointsOf,
+  restrict,
+} from "./dimensions.ts";
 import { and, andNot, IN, isInside, isOutside, OUT, or, orElse, unionOf } from "./operators.ts";
 import { type Point, Ranges } from "./ranges.ts";
 import type { Service } from "./service.ts";
 import {
-  along,
+  asBranch,
   type Branch,
   combine,
-  interner,
+  createInterner,
   leafAt,
   mapLeaves,
   type Operator,
   rewrite,
   sameTree,
-  some,
+  somePacket,
   subtreesAt,
   type Tree,
 } from "./tree.ts";
@@ -43,7 +52,7 @@ export class PacketSet {
 
   /** A dimension that is left out is not limited. */
   static of(box: Partial<Box>): PacketSet {
-    return new PacketSet(DIMENSIONS.reduceRight<Tree>((inside, name, index) => within(index, box[name], inside), IN));
+    return new PacketSet(DIMENSIONS.reduceRight<Tree>((inside, name, index) => restrict(index, box[name], inside), IN));
   }
 
   static union(sets: readonly PacketSet[]): PacketSet {
@@ -56,13 +65,13 @@ export class PacketSet {
     const labelled = sets.map((set, index) =>
       mapLeaves(set.#tree, (leaf) => (leaf === OUT ? OUT : firstLabel + index)),
     );
-    const tree = byHalves(labelled, (a, b) => combine(a, b, orElse), OUT);
+    const tree = mergePairwise(labelled, (a, b) => combine(a, b, orElse), OUT);
     return {
       decidedBy: (chosen) =>
         new PacketSet(mapLeaves(tree, (leaf) => (leaf !== OUT && chosen(leaf - firstLabel) ? IN : OUT))),
       deciders(packets) {
         const labels = new Set<number>();
-        some(packets.#tree, tree, (_packets, label) => {
+        somePacket(packets.#tree, tree, (_packets, label) => {
           if (typeof label !== "number") return undefined;
           if (label !== OUT) labels.add(label - firstLabel);
           return false;
@@ -98,22 +107,22 @@ export class PacketSet {
   }
 
   overlaps(other: PacketSet): boolean {
-    return some(this.#tree, other.#tree, isInside);
+    return somePacket(this.#tree, other.#tree, isInside);
   }
 
   covers(other: PacketSet): boolean {
-    return !some(other.#tree, this.#tree, isOutside);
+    return !somePacket(other.#tree, this.#tree, isOutside);
   }
 
-  /** Whether the others cover it between them. It looks for a packet that escapes, as their union may be vast. */
-  liesIn(others: readonly PacketSet[]): boolean {
-    for (let left = new PacketSet(this.#tree); ; ) {
-      const packet = left.first();
+  /** Whether the other sets together cover this one. Searches for an uncovered packet, as their union may be vast. */
+  isCoveredBy(others: readonly PacketSet[]): boolean {
+    for (let remaining = new PacketSet(this.#tree); ; ) {
+      const packet = remaining.first();
       if (!packet) return true;
       const points = pointsOf(packet);
       const holder = others.find((other) => leafAt(other.#tree, points) === IN);
       if (!holder) return false;
-      left = left.subtract(holder);
+      remaining = remaining.subtract(holder);
     }
   }
 
@@ -133,7 +142,7 @@ export class PacketSet {
     return packet;
   }
 
-  /** Lifts the limits on those dimensions: `ignoring("source")` is what someone, anyone, may send. */
+  /** Lifts the limits on the named dimensions: `ignoring("source")` is the traffic that any one source may send. */
   ignoring(...names: Dimension[]): PacketSet {
     let tree = this.#tree;
     const lifted = DIMENSIONS.map((name) => names.includes(name));
@@ -146,15 +155,15 @@ export class PacketSet {
     return new PacketSet(tree);
   }
 
-  /** What is sent, by whomever and to whomever. */
+  /** The protocols and destination ports in the set, with every other dimension unlimited. */
   services(): PacketSet {
     this.#services ??= this.ignoring("source", "sourcePort", "destination");
     return this.#services;
   }
 
   /** The part of the set that holds for every protocol and port. */
-  unlimited(): PacketSet {
-    const common = along(this.#tree, 0).children.reduce((a, b) => combine(a, b, and));
+  forAllServices(): PacketSet {
+    const common = asBranch(this.#tree, 0).children.reduce((a, b) => combine(a, b, and));
     return PacketSet.ALL.subtract(PacketSet.ALL.subtract(new PacketSet(common)).ignoring("sourcePort", "port"));
   }
 
@@ -162,39 +171,42 @@ export class PacketSet {
   values(name: Dimension): Ranges {
     const dimension = DIMENSIONS.indexOf(name);
     const occupied = (child: Tree): Tree => (child === OUT ? OUT : IN);
-    const alone = unionOf(
+    const projected = unionOf(
       subtreesAt(this.#tree, dimension).map((subtree) => rewrite(subtree, dimension + 1, occupied)),
     );
-    return arms(along(alone, dimension))[0]?.ranges ?? Ranges.NONE;
+    return groupChildren(asBranch(projected, dimension))[0]?.ranges ?? Ranges.NONE;
   }
 
-  /** What enough sources may send: each kind of packet whose sources weigh at least `enough`, from any source. */
-  sentByAtLeast(enough: number, weigh: (sources: Ranges) => number): PacketSet {
+  /** Each kind of packet whose sources together weigh at least `threshold`, with its source left unlimited. */
+  sentByAtLeast(threshold: number, weigh: (sources: Ranges) => number): PacketSet {
     const source = DIMENSIONS.indexOf("source");
     const add: Operator = (a, b) => {
-      if (a === 0 || b === enough) return b;
-      if (b === 0 || a === enough) return a;
-      return typeof a === "number" && typeof b === "number" ? Math.min(a + b, enough) : undefined;
+      if (a === 0 || b === threshold) return b;
+      if (b === 0 || a === threshold) return a;
+      return typeof a === "number" && typeof b === "number" ? Math.min(a + b, threshold) : undefined;
     };
     const count = (subtree: Tree): Tree => {
-      const weighed = arms(along(subtree, source)).map(({ ranges, child }) => ({ child, weight: weigh(ranges) }));
-      // Summing is the step that explodes, so first take out what one heavy source settles alone.
-      const settled = unionOf(weighed.filter(({ weight }) => weight >= enough).map(({ child }) => child));
-      const light = weighed.filter(({ weight }) => weight > 0 && weight < enough);
-      if (light.reduce((sum, { weight }) => sum + weight, 0) < enough) return settled;
+      const weighed = groupChildren(asBranch(subtree, source)).map(({ ranges, child }) => ({
+        child,
+        weight: weigh(ranges),
+      }));
+      // Summing is the costly step, so first take out the traffic for which one source reaches the threshold.
+      const settled = unionOf(weighed.filter(({ weight }) => weight >= threshold).map(({ child }) => child));
+      const light = weighed.filter(({ weight }) => weight > 0 && weight < threshold);
+      if (light.reduce((sum, { weight }) => sum + weight, 0) < threshold) return settled;
       const terms = light.map(({ child, weight }) =>
         mapLeaves(combine(child, settled, andNot), (leaf) => leaf * weight),
       );
-      const sum = byHalves(terms, (a, b) => combine(a, b, add), 0);
-      return unionOf([settled, mapLeaves(sum, (leaf) => (leaf >= enough ? IN : OUT))]);
+      const sum = mergePairwise(terms, (a, b) => combine(a, b, add), 0);
+      return unionOf([settled, mapLeaves(sum, (leaf) => (leaf >= threshold ? IN : OUT))]);
     };
     return new PacketSet(rewrite(this.#tree, source, count));
   }
 
   /** The set as disjoint boxes. Values that lead to equal traffic share one box. */
   boxes(): Box[] {
-    const intern = interner();
-    const armsOf = memoise((branch: Branch) => arms(branch, intern));
+    const intern = createInterner();
+    const armsOf = memoise((branch: Branch) => groupChildren(branch, intern));
     const boxes: Box[] = [];
     const expand = (tree: Tree, box: Box): void => {
       if (tree === IN) boxes.push(box);

@@ -1,4 +1,4 @@
-import { byHalves } from "../util/collections.ts";
+import { mergePairwise } from "../util/collections.ts";
 
 /**
  * A position on one dimension of a packet. Protocols and ports are numbers. Endpoints share one axis:
@@ -7,7 +7,7 @@ import { byHalves } from "../util/collections.ts";
 export type Point = number | bigint | string;
 
 /** From `start` up to, and not including, `end`. */
-export interface Span {
+export interface RangeSpan {
   readonly start: Point;
   readonly end: Point;
 }
@@ -59,7 +59,7 @@ export class Ranges {
   }
 
   static union(all: readonly Ranges[]): Ranges {
-    return byHalves(all, (a, b) => a.union(b), Ranges.NONE);
+    return mergePairwise(all, (a, b) => a.union(b), Ranges.NONE);
   }
 
   union(other: Ranges): Ranges {
@@ -94,8 +94,8 @@ export class Ranges {
     return this.#meets(other, true);
   }
 
-  spans(): Span[] {
-    const spans: Span[] = [];
+  spans(): RangeSpan[] {
+    const spans: RangeSpan[] = [];
     for (let index = 0; index < this.edges.length; index += 2) {
       spans.push({ start: this.edges[index] as Point, end: this.edges[index + 1] as Point });
     }

@@ -9,7 +9,7 @@ export const ICMPV6 = 58;
 export const ALL_PROTOCOLS: Ranges = Ranges.inclusive(0, 255);
 export const ALL_PORTS: Ranges = Ranges.inclusive(0, 65535);
 
-/** What a packet asks for. For ICMP, a "port" is type * 256 + code. */
+/** A protocol and destination ports. For ICMP, a "port" is type * 256 + code. */
 export interface Service {
   readonly protocol: number | "all";
   readonly ports: Ranges;
@@ -17,15 +17,15 @@ export interface Service {
 
 export const EVERY_SERVICE: Service = { protocol: "all", ports: ALL_PORTS };
 
-const NAMED = new Map([
+const PROTOCOL_NAMES = new Map([
   [ICMP, "icmp"],
   [TCP, "tcp"],
   [UDP, "udp"],
   [ICMPV6, "icmpv6"],
 ]);
 
-const SPELLINGS = new Map<string, number | "all">([
-  ...[...NAMED].map(([number, name]): [string, number] => [name, number]),
+const PROTOCOLS_BY_NAME = new Map<string, number | "all">([
+  ...[...PROTOCOL_NAMES].map(([number, name]): [string, number] => [name, number]),
   ["gre", 47],
   ["esp", 50],
   ["ah", 51],
@@ -34,10 +34,11 @@ const SPELLINGS = new Map<string, number | "all">([
 ]);
 
 export function parseProtocol(value: string | number): number | "all" {
-  const known = SPELLINGS.get(String(value));
+  const known = PROTOCOLS_BY_NAME.get(String(value));
   if (known) return known;
   const text = String(value).trim().toLowerCase();
-  const protocol = SPELLINGS.get(text) ?? (/^\d{1,3}$/.test(text) && Number(text) <= 255 ? Number(text) : undefined);
+  const protocol =
+    PROTOCOLS_BY_NAME.get(text) ?? (/^\d{1,3}$/.test(text) && Number(text) <= 255 ? Number(text) : undefined);
   if (protocol === undefined) {
     throw new InputError(`"${value}" is not a protocol: use tcp, udp, icmp, icmpv6, all or a number up to 255`);
   }
@@ -45,7 +46,7 @@ export function parseProtocol(value: string | number): number | "all" {
 }
 
 export function formatProtocol(protocol: number | "all"): string {
-  return (protocol !== "all" && NAMED.get(protocol)) || String(protocol);
+  return (protocol !== "all" && PROTOCOL_NAMES.get(protocol)) || String(protocol);
 }
 
 export function hasPorts(protocol: number | "all"): boolean {
@@ -124,7 +125,7 @@ export function formatIcmpTypes(messages: Ranges): string[] {
   });
 }
 
-/** AWS's triple. The two numbers are ports for TCP and UDP, type and code for ICMP, and ignored for the rest. */
+/** AWS's protocol, from and to: ports for TCP and UDP, type and code for ICMP, and ignored for other protocols. */
 export function awsService(protocolText: string | number, from: number | undefined, to: number | undefined): Service {
   const protocol = parseProtocol(protocolText);
   if (isIcmp(protocol)) return { protocol, ports: icmpMessages(from ?? -1, to ?? -1) };

@@ -14,7 +14,7 @@ export interface Branch {
   readonly children: readonly Tree[];
 }
 
-/** Gives the answer where it can without looking deeper, and always for two leaves. */
+/** Combines two subtrees, or gives undefined to descend into them. Two leaves must always give a result. */
 export type Operator = (a: Tree, b: Tree) => Tree | undefined;
 
 export function sameTree(a: Tree, b: Tree): boolean {
@@ -48,7 +48,7 @@ class BranchBuilder {
     this.#last = child;
   }
 
-  /** Gives back an original that came through unchanged, so that later operations know it at a glance. */
+  /** Reuses an input branch that is unchanged, so that later operations can compare by identity. */
   finish(original: Branch, other: Branch = original): Tree {
     if (this.#cuts.length === 0) return this.#last;
     if (this.#equals(original)) return original;
@@ -69,7 +69,7 @@ function dimensionOf(tree: Tree): number {
 }
 
 /** The tree as a branch on that dimension, with a single child where it does not depend on it. */
-export function along(tree: Tree, dimension: number): Branch {
+export function asBranch(tree: Tree, dimension: number): Branch {
   return typeof tree !== "number" && tree.dimension === dimension
     ? tree
     : { dimension, cuts: NO_CUTS, children: [tree] };
@@ -90,8 +90,8 @@ export function combine(left: Tree, right: Tree, operator: Operator): Tree {
     const direct = operator(a, b);
     if (direct !== undefined) return direct;
     const row = known.get(a);
-    const earlierResult = row?.get(b);
-    if (earlierResult !== undefined) return earlierResult;
+    const cached = row?.get(b);
+    if (cached !== undefined) return cached;
     const result = sweep(a, b, visit);
     if (row) row.set(b, result);
     else known.set(a, new Map<Tree, Tree>().set(b, result));
@@ -103,8 +103,8 @@ export function combine(left: Tree, right: Tree, operator: Operator): Tree {
 
 function sweep(left: Tree, right: Tree, visit: (a: Tree, b: Tree) => Tree): Tree {
   const dimension = Math.min(dimensionOf(left), dimensionOf(right));
-  const a = along(left, dimension);
-  const b = along(right, dimension);
+  const a = asBranch(left, dimension);
+  const b = asBranch(right, dimension);
   const builder = new BranchBuilder(visit(a.children[0] as Tree, b.children[0] as Tree));
   let i = 0;
   let j = 0;
@@ -123,7 +123,7 @@ function sweep(left: Tree, right: Tree, visit: (a: Tree, b: Tree) => Tree): Tree
  * Whether the test, which answers as an operator does, holds for some packet at which the first tree is not 0.
  * It builds nothing, and is quickest with the smaller tree first, whose empty stretches are skipped in the other.
  */
-export function some(small: Tree, large: Tree, test: (a: Tree, b: Tree) => boolean | undefined): boolean {
+export function somePacket(small: Tree, large: Tree, test: (a: Tree, b: Tree) => boolean | undefined): boolean {
   const seen = new Map<Tree, Set<Tree>>();
 
   const visit = (left: Tree, right: Tree): boolean => {
@@ -133,7 +133,7 @@ export function some(small: Tree, large: Tree, test: (a: Tree, b: Tree) => boole
     if (row.has(right)) return false;
     seen.set(left, row.add(right));
     const dimension = Math.min(dimensionOf(left), dimensionOf(right));
-    const [a, b] = [along(left, dimension), along(right, dimension)];
+    const [a, b] = [asBranch(left, dimension), asBranch(right, dimension)];
     return a.children.some((child, index) => child !== 0 && meets(child, b, a.cuts[index - 1], a.cuts[index]));
   };
 
@@ -188,8 +188,8 @@ export function subtreesAt(root: Tree, dimension: number): Tree[] {
   return found;
 }
 
-/** Gives one and the same tree for all that are equal, wherever they were built. */
-export function interner(): (tree: Tree) => Tree {
+/** Gives a function that maps all equal trees to one instance. */
+export function createInterner(): (tree: Tree) => Tree {
   const byHash = new Map<number, Branch[]>();
   const known = new Map<Tree, { tree: Tree; hash: number }>();
 

@@ -1,78 +1,91 @@
-// The way in from the Internet to a public address.
+// The hops from the Internet to a public address.
 import type { Family } from "../model/balancer.ts";
-import type { PublicSide } from "../model/network.ts";
+import type { PublicEndpoint } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
 import { PUBLIC } from "../packets/address.ts";
-import { INTERNET } from "../packets/peers.ts";
+import { INTERNET } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { memoise, perObject } from "../util/cache.ts";
-import { addressOf, type End, outsider, SENDERS } from "./end.ts";
-import { fact, type Gate } from "./gate.ts";
-import type { NetworkMap } from "./map.ts";
-import { routeGate } from "./routes.ts";
+import { memoise, memoiseWeak } from "../util/cache.ts";
+import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./endpoint.ts";
+import { fixedHop, type HopFilter } from "./hop-filter.ts";
+import type { NetworkMap } from "./network-map.ts";
+import { routeFilter } from "./routes.ts";
 
 export const FAMILY_NAMES: Readonly<Record<Family, string>> = { ipv4: "IPv4", ipv6: "IPv6" };
 
-const internetsOf = perObject((map: NetworkMap) =>
-  memoise((network: string | undefined): Record<Family, End> => {
-    const all = (map.cloud === "azure" ? INTERNET : PUBLIC).subtract(map.network(network)?.ranges ?? Ranges.NONE);
-    const of = (family: Family): End => outsider(all.intersect(SENDERS[family]), "the Internet");
+const internetCache = memoiseWeak((map: NetworkMap) =>
+  memoise((network: string | undefined): Record<Family, Endpoint> => {
+    const all = (map.traits?.hasServiceTags ? INTERNET : PUBLIC).subtract(map.network(network)?.ranges ?? Ranges.NONE);
+    const of = (family: Family): Endpoint => externalEndpoint(all.intersect(FAMILY_SOURCES[family]), "the Internet");
     return { ipv4: of("ipv4"), ipv6: of("ipv6") };
   }),
 );
 
 /** The Internet as a network sees it: the network's own ranges are no part of it, even where they are public. */
-export function internetOf(map: NetworkMap, network: string | undefined, family: Family): End {
-  return internetsOf(map)(network)[family];
+export function internetEndpoint(map: NetworkMap, network: string | undefined, family: Family): Endpoint {
+  return internetCache(map)(network)[family];
 }
 
-function addressGate(end: End): Gate {
+function addressFilter(end: Endpoint): HopFilter {
   const hop = { kind: "public-address", name: end.public?.text ?? `of ${end.name}` };
   if (!end.public) {
     const detail = end.kind === "load-balancer" ? "it has no public" : "there is no public";
-    return fact({ ...hop, outcome: "blocks", detail: `${detail} ${FAMILY_NAMES[end.family]} address` });
+    return fixedHop({ ...hop, outcome: "blocks", detail: `${detail} ${FAMILY_NAMES[end.family]} address` });
   }
-  const { doubt } = end.public;
-  return fact({ ...hop, outcome: doubt ? "unknown" : "passes", detail: doubt ?? `it leads to ${end.name}` });
+  const { uncertainty } = end.public;
+  return fixedHop({
+    ...hop,
+    outcome: uncertainty ? "unknown" : "passes",
+    detail: uncertainty ?? `it leads to ${end.name}`,
+  });
 }
 
-/** Block Public Access, for what comes in or, given `publicEgress`, for what leaves by a NAT or egress-only gateway. */
-export function blockGates({ subnet }: End, of: "publicAccess" | "publicEgress" = "publicAccess"): Gate[] {
-  if (!subnet?.[of]) return [];
+/** VPC Block Public Access: for ingress or, given `publicEgress`, for egress by a NAT or egress-only gateway. */
+export function publicAccessFilters(
+  { subnet }: Endpoint,
+  setting: "publicAccess" | "publicEgress" = "publicAccess",
+): HopFilter[] {
+  if (!subnet?.[setting]) return [];
   const hop = { kind: "subnet", id: subnet.id, name: subnet.name };
-  return subnet[of] === "blocked"
-    ? [fact({ ...hop, outcome: "blocks", detail: "VPC Block Public Access is on" })]
-    : [fact({ ...hop, outcome: "unknown", detail: "VPC Block Public Access is on, and its exclusions were not read" })];
+  return subnet[setting] === "blocked"
+    ? [fixedHop({ ...hop, outcome: "blocks", detail: "VPC Block Public Access is on" })]
+    : [
+        fixedHop({
+          ...hop,
+          outcome: "unknown",
+          detail: "VPC Block Public Access is on, and its exclusions were not read",
+        }),
+      ];
 }
 
-/** With no NSG at either level, it is the public IP's SKU that decides. */
-function defaultGates(end: End, { text, openByDefault }: PublicSide): Gate[] {
+/** With no NSG at either level, the public IP's SKU decides. */
+function skuFilters(end: Endpoint, { text, openByDefault }: PublicEndpoint): HopFilter[] {
   if (end.map?.cloud !== "azure" || end.firewalls.length > 0 || end.subnet?.firewalls?.length !== 0) return [];
   const hop = { kind: "public-address", name: text };
   if (openByDefault === undefined)
-    return [fact({ ...hop, outcome: "unknown", detail: "there is no NSG, and its SKU was not read" })];
+    return [fixedHop({ ...hop, outcome: "unknown", detail: "there is no NSG, and its SKU was not read" })];
   return openByDefault
-    ? [fact({ ...hop, outcome: "passes", detail: "with no NSG, a Basic public IP is open" })]
-    : [fact({ ...hop, outcome: "blocks", detail: "with no NSG, a Standard public IP is closed" })];
+    ? [fixedHop({ ...hop, outcome: "passes", detail: "with no NSG, a Basic public IP is open" })]
+    : [fixedHop({ ...hop, outcome: "blocks", detail: "with no NSG, a Standard public IP is closed" })];
 }
 
-/** What stands between a public address and the firewalls of the end that it leads to. */
-export function edgeGates(end: End, side: PublicSide): Gate[] {
-  // A reply that leaves by another way than the packet came is dropped, unless the gateway steers both through it.
+/** The hops between a public address and the firewalls of the endpoint behind it. */
+export function edgeFilters(end: Endpoint, publicEnd: PublicEndpoint): HopFilter[] {
+  // A reply on an asymmetric route is dropped, unless the gateway steers both directions through the appliance.
   const steered = end.map?.network(end.subnet?.network)?.steersIngress;
-  const route = routeGate(end, "source", { internet: "passes", appliance: steered ? "unknown" : "blocks" });
-  return [...blockGates(end), route, ...defaultGates(end, side)];
+  const route = routeFilter(end, "source", { internet: "passes", appliance: steered ? "unknown" : "blocks" });
+  return [...publicAccessFilters(end), route, ...skuFilters(end, publicEnd)];
 }
 
-export function entryGates(end: End): Gate[] {
-  return [addressGate(end), ...(end.public ? edgeGates(end, end.public) : [])];
+export function entryFilters(end: Endpoint): HopFilter[] {
+  return [addressFilter(end), ...(end.public ? edgeFilters(end, end.public) : [])];
 }
 
 export function internetHop(source: string): Hop {
   return { kind: "internet", name: "Internet", outcome: "passes", detail: `sent from ${source}` };
 }
 
-function arrivalHop(end: End): Hop {
+function deliveryHop(end: Endpoint): Hop {
   const { kind, id, name } = end;
   if (end.interface?.attached === false)
     return { kind, id, name, outcome: "blocks", detail: "it is attached to nothing" };
@@ -80,6 +93,6 @@ function arrivalHop(end: End): Hop {
 }
 
 /** Ends a path at its target, if the packet gets that far. */
-export function arriving(hops: readonly Hop[], end: End): Hop[] {
-  return hops.at(-1)?.outcome === "blocks" ? [...hops] : [...hops, arrivalHop(end)];
+export function withDelivery(hops: readonly Hop[], end: Endpoint): Hop[] {
+  return hops.at(-1)?.outcome === "blocks" ? [...hops] : [...hops, deliveryHop(end)];
 }

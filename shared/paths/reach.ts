@@ -1,98 +1,110 @@
 // Splits what a firewall admits by whether it can really arrive.
-import type { Breadth } from "../analysis/breadth.ts";
+
+import type { ExposureThreshold } from "../analysis/exposure-threshold.ts";
 import type { Firewall } from "../model/firewall.ts";
+import { KIND_TRAITS } from "../model/firewall.ts";
 import type { Reach } from "../model/report.ts";
 import { IPV4, IPV6 } from "../packets/address.ts";
+import { ANYONE, INTERNET } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { ANYONE, INTERNET } from "../packets/peers.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { perObject } from "../util/cache.ts";
+import { memoiseWeak } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
-import type { Arrival, Arrivals } from "./arrivals.ts";
-import type { End } from "./end.ts";
-import { gapBehind } from "./gaps.ts";
-import type { Bounds } from "./gate.ts";
-import type { NetworkMap } from "./map.ts";
+import { findCoverageGap } from "./coverage-gaps.ts";
+import type { Endpoint } from "./endpoint.ts";
+import type { Bounds } from "./hop-filter.ts";
+import type { IngressIndex, IngressPath } from "./ingress-paths.ts";
+import type { NetworkMap } from "./network-map.ts";
 
-/** Some of a firewall's traffic that all fares alike on its way in from the Internet. */
-export interface Portion {
+/** A part of a firewall's traffic that all has the same reach from the Internet. */
+export interface ReachPortion {
   readonly reach: Reach;
   readonly traffic: PacketSet;
   /** The part that arrives through a balancer's listener on a web port. */
   readonly site?: PacketSet;
 }
 
-export interface Share extends Portion {
+export interface ReachShare extends ReachPortion {
   /** Something ahead of the firewall lets only a few sources through, so it is no broad exposure. */
   readonly narrow?: boolean;
 }
 
-export interface Assessment {
+export interface ReachAssessment {
   /** The most reachable first. */
-  readonly shares: readonly Share[];
-  readonly ends: readonly End[];
-  readonly arrivals: readonly Arrival[];
+  readonly shares: readonly ReachShare[];
+  readonly ends: readonly Endpoint[];
+  readonly paths: readonly IngressPath[];
   /** Why the firewall may guard more than `ends`. */
   readonly gap?: string;
 }
 
-const onSubnets = perObject(
+const subnetFirewalls = memoiseWeak(
   ({ scope }: NetworkMap) => new Set([...scope.topology.subnets.values()].flatMap(({ firewalls = [] }) => firewalls)),
 );
 
 /** A client chooses its source port, so one that works is enough. */
-function hit(traffic: PacketSet, arrivals: readonly Arrival[], bound: keyof Bounds<PacketSet>): PacketSet {
-  const arriving = traffic.intersect(PacketSet.union(unique(arrivals.map((each) => each[bound]))));
+function arrivingPart(traffic: PacketSet, paths: readonly IngressPath[], bound: keyof Bounds<PacketSet>): PacketSet {
+  const arriving = traffic.intersect(PacketSet.union(unique(paths.map((each) => each[bound]))));
   return arriving.isEmpty() ? arriving : traffic.intersect(arriving.ignoring("sourcePort"));
 }
 
 /** Sources that are not on the Internet stay with the rest of their rule, so that `0.0.0.0/0` is reported whole. */
-function withRiders(traffic: PacketSet, broad: PacketSet, map: NetworkMap, ends: readonly End[]): PacketSet {
+function withPrivateSources(
+  traffic: PacketSet,
+  broad: PacketSet,
+  map: NetworkMap,
+  ends: readonly Endpoint[],
+): PacketSet {
   if (broad.isEmpty()) return broad;
   const own = Ranges.union(present(ends.map(({ subnet }) => map.network(subnet?.network)?.ranges)));
   const inside = ANYONE.subtract(INTERNET.subtract(own));
   // Azure's `*` and `Internet` span both families. They are not taken apart for hosts that have only one.
-  const spansBoth = map.cloud === "azure" && ends.every(({ family }) => family === "ipv4");
-  const ridingWith = (family: Ranges, sources: Ranges): PacketSet =>
+  const spansBoth = map.traits?.hasServiceTags && ends.every(({ family }) => family === "ipv4");
+  const alongWith = (family: Ranges, sources: Ranges): PacketSet =>
     broad.where({ source: family }).ignoring("source").where({ source: sources });
-  const riders = [
-    ridingWith(IPV4, spansBoth ? inside.union(IPV6) : inside.subtract(IPV6)),
-    ridingWith(IPV6, inside.intersect(IPV6)),
+  const extra = [
+    alongWith(IPV4, spansBoth ? inside.union(IPV6) : inside.subtract(IPV6)),
+    alongWith(IPV6, inside.intersect(IPV6)),
   ];
-  return broad.union(traffic.intersect(PacketSet.union(riders)));
+  return broad.union(traffic.intersect(PacketSet.union(extra)));
 }
 
-export function assess(index: Arrivals, firewall: Firewall, traffic: PacketSet, breadth: Breadth): Assessment {
+export function assessReach(
+  index: IngressIndex,
+  firewall: Firewall,
+  traffic: PacketSet,
+  threshold: ExposureThreshold,
+): ReachAssessment {
   const { map } = index;
-  const whole = (reach: Reach, gap?: string): Assessment => ({
+  const whole = (reach: Reach, gap?: string): ReachAssessment => ({
     shares: [{ reach, traffic }],
     ends: [],
-    arrivals: [],
+    paths: [],
     gap,
   });
-  // The provider serves a managed cluster's public endpoint itself, so nothing else stands in the way.
-  if (firewall.kind === "kubernetes-api") return whole("reachable");
-  if (!map.cloud || firewall.kind === "host-firewall") return whole("unknown");
-  const gap = gapBehind(map, firewall, traffic);
-  const ends = index.endsBehind(firewall);
+  const { fixedReach } = KIND_TRAITS[firewall.kind];
+  if (fixedReach || !map.cloud) return whole(fixedReach ?? "unknown");
+  const gap = findCoverageGap(map, firewall, traffic);
+  const ends = index.distinctEnds(firewall);
   if (ends.length === 0) {
     if (gap) return whole("unknown", gap);
-    return whole(onSubnets(map).has(firewall.id) ? "latent" : "unattached");
+    return whole(subnetFirewalls(map).has(firewall.id) ? "latent" : "unattached");
   }
 
-  const arrivals = index.to(firewall, ends);
-  const arriving = (bound: keyof Bounds<PacketSet>): PacketSet => hit(traffic, arrivals, bound);
-  const wide = (packets: PacketSet): PacketSet => withRiders(traffic, breadth.broadPart(packets), map, ends);
+  const paths = index.findAll(firewall, ends);
+  const arriving = (bound: keyof Bounds<PacketSet>): PacketSet => arrivingPart(traffic, paths, bound);
+  const broadPart = (packets: PacketSet): PacketSet =>
+    withPrivateSources(traffic, threshold.broadPart(packets), map, ends);
   const sure = arriving("certain");
-  const reachable = wide(sure);
-  const few = sure.subtract(reachable);
-  const rest = traffic.subtract(reachable).subtract(few);
-  const unknown = gap || rest.isEmpty() ? rest : rest.intersect(wide(arriving("possible")));
-  const shares: Share[] = [
+  const reachable = broadPart(sure);
+  const narrowPart = sure.subtract(reachable);
+  const rest = traffic.subtract(reachable).subtract(narrowPart);
+  const unknown = gap || rest.isEmpty() ? rest : rest.intersect(broadPart(arriving("possible")));
+  const shares: ReachShare[] = [
     { reach: "reachable", traffic: reachable },
     { reach: "unknown", traffic: unknown },
     { reach: "latent", traffic: rest.subtract(unknown) },
-    { reach: "reachable", traffic: few, narrow: true },
+    { reach: "reachable", traffic: narrowPart, narrow: true },
   ];
-  return { shares: shares.filter((share) => !share.traffic.isEmpty()), ends, arrivals, gap };
+  return { shares: shares.filter((share) => !share.traffic.isEmpty()), ends, paths, gap };
 }

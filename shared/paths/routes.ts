@@ -1,14 +1,14 @@
-// Route tables as gates.
+// Route tables as hop filters.
 import type { Route, RouteKind, RouteTable } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
 import { IPV4 } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
-import { perObject } from "../util/cache.ts";
-import { type End, SENDERS } from "./end.ts";
-import { fact, type Gate, outcomeAt } from "./gate.ts";
+import { memoiseWeak } from "../util/cache.ts";
+import { type Endpoint, FAMILY_SOURCES } from "./endpoint.ts";
+import { fixedHop, type HopFilter, outcomeAt } from "./hop-filter.ts";
 
-export type Outcomes = Partial<Readonly<Record<RouteKind | "none", Hop["outcome"]>>>;
+export type RouteOutcomes = Partial<Readonly<Record<RouteKind | "none", Hop["outcome"]>>>;
 
 const NEXT_HOPS: Readonly<Record<RouteKind, string>> = {
   local: "stays in the network",
@@ -24,30 +24,34 @@ const NEXT_HOPS: Readonly<Record<RouteKind, string>> = {
 };
 
 /** A service tag has no addresses here, so it follows the default route unless it has a route of its own. */
-function reachOf({ kind, ranges = Ranges.NONE }: Route): Ranges {
+function routeCoverage({ kind, ranges = Ranges.NONE }: Route): Ranges {
   // S3 and DynamoDB start no connections, and cutting their ranges out of every answer would only obscure it.
   if (kind === "endpoint") return Ranges.NONE;
-  return ranges.covers(IPV4) ? ranges.union(SENDERS.ipv4) : ranges;
+  return ranges.covers(IPV4) ? ranges.union(FAMILY_SOURCES.ipv4) : ranges;
 }
 
-const decisionsOf = perObject(({ routes }: RouteTable) =>
-  PacketSet.firstMatch([...routes.map((route) => PacketSet.of({ source: reachOf(route) })), PacketSet.ALL]),
+const routeMatches = memoiseWeak(({ routes }: RouteTable) =>
+  PacketSet.firstMatch([...routes.map((route) => PacketSet.of({ source: routeCoverage(route) })), PacketSet.ALL]),
 );
 
-export function routeTo(table: RouteTable | undefined, address: Point): Route | undefined {
-  return table?.routes.find((route) => reachOf(route).has(address));
+export function findRoute(table: RouteTable | undefined, address: Point): Route | undefined {
+  return table?.routes.find((route) => routeCoverage(route).has(address));
 }
 
 export function describeRoute({ destination, kind, target }: Route): string {
-  const silent = kind === "local" || kind === "blackhole";
-  return `the route for ${destination} ${NEXT_HOPS[kind]}${silent ? "" : ` ${target}`}`;
+  const omitsTarget = kind === "local" || kind === "blackhole";
+  return `the route for ${destination} ${NEXT_HOPS[kind]}${omitsTarget ? "" : ` ${target}`}`;
 }
 
-/** The route from an end's subnet to the packet's destination, or back to its source. Kinds left out block. */
-export function routeGate({ subnet }: End, towards: "source" | "destination", outcomes: Outcomes): Gate {
+/** The route from an endpoint's subnet to the packet's destination, or back to its source. Unlisted kinds block. */
+export function routeFilter(
+  { subnet }: Endpoint,
+  towards: "source" | "destination",
+  outcomes: RouteOutcomes,
+): HopFilter {
   const table = subnet?.routeTable;
   if (!table) {
-    return fact({
+    return fixedHop({
       kind: "route-table",
       name: `of ${subnet?.name ?? "its subnet"}`,
       outcome: "unknown",
@@ -56,7 +60,7 @@ export function routeGate({ subnet }: End, towards: "source" | "destination", ou
   }
   const outcomeOf = (route: Route | undefined): Hop["outcome"] => outcomes[route?.kind ?? "none"] ?? "blocks";
   const routed = (wanted: (outcome: Hop["outcome"]) => boolean): PacketSet => {
-    const packets = decisionsOf(table).decidedBy((index) => wanted(outcomeOf(table.routes[index])));
+    const packets = routeMatches(table).decidedBy((index) => wanted(outcomeOf(table.routes[index])));
     return towards === "source" ? packets : PacketSet.of({ destination: packets.values("source") });
   };
   const unlisted = table.routes.find((route) => !route.ranges && outcomeOf(route) !== "blocks");
@@ -66,35 +70,35 @@ export function routeGate({ subnet }: End, towards: "source" | "destination", ou
   };
   return {
     ...bounds,
-    hop(packet) {
+    describe(packet) {
       const outcome = outcomeAt(bounds, packet);
-      const route = routeTo(table, packet[towards]);
-      const said = route ? describeRoute(route) : "there is no route";
-      const doubt =
+      const route = findRoute(table, packet[towards]);
+      const text = route ? describeRoute(route) : "there is no route";
+      const reason =
         unlisted && outcomeOf(route) === "blocks"
           ? `the ranges of ${unlisted.destination} were not read`
-          : `${said}, which is not followed`;
-      const detail = `${towards === "source" ? "for the reply, " : ""}${outcome === "unknown" ? doubt : said}`;
+          : `${text}, which is not followed`;
+      const detail = `${towards === "source" ? "for the reply, " : ""}${outcome === "unknown" ? reason : text}`;
       return { kind: "route-table", id: table.id || undefined, name: table.name, outcome, detail };
     },
   };
 }
 
-export const BEYOND: Outcomes = { transit: "unknown", vpn: "unknown", appliance: "unknown" };
+export const UNFOLLOWED: RouteOutcomes = { transit: "unknown", vpn: "unknown", appliance: "unknown" };
 
-/** The routes between two ends by their private addresses. */
-export function privateRoutes(from: End, to: End): { there: Gate[]; back: Gate[] } {
+/** The routes between two endpoints by their private addresses. */
+export function privateRouteFilters(from: Endpoint, to: Endpoint): { there: HopFilter[]; back: HopFilter[] } {
   if (from.subnet?.network !== to.subnet?.network) {
-    const outcomes: Outcomes = { ...BEYOND, peering: "passes" };
-    return { there: [routeGate(from, "destination", outcomes)], back: [routeGate(to, "source", outcomes)] };
+    const outcomes: RouteOutcomes = { ...UNFOLLOWED, peering: "passes" };
+    return { there: [routeFilter(from, "destination", outcomes)], back: [routeFilter(to, "source", outcomes)] };
   }
   // A network always routes to itself, unless a narrower route diverts or drops the traffic.
-  const diverted = (near: End, far: End): boolean => {
-    const route = routeTo(near.subnet?.routeTable, far.addresses.edges[0] ?? 0);
+  const diverted = (near: Endpoint, far: Endpoint): boolean => {
+    const route = findRoute(near.subnet?.routeTable, far.addresses.edges[0] ?? 0);
     return route !== undefined && /^(appliance|blackhole)$/.test(route.kind) && !route.destination.endsWith("/0");
   };
   return {
-    there: diverted(from, to) ? [routeGate(from, "destination", BEYOND)] : [],
-    back: diverted(to, from) ? [routeGate(to, "source", BEYOND)] : [],
+    there: diverted(from, to) ? [routeFilter(from, "destination", UNFOLLOWED)] : [],
+    back: diverted(to, from) ? [routeFilter(to, "source", UNFOLLOWED)] : [],
   };
 }

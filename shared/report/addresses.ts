@@ -1,4 +1,4 @@
-import type { AddressAnswer, Holder, Truster } from "../analysis/addresses/inquiry.ts";
+import type { AddressAnswer, AddressHolder, ReferencingRule } from "../analysis/addresses/lookup.ts";
 import { formatPlace } from "../util/errors.ts";
 import { dayOf } from "../util/time.ts";
 import { printable } from "../util/words.ts";
@@ -11,12 +11,12 @@ const STATUSES: Record<AddressAnswer["status"], string> = {
   foreign: "never seen as ours",
 };
 
-function holderLine({ kind, name, scope, firstSeen, lastSeen, goneAt }: Holder): string {
+function holderLine({ kind, name, scope, firstSeen, lastSeen, goneAt }: AddressHolder): string {
   const seen = `seen ${dayOf(firstSeen)} to ${dayOf(lastSeen)}${goneAt ? `, gone by ${dayOf(goneAt)}` : ""}`;
   return `${goneAt ? "was       " : "holder    "}  ${kind} ${name} in ${scope} (${seen})`;
 }
 
-function trusterLine({ scope, resource, rule, exact, file, line }: Truster): string {
+function trustedByLine({ scope, resource, rule, exact, file, line }: ReferencingRule): string {
   const where = file ? `declared at ${formatPlace({ file, line })}` : `in ${scope}`;
   return `trusted by  ${resource.kind} ${resource.name} ${where}: ${rule}${exact ? "" : " (a wider range)"}`;
 }
@@ -25,7 +25,7 @@ export function addressesText(answers: readonly AddressAnswer[], paint: Paint): 
   const paragraphs = answers.map(({ address, status, holders, trustedBy }) => {
     const lines = [
       ...holders.map(holderLine),
-      ...(trustedBy.length > 0 ? trustedBy.map(trusterLine) : ["trusted by  no rule that was read"]),
+      ...(trustedBy.length > 0 ? trustedBy.map(trustedByLine) : ["trusted by  no rule that was read"]),
     ];
     const heading = `${paint("strong", address)}  ${paint(status === "gone" && trustedBy.length > 0 ? "high" : "faint", STATUSES[status])}`;
     return [heading, ...lines.map((line) => `  ${printable(line)}`)].join("\n");

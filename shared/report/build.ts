@@ -1,33 +1,33 @@
-// Turns judgements into the report.
+// Turns check results into the report.
 
 import { createHash } from "node:crypto";
-import type { Context } from "../analysis/context.ts";
+import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { CHECKS } from "../checks/all.ts";
-import type { Lead } from "../checks/check.ts";
+import type { Candidate } from "../checks/check.ts";
 import { resourceOf } from "../checks/check.ts";
 import { reviewExceptions } from "../checks/exceptions.ts";
-import type { Case, Judgement } from "../checks/run.ts";
+import type { CheckResult, FilteredCandidate } from "../checks/run.ts";
 import { describeRule } from "../model/describe/phrases.ts";
-import { examplePacket, type Labels, labelsIn, toParts } from "../model/describe/traffic.ts";
+import { examplePacket, type PeerLabels, peerLabels, toParts } from "../model/describe/traffic.ts";
 import { grantsAccess } from "../model/firewall.ts";
-import { couldLieIn } from "../model/match.ts";
+import { mayMatchScope } from "../model/match.ts";
 import type { Accepted, Finding, Report, ReportedResource, ReportedRule, ReportedScope } from "../model/report.ts";
 import type { Rule } from "../model/rule.ts";
 import { rankOf } from "../model/severity.ts";
 import { compareText, groupBy } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
 import { VERSION } from "../util/version.ts";
-import { commandsFor } from "./commands.ts";
-import { suggestException } from "./exception.ts";
+import { buildCommands } from "./commands.ts";
+import { suggestException } from "./suggested-exception.ts";
 
 function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | undefined {
   return place && { file: place.file, line: place.line };
 }
 
-function reportedResource(lead: Lead): ReportedResource {
-  const { kind, id, name, region, tags, place } = resourceOf(lead);
-  const declaredAt = "declared" in lead.about ? lead.about.declared?.entries[0]?.place : undefined;
+function reportedResource(candidate: Candidate): ReportedResource {
+  const { kind, id, name, region, tags, place } = resourceOf(candidate);
+  const declaredAt = "declared" in candidate.about ? candidate.about.declared?.entries[0]?.place : undefined;
   return {
     kind,
     id,
@@ -40,101 +40,110 @@ function reportedResource(lead: Lead): ReportedResource {
 
 function reportedRule(rule: Rule): ReportedRule {
   const { name, priority, description, place } = rule;
+  const lists = rule.remote.flatMap(({ id }) => (id?.startsWith("pl-") ? id : []));
   return {
     origin: place ? "baseline" : "live",
     text: describeRule(rule),
     name,
     priority,
     description,
+    prefixLists: lists.length > 0 ? lists : undefined,
     ...fileAndLine(place),
   };
 }
 
-function labelsFor({ about, direction, parties = [] }: Lead, rules: readonly Rule[]): Labels {
-  const named: Rule = { direction, action: "allow", services: [], remote: parties };
-  if (!("firewall" in about)) return labelsIn([named, ...rules]);
-  // The live spelling comes last, so that it wins: a declared party may be a glob or an expression.
-  return labelsIn([named, ...rules, ...(about.declared?.[direction]?.rules ?? []), ...about.firewall[direction].rules]);
+function candidateLabels({ about, direction, peers = [] }: Candidate, rules: readonly Rule[]): PeerLabels {
+  const named: Rule = { direction, action: "allow", services: [], remote: peers };
+  if (!("firewall" in about)) return peerLabels([named, ...rules]);
+  // The live spelling comes last, so that it wins: a declared peer may be a glob or an expression.
+  return peerLabels([
+    named,
+    ...rules,
+    ...(about.declared?.[direction]?.rules ?? []),
+    ...about.firewall[direction].rules,
+  ]);
 }
 
-export function findingId({ check, lead }: Case): string {
-  const { scope, id } = resourceOf(lead);
+export function findingId({ check, candidate }: FilteredCandidate): string {
+  const { scope, id } = resourceOf(candidate);
   return createHash("sha256")
-    .update(JSON.stringify([scope, check.id, id, lead.direction, lead.cause ?? ""]))
+    .update(JSON.stringify([scope, check.id, id, candidate.direction, candidate.cause ?? ""]))
     .digest("hex")
     .slice(0, 16);
 }
 
-/** Never a command that a controller would undo. */
-function lastingCommands(judgement: Judgement): string[] | undefined {
-  const { managed, verdict } = judgement;
-  if (!managed) return commandsFor(judgement);
-  const rules = verdict.rules.filter((rule) => !managed.has(rule));
-  const hasOwn = rules.some(({ place, builtin }) => !place && !builtin);
-  return hasOwn ? commandsFor({ ...judgement, verdict: { ...verdict, rules } }) : undefined;
+/** Leaves out rules that a controller manages, as it would undo any command that changed them. */
+function unmanagedCommands(result: CheckResult): string[] | undefined {
+  const { managed, details } = result;
+  if (!managed) return buildCommands(result);
+  const rules = details.rules.filter((rule) => !managed.has(rule));
+  const hasUnmanaged = rules.some(({ place, builtin }) => !place && !builtin);
+  return hasUnmanaged ? buildCommands({ ...result, details: { ...details, rules } }) : undefined;
 }
 
-function toFinding(judgement: Judgement, isUniqueName: (name: string) => boolean, now: string): Finding {
-  const { check, lead, verdict, severity, lapsed } = judgement;
-  const labels = labelsFor(lead, verdict.rules);
-  const portions = verdict.portions ?? [{ traffic: judgement.traffic, reach: undefined }];
+function toFinding(result: CheckResult, isUniqueName: (name: string) => boolean, now: string): Finding {
+  const { check, candidate, details, severity, expired } = result;
+  const labels = candidateLabels(candidate, details.rules);
+  const portions = details.portions ?? [{ traffic: result.traffic, reach: undefined }];
   const traffic = portions.flatMap(({ traffic, reach }) =>
     toParts(traffic, labels).map((part) => (reach ? { ...part, reach } : part)),
   );
   const packet = portions[0] && examplePacket(portions[0].traffic, labels);
-  const basis = { check: check.id, direction: lead.direction, resource: reportedResource(lead), traffic };
+  const basis = { check: check.id, direction: candidate.direction, resource: reportedResource(candidate), traffic };
   return {
-    id: findingId(judgement),
+    id: findingId(result),
     check: check.id,
     severity,
-    scope: resourceOf(lead).scope,
-    direction: lead.direction,
+    scope: resourceOf(candidate).scope,
+    direction: candidate.direction,
     resource: basis.resource,
-    cause: lead.cause,
-    summary: verdict.summary,
+    cause: candidate.cause,
+    summary: details.summary,
     notes: [
-      ...(verdict.notes ?? []),
-      ...lapsed.map(({ place, expires }) => `The exception at ${formatPlace(place)} expired on ${expires}.`),
+      ...(details.notes ?? []),
+      ...expired.map(({ place, expires }) => `The exception at ${formatPlace(place)} expired on ${expires}.`),
     ],
     reach: portions[0]?.reach,
     traffic,
-    witness: verdict.witness ?? (packet && { packet }),
-    rules: verdict.rules.map(reportedRule),
+    witness: details.witness ?? (packet && { packet }),
+    rules: details.rules.map(reportedRule),
     remedy: {
-      text: verdict.remedy,
-      sources: verdict.sources,
-      commands: lastingCommands(judgement),
-      exception: suggestException({ ...basis, packets: judgement.traffic }, isUniqueName(basis.resource.name), now),
+      text: details.remedy,
+      sources: details.sources,
+      commands: unmanagedCommands(result),
+      exception: suggestException({ ...basis, packets: result.traffic }, isUniqueName(basis.resource.name), now),
     },
-    history: verdict.history,
-    candidates: verdict.candidates,
+    history: details.history,
+    gateway: details.gateway,
+    expiredExceptions: expired.length > 0 ? expired.map(({ place, expires }) => ({ ...place, expires })) : undefined,
+    candidates: details.candidates,
   };
 }
 
-function toAccepted({ check, lead, accepted }: Case): Accepted[] {
+function toAccepted({ check, candidate, accepted }: FilteredCandidate): Accepted[] {
   const excepted = accepted.map(({ exception: { reason, expires, place }, traffic }) => ({
     traffic,
     reason,
     expires,
     ...place,
   }));
-  return [...excepted, ...(lead.managed ?? [])].map(({ traffic, ...why }) => ({
+  return [...excepted, ...(candidate.managed ?? [])].map(({ traffic, ...why }) => ({
     check: check.id,
-    scope: resourceOf(lead).scope,
-    direction: lead.direction,
-    resource: reportedResource(lead),
-    traffic: toParts(traffic, labelsFor(lead, [])),
+    scope: resourceOf(candidate).scope,
+    direction: candidate.direction,
+    resource: reportedResource(candidate),
+    traffic: toParts(traffic, candidateLabels(candidate, [])),
     ...why,
   }));
 }
 
 function worstFirst(a: Finding, b: Finding): number {
-  const place = ({ scope, resource, check, direction, cause }: Finding): string =>
+  const sortKey = ({ scope, resource, check, direction, cause }: Finding): string =>
     [scope, resource.name, resource.id, check, direction, cause].join("\0");
-  return rankOf(b.severity) - rankOf(a.severity) || compareText(place(a), place(b));
+  return rankOf(b.severity) - rankOf(a.severity) || compareText(sortKey(a), sortKey(b));
 }
 
-function reportedScopes({ scopes }: Context): ReportedScope[] {
+function reportedScopes({ scopes }: CheckContext): ReportedScope[] {
   return scopes.map(({ id, status, firewalls, listed, errors }) => ({
     id,
     status,
@@ -145,24 +154,28 @@ function reportedScopes({ scopes }: Context): ReportedScope[] {
 }
 
 /** An exception is unused only if its checks ran, and everywhere that it could apply was read. */
-function couldTellUse({ checks, match }: Exception, { mode, scopes }: Context): boolean {
-  const candidates = scopes.filter(({ id, status }) => status !== "skipped" && couldLieIn(match, id));
+function canTellIfUsed({ checks, match }: Exception, { mode, scopes }: CheckContext): boolean {
+  const relevant = scopes.filter(({ id, status }) => status !== "skipped" && mayMatchScope(match, id));
   const ran = mode === "scan" || CHECKS.every(({ id, lints }) => lints || !checks.includes(id));
-  return ran && candidates.length > 0 && candidates.every(({ status }) => status === "complete");
+  return ran && relevant.length > 0 && relevant.every(({ status }) => status === "complete");
 }
 
-export function buildReport(context: Context, judgements: readonly Judgement[], cases: readonly Case[]): Report {
-  const { baseline, subjects, now } = context;
-  const namesakes = groupBy(subjects, ({ firewall }) => firewall.name.toLowerCase());
-  const isUniqueName = (name: string): boolean => (namesakes.get(name.toLowerCase())?.length ?? 0) <= 1;
-  const used = new Set(cases.flatMap(({ accepted }) => accepted.map(({ exception }) => exception)));
+export function buildReport(
+  context: CheckContext,
+  results: readonly CheckResult[],
+  filtered: readonly FilteredCandidate[],
+): Report {
+  const { baseline, firewallContexts, now } = context;
+  const byName = groupBy(firewallContexts, ({ firewall }) => firewall.name.toLowerCase());
+  const isUniqueName = (name: string): boolean => (byName.get(name.toLowerCase())?.length ?? 0) <= 1;
+  const used = new Set(filtered.flatMap(({ accepted }) => accepted.map(({ exception }) => exception)));
   return {
     version: 1,
     tool: { name: "driftwall", version: VERSION },
     time: now,
     scopes: reportedScopes(context),
-    findings: judgements.map((judgement) => toFinding(judgement, isUniqueName, now)).sort(worstFirst),
-    accepted: cases.flatMap(toAccepted),
-    exceptions: reviewExceptions(baseline.exceptions, used, (exception) => couldTellUse(exception, context), now),
+    findings: results.map((result) => toFinding(result, isUniqueName, now)).sort(worstFirst),
+    accepted: filtered.flatMap(toAccepted),
+    exceptions: reviewExceptions(baseline.exceptions, used, (exception) => canTellIfUsed(exception, context), now),
   };
 }

@@ -3,18 +3,18 @@ import { describePacket, kindName, partPhrases } from "../model/describe/phrases
 import type { ExceptionStatus, Finding, Hop, ReportedRule } from "../model/report.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
 
-export interface Detail {
+export interface LabelledLines {
   readonly label: string;
   readonly lines: readonly string[];
   /** The lines are meant to be copied as they are. */
   readonly code?: boolean;
 }
 
-const MOST_LINES = 5;
+const MAX_LINES = 5;
 
 function capped(lines: readonly string[]): readonly string[] {
-  return lines.length > MOST_LINES
-    ? [...lines.slice(0, MOST_LINES - 1), `and ${lines.length - MOST_LINES + 1} more`]
+  return lines.length > MAX_LINES
+    ? [...lines.slice(0, MAX_LINES - 1), `and ${lines.length - MAX_LINES + 1} more`]
     : lines;
 }
 
@@ -39,8 +39,8 @@ export function exceptionLine(exception: ExceptionStatus): string {
   return `The exception at ${formatPlace(exception)} ${state}: ${exception.reason}`;
 }
 
-/** What tells a resource from its namesakes: its kind and id, its scope, and where it is declared. */
-export function whereabouts({ resource: { kind, id, name, file, line }, scope }: Finding): string {
+/** Tells a resource from others of the same name: its kind and id, its scope, and where it is declared. */
+export function locationLine({ resource: { kind, id, name, file, line }, scope }: Finding): string {
   // An Azure id is too long to read, and its resource group is the part that matters.
   const short = id.replace(/^\/subscriptions\/[^/]+\/resourcegroups\/([^/]+)\/.*/i, "in $1");
   const declaredAt = file ? [formatPlace({ file, line })] : [];
@@ -53,11 +53,11 @@ export function placesOf({ rules, resource }: Finding): Place[] {
   return rules.some(({ file }) => file) && resource.file ? placed.slice(0, -1) : placed;
 }
 
-export function detailsOf({ traffic, witness, rules, remedy }: Finding): Detail[] {
+export function detailLines({ traffic, witness, rules, remedy }: Finding): LabelledLines[] {
   const ruleLines = (origin: ReportedRule["origin"]): readonly string[] =>
     capped(rules.filter((rule) => rule.origin === origin).map(ruleLine));
   return [
-    { label: "traffic", lines: partPhrases(traffic, MOST_LINES) },
+    { label: "traffic", lines: partPhrases(traffic, MAX_LINES) },
     { label: "example", lines: witness ? [describePacket(witness.packet)] : [] },
     { label: "path", lines: (witness?.path ?? []).map(hopLine) },
     { label: "rule", lines: ruleLines("live") },

@@ -1,8 +1,8 @@
-// What `driftwall doctor` found.
+// The results of `driftwall doctor`.
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { listOf, plural, printable } from "../util/words.ts";
-import { failuresOf } from "./overview.ts";
+import { groupFailures } from "./overview.ts";
 import type { Paint } from "./text.ts";
 
 /** One thing that was tried. Programs read these fields: add to them, but never rename or remove one. */
@@ -19,19 +19,19 @@ export interface Trial {
 
 const CLOUDS = { aws: "AWS", azure: "Azure" } as const;
 
-/** A cloud's probes. What fails alike in the regions of an account is one trial. */
+/** Summarises a cloud's probes. The same failure in several regions of an account is one trial. */
 export function cloudTrials(kind: keyof typeof CLOUDS, snapshots: readonly Snapshot[]): Trial[] {
   const subject = CLOUDS[kind];
-  const own = snapshots.filter(({ scope }) => scope.startsWith(`${kind}:`));
+  const inCloud = snapshots.filter(({ scope }) => scope.startsWith(`${kind}:`));
   const idsOf = (some: readonly Snapshot[]): string[] => some.map(({ scope }) => scope);
-  const allowed = idsOf(own.filter(({ errors, skipped }) => errors.length === 0 && !skipped));
-  const excluded = idsOf(own.filter(({ skipped }) => skipped));
+  const allowed = idsOf(inCloud.filter(({ errors, skipped }) => errors.length === 0 && !skipped));
+  const excluded = idsOf(inCloud.filter(({ skipped }) => skipped));
   const summary = (status: Trial["status"], scopes: string[], message: string): Trial[] =>
     scopes.length > 0 ? [{ kind, subject, status, message, scopes }] : [];
 
-  const failing = own.filter(({ errors }) => errors.length > 0);
-  const failed = [...groupBy(failing, likeness).values()].flatMap((alike) =>
-    failuresOf({ errors: alike[0]?.errors ?? [] }).map(
+  const failing = inCloud.filter(({ errors }) => errors.length > 0);
+  const failed = [...groupBy(failing, failureKey).values()].flatMap((alike) =>
+    groupFailures({ errors: alike[0]?.errors ?? [] }).map(
       (failure): Trial => ({ kind, subject, status: "failed", ...failure, scopes: idsOf(alike) }),
     ),
   );
@@ -42,7 +42,7 @@ export function cloudTrials(kind: keyof typeof CLOUDS, snapshots: readonly Snaps
   ];
 }
 
-function likeness({ scope, errors }: Snapshot): string {
+function failureKey({ scope, errors }: Snapshot): string {
   const account = scope.split(":", 2);
   return JSON.stringify([account, errors.map(({ call, code, message }) => [call, code ?? message])]);
 }
@@ -62,6 +62,6 @@ export function doctorText(trials: readonly Trial[], paint: Paint): string {
     return [`${paint(STYLES[status], status.padEnd(INDENT.length))}${first}`, ...details.map((line) => INDENT + line)];
   });
   const problems = trials.filter(({ status }) => status === "failed").length;
-  const verdict = problems === 0 ? "All that was tried works." : `${plural(problems, "problem")} to mend.`;
-  return `${lines.join("\n")}\n\n${paint("strong", verdict)}\n`;
+  const conclusion = problems === 0 ? "All that was tried works." : `${plural(problems, "problem")} to mend.`;
+  return `${lines.join("\n")}\n\n${paint("strong", conclusion)}\n`;
 }

@@ -1,4 +1,4 @@
-// What every report for people starts from: findings by firewall, and the totals.
+// Shared by the reports that people read: findings by firewall, totals and footnotes.
 
 import type { Finding, Report, ReportedScope } from "../model/report.ts";
 import { countBySeverity } from "../model/severity.ts";
@@ -14,13 +14,13 @@ export function byResource(findings: readonly Finding[]): [Finding, ...Finding[]
   ][];
 }
 
-/** The others are only counted, in the formats that are read from top to bottom. */
+/** The text and Markdown reports only count info findings and known ones. */
 export function isShownInFull({ severity, change }: Finding): boolean {
   return severity !== "info" && change !== "known";
 }
 
-/** "3 findings (1 critical, 2 low) on 12 firewalls in 2 scopes". */
-export function totals({ findings, scopes, since }: Report): string {
+/** "3 findings (1 critical, 2 low) among 12 firewalls in 2 scopes". */
+export function totalsLine({ findings, scopes, since }: Report): string {
   const read = scopes.filter(({ status }) => status === "complete" || status === "partial");
   const firewalls = read.reduce((sum, scope) => sum + scope.firewalls, 0);
   const counts = countBySeverity(findings).map(({ severity, count }) => `${count} ${severity}`);
@@ -52,14 +52,14 @@ export function footnotes({ findings, accepted, exceptions, scopes }: Report): s
   ].filter(Boolean);
 }
 
-export interface Failure {
+export interface ReadFailure {
   readonly calls: readonly string[];
   readonly message: string;
   readonly hint?: string;
 }
 
 /** A scope's errors, with the calls that failed in the same way taken together. */
-export function failuresOf({ errors }: Pick<ReportedScope, "errors">): Failure[] {
+export function groupFailures({ errors }: Pick<ReportedScope, "errors">): ReadFailure[] {
   return [...groupBy(errors, ({ code, message, hint }) => JSON.stringify([code ?? message, hint])).values()].flatMap(
     (same) => {
       const [first] = same;

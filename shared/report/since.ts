@@ -1,14 +1,14 @@
-// Compares a report with an earlier one, so that a build can fail on what is new alone.
+// Compares a report with an earlier one, so that a build can fail only on new or worse findings.
 import * as z from "zod";
 import { type Document, parsedBy, validate } from "../input/document.ts";
 import { type Change, type Finding, type Report, SEVERITIES, type TrafficPart } from "../model/report.ts";
 import { rankOf } from "../model/severity.ts";
 import { byId, isRecord } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import { goesBeyond, packetsOf, partSchema } from "./parts.ts";
+import { hasExtraTraffic, parseTraffic, partSchema } from "./parse-traffic.ts";
 
-function readable(part: TrafficPart): TrafficPart {
-  packetsOf([part]);
+function checkParses(part: TrafficPart): TrafficPart {
+  parseTraffic([part]);
   return part;
 }
 
@@ -19,7 +19,7 @@ const earlierReport = z.object({
     z.object({
       id: z.string(),
       severity: z.enum(SEVERITIES),
-      traffic: z.array(partSchema.transform(parsedBy(readable))).default([]),
+      traffic: z.array(partSchema.transform(parsedBy(checkParses))).default([]),
     }),
   ),
 });
@@ -33,22 +33,25 @@ export function readEarlierReport(document: Document): EarlierReport {
   return validate(earlierReport, document);
 }
 
-function changeOf(finding: Finding, before: EarlierReport["findings"][number] | undefined): Change {
+function classifyChange(finding: Finding, before: EarlierReport["findings"][number] | undefined): Change {
   if (!before) return "new";
   const reachable = ({ reach }: TrafficPart): boolean => reach === "reachable";
-  // An id outlasts its traffic: a second port on a group that was open already must not pass for old news.
+  // A finding keeps its id when it widens: a second port on a group that was already open must count as worse.
   const worse =
     rankOf(finding.severity) > rankOf(before.severity) ||
-    goesBeyond(finding.traffic, before.traffic) ||
-    goesBeyond(finding.traffic.filter(reachable), before.traffic.filter(reachable));
+    hasExtraTraffic(finding.traffic, before.traffic) ||
+    hasExtraTraffic(finding.traffic.filter(reachable), before.traffic.filter(reachable));
   return worse ? "worse" : "known";
 }
 
-export function since(report: Report, earlier: EarlierReport): Report {
+export function markChanges(report: Report, earlier: EarlierReport): Report {
   const before = byId(earlier.findings);
   return {
     ...report,
     since: { time: earlier.time },
-    findings: report.findings.map((finding) => ({ ...finding, change: changeOf(finding, before.get(finding.id)) })),
+    findings: report.findings.map((finding) => ({
+      ...finding,
+      change: classifyChange(finding, before.get(finding.id)),
+    })),
   };
 }

@@ -1,5 +1,5 @@
-import { type Firewall, policiesOf } from "../model/firewall.ts";
-import { prefixParty } from "../model/nsg.ts";
+import { buildPolicies, type Firewall } from "../model/firewall.ts";
+import { prefixPeer } from "../model/nsg.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Rule } from "../model/rule.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -17,8 +17,8 @@ export function kubernetesApi(
       direction: "ingress",
       action: "allow",
       services: [{ protocol: TCP, ports: Ranges.inclusive(443) }],
-      remote: [prefixParty(source)],
+      remote: [prefixPeer(source)],
     }),
   );
-  return { ...cluster, kind: "kubernetes-api", ...policiesOf(isPublic ? rules : []) };
+  return { ...cluster, kind: "kubernetes-api", ...buildPolicies(isPublic ? rules : []) };
 }

@@ -1,55 +1,55 @@
 import * as z from "zod";
-import { type Document, type Path, validate } from "../input/document.ts";
-import { perObject } from "../util/cache.ts";
+import { type Document, type KeyPath, validate } from "../input/document.ts";
+import { memoiseWeak } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Reply } from "./snapshot.ts";
 
-const DEEPEST_FIELD = 12;
+const MAX_DEPTH = 12;
 
-/** What one reply holds of one kind. */
-export interface Batch<Kind extends string> {
+/** The items of one kind in one reply. */
+export interface ReplyBatch<Kind extends string> {
   readonly kind: Kind;
   readonly items: readonly Document[];
-  /** `whole`: a list, or its last page. `page`: a list with more to come. `some`: one resource, which rules out no other. */
+  /** `whole`: a list, or its last page. `page`: a list with more to come. `some`: single resources, not a list. */
   readonly extent: "whole" | "page" | "some";
 }
 
-export function documentOf({ file, body, placeOf }: Reply): Document {
+export function toDocument({ file, body, placeOf }: Reply): Document {
   return { value: body, placeOf: placeOf ?? (() => ({ file })) };
 }
 
-/** A builder's error does not know its field, but it quotes the value. */
-function pathQuotedBy(reason: string, value: unknown, depth = 0): Path | undefined {
+/** Finds the field that a builder's error is about, by the value that the error quotes. */
+function findQuotedValue(reason: string, value: unknown, depth = 0): KeyPath | undefined {
   if (typeof value === "string") return value && reason.includes(`"${value}"`) ? [] : undefined;
-  if (typeof value !== "object" || value === null || depth > DEEPEST_FIELD) return undefined;
+  if (typeof value !== "object" || value === null || depth > MAX_DEPTH) return undefined;
   for (const [key, inner] of Object.entries(value)) {
-    const rest = pathQuotedBy(reason, inner, depth + 1);
+    const rest = findQuotedValue(reason, inner, depth + 1);
     if (rest) return [Array.isArray(value) ? Number(key) : key, ...rest];
   }
   return undefined;
 }
 
-/** Several times as quick on valid items, and hands the others to the schema itself. */
-const compiled = perObject((schema: z.ZodType) => z.compile(schema));
+/** A compiled schema is several times as fast on valid items, and falls back to the original for the rest. */
+const compiled = memoiseWeak((schema: z.ZodType) => z.compile(schema));
 
 /** The replies of one scope, sorted by kind. */
 export class Listings<Kind extends string> {
-  readonly #batches = new Map<Kind, Batch<Kind>[]>();
+  readonly #batches = new Map<Kind, ReplyBatch<Kind>[]>();
 
-  constructor(batches: readonly Batch<Kind>[]) {
+  constructor(batches: readonly ReplyBatch<Kind>[]) {
     for (const batch of batches) append(this.#batches, batch.kind, batch);
   }
 
-  /** Whether everything of that kind is here, so that what is absent does not exist. */
-  has(kind: Kind): boolean {
+  /** Whether the kind was listed in full, so that a missing resource does not exist. */
+  isComplete(kind: Kind): boolean {
     return this.#of(kind).some(({ extent }) => extent === "whole");
   }
 
   /** Kinds whose saved pages stop before the last one. */
   cutShort(): Kind[] {
     return [...this.#batches.keys()].filter(
-      (kind) => !this.has(kind) && this.#of(kind).some(({ extent }) => extent === "page"),
+      (kind) => !this.isComplete(kind) && this.#of(kind).some(({ extent }) => extent === "page"),
     );
   }
 
@@ -58,7 +58,7 @@ export class Listings<Kind extends string> {
     return this.build(kind, schema, (item) => item);
   }
 
-  /** As `read`, and makes something of each item. What the builder refuses is reported where it is written. */
+  /** As `read`, and converts each item. A builder's InputError is given the place of the value at fault. */
   build<T, Built>(kind: Kind, schema: z.ZodType<T>, builder: (item: T) => Built): Built[] {
     return this.#of(kind).flatMap(({ items }) =>
       items.map((document) => {
@@ -67,14 +67,14 @@ export class Listings<Kind extends string> {
           return builder(item);
         } catch (error) {
           throw error instanceof InputError && !error.place
-            ? new InputError(error.reason, document.placeOf(pathQuotedBy(error.reason, document.value) ?? []))
+            ? new InputError(error.reason, document.placeOf(findQuotedValue(error.reason, document.value) ?? []))
             : error;
         }
       }),
     );
   }
 
-  #of(kind: Kind): readonly Batch<Kind>[] {
+  #of(kind: Kind): readonly ReplyBatch<Kind>[] {
     return this.#batches.get(kind) ?? [];
   }
 }

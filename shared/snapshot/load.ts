@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import type { Document } from "../input/document.ts";
 import { parseJson } from "../input/json.ts";
+import { listFiles } from "../input/list-files.ts";
 import { decodeText } from "../input/text.ts";
-import { walk } from "../input/walk.ts";
 import { compareText, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Files } from "../util/ports.ts";
@@ -10,7 +10,7 @@ import { listOf, plural } from "../util/words.ts";
 import { awsBatches } from "./aws/replies.ts";
 import { inferAwsScope } from "./aws/scope.ts";
 import { azureBatches } from "./azure/replies.ts";
-import { documentOf } from "./listings.ts";
+import { toDocument } from "./listings.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
 import type { Reply, Snapshot } from "./snapshot.ts";
 
@@ -22,9 +22,9 @@ interface SavedFile {
   readonly azureScopes: readonly string[];
 }
 
-async function readDocument(files: Files, path: string, named: boolean): Promise<Document | undefined> {
+async function readDocument(files: Files, path: string, isExplicit: boolean): Promise<Document | undefined> {
   const bytes = await files.read(path);
-  const mustBeJson = named || /\.json$/i.test(path);
+  const mustBeJson = isExplicit || /\.json$/i.test(path);
   try {
     const text = decodeText(bytes, path);
     // Under another name, only what opens like a JSON object or a list of them is held to be JSON.
@@ -35,8 +35,8 @@ async function readDocument(files: Files, path: string, named: boolean): Promise
   }
 }
 
-async function readSaved(files: Files, path: string, named: boolean): Promise<SavedFile | undefined> {
-  const document = await readDocument(files, path, named);
+async function readSaved(files: Files, path: string, isExplicit: boolean): Promise<SavedFile | undefined> {
+  const document = await readDocument(files, path, isExplicit);
   if (!document) return undefined;
   const manifest = readManifest(document);
   const azureScopes = unique(azureBatches(document).map(({ scope }) => scope));
@@ -51,7 +51,7 @@ function toReply({ path, document }: SavedFile): Reply {
 }
 
 /** AWS replies in one folder are one scope. Azure resources name their own. */
-function snapshotsIn(saved: readonly SavedFile[]): Snapshot[] {
+function folderSnapshots(saved: readonly SavedFile[]): Snapshot[] {
   const names = new Set(saved.map(({ path }) => posix.basename(path)));
   const manifests = present(saved.map(({ manifest }) => manifest)).map(({ files, errors, ...manifest }): Snapshot => {
     const lost = files
@@ -79,10 +79,10 @@ function merge(scope: string, parts: readonly Snapshot[]): Snapshot {
   };
 }
 
-/** Leaving a kind out is no failure, but a scan that saw no firewalls must not pass for a clean one unremarked. */
+/** A missing kind is no failure, but a snapshot with no firewalls needs a notice, or its scan would look clean. */
 function lacksFirewalls({ replies, errors, skipped }: Snapshot): boolean {
   const holdsRules = (reply: Reply): boolean =>
-    [...azureBatches(documentOf(reply)), ...awsBatches(documentOf(reply))].some(({ kind }) =>
+    [...azureBatches(toDocument(reply)), ...awsBatches(toDocument(reply))].some(({ kind }) =>
       kind.startsWith("security"),
     );
   return !skipped && errors.length === 0 && !replies.some(holdsRules);
@@ -96,10 +96,10 @@ export async function loadSnapshots(
   const saved: SavedFile[] = [];
   const skipped: string[] = [];
   for (const root of paths) {
-    const named = (await files.kind(root)) !== "folder";
+    const isExplicit = (await files.kind(root)) !== "folder";
     const before = saved.length;
-    for (const path of named ? [posix.normalize(root)] : await walk(files, root)) {
-      const file = await readSaved(files, path, named);
+    for (const path of isExplicit ? [posix.normalize(root)] : await listFiles(files, root)) {
+      const file = await readSaved(files, path, isExplicit);
       if (file) saved.push(file);
       else skipped.push(path);
     }
@@ -110,7 +110,7 @@ export async function loadSnapshots(
     uniqueBy(saved, ({ path }) => path),
     ({ path }) => posix.dirname(path),
   );
-  const scopes = groupBy([...folders.values()].flatMap(snapshotsIn), ({ scope }) => scope);
+  const scopes = groupBy([...folders.values()].flatMap(folderSnapshots), ({ scope }) => scope);
   const snapshots = [...scopes]
     .map(([scope, parts]) => merge(scope, parts))
     .sort((a, b) => compareText(a.scope, b.scope));

@@ -20,8 +20,8 @@ const manifestSchema = z.object({
 
 export type Manifest = z.output<typeof manifestSchema>;
 
-/** Says what the replies beside it do not: whose they are, when they were read, and which calls failed. */
-export function manifestOf({ scope, time, skipped, errors, replies }: Snapshot): Reply {
+/** A manifest records what the replies do not: their scope, when they were read, and which calls failed. */
+export function buildManifest({ scope, time, skipped, errors, replies }: Snapshot): Reply {
   return {
     file: MANIFEST_FILE,
     body: { driftwallSnapshot: VERSION, scope, time, skipped, errors, files: replies.map(({ file }) => file) },

@@ -1,28 +1,32 @@
+import type { Document } from "../input/document.ts";
+import type { Cloud } from "../model/cloud.ts";
+import { parseScope } from "../model/cloud.ts";
 import type { Inventory, ReadError, Scope, ScopeStatus } from "../model/estate.ts";
 import { emptyScope } from "../model/estate.ts";
 import { type Firewall, isGroup } from "../model/firewall.ts";
-import { parseScope } from "../model/resource.ts";
 import { DIRECTIONS } from "../model/rule.ts";
 import { InputError } from "../util/errors.ts";
 import { readAwsInventory } from "./aws/inventory.ts";
 import { awsBatches } from "./aws/replies.ts";
 import { readAzureInventory } from "./azure/inventory.ts";
 import { azureBatches } from "./azure/replies.ts";
-import { documentOf, Listings } from "./listings.ts";
+import { Listings, toDocument } from "./listings.ts";
 import type { Snapshot } from "./snapshot.ts";
 
-function readReplies({ scope, replies }: Snapshot): { inventory: Inventory; cutShort: string[] } {
-  const documents = replies.map(documentOf);
-  if (parseScope(scope).cloud === "aws") {
-    const listings = new Listings(documents.flatMap((document) => awsBatches(document)));
-    return { inventory: readAwsInventory(listings, scope), cutShort: listings.cutShort() };
-  }
+function readAws(documents: readonly Document[], scope: string): { inventory: Inventory; cutShort: string[] } {
+  const listings = new Listings(documents.flatMap((document) => awsBatches(document)));
+  return { inventory: readAwsInventory(listings, scope), cutShort: listings.cutShort() };
+}
+
+function readAzure(documents: readonly Document[], scope: string): ReturnType<typeof readAws> {
   const listings = new Listings(documents.flatMap(azureBatches).filter((batch) => batch.scope === scope));
   return { inventory: readAzureInventory(listings, scope), cutShort: listings.cutShort() };
 }
 
+const READERS: Record<Cloud, typeof readAws> = { aws: readAws, azure: readAzure };
+
 /** The same firewall may be in two files. If they disagree, picking one would hide the other's rules. */
-function withoutRepeats(firewalls: readonly Firewall[], scope: string): Firewall[] {
+function dedupeFirewalls(firewalls: readonly Firewall[], scope: string): Firewall[] {
   const kept = new Map<string, Firewall>();
   for (const firewall of firewalls) {
     const earlier = kept.get(firewall.id);
@@ -42,7 +46,10 @@ function statusOf(inventory: Inventory, errors: readonly ReadError[]): ScopeStat
 }
 
 function toScope(snapshot: Snapshot): Scope {
-  const { inventory, cutShort } = readReplies(snapshot);
+  const { inventory, cutShort } = READERS[parseScope(snapshot.scope).cloud as Cloud](
+    snapshot.replies.map(toDocument),
+    snapshot.scope,
+  );
   const errors = [
     ...snapshot.errors,
     ...cutShort.map((kind) => ({
@@ -51,7 +58,7 @@ function toScope(snapshot: Snapshot): Scope {
       hint: "Save every page.",
     })),
   ];
-  const firewalls = withoutRepeats(inventory.firewalls, snapshot.scope);
+  const firewalls = dedupeFirewalls(inventory.firewalls, snapshot.scope);
   return {
     ...inventory,
     firewalls,

@@ -6,7 +6,7 @@ export interface Reply {
   readonly file: string;
   /** The provider's reply as plain JSON data, with all its pages joined. */
   readonly body: unknown;
-  /** Set for a reply that was read from a file. A fault in it is then bad input, where a live one is a failed read. */
+  /** Set for a reply read from a file. A malformed saved reply is bad input; a malformed live one is a failed read. */
   readonly placeOf?: Document["placeOf"];
 }
 
@@ -22,8 +22,8 @@ export interface Snapshot {
   readonly skipped?: boolean;
 }
 
-/** What a step of finding scopes gives. Where it failed, a snapshot says why, and more may lie there than is listed. */
-export interface Listing {
+/** The ids found by one step of listing scopes. Each failure says why, and means that `ids` may be incomplete. */
+export interface ScopeListing {
   readonly ids: readonly string[];
   readonly failures: readonly Snapshot[];
 }

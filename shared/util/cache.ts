@@ -23,8 +23,8 @@ export function lazy<V>(compute: () => V): () => V {
   };
 }
 
-/** As `memoise`, for values that are to live only as long as the object that they are about. */
-export function perObject<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+/** As `memoise`, but a value lives only as long as its key. */
+export function memoiseWeak<K extends object, V>(compute: (key: K) => V): (key: K) => V {
   const known = new WeakMap<K, V>();
   return (key) => {
     if (!known.has(key)) known.set(key, compute(key));

@@ -18,7 +18,7 @@ export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
 
-/** Keeps the last item of each key, where the first stood. */
+/** Keeps the last item for each key, in the position of the first. */
 export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
   return [...new Map(items.map((item) => [keyOf(item), item])).values()];
 }
@@ -28,7 +28,7 @@ export function present<T>(items: readonly (T | undefined)[]): T[] {
 }
 
 /** Joins neighbours pairwise, so that merging n sorted things costs n log n and not n squared. */
-export function byHalves<T>(items: readonly T[], join: (a: T, b: T) => T, none: T): T {
+export function mergePairwise<T>(items: readonly T[], join: (a: T, b: T) => T, none: T): T {
   const fold = (from: number, to: number): T => {
     if (to - from <= 1) return items[from] ?? none;
     const middle = (from + to) >> 1;

@@ -3,7 +3,7 @@ import { printable } from "./words.ts";
 
 const ZERO_WIDTH_SPACE = "\u200b";
 
-/** Each matches the start of something that GitHub acts on, up to where it is to be broken. */
+/** Each pattern matches the start of something that GitHub acts on, up to where the zero-width space goes. */
 const TRIGGERS = [
   /@(?=\S)/, // a mention or an e-mail address
   /(?:#|\bgh-)(?=\d)/, // an issue, which a word such as "fixes" would close

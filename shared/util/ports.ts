@@ -6,18 +6,18 @@ export interface Files {
   read(path: string): Promise<Uint8Array>;
 }
 
-export interface Stored {
+export interface StoredText {
   readonly text: string;
   /** Opaque; it changes whenever the text does. */
   readonly revision: string;
 }
 
-/** What driftwall remembers between scans. A key is a relative path, such as `ledger.json`. */
+/** Holds driftwall's state between scans. A key is a relative path, such as `ledger.json`. */
 export interface StateStore {
   /** Names the store in messages, free of credentials. */
   readonly location: string;
   /** Gives `undefined` only for a key that is known to be absent; any other failure throws. */
-  read(key: string): Promise<Stored | undefined>;
+  read(key: string): Promise<StoredText | undefined>;
   /**
    * Writes all of the text or none of it, provided that the key is still at `revision` (`undefined`: still absent).
    * Gives false when another writer came first.

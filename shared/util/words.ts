@@ -3,9 +3,9 @@ export function plural(count: number, noun: string, many = `${noun}s`): string {
 }
 
 /** "a, b and c", or "a, b and 5 more" past the limit. */
-export function listOf(items: readonly string[], limit = 4): string {
+export function listOf(items: readonly string[], limit = 4, conjunction = "and"): string {
   const shown = items.length > limit ? [...items.slice(0, limit - 1), `${items.length - limit + 1} more`] : items;
-  return shown.length <= 1 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
+  return shown.length <= 1 ? shown.join("") : `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}`;
 }
 
 export function capitalise(text: string): string {

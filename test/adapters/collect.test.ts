@@ -23,7 +23,7 @@ const SCOPES = [
 ];
 
 const run = (selection, options = {}) =>
-  collect({ excludes: () => false, ...selection }, { ...arm.collectOptions, patience: IMPATIENT, ...options });
+  collect({ excludes: () => false, ...selection }, { ...arm.collectOptions, retry: IMPATIENT, ...options });
 const distinct = (values: string[]) => [...new Set(values)].sort();
 
 beforeEach(() => {

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { destinationsFrom } from "../../adapters/destinations.ts";
+import { openDestinations } from "../../adapters/destinations.ts";
 import { aGroup, allow, awsSnapshot, groups, tagList } from "../support/aws.ts";
 import { baselineOf } from "../support/scan.ts";
 import { estate, OPEN, scopeOf, startWatch } from "./support.ts";
@@ -163,7 +163,7 @@ it.each([
   { notify: "to: webhook:PAGER_URL", says: "set PAGER_URL" },
   { notify: 'to: "#ops"', says: "set SLACK_BOT_TOKEN" },
 ])("refuses $notify", async ({ notify, says }) => {
-  const load = async () => destinationsFrom({}, (await baselineOf(`notify:\n  ${notify}`)).notify);
+  const load = async () => openDestinations({}, (await baselineOf(`notify:\n  ${notify}`)).notify);
 
   await expect(load()).rejects.toThrow(says);
 });

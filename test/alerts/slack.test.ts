@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { announce } from "../../shared/alerts/announce.ts";
-import { recordOf } from "../../shared/alerts/records.ts";
+import { alertRecordDoc } from "../../shared/alerts/records.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
 import { AWS_SCOPE, aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList } from "../support/aws.ts";
 import { AZURE_SCOPE, anNsg, armId, azureSnapshot, nsgs } from "../support/azure.ts";
@@ -287,7 +287,7 @@ describe("the record", () => {
 
   it("that is damaged is left as it is, and silences no other scope", async () => {
     const watch = await startWatch();
-    const { key } = recordOf(scopeOf(2));
+    const { key } = alertRecordDoc(scopeOf(2));
     watch.state.texts.set(key, "{");
 
     expect(await watch.run([SSH, estate({}, scopeOf(2))])).toMatchObject({
@@ -299,7 +299,7 @@ describe("the record", () => {
 
   it("of a scope that is not asked for is neither read nor written", async () => {
     const watch = await startWatch();
-    watch.state.texts.set(recordOf(scopeOf(2)).key, "{");
+    watch.state.texts.set(alertRecordDoc(scopeOf(2)).key, "{");
 
     expect(await watch.news([SSH, estate({}, scopeOf(2))], { only: (scope) => scope === AWS_SCOPE })).toBe("New");
   });

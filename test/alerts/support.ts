@@ -1,6 +1,6 @@
 // A watched estate whose clock the test winds, and a loopback Slack that hears of it.
 import { onTestFinished } from "vitest";
-import { destinationsFrom } from "../../adapters/destinations.ts";
+import { openDestinations } from "../../adapters/destinations.ts";
 import { announce } from "../../shared/alerts/announce.ts";
 import { parseDuration } from "../../shared/baseline/model/duration.ts";
 import { scan } from "../../shared/scan.ts";
@@ -59,7 +59,7 @@ export async function startWatch({ via = "bot", baseline = "" as string | Record
       const { now } = watch;
       const loaded = await load(watch.baseline);
       const report = await scan({ snapshots: [snapshots].flat(), baseline: loaded, now, state });
-      const destinations = destinationsFrom({ ...slack[`${via}Env`], ...env }, loaded.notify, HURRIED);
+      const destinations = openDestinations({ ...slack[`${via}Env`], ...env }, loaded.notify, HURRIED);
       return { report, settings: loaded.notify, checks: loaded.checks, state, destinations, now, ...more };
     },
     /** Scans and announces, and gives the outcome with the messages that Slack accepted. */

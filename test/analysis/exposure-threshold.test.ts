@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Breadth } from "../../shared/analysis/breadth.ts";
+import { ExposureThreshold } from "../../shared/analysis/exposure-threshold.ts";
 import { DEFAULT_EXPOSURE } from "../../shared/baseline/model/exposure.ts";
 import { Policy } from "../../shared/model/policy.ts";
-import { addressParty } from "../../shared/model/rule.ts";
+import { addressPeer } from "../../shared/model/rule.ts";
 import { parseAddress } from "../../shared/packets/address.ts";
 import { Ranges } from "../../shared/packets/ranges.ts";
 
@@ -14,13 +14,13 @@ const HOSTS = ["10.0.0.1", "10.0.0.2"];
 
 const aSource = fc
   .tuple(fc.nat(7), fc.constantFrom(8, 9, 10, 10, 11, 11, 11))
-  .map(([cell, length]) => addressParty(`8.${cell * 32}.0.0/${length}`));
+  .map(([cell, length]) => addressPeer(`8.${cell * 32}.0.0/${length}`));
 
 const aRule = fc.record({
   direction: fc.constant("ingress"),
   action: fc.constantFrom("allow", "allow", "allow", "deny"),
   remote: fc.array(aSource, { minLength: 1, maxLength: 2 }),
-  local: fc.constantFrom(undefined, undefined, ...HOSTS.map((host) => [addressParty(host)])),
+  local: fc.constantFrom(undefined, undefined, ...HOSTS.map((host) => [addressPeer(host)])),
   services: fc
     .subarray(PORTS, { minLength: 1 })
     .map((ports) => [{ protocol: 6, ports: Ranges.union(ports.map((port) => Ranges.inclusive(port))) }]),
@@ -36,7 +36,7 @@ function admits(rules, { source, destination, port }) {
 
 it("exposes a host's port just where its admitted sources add up, and names enough of them", () => {
   const property = fc.property(fc.array(aRule, { maxLength: 7 }), (rules) => {
-    const exposed = new Breadth(DEFAULT_EXPOSURE).exposedBy(new Policy(rules));
+    const exposed = new ExposureThreshold(DEFAULT_EXPOSURE).exposedBy(new Policy(rules));
     for (const destination of HOSTS.map(parseAddress)) {
       for (const port of PORTS) {
         const packets = CELLS.map((source) => ({ protocol: 6, source, sourcePort: 1, destination, port }));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { baselineFor } from "../../cli/inputs.ts";
-import { withUnwatched } from "../../shared/analysis/unwatched.ts";
+import { baselineToScan } from "../../cli/inputs.ts";
+import { withUnscanned } from "../../shared/analysis/unscanned.ts";
 import { scan } from "../../shared/scan.ts";
 import { aGateway, allow, awsSnapshot, egress, groups } from "../support/aws.ts";
 import { NOW } from "../support/scan.ts";
@@ -52,7 +52,7 @@ describe("a scan of the whole estate", () => {
     ["a cloud that nothing reads", "version: 1\ninclude: infra", NSG, ["azure:*"]],
     ["a cloud that another detector reads", "version: 1\ninclude: infra\nscopes: { azure: true }", NSG, []],
   ])("with %s", async (_, yaml, code, places) => {
-    const baseline = withUnwatched(await load({ "driftwall.yaml": yaml, "infra/main.tf": code }), [DEV]);
+    const baseline = withUnscanned(await load({ "driftwall.yaml": yaml, "infra/main.tf": code }), [DEV]);
     const { findings } = await scan({ snapshots: [awsSnapshot([groups(live("api"))], DEV)], baseline, now: NOW });
 
     expect(
@@ -68,5 +68,5 @@ it.each([
 ])("reports an unread deployment only where no flag narrows the scan: %j", async (flags, count) => {
   const baseline = await load({ "d.yaml": including(PROD, "scopes: { aws: true }"), "infra/main.tf": group("api") });
 
-  expect(baselineFor(flags, baseline, [awsSnapshot([], DEV)]).gaps).toHaveLength(count);
+  expect(baselineToScan(flags, baseline, [awsSnapshot([], DEV)]).unreadSources).toHaveLength(count);
 });

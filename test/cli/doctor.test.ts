@@ -46,7 +46,7 @@ async function slackServer() {
 describe("probes", () => {
   async function failedCalls() {
     const selection = { aws: { regions: [] }, azure: { subscriptions: [] }, excludes: () => false };
-    const snapshots = await collect(selection, { ...arm.collectOptions, patience: IMPATIENT, probe: true });
+    const snapshots = await collect(selection, { ...arm.collectOptions, retry: IMPATIENT, probe: true });
     return [...new Set(snapshots.flatMap(({ errors }) => errors.map(({ call }) => call)))];
   }
 

@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { expect, it } from "vitest";
 import * as z from "zod";
 import { selectScopes, withLiveOptions } from "../../cli/live.ts";
-import { mergeScopes, scopeFields, scopesOf } from "../../shared/baseline/formats/yaml/scopes.ts";
+import { mergeScopes, readScopeSettings, scopeFields } from "../../shared/baseline/formats/yaml/scopes.ts";
 
 const [PROD, SANDBOX] = ["ou-ab12-prod0000", "ou-ab12-sandbox0"];
 const ACCOUNT = "012345678901";
@@ -11,7 +11,7 @@ const DECLARED = {
 };
 
 function select(flags: string, ...sections: object[]) {
-  const parts = sections.map((scopes) => ({ scopes: scopesOf(z.object(scopeFields).parse({ scopes })) }));
+  const parts = sections.map((scopes) => ({ scopes: readScopeSettings(z.object(scopeFields).parse({ scopes })) }));
   const command = withLiveOptions(new Command()).parse(flags.split(" ").filter(Boolean), { from: "user" });
   return selectScopes(command.opts(), mergeScopes(parts));
 }

@@ -1,7 +1,7 @@
 // The life of a fix pull request, against a loopback GitHub whose every request is checked against GitHub's description.
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readGitHubBaseline } from "../../adapters/github/baseline.ts";
-import { openFixPulls } from "../../shared/fix/pulls.ts";
+import { openFixPulls } from "../../shared/fix/propose-fixes.ts";
 import { AWS_SCOPE, aGateway, aGroup, allow, awsSnapshot, egress, groups } from "../support/aws.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";
 import { estateAfter } from "../support/fix.ts";

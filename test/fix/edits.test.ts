@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { YamlFile } from "../../shared/fix/editors/yaml-file.ts";
-import { applyEdits } from "../../shared/fix/edits.ts";
+import { applyEdits } from "../../shared/fix/text-edits.ts";
 
 const LAYOUTS = {
   "JSON on one line": (items: string[]) => JSON.stringify({ list: items, after: 1 }),

@@ -1,6 +1,6 @@
 // The deployed wiring, with its baseline in a repository.
 import { expect, it, onTestFinished, vi } from "vitest";
-import { deployedFleet } from "../../functions/deployment.ts";
+import { createFanOut } from "../../functions/deployment.ts";
 import { aGateway, aGroup, allow, egress, groups } from "../support/aws.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { GITHUB_TOKEN, REPOSITORY, startGitHub } from "../support/github-server.ts";
@@ -31,7 +31,7 @@ async function deploy() {
   const tasks = [];
   const errors = [];
   const settings = { secret: "ours", aws: {}, github: { repository: REPOSITORY, paths: ["watch/driftwall.yaml"] } };
-  const fleet = deployedFleet({
+  const fleet = createFanOut({
     env: { DRIFTWALL_SETTINGS: JSON.stringify(settings), GITHUB_API_URL: github.env.GITHUB_API_URL },
     readSecret: async () => JSON.stringify({ ...slack.webhookEnv, GITHUB_TOKEN }),
     baselineFile: "unused",

@@ -9,7 +9,7 @@ import { Driftwall } from "../../infra/index.ts";
 import { MEMBER_TEMPLATE } from "../../infra/member-template.ts";
 import { CHANGE_PATTERN } from "../../infra/watched-calls.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
-import { filesOf } from "../../shared/fanout/baseline.ts";
+import { packedFiles } from "../../shared/fanout/packed-baseline.ts";
 import { parseSettings } from "../../shared/fanout/settings.ts";
 import { AWS_ORGANIZATION_ACTIONS, AWS_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { freshFolder, newStack, ORGANIZATION, synth, VARIANTS } from "../support/synth.ts";
@@ -325,7 +325,7 @@ scopes: { aws: { accounts: ["222222222222"], role: auditor } }`,
     const stack = synth({ baseline: join(folder, "watch/driftwall.yaml") });
 
     const packed = JSON.parse(readFileSync(join(stack.scanner.folder, "baseline.json"), "utf8"));
-    const { firewalls } = await loadBaseline(packed.paths, filesOf(packed), { remote: async () => undefined });
+    const { firewalls } = await loadBaseline(packed.paths, packedFiles(packed), { remote: async () => undefined });
     expect(firewalls).toMatchObject([{ name: "web" }]);
     expect(packed.files).toHaveLength(3);
     expect(resourceFor(stack, "sns:Publish")).toContain(topic);

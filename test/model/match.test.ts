@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Catalogue, exactly, globMatches } from "../../shared/model/match.ts";
+import { escapeGlob, globMatches, ResourceIndex } from "../../shared/model/match.ts";
 
 it("matches globs as a regular expression would", () => {
   const textOf = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
@@ -9,7 +9,7 @@ it("matches globs as a regular expression would", () => {
       expect(globMatches(glob, text)).toBe(
         new RegExp(`^${glob.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(text),
       );
-      expect(globMatches(exactly(glob), text)).toBe(glob === text);
+      expect(globMatches(escapeGlob(glob), text)).toBe(glob === text);
     }),
     { seed: 1, numRuns: 2000 },
   );
@@ -24,7 +24,7 @@ const resource = (id, name, scope, more = {}) => ({
   tags: new Map(),
   ...more,
 });
-const catalogue = new Catalogue([
+const catalogue = new ResourceIndex([
   resource("sg-1", "Api", "aws:111111111111:us-east-1", {
     networks: [{ id: "vpc-1", name: "prod" }],
     tags: new Map([["Team", "shop"]]),
@@ -51,7 +51,7 @@ it("finds by the start of a name what trying each would find", () => {
   const textOf = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 4 });
   fc.assert(
     fc.property(textOf("a", "b", "*", "?", "\\"), fc.array(textOf("a", "b", "*", "\\")), (glob, names) => {
-      const all = new Catalogue(names.map((name) => resource(name, name, "aws:111111111111:us-east-1")));
+      const all = new ResourceIndex(names.map((name) => resource(name, name, "aws:111111111111:us-east-1")));
 
       expect(all.find({ name: [glob] }).map(({ name }) => name)).toEqual(names.filter((it) => globMatches(glob, it)));
     }),

@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { cidr, cidrs, countIpv4, formatAddress, parseAddress, toCidrs, tryCidr } from "../../shared/packets/address.ts";
-import { INTERNET, serviceTag } from "../../shared/packets/peers.ts";
+import { INTERNET, serviceTag } from "../../shared/packets/named-peers.ts";
 
 it.each([
   ["10.0.1.0/16", "10.0.0.0/16"],

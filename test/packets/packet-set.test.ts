@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { cidr, countIpv4 } from "../../shared/packets/address.ts";
+import { ANYONE, membersOf } from "../../shared/packets/named-peers.ts";
 import { PacketSet } from "../../shared/packets/packet-set.ts";
-import { ANYONE, membersOf } from "../../shared/packets/peers.ts";
 import { Ranges } from "../../shared/packets/ranges.ts";
 
 // A tiny universe: each dimension is cut into a few cells that together cover it, across both families and the peers.
@@ -110,7 +110,7 @@ describe("a packet set agrees with a naive model", () => {
   it("on the part that holds for every protocol and port", () => {
     holds(aSet, ({ set, model }) => {
       const sameEnds = (a, b) => a.source === b.source && a.destination === b.destination;
-      expect(members(set.unlimited())).toEqual(
+      expect(members(set.forAllServices())).toEqual(
         PACKETS.map((packet) => PACKETS.every((other, index) => model[index] || !sameEnds(packet, other))),
       );
     });
@@ -119,7 +119,7 @@ describe("a packet set agrees with a naive model", () => {
   it("on whether several sets cover one", () => {
     holds(aSet, fc.array(aSet, { maxLength: 5 }), ({ set, model }, others) => {
       const covered = model.every((has, index) => !has || others.some((other) => other.model[index]));
-      expect(set.liesIn(others.map((other) => other.set))).toBe(covered);
+      expect(set.isCoveredBy(others.map((other) => other.set))).toBe(covered);
     });
   });
 

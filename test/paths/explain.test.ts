@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { explain } from "../../shared/paths/explain/explain.ts";
-import { parseService } from "../../shared/paths/explain/question.ts";
+import { parseService } from "../../shared/paths/explain/query.ts";
 import { explanationText } from "../../shared/report/explanation.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { observe } from "../../shared/analysis/addresses/observe.ts";
+import { updateLedger } from "../../shared/analysis/addresses/update.ts";
 import { initialBaseline } from "../../shared/report/baseline-init.ts";
 import { readScopes, scanContext } from "../../shared/scan.ts";
 import { aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList } from "../support/aws.ts";
@@ -10,7 +10,7 @@ import { baselineOf, findingsOf, NOW, scanOf } from "../support/scan.ts";
 async function init(snapshots) {
   const baseline = await baselineOf();
   const scopes = readScopes(snapshots, baseline);
-  return initialBaseline(scanContext(scopes, baseline, observe({}, scopes, NOW.toISOString()), NOW));
+  return initialBaseline(scanContext(scopes, baseline, updateLedger({}, scopes, NOW.toISOString()), NOW));
 }
 
 const pick = (...values) => fc.constantFrom(...values);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { loadSnapshots } from "../../shared/snapshot/load.ts";
-import { manifestOf } from "../../shared/snapshot/manifest.ts";
+import { buildManifest } from "../../shared/snapshot/manifest.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
 import { AZURE_SCOPE, anNsg, aRule, nsgs } from "../support/azure.ts";
 import { memoryFiles } from "../support/memory.ts";
@@ -65,7 +65,7 @@ describe("a scope is named", () => {
     },
     {
       name: "by its manifest first",
-      files: { "in/a.json": groups(ssh), "in/m.json": manifestOf(awsSnapshot([], "aws:1:r")).body },
+      files: { "in/a.json": groups(ssh), "in/m.json": buildManifest(awsSnapshot([], "aws:1:r")).body },
       scopes: ["aws:1:r"],
     },
     {
@@ -98,7 +98,7 @@ describe("what is not all there is never complete", () => {
     },
     {
       name: "a snapshot that lost a file",
-      files: { "in/m.json": manifestOf(awsSnapshot([groups()])).body },
+      files: { "in/m.json": buildManifest(awsSnapshot([groups()])).body },
       status: "failed",
     },
   ])("$name", async ({ files, status }) => {

@@ -1,6 +1,6 @@
 // Runs `driftwall fix` on files in memory.
 
-import { observe } from "../../shared/analysis/addresses/observe.ts";
+import { updateLedger } from "../../shared/analysis/addresses/update.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import { planFixes } from "../../shared/fix/plan.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
@@ -13,7 +13,11 @@ export function estateAfter(...scans) {
   let scopes = [];
   for (const [index, snapshots] of scans.entries()) {
     scopes = [snapshots].flat().map((snapshot) => readScope(snapshot));
-    ledger = observe(ledger, scopes, new Date(Number(NOW) - (scans.length - 1 - index) * 86_400_000).toISOString());
+    ledger = updateLedger(
+      ledger,
+      scopes,
+      new Date(Number(NOW) - (scans.length - 1 - index) * 86_400_000).toISOString(),
+    );
   }
   return { scopes, ledger };
 }
@@ -42,10 +46,10 @@ export async function fixOf(
     edited,
     bytes,
     texts: Object.fromEntries(Object.entries(bytes).map(([path, content]) => [path, content.toString()])),
-    fixed: fixed.map(({ judgement }) => judgement.check.id),
+    fixed: fixed.map(({ result }) => result.check.id),
     snippets: snippets.flatMap(({ lines }) => lines),
     /** Why the findings of a check have no edit. */
     why: (check: string) =>
-      refusals.flatMap(({ judgement, reason }) => (judgement.check.id === check ? [reason] : [])).join("\n"),
+      refusals.flatMap(({ result, reason }) => (result.check.id === check ? [reason] : [])).join("\n"),
   };
 }

@@ -1,7 +1,7 @@
 // The fan-out in memory, on a clock that the test moves.
 import { DeliveryError } from "../../shared/alerts/destination.ts";
-import { packBaseline } from "../../shared/fanout/baseline.ts";
-import { Fleet } from "../../shared/fanout/fleet.ts";
+import { FanOut } from "../../shared/fanout/fan-out.ts";
+import { packBaseline } from "../../shared/fanout/packed-baseline.ts";
 import { parseTask } from "../../shared/fanout/tasks.ts";
 import { awsSnapshot } from "./aws.ts";
 import { memoryFiles, memoryStore } from "./memory.ts";
@@ -41,7 +41,7 @@ export function aFleet(estate: Record<string, object>, baseline = "") {
       world.messages.push(message);
     },
   };
-  const fleet = new Fleet({
+  const fleet = new FanOut({
     state,
     now: () => new Date(clock),
     log: (entry) => world.log.push(entry),

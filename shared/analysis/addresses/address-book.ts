@@ -6,21 +6,21 @@ import { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, compareText, groupBy, unique } from "../../util/collections.ts";
 import { daysAfter } from "../../util/time.ts";
-import { byAddress } from "./by-address.ts";
-import { isGateway, type Ledger, type Tenure } from "./ledger.ts";
-import { isListed } from "./observe.ts";
-import { successorsOf } from "./successors.ts";
+import { indexByAddress } from "./by-address.ts";
+import { type AddressAssignment, isGateway, type Ledger } from "./ledger.ts";
+import { findSuccessors } from "./successors.ts";
+import { isListed } from "./update.ts";
 
 /** After this long unread, a gateway is more likely in a closed account than what a reference means. */
 const DAYS_TO_TRUST_UNREAD_GATEWAYS = 30;
 
-export interface Entry extends Tenure {
+export interface AddressEntry extends AddressAssignment {
   readonly scope: string;
   readonly ranges: Ranges;
 }
 
-function rememberedGateway(entries: readonly Entry[]): NatGateway {
-  const { owner, scope, lastSeen, inUse } = entries[0] as Entry;
+function rememberedGateway(entries: readonly AddressEntry[]): NatGateway {
+  const { owner, scope, lastSeen, inUse } = entries[0] as AddressEntry;
   return {
     ...owner,
     kind: owner.kind === "load-balancer" ? owner.kind : "nat-gateway",
@@ -33,10 +33,10 @@ function rememberedGateway(entries: readonly Entry[]): NatGateway {
   };
 }
 
-/** Whose each public address is or was: the ledger, joined with this scan and indexed. */
+/** The present and past owners of each public address: the ledger, joined with this scan and indexed. */
 export class AddressBook {
-  readonly entries: readonly Entry[];
-  readonly entriesAt: (ranges: Ranges) => Entry[];
+  readonly entries: readonly AddressEntry[];
+  readonly entriesAt: (ranges: Ranges) => AddressEntry[];
   /** The gateways of this scan, and those that the ledger remembers from scopes that it did not read. */
   readonly gateways: readonly NatGateway[];
   /** Every address that a gateway has now. */
@@ -45,19 +45,19 @@ export class AddressBook {
   readonly stale: Ranges;
   readonly #ledger: Ledger;
   readonly #scopes: ReadonlyMap<string, Scope>;
-  readonly #history = memoise((entry: Entry) => this.#historyOf(entry));
+  readonly #history = memoise((entry: AddressEntry) => this.#historyOf(entry));
 
   constructor(ledger: Ledger, scopes: readonly Scope[], now: string) {
     this.#ledger = ledger;
     this.#scopes = byId(scopes);
     this.entries = Object.entries(ledger).flatMap(([scope, { tenures }]) =>
-      tenures.map((tenure) => ({ ...tenure, scope, ranges: cidr(tenure.address) })),
+      tenures.map((assignment) => ({ ...assignment, scope, ranges: cidr(assignment.address) })),
     );
-    this.entriesAt = byAddress(this.entries);
+    this.entriesAt = indexByAddress(this.entries);
     const live = scopes.flatMap((scope) => scope.natGateways);
     const liveById = byId(live);
-    const sent = this.entries.filter(isGateway);
-    const open = sent.filter(({ goneAt }) => !goneAt);
+    const ofGateways = this.entries.filter(isGateway);
+    const open = ofGateways.filter(({ goneAt }) => !goneAt);
     const oldest = daysAfter(now, -DAYS_TO_TRUST_UNREAD_GATEWAYS);
     const unread = open.filter(
       (entry) =>
@@ -68,10 +68,10 @@ export class AddressBook {
       addresses.filter(({ state }) => state !== "gone").map((each) => each.cidr),
     );
     this.current = Ranges.union(open.map(({ ranges }) => ranges)).union(cidrs(liveAddresses));
-    this.stale = Ranges.union(sent.map(({ ranges }) => ranges)).subtract(this.current);
+    this.stale = Ranges.union(ofGateways.map(({ ranges }) => ranges)).subtract(this.current);
   }
 
-  /** The past of an address that was a gateway's and is no longer. A block that is wider than that has none. */
+  /** The history of an address that a gateway had and no longer has. A wider block has none. */
   historyOf(endpoints: Ranges): AddressHistory | undefined {
     if (endpoints.isEmpty() || !this.stale.covers(endpoints)) return undefined;
     const past = this.entriesAt(endpoints).filter((entry) => isGateway(entry) && entry.ranges.covers(endpoints));
@@ -79,19 +79,19 @@ export class AddressBook {
     return last && this.#history(last);
   }
 
-  /** Whether the estate holds the addresses in this scan, or is known to have at some time since then. */
+  /** Whether the estate holds the addresses in this scan, or was seen to at or after `since`. */
   holds(endpoints: Ranges, since = ""): boolean {
-    const isRecent = (entry: Entry): boolean =>
+    const isRecent = (entry: AddressEntry): boolean =>
       entry.lastSeen >= since || isListed(this.#scopes.get(entry.scope), entry);
     return this.entriesAt(endpoints).some(
       (entry) => !isGateway(entry) && !entry.goneAt && entry.ranges.covers(endpoints) && isRecent(entry),
     );
   }
 
-  #historyOf(entry: Entry): AddressHistory {
+  #historyOf(entry: AddressEntry): AddressHistory {
     const { address, owner, scope, firstSeen, lastSeen, goneAt = "" } = entry;
     const { addressesReadAt = "", tenures = [] } = this.#ledger[scope] ?? {};
-    const successors = successorsOf(entry, tenures, this.#scopes.get(scope));
+    const successors = findSuccessors(entry, tenures, this.#scopes.get(scope));
     const notHeld = addressesReadAt >= goneAt ? "released" : "unknown";
     return {
       address,

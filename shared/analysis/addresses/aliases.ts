@@ -1,44 +1,45 @@
 // Saved files name their scope only as far as their contents tell, so one scope can go by several names over time.
-import type { Scope } from "../../model/estate.ts";
-import { UNKNOWN } from "../../model/resource.ts";
-import { uniqueBy } from "../../util/collections.ts";
-import { isGateway, keyOf, type Ledger, type Tenure } from "./ledger.ts";
 
-export function isVague(scope: string): boolean {
+import { UNKNOWN } from "../../model/cloud.ts";
+import type { Scope } from "../../model/estate.ts";
+import { uniqueBy } from "../../util/collections.ts";
+import { type AddressAssignment, assignmentKey, isGateway, type Ledger } from "./ledger.ts";
+
+export function isPartlyUnknown(scope: string): boolean {
   return scope.includes(UNKNOWN);
 }
 
-function couldBeOne(a: string, b: string): boolean {
-  if (!isVague(a) && !isVague(b)) return false;
+function couldBeSameScope(a: string, b: string): boolean {
+  if (!isPartlyUnknown(a) && !isPartlyUnknown(b)) return false;
   const others = b.split(":");
   return a.split(":").every((part, index) => part === others[index] || [part, others[index]].includes(UNKNOWN));
 }
 
 /** No two networks share an id, so replies that show a gateway's network are from that gateway's scope. */
-export function showsNetworkOf(scope: Scope, { owner }: Tenure): boolean {
-  const inhabitants = [...scope.natGateways, ...scope.firewalls];
+export function showsNetworkOf(scope: Scope, { owner }: AddressAssignment): boolean {
+  const resources = [...scope.natGateways, ...scope.firewalls];
   return owner.networks.some(
     ({ id }) =>
-      scope.topology.networks.has(id) || inhabitants.some(({ networks }) => networks.some((own) => own.id === id)),
+      scope.topology.networks.has(id) || resources.some(({ networks }) => networks.some((own) => own.id === id)),
   );
 }
 
-/** Moves to the scope what the ledger holds of its gateways under names other than those of this scan. */
-export function gatherAliases(ledger: Ledger, scope: Scope, scanned: ReadonlySet<string>): Ledger {
+/** Moves the scope's gateway records from its other names, which this scan does not use, to its present id. */
+export function mergeAliases(ledger: Ledger, scope: Scope, scanned: ReadonlySet<string>): Ledger {
   if (!scope.listed.has("natGateways")) return ledger;
-  const aliases = Object.entries(ledger).filter(([name]) => !scanned.has(name) && couldBeOne(name, scope.id));
-  let gathered = ledger;
+  const aliases = Object.entries(ledger).filter(([name]) => !scanned.has(name) && couldBeSameScope(name, scope.id));
+  let merged = ledger;
   for (const [name, alias] of aliases) {
-    const gateways = alias.tenures.filter((tenure) => isGateway(tenure) && showsNetworkOf(scope, tenure));
+    const gateways = alias.tenures.filter((assignment) => isGateway(assignment) && showsNetworkOf(scope, assignment));
     if (gateways.length === 0) continue;
     const addresses = new Set(gateways.map(({ address }) => address));
     const moved = alias.tenures.filter(({ address }) => addresses.has(address));
-    const own = gathered[scope.id] ?? { readAt: alias.readAt, tenures: [] };
-    gathered = {
-      ...gathered,
+    const own = merged[scope.id] ?? { readAt: alias.readAt, tenures: [] };
+    merged = {
+      ...merged,
       [name]: { ...alias, tenures: alias.tenures.filter(({ address }) => !addresses.has(address)) },
-      [scope.id]: { ...own, tenures: uniqueBy([...moved, ...own.tenures], keyOf) },
+      [scope.id]: { ...own, tenures: uniqueBy([...moved, ...own.tenures], assignmentKey) },
     };
   }
-  return gathered;
+  return merged;
 }

@@ -7,7 +7,7 @@ export function countAddresses(ranges: Ranges): number {
 }
 
 /** Finds the items that overlap some addresses. Nearly all are single hosts, which are found without a search. */
-export function byAddress<T extends { readonly ranges: Ranges }>(items: readonly T[]): (ranges: Ranges) => T[] {
+export function indexByAddress<T extends { readonly ranges: Ranges }>(items: readonly T[]): (ranges: Ranges) => T[] {
   const hostIn = (ranges: Ranges): unknown => (countAddresses(ranges) === 1 ? ranges.edges[0] : undefined);
   const byHost = groupBy(items, ({ ranges }) => hostIn(ranges));
   const blocks = byHost.get(undefined) ?? [];

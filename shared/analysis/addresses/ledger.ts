@@ -6,7 +6,7 @@ const time = z.iso.datetime();
 const named = z.object({ id: z.string(), name: z.string() });
 
 /** One stretch of time for which one resource had one public address. */
-const tenureSchema = z.object({
+const assignmentSchema = z.object({
   address: z.string().refine(tryCidr, "not an address"),
   /** A gateway sends from an address. An Elastic IP, public IP or prefix keeps it ours, in use or not. */
   owner: named.extend({
@@ -17,18 +17,18 @@ const tenureSchema = z.object({
   inUse: z.boolean().optional(),
   firstSeen: time,
   lastSeen: time,
-  /** Set only once a complete list of its owner's kind lacked it. */
+  /** Set only once a complete listing of the owner's kind lacked the address. */
   goneAt: time.optional(),
 });
 
 const scopeSchema = z.object({
   readAt: time,
-  /** When all of its public addresses were last listed. */
+  /** When all of the scope's public addresses were last listed. */
   addressesReadAt: time.optional(),
-  tenures: z.array(tenureSchema).readonly(),
+  tenures: z.array(assignmentSchema).readonly(),
 });
 
-export type Tenure = z.output<typeof tenureSchema>;
+export type AddressAssignment = z.output<typeof assignmentSchema>;
 export type ScopeLedger = z.output<typeof scopeSchema>;
 
 /** Each public address that the estate holds or held, by scope. */
@@ -41,11 +41,11 @@ export const LEDGER: DocumentDefinition<Ledger> = {
   empty: {},
 };
 
-export function keyOf({ address, owner }: Tenure): string {
+export function assignmentKey({ address, owner }: AddressAssignment): string {
   return `${address} ${owner.id}`;
 }
 
-export function isGateway({ owner }: Pick<Tenure, "owner">): boolean {
+export function isGateway({ owner }: Pick<AddressAssignment, "owner">): boolean {
   return owner.kind === "nat-gateway" || owner.kind === "load-balancer";
 }
 

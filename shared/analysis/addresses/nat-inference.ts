@@ -1,40 +1,40 @@
-// With no history, an old NAT address gives itself away by having exactly the traffic that its gateway lacks.
+// With no history, an old NAT address is recognised by being allowed exactly the traffic that its gateway lacks.
 
 import type { AddressHistory } from "../../model/report.ts";
-import { type Direction, endpointsOf, literalsOf, type Party, remoteField, trafficOf } from "../../model/rule.ts";
+import { type Direction, endpointsOf, flattenPeers, type RulePeer, remoteField, trafficOf } from "../../model/rule.ts";
 import { cidr, toAddresses } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { groupBy } from "../../util/collections.ts";
+import type { FirewallContext } from "../match-estate.ts";
 import { couldBeNatAddress } from "../resolve.ts";
-import type { Subject } from "../subjects.ts";
 import type { AddressBook } from "./address-book.ts";
 import { countAddresses } from "./by-address.ts";
 import { sameFamily } from "./ledger.ts";
-import { declaredLockOuts, natIntent } from "./nat-duties.ts";
+import { findDeclaredLockOuts, intendedNatPolicy } from "./nat-sources.ts";
 
-/** The live parties that seem to be old addresses of a declared gateway that is locked out. */
+/** The live peers that seem to be old addresses of a declared gateway that is locked out. */
 export function inferHistories(
-  subject: Subject,
+  fw: FirewallContext,
   direction: Direction,
   addresses: AddressBook,
-): Map<Party, AddressHistory> {
-  const histories = new Map<Party, AddressHistory>();
-  const [declared, lockOuts] = [natIntent(subject, direction), declaredLockOuts(subject, direction)];
+): Map<RulePeer, AddressHistory> {
+  const histories = new Map<RulePeer, AddressHistory>();
+  const [declared, lockOuts] = [intendedNatPolicy(fw, direction), findDeclaredLockOuts(fw, direction)];
   if (!declared || lockOuts.length === 0) return histories;
 
-  const live = subject.firewall[direction];
+  const live = fw.firewall[direction];
   const field = remoteField(direction);
-  // A profile intends all the other live rules as they are, so only a baseline can vouch for a host.
+  // A profile's intended policy copies the other live rules, so only a baseline shows that a host is wanted.
   const written =
-    declared === subject.declared?.[direction] ? declared.rules.flatMap(({ remote }) => literalsOf(remote)) : [];
+    declared === fw.declared?.[direction] ? declared.rules.flatMap(({ remote }) => flattenPeers(remote)) : [];
   const known = addresses.current.union(endpointsOf(written.filter(couldBeNatAddress)));
-  const strangers = live.rules
+  const unknownHosts = live.rules
     .filter(({ action }) => action === "allow")
-    .flatMap((rule) => literalsOf(rule.remote).map((party) => ({ rule, party })))
-    .filter(({ party }) => couldBeNatAddress(party) && !known.overlaps(party.endpoints));
+    .flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ rule, peer })))
+    .filter(({ peer }) => couldBeNatAddress(peer) && !known.overlaps(peer.endpoints));
 
-  for (const [address, same] of groupBy(strangers, ({ party }) => toAddresses(party.endpoints).join())) {
-    const endpoints = endpointsOf(same.map(({ party }) => party));
+  for (const [address, same] of groupBy(unknownHosts, ({ peer }) => toAddresses(peer.endpoints).join())) {
+    const endpoints = endpointsOf(same.map(({ peer }) => peer));
     const undeclared = PacketSet.union(same.map(({ rule }) => trafficOf(rule, endpoints)))
       .intersect(live.admitted)
       .subtract(declared.possible)
@@ -51,7 +51,7 @@ export function inferHistories(
       successors: alike.map((each) => each.address),
       inferred: true,
     };
-    for (const { party } of same) histories.set(party, history);
+    for (const { peer } of same) histories.set(peer, history);
   }
   return histories;
 }

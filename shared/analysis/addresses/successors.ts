@@ -1,18 +1,22 @@
 // A gateway is known by its name, else by its subnet or network, so that a rebuilt one has a successor.
 import type { Scope } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
-import { isGateway, sameFamily, type Tenure } from "./ledger.ts";
+import { type AddressAssignment, isGateway, sameFamily } from "./ledger.ts";
 
-/** Those of a scope's tenures by which the traffic of a past one leaves now. `scope` is given if this scan read it. */
-export function successorsOf(past: Tenure, tenures: readonly Tenure[], scope: Scope | undefined): Tenure[] {
+/** The assignments that now carry the traffic of a past one. `scope` is given if this scan read it. */
+export function findSuccessors(
+  past: AddressAssignment,
+  assignments: readonly AddressAssignment[],
+  scope: Scope | undefined,
+): AddressAssignment[] {
   const { owner: old, address, lastSeen, goneAt } = past;
-  const open = tenures.filter((each) => isGateway(each) && !each.goneAt && sameFamily(each.address, address));
-  const sameName = ({ owner }: Tenure): boolean => owner.name === old.name;
-  const sameSubnet = ({ owner }: Tenure): boolean =>
+  const open = assignments.filter((each) => isGateway(each) && !each.goneAt && sameFamily(each.address, address));
+  const sameName = ({ owner }: AddressAssignment): boolean => owner.name === old.name;
+  const sameSubnet = ({ owner }: AddressAssignment): boolean =>
     shareNetwork({ networks: owner.subnets }, { networks: old.subnets });
-  const sameNetwork = ({ owner }: Tenure): boolean => shareNetwork(owner, old);
+  const sameNetwork = ({ owner }: AddressAssignment): boolean => shareNetwork(owner, old);
 
-  // One that already stood beside the old gateway is a neighbour. If no scan saw the old one alive, all seem newer.
+  // A gateway that ran beside the old one is no successor. If no scan saw the old one alive, all seem newer.
   const newer = open.filter(({ firstSeen }) => firstSeen > lastSeen);
   const wasSeenAlive = lastSeen !== goneAt;
   const networkRemains = old.networks.some(({ id }) => scope?.topology.networks.has(id));

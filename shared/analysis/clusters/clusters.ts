@@ -7,10 +7,10 @@ import { type Firewall, grantsAccess } from "../../model/firewall.ts";
 import type { NetworkInterface } from "../../model/network.ts";
 import type { Tags } from "../../model/resource.ts";
 import { unique } from "../../util/collections.ts";
-import type { Survey } from "../subjects.ts";
+import type { MatchedEstate } from "../match-estate.ts";
 import { KOPS_AWS, KOPS_AZURE } from "./kops.ts";
 
-/** What one profile recognises under one cluster name, in one network. */
+/** The resources that one profile recognises under one cluster name, in one network. */
 export interface Cluster {
   readonly profileName: string;
   readonly profile: Profile;
@@ -27,8 +27,8 @@ const BUILT_IN: ReadonlyMap<string, Profile> = new Map([
   ["kops-azure", KOPS_AZURE],
 ]);
 
-/** The last word on a name counts, and a baseline's own profile replaces a built-in one of that name. */
-function profilesOf({ profiles: settings }: Baseline): Map<string, Profile> {
+/** The last setting for a name wins, and a baseline's own profile replaces a built-in one of that name. */
+function activeProfiles({ profiles: settings }: Baseline): Map<string, Profile> {
   const profiles = new Map(BUILT_IN);
   for (const { name, profile } of settings) {
     const chosen = profile === "on" ? BUILT_IN.get(name) : profile;
@@ -53,8 +53,11 @@ export function clusterNames({ clusterTags }: Profile, tags: Tags): string[] {
   return unique(names);
 }
 
-export function findClusters({ subjects, scopes }: Pick<Survey, "subjects" | "scopes">, baseline: Baseline): Cluster[] {
-  return [...profilesOf(baseline)].flatMap(([profileName, profile]) => {
+export function findClusters(
+  { firewallContexts, scopes }: Pick<MatchedEstate, "firewallContexts" | "scopes">,
+  baseline: Baseline,
+): Cluster[] {
+  return [...activeProfiles(baseline)].flatMap(([profileName, profile]) => {
     const clusters = new Map<string, Cluster>();
     const join = (scope: Scope, network: string | undefined, tags: Tags): Cluster[] =>
       clusterNames(profile, tags).map((name) => {
@@ -71,7 +74,7 @@ export function findClusters({ subjects, scopes }: Pick<Survey, "subjects" | "sc
         clusters.set(key, cluster);
         return cluster;
       });
-    for (const { firewall, scope } of subjects.filter((each) => grantsAccess(each.firewall))) {
+    for (const { firewall, scope } of firewallContexts.filter((each) => grantsAccess(each.firewall))) {
       for (const cluster of join(scope, firewall.networks[0]?.id, firewall.tags)) cluster.firewalls.push(firewall);
     }
     for (const scope of Object.values(profile.roles).some(({ interfaces }) => interfaces) ? scopes : []) {

@@ -21,7 +21,7 @@ const REQUIRED = [
   requires("kubelet", "control-plane", ["nodes"], "10250"),
 ];
 
-/** `securityGroupOverride` puts an untagged group in the place of a role's own, and then only the hosts' tags tell. */
+/** `securityGroupOverride` replaces a role's group with an untagged one. Then only the hosts' tags show the role. */
 function awsRole(group: string, ...roleTags: string[]): Role {
   return {
     groups: [{ name: [`${group}.*`] }],
@@ -49,7 +49,7 @@ export const KOPS_AWS: Profile = {
 export const KOPS_AZURE: Profile = {
   clusterTags: ["KubernetesCluster"],
   roles: { "control-plane": { asgs: ["control-plane.*"] }, nodes: { asgs: ["nodes.*"] } },
-  // On Azure kops leaves 4002 open. An NSG without its rules between the roles is not what keeps them apart.
+  // On Azure kops leaves 4002 open. The flows apply only to an NSG that has kops's rules between the roles.
   flows: [etcdIsClosed("2380-2381, 4001"), ...REQUIRED].map((flow) => ({
     ...flow,
     ifRule: ["AllowNodesToControlPlane", "DenyNodesToEtcd*", "DenyAllToControlPlane"],

@@ -1,21 +1,21 @@
-// Applies patches to machine configs, which gives the machines that are judged.
+// Applies patches to machine configs, which gives the machines to check.
 
 import { posix } from "node:path";
-import type { ClusterRanges, Host, RuleDocument, Settings } from "../../baseline/model/talos.ts";
+import type { ClusterRanges, RuleDocument, TalosFile, TalosSettings } from "../../baseline/model/talos.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { Policy } from "../../model/policy.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { cidr, countIpv4, countIpv6, IPV4, IPV6, PUBLIC } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { groupBy, present, uniqueBy } from "../../util/collections.ts";
-import { policyOf } from "./talos-policy.ts";
+import { buildHostPolicy } from "./talos-policy.ts";
 
 export type Feature = "sideroLink" | "kubeSpan" | "flannel";
 
 /** A Talos machine's firewall, with the settings that decide what it has to admit. */
 export interface Machine extends Firewall {
   readonly kind: "host-firewall";
-  readonly role: Settings["role"];
+  readonly role: TalosSettings["role"];
   readonly features: Readonly<Record<Feature, boolean>>;
   readonly pods: Ranges;
   readonly services: Ranges;
@@ -23,7 +23,7 @@ export interface Machine extends Firewall {
   readonly rangesAssumed: boolean;
   /** The network that the nodes share, if the files tell. */
   readonly nodes: Ranges | undefined;
-  /** Wherever the files put a node, or else undefined. A rule that admits none of it admits no node. */
+  /** Every address at which the files put a node, if known. A rule that admits none of them admits no node. */
   readonly nodesAtMost: Ranges | undefined;
 }
 
@@ -34,7 +34,7 @@ export function isMachine(firewall: Firewall): firewall is Machine {
 }
 
 /** A patch replaces the fields that it gives, in the rule of the same name. */
-function patched(documents: readonly RuleDocument[]): RuleDocument[] {
+function applyPatches(documents: readonly RuleDocument[]): RuleDocument[] {
   const rules = new Map<string, RuleDocument>();
   for (const document of documents) {
     if (document.deleted) rules.delete(document.name);
@@ -49,7 +49,7 @@ function isNetwork(ranges: Ranges): boolean {
   return ipv4 + ipv6 > 1 && ipv4 <= 2 ** 24 && ipv6 <= 2 ** 96;
 }
 
-function nodeRange(links: readonly Ranges[], selector: Ranges | undefined): Ranges | undefined {
+function inferNodeRange(links: readonly Ranges[], selector: Ranges | undefined): Ranges | undefined {
   const networks = links.filter((link) => isNetwork(link) && (selector?.overlaps(link) ?? true));
   const stated = [IPV4, IPV6].map((family) => selector?.intersect(family) ?? Ranges.NONE).filter(isNetwork);
   // A machine with a public and a private network reaches the others on the private one.
@@ -58,15 +58,15 @@ function nodeRange(links: readonly Ranges[], selector: Ranges | undefined): Rang
   return best && Ranges.union(best);
 }
 
-function toMachine(files: readonly Host[]): Machine {
-  const { file, source, isConfig } = files[0] as Host;
+function toMachine(files: readonly TalosFile[]): Machine {
+  const { file, source, isConfig } = files[0] as TalosFile;
   const settings = files.flatMap((each) => each.settings);
-  const last = <T>(pick: (each: Settings) => T | undefined): T | undefined => present(settings.map(pick)).at(-1);
+  const last = <T>(pick: (each: TalosSettings) => T | undefined): T | undefined => present(settings.map(pick)).at(-1);
   const stated = (key: keyof ClusterRanges): Ranges | undefined =>
     last(({ kubeRanges }) => kubeRanges?.[key]) ?? last(({ ranges }) => ranges?.[key]);
   const links = settings.flatMap((each) => each.links ?? []);
   const etcdSubnets = last((each) => each.etcdSubnets);
-  const nodes = nodeRange(links, last((each) => each.nodeSubnets) ?? etcdSubnets);
+  const nodes = inferNodeRange(links, last((each) => each.nodeSubnets) ?? etcdSubnets);
   const hints = present([nodes, etcdSubnets, last(({ endpoint }) => endpoint), ...links]);
   const action = files.findLast(({ defaultAction }) => defaultAction)?.defaultAction;
   return {
@@ -77,7 +77,7 @@ function toMachine(files: readonly Host[]): Machine {
     place: { file },
     networks: [],
     tags: NO_TAGS,
-    ingress: policyOf(patched(files.flatMap(({ rules }) => rules)), action),
+    ingress: buildHostPolicy(applyPatches(files.flatMap(({ rules }) => rules)), action),
     egress: Policy.CLOSED,
     role: last(({ role }) => role),
     features: {
@@ -94,12 +94,12 @@ function toMachine(files: readonly Host[]): Machine {
   };
 }
 
-function hasFirewall({ isConfig, defaultAction, rules }: Host): boolean {
+function hasFirewall({ isConfig, defaultAction, rules }: TalosFile): boolean {
   return isConfig || defaultAction !== undefined || rules.some(({ deleted }) => !deleted);
 }
 
-/** A file that is included with several sets of variables makes a folder of its own with each. */
-function deploymentsOf(folder: readonly Host[]): Host[][] {
+/** A file that is included with several sets of variables gives one copy of its folder for each set. */
+function splitByVariables(folder: readonly TalosFile[]): TalosFile[][] {
   const byFile = [...groupBy(folder, ({ file }) => file).values()].map((same) =>
     uniqueBy(same, ({ filling }) => filling),
   );
@@ -113,9 +113,9 @@ function deploymentsOf(folder: readonly Host[]): Host[][] {
 }
 
 /** Where a folder holds exactly one machine config, the patches beside it apply to it. Otherwise each file stands alone. */
-export function machinesOf(hosts: readonly Host[]): Machine[] {
+export function buildMachines(hosts: readonly TalosFile[]): Machine[] {
   const folders = groupBy(hosts, ({ file }) => posix.dirname(file));
-  return [...folders.values()].flatMap(deploymentsOf).flatMap((files) => {
+  return [...folders.values()].flatMap(splitByVariables).flatMap((files) => {
     const configs = files.filter(({ isConfig }) => isConfig);
     if (configs.length === 1) return [toMachine([...configs, ...files.filter(({ isConfig }) => !isConfig)])];
     return files.filter(hasFirewall).map((file) => toMachine([file]));

@@ -4,24 +4,24 @@ import type { Ranges } from "../../packets/ranges.ts";
 import { parsePorts, TCP, UDP } from "../../packets/service.ts";
 import type { Feature, Machine } from "./talos-machines.ts";
 
-export interface NodePort extends NamedService {
-  /** Only machines of this role listen on it. */
+export interface TalosPort extends NamedService {
+  /** Only machines of this role listen on the port. */
   readonly role?: Machine["role"];
-  /** Who must be able to reach it. Left out, it is node traffic, but the files cannot tell whether it is in use. */
+  /** Who must reach the port. Left out for node traffic where the files cannot tell whether it is in use. */
   readonly neededBy?: "someone" | "nodes";
-  /** It is needed only with this feature. */
+  /** The port is needed only with this feature. */
   readonly with?: Feature;
   /** With this feature, its traffic arrives through a tunnel that Talos always admits. */
   readonly unless?: Feature;
-  /** Another port that does as well. */
+  /** An alternative port that meets the same need. */
   readonly or?: Ranges;
 }
 
-function port(name: string, protocol: number, ports: string, rest: Partial<NodePort> = {}): NodePort {
+function port(name: string, protocol: number, ports: string, rest: Partial<TalosPort> = {}): TalosPort {
   return { name, protocol, ports: parsePorts(ports), ...rest };
 }
 
-export const TALOS_PORTS: readonly NodePort[] = [
+export const TALOS_PORTS: readonly TalosPort[] = [
   port("apid", TCP, "50000", { neededBy: "someone", unless: "sideroLink" }),
   port("trustd", TCP, "50001", { role: "control-plane", neededBy: "nodes", unless: "kubeSpan" }),
   port("the Kubernetes API", TCP, "6443", { role: "control-plane", neededBy: "nodes", unless: "kubeSpan" }),
@@ -34,9 +34,9 @@ export const TALOS_PORTS: readonly NodePort[] = [
   port("Cilium's health check", TCP, "4240", { unless: "kubeSpan" }),
 ];
 
-/** What listens on a machine of this role, as a summary of its exposure names it. */
+/** The services that listen on a machine of this role, named for a summary of its exposure. */
 export function talosServices({ role }: Machine): NamedService[] {
   const own = TALOS_PORTS.filter((each) => each.protocol === TCP && each.neededBy && !(each.role && role === "worker"));
-  // It starts a sentence, where a program's name would get a capital.
+  // The name may start a sentence, where "apid" would get a capital.
   return own.map((each) => (each.name === "apid" ? { ...each, name: "Talos apid" } : each));
 }

@@ -28,7 +28,7 @@ export const BUILT_IN_CONTROLLERS: readonly Controller[] = [
     name: LOAD_BALANCER_CONTROLLER,
     rules: [{ description: ["elbv2.k8s.aws/targetgroupbinding=*"], balancer: TARGETS }],
   },
-  // Node groups are sometimes given its cluster tag too, so that one does not count.
+  // Node groups sometimes carry the controller's cluster tag too, so that tag alone does not count.
   ...["service.k8s.aws/stack", "ingress.k8s.aws/stack", "elbv2.k8s.aws/resource"].map((tag) =>
     ownsGroupsTagged(LOAD_BALANCER_CONTROLLER, tag),
   ),

@@ -2,7 +2,7 @@ import type { FirewallKind } from "../../model/firewall.ts";
 import type { Match } from "../../model/match.ts";
 import type { CheckId, Severity } from "../../model/report.ts";
 import type { Tags } from "../../model/resource.ts";
-import type { Direction, Party, Rule } from "../../model/rule.ts";
+import type { Direction, Rule, RulePeer } from "../../model/rule.ts";
 import type { ScopeSelection } from "../../model/scope-selection.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import type { Service } from "../../packets/service.ts";
@@ -13,43 +13,43 @@ import type { FixSettings } from "./fix.ts";
 import type { Flow } from "./flow.ts";
 import type { NotifySettings } from "./notify.ts";
 import type { ProfileSetting } from "./profile.ts";
-import type { ServicePromise } from "./service-allowlist.ts";
-import type { Host } from "./talos.ts";
+import type { ServiceAllowlist } from "./service-allowlist.ts";
+import type { TalosFile } from "./talos.ts";
 
-/** What a baseline says of a firewall, whichever format it was written in. */
+/** A firewall as a baseline declares it, in any format. */
 export interface DesiredFirewall {
   /** Entries with one id in one source are one firewall when linted. */
   readonly id: string;
   readonly name: string;
   readonly kind: FirewallKind;
   readonly tags: Tags;
-  /** The baseline path that it came from, which is its scope when linted. */
+  /** The baseline path that declares the firewall. `lint` uses the path as its scope. */
   readonly source: string;
   readonly place: Place;
-  /** How to find it live. Tried in order; the first that finds anything decides. */
+  /** Selectors for the live firewall, tried in order until one finds anything. */
   readonly matches: readonly Match[];
   /** Code declares one resource, so several hits in one scope are an ambiguity and not a match for all. */
   readonly single?: boolean;
-  /** It adds rules to a firewall that something else owns, whose other rules are then not drift. */
+  /** The entry adds rules to a firewall that something else owns, whose other rules are then not drift. */
   readonly partial?: boolean;
-  /** It comes from state, which may hold hand-added rules, so it gives way to code that declares the same firewall. */
+  /** Read from Terraform state, which may hold hand-added rules, so code for the same firewall takes precedence. */
   readonly recorded?: boolean;
-  /** Where it is deployed. Its scope must fit the `scope`, `account` and `region` of each of these. */
+  /** Where the firewall is deployed: its scope must fit the `scope`, `account` and `region` of each match. */
   readonly within?: readonly Match[];
-  /** Why its name cannot be known. If `matches` find nothing, it is then unresolved and not missing. */
+  /** Why the name cannot be known. If `matches` find nothing, the firewall is then unresolved, not missing. */
   readonly unnamed?: string;
   /** A direction that is left out is not compared. */
   readonly rules: Partial<Readonly<Record<Direction, readonly Rule[]>>>;
-  /** For code whose rules depend on the account or region: what they are in one scope. */
+  /** The rules in one scope, for code whose rules depend on the account or region. */
   readonly rulesIn?: (scope: string) => DesiredFirewall["rules"];
 }
 
 /** Something that may declare firewalls and could not be read, such as a module that is not downloaded. */
-export interface Gap {
+export interface UnreadSource {
   readonly id: string;
   /** A whole clause that says what could not be read, and why. */
   readonly reason: string;
-  /** Left out, it is to make the code readable. */
+  /** Defaults to advice on making the code readable. */
   readonly remedy?: string;
   readonly source: string;
   readonly place: Place;
@@ -59,12 +59,12 @@ export interface Exception {
   readonly checks: readonly CheckId[];
   readonly match: Match;
   readonly direction?: Direction;
-  /** With none of these three, it accepts whole findings. */
+  /** Without `services`, `from` and `to`, the exception accepts whole findings. */
   readonly services?: readonly Service[];
-  readonly from?: readonly Party[];
-  readonly to?: readonly Party[];
+  readonly from?: readonly RulePeer[];
+  readonly to?: readonly RulePeer[];
   readonly reason: string;
-  /** The last day (UTC) on which it applies. */
+  /** The last day (UTC) on which the exception applies. */
   readonly expires?: string;
   readonly place: Place;
 }
@@ -75,24 +75,24 @@ export interface CheckSetting {
   readonly severity: Severity | "off";
 }
 
-/** What one file or folder contributes. */
+/** One file's or folder's contribution to the baseline. */
 export interface BaselinePart {
-  /** The `source` of its entries, where it names itself. */
+  /** The `source` of the part's entries, if the document names itself. */
   readonly source?: string;
   /** For driftwall's own YAML: the document, and the scopes that it is bound to. */
   readonly written?: { readonly value: unknown; readonly scopes?: readonly string[] };
   readonly firewalls?: readonly DesiredFirewall[];
-  readonly gaps?: readonly Gap[];
+  readonly unreadSources?: readonly UnreadSource[];
   readonly exceptions?: readonly Exception[];
   readonly checks?: readonly CheckSetting[];
   readonly exposure?: Partial<ExposureSettings>;
   readonly scopes?: ScopeSettings;
   readonly networks?: readonly NetworkSetting[];
-  readonly services?: readonly ServicePromise[];
+  readonly services?: readonly ServiceAllowlist[];
   readonly controllers?: readonly Controller[];
   readonly flows?: readonly Flow[];
   readonly profiles?: readonly ProfileSetting[];
-  readonly hosts?: readonly Host[];
+  readonly hosts?: readonly TalosFile[];
   readonly notify?: NotifySettings;
   readonly fix?: FixSettings;
   readonly notices?: readonly string[];
@@ -102,18 +102,18 @@ export interface BaselinePart {
 export interface Baseline {
   readonly sources: readonly string[];
   readonly firewalls: readonly DesiredFirewall[];
-  readonly gaps: readonly Gap[];
+  readonly unreadSources: readonly UnreadSource[];
   readonly exceptions: readonly Exception[];
   /** The first that matches a resource applies. */
   readonly checks: readonly CheckSetting[];
   readonly exposure: ExposureSettings;
   readonly scopes: ScopeSelection;
   readonly networks: readonly NetworkSetting[];
-  readonly services: readonly ServicePromise[];
+  readonly services: readonly ServiceAllowlist[];
   readonly controllers: readonly Controller[];
   readonly flows: readonly Flow[];
   readonly profiles: readonly ProfileSetting[];
-  readonly hosts: readonly Host[];
+  readonly hosts: readonly TalosFile[];
   readonly notify: NotifySettings | undefined;
   readonly fix: FixSettings | undefined;
   readonly notices: readonly string[];
@@ -123,12 +123,12 @@ export interface NetworkSetting {
   readonly match: Match;
   /** Internet traffic arrives through a transit gateway or an appliance, which passes all of it or an unknown part. */
   readonly ingress?: "open" | "filtered";
-  /** All that is routed in, where the route tables cannot show it. */
+  /** Every range routed into the network, for when the route tables cannot show them. */
   readonly routedIn?: Ranges;
   readonly place: Place;
 }
 
-/** What one baseline says. */
+/** One baseline's `scopes` section. */
 export interface ScopeSettings extends Omit<ScopeSelection, "excludes"> {
   readonly exclude: readonly string[];
 }

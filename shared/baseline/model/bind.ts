@@ -1,24 +1,24 @@
 import type { Match } from "../../model/match.ts";
-import type { DeclaredAddress, Party, Rule } from "../../model/rule.ts";
+import type { DeclaredAddress, Rule, RulePeer } from "../../model/rule.ts";
 import { memoise } from "../../util/cache.ts";
 import type { BaselinePart, DesiredFirewall } from "./baseline.ts";
 
-/** Confines a firewall, and its references to what the same deployment declares: dev never means prod's gateway. */
-function confiner(scope: readonly string[]): (entry: DesiredFirewall) => DesiredFirewall {
-  // Rules share parties and lists of them, and what is shared stays so.
-  const party: (written: Party) => Party = memoise((written: Party): Party => {
+/** Restricts a firewall, and its references into its own deployment, to `scope`: dev never means prod's gateway. */
+function scopeRestrictor(scope: readonly string[]): (entry: DesiredFirewall) => DesiredFirewall {
+  // Memoised so that peers and address lists shared between rules stay shared.
+  const bindPeer: (written: RulePeer) => RulePeer = memoise((written: RulePeer): RulePeer => {
     const { reference, entries } = written;
-    if (entries) return { ...written, entries: entries.map(party) };
+    if (entries) return { ...written, entries: entries.map(bindPeer) };
     if (!reference?.within) return written;
     return { ...written, reference: { ...reference, within: [...reference.within, { scope }] } };
   });
   const addresses = memoise((all: readonly DeclaredAddress[]) =>
-    all.map((each) => ({ ...each, party: party(each.party) })),
+    all.map((each) => ({ ...each, peer: bindPeer(each.peer) })),
   );
   const rule = (written: Rule): Rule => ({
     ...written,
-    remote: written.remote.map(party),
-    local: written.local?.map(party),
+    remote: written.remote.map(bindPeer),
+    local: written.local?.map(bindPeer),
     declaredAddresses: written.declaredAddresses && addresses(written.declaredAddresses),
   });
   const rules = ({ ingress, egress }: DesiredFirewall["rules"]): DesiredFirewall["rules"] => ({
@@ -33,18 +33,18 @@ function confiner(scope: readonly string[]): (entry: DesiredFirewall) => Desired
   });
 }
 
-/** Confines what an included baseline says of firewalls and Services to the scopes that it is deployed in. */
-export function bind(part: BaselinePart, scopes: readonly string[]): BaselinePart {
-  const confined = <T extends { readonly match: Match }>(item: T): T => ({
+/** Restricts an included baseline's firewalls, Services, exceptions and checks to the scopes it is deployed in. */
+export function bindToScopes(part: BaselinePart, scopes: readonly string[]): BaselinePart {
+  const restrict = <T extends { readonly match: Match }>(item: T): T => ({
     ...item,
     match: { ...item.match, scope: item.match.scope ?? scopes },
   });
   return {
     ...part,
     written: part.written && { ...part.written, scopes: part.written.scopes ?? scopes },
-    firewalls: part.firewalls?.map(confiner(scopes)),
+    firewalls: part.firewalls?.map(scopeRestrictor(scopes)),
     services: part.services?.map((service) => ({ ...service, scopes: service.scopes ?? scopes })),
-    exceptions: part.exceptions?.map(confined),
-    checks: part.checks?.map(confined),
+    exceptions: part.exceptions?.map(restrict),
+    checks: part.checks?.map(restrict),
   };
 }

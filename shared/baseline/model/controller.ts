@@ -1,9 +1,9 @@
-import type { Listing } from "../../model/estate.ts";
+import type { ListingKind } from "../../model/estate.ts";
 import type { Match } from "../../model/match.ts";
 import type { Direction } from "../../model/rule.ts";
 import type { Service } from "../../packets/service.ts";
 
-/** How to tell which balancers a rule is there for. */
+/** How to tell which balancers a rule serves. */
 export interface BalancerLink {
   /**
    * - `description`: it ends in `=NAME`
@@ -13,8 +13,8 @@ export interface BalancerLink {
    * - `destination`: the rule is for the address of one of its front ends
    */
   readonly by: "description" | "source" | "firewall" | "ports" | "destination";
-  /** What must have been read for its absence to mean anything. */
-  readonly listing: Listing;
+  /** The listing that must have been read before a balancer counts as gone. */
+  readonly listing: ListingKind;
 }
 
 /** Selects rules. Every field that is given must match; texts are globs in lower case. */
@@ -22,23 +22,23 @@ export interface RulePattern {
   readonly description?: readonly string[];
   readonly name?: readonly string[];
   readonly direction?: Direction;
-  /** On the far end as reports spell it, or `self`. */
+  /** Globs on the rule's peers as reports write them, or `self`. */
   readonly remote?: readonly string[];
-  /** The rule stays within these. */
+  /** The rule's services must lie within these. */
   readonly services?: readonly Service[];
   readonly balancer?: BalancerLink;
 }
 
 /** Recognises the rules that some program adds, and puts back when they are changed. */
 export interface Controller {
-  /** As it stands in a sentence. */
+  /** The name as it is written in a sentence. */
   readonly name: string;
-  /** The firewalls in which to look. Left out, it means all. */
+  /** The firewalls in which to look. By default, all. */
   readonly match?: Match;
-  /** Left out, it owns those firewalls whole. */
+  /** Without patterns, the controller owns every rule of those firewalls. */
   readonly rules?: readonly RulePattern[];
-  /** For the rules of a firewall that it owns whole. */
+  /** The link for all rules, where there are no patterns. */
   readonly balancer?: BalancerLink;
-  /** A sentence that says where to change its rules. Left out, that is in a Kubernetes Service. */
+  /** A sentence that says where to change the rules. By default, the remedy points to a Kubernetes Service. */
   readonly remedy?: string;
 }

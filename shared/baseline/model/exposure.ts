@@ -14,7 +14,7 @@ export interface ExposureSettings {
   readonly sensitive: readonly NamedService[];
 }
 
-function on(protocol: number, ports: Record<string, string>): NamedService[] {
+function namedServices(protocol: number, ports: Record<string, string>): NamedService[] {
   return Object.entries(ports).map(([name, range]) => ({ name, protocol, ports: parsePorts(range) }));
 }
 
@@ -23,7 +23,7 @@ export const DEFAULT_EXPOSURE: ExposureSettings = {
   ipv6Prefix: 16,
   broadTags: ["AzureCloud"],
   sensitive: [
-    ...on(TCP, {
+    ...namedServices(TCP, {
       SSH: "22",
       RDP: "3389",
       "the Kubernetes API": "6443",
@@ -58,6 +58,6 @@ export const DEFAULT_EXPOSURE: ExposureSettings = {
       LDAP: "389, 636",
       NFS: "2049",
     }),
-    ...on(UDP, { Memcached: "11211", SNMP: "161", "SQL Server": "1434", IPMI: "623" }),
+    ...namedServices(UDP, { Memcached: "11211", SNMP: "161", "SQL Server": "1434", IPMI: "623" }),
   ],
 };

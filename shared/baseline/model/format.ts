@@ -2,38 +2,38 @@ import type { Document } from "../../input/document.ts";
 import type { BaselinePart } from "./baseline.ts";
 
 /** One baseline path, as it was given. */
-export interface Source {
+export interface BaselineSource {
   readonly path: string;
   /** Values for Terraform variables and CloudFormation parameters. */
   readonly variables: Readonly<Record<string, string>>;
 }
 
 /** A kind of YAML or JSON document that can be a baseline. */
-export interface Format {
+export interface BaselineFormat {
   recognises(document: Document): boolean;
-  /** Reads all the documents of its kind that one source holds. */
-  read(documents: readonly Document[], source: Source): BaselinePart[];
+  /** Reads all of one source's documents in this format. */
+  read(documents: readonly Document[], source: BaselineSource): BaselinePart[];
 }
 
-/** What makes code one deployment: from flags, or from the `include` entries that lead to it. */
-export interface Inputs {
-  /** What to call the deployment, where its path does not tell it from others. */
+/** The values that make code one deployment: from flags, or from the `include` entries that lead to it. */
+export interface DeploymentInputs {
+  /** The deployment's name, where the path alone is ambiguous. */
   readonly name?: string;
-  /** They win over every file. Text is read as `-var` reads it. */
+  /** Values that override every variable file. Text is parsed as `-var` parses it. */
   readonly variables?: Readonly<Record<string, unknown>>;
-  /** Those of the variables that were given for this very path, which should then declare them. */
+  /** Names of the variables given for this path itself, which should therefore declare them. */
   readonly expected?: readonly string[];
-  /** Terraform variables that every file wins over, as it does over `TF_VAR_name`. */
+  /** Terraform variables that any variable file overrides, like `TF_VAR_name`. */
   readonly defaults?: Readonly<Record<string, string>>;
   readonly variableFiles?: readonly string[];
   readonly workspace?: string;
   readonly state?: Document;
-  /** It is one deployment of several, so a state that lies in its folder may be another's. */
+  /** Set for one of several deployments of a path: a state file in the folder may belong to another. */
   readonly isBound?: boolean;
 }
 
-export interface NamedParts {
-  /** The `source` of its entries. Notices alone have none. */
+export interface LoadedSource {
+  /** The `source` of the parts' entries. Undefined if the parts hold only notices. */
   readonly name: string | undefined;
   readonly parts: readonly BaselinePart[];
 }

@@ -2,7 +2,7 @@ import { globMatches, type Match } from "../../model/match.ts";
 import type { Severity } from "../../model/report.ts";
 import type { Place } from "../../util/errors.ts";
 import type { NamedService } from "./exposure.ts";
-import type { Intent } from "./flow.ts";
+import type { FlowIntent } from "./flow.ts";
 
 /** How to recognise the hosts that play one part in a cluster. */
 export interface Role {
@@ -19,17 +19,17 @@ export interface KnownMode {
   readonly severity: Severity;
 }
 
-export interface RoleFlow extends Intent {
+export interface RoleFlow extends FlowIntent {
   readonly from: readonly string[];
   readonly to: readonly string[];
-  /** It applies only to a cluster that has a rule with one of these names. */
+  /** The flow applies only to a cluster that has a rule with one of these names. */
   readonly ifRule?: readonly string[];
   readonly openedBy?: KnownMode;
   /** A built-in profile's flows have none. */
   readonly place?: Place;
 }
 
-/** What a kind of cluster needs of its firewalls. */
+/** The firewall requirements of one kind of cluster. */
 export interface Profile {
   /** The tags that name a resource's cluster: by their value or, for a key that ends in `*`, by the rest of the key. */
   readonly clusterTags?: readonly string[];
@@ -40,7 +40,7 @@ export interface Profile {
   readonly natRules: readonly string[];
 }
 
-/** A baseline's own profile, or its word on a built-in one. */
+/** A baseline's own profile, or a built-in one switched on or off. */
 export interface ProfileSetting {
   readonly name: string;
   readonly profile: Profile | "on" | "off";

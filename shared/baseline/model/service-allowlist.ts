@@ -1,18 +1,18 @@
-import type { Party } from "../../model/rule.ts";
+import type { RulePeer } from "../../model/rule.ts";
 import type { Service } from "../../packets/service.ts";
 import type { Place } from "../../util/errors.ts";
 
-/** Who a Kubernetes Service of type LoadBalancer says may reach it. */
-export interface ServicePromise {
+/** The clients that a Kubernetes Service of type LoadBalancer allows. */
+export interface ServiceAllowlist {
   /** `namespace/name`, as the controllers write it in a balancer's tags. */
   readonly id: string;
-  /** Its ports, as clients address them. */
+  /** The Service's ports, as clients address them. */
   readonly services: readonly Service[];
-  /** Undefined where it names no ranges, and so promises nothing about who is kept out. */
-  readonly clients: readonly Party[] | undefined;
-  /** Whether it asks, by annotation, that its targets see the addresses of its clients. */
+  /** Undefined if the Service names no source ranges, and so claims to keep no one out. */
+  readonly clients: readonly RulePeer[] | undefined;
+  /** Whether an annotation asks that the targets see the clients' addresses. */
   readonly preservesClients?: boolean;
-  /** Globs on the ids of the scopes that it is bound to. Left out, it may be in any. */
+  /** Globs on the ids of the scopes that the Service is bound to. Left out, it may be in any. */
   readonly scopes?: readonly string[];
   readonly place: Place;
 }

@@ -1,17 +1,17 @@
-import type { Party, Unresolved } from "../../model/rule.ts";
+import type { RulePeer, Unresolved } from "../../model/rule.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import type { Place } from "../../util/errors.ts";
 
-/** What one Talos file says of a host. */
-export interface Host {
+/** The firewall rules and settings in one Talos machine config or patch. */
+export interface TalosFile {
   readonly file: string;
   /** The baseline path that it came from. */
   readonly source: string;
-  /** What its placeholders were filled in from, as text that is only compared. */
+  /** Identifies the variables that filled in the file's placeholders. Only compared for equality. */
   readonly filling?: string;
   /** A whole machine config, and not a patch. */
   readonly isConfig: boolean;
-  readonly settings: readonly Settings[];
+  readonly settings: readonly TalosSettings[];
   readonly defaultAction: DefaultAction | undefined;
   readonly rules: readonly RuleDocument[];
 }
@@ -21,15 +21,15 @@ export interface ClusterRanges {
   readonly services?: Ranges;
 }
 
-/** What one document sets. */
-export interface Settings {
+/** The settings in one document. */
+export interface TalosSettings {
   readonly role?: "control-plane" | "worker";
   readonly hostname?: string;
   /** From `cluster.network`. */
   readonly ranges?: ClusterRanges;
   /** From a `KubeNetworkConfig`, which wins. */
   readonly kubeRanges?: ClusterRanges;
-  /** The networks of its interfaces. */
+  /** The networks of the machine's interfaces. */
   readonly links?: readonly Ranges[];
   /** Where kubelet picks the node's address from. */
   readonly nodeSubnets?: Ranges;
@@ -60,7 +60,7 @@ export interface RuleDocument {
   readonly deleted: boolean;
   readonly protocol?: number | Placeholder;
   readonly ports?: readonly (Ranges | Placeholder)[];
-  readonly sources?: readonly Party[];
+  readonly sources?: readonly RulePeer[];
 }
 
 export const UNEXPANDED: Unresolved = { reason: "it is a placeholder that was not expanded" };

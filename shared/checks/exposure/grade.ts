@@ -21,7 +21,7 @@ export class Grader {
   readonly #services: readonly NamedService[];
   /** All the packets for sensitive services. */
   readonly sensitive: PacketSet;
-  /** Where it is known what listens on a host, only that is named. */
+  /** The services that listen on the host, where they are known. A finding then names only these. */
   readonly known: readonly NamedService[] | undefined;
   /** The packets for the services that a finding names. */
   readonly named: PacketSet;

@@ -1,27 +1,27 @@
-// Grades each share of exposed traffic by the port on which the Internet meets it.
+// Grades each share of exposed traffic by the port that clients on the Internet call.
 
 import type { Severity } from "../../model/report.ts";
 import { rankOf } from "../../model/severity.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import type { Arrival } from "../../paths/arrivals.ts";
-import { only } from "../../paths/gate.ts";
-import type { Assessment, Share } from "../../paths/reach.ts";
+import { single } from "../../paths/hop-filter.ts";
+import type { IngressPath } from "../../paths/ingress-paths.ts";
+import type { ReachAssessment, ReachShare } from "../../paths/reach.ts";
 import { memoise } from "../../util/cache.ts";
 import { groupBy } from "../../util/collections.ts";
 import type { Grader } from "./grade.ts";
 
-export interface Ranked extends Share {
+export interface GradedShare extends ReachShare {
   readonly severity: Severity;
-  /** The part of its traffic that earns the grade, and the ways by which that arrives. */
+  /** The part of the traffic that earns the grade, and the paths by which it arrives. */
   readonly worst: PacketSet;
-  readonly through: readonly Arrival[];
+  readonly through: readonly IngressPath[];
 }
 
-function byGrade(a: Ranked, b: Ranked): number {
+function byGrade(a: GradedShare, b: GradedShare): number {
   return rankOf(b.severity) - rankOf(a.severity);
 }
 
-function rank(share: Share, { arrivals, gap }: Assessment, grader: Grader): Ranked {
+function gradeShare(share: ReachShare, { paths, gap }: ReachAssessment, grader: Grader): GradedShare {
   const { reach, traffic } = share;
   const plain = {
     ...share,
@@ -32,20 +32,20 @@ function rank(share: Share, { arrivals, gap }: Assessment, grader: Grader): Rank
   if (share.narrow || (reach !== "reachable" && (reach !== "unknown" || gap))) return plain;
   const bound = reach === "reachable" ? "certain" : "possible";
   const brings = memoise((packets: PacketSet) => packets.overlaps(traffic));
-  const through = arrivals.filter((arrival) => brings(arrival[bound]));
-  if (!through.some(({ way }) => way)) return { ...plain, through };
-  const candidates = [...groupBy(through, ({ way }) => way?.entrance.listener)].map(([listener, own]): Ranked => {
-    const worst = traffic.intersect(PacketSet.union([...new Set(own.map((arrival) => arrival[bound]))]));
-    const met =
+  const through = paths.filter((path) => brings(path[bound]));
+  if (!through.some(({ via }) => via)) return { ...plain, through };
+  const candidates = [...groupBy(through, ({ via }) => via?.entry.listener)].map(([listener, own]): GradedShare => {
+    const worst = traffic.intersect(PacketSet.union([...new Set(own.map((path) => path[bound]))]));
+    const gradedTraffic =
       listener && !worst.overlaps(grader.sensitive)
-        ? PacketSet.of({ protocol: only(listener.protocol), port: only(listener.port) })
+        ? PacketSet.of({ protocol: single(listener.protocol), port: single(listener.port) })
         : worst;
-    return { ...share, severity: grader.severity(met, reach), worst, through: own };
+    return { ...share, severity: grader.severity(gradedTraffic, reach), worst, through: own };
   });
   const { severity } = candidates.sort(byGrade)[0] ?? plain;
   const top = candidates.filter((each) => each.severity === severity);
-  const sites = candidates.filter((each) => each.severity === "low" && each.through.some(({ way }) => way));
-  const worstOf = (own: readonly Ranked[]): PacketSet => PacketSet.union(own.map(({ worst }) => worst));
+  const sites = candidates.filter((each) => each.severity === "low" && each.through.some(({ via }) => via));
+  const worstOf = (own: readonly GradedShare[]): PacketSet => PacketSet.union(own.map(({ worst }) => worst));
   return {
     ...share,
     severity,
@@ -56,6 +56,6 @@ function rank(share: Share, { arrivals, gap }: Assessment, grader: Grader): Rank
 }
 
 /** The highest grade first. Behind a balancer the listener's port counts, unless the target's is sensitive. */
-export function rankShares(assessment: Assessment, grader: Grader): Ranked[] {
-  return assessment.shares.map((share) => rank(share, assessment, grader)).sort(byGrade);
+export function gradeShares(assessment: ReachAssessment, grader: Grader): GradedShare[] {
+  return assessment.shares.map((share) => gradeShare(share, assessment, grader)).sort(byGrade);
 }

@@ -1,10 +1,10 @@
 import { isMachine } from "../../analysis/clusters/talos-machines.ts";
 import { isDefaultAccept } from "../../analysis/clusters/talos-policy.ts";
 import type { Firewall } from "../../model/firewall.ts";
-import type { Verdict } from "../check.ts";
+import type { FindingDetails } from "../check.ts";
 
-/** What a default of `accept` leaves open has no rule to narrow or remove. */
-export function defaultAcceptRemedy(firewall: Firewall, { rules, remedy }: Verdict): string | undefined {
+/** Ports left open by a default action of `accept` have no rule to narrow or remove. */
+export function defaultAcceptRemedy(firewall: Firewall, { rules, remedy }: FindingDetails): string | undefined {
   if (!isMachine(firewall) || !firewall.ingress.rules.some((rule) => isDefaultAccept(rule) && !rule.optional))
     return undefined;
   const steps =

@@ -1,48 +1,48 @@
 // On Azure, a Basic public IP lets everything in where there is no NSG. No firewall is there to report it on.
 
-import type { Breadth } from "../../analysis/breadth.ts";
+import type { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
 import type { Resource } from "../../model/resource.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import { type Arrival, type Arrivals, arrivalBy } from "../../paths/arrivals.ts";
-import { type End, SENDERS } from "../../paths/end.ts";
-import { publicWaysThrough } from "../../paths/public-ways.ts";
-import { witnessFor } from "../../paths/witness.ts";
-import type { Lead, Verdict } from "../check.ts";
+import { type Endpoint, FAMILY_SOURCES } from "../../paths/endpoint.ts";
+import { type IngressIndex, type IngressPath, toIngressPath } from "../../paths/ingress-paths.ts";
+import { publicPathsThrough } from "../../paths/public-paths.ts";
+import { findWitness } from "../../paths/witness.ts";
+import type { Candidate, FindingDetails } from "../check.ts";
 import type { Grader } from "./grade.ts";
-import { type Ranked, rankShares } from "./ranking.ts";
-import { summaryOf } from "./wording.ts";
+import { type GradedShare, gradeShares } from "./ranking.ts";
+import { exposureSummary } from "./wording.ts";
 
-function isUnguarded({ firewalls, subnet, interface: holder }: End): boolean {
+function isUnguarded({ firewalls, subnet, interface: holder }: Endpoint): boolean {
   return firewalls.length === 0 && subnet?.firewalls?.length === 0 && holder?.attached === true;
 }
 
-function verdictOn(traffic: PacketSet, arrivals: readonly Arrival[], grader: Grader): Verdict {
-  const assessment = { shares: [{ reach: "reachable", traffic }] as const, ends: [], arrivals };
-  const top = rankShares(assessment, grader)[0] as Ranked;
+function describeUnguarded(traffic: PacketSet, paths: readonly IngressPath[], grader: Grader): FindingDetails {
+  const assessment = { shares: [{ reach: "reachable", traffic }] as const, ends: [], paths };
+  const top = gradeShares(assessment, grader)[0] as GradedShare;
   return {
     severity: top.severity,
-    summary: `${summaryOf(top, grader)}, with no NSG in the way`,
+    summary: `${exposureSummary(top, grader)}, with no NSG in the way`,
     remedy:
       "Attach an NSG to the interface or its subnet, and move to a Standard public IP, which is closed by default.",
     rules: [],
-    witness: witnessFor({ ...top, traffic: top.worst }, grader.sensitive, assessment, new Map()),
+    witness: findWitness({ ...top, traffic: top.worst }, grader.sensitive, assessment, new Map()),
     portions: assessment.shares,
   };
 }
 
-export function unguardedLeads(index: Arrivals, breadth: Breadth, grader: Grader): Lead[] {
+export function findUnguarded(index: IngressIndex, threshold: ExposureThreshold, grader: Grader): Candidate[] {
   const { map } = index;
   const { interfaces, balancers } = map.scope.topology;
   if (map.cloud !== "azure") return [];
-  const toLead = (about: Resource, arrivals: readonly Arrival[]): Lead => {
-    const open = arrivals.map(({ certain, end }) =>
-      breadth.broadPart(certain).ignoring("source").where({ source: SENDERS[end.family] }),
+  const toCandidate = (about: Resource, paths: readonly IngressPath[]): Candidate => {
+    const open = paths.map(({ certain, end }) =>
+      threshold.broadPart(certain).ignoring("source").where({ source: FAMILY_SOURCES[end.family] }),
     );
     return {
       about,
       direction: "ingress",
       traffic: PacketSet.union(open),
-      judge: (left) => verdictOn(left, arrivals, grader),
+      describe: (left) => describeUnguarded(left, paths, grader),
     };
   };
   const hosts = interfaces
@@ -59,22 +59,22 @@ export function unguardedLeads(index: Arrivals, breadth: Breadth, grader: Grader
         region: network?.region,
         networks: network ? [network] : [],
       };
-      return toLead(
+      return toCandidate(
         about,
         map
           .endsOf(each)
           .filter(isUnguarded)
-          .flatMap((end) => index.straightTo(end))
-          .filter(({ door }) => !door),
+          .flatMap((end) => index.findDirect(end))
+          .filter(({ unmodelled }) => !unmodelled),
       );
     });
-  const fronts = balancers.map((balancer) =>
-    toLead(
+  const frontends = balancers.map((balancer) =>
+    toCandidate(
       balancer,
-      publicWaysThrough(map, balancer)
+      publicPathsThrough(map, balancer)
         .filter(({ end }) => isUnguarded(end))
-        .map(arrivalBy),
+        .map(toIngressPath),
     ),
   );
-  return [...hosts, ...fronts];
+  return [...hosts, ...frontends];
 }

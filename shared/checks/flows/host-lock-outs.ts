@@ -1,25 +1,25 @@
 // The part of `flow-blocked` that is about Talos machines.
 
-import type { NodePort } from "../../analysis/clusters/talos.ts";
+import type { TalosPort } from "../../analysis/clusters/talos.ts";
 import type { Machine } from "../../analysis/clusters/talos-machines.ts";
-import { machinesIn, unmetNeeds } from "../../analysis/clusters/talos-needs.ts";
-import type { Context } from "../../analysis/context.ts";
-import type { Subject } from "../../analysis/subjects.ts";
+import { findBlockedPorts, talosMachines } from "../../analysis/clusters/talos-ports.ts";
+import type { CheckContext } from "../../analysis/context.ts";
+import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
 import { trafficOf } from "../../model/rule.ts";
 import { ADDRESSES, toCidrs } from "../../packets/address.ts";
 import type { PacketSet } from "../../packets/packet-set.ts";
 import { packetsFor } from "../../packets/packet-set.ts";
 import { listOf } from "../../util/words.ts";
-import type { Lead } from "../check.ts";
+import type { Candidate } from "../check.ts";
 
-export function hostLockOuts(context: Context): Lead[] {
-  return machinesIn(context).flatMap(({ subject, machine }) =>
-    unmetNeeds(machine).map(({ port, traffic }) => toLead(subject, machine, port, traffic)),
+export function findHostLockOuts(context: CheckContext): Candidate[] {
+  return talosMachines(context).flatMap(({ fw, machine }) =>
+    findBlockedPorts(machine).map(({ port, traffic }) => toCandidate(fw, machine, port, traffic)),
   );
 }
 
-function toLead(subject: Subject, machine: Machine, port: NodePort, traffic: PacketSet): Lead {
+function toCandidate(fw: FirewallContext, machine: Machine, port: TalosPort, traffic: PacketSet): Candidate {
   const fromNodes = port.neededBy === "nodes";
   const sources = fromNodes ? machine.nodes && toCidrs(machine.nodes) : undefined;
   const who = fromNodes ? "the nodes" : "everyone";
@@ -29,11 +29,11 @@ function toLead(subject: Subject, machine: Machine, port: NodePort, traffic: Pac
   );
   const intersects = rules.length > 1 && machine.ingress.rules.some(({ action }) => action === "deny");
   return {
-    about: subject,
+    about: fw,
     direction: "ingress",
     cause: port.name,
     traffic,
-    judge: (left) => ({
+    describe: (left) => ({
       severity: "medium",
       summary: `${machine.name} cuts ${who} off from ${port.name} (${describeServices(left)})`,
       notes: [

@@ -1,47 +1,46 @@
-import type { Context } from "../../analysis/context.ts";
+import type { CheckContext } from "../../analysis/context.ts";
 import { toAddresses, toCidrs, tryCidr } from "../../packets/address.ts";
-import type { Edit } from "../edits.ts";
-import type { Swap } from "../wish.ts";
-import type { Reading } from "../workspace.ts";
+import type { SourceReplacement } from "../goal.ts";
+import type { TextEdit } from "../text-edits.ts";
+import type { BaselineFiles } from "../workspace.ts";
 import type { YamlFile } from "./yaml-file.ts";
 
-/** What an editor works with. */
-export interface Bench {
-  readonly reading: Reading;
-  readonly context: Context;
+export interface EditorContext {
+  readonly loaded: BaselineFiles;
+  readonly context: CheckContext;
   readonly yaml: (path: string) => YamlFile;
 }
 
-/** Ways to make one change, the best first. The proof chooses among them, so none has to be certain. */
-export type Ways = readonly (readonly Edit[])[];
+/** Sets of edits that each make the same change, best first. The proof picks one, so any may be a guess. */
+export type EditAlternatives = readonly (readonly TextEdit[])[];
 
-export function waysOf(edits: readonly (Edit | undefined)[]): Ways {
+export function asAlternatives(edits: readonly (TextEdit | undefined)[]): EditAlternatives {
   return edits.flatMap((edit) => (edit ? [[edit]] : []));
 }
 
-/** Whether a value as written is the swap's party. */
-export function isParty(written: string, { party }: Swap): boolean {
+/** Whether a value as written is the peer to be replaced. */
+export function matchesPeer(written: string, { peer }: SourceReplacement): boolean {
   const text = written.trim();
-  const [own, other] = [tryCidr(text), tryCidr(party.text)];
+  const [own, other] = [tryCidr(text), tryCidr(peer.text)];
   if (own && other) return own.equals(other);
-  return text.toLowerCase() === party.text.toLowerCase() || (party.text === "*" && /^any$/i.test(text));
+  return text.toLowerCase() === peer.text.toLowerCase() || (peer.text === "*" && /^any$/i.test(text));
 }
 
 /** Hosts are written with `/32` only where the value that they replace has a prefix length. */
-export function spelledLike(written: string, sources: readonly string[]): string[] {
-  const spell = written.includes("/") ? toCidrs : toAddresses;
+export function formatLike(written: string, sources: readonly string[]): string[] {
+  const format = written.includes("/") ? toCidrs : toAddresses;
   return sources.flatMap((source) => {
     const endpoints = tryCidr(source);
-    return endpoints ? spell(endpoints) : source;
+    return endpoints ? format(endpoints) : source;
   });
 }
 
-/** Edits one entry of a list that is held in a string. */
-export function swappedInText(written: string, swap: Swap): string | undefined {
+/** Edits one entry of a comma-separated string. */
+export function replaceInCsv(written: string, change: SourceReplacement): string | undefined {
   const entries = written.split(",").map((entry) => entry.trim());
-  const own = entries.find((entry) => isParty(entry, swap));
-  if (own === undefined || !swap.sources) return undefined;
-  const put = [...(swap.keeps ? [own] : []), ...spelledLike(own, swap.sources)];
+  const own = entries.find((entry) => matchesPeer(entry, change));
+  if (own === undefined || !change.sources) return undefined;
+  const put = [...(change.keeps ? [own] : []), ...formatLike(own, change.sources)];
   const kept = entries.flatMap((entry) => (entry === own ? put : [entry]));
   return kept.length > 0 ? kept.join(/, /.test(written) ? ", " : ",") : undefined;
 }

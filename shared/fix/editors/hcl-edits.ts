@@ -1,17 +1,26 @@
-// Writes expressions in the place of one in Terraform source, in whatever form the place can hold them.
+// Replaces one Terraform expression with any number of others, in whatever form its position allows.
 import type { Block, Expression } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { present } from "../../util/collections.ts";
-import { applyEdits, type Edit, endOfLine, lineEndOf, linesOf, type Stretch, startOfLine, withPart } from "../edits.ts";
-import { declaresRules, type HclFile, holds, type Site } from "./hcl-file.ts";
-import { mentions, servesOnlyRules } from "./hcl-uses.ts";
+import {
+  applyEdits,
+  detectNewline,
+  endOfLine,
+  replacePart,
+  startOfLine,
+  type TextEdit,
+  type TextRange,
+  wholeLines,
+} from "../text-edits.ts";
+import { declaresRules, encloses, type HclFile, type HclSite } from "./hcl-file.ts";
+import { refersTo, servesOnlyRules } from "./hcl-uses.ts";
 
 const ONE_SOURCE_EACH = /^aws_vpc_security_group_(in|e)gress_rule$/;
 
-function splice({ path }: HclFile, { start, end }: Stretch, text: string): Edit {
+function splice({ path }: HclFile, { start, end }: TextRange, text: string): TextEdit {
   return { file: path, start, end, text };
 }
 
-/** `name_2`, `name_3` and so on, without those that are taken. */
+/** `name_2`, `name_3` and so on, skipping names that are taken. */
 function freeNames(name: string, count: number, isTaken: (name: string) => boolean): string[] {
   const names: string[] = [];
   for (let number = 2; names.length < count; number++)
@@ -19,8 +28,8 @@ function freeNames(name: string, count: number, isTaken: (name: string) => boole
   return names;
 }
 
-/** Adds copies of a block after it. Those of a resource get free names. */
-function blockCopies(file: HclFile, block: Block, texts: readonly string[], files: readonly HclFile[]): Edit {
+/** Adds copies of a block after it. Copies of a resource get unused names. */
+function copyBlock(file: HclFile, block: Block, texts: readonly string[], files: readonly HclFile[]): TextEdit {
   const [type, own = ""] = block.labels;
   const isTaken = (name: string): boolean =>
     files.some(({ body }) => body.blocks.some(({ labels }) => labels[0] === type && labels[1] === name));
@@ -28,18 +37,22 @@ function blockCopies(file: HclFile, block: Block, texts: readonly string[], file
   const indent = file.text.slice(startOfLine(file.text, block.range.start), block.range.start);
   const copies = texts.map((text, index) => {
     const suffix = names[index]?.slice(own.length) ?? "";
-    return lineEndOf(file.text).repeat(2) + indent + text.replace(/"?\s*\{/, (end) => suffix + end);
+    return detectNewline(file.text).repeat(2) + indent + text.replace(/"?\s*\{/, (end) => suffix + end);
   });
   const end = endOfLine(file.text, block.range.end);
   return splice(file, { start: end, end }, copies.join(""));
 }
 
-/** These resources hold one source, so each further one is a copy of the resource. */
-function asResources({ file, blocks, expression }: Site, items: readonly string[], files: readonly HclFile[]): Edit[] {
+/** For a resource that holds one source: each further source gets a copy of the resource. */
+function copyResource(
+  { file, blocks, expression }: HclSite,
+  items: readonly string[],
+  files: readonly HclFile[],
+): TextEdit[] {
   const block = blocks[0] as Block;
   const [first = "", ...rest] = items;
-  const texts = rest.map((item) => withPart(file.text, block.range, expression.range, item));
-  return [splice(file, expression.range, first), blockCopies(file, block, texts, files)];
+  const texts = rest.map((item) => replacePart(file.text, block.range, expression.range, item));
+  return [splice(file, expression.range, first), copyBlock(file, block, texts, files)];
 }
 
 function keyText(key: Expression): string | undefined {
@@ -48,42 +61,52 @@ function keyText(key: Expression): string | undefined {
 }
 
 /** Repeats the item of a list, or the entry of a map, that holds the site, once for each of `items`. */
-function repeatedIn(parent: Expression, { file, expression }: Site, items: readonly string[]): Edit | undefined {
-  const spell = (whole: Stretch): string[] => items.map((item) => withPart(file.text, whole, expression.range, item));
+function repeatEntry(
+  parent: Expression,
+  { file, expression }: HclSite,
+  items: readonly string[],
+): TextEdit | undefined {
+  const render = (whole: TextRange): string[] =>
+    items.map((item) => replacePart(file.text, whole, expression.range, item));
   if (parent.kind === "tuple") {
     const list = parent.items.map(({ range: { start, end } }) => ({ start, end }));
-    const index = list.findIndex((item) => holds(item, expression.range));
-    return { file: file.path, list, commas: true, index, items: spell(list[index] as Stretch) };
+    const index = list.findIndex((item) => encloses(item, expression.range));
+    return { file: file.path, list, commas: true, index, items: render(list[index] as TextRange) };
   }
   if (parent.kind !== "object" || items.length === 0) return undefined;
-  const [key, value] = parent.entries.find((entry) => entry.some(({ range }) => holds(range, expression.range))) ?? [];
+  const [key, value] =
+    parent.entries.find((entry) => entry.some(({ range }) => encloses(range, expression.range))) ?? [];
   const name = key && keyText(key);
   if (!key || !value || name === undefined) return undefined;
   const whole = { start: key.range.start, end: value.range.end };
   const names = freeNames(name, items.length - 1, (free) => parent.entries.some(([other]) => keyText(other) === free));
-  const [first = "", ...rest] = spell(whole);
+  const [first = "", ...rest] = render(whole);
   const copies =
     key === expression ? rest : rest.map((text, index) => text.replace(name, () => names[index] as string));
-  const lead = file.text.slice(startOfLine(file.text, whole.start), whole.start);
+  const prefix = file.text.slice(startOfLine(file.text, whole.start), whole.start);
   const end = endOfLine(file.text, whole.end);
   const tail = file.text.slice(whole.end, end);
-  if (lead.trim() || !/^\s*,?\s*(#|\/\/|$)/.test(tail)) return splice(file, whole, [first, ...copies].join(", "));
-  const lines = copies.map((copy) => lineEndOf(file.text) + lead + copy + (/^\s*,/.test(tail) ? "," : ""));
+  if (prefix.trim() || !/^\s*,?\s*(#|\/\/|$)/.test(tail)) return splice(file, whole, [first, ...copies].join(", "));
+  const lines = copies.map((copy) => detectNewline(file.text) + prefix + copy + (/^\s*,/.test(tail) ? "," : ""));
   return splice(file, { start: whole.start, end }, first + tail + lines.join(""));
 }
 
-/** Where one value has no room for several, the ways to repeat what lies around it: the entry of a `for_each`, say. */
-export function repeats(site: Site, items: readonly string[], files: readonly HclFile[]): Edit[][] {
-  // Whatever else loops over the map would be made once more too.
+/** Where only one value fits, offers to repeat each entry that encloses it, such as that of a `for_each` map. */
+export function repeatEnclosing(site: HclSite, items: readonly string[], files: readonly HclFile[]): TextEdit[][] {
+  // Any other resource that loops over the map would gain an instance too.
   if (items.length < 2 || site.parents[0]?.kind !== "object" || !servesOnlyRules(site, files)) return [];
-  return present(site.parents.map((parent) => repeatedIn(parent, site, items))).map((edit) => [edit]);
+  return present(site.parents.map((parent) => repeatEntry(parent, site, items))).map((edit) => [edit]);
 }
 
-/** Gives nothing where the place cannot hold that many. `files` are all those of the configuration. */
-export function put(site: Site, items: readonly string[], files: readonly HclFile[]): Edit[] | undefined {
+/** Returns undefined if the site cannot hold that many values. `files` is the whole configuration. */
+export function writeValues(
+  site: HclSite,
+  items: readonly string[],
+  files: readonly HclFile[],
+): TextEdit[] | undefined {
   const { file, blocks, name, attribute, expression } = site;
   const [parent] = site.parents;
-  if (parent?.kind === "tuple") return present([repeatedIn(parent, site, items)]);
+  if (parent?.kind === "tuple") return present([repeatEntry(parent, site, items)]);
   if (items.length === 1) return [splice(file, expression.range, items[0] as string)];
   if (items.length === 0 || parent || !declaresRules(blocks[0])) return undefined;
   if (name.endsWith("_address_prefix") && !blocks.at(-1)?.attributes.has(`${name}es`)) {
@@ -94,40 +117,40 @@ export function put(site: Site, items: readonly string[], files: readonly HclFil
     ];
   }
   return blocks.length === 1 && ONE_SOURCE_EACH.test(blocks[0]?.labels[0] ?? "")
-    ? asResources(site, items, files)
+    ? copyResource(site, items, files)
     : undefined;
 }
 
 /** An NSG rule holds one address family, so the IPv6 sources get a copy of it with this priority. */
 export function splitByFamily(
-  site: Site,
+  site: HclSite,
   [ipv4, ipv6]: readonly [readonly string[], readonly string[]],
   priority: number,
   files: readonly HclFile[],
-): Edit[] | undefined {
+): TextEdit[] | undefined {
   const { file, blocks } = site;
   const block = blocks.at(-1);
   const [name, rank] = ["name", "priority"].map((key) => block?.attributes.get(key)?.expression);
   const isRepeated = blocks.some(({ attributes }) => attributes.has("for_each") || attributes.has("count"));
-  const [first, second] = [put(site, ipv4, files), put(site, ipv6, files)];
+  const [first, second] = [writeValues(site, ipv4, files), writeValues(site, ipv6, files)];
   if (!block || isRepeated || name?.kind !== "literal" || !rank || !first || !second) return undefined;
   const label = `"${name.value}-ipv6"`;
   const renamed = [splice(file, name.range, label), splice(file, rank.range, String(priority))];
   const edited = file.text.includes(label) ? undefined : applyEdits(file.text, [...second, ...renamed]);
   if (edited === undefined) return undefined;
   const copy = edited.slice(block.range.start, block.range.end + edited.length - file.text.length);
-  return [...first, blockCopies(file, block, [copy], files)];
+  return [...first, copyBlock(file, block, [copy], files)];
 }
 
 /** Removes the rule that an argument belongs to. */
-export function removeRule({ file, blocks }: Site, files: readonly HclFile[]): Edit[] | undefined {
+export function removeRule({ file, blocks }: HclSite, files: readonly HclFile[]): TextEdit[] | undefined {
   const [resource, inline] = blocks;
   if (!resource || !declaresRules(resource)) return undefined;
   // Terraform stops managing a group's rules, and removes none, once it has no block of their kind.
   if (inline && !resource.blocks.some((other) => other !== inline && other.type === inline.type)) return undefined;
-  const isUsed = files.some(({ text }) => mentions(text, resource.labels.join(".")));
+  const isUsed = files.some(({ text }) => refersTo(text, resource.labels.join(".")));
   if (!inline && (isUsed || !resource.labels[0]?.endsWith("_rule"))) return undefined;
-  const { start, end } = linesOf(file.text, (inline ?? resource).range);
+  const { start, end } = wholeLines(file.text, (inline ?? resource).range);
   const blankBefore = /\n(\r?\n)$/.exec(file.text.slice(Math.max(0, start - 3), start))?.[1] ?? "";
   const blankAfter = blankBefore ? "" : (/^\r?\n/.exec(file.text.slice(end, end + 2))?.[0] ?? "");
   return [splice(file, { start: start - blankBefore.length, end: end + blankAfter.length }, "")];

@@ -1,19 +1,19 @@
-// Spells a gateway's addresses in Terraform: as references where the module declares them.
+// Writes a gateway's addresses in Terraform, as references where the module declares them.
 import { posix } from "node:path";
 import { type DeclaredAddress, endpointsOf } from "../../model/rule.ts";
 import { cidrs, toAddresses } from "../../packets/address.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { unique, uniqueBy } from "../../util/collections.ts";
-import type { Swap } from "../wish.ts";
-import { spelledLike } from "./editor.ts";
-import type { HclFile, Site } from "./hcl-file.ts";
+import type { SourceReplacement } from "../goal.ts";
+import { formatLike } from "./editor.ts";
+import type { HclFile, HclSite } from "./hcl-file.ts";
 import { canRefer } from "./hcl-uses.ts";
 
-/** With no scan to tell, the gateway is the one that the finding names, or the module's only one. */
-function presumed(all: readonly DeclaredAddress[], { nat }: Swap): DeclaredAddress[] {
-  const sent = all.filter(({ party }) => party.reference?.kind === "nat");
-  const named = sent.filter(({ party }) => party.text === nat?.text);
-  const own = named.length > 0 || unique(sent.map(({ party }) => party.text)).length > 1 ? named : sent;
+/** Without a scan, assumes the gateway that the finding names, or the module's only one. */
+function guessAddresses(all: readonly DeclaredAddress[], { nat }: SourceReplacement): DeclaredAddress[] {
+  const sent = all.filter(({ peer }) => peer.reference?.kind === "nat");
+  const named = sent.filter(({ peer }) => peer.text === nat?.text);
+  const own = named.length > 0 || unique(sent.map(({ peer }) => peer.text)).length > 1 ? named : sent;
   const addresses = own.filter((each) => !isGateway(each));
   return addresses.length > 0 ? addresses : own;
 }
@@ -22,35 +22,35 @@ function isGateway({ expression }: DeclaredAddress): boolean {
   return expression.includes("aws_nat_gateway.");
 }
 
-/** One for each wanted address. An Elastic IP is better than its gateway, as it is known before that is built. */
-function holding(all: readonly DeclaredAddress[], wanted: Ranges, { subject }: Swap): DeclaredAddress[] {
+/** One declaration for each wanted address. An Elastic IP is preferred: it is known before its gateway is built. */
+function matchAddresses(all: readonly DeclaredAddress[], wanted: Ranges, { fw }: SourceReplacement): DeclaredAddress[] {
   const fitting = [...all.filter(isGateway), ...all.filter((each) => !isGateway(each))]
-    .map((each) => ({ ...each, party: subject.setting.resolver.resolve(each.party) }))
-    .filter(({ party }) => !party.endpoints.isEmpty() && wanted.covers(party.endpoints));
-  return uniqueBy(fitting, ({ party }) => party.endpoints.edges.join());
+    .map((each) => ({ ...each, peer: fw.ruleContext.resolver.resolve(each.peer) }))
+    .filter(({ peer }) => !peer.endpoints.isEmpty() && wanted.covers(peer.endpoints));
+  return uniqueBy(fitting, ({ peer }) => peer.endpoints.edges.join());
 }
 
-/** Expressions for the swap's sources, if they can be written at this site. */
-export function referencesAt(
-  site: Site,
-  swap: Swap,
+/** Expressions for the new sources, if they can be written at this site. */
+export function natReferences(
+  site: HclSite,
+  change: SourceReplacement,
   withLength: boolean,
   files: readonly HclFile[],
 ): string[] | undefined {
-  const { nat, sources, rule } = swap;
+  const { nat, sources, rule } = change;
   if (!nat) return undefined;
   const folder = posix.dirname(site.file.path);
   const near = rule.declaredAddresses?.filter(({ file }) => posix.dirname(posix.normalize(file)) === folder) ?? [];
   const wanted = sources && cidrs(sources);
-  const own = wanted ? holding(near, wanted, swap) : presumed(near, swap);
+  const own = wanted ? matchAddresses(near, wanted, change) : guessAddresses(near, change);
   const expressions = own.map(({ expression }) => expression);
   if (own.length === 0 || !canRefer(site, expressions, files)) return undefined;
-  const rest = wanted ? toAddresses(wanted.subtract(endpointsOf(own.map(({ party }) => party)))) : [];
-  const spell = ({ expression, isBlock }: DeclaredAddress): string =>
+  const rest = wanted ? toAddresses(wanted.subtract(endpointsOf(own.map(({ peer }) => peer)))) : [];
+  const format = ({ expression, isBlock }: DeclaredAddress): string =>
     withLength && !isBlock ? `"\${${expression}}/32"` : expression;
-  return [...own.map(spell), ...quoted(rest, withLength)];
+  return [...own.map(format), ...quoteSources(rest, withLength)];
 }
 
-export function quoted(sources: readonly string[], withLength: boolean): string[] {
-  return spelledLike(withLength ? "/" : "", sources).map((source) => `"${source}"`);
+export function quoteSources(sources: readonly string[], withLength: boolean): string[] {
+  return formatLike(withLength ? "/" : "", sources).map((source) => `"${source}"`);
 }

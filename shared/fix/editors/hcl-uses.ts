@@ -1,27 +1,27 @@
-// What else reads a value of Terraform source. The engine sees only firewall rules, so these faults would pass a proof.
+// Finds the other uses of a Terraform value. The proof sees only firewall rules, so it would miss harm to those uses.
 // Names are matched as text, which errs on the side of caution.
 import { posix } from "node:path";
 import type { Attribute, Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
-import { memoise, perObject } from "../../util/cache.ts";
+import { memoise, memoiseWeak } from "../../util/cache.ts";
 import { append, groupBy } from "../../util/collections.ts";
-import type { Stretch } from "../edits.ts";
-import { declaresRules, type HclFile, type Site } from "./hcl-file.ts";
+import type { TextRange } from "../text-edits.ts";
+import { declaresRules, type HclFile, type HclSite } from "./hcl-file.ts";
 
 /** An attribute that a value reaches, and that does not merely pass it on. */
-interface Reader extends Pick<Site, "file" | "blocks" | "name"> {
+interface Reader extends Pick<HclSite, "file" | "blocks" | "name"> {
   readonly text: string;
 }
 
 const NAMES = /(?<![\w.-])(data\.)?[a-z][\w-]*\.[\w-]+/g;
 
-const slice = ({ text }: HclFile, { start, end }: Stretch): string => text.slice(start, end);
+const slice = ({ text }: HclFile, { start, end }: TextRange): string => text.slice(start, end);
 
-export function mentions(text: string, name: string): boolean {
+export function refersTo(text: string, name: string): boolean {
   return new RegExp(`(?<![\\w.-])${name.replace(/[^\w-]/g, "\\$&")}(?![\\w-])`).test(text);
 }
 
-/** The name by which an attribute's value travels on. A module that is not local could do anything with it. */
-function passedOnAs({ blocks: [block], name }: Pick<Site, "blocks" | "name">): string | undefined {
+/** The name under which an attribute's value is passed on. A module that is not local could do anything with it. */
+function passedOnAs({ blocks: [block], name }: Pick<HclSite, "blocks" | "name">): string | undefined {
   if (!block) return `var.${name}`;
   if (block.type === "variable") return `var.${block.labels[0]}`;
   if (block.type === "locals") return `local.${name}`;
@@ -30,7 +30,7 @@ function passedOnAs({ blocks: [block], name }: Pick<Site, "blocks" | "name">): s
   return source?.kind === "literal" && String(source.value).startsWith(".") ? `var.${name}` : undefined;
 }
 
-function attributesIn(file: HclFile, blocks: readonly Block[]): Reader[] {
+function listAttributes(file: HclFile, blocks: readonly Block[]): Reader[] {
   const block = blocks.at(-1) as Block;
   const own = ([name, { expression }]: [string, Attribute]): Reader => ({
     file,
@@ -40,15 +40,15 @@ function attributesIn(file: HclFile, blocks: readonly Block[]): Reader[] {
   });
   return [
     ...[...block.attributes].map(own),
-    ...block.blocks.flatMap((inner) => attributesIn(file, [...blocks, inner])),
+    ...block.blocks.flatMap((inner) => listAttributes(file, [...blocks, inner])),
   ];
 }
 
-const readersByName = perObject((files: readonly HclFile[]) => {
+const readersByName = memoiseWeak((files: readonly HclFile[]) => {
   const readers = new Map<string, Reader[]>();
   for (const file of files) {
     for (const block of file.body.blocks.filter(({ type }) => type !== "variable")) {
-      for (const reader of attributesIn(file, [block]))
+      for (const reader of listAttributes(file, [block]))
         for (const name of reader.text.match(NAMES) ?? []) append(readers, name, reader);
     }
   }
@@ -56,15 +56,15 @@ const readersByName = perObject((files: readonly HclFile[]) => {
 });
 
 /** Follows a value through locals, variables and the arguments of all modules alike. */
-function readersOf({ file, blocks, name, attribute }: Site, files: readonly HclFile[]): Reader[] {
+function findReaders({ file, blocks, name, attribute }: HclSite, files: readonly HclFile[]): Reader[] {
   const reached = new Set<Reader>([{ file, blocks, name, text: slice(file, attribute.expression.range) }]);
   for (const reader of reached)
     for (const next of readersByName(files).get(passedOnAs(reader) ?? "") ?? []) reached.add(next);
   return [...reached].filter((reader) => !passedOnAs(reader));
 }
 
-/** With other variables such a rule may exist, and no proof has seen it. */
-function isSwitchable({ file, blocks }: Reader): boolean {
+/** A conditional rule may exist under other variables, where no proof has seen it. */
+function isConditional({ file, blocks }: Reader): boolean {
   return blocks.some(({ attributes }) =>
     ["count", "for_each"].some((name) => {
       const range = attributes.get(name)?.expression.range;
@@ -74,21 +74,21 @@ function isSwitchable({ file, blocks }: Reader): boolean {
 }
 
 /** Whether only firewall rules read a value: the engine would not notice a route that lost its `0.0.0.0/0`. */
-export function servesOnlyRules(site: Site, files: readonly HclFile[]): boolean {
-  return readersOf(site, files).every((reader) => declaresRules(reader.blocks[0]) && !isSwitchable(reader));
+export function servesOnlyRules(site: HclSite, files: readonly HclFile[]): boolean {
+  return findReaders(site, files).every((reader) => declaresRules(reader.blocks[0]) && !isConditional(reader));
 }
 
 /** Terraform cannot plan a `for_each` whose keys it does not know, and a new gateway's address is unknown until applied. */
-function becomesKey(site: Site, files: readonly HclFile[]): boolean {
+function becomesKey(site: HclSite, files: readonly HclFile[]): boolean {
   const isInMapValue = site.parents.at(-1)?.kind === "object";
-  return readersOf(site, files).some(
+  return findReaders(site, files).some(
     ({ blocks, name, text }) =>
       blocks.length === 1 && name === "for_each" && !(isInMapValue && /^([\w.-]+$|\{(?!\s*for\b))/.test(text)),
   );
 }
 
-/** Each thing that a module declares, by the name that refers to it, with its source. */
-function declarationsIn(files: readonly HclFile[]): Map<string, string> {
+/** The source text of each thing that a module declares, by the name that refers to it. */
+function indexDeclarations(files: readonly HclFile[]): Map<string, string> {
   const named = files.flatMap((file) =>
     file.body.blocks.flatMap(({ type, labels, attributes, range }): [string, string][] =>
       type === "locals"
@@ -100,12 +100,12 @@ function declarationsIn(files: readonly HclFile[]): Map<string, string> {
   return new Map([...groupBy(named, ([name]) => name)].map(([name, same]) => [name, same.join("\n")]));
 }
 
-const declarationsByFolder = perObject((files: readonly HclFile[]) =>
-  memoise((folder: string) => declarationsIn(files.filter(({ path }) => posix.dirname(path) === folder))),
+const declarationsByFolder = memoiseWeak((files: readonly HclFile[]) =>
+  memoise((folder: string) => indexDeclarations(files.filter(({ path }) => posix.dirname(path) === folder))),
 );
 
-/** Whether the expression, or a provider, depends on what the site is a part of. */
-function closesCycle({ file, blocks: [block], name }: Site, expression: string, files: readonly HclFile[]): boolean {
+/** Whether the expression, or a provider, depends on the block or local that holds the site. */
+function closesCycle({ file, blocks: [block], name }: HclSite, expression: string, files: readonly HclFile[]): boolean {
   const declared = declarationsByFolder(files)(posix.dirname(file.path));
   const needed = new Set([...(expression.match(NAMES) ?? []), "provider.aws", "provider.azurerm"]);
   for (const each of needed) for (const next of declared.get(each)?.match(NAMES) ?? []) needed.add(next);
@@ -114,7 +114,7 @@ function closesCycle({ file, blocks: [block], name }: Site, expression: string, 
 }
 
 /** Whether Terraform could still plan with these references at the site. */
-export function canRefer(site: Site, expressions: readonly string[], files: readonly HclFile[]): boolean {
+export function canRefer(site: HclSite, expressions: readonly string[], files: readonly HclFile[]): boolean {
   return (
     ["resource", "locals", "module"].includes(site.blocks[0]?.type ?? "") &&
     !becomesKey(site, files) &&

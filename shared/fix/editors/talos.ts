@@ -1,19 +1,19 @@
 import { isSeq } from "yaml";
-import { withPart } from "../edits.ts";
-import type { Swap } from "../wish.ts";
-import { type Bench, isParty, spelledLike, type Ways, waysOf } from "./editor.ts";
-import { parentOf, stretchOf } from "./yaml-file.ts";
+import type { SourceReplacement } from "../goal.ts";
+import { replacePart } from "../text-edits.ts";
+import { asAlternatives, type EditAlternatives, type EditorContext, formatLike, matchesPeer } from "./editor.ts";
+import { nodeRange, parentOf } from "./yaml-file.ts";
 
 /** Each source is an entry of its own, so a second one is a copy of the entry. */
-export function swapInTalos(swap: Swap, { yaml }: Bench): Ways {
-  const { place } = swap.party;
-  if (!place || !swap.sources) return [];
+export function replaceInTalos(change: SourceReplacement, { yaml }: EditorContext): EditAlternatives {
+  const { place } = change.peer;
+  if (!place || !change.sources) return [];
   const file = yaml(place.file);
-  const spot = file.scalarsAt(place.line).find(({ node }) => isParty(String(node.value), swap));
-  if (!spot) return [];
-  const entry = isSeq(spot.around.at(-1)) ? spot : parentOf(spot);
-  const values = spelledLike("/", swap.sources).map((value) => file.quote(value, spot.node));
-  if (values.length === 1) return [[file.splice(stretchOf(spot.node), values[0] as string)]];
-  const items = values.map((value) => withPart(file.text, stretchOf(entry.node), stretchOf(spot.node), value));
-  return waysOf([file.replaceItem(entry, items)]);
+  const location = file.scalarsAt(place.line).find(({ node }) => matchesPeer(String(node.value), change));
+  if (!location) return [];
+  const entry = isSeq(location.around.at(-1)) ? location : parentOf(location);
+  const values = formatLike("/", change.sources).map((value) => file.quote(value, location.node));
+  if (values.length === 1) return [[file.splice(nodeRange(location.node), values[0] as string)]];
+  const items = values.map((value) => replacePart(file.text, nodeRange(entry.node), nodeRange(location.node), value));
+  return asAlternatives([file.replaceItem(entry, items)]);
 }

@@ -1,4 +1,4 @@
-// Finds things in a YAML or JSON file by the line on which a reader placed them.
+// Finds and edits the nodes of a YAML or JSON file, by the line numbers that the baseline's readers recorded.
 import {
   isAlias,
   isCollection,
@@ -15,36 +15,36 @@ import {
   type YAMLMap,
 } from "yaml";
 import { blankComments } from "../../input/json.ts";
-import { lineAt } from "../../input/text.ts";
+import { lineFinder } from "../../input/text.ts";
 import { append } from "../../util/collections.ts";
-import { type Edit, endOfLine, lineEndOf, type Splice, type Stretch, startOfLine } from "../edits.ts";
+import { detectNewline, endOfLine, type Splice, startOfLine, type TextEdit, type TextRange } from "../text-edits.ts";
 
 /** A node with the collections and pairs around it, outermost first. */
-export interface Spot<T = Node> {
+export interface YamlLocation<T = Node> {
   readonly node: T;
   readonly around: readonly unknown[];
 }
 
-/** To the end of its last value, without the comments and blank lines after it. */
-export function stretchOf(node: unknown): Stretch {
-  if (isPair(node)) return { start: stretchOf(node.key).start, end: stretchOf(node.value ?? node.key).end };
+/** A node's range up to the end of its last value, without the comments and blank lines after it. */
+export function nodeRange(node: unknown): TextRange {
+  if (isPair(node)) return { start: nodeRange(node.key).start, end: nodeRange(node.value ?? node.key).end };
   const [start, end] = (isNode(node) && node.range) || [0, 0];
   return isCollection(node) && !node.flow && node.items.length > 0
-    ? { start, end: stretchOf(node.items.at(-1)).end }
+    ? { start, end: nodeRange(node.items.at(-1)).end }
     : { start, end };
 }
 
-export function keyOf(pair: unknown): string {
+export function pairKey(pair: unknown): string {
   return isPair(pair) && isScalar(pair.key) ? String(pair.key.value) : "";
 }
 
-export function pairIn(map: unknown, ...keys: string[]): Pair | undefined {
+export function findPair(map: unknown, ...keys: string[]): Pair | undefined {
   const wanted = keys.map((key) => key.toLowerCase());
-  return isMap(map) ? map.items.findLast((pair) => wanted.includes(keyOf(pair).toLowerCase())) : undefined;
+  return isMap(map) ? map.items.findLast((pair) => wanted.includes(pairKey(pair).toLowerCase())) : undefined;
 }
 
 /** The collection that holds a node. */
-export function parentOf({ around }: Spot<unknown>): Spot<unknown> {
+export function parentOf({ around }: YamlLocation<unknown>): YamlLocation<unknown> {
   const depth = around.findLastIndex(isCollection);
   return { node: around[depth], around: around.slice(0, Math.max(depth, 0)) };
 }
@@ -52,8 +52,8 @@ export function parentOf({ around }: Spot<unknown>): Spot<unknown> {
 export class YamlFile {
   readonly isJson: boolean;
   readonly roots: readonly unknown[];
-  readonly scalars: Spot<Scalar>[] = [];
-  readonly #lines = new Map<number, Spot[]>();
+  readonly scalars: YamlLocation<Scalar>[] = [];
+  readonly #lines = new Map<number, YamlLocation[]>();
 
   constructor(
     readonly path: string,
@@ -61,50 +61,54 @@ export class YamlFile {
   ) {
     const bare = blankComments(text);
     this.isJson = /^\s*[{[]/.test(bare);
-    const lineOf = lineAt(text);
+    const lineOf = lineFinder(text);
     const documents = parseAllDocuments(bare, { logLevel: "silent" });
-    const spots = new Map<unknown, Spot>();
+    const locations = new Map<unknown, YamlLocation>();
     this.roots = documents.map(({ contents }) => contents);
     for (const document of documents) {
       visit(document, {
         Node: (position, node, around) => {
           if (position === "key") return;
-          const spot = { node, around };
-          spots.set(node, spot);
+          const location = { node, around };
+          locations.set(node, location);
           if (isScalar(node)) this.scalars.push({ node, around });
           // A reader places a value on the line of its key.
           const marks = position === "value" ? [node, around.at(-1)] : [node];
-          for (const line of new Set(marks.map((mark) => lineOf(stretchOf(mark).start))))
-            append(this.#lines, line, (isAlias(node) && spots.get(node.resolve(document))) || spot);
+          for (const line of new Set(marks.map((mark) => lineOf(nodeRange(mark).start))))
+            append(this.#lines, line, (isAlias(node) && locations.get(node.resolve(document))) || location);
         },
       });
     }
   }
 
-  scalarsAt(line: number | undefined): Spot<Scalar>[] {
-    return (this.#lines.get(line ?? 0) ?? []).filter((spot): spot is Spot<Scalar> => isScalar(spot.node));
+  scalarsAt(line: number | undefined): YamlLocation<Scalar>[] {
+    return (this.#lines.get(line ?? 0) ?? []).filter((location): location is YamlLocation<Scalar> =>
+      isScalar(location.node),
+    );
   }
 
   /** Outermost first. */
-  mapsAt(line: number | undefined): Spot<YAMLMap>[] {
-    return (this.#lines.get(line ?? 0) ?? []).filter((spot): spot is Spot<YAMLMap> => isMap(spot.node));
+  mapsAt(line: number | undefined): YamlLocation<YAMLMap>[] {
+    return (this.#lines.get(line ?? 0) ?? []).filter((location): location is YamlLocation<YAMLMap> =>
+      isMap(location.node),
+    );
   }
 
   /** The pairs that hold the text before an offset, outermost first. */
-  pairsAround(offset: number): Spot<Pair>[] {
-    const { around = [] } = this.scalars.findLast(({ node }) => stretchOf(node).start < offset) ?? {};
+  pairsAround(offset: number): YamlLocation<Pair>[] {
+    const { around = [] } = this.scalars.findLast(({ node }) => nodeRange(node).start < offset) ?? {};
     return around.flatMap((node, depth) => (isPair(node) ? [{ node, around: around.slice(0, depth) }] : []));
   }
 
-  slice({ start, end }: Stretch): string {
+  slice({ start, end }: TextRange): string {
     return this.text.slice(start, end);
   }
 
-  splice(stretch: Stretch, text: string): Splice {
-    return { file: this.path, ...stretch, text };
+  splice(range: TextRange, text: string): Splice {
+    return { file: this.path, ...range, text };
   }
 
-  /** In the quotes of a neighbour. Parsers differ over a plain value with a colon, so that gets quotes anyway. */
+  /** Quotes a value in the style of `like`. Parsers differ over a plain value with a colon, so that is quoted. */
   quote(value: string, like?: unknown): string {
     const type = isScalar(like) ? like.type : undefined;
     if (type === "QUOTE_SINGLE") return `'${value.replaceAll("'", "''")}'`;
@@ -112,36 +116,36 @@ export class YamlFile {
     return isPlain ? value : JSON.stringify(value);
   }
 
-  /** Puts items in the place of one that lies in a list. */
-  replaceItem({ node, around }: Spot<unknown>, items: readonly string[]): Edit | undefined {
+  /** Replaces one item of a list with any number of items. */
+  replaceItem({ node, around }: YamlLocation<unknown>, items: readonly string[]): TextEdit | undefined {
     const list = around.at(-1);
     if (!isSeq(list)) return undefined;
-    const stretches = list.items.map(stretchOf);
+    const ranges = list.items.map(nodeRange);
     const commas = Boolean(list.flow);
-    if (!commas && items.length === 0 && stretches.length === 1) {
-      const colon = this.text.indexOf(":", stretchOf(isPair(around.at(-2)) && (around.at(-2) as Pair).key).end);
-      return this.splice({ start: colon + 1, end: endOfLine(this.text, stretchOf(list).end) }, " []");
+    if (!commas && items.length === 0 && ranges.length === 1) {
+      const colon = this.text.indexOf(":", nodeRange(isPair(around.at(-2)) && (around.at(-2) as Pair).key).end);
+      return this.splice({ start: colon + 1, end: endOfLine(this.text, nodeRange(list).end) }, " []");
     }
-    return { file: this.path, list: stretches, commas, index: list.items.indexOf(node), items };
+    return { file: this.path, list: ranges, commas, index: list.items.indexOf(node), items };
   }
 
   /** A pair's value with its tag, from just after the colon. */
-  valueOf(pair: Pair): Stretch {
-    return { start: this.text.indexOf(":", stretchOf(pair.key).end) + 1, end: stretchOf(pair).end };
+  valueRange(pair: Pair): TextRange {
+    return { start: this.text.indexOf(":", nodeRange(pair.key).end) + 1, end: nodeRange(pair).end };
   }
 
   /** Adds a key to a mapping that has one already. `block` gives its lines, for a given step of indentation. */
-  addPair(map: YAMLMap, flow: string, block: (step: string) => readonly string[]): Edit {
-    const last = stretchOf(map.items.at(-1));
+  addPair(map: YAMLMap, flow: string, block: (step: string) => readonly string[]): TextEdit {
+    const last = nodeRange(map.items.at(-1));
     if (map.flow) {
-      const list = map.items.map(stretchOf);
+      const list = map.items.map(nodeRange);
       return { file: this.path, list, commas: true, index: list.length - 1, items: [this.slice(last), flow] };
     }
     const indent = " ".repeat(last.start - startOfLine(this.text, last.start));
     const step = /^( +)\S/m.exec(this.text.replace(/^ *#.*/gm, ""))?.[1] ?? "  ";
     // A block scalar's range takes in its last line break.
     const end = endOfLine(this.text, this.text[last.end - 1] === "\n" ? last.end - 1 : last.end);
-    const lines = block(step).map((line) => lineEndOf(this.text) + indent + line);
+    const lines = block(step).map((line) => detectNewline(this.text) + indent + line);
     return this.splice({ start: end, end }, lines.join(""));
   }
 }

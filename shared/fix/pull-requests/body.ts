@@ -2,15 +2,15 @@
 import { inertText, markdownCode, markdownText } from "../../util/markdown.ts";
 import { plural, truncate } from "../../util/words.ts";
 import type { Proposal } from "./proposal.ts";
-import { findingsIn, isRecordable, markerOf, type PullRecord, withoutMarker } from "./record.ts";
+import { formatMarker, isRecordable, type PullRecord, recordedFindings, withoutMarker } from "./record.ts";
 
 const MAX_BODY = 65_536;
 /** For headings, fixed sentences and the note that is added on closing. */
 const RESERVE = 2_500;
 const MAX_LINE = 1_000;
 
-const AGAIN = "Propose this again if it is closed";
-const TICKED_AGAIN = new RegExp(`^[-*] \\[[xX]\\] ${AGAIN}`, "m");
+const PROPOSE_AGAIN = "Propose this again if it is closed";
+const PROPOSE_AGAIN_TICKED = new RegExp(`^[-*] \\[[xX]\\] ${PROPOSE_AGAIN}`, "m");
 
 const FOOTER = `---
 
@@ -20,7 +20,7 @@ cloud: apply the edit as usual after merging.
 - **Push to the branch** and it is yours: driftwall no longer updates or closes it.
 - **Close it** and driftwall does not propose a fix for this cause again. To undo that, reopen it or tick the box.
 
-- [ ] ${AGAIN}`;
+- [ ] ${PROPOSE_AGAIN}`;
 
 const CLOSING_NOTE = `> [!NOTE]
 > driftwall closed this because its findings are gone. If they return, it opens a new pull request.`;
@@ -43,7 +43,7 @@ function section(heading: string, items: readonly string[], room: number): strin
 
 function recordLimits({ findings }: Proposal, record: PullRecord): string[] {
   if (!isRecordable(record)) return ["It has too many findings to track, so driftwall will not close it."];
-  const unread = findingsIn(record).length - findings.length;
+  const unread = recordedFindings(record).length - findings.length;
   return unread > 0 ? [`The proof leaves out ${plural(unread, "earlier finding")} whose scope was not read.`] : [];
 }
 
@@ -60,17 +60,17 @@ export function describePull(proposal: Proposal, record: PullRecord): string {
     Proof: proof.map(prose),
     "Limits of the proof": [...recordLimits(proposal, record), ...limits.map(prose)],
   }).filter(([, items]) => items.length > 0);
-  const marker = markerOf(record);
+  const marker = formatMarker(record);
   // Equal shares, so that a long list of findings cannot crowd out the limits.
   const room = (MAX_BODY - RESERVE - marker.length) / sections.length;
   return [marker, ...sections.map(([heading, items]) => section(heading, items, room)), FOOTER].join("\n\n");
 }
 
 export function describeClosed(body: string, record: PullRecord): string {
-  const parts = [markerOf({ ...record, closedByUs: true }), CLOSING_NOTE, withoutMarker(body)];
+  const parts = [formatMarker({ ...record, closedByUs: true }), CLOSING_NOTE, withoutMarker(body)];
   return truncate(parts.join("\n\n"), MAX_BODY);
 }
 
-export function asksAgain(body: string): boolean {
-  return TICKED_AGAIN.test(body);
+export function asksToProposeAgain(body: string): boolean {
+  return PROPOSE_AGAIN_TICKED.test(body);
 }

@@ -1,4 +1,4 @@
-// What a cause's branch is called, and how driftwall knows a commit for its own.
+// Names a cause's branch, and seals commits so that driftwall can recognise its own.
 import { createHash } from "node:crypto";
 import { inertText } from "../../util/markdown.ts";
 import { truncate } from "../../util/words.ts";
@@ -10,34 +10,34 @@ export const BRANCH_PREFIX = "driftwall/";
 const MAX_SUBJECT = 200;
 const TRAILERS = /^(?<text>.*\nDriftwall-Edit: (?<edit>\w+))\nDriftwall-Seal: (?<seal>\w+)\s*$/s;
 
-export function digest(content: string | Uint8Array): string {
+export function shortHash(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex").slice(0, 16);
 }
 
 /** Open and declined pull requests are found by this name, so it must never change. */
-export function branchFor(cause: string, base: string): string {
+export function branchName(cause: string, base: string): string {
   const words = cause.toLowerCase().match(/[a-z\d]+/g) ?? [];
   const slug = words.join("-").slice(0, 48).replace(/-$/, "") || "fix";
-  return `${BRANCH_PREFIX}${slug}-${digest(JSON.stringify([base, cause])).slice(0, 10)}`;
+  return `${BRANCH_PREFIX}${slug}-${shortHash(JSON.stringify([base, cause])).slice(0, 10)}`;
 }
 
-export function subjectOf({ title }: Proposal): string {
+export function commitSubject({ title }: Proposal): string {
   return truncate(inertText(title).trim(), MAX_SUBJECT);
 }
 
-// An author's name survives an amend, and a token may be a person's own. So a commit vouches for its own tree,
-// parents and words, and any change to them breaks the seal.
-function sealOf({ tree, parents, message }: Commit): string {
-  return digest(JSON.stringify([tree, parents, message.replace(/\s/g, "")]));
+// An author's name survives an amend, and a token may be a person's own. So the seal is a hash of the commit's
+// tree, parents and message, and any change to them breaks it.
+function computeSeal({ tree, parents, message }: Commit): string {
+  return shortHash(JSON.stringify([tree, parents, message.replace(/\s/g, "")]));
 }
 
-export function sealedCommit(commit: Commit, edit: string): Commit {
+export function sealCommit(commit: Commit, edit: string): Commit {
   const message = `${commit.message}\n\nDriftwall-Edit: ${edit}`;
-  return { ...commit, message: `${message}\nDriftwall-Seal: ${sealOf({ ...commit, message })}\n` };
+  return { ...commit, message: `${message}\nDriftwall-Seal: ${computeSeal({ ...commit, message })}\n` };
 }
 
 /** The digest of the edit in a commit that is just as driftwall made it; `undefined` for any other commit. */
-export function sealedEdit(commit: Commit): string | undefined {
+export function readSealedEdit(commit: Commit): string | undefined {
   const { text, edit, seal } = TRAILERS.exec(commit.message)?.groups ?? {};
-  return text !== undefined && seal === sealOf({ ...commit, message: text }) ? edit : undefined;
+  return text !== undefined && seal === computeSeal({ ...commit, message: text }) ? edit : undefined;
 }

@@ -2,7 +2,7 @@ import type { Finding, ReportedScope } from "../../model/report.ts";
 
 /** One proven edit. All of its text is plain: it is escaped where it is shown. */
 export interface Proposal {
-  /** The same from run to run, whatever the edit is. It names the branch. */
+  /** Stable from run to run, whatever the edit is. Names the branch. */
   readonly cause: string;
   readonly title: string;
   /** Whole files, by their path from the repository's root. Text is saved as UTF-8. */
@@ -16,10 +16,10 @@ export interface Proposal {
   readonly limits: readonly string[];
 }
 
-/** What this run saw. */
-export interface Evidence {
+/** The scan results that decide whether a pull request can be closed. */
+export interface ScanEvidence {
   readonly scopes: readonly Pick<ReportedScope, "id" | "status">[];
-  /** All of them, whether or not they have a proposal. */
+  /** All findings, with or without a proposal. */
   readonly findings: readonly Pick<Finding, "id">[];
   /** Whether this run could have missed the cause, although it read the scopes of its findings in full. */
   mayHaveMissed(cause: string): boolean;
@@ -28,11 +28,11 @@ export interface Evidence {
 export interface PullRun {
   /** The branch to merge into, and the commit that the proposals were computed from. */
   readonly base: { readonly branch: string; readonly commit: string };
-  /** Those that may have an edit, most urgent first. */
+  /** The causes that may have an edit, most urgent first. */
   readonly causes: readonly string[];
-  /** Proofs are slow, so this is asked in that order, and only where a pull request is open or there is room for one. */
+  /** Proofs are slow, so this is called in that order, and only if a pull request is open or there is room for one. */
   readonly proposalFor: (cause: string) => Promise<Proposal | undefined>;
-  readonly report: Evidence;
+  readonly report: ScanEvidence;
   readonly maxOpen: number;
 }
 
@@ -60,7 +60,7 @@ export interface PullOutcome {
 }
 
 export interface PullResults {
-  /** Those of this run's causes, in order, then one for each other cause that had a pull request open. */
+  /** One for each of this run's causes, in order, then one for each other cause that had a pull request open. */
   readonly outcomes: readonly PullOutcome[];
   /** From a finding's id to the URL of the open pull request that fixes it. */
   readonly links: ReadonlyMap<string, string>;

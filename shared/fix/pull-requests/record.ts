@@ -1,4 +1,4 @@
-// All that driftwall remembers about a pull request. It is a hidden comment in the description.
+// driftwall's only record of a pull request: a hidden comment in its description.
 import * as z from "zod";
 
 const MARKER = /^<!-- driftwall:v1 ([A-Za-z\d+/=]+) -->\s*$/m;
@@ -26,8 +26,8 @@ export function isRecordable(record: PullRecord): boolean {
   return encode({ ...record, closedByUs: true }).length <= MAX_MARKER;
 }
 
-/** Some of the findings would be worse than none: the pull request could be closed while the others remain. */
-export function markerOf(record: PullRecord): string {
+/** Records all findings or none: with only some, the pull request could be closed while the others remain. */
+export function formatMarker(record: PullRecord): string {
   return encode(isRecordable(record) ? record : { ...record, findings: [] });
 }
 
@@ -35,8 +35,8 @@ export function withoutMarker(body: string): string {
   return body.replace(MARKER, "").trim();
 }
 
-/** Gives `undefined` where the comment is missing, damaged or from a newer release. */
-export function recordIn(body: string): PullRecord | undefined {
+/** Returns `undefined` if the comment is missing, damaged or from a newer release. */
+export function parseMarker(body: string): PullRecord | undefined {
   try {
     return schema.parse(JSON.parse(Buffer.from(MARKER.exec(body)?.[1] ?? "", "base64").toString()));
   } catch {
@@ -44,6 +44,6 @@ export function recordIn(body: string): PullRecord | undefined {
   }
 }
 
-export function findingsIn({ findings }: PullRecord): { scope: string; id: string }[] {
+export function recordedFindings({ findings }: PullRecord): { scope: string; id: string }[] {
   return findings.flatMap(([scope, ids]) => ids.map((id) => ({ scope, id })));
 }

@@ -45,7 +45,7 @@ export interface Repository {
   openPulls(): Promise<Pull[]>;
   /** The open pull request from this branch, else the newest. */
   lastPull(branch: string): Promise<Pull | undefined>;
-  /** Gives the one that is already open, if there is one. */
+  /** Returns the branch's open pull request if it already has one. */
   createPull(branch: string, base: string, text: PullText): Promise<Pull>;
   /** Makes all of the change or none of it. */
   editPull(number: number, change: Partial<PullText> & { readonly state?: "closed" }): Promise<void>;

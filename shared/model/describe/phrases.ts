@@ -17,7 +17,7 @@ import { groupBy, present } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
 import type { ExamplePacket, TrafficPart } from "../report.ts";
 import type { Rule } from "../rule.ts";
-import { formatEndpoints, labelsIn, toParts } from "./traffic.ts";
+import { formatEndpoints, peerLabels, toParts } from "./traffic.ts";
 
 type ServicePart = Pick<TrafficPart, "protocol" | "ports" | "icmpTypes">;
 
@@ -70,8 +70,8 @@ function pairPhrase(same: readonly TrafficPart[], withReach: boolean): string {
   return [servicesPhrase(same), from, fromPorts, to, withReach && `[${reach}]`].filter(Boolean).join(" ");
 }
 
-/** One phrase for each pair of ends, such as "TCP 22, 80 and all ICMP from 0.0.0.0/0". Past a limit, the last is a count. */
-export function partPhrases(parts: readonly TrafficPart[], most = Number.POSITIVE_INFINITY): string[] {
+/** A phrase for each source and destination, as in "TCP 22 from 0.0.0.0/0". Past `limit`, the last is a count. */
+export function partPhrases(parts: readonly TrafficPart[], limit = Number.POSITIVE_INFINITY): string[] {
   // The lists are long and shared among parts, so each is turned into a short key once.
   let count = 0;
   const keyOf = memoise(memoiseBy((_list: readonly string[] | undefined) => (count += 1), String));
@@ -79,19 +79,19 @@ export function partPhrases(parts: readonly TrafficPart[], most = Number.POSITIV
     `${keyOf(sources)} ${keyOf(destinations)} ${keyOf(sourcePorts)} ${reach}`;
   const pairs = [...groupBy(parts, pairOf).values()];
   const mixed = parts.some(({ reach }) => reach !== parts[0]?.reach);
-  const shown = pairs.length > most ? pairs.slice(0, most - 1) : pairs;
-  const rest = pairs.length > most ? [`and ${pairs.length - shown.length} more`] : [];
+  const shown = pairs.length > limit ? pairs.slice(0, limit - 1) : pairs;
+  const rest = pairs.length > limit ? [`and ${pairs.length - shown.length} more`] : [];
   return [...shown.map((same) => pairPhrase(same, mixed)), ...rest];
 }
 
-/** What is sent, leaving out by whom: "TCP 22, 443 and all ICMP". */
+/** The traffic's protocols and ports, without its endpoints: "TCP 22, 443 and all ICMP". */
 export function describeServices(traffic: PacketSet): string {
   return servicesPhrase(toParts(traffic.services(), new Map()));
 }
 
-/** Who is at one end of the traffic, as the rules name them. */
-export function describeEnd(traffic: PacketSet, end: "source" | "destination", rules: readonly Rule[]): string {
-  return endpointsPhrase(formatEndpoints(traffic.values(end), labelsIn(rules)));
+/** The traffic's sources or destinations, as the rules name them. */
+export function describeEndpoints(traffic: PacketSet, end: "source" | "destination", rules: readonly Rule[]): string {
+  return endpointsPhrase(formatEndpoints(traffic.values(end), peerLabels(rules)));
 }
 
 function asPart({ protocol, ports }: Service): ServicePart {
@@ -104,10 +104,10 @@ function asPart({ protocol, ports }: Service): ServicePart {
 
 export function describeRule(rule: Rule): string {
   const [remote, local] = [rule.remote, rule.local].map(
-    (parties) =>
-      parties &&
+    (peers) =>
+      peers &&
       shortList(
-        parties.map(({ text, id }) => (id?.match(/^(sg|pl)-/) && !text.endsWith(id) ? `${text} (${id})` : text)),
+        peers.map(({ text, id }) => (id?.match(/^(sg|pl)-/) && !text.endsWith(id) ? `${text} (${id})` : text)),
         6,
       ),
   );

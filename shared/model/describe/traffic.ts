@@ -1,6 +1,6 @@
 import { ADDRESSES, cidrs, formatAddress, IPV4, PUBLIC, toCidrs } from "../../packets/address.ts";
+import { ANYONE, INTERNET, NAMED_PEERS, peerName } from "../../packets/named-peers.ts";
 import { type Box, PacketSet } from "../../packets/packet-set.ts";
-import { ANYONE, INTERNET, PEERS, peerName } from "../../packets/peers.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import {
   ALL_PORTS,
@@ -17,30 +17,30 @@ import {
 import { memoise, memoiseBy } from "../../util/cache.ts";
 import { groupBy, present } from "../../util/collections.ts";
 import type { ExamplePacket, TrafficPart } from "../report.ts";
-import type { Party, Rule } from "../rule.ts";
+import type { Rule, RulePeer } from "../rule.ts";
 
 /** How rules spell each named peer, by its point on the endpoint axis. */
-export type Labels = ReadonlyMap<Point, string>;
+export type PeerLabels = ReadonlyMap<Point, string>;
 
-export function labelsIn(rules: readonly Rule[]): Labels {
+export function peerLabels(rules: readonly Rule[]): PeerLabels {
   const labels = new Map<Point, string>();
-  const note = ({ entries, endpoints: { edges }, text }: Party): void => {
-    if (entries) entries.forEach(note);
+  const addLabel = ({ entries, endpoints: { edges }, text }: RulePeer): void => {
+    if (entries) entries.forEach(addLabel);
     else if (edges.length === 2 && typeof edges[0] === "string") labels.set(edges[0], text);
   };
   for (const { remote, local } of rules) {
-    remote.forEach(note);
-    local?.forEach(note);
+    remote.forEach(addLabel);
+    local?.forEach(addLabel);
   }
   return labels;
 }
 
-export function formatEndpoints(endpoints: Ranges, labels: Labels): string[] {
+export function formatEndpoints(endpoints: Ranges, labels: PeerLabels): string[] {
   if (endpoints.equals(ANYONE)) return ["*"];
   const internet = endpoints.covers(INTERNET) && !endpoints.covers(IPV4);
   const rest = internet ? endpoints.subtract(INTERNET) : endpoints;
   const peers = rest
-    .intersect(PEERS)
+    .intersect(NAMED_PEERS)
     .spans()
     .map(({ start, end }) => {
       const name = peerName(String(start), String(end));
@@ -51,8 +51,8 @@ export function formatEndpoints(endpoints: Ranges, labels: Labels): string[] {
   return peers.includes(undefined) && !endpoints.overlaps(ADDRESSES) ? [...named, "other tags and groups"] : named;
 }
 
-/** Many boxes share an end or their ports, and each is spelled once. */
-function partMaker(labels: Labels): (box: Box, protocol: number | "all") => TrafficPart {
+/** Many boxes share endpoints or ports, so the returned function formats each set once. */
+function partMaker(labels: PeerLabels): (box: Box, protocol: number | "all") => TrafficPart {
   const spelled = memoiseBy(
     (endpoints: Ranges) => formatEndpoints(endpoints, labels),
     ({ edges }) => edges.map((edge) => (typeof edge === "number" ? edge : `${typeof edge} ${edge}`)).join(),
@@ -67,15 +67,15 @@ function partMaker(labels: Labels): (box: Box, protocol: number | "all") => Traf
   };
 }
 
-const FAMILIAR = [TCP, UDP, ICMP, ICMPV6];
+const COMMON_PROTOCOLS = [TCP, UDP, ICMP, ICMPV6];
 
-function familiarFirst(a: number, b: number): number {
-  const place = (protocol: number): number =>
-    FAMILIAR.includes(protocol) ? FAMILIAR.indexOf(protocol) : FAMILIAR.length + protocol;
-  return place(a) - place(b);
+function commonFirst(a: number, b: number): number {
+  const rank = (protocol: number): number =>
+    COMMON_PROTOCOLS.includes(protocol) ? COMMON_PROTOCOLS.indexOf(protocol) : COMMON_PROTOCOLS.length + protocol;
+  return rank(a) - rank(b);
 }
 
-function protocolsIn(protocols: Ranges): number[] {
+function listProtocols(protocols: Ranges): number[] {
   return protocols
     .spans()
     .flatMap(({ start, end }) =>
@@ -84,13 +84,13 @@ function protocolsIn(protocols: Ranges): number[] {
 }
 
 /** The set, exactly, as disjoint parts. Sources with equal ports share one. */
-export function toParts(traffic: PacketSet, labels: Labels): TrafficPart[] {
+export function toParts(traffic: PacketSet, labels: PeerLabels): TrafficPart[] {
   const toPart = partMaker(labels);
-  const unlimited = traffic.unlimited();
+  const unlimited = traffic.forAllServices();
   const byProtocols = groupBy(traffic.subtract(unlimited).boxes(), ({ protocol }) => protocol);
   const each = [...byProtocols]
-    .flatMap(([protocols, boxes]) => protocolsIn(protocols).map((protocol) => ({ boxes, protocol })))
-    .sort((a, b) => familiarFirst(a.protocol, b.protocol))
+    .flatMap(([protocols, boxes]) => listProtocols(protocols).map((protocol) => ({ boxes, protocol })))
+    .sort((a, b) => commonFirst(a.protocol, b.protocol))
     .map(({ boxes, protocol }) => boxes.map((box) => toPart(box, protocol)));
   return unlimited
     .boxes()
@@ -98,7 +98,7 @@ export function toParts(traffic: PacketSet, labels: Labels): TrafficPart[] {
     .concat(...each);
 }
 
-const TELLING_ADDRESSES = [
+const PREFERRED_SOURCES = [
   cidrs(["198.51.100.7"]),
   cidrs(["203.0.113.7"]),
   PUBLIC.intersect(IPV4),
@@ -107,26 +107,26 @@ const TELLING_ADDRESSES = [
 ];
 
 // Tried in turn, so that an example is a packet that someone might really send.
-const TELLING: readonly PacketSet[] = [
-  ...FAMILIAR.map((protocol) => ({ protocol: Ranges.inclusive(protocol) })),
-  ...TELLING_ADDRESSES.map((source) => ({ source })),
+const PREFERENCES: readonly PacketSet[] = [
+  ...COMMON_PROTOCOLS.map((protocol) => ({ protocol: Ranges.inclusive(protocol) })),
+  ...PREFERRED_SOURCES.map((source) => ({ source })),
   ...[22, 3389, 443].map((port) => ({ protocol: Ranges.inclusive(TCP), port: Ranges.inclusive(port) })),
   { protocol: Ranges.inclusive(ICMP), port: Ranges.inclusive(8 * 256) },
   { port: Ranges.inclusive(1, 65535) },
   { sourcePort: Ranges.inclusive(49152, 65535) },
 ].map((box) => PacketSet.of(box));
 
-/** Narrows a set towards its most telling packets; the first of them is the example. */
-export function telling(traffic: PacketSet): PacketSet {
-  const wanted = TELLING.reduce((left, preferred) => {
+/** Narrows a set towards its most realistic packets; the first of them is the example. */
+export function preferredExamples(traffic: PacketSet): PacketSet {
+  const wanted = PREFERENCES.reduce((left, preferred) => {
     const narrowed = left.intersect(preferred);
     return narrowed.overlaps(traffic) ? narrowed : left;
   }, PacketSet.ALL);
   return traffic.intersect(wanted);
 }
 
-export function examplePacket(traffic: PacketSet, labels: Labels): ExamplePacket | undefined {
-  const narrowed = telling(traffic);
+export function examplePacket(traffic: PacketSet, labels: PeerLabels): ExamplePacket | undefined {
+  const narrowed = preferredExamples(traffic);
   const packet = narrowed.first();
   if (!packet) return undefined;
   const end = (field: "source" | "destination"): string => {

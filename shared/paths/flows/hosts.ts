@@ -1,23 +1,23 @@
 import type { Firewall } from "../../model/firewall.ts";
 import type { NetworkInterface } from "../../model/network.ts";
-import type { Party } from "../../model/rule.ts";
+import type { RulePeer } from "../../model/rule.ts";
 import type { Ranges } from "../../packets/ranges.ts";
-import type { Site } from "./sites.ts";
+import type { NetworkSite } from "./sites.ts";
 
 /** Firewalls that add up, like the security groups of one interface. */
-export interface Layer {
+export interface FirewallLayer {
   readonly firewalls: readonly Firewall[];
   /** There are more, which were not read. */
   readonly incomplete?: boolean;
 }
 
 /** Stands where not even the firewalls' names are known. They are taken to let everything out, as by default. */
-export const UNKNOWN_LAYER: Layer = { firewalls: [], incomplete: true };
+export const UNKNOWN_LAYER: FirewallLayer = { firewalls: [], incomplete: true };
 
 /** Hosts at one end of a flow that differ in nothing but their addresses. */
 export interface Hosts {
   /** Where they are or, for addresses outside the estate, from where they are seen. */
-  readonly site: Site;
+  readonly site: NetworkSite;
   readonly interfaces: readonly NetworkInterface[];
   /** The groups and tags that they certainly go by. */
   readonly peers: Ranges;
@@ -29,9 +29,9 @@ export interface Hosts {
   /** Their addresses are not known, only that they lie somewhere in `addresses` and `spare`. */
   readonly unplaced?: boolean;
   /** Traffic must pass each. The one nearest to the host comes first. */
-  readonly layers: readonly Layer[];
+  readonly layers: readonly FirewallLayer[];
   readonly subnet?: string;
   readonly acl?: Firewall;
   /** The group that reports name in their place, so that a finding does not change as hosts come and go. */
-  readonly party?: Party;
+  readonly peer?: RulePeer;
 }

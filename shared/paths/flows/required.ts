@@ -1,9 +1,9 @@
-import type { Context } from "../../analysis/context.ts";
+import type { CheckContext } from "../../analysis/context.ts";
 import type { NetworkInterface } from "../../model/network.ts";
 import type { Service } from "../../packets/service.ts";
-import { docketOf } from "./docket.ts";
+import { resolvedFlows } from "./all-flows.ts";
 import type { Hosts } from "./hosts.ts";
-import { hostsIn } from "./trial.ts";
+import { hostsIn } from "./resolved-flow.ts";
 
 function overlap(a: Service, b: Service): boolean {
   return (a.protocol === b.protocol || a.protocol === "all" || b.protocol === "all") && a.ports.overlaps(b.ports);
@@ -14,17 +14,17 @@ function includes({ addresses, unplaced, interfaces }: Hosts, one: NetworkInterf
 }
 
 /** Whether a baseline or a profile requires that one interface reach another on one of the services. */
-export function isRequired(
-  context: Context,
+export function isFlowRequired(
+  context: CheckContext,
   from: NetworkInterface,
   to: NetworkInterface,
   services: readonly Service[],
 ): boolean {
-  return docketOf(context).trials.some(
-    (trial) =>
-      trial.kind === "require" &&
-      trial.services.some((own) => services.some((other) => overlap(own, other))) &&
-      hostsIn(trial.sources).some((hosts) => includes(hosts, from)) &&
-      hostsIn(trial.destinations).some((hosts) => includes(hosts, to)),
+  return resolvedFlows(context).flows.some(
+    (flow) =>
+      flow.kind === "require" &&
+      flow.services.some((own) => services.some((other) => overlap(own, other))) &&
+      hostsIn(flow.sources).some((hosts) => includes(hosts, from)) &&
+      hostsIn(flow.destinations).some((hosts) => includes(hosts, to)),
   );
 }

@@ -5,7 +5,7 @@ import { printable } from "../../util/words.ts";
 import { placesOf, ruleLine } from "../details.ts";
 
 /** A spreadsheet's cell holds about 32,000 characters. */
-const MOST_PHRASES = 100;
+const MAX_PHRASES = 100;
 
 const COLUMNS: Readonly<Record<string, (finding: Finding) => string | number | undefined>> = {
   id: ({ id }) => id,
@@ -18,7 +18,7 @@ const COLUMNS: Readonly<Record<string, (finding: Finding) => string | number | u
   direction: ({ direction }) => direction,
   reach: ({ reach }) => reach,
   summary: ({ summary }) => summary,
-  traffic: ({ traffic }) => partPhrases(traffic, MOST_PHRASES).join("; "),
+  traffic: ({ traffic }) => partPhrases(traffic, MAX_PHRASES).join("; "),
   rules: ({ rules }) => rules.map(ruleLine).join("; "),
   remedy: ({ remedy }) => remedy.text,
   file: (finding) => placesOf(finding)[0]?.file,
@@ -30,12 +30,12 @@ const COLUMNS: Readonly<Record<string, (finding: Finding) => string | number | u
  * A spreadsheet skips spaces before a formula, and in many locales it starts a cell at each semicolon, quoted or not.
  * The library's own guard covers neither.
  */
-function inertCell(value: string | number = ""): string {
+function escapeFormula(value: string | number = ""): string {
   return printable(String(value)).replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
 }
 
 /** One row for each finding. */
 export function csvReport({ findings }: Report): string {
-  const rows = findings.map((finding) => Object.values(COLUMNS).map((cell) => inertCell(cell(finding))));
+  const rows = findings.map((finding) => Object.values(COLUMNS).map((cell) => escapeFormula(cell(finding))));
   return stringify([Object.keys(COLUMNS), ...rows], { record_delimiter: "windows" });
 }

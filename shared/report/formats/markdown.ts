@@ -4,11 +4,11 @@ import type { Finding, Report } from "../../model/report.ts";
 import { unreadScopes } from "../../model/severity.ts";
 import { markdownText } from "../../util/markdown.ts";
 import { capitalise, plural, printable } from "../../util/words.ts";
-import { type Detail, detailsOf, whereabouts } from "../details.ts";
-import { byResource, failuresOf, footnotes, isShownInFull, severityLabel, totals } from "../overview.ts";
+import { detailLines, type LabelledLines, locationLine } from "../details.ts";
+import { byResource, footnotes, groupFailures, isShownInFull, severityLabel, totalsLine } from "../overview.ts";
 
-/** Past this many resources, the table has to do. */
-const MOST_SECTIONS = 50;
+/** Resources past this many appear only in the table. */
+const MAX_SECTIONS = 50;
 
 function table(header: readonly string[], rows: readonly (readonly string[])[]): string[] {
   const line = (cells: readonly string[]): string => `| ${cells.join(" | ")} |`;
@@ -16,7 +16,7 @@ function table(header: readonly string[], rows: readonly (readonly string[])[]):
   return rows.length > 0 ? [[line(header), line(header.map(() => "---")), ...body].join("\n")] : [];
 }
 
-function detailItem({ label, lines, code }: Detail): string {
+function detailItem({ label, lines, code }: LabelledLines): string {
   const title = `- **${capitalise(label)}:**`;
   if (code) {
     const longestRun = Math.max(2, ...(lines.join("\n").match(/`+/g) ?? []).map((run) => run.length));
@@ -32,7 +32,7 @@ function findingBlocks(finding: Finding): string[] {
   return [
     `**${severityLabel(finding)}:** ${markdownText(summary)} (\`${check}\` \`${id}\`)`,
     ...notes.map(markdownText),
-    detailsOf(finding).map(detailItem).join("\n"),
+    detailLines(finding).map(detailItem).join("\n"),
   ];
 }
 
@@ -40,7 +40,7 @@ function resourceBlocks(findings: readonly [Finding, ...Finding[]]): string[] {
   const [first] = findings;
   return [
     `## ${markdownText(first.resource.name)}`,
-    markdownText(whereabouts(first)),
+    markdownText(locationLine(first)),
     ...findings.flatMap(findingBlocks),
   ];
 }
@@ -49,7 +49,7 @@ function unreadBlocks(report: Report): string[] {
   const unread = unreadScopes(report);
   if (unread.length === 0) return [];
   const rows = unread.flatMap((scope) =>
-    failuresOf(scope).map(({ calls, message, hint = "" }) => [scope.id, calls.join(", "), `${message} ${hint}`]),
+    groupFailures(scope).map(({ calls, message, hint = "" }) => [scope.id, calls.join(", "), `${message} ${hint}`]),
   );
   return [
     `**Incomplete: ${plural(unread.length, "scope")} could not be read in full.**`,
@@ -62,14 +62,14 @@ export function markdownReport(report: Report): string {
   const rows = resources
     .flat()
     .map((finding) => [severityLabel(finding), finding.check, finding.resource.name, finding.scope, finding.summary]);
-  const left = resources.length - MOST_SECTIONS;
+  const left = resources.length - MAX_SECTIONS;
   const blocks = [
     "# driftwall report",
-    `${totals(report)}.`,
+    `${totalsLine(report)}.`,
     ...unreadBlocks(report),
     ...table(["Severity", "Check", "Resource", "Scope", "Finding"], rows),
     ...footnotes(report).map(markdownText),
-    ...resources.slice(0, MOST_SECTIONS).flatMap(resourceBlocks),
+    ...resources.slice(0, MAX_SECTIONS).flatMap(resourceBlocks),
     ...(left > 0 ? [`The details of ${plural(left, "more resource")} are in \`--format json\` and \`html\`.`] : []),
   ];
   return `${blocks.join("\n\n")}\n`;

@@ -1,7 +1,7 @@
 // Findings as events of the Open Cybersecurity Schema Framework.
 
+import { parseScope, UNKNOWN } from "../../model/cloud.ts";
 import type { Finding, Report } from "../../model/report.ts";
-import { parseScope, UNKNOWN } from "../../model/resource.ts";
 import { rankOf } from "../../model/severity.ts";
 import { capitalise } from "../../util/words.ts";
 

@@ -6,19 +6,19 @@ import { unreadScopes } from "../../model/severity.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { formatPlace, type Place } from "../../util/errors.ts";
 import { printable } from "../../util/words.ts";
-import { detailsOf, placesOf, whereabouts } from "../details.ts";
-import { failuresOf } from "../overview.ts";
+import { detailLines, locationLine, placesOf } from "../details.ts";
+import { groupFailures } from "../overview.ts";
 
-export interface Checkout {
+export interface SarifPaths {
   /** The absolute path that relative ones start from. */
   readonly root: string;
-  /** The file that takes the findings about firewalls that no code declares. */
+  /** The file that findings point at when no code declares their firewall. */
   readonly anchor?: string;
 }
 
 /** GitHub refuses a run with more. */
-const MOST_RESULTS = 25_000;
-const MOST_RELATED = 20;
+const MAX_RESULTS = 25_000;
+const MAX_RELATED = 20;
 
 // No rule has a `security-severity`: GitHub would show it on each of the rule's results, whatever their own level.
 const LEVELS: Readonly<Record<Severity, string>> = {
@@ -39,42 +39,42 @@ function message(lines: readonly string[]): { text: string } {
 
 const isAbsolute = (path: string): boolean => /^([a-z]:)?\//i.test(path);
 
-function uriOf(file: string, root: string): string {
+function toUri(file: string, root: string): string {
   const encoded = (path: string): string => Buffer.from(path).toString().split("/").map(encodeURIComponent).join("/");
   if (!isAbsolute(file)) return encoded(posix.normalize(file.replace("://", "/")));
   const inside = posix.relative(posix.join("/", root), posix.join("/", file));
   return inside.startsWith("../") ? `file://${encoded(posix.join("/", file))}` : encoded(inside);
 }
 
-function physicalLocation({ file, line = 1 }: Place, { root }: Checkout): object {
-  return { artifactLocation: { uri: uriOf(file, root) }, region: { startLine: line } };
+function physicalLocation({ file, line = 1 }: Place, { root }: SarifPaths): object {
+  return { artifactLocation: { uri: toUri(file, root) }, region: { startLine: line } };
 }
 
-function toResult(finding: Finding, checkout: Checkout): object {
+function toResult(finding: Finding, paths: SarifPaths): object {
   const { id, check, severity, scope, resource, summary, notes, reach, change } = finding;
   // GitHub refuses the whole file if one result has no physical location.
-  const elsewhere = { file: checkout.anchor ?? `${scope.replaceAll(":", "/")}/${resource.id.split("/").at(-1)}` };
-  const [place = elsewhere, ...related] = uniqueBy(placesOf(finding), formatPlace);
-  const details = detailsOf(finding).filter(({ label }) => label !== "accept");
+  const fallback = { file: paths.anchor ?? `${scope.replaceAll(":", "/")}/${resource.id.split("/").at(-1)}` };
+  const [place = fallback, ...related] = uniqueBy(placesOf(finding), formatPlace);
+  const details = detailLines(finding).filter(({ label }) => label !== "accept");
   return {
     ruleId: check,
     ruleIndex: CHECKS.findIndex((each) => each.id === check),
     level: LEVELS[severity],
     message: message([
       `${summary} (${severity}).`,
-      `${resource.name}: ${whereabouts(finding)}`,
+      `${resource.name}: ${locationLine(finding)}`,
       ...notes,
       ...details.flatMap(({ label, lines }) => lines.map((line) => `${label}: ${line}`)),
     ]),
     locations: [
       {
-        physicalLocation: physicalLocation(place, checkout),
+        physicalLocation: physicalLocation(place, paths),
         logicalLocations: [{ name: resource.name, fullyQualifiedName: resource.id, kind: "resource" }],
       },
     ],
     relatedLocations: related
-      .slice(0, MOST_RELATED)
-      .map((each, index) => ({ id: index + 1, physicalLocation: physicalLocation(each, checkout) })),
+      .slice(0, MAX_RELATED)
+      .map((each, index) => ({ id: index + 1, physicalLocation: physicalLocation(each, paths) })),
     partialFingerprints: { primaryLocationLineHash: id },
     baselineState: change && BASELINE_STATES[change],
     properties: { id, severity, scope, reach },
@@ -83,14 +83,14 @@ function toResult(finding: Finding, checkout: Checkout): object {
 
 function notifications(report: Report): object[] {
   const unread = unreadScopes(report).flatMap((scope) =>
-    failuresOf(scope).map(({ calls, message }) => `${scope.id}: could not read ${calls.join(", ")}: ${message}`),
+    groupFailures(scope).map(({ calls, message }) => `${scope.id}: could not read ${calls.join(", ")}: ${message}`),
   );
   const { length } = report.findings;
-  const cut = length > MOST_RESULTS ? [`Only the worst ${MOST_RESULTS} of ${length} findings are listed.`] : [];
+  const cut = length > MAX_RESULTS ? [`Only the worst ${MAX_RESULTS} of ${length} findings are listed.`] : [];
   return [...unread, ...cut].map((text) => ({ level: "error", message: message([text]) }));
 }
 
-export function sarifReport(report: Report, checkout: Checkout): string {
+export function sarifReport(report: Report, paths: SarifPaths): string {
   const rules = CHECKS.map(({ id, summary, grading }) => ({
     id,
     shortDescription: { text: id },
@@ -107,7 +107,7 @@ export function sarifReport(report: Report, checkout: Checkout): string {
         toolExecutionNotifications: notifications(report),
       },
     ],
-    results: report.findings.slice(0, MOST_RESULTS).map((finding) => toResult(finding, checkout)),
+    results: report.findings.slice(0, MAX_RESULTS).map((finding) => toResult(finding, paths)),
   };
   const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
   return `${JSON.stringify(log, undefined, 2)}\n`;

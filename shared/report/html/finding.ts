@@ -1,22 +1,14 @@
 // One finding of the page: a row that opens to its evidence.
+import { CHECK_TRAITS } from "../../model/check-traits.ts";
 
 import { describePacket, kindName, servicePhrase } from "../../model/describe/phrases.ts";
-import type { AddressHistory, CheckId, Finding, Hop, TrafficPart, Witness } from "../../model/report.ts";
+import type { AddressHistory, Finding, Hop, TrafficPart, Witness } from "../../model/report.ts";
 import { listOf } from "../../util/words.ts";
-import { ruleLine, whereabouts } from "../details.ts";
-import { type Content, type Markup, markup, moment, table } from "./markup.ts";
+import { locationLine, ruleLine } from "../details.ts";
+import { type Content, formatTime, type Markup, markup, table } from "./markup.ts";
 
-const MOST_ROWS = 50;
-const MOST_ENDPOINTS = 20;
-
-/** These checks report traffic that should pass and does not. The others report the reverse. */
-const LACKING: readonly CheckId[] = [
-  "drift-removed",
-  "nat-missing",
-  "flow-blocked",
-  "lb-traffic-blocked",
-  "lb-health-check-blocked",
-];
+const MAX_ROWS = 50;
+const MAX_ENDPOINTS = 20;
 
 const OUTCOMES: Readonly<Record<Hop["outcome"], string>> = { passes: "✓", blocks: "✗", unknown: "?" };
 
@@ -31,8 +23,8 @@ function section(title: string, content: Content): Markup {
 }
 
 function capped<T>(items: readonly T[], show: (shown: readonly T[]) => Markup): Markup {
-  const left = items.length - MOST_ROWS;
-  return markup`${show(items.slice(0, MOST_ROWS))}${left > 0 && markup`<p>And ${left} more in the JSON report.</p>`}`;
+  const left = items.length - MAX_ROWS;
+  return markup`${show(items.slice(0, MAX_ROWS))}${left > 0 && markup`<p>And ${left} more in the JSON report.</p>`}`;
 }
 
 function hopBox({ kind, name, outcome, detail }: Hop): Markup {
@@ -45,16 +37,17 @@ function path({ packet, path: hops = [] }: Witness): Markup {
   return section(drawing ? "Path" : "Example", markup`<p>${describePacket(packet)}</p>${drawing}`);
 }
 
-function difference({ check, traffic }: Finding): Markup {
-  const lacking = LACKING.includes(check);
-  const sign = lacking ? markup`<b class="lacking">− refused</b>` : markup`<b class="extra">+ admitted</b>`;
-  const ends = (endpoints: readonly string[]): string =>
-    endpoints[0] === "*" ? "anywhere" : listOf(endpoints, MOST_ENDPOINTS);
+function trafficSection({ check, traffic }: Finding): Markup {
+  const { fault } = CHECK_TRAITS[check];
+  const blocked = fault === "blocked" || fault === "no-path";
+  const sign = blocked ? markup`<b class="lacking">− refused</b>` : markup`<b class="extra">+ admitted</b>`;
+  const endpointList = (endpoints: readonly string[]): string =>
+    endpoints[0] === "*" ? "anywhere" : listOf(endpoints, MAX_ENDPOINTS);
   const row = (part: TrafficPart): Content[] => [
-    check === "rule-shadowed" ? "decided earlier" : sign,
+    fault === "shadowed" ? "decided earlier" : sign,
     [servicePhrase(part), part.sourcePorts && ` (source port ${listOf(part.sourcePorts)})`],
-    ends(part.sources),
-    ends(part.destinations),
+    endpointList(part.sources),
+    endpointList(part.destinations),
     ...(part.reach ? [part.reach] : []),
   ];
   const header = ["Today", "Traffic", "From", "To", ...(traffic[0]?.reach ? ["Reach"] : [])];
@@ -64,16 +57,16 @@ function difference({ check, traffic }: Finding): Markup {
   );
 }
 
-function timeline(history: AddressHistory): Markup {
+function historySection(history: AddressHistory): Markup {
   const { address, gateway, firstSeen, lastSeen, goneAt, custody, successors, inferred } = history;
   const step = (when: string, what: string): Markup => markup`<li><small>${when}</small>${what}</li>`;
   const steps = [
     inferred && step("Inferred", `No scan saw ${gateway.name} with this address`),
-    firstSeen && firstSeen !== lastSeen && step(moment(firstSeen), `First seen on ${gateway.name}`),
-    lastSeen && step(moment(lastSeen), `Last seen on ${gateway.name} in ${gateway.scope}`),
-    goneAt && step(moment(goneAt), `Gone from ${gateway.name}`),
+    firstSeen && firstSeen !== lastSeen && step(formatTime(firstSeen), `First seen on ${gateway.name}`),
+    lastSeen && step(formatTime(lastSeen), `Last seen on ${gateway.name} in ${gateway.scope}`),
+    goneAt && step(formatTime(goneAt), `Gone from ${gateway.name}`),
     step("Now", CUSTODY[custody]),
-    step("Successor", successors.length > 0 ? listOf(successors, MOST_ENDPOINTS) : "None"),
+    step("Successor", successors.length > 0 ? listOf(successors, MAX_ENDPOINTS) : "None"),
   ];
   return section(`History of ${address}`, markup`<ol class="history">${steps}</ol>`);
 }
@@ -90,11 +83,11 @@ function code(lines: readonly string[]): Markup {
 function evidence(finding: Finding): Content {
   const { id, notes, witness, traffic, history, rules, remedy } = finding;
   return [
-    markup`<p class="faint">${whereabouts(finding)} · finding <a href="#${id}">${id}</a></p>`,
+    markup`<p class="faint">${locationLine(finding)} · finding <a href="#${id}">${id}</a></p>`,
     notes.map((note) => markup`<p>${note}</p>`),
     witness && path(witness),
-    traffic.length > 0 && difference(finding),
-    history && timeline(history),
+    traffic.length > 0 && trafficSection(finding),
+    history && historySection(history),
     rules.length > 0 && section("Rules", capped(rules, ruleList)),
     section("Remedy", [markup`<p>${remedy.text}</p>`, Boolean(remedy.commands?.length) && code(remedy.commands ?? [])]),
     section("Or accept it", code(remedy.exception.split("\n"))),

@@ -18,7 +18,7 @@ function render(content: Content): string {
   return printable(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** Whatever is put into the template is text, in an element or a quoted attribute, unless it is Markup. */
+/** Escapes each interpolated value for an element or a quoted attribute, unless it is already `Markup`. */
 export function markup(template: TemplateStringsArray, ...contents: readonly Content[]): Markup {
   return new Markup(template.map((piece, index) => piece + render(contents[index])).join(""));
 }
@@ -30,6 +30,6 @@ export function table(header: readonly string[], rows: readonly (readonly Conten
 }
 
 /** To the minute, which is as much as a scan can tell. */
-export function moment(time: string): string {
+export function formatTime(time: string): string {
   return `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
 }

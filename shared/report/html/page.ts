@@ -6,9 +6,9 @@ import { unreadScopes } from "../../model/severity.ts";
 import { groupBy } from "../../util/collections.ts";
 import { capitalise, plural } from "../../util/words.ts";
 import { exceptionLine } from "../details.ts";
-import { byResource, failuresOf, totals } from "../overview.ts";
+import { byResource, groupFailures, totalsLine } from "../overview.ts";
 import { findingRow } from "./finding.ts";
-import { type Content, Markup, markup, moment, table } from "./markup.ts";
+import { type Content, formatTime, Markup, markup, table } from "./markup.ts";
 import { PAGE_SIZE, SCRIPT } from "./script.ts";
 import { STYLE } from "./style.ts";
 
@@ -26,14 +26,14 @@ function summary(report: Report): Markup {
     (severity) => markup`<li class="${severity}"><b>${bySeverity.get(severity)?.length ?? 0}</b> ${severity}</li>`,
   );
   return markup`<header><h1>driftwall report</h1>
-<p>${totals(report)}. <span class="faint">${moment(report.time)} · version ${report.tool.version}</span></p>
+<p>${totalsLine(report)}. <span class="faint">${formatTime(report.time)} · version ${report.tool.version}</span></p>
 <ul class="totals">${tiles}</ul></header>`;
 }
 
-function unread(report: Report): Content {
+function unreadSection(report: Report): Content {
   const scopes = unreadScopes(report);
   const rows = scopes.flatMap((scope) =>
-    failuresOf(scope).map(({ calls, message, hint }) => [scope.id, scope.status, calls.join(", "), message, hint]),
+    groupFailures(scope).map(({ calls, message, hint }) => [scope.id, scope.status, calls.join(", "), message, hint]),
   );
   return (
     scopes.length > 0 &&
@@ -42,7 +42,7 @@ ${table(["Scope", "Status", "Call", "Error", "What to do"], rows)}</section>`
   );
 }
 
-function filter(facet: (typeof FACETS)[number], findings: readonly Finding[]): Content {
+function facetSelect(facet: (typeof FACETS)[number], findings: readonly Finding[]): Content {
   const groups = [...groupBy(findings, (finding) => finding[facet])].filter(([value]) => value);
   const options = groups.map(([value, same]) => markup`<option value="${value}">${value} (${same.length})</option>`);
   return (
@@ -55,13 +55,13 @@ function findingList({ findings }: Report): Markup {
   const rows = byResource(findings).flat();
   return markup`<h2>Findings</h2>
 <form role="search" hidden><label>Search<input type="search" name="search" placeholder="Name, port, address (press /)"></label>
-${FACETS.map((facet) => filter(facet, findings))}</form>
+${FACETS.map((facet) => facetSelect(facet, findings))}</form>
 <p id="count" class="faint" role="status"></p>
 ${rows.map((finding, index) => findingRow(finding, index >= PAGE_SIZE))}
 <button id="more" type="button" hidden>Show more</button>`;
 }
 
-function folded(title: string, header: readonly string[], rows: readonly (readonly Content[])[]): Content {
+function collapsedTable(title: string, header: readonly string[], rows: readonly (readonly Content[])[]): Content {
   return (
     rows.length > 0 &&
     markup`<details class="more"><summary>${title} (${rows.length})</summary>${table(header, rows)}</details>`
@@ -70,7 +70,7 @@ function folded(title: string, header: readonly string[], rows: readonly (readon
 
 function appendices({ accepted, exceptions, scopes }: Report): Content {
   return [
-    folded(
+    collapsedTable(
       "Accepted",
       ["Check", "Resource", "Scope", "Traffic", "Reason", "Expires"],
       accepted.map(({ check, resource, scope, traffic, reason, expires }) => [
@@ -82,12 +82,12 @@ function appendices({ accepted, exceptions, scopes }: Report): Content {
         expires,
       ]),
     ),
-    folded(
+    collapsedTable(
       "Exceptions to review",
       ["Exception"],
       exceptions.map((exception) => [exceptionLine(exception)]),
     ),
-    folded(
+    collapsedTable(
       "Scopes",
       ["Scope", "Status", "Firewalls"],
       scopes.map(({ id, status, firewalls }) => [id, status, firewalls]),
@@ -96,14 +96,14 @@ function appendices({ accepted, exceptions, scopes }: Report): Content {
 }
 
 export function htmlReport(report: Report): string {
-  const any = report.findings.length > 0;
+  const hasFindings = report.findings.length > 0;
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${contentPolicy()}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>driftwall report, ${moment(report.time)}</title><style>${new Markup(STYLE)}</style></head>
+<title>driftwall report, ${formatTime(report.time)}</title><style>${new Markup(STYLE)}</style></head>
 <body>${summary(report)}
-<main>${unread(report)}${any && findingList(report)}${appendices(report)}</main>
-${any && markup`<script>${new Markup(SCRIPT)}</script>`}</body></html>
+<main>${unreadSection(report)}${hasFindings && findingList(report)}${appendices(report)}</main>
+${hasFindings && markup`<script>${new Markup(SCRIPT)}</script>`}</body></html>
 `.source;
 }

@@ -1,6 +1,6 @@
 export const PAGE_SIZE = 100;
 
-/** Runs in the page. It only shows and hides rows, so it never handles a cloud's text as markup. */
+/** The page's script only shows and hides rows, so it never handles a cloud's text as markup. */
 export const SCRIPT = `
 const form = document.querySelector("form");
 const more = document.getElementById("more");

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { type Firewall, policiesOf } from "../../model/firewall.ts";
+import { buildPolicies, type Firewall } from "../../model/firewall.ts";
 import type { Named } from "../../model/resource.ts";
-import { addressParty, type Rule } from "../../model/rule.ts";
+import { addressPeer, type Rule } from "../../model/rule.ts";
 import { awsService, isIcmp, parseProtocol } from "../../packets/service.ts";
 import { type AwsListings, list, nameOf, tagList, text } from "./replies.ts";
 
@@ -32,7 +32,7 @@ function toRule(entry: z.output<typeof entrySchema>): Rule {
     priority: entry.RuleNumber,
     builtin: entry.RuleNumber >= FIRST_BUILTIN_NUMBER,
     services: [awsService(entry.Protocol, from, to)],
-    remote: [addressParty(entry.CidrBlock || entry.Ipv6CidrBlock || "")],
+    remote: [addressPeer(entry.CidrBlock || entry.Ipv6CidrBlock || "")],
   };
 }
 
@@ -48,6 +48,6 @@ export function readAcls(
     scope,
     networks: networkOf(acl.VpcId),
     tags: acl.Tags,
-    ...policiesOf(acl.Entries.map(toRule)),
+    ...buildPolicies(acl.Entries.map(toRule)),
   }));
 }

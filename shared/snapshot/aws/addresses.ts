@@ -40,12 +40,12 @@ function addressesOf(gateway: Gateway): NatAddress[] {
 
 /** The gateways that some subnet with interfaces routes to, or undefined where that was not collected. */
 function gatewaysInUse(listings: AwsListings, { interfaces, subnets }: Topology): Set<string> | undefined {
-  if (!listings.has("routeTables") || !listings.has("interfaces")) return undefined;
+  if (!listings.isComplete("routeTables") || !listings.isComplete("interfaces")) return undefined;
   const gateways = listings.read("natGateways", gatewaySchema);
-  const own = new Set(
+  const natInterfaces = new Set(
     gateways.flatMap((gateway) => gateway.NatGatewayAddresses.map((each) => each.NetworkInterfaceId)),
   );
-  const occupied = unique(interfaces.filter(({ id }) => !own.has(id)).map(({ subnet }) => subnet ?? ""));
+  const occupied = unique(interfaces.filter(({ id }) => !natInterfaces.has(id)).map(({ subnet }) => subnet ?? ""));
   const routes = unique(occupied.map((id) => subnets.get(id)?.routeTable)).flatMap((table) => table?.routes ?? []);
   return new Set(routes.filter(({ kind }) => kind === "nat").map(({ target }) => target));
 }

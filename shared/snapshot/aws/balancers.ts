@@ -1,7 +1,8 @@
 import * as z from "zod";
 import type { Balancer, Family, Listener } from "../../model/balancer.ts";
+import { parseScope } from "../../model/cloud.ts";
 import type { Network, NetworkInterface } from "../../model/network.ts";
-import { NO_TAGS, parseScope } from "../../model/resource.ts";
+import { NO_TAGS } from "../../model/resource.ts";
 import { TCP } from "../../packets/service.ts";
 import { groupBy, present, uniqueBy } from "../../util/collections.ts";
 import { readListeners } from "./listeners.ts";
@@ -45,7 +46,7 @@ function classicListeners(item: z.output<typeof classicSchema>): Listener[] {
   });
 }
 
-/** Gateway Load Balancers are left out: they inspect traffic, and are no way in. */
+/** Gateway Load Balancers are left out: they inspect traffic, and expose nothing. */
 export function readBalancers(
   listings: AwsListings,
   scope: string,

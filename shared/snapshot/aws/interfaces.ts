@@ -25,15 +25,15 @@ const interfaceSchema = z.object({
   DenyAllIgwTraffic: z.boolean().nullish(),
 });
 
-type Written = z.output<typeof interfaceSchema>;
+type AwsInterface = z.output<typeof interfaceSchema>;
 
 const NO_GROUPS: readonly string[] = [];
 
-function addressOf(block: string, publicText?: string | null): InterfaceAddress {
+function toAddress(block: string, publicText?: string | null): InterfaceAddress {
   return { ranges: cidr(block), public: publicText ? { text: publicText } : undefined, applicationGroups: NO_GROUPS };
 }
 
-function addressesOf(item: Written): InterfaceAddress[] {
+function addressesOf(item: AwsInterface): InterfaceAddress[] {
   const { PrivateIpAddress: primary, PrivateIpAddresses: all } = item;
   const association = item.Association ?? all.find((each) => each.PrivateIpAddress === primary)?.Association;
   const ipv6 = [
@@ -41,22 +41,22 @@ function addressesOf(item: Written): InterfaceAddress[] {
     ...item.Ipv6Prefixes.map((each) => each.Ipv6Prefix),
   ];
   return [
-    ...(primary ? [addressOf(primary, association?.PublicIp)] : []),
+    ...(primary ? [toAddress(primary, association?.PublicIp)] : []),
     ...all.flatMap(({ PrivateIpAddress: own, Association }) =>
-      own && own !== primary ? addressOf(own, Association?.PublicIp) : [],
+      own && own !== primary ? toAddress(own, Association?.PublicIp) : [],
     ),
-    ...item.Ipv4Prefixes.map((each) => addressOf(each.Ipv4Prefix)),
+    ...item.Ipv4Prefixes.map((each) => toAddress(each.Ipv4Prefix)),
     // A global IPv6 address is its own public address.
-    ...ipv6.map((own) => addressOf(own, !item.DenyAllIgwTraffic && PUBLIC.covers(cidr(own)) ? own : undefined)),
+    ...ipv6.map((own) => toAddress(own, !item.DenyAllIgwTraffic && PUBLIC.covers(cidr(own)) ? own : undefined)),
   ];
 }
 
 /** Only its description ties an interface to its balancer. Anyone can write one, but not on an instance's behalf. */
-function balancerOf({ Description, Attachment }: Written): string | undefined {
+function balancerOf({ Description, Attachment }: AwsInterface): string | undefined {
   return Attachment?.InstanceId ? undefined : /^ELB ((?:\w+\/)?[\w-]+(?:\/\w+)?)$/.exec(Description ?? "")?.[1];
 }
 
-function roleOf(item: Written): NetworkInterface["role"] {
+function roleOf(item: AwsInterface): NetworkInterface["role"] {
   const type = item.InterfaceType?.replaceAll("_", "").toLowerCase();
   if (type === "natgateway" || item.Description?.startsWith("Interface for NAT Gateway")) return "nat-gateway";
   if (type === "globalacceleratormanaged") return "accelerator";

@@ -1,15 +1,15 @@
-import type { Inventory, Listing } from "../../model/estate.ts";
+import type { Inventory, ListingKind } from "../../model/estate.ts";
 import type { Named } from "../../model/resource.ts";
 import { memoise } from "../../util/cache.ts";
 import { readAcls } from "./acls.ts";
 import { readElasticIps, readNatGateways } from "./addresses.ts";
 import { readClusters } from "./clusters.ts";
-import { readSecurityGroups } from "./groups.ts";
 import { readPrefixLists } from "./prefix-lists.ts";
 import type { AwsKind, AwsListings } from "./replies.ts";
+import { readSecurityGroups } from "./security-groups.ts";
 import { readTopology } from "./topology.ts";
 
-const NEEDS: [Listing, AwsKind][] = [
+const LISTING_SOURCES: [ListingKind, AwsKind][] = [
   ["firewalls", "securityGroups"],
   ["natGateways", "natGateways"],
   ["publicAddresses", "addresses"],
@@ -27,7 +27,7 @@ export function readAwsInventory(listings: AwsListings, scope: string): Inventor
     id ? [{ id, name: topology.networks.get(id)?.name ?? id }] : [],
   );
   return {
-    listed: new Set(NEEDS.filter(([, kind]) => listings.has(kind)).map(([listing]) => listing)),
+    listed: new Set(LISTING_SOURCES.filter(([, kind]) => listings.isComplete(kind)).map(([listing]) => listing)),
     firewalls: [
       ...readSecurityGroups(listings, { scope, prefixLists, networkOf }),
       ...readAcls(listings, scope, networkOf),

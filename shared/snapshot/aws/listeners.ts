@@ -59,14 +59,19 @@ type Group = z.output<typeof groupSchema>;
 
 /** An unhealthy target stays in: when all are unhealthy, the balancer sends to all. */
 function toTargets(member: z.output<typeof memberSchema>, group: Group): Target[] {
-  const own = member.Target.Port ?? group.Port;
+  const targetPort = member.Target.Port ?? group.Port;
   const state = member.TargetHealth?.State ?? "";
-  if (!own || state === "unused" || state === "draining") return [];
-  const healthPort = Number(member.HealthCheckPort) || Number(group.HealthCheckPort) || own;
-  return [{ id: member.Target.Id, port: own, healthPort: group.HealthCheckEnabled === false ? undefined : healthPort }];
+  if (!targetPort || state === "unused" || state === "draining") return [];
+  const healthPort = Number(member.HealthCheckPort) || Number(group.HealthCheckPort) || targetPort;
+  return [
+    { id: member.Target.Id, port: targetPort, healthPort: group.HealthCheckEnabled === false ? undefined : healthPort },
+  ];
 }
 
-function preserves({ Protocol, TargetType }: Group, attributes: Map<string, string> | undefined): boolean | undefined {
+function preservesClients(
+  { Protocol, TargetType }: Group,
+  attributes: Map<string, string> | undefined,
+): boolean | undefined {
   if (/^HTTP/i.test(Protocol ?? "")) return false;
   if (/UDP|QUIC/i.test(Protocol ?? "") || TargetType === "alb") return true;
   if (!attributes) return undefined;
@@ -96,7 +101,7 @@ function readGroups(listings: AwsListings): (TargetGroup & { balancers: string[]
       id,
       name: group.TargetGroupName ?? id,
       family: group.IpAddressType === "ipv6" ? "ipv6" : "ipv4",
-      preservesClients: preserves(group, attributes.get(id)),
+      preservesClients: preservesClients(group, attributes.get(id)),
       mayKeepToZone: mayKeepToZone(group, attributes.get(id)),
       targets: group.TargetType === "lambda" ? [] : members.get(id)?.flatMap((member) => toTargets(member, group)),
       balancers: group.LoadBalancerArns,
@@ -104,15 +109,15 @@ function readGroups(listings: AwsListings): (TargetGroup & { balancers: string[]
   });
 }
 
-function groupIdsIn(written: z.output<typeof actions>): string[] {
+function targetGroupIds(written: z.output<typeof actions>): string[] {
   return written.flatMap(({ TargetGroupArn, ForwardConfig }) => {
-    const weighed = ForwardConfig?.TargetGroups ?? [];
-    if (weighed.length <= 1) return TargetGroupArn ?? weighed[0]?.TargetGroupArn ?? [];
-    return weighed.flatMap((each) => (each.Weight === 0 ? [] : (each.TargetGroupArn ?? [])));
+    const weighted = ForwardConfig?.TargetGroups ?? [];
+    if (weighted.length <= 1) return TargetGroupArn ?? weighted[0]?.TargetGroupArn ?? [];
+    return weighted.flatMap((each) => (each.Weight === 0 ? [] : (each.TargetGroupArn ?? [])));
   });
 }
 
-function protocolsOf(written: string): number[] {
+function parseProtocols(written: string): number[] {
   if (/^TCP_/i.test(written)) return [TCP, UDP];
   return /^(UDP|QUIC)$/i.test(written) ? [UDP] : [TCP];
 }
@@ -127,7 +132,7 @@ export function readListeners(listings: AwsListings): (balancer: string, hasRule
       ListenerArn,
       Rules.flatMap(({ Actions, Conditions }) => {
         const blocks = Conditions.flatMap(({ SourceIpConfig }) => SourceIpConfig?.Values ?? []);
-        return groupIdsIn(Actions).map((id) => ({ id, clients: blocks.length > 0 ? cidrs(blocks) : undefined }));
+        return targetGroupIds(Actions).map((id) => ({ id, clients: blocks.length > 0 ? cidrs(blocks) : undefined }));
       }),
     ]),
   );
@@ -140,20 +145,21 @@ export function readListeners(listings: AwsListings): (balancer: string, hasRule
   return (balancer, hasRules) => {
     const own = written.get(balancer);
     if (!own) return asked.has(balancer) ? [] : undefined;
-    const byDefault = new Set(own.flatMap(({ DefaultActions }) => groupIdsIn(DefaultActions)));
+    const byDefault = new Set(own.flatMap(({ DefaultActions }) => targetGroupIds(DefaultActions)));
     // Unread rules matter only if the balancer has a target group that no default action explains.
-    const hasMore = !listings.has("targetGroups") || groupsOf.get(balancer)?.some(({ id }) => !byDefault.has(id));
+    const hasMore =
+      !listings.isComplete("targetGroups") || groupsOf.get(balancer)?.some(({ id }) => !byDefault.has(id));
     return own.flatMap(({ ListenerArn, Port, Protocol, DefaultActions }) => {
-      const ruled = rules.get(ListenerArn ?? "");
-      const wanted = [...groupIdsIn(DefaultActions).map((id) => ({ id, clients: undefined })), ...(ruled ?? [])];
+      const byRules = rules.get(ListenerArn ?? "");
+      const wanted = [...targetGroupIds(DefaultActions).map((id) => ({ id, clients: undefined })), ...(byRules ?? [])];
       const found = uniqueBy(wanted, ({ id, clients }) => clients ?? id).map(({ id, clients }): Forward | undefined => {
         const group = groups.get(id);
         return group && { group, clients };
       });
-      const incomplete = found.includes(undefined) || (hasRules && !ruled && hasMore);
+      const incomplete = found.includes(undefined) || (hasRules && !byRules && hasMore);
       const forwards = present(found);
       return Port
-        ? protocolsOf(Protocol ?? "").map((protocol) => ({ protocol, port: Port, forwards, incomplete }))
+        ? parseProtocols(Protocol ?? "").map((protocol) => ({ protocol, port: Port, forwards, incomplete }))
         : [];
     });
   };

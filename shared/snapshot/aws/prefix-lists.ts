@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { PrefixList } from "../../model/estate.ts";
 import { NO_TAGS } from "../../model/resource.ts";
-import { addressParty } from "../../model/rule.ts";
+import { addressPeer } from "../../model/rule.ts";
 import { byId, groupBy, unique } from "../../util/collections.ts";
 import { type AwsListings, list, tagList, text } from "./replies.ts";
 
@@ -24,14 +24,14 @@ export function readPrefixLists(listings: AwsListings, scope: string): PrefixLis
       id: item.PrefixListId,
       name: item.PrefixListName,
       tags: item.Tags,
-      entries: item.Cidrs?.map(addressParty),
+      entries: item.Cidrs?.map(addressPeer),
     })),
   );
   const pages = groupBy(
     listings.build("prefixListEntries", entriesSchema, (page) => ({
       id: page.PrefixListId,
       last: !page.NextToken,
-      entries: page.Entries.map(({ Cidr }) => addressParty(Cidr)),
+      entries: page.Entries.map(({ Cidr }) => addressPeer(Cidr)),
     })),
     ({ id }) => id,
   );

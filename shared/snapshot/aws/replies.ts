@@ -1,45 +1,45 @@
 import * as z from "zod";
-import { type Document, partOf } from "../../input/document.ts";
+import { type Document, subdocument } from "../../input/document.ts";
 import { NO_TAGS, type Tags } from "../../model/resource.ts";
 import { isRecord } from "../../util/collections.ts";
-import type { Batch, Listings } from "../listings.ts";
+import type { Listings, ReplyBatch } from "../listings.ts";
 
 interface Shape {
-  /** The top-level keys under which the list stands. */
+  /** The top-level keys that may hold the list. */
   readonly under?: readonly string[];
   /** The fields by which one item is known without that key, as when `--query` prints a bare array. */
-  readonly marks: readonly string[];
+  readonly fields: readonly string[];
 }
 
-// A kind with no `under` is a whole reply about one thing, which names that thing in its first mark.
-// Order matters where one item has the marks of two kinds.
+// A kind with no `under` is a whole reply about one resource, whose id is in the first of its `fields`.
+// Order matters where one item has the fields of two kinds.
 const SHAPES = {
-  securityGroups: { under: ["SecurityGroups"], marks: ["GroupId", "IpPermissions"] },
-  securityGroupRules: { under: ["SecurityGroupRules"], marks: ["GroupId", "IsEgress"] },
-  prefixListEntries: { marks: ["PrefixListId", "Entries"] },
-  prefixLists: { under: ["PrefixLists"], marks: ["PrefixListId", "PrefixListName"] },
-  natGateways: { under: ["NatGateways"], marks: ["NatGatewayId", "NatGatewayAddresses"] },
-  addresses: { under: ["Addresses"], marks: ["PublicIp", "Domain"] },
-  interfaces: { under: ["NetworkInterfaces"], marks: ["NetworkInterfaceId", "Groups"] },
-  routeTables: { under: ["RouteTables"], marks: ["RouteTableId", "Routes"] },
-  acls: { under: ["NetworkAcls"], marks: ["NetworkAclId", "Entries"] },
-  internetGateways: { under: ["InternetGateways"], marks: ["InternetGatewayId", "Attachments"] },
-  subnets: { under: ["Subnets"], marks: ["SubnetId", "VpcId", "AvailabilityZone"] },
-  vpcs: { under: ["Vpcs"], marks: ["VpcId", "CidrBlock"] },
-  blockOptions: { under: ["VpcBlockPublicAccessOptions"], marks: ["InternetGatewayBlockMode"] },
-  blockExclusions: { under: ["VpcBlockPublicAccessExclusions"], marks: ["InternetGatewayExclusionMode"] },
-  listenerRules: { marks: ["ListenerArn", "Rules"] },
-  listeners: { under: ["Listeners"], marks: ["ListenerArn", "LoadBalancerArn"] },
+  securityGroups: { under: ["SecurityGroups"], fields: ["GroupId", "IpPermissions"] },
+  securityGroupRules: { under: ["SecurityGroupRules"], fields: ["GroupId", "IsEgress"] },
+  prefixListEntries: { fields: ["PrefixListId", "Entries"] },
+  prefixLists: { under: ["PrefixLists"], fields: ["PrefixListId", "PrefixListName"] },
+  natGateways: { under: ["NatGateways"], fields: ["NatGatewayId", "NatGatewayAddresses"] },
+  addresses: { under: ["Addresses"], fields: ["PublicIp", "Domain"] },
+  interfaces: { under: ["NetworkInterfaces"], fields: ["NetworkInterfaceId", "Groups"] },
+  routeTables: { under: ["RouteTables"], fields: ["RouteTableId", "Routes"] },
+  acls: { under: ["NetworkAcls"], fields: ["NetworkAclId", "Entries"] },
+  internetGateways: { under: ["InternetGateways"], fields: ["InternetGatewayId", "Attachments"] },
+  subnets: { under: ["Subnets"], fields: ["SubnetId", "VpcId", "AvailabilityZone"] },
+  vpcs: { under: ["Vpcs"], fields: ["VpcId", "CidrBlock"] },
+  blockOptions: { under: ["VpcBlockPublicAccessOptions"], fields: ["InternetGatewayBlockMode"] },
+  blockExclusions: { under: ["VpcBlockPublicAccessExclusions"], fields: ["InternetGatewayExclusionMode"] },
+  listenerRules: { fields: ["ListenerArn", "Rules"] },
+  listeners: { under: ["Listeners"], fields: ["ListenerArn", "LoadBalancerArn"] },
   // The balancers whose listeners were asked for, which tells one that has none from one that was not read.
-  listenerOwners: { marks: ["LoadBalancerArn", "Listeners"] },
-  balancerAttributes: { marks: ["LoadBalancerArn", "Attributes"] },
-  targetHealth: { marks: ["TargetGroupArn", "TargetHealthDescriptions"] },
-  targetGroupAttributes: { marks: ["TargetGroupArn", "Attributes"] },
-  targetGroups: { under: ["TargetGroups"], marks: ["TargetGroupArn", "TargetGroupName"] },
-  balancers: { under: ["LoadBalancers"], marks: ["LoadBalancerArn", "LoadBalancerName"] },
-  classicBalancers: { under: ["LoadBalancerDescriptions"], marks: ["LoadBalancerName", "ListenerDescriptions"] },
-  balancerTags: { under: ["TagDescriptions"], marks: ["ResourceArn", "Tags"] },
-  clusters: { under: ["clusters", "cluster"], marks: ["name", "resourcesVpcConfig"] },
+  listenerOwners: { fields: ["LoadBalancerArn", "Listeners"] },
+  balancerAttributes: { fields: ["LoadBalancerArn", "Attributes"] },
+  targetHealth: { fields: ["TargetGroupArn", "TargetHealthDescriptions"] },
+  targetGroupAttributes: { fields: ["TargetGroupArn", "Attributes"] },
+  targetGroups: { under: ["TargetGroups"], fields: ["TargetGroupArn", "TargetGroupName"] },
+  balancers: { under: ["LoadBalancers"], fields: ["LoadBalancerArn", "LoadBalancerName"] },
+  classicBalancers: { under: ["LoadBalancerDescriptions"], fields: ["LoadBalancerName", "ListenerDescriptions"] },
+  balancerTags: { under: ["TagDescriptions"], fields: ["ResourceArn", "Tags"] },
+  clusters: { under: ["clusters", "cluster"], fields: ["name", "resourcesVpcConfig"] },
 } satisfies Record<string, Shape>;
 
 export type AwsKind = keyof typeof SHAPES;
@@ -48,36 +48,38 @@ export type AwsListings = Listings<AwsKind>;
 const KINDS = Object.entries(SHAPES) as [AwsKind, Shape][];
 
 // Batfish gathers the replies about each balancer or target group under these keys.
-const GATHERED = new Map<string, AwsKind>([
+const BATFISH_KEYS = new Map<string, AwsKind>([
   ["LoadBalancerListeners", "listenerOwners"],
   ["LoadBalancerTargetHealth", "targetHealth"],
   ["LoadBalancerAttributes", "balancerAttributes"],
 ]);
 
 function kindOfItem(item: unknown): AwsKind | undefined {
-  return isRecord(item) ? KINDS.find(([, { marks }]) => marks.every((mark) => mark in item))?.[0] : undefined;
+  return isRecord(item) ? KINDS.find(([, { fields }]) => fields.every((field) => field in item))?.[0] : undefined;
 }
 
 function elements(document: Document): Document[] {
   const { value } = document;
-  return Array.isArray(value) ? value.map((item, index) => partOf(document, [index], item)) : [document];
+  return Array.isArray(value) ? value.map((item, index) => subdocument(document, [index], item)) : [document];
 }
 
-function listsIn(document: Document, reply: Record<string, unknown>): Batch<AwsKind>[] {
+function findLists(document: Document, reply: Record<string, unknown>): ReplyBatch<AwsKind>[] {
   const more = Boolean(reply.NextToken ?? reply.NextMarker ?? reply.nextToken);
   return KINDS.flatMap(([kind, { under = [] }]) =>
-    under.flatMap((key): Batch<AwsKind>[] => {
+    under.flatMap((key): ReplyBatch<AwsKind>[] => {
       const list = reply[key];
       // `eks list-clusters` prints only names.
       if (list === undefined || (kind === "clusters" && Array.isArray(list) && typeof list[0] === "string")) return [];
       const extent = more ? "page" : "whole";
-      return [{ kind, items: elements(partOf(document, [key], list)), extent: key === "cluster" ? "some" : extent }];
+      return [
+        { kind, items: elements(subdocument(document, [key], list)), extent: key === "cluster" ? "some" : extent },
+      ];
     }),
   );
 }
 
 /** Recognises an AWS reply by its content. Anything else gives no batch. */
-export function awsBatches(document: Document, depth = 0): Batch<AwsKind>[] {
+export function awsBatches(document: Document, depth = 0): ReplyBatch<AwsKind>[] {
   const { value } = document;
   if (Array.isArray(value)) {
     const kind = kindOfItem(value[0]);
@@ -86,15 +88,15 @@ export function awsBatches(document: Document, depth = 0): Batch<AwsKind>[] {
     return depth < 2 ? elements(document).flatMap((reply) => awsBatches(reply, depth + 1)) : [];
   }
   if (!isRecord(value)) return [];
-  for (const [key, kind] of GATHERED) {
+  for (const [key, kind] of BATFISH_KEYS) {
     if (!(key in value) || depth >= 2) continue;
-    return [{ kind, items: [], extent: "some" }, ...awsBatches(partOf(document, [key], value[key]), depth + 1)];
+    return [{ kind, items: [], extent: "some" }, ...awsBatches(subdocument(document, [key], value[key]), depth + 1)];
   }
   // A single resource comes first: a Classic balancer has `SecurityGroups` and `Subnets` of its own.
   const kind = kindOfItem(value);
-  if (!kind) return listsIn(document, value);
-  const single: Batch<AwsKind> = { kind, items: [document], extent: value.NextToken ? "page" : "some" };
-  return kind === "listenerOwners" ? [single, ...listsIn(document, value)] : [single];
+  if (!kind) return findLists(document, value);
+  const single: ReplyBatch<AwsKind> = { kind, items: [document], extent: value.NextToken ? "page" : "some" };
+  return kind === "listenerOwners" ? [single, ...findLists(document, value)] : [single];
 }
 
 /** A list that AWS leaves out, or prints as null, when it is empty. */

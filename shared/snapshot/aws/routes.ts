@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { PrefixList } from "../../model/estate.ts";
-import { byPrecedence, prefixLength, type Route, type RouteKind, type RouteTable } from "../../model/network.ts";
+import { prefixLength, type Route, type RouteKind, type RouteTable, sortRoutes } from "../../model/network.ts";
 import { cidr } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
 import { type AwsListings, list, nameOf, tagList, text } from "./replies.ts";
@@ -38,7 +38,7 @@ const tableSchema = z.object({
   ),
 });
 
-type WrittenRoute = z.output<typeof routeSchema>;
+type AwsRoute = z.output<typeof routeSchema>;
 
 const TARGETS = [
   ["NatGatewayId", "nat"],
@@ -60,7 +60,7 @@ const GATEWAYS = new Map<string, RouteKind>([
   ["vgw", "vpn"],
 ]);
 
-function nextHop(route: WrittenRoute): Pick<Route, "kind" | "target"> {
+function nextHop(route: AwsRoute): Pick<Route, "kind" | "target"> {
   const [field, kind] = TARGETS.find(([each]) => route[each]) ?? [];
   if (field && kind) return { kind, target: route[field] ?? "" };
   const target = route.GatewayId ?? "an unknown target";
@@ -69,7 +69,7 @@ function nextHop(route: WrittenRoute): Pick<Route, "kind" | "target"> {
   return { kind: GATEWAYS.get(target.split("-")[0] ?? "") ?? (toService ? "endpoint" : "appliance"), target };
 }
 
-function toRoutes(route: WrittenRoute, lists: ReadonlyMap<string, PrefixList>): (Route & { length: number })[] {
+function toRoutes(route: AwsRoute, lists: ReadonlyMap<string, PrefixList>): (Route & { length: number })[] {
   const hop = { ...nextHop(route), ...(route.State === "blackhole" && { kind: "blackhole" as const }) };
   const block = route.DestinationCidrBlock || route.DestinationIpv6CidrBlock;
   if (block) return [{ ...hop, destination: block, ranges: cidr(block), length: prefixLength(block) }];
@@ -81,7 +81,7 @@ function toRoutes(route: WrittenRoute, lists: ReadonlyMap<string, PrefixList>): 
 }
 
 /** Among equal prefixes a block beats a prefix list, and both beat a propagated route. */
-function tieRank(route: WrittenRoute): number {
+function tieRank(route: AwsRoute): number {
   return route.Origin === "EnableVgwRoutePropagation" ? 2 : Number(Boolean(route.DestinationPrefixListId));
 }
 
@@ -99,7 +99,7 @@ export function readRouting(listings: AwsListings, prefixLists: readonly PrefixL
   const tables = listings.build("routeTables", tableSchema, (item) => {
     const routes = item.Routes.sort((a, b) => tieRank(a) - tieRank(b)).flatMap((route) => toRoutes(route, lists));
     const { RouteTableId: id } = item;
-    return { ...item, table: { id, name: nameOf(item.Tags, id), routes: byPrecedence(routes) } };
+    return { ...item, table: { id, name: nameOf(item.Tags, id), routes: sortRoutes(routes) } };
   });
   for (const { Associations, VpcId, table } of tables) {
     for (const { Main, SubnetId, GatewayId, AssociationState } of Associations) {
@@ -110,6 +110,6 @@ export function readRouting(listings: AwsListings, prefixLists: readonly PrefixL
     }
   }
   // Only the whole list shows that a subnet has no table of its own.
-  const whole = listings.has("routeTables");
+  const whole = listings.isComplete("routeTables");
   return { tableOf: (subnet, network) => explicit.get(subnet) ?? (whole ? main.get(network) : undefined), steered };
 }

@@ -1,21 +1,21 @@
-import { UNKNOWN } from "../../model/resource.ts";
+import { UNKNOWN } from "../../model/cloud.ts";
 import { groupBy, isRecord } from "../../util/collections.ts";
-import type { Batch } from "../listings.ts";
+import type { ReplyBatch } from "../listings.ts";
 import type { AwsKind } from "./replies.ts";
 
-// Participants of a shared VPC see these too, so they name the account only when nothing else does.
+// Participants of a shared VPC also see these kinds, so their owner id is the last resort for the account.
 const SHARED: readonly AwsKind[] = ["vpcs", "subnets", "routeTables", "acls", "internetGateways", "prefixLists"];
 
 const ARN = /^arn:[\w-]+:[\w-]+:([a-z\d-]+):(\d{12}|aws):/;
 const ZONE = /^[a-z]{2,4}(?:-gov|-iso\w?)?-[a-z]+-\d+/;
 
-interface Clue {
+interface ScopeHint {
   readonly kind: AwsKind;
   readonly account?: string;
   readonly region?: string;
 }
 
-function clueIn(kind: AwsKind, item: unknown): Clue {
+function findHint(kind: AwsKind, item: unknown): ScopeHint {
   const fields = isRecord(item) ? item : {};
   const find = (key: RegExp, shape: RegExp): RegExpExecArray | undefined => {
     for (const name in fields) {
@@ -39,12 +39,14 @@ function commonest(values: readonly (string | undefined)[]): string | undefined 
 const SAMPLE = 200;
 
 /** Names the scope of replies that came with no manifest, from the ARNs, zones and owner ids in them. */
-export function inferAwsScope(batches: readonly Batch<AwsKind>[]): string {
-  const clues = batches.flatMap(({ kind, items }) => items.slice(0, SAMPLE).map(({ value }) => clueIn(kind, value)));
-  const accountIn = (chosen: (kind: AwsKind) => boolean): string | undefined =>
-    commonest(clues.filter(({ kind }) => chosen(kind)).map(({ account }) => account));
+export function inferAwsScope(batches: readonly ReplyBatch<AwsKind>[]): string {
+  const hints = batches.flatMap(({ kind, items }) => items.slice(0, SAMPLE).map(({ value }) => findHint(kind, value)));
+  const pickAccount = (chosen: (kind: AwsKind) => boolean): string | undefined =>
+    commonest(hints.filter(({ kind }) => chosen(kind)).map(({ account }) => account));
   // Only its owner sees an Elastic IP, while a VPC's owner also sees the participants' groups and interfaces.
   const account =
-    accountIn((kind) => kind === "addresses") ?? accountIn((kind) => !SHARED.includes(kind)) ?? accountIn(() => true);
-  return `aws:${account ?? UNKNOWN}:${commonest(clues.map(({ region }) => region)) ?? UNKNOWN}`;
+    pickAccount((kind) => kind === "addresses") ??
+    pickAccount((kind) => !SHARED.includes(kind)) ??
+    pickAccount(() => true);
+  return `aws:${account ?? UNKNOWN}:${commonest(hints.map(({ region }) => region)) ?? UNKNOWN}`;
 }

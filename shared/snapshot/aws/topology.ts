@@ -57,8 +57,8 @@ type PublicAccess = (
 ) => Pick<Subnet, "publicAccess" | "publicEgress">;
 
 /** A subnet's own state already accounts for exclusions; its VPC's and the region's do not. */
-function readPublicAccess(listings: AwsListings, ofNetwork: ReadonlyMap<string, string | undefined>): PublicAccess {
-  const ofRegion = listings.read("blockOptions", blockMode)[0]?.InternetGatewayBlockMode;
+function readPublicAccess(listings: AwsListings, vpcModes: ReadonlyMap<string, string | undefined>): PublicAccess {
+  const regionMode = listings.read("blockOptions", blockMode)[0]?.InternetGatewayBlockMode;
   const exclusions = new Map(
     listings
       .read("blockExclusions", exclusionSchema)
@@ -66,10 +66,10 @@ function readPublicAccess(listings: AwsListings, ofNetwork: ReadonlyMap<string, 
       .map((each) => [each.ResourceArn?.split("/").at(-1), each.InternetGatewayExclusionMode]),
   );
   return (subnet, network, stated) => {
-    const mode = stated ?? ofNetwork.get(network) ?? ofRegion ?? "off";
+    const mode = stated ?? vpcModes.get(network) ?? regionMode ?? "off";
     const allowed = [exclusions.get(subnet), exclusions.get(network)];
     if (mode === "off" || allowed.includes("allow-bidirectional")) return {};
-    const state = stated || listings.has("blockExclusions") ? "blocked" : "unknown";
+    const state = stated || listings.isComplete("blockExclusions") ? "blocked" : "unknown";
     const stopsEgress = mode === "block-bidirectional" && !allowed.includes("allow-egress");
     return { publicAccess: state, publicEgress: stopsEgress ? state : undefined };
   };
@@ -80,7 +80,7 @@ function readAclIds(listings: AwsListings): (subnet: string, network: string) =>
   const explicit = new Map(acls.flatMap((acl) => acl.Associations.map(({ SubnetId }) => [SubnetId, acl.NetworkAclId])));
   const defaults = new Map(acls.filter((acl) => acl.IsDefault).map((acl) => [acl.VpcId, acl.NetworkAclId]));
   return (subnet, network) => {
-    const id = explicit.get(subnet) ?? (listings.has("acls") ? defaults.get(network) : undefined);
+    const id = explicit.get(subnet) ?? (listings.isComplete("acls") ? defaults.get(network) : undefined);
     return id ? [id] : undefined;
   };
 }
@@ -98,7 +98,7 @@ export function readTopology(listings: AwsListings, scope: string, prefixLists: 
   const networks: Map<string, Network> = byId(vpcs);
   const publicAccess = readPublicAccess(listings, new Map(vpcs.map(({ id, mode }) => [id, mode])));
   const aclsOf = readAclIds(listings);
-  const outline = (id: string, network: string, stated?: string): Subnet => ({
+  const baseSubnet = (id: string, network: string, stated?: string): Subnet => ({
     id,
     name: id,
     network,
@@ -109,7 +109,7 @@ export function readTopology(listings: AwsListings, scope: string, prefixLists: 
   });
   const subnets: Map<string, Subnet> = byId(
     listings.build("subnets", subnetSchema, (item) => ({
-      ...outline(item.SubnetId, item.VpcId, modeOf(item)),
+      ...baseSubnet(item.SubnetId, item.VpcId, modeOf(item)),
       name: nameOf(item.Tags, item.SubnetId),
       ranges: rangesOf(item),
       zone: item.AvailabilityZone ?? undefined,
@@ -118,10 +118,10 @@ export function readTopology(listings: AwsListings, scope: string, prefixLists: 
   const interfaces = readInterfaces(listings);
   const balancers = readBalancers(listings, scope, networks, interfaces);
   // Routes and ACLs name their subnets, so those can be followed where the subnets themselves were not read.
-  const imply = (id: string | undefined, network = ""): void => {
-    if (id && !subnets.has(id)) subnets.set(id, outline(id, network));
+  const addImplied = (id: string | undefined, network = ""): void => {
+    if (id && !subnets.has(id)) subnets.set(id, baseSubnet(id, network));
   };
-  for (const { subnet, network } of interfaces) imply(subnet, network);
-  for (const balancer of balancers) for (const subnet of balancer.subnets) imply(subnet, balancer.networks[0]?.id);
-  return { networks, subnets, interfaces, balancers, strangers: [] };
+  for (const { subnet, network } of interfaces) addImplied(subnet, network);
+  for (const balancer of balancers) for (const subnet of balancer.subnets) addImplied(subnet, balancer.networks[0]?.id);
+  return { networks, subnets, interfaces, balancers, unmodelled: [] };
 }

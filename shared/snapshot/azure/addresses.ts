@@ -3,14 +3,14 @@ import type { NatGateway, PublicAddress } from "../../model/estate.ts";
 import type { Topology } from "../../model/network.ts";
 import { canonicalCidr } from "../../packets/address.ts";
 import { byId, present, unique, uniqueBy } from "../../util/collections.ts";
-import { arm, heading, id, link, list, named, parentOf, text, toResource } from "./arm.ts";
+import { arm, baseFields, id, link, list, named, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
-const publicIpSchema = arm({ ...heading, ipAddress: text, publicIPAllocationMethod: text });
-const prefixSchema = arm({ ...heading, ipPrefix: text });
+const publicIpSchema = arm({ ...baseFields, ipAddress: text, publicIPAllocationMethod: text });
+const prefixSchema = arm({ ...baseFields, ipPrefix: text });
 
 const gatewaySchema = arm({
-  ...heading,
+  ...baseFields,
   publicIpAddresses: list(link),
   publicIpAddressesV6: list(link),
   publicIpPrefixes: list(link),
@@ -19,7 +19,7 @@ const gatewaySchema = arm({
 });
 
 const balancerSchema = arm({
-  ...heading,
+  ...baseFields,
   frontendIPConfigurations: list(arm({ id, publicIPAddress: link.optional(), publicIPPrefix: link.optional() })),
   backendAddressPools: list(arm({ id, backendIPConfigurations: list(link) })),
   outboundRules: list(arm({ frontendIPConfigurations: list(link), backendAddressPool: link.optional() })),
@@ -51,8 +51,7 @@ export function readPublicAddresses(listings: AzureListings, scope: string): Pub
   return uniqueBy([...addresses, ...prefixes], (address) => address.id);
 }
 
-/** What the two kinds of gateway need to know of their scope. */
-interface Surroundings {
+interface GatewayContext {
   readonly scope: string;
   readonly addresses: ReadonlyMap<string, PublicAddress>;
   readonly subnets: readonly z.output<typeof subnetSchema>[];
@@ -66,7 +65,7 @@ function toGateway(
   item: Parameters<typeof toResource>[0],
   links: readonly string[],
   subnets: readonly string[],
-  { scope, addresses }: Surroundings,
+  { scope, addresses }: GatewayContext,
 ): Omit<NatGateway, "kind" | "inUse"> {
   const found = unique(links).map((each) => addresses.get(each));
   const cidrs = present(found.map((address) => address?.cidr));
@@ -80,8 +79,8 @@ function toGateway(
   };
 }
 
-function natGateway(item: z.output<typeof gatewaySchema>, surroundings: Surroundings): NatGateway {
-  const { occupied } = surroundings;
+function toNatGateway(item: z.output<typeof gatewaySchema>, context: GatewayContext): NatGateway {
+  const { occupied } = context;
   const links = [
     ...item.publicIpAddresses,
     ...item.publicIpAddressesV6,
@@ -90,16 +89,16 @@ function natGateway(item: z.output<typeof gatewaySchema>, surroundings: Surround
   ];
   const subnets = [
     ...item.subnets,
-    ...surroundings.subnets.filter((subnet) => subnet.natGateway === item.id).map((subnet) => subnet.id),
+    ...context.subnets.filter((subnet) => subnet.natGateway === item.id).map((subnet) => subnet.id),
   ];
   return {
-    ...toGateway(item, links, subnets, surroundings),
+    ...toGateway(item, links, subnets, context),
     kind: "nat-gateway",
     inUse: occupied && subnets.some((subnet) => occupied.has(subnet)),
   };
 }
 
-function outboundRules(item: z.output<typeof balancerSchema>, surroundings: Surroundings): NatGateway | undefined {
+function toOutboundGateway(item: z.output<typeof balancerSchema>, context: GatewayContext): NatGateway | undefined {
   if (item.outboundRules.length === 0) return undefined;
   const frontends = item.frontendIPConfigurations.filter((each) =>
     item.outboundRules.some((rule) => rule.frontendIPConfigurations.includes(each.id)),
@@ -107,16 +106,11 @@ function outboundRules(item: z.output<typeof balancerSchema>, surroundings: Surr
   const pools = item.backendAddressPools.filter((pool) =>
     item.outboundRules.some((rule) => rule.backendAddressPool === pool.id),
   );
-  const subnets = present(pools.flatMap((pool) => pool.backendIPConfigurations).map(surroundings.subnetOf));
+  const subnets = present(pools.flatMap((pool) => pool.backendIPConfigurations).map(context.subnetOf));
   // A subnet's NAT gateway takes precedence over a balancer's outbound rules.
-  const overridden = new Set(surroundings.subnets.filter((subnet) => subnet.natGateway).map((subnet) => subnet.id));
+  const overridden = new Set(context.subnets.filter((subnet) => subnet.natGateway).map((subnet) => subnet.id));
   return {
-    ...toGateway(
-      item,
-      present(frontends.map((each) => each.publicIPAddress ?? each.publicIPPrefix)),
-      subnets,
-      surroundings,
-    ),
+    ...toGateway(item, present(frontends.map((each) => each.publicIPAddress ?? each.publicIPPrefix)), subnets, context),
     kind: "load-balancer",
     inUse: subnets.length > 0 ? subnets.some((subnet) => !overridden.has(subnet)) : undefined,
   };
@@ -133,18 +127,18 @@ export function readNatGateways(
     ...listings.read("subnets", subnetSchema),
   ];
   const interfaces = byId(topology.interfaces);
-  const homes = new Map(subnets.flatMap((subnet) => subnet.ipConfigurations.map((member) => [member, subnet.id])));
-  const occupied = new Set([...homes.values(), ...present(topology.interfaces.map(({ subnet }) => subnet))]);
-  const surroundings: Surroundings = {
+  const subnetIds = new Map(subnets.flatMap((subnet) => subnet.ipConfigurations.map((member) => [member, subnet.id])));
+  const occupied = new Set([...subnetIds.values(), ...present(topology.interfaces.map(({ subnet }) => subnet))]);
+  const context: GatewayContext = {
     scope,
     addresses: byId(addresses),
     subnets,
-    occupied: listings.has("networks") || listings.has("interfaces") ? occupied : undefined,
-    subnetOf: (member) => homes.get(member) ?? interfaces.get(parentOf(member))?.subnet,
+    occupied: listings.isComplete("networks") || listings.isComplete("interfaces") ? occupied : undefined,
+    subnetOf: (member) => subnetIds.get(member) ?? interfaces.get(parentOf(member))?.subnet,
   };
   const gateways = [
-    ...listings.build("natGateways", gatewaySchema, (item) => natGateway(item, surroundings)),
-    ...listings.build("balancers", balancerSchema, (item) => outboundRules(item, surroundings)),
+    ...listings.build("natGateways", gatewaySchema, (item) => toNatGateway(item, context)),
+    ...listings.build("balancers", balancerSchema, (item) => toOutboundGateway(item, context)),
   ];
   return uniqueBy(present(gateways), (gateway) => gateway.id);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Document, Path } from "../../input/document.ts";
+import type { Document, KeyPath } from "../../input/document.ts";
 import { type Named, NO_TAGS, type Resource, type Tags } from "../../model/resource.ts";
 import { isRecord } from "../../util/collections.ts";
 
@@ -32,25 +32,25 @@ export function arm<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.outp
 }
 
 /** Where a key that `arm` gathered is written in an object. */
-function stepsTo(key: PropertyKey, value: unknown, nested = false): Path {
+function findKeyPath(key: PropertyKey, value: unknown, nested = false): KeyPath {
   if (Array.isArray(value)) return [key];
   const spelling = (name: string): string | undefined =>
     Object.keys(isRecord(value) ? value : {}).find((own) => own.toLowerCase() === name.toLowerCase());
   const [own, properties] = [spelling(String(key)), spelling("properties")];
   if (own) return [own];
-  const inner = properties && !nested ? stepsTo(key, valueAt(value, [properties]), true) : [];
+  const inner = properties && !nested ? findKeyPath(key, valueAt(value, [properties]), true) : [];
   return properties && inner.length > 0 ? [properties, ...inner] : [];
 }
 
-function valueAt(value: unknown, path: Path): unknown {
+function valueAt(value: unknown, path: KeyPath): unknown {
   return path.reduce((outer, key) => (outer as Record<PropertyKey, unknown> | null | undefined)?.[key], value);
 }
 
-/** The same resource, which takes the paths of a schema made with `arm` and finds them as they are written. */
+/** Wraps a resource's document, so that the paths of an `arm` schema find the keys as they are written. */
 export function withArmPlaces(document: Document): Document {
-  const written = (path: Path): Path => {
+  const written = (path: KeyPath): KeyPath => {
     const steps: PropertyKey[] = [];
-    for (const key of path) steps.push(...stepsTo(key, valueAt(document.value, steps)));
+    for (const key of path) steps.push(...findKeyPath(key, valueAt(document.value, steps)));
     return steps;
   };
   return { value: document.value, placeOf: (path) => document.placeOf(written(path)) };
@@ -75,7 +75,7 @@ const tags: z.ZodType<Tags> = z
   .transform((record) => (record ? new Map(Object.entries(record)) : NO_TAGS));
 
 /** The fields that every top-level resource has. */
-export const heading = { id, name: text, location: text, tags };
+export const baseFields = { id, name: text, location: text, tags };
 
 export function lastSegment(resourceId: string): string {
   return resourceId.slice(resourceId.lastIndexOf("/") + 1);
@@ -91,7 +91,7 @@ export function named(resourceId: string): Named {
 }
 
 export function toResource(
-  item: z.output<z.ZodObject<typeof heading>>,
+  item: z.output<z.ZodObject<typeof baseFields>>,
   scope: string,
   networks: readonly Named[] = [],
 ): Omit<Resource, "kind"> {

@@ -4,7 +4,7 @@ import { NO_TAGS } from "../../model/resource.ts";
 import { cidr, IPV6 } from "../../packets/address.ts";
 import { TCP, UDP } from "../../packets/service.ts";
 import { byId, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
-import { arm, heading, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
+import { arm, baseFields, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
 import type { AzureInterface } from "./interfaces.ts";
 import type { PublicIps } from "./public-ips.ts";
 import type { AzureListings } from "./replies.ts";
@@ -48,7 +48,7 @@ const frontendSchema = arm({
 });
 
 const balancerSchema = arm({
-  ...heading,
+  ...baseFields,
   frontendIPConfigurations: list(frontendSchema),
   backendAddressPools: list(poolSchema),
   loadBalancingRules: list(ruleSchema),
@@ -56,7 +56,7 @@ const balancerSchema = arm({
   probes: list(arm({ id, port })),
 });
 
-type Written = z.output<typeof balancerSchema>;
+type ArmBalancer = z.output<typeof balancerSchema>;
 type Member = Pick<Target, "id" | "network">;
 
 function toFrontend(item: z.output<typeof frontendSchema>, publicIps: PublicIps): Frontend {
@@ -65,7 +65,7 @@ function toFrontend(item: z.output<typeof frontendSchema>, publicIps: PublicIps)
   return { address: item.privateIPAddress ? cidr(item.privateIPAddress) : undefined, tags: NO_TAGS };
 }
 
-function membersOf(pool: z.output<typeof poolSchema>): Member[] {
+function poolMembers(pool: z.output<typeof poolSchema>): Member[] {
   return [
     ...pool.backendIPConfigurations.map((member) => ({ id: member })),
     ...pool.loadBalancerBackendAddresses.flatMap((each): Member[] => {
@@ -80,9 +80,9 @@ function familyOf({ address }: Frontend): Family {
   return address?.overlaps(IPV6) ? "ipv6" : "ipv4";
 }
 
-function listenersOf(item: Written, publicIps: PublicIps, claimed: (of: string) => Member[]): Listener[] {
+function buildListeners(item: ArmBalancer, publicIps: PublicIps, nicMembers: (of: string) => Member[]): Listener[] {
   const frontends = new Map(item.frontendIPConfigurations.map((each) => [each.id, toFrontend(each, publicIps)]));
-  const pools = new Map(item.backendAddressPools.map((pool) => [pool.id, membersOf(pool)]));
+  const pools = new Map(item.backendAddressPools.map((pool) => [pool.id, poolMembers(pool)]));
   const probes = byId(item.probes);
   const toListeners = (rule: z.output<typeof ruleSchema>, inboundNat: boolean): Listener[] => {
     const frontend = frontends.get(rule.frontendIPConfiguration ?? "");
@@ -90,8 +90,8 @@ function listenersOf(item: Written, publicIps: PublicIps, claimed: (of: string) 
     if (!frontend) return [];
     const ownPools = unique(present([rule.backendAddressPool, ...rule.backendAddressPools]));
     const members = [
-      ...ownPools.flatMap((pool) => [...(pools.get(pool) ?? []), ...claimed(pool)]),
-      ...(rule.backendIPConfiguration ? [{ id: rule.backendIPConfiguration }] : claimed(rule.id ?? "")),
+      ...ownPools.flatMap((pool) => [...(pools.get(pool) ?? []), ...nicMembers(pool)]),
+      ...(rule.backendIPConfiguration ? [{ id: rule.backendIPConfiguration }] : nicMembers(rule.id ?? "")),
     ];
     const ports = { port: rule.backendPort || front, healthPort: probes.get(rule.probe ?? "")?.port };
     const targets = uniqueBy(members, (member) => member.id).map((member) => ({ ...member, ...ports }));
@@ -122,11 +122,11 @@ export function readBalancers(
     interfaces.flatMap((each) => each.memberships),
     ({ of }) => of,
   );
-  const claimed = (of: string): Member[] => (memberships.get(of) ?? []).map(({ member }) => ({ id: member }));
+  const nicMembers = (of: string): Member[] => (memberships.get(of) ?? []).map(({ member }) => ({ id: member }));
   const balancers = listings.build("balancers", balancerSchema, (item): Balancer => {
     const subnets = unique(present(item.frontendIPConfigurations.map(({ subnet }) => subnet)));
     const frontends = item.frontendIPConfigurations.map((each) => toFrontend(each, publicIps));
-    const listeners = listenersOf(item, publicIps, claimed);
+    const listeners = buildListeners(item, publicIps, nicMembers);
     return {
       ...toResource(item, scope, unique(subnets.map(parentOf)).map(named)),
       kind: "load-balancer",
@@ -144,7 +144,7 @@ export function readBalancers(
 }
 
 /** The name of a balancer that an interface says it is behind, and that was not read. */
-export function unreadBalancerOf({ memberships }: AzureInterface, read: ReadonlySet<string>): string | undefined {
+export function findUnreadBalancer({ memberships }: AzureInterface, read: ReadonlySet<string>): string | undefined {
   const unread = memberships.map(({ of }) => parentOf(of)).find((balancer) => !read.has(balancer));
   return unread && lastSegment(unread);
 }

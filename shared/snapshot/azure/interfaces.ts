@@ -3,12 +3,12 @@ import type { InterfaceAddress, NetworkInterface } from "../../model/network.ts"
 import { cidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { uniqueBy } from "../../util/collections.ts";
-import { arm, heading, id, lastSegment, link, list, parentOf, text } from "./arm.ts";
+import { arm, baseFields, id, lastSegment, link, list, parentOf, text } from "./arm.ts";
 import type { PublicIps } from "./public-ips.ts";
 import type { AzureListings } from "./replies.ts";
 
 const interfaceSchema = arm({
-  ...heading,
+  ...baseFields,
   networkSecurityGroup: link.optional(),
   virtualMachine: link.optional(),
   privateEndpoint: link.optional(),
@@ -28,7 +28,7 @@ const interfaceSchema = arm({
 });
 
 export interface AzureInterface extends NetworkInterface {
-  /** The backend pools and inbound NAT rules that each of its IP configurations says it belongs to. */
+  /** The backend pools and inbound NAT rules (`of`) that each IP configuration (`member`) lists. */
   readonly memberships: readonly { readonly member: string; readonly of: string }[];
 }
 

@@ -1,15 +1,15 @@
 import * as z from "zod";
-import type { Inventory, Listing } from "../../model/estate.ts";
+import type { Inventory, ListingKind } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { byId, uniqueBy } from "../../util/collections.ts";
 import { kubernetesApi } from "../kubernetes-api.ts";
 import { readNatGateways, readPublicAddresses } from "./addresses.ts";
-import { arm, heading, list, parentOf, toResource } from "./arm.ts";
+import { arm, baseFields, list, parentOf, toResource } from "./arm.ts";
 import type { AzureKind, AzureListings } from "./replies.ts";
 import { readSecurityGroups } from "./security-groups.ts";
 import { readTopology } from "./topology.ts";
 
-const NEEDS: [Listing, AzureKind][] = [
+const LISTING_SOURCES: [ListingKind, AzureKind][] = [
   ["firewalls", "securityGroups"],
   ["natGateways", "natGateways"],
   ["outboundRules", "balancers"],
@@ -22,7 +22,7 @@ const NEEDS: [Listing, AzureKind][] = [
 ];
 
 const clusterSchema = arm({
-  ...heading,
+  ...baseFields,
   apiServerAccessProfile: arm({
     authorizedIPRanges: list(z.string()),
     enablePrivateCluster: z.boolean().optional(),
@@ -40,12 +40,12 @@ export function readAzureInventory(listings: AzureListings, scope: string): Inve
   const publicAddresses = readPublicAddresses(listings, scope);
   const interfaces = byId(topology.interfaces);
   const networksOfInterface = (id: string): string[] => [interfaces.get(id)?.subnet ?? []].flat().map(parentOf);
-  const applicationGroups = listings.build("applicationGroups", arm(heading), (item) => ({
+  const applicationGroups = listings.build("applicationGroups", arm(baseFields), (item) => ({
     ...toResource(item, scope),
     kind: "application-security-group",
   }));
   return {
-    listed: new Set(NEEDS.filter(([, kind]) => listings.has(kind)).map(([listing]) => listing)),
+    listed: new Set(LISTING_SOURCES.filter(([, kind]) => listings.isComplete(kind)).map(([listing]) => listing)),
     firewalls: [...readSecurityGroups(listings, scope, networksOfInterface), ...readClusters(listings, scope)],
     applicationGroups: uniqueBy(applicationGroups, ({ id }) => id),
     prefixLists: [],

@@ -1,18 +1,18 @@
 // Virtual networks, their subnets and their routes.
 import * as z from "zod";
 import {
-  byPrecedence,
   type Network,
   prefixLength,
   type Route,
   type RouteKind,
   type RouteTable,
   type Subnet,
+  sortRoutes,
 } from "../../model/network.ts";
-import { prefixParty } from "../../model/nsg.ts";
+import { prefixPeer } from "../../model/nsg.ts";
 import { cidrs } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
-import { arm, heading, id, lastSegment, link, list, parentOf, text } from "./arm.ts";
+import { arm, baseFields, id, lastSegment, link, list, parentOf, text } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const space = arm({ addressPrefixes: list(z.string()) }).optional();
@@ -41,20 +41,20 @@ const peeringSchema = arm({
 });
 
 const networkSchema = arm({
-  ...heading,
+  ...baseFields,
   addressSpace: space,
   subnets: list(subnetSchema),
   virtualNetworkPeerings: list(peeringSchema),
 });
 
 const tableSchema = arm({
-  ...heading,
+  ...baseFields,
   routes: list(arm({ addressPrefix: z.string(), nextHopType: z.string(), nextHopIpAddress: text })),
 });
 
-type WrittenSubnet = z.output<typeof subnetSchema>;
-type WrittenNetwork = z.output<typeof networkSchema>;
-type Ranked = Route & { readonly length: number };
+type ArmSubnet = z.output<typeof subnetSchema>;
+type ArmNetwork = z.output<typeof networkSchema>;
+type RankedRoute = Route & { readonly length: number };
 
 const NEXT_HOPS = new Map<string, RouteKind>([
   ["internet", "internet"],
@@ -64,19 +64,19 @@ const NEXT_HOPS = new Map<string, RouteKind>([
   ["none", "blackhole"],
 ]);
 
-function route(destination: string, kind: RouteKind, target: string): Ranked {
-  return { destination, ranges: prefixParty(destination).endpoints, kind, target, length: prefixLength(destination) };
+function route(destination: string, kind: RouteKind, target: string): RankedRoute {
+  return { destination, ranges: prefixPeer(destination).endpoints, kind, target, length: prefixLength(destination) };
 }
 
 const DEFAULT_ROUTES = ["0.0.0.0/0", "::/0"].map((block) => route(block, "internet", "the Internet"));
 
-function systemRoutes(network: WrittenNetwork): Ranked[] {
+function systemRoutes(network: ArmNetwork): RankedRoute[] {
   const peerings = network.virtualNetworkPeerings.filter((each) =>
     /^connected$/i.test(each.peeringState ?? "connected"),
   );
   return [
     ...(network.addressSpace?.addressPrefixes ?? []).map((block) => route(block, "local", "local")),
-    ...peerings.flatMap((each): Ranked[] => {
+    ...peerings.flatMap((each): RankedRoute[] => {
       const target = lastSegment(each.remoteVirtualNetwork ?? each.name ?? "a peering");
       const blocks = (each.remoteAddressSpace ?? each.remoteVirtualNetworkAddressSpace)?.addressPrefixes;
       if (!blocks) return [{ destination: target, ranges: undefined, kind: "peering", target, length: 128 }];
@@ -86,7 +86,7 @@ function systemRoutes(network: WrittenNetwork): Ranked[] {
   ];
 }
 
-function hasGateway({ subnets, virtualNetworkPeerings }: WrittenNetwork): boolean {
+function hasGateway({ subnets, virtualNetworkPeerings }: ArmNetwork): boolean {
   return (
     virtualNetworkPeerings.some((each) => each.useRemoteGateways) ||
     subnets.some((subnet) => lastSegment(subnet.id) === "gatewaysubnet" && subnet.ipConfigurations.length > 0)
@@ -94,7 +94,7 @@ function hasGateway({ subnets, virtualNetworkPeerings }: WrittenNetwork): boolea
 }
 
 export interface AzureSubnet extends Subnet {
-  /** The IP configurations that it says it holds. */
+  /** The IP configurations that the subnet lists. */
   readonly members: readonly string[];
   /** The types of the services that are built into it, which have no interfaces to read. */
   readonly services: readonly string[];
@@ -110,11 +110,11 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
       ),
     })),
   );
-  const tableOf = (subnet: WrittenSubnet, system: readonly Ranked[]): RouteTable | undefined => {
+  const tableOf = (subnet: ArmSubnet, system: readonly RankedRoute[]): RouteTable | undefined => {
     const own = subnet.routeTable ? tables.get(subnet.routeTable) : { id: "", name: "system routes", routes: [] };
-    return own && { ...own, routes: byPrecedence([...own.routes, ...system]) };
+    return own && { ...own, routes: sortRoutes([...own.routes, ...system]) };
   };
-  const toSubnet = (subnet: WrittenSubnet, system: readonly Ranked[]): AzureSubnet => ({
+  const toSubnet = (subnet: ArmSubnet, system: readonly RankedRoute[]): AzureSubnet => ({
     id: subnet.id,
     name: subnet.name ?? lastSegment(subnet.id),
     network: parentOf(subnet.id),

@@ -1,7 +1,7 @@
-import { type Document, partOf } from "../../input/document.ts";
-import { UNKNOWN } from "../../model/resource.ts";
+import { type Document, subdocument } from "../../input/document.ts";
+import { UNKNOWN } from "../../model/cloud.ts";
 import { groupBy, isRecord } from "../../util/collections.ts";
-import type { Batch, Listings } from "../listings.ts";
+import type { Listings, ReplyBatch } from "../listings.ts";
 import { withArmPlaces } from "./arm.ts";
 
 const TYPES = {
@@ -27,7 +27,7 @@ const TYPES = {
 export type AzureKind = (typeof TYPES)[keyof typeof TYPES];
 export type AzureListings = Listings<AzureKind>;
 
-export interface AzureBatch extends Batch<AzureKind> {
+export interface AzureBatch extends ReplyBatch<AzureKind> {
   readonly scope: string;
 }
 
@@ -38,7 +38,7 @@ function textAt(value: unknown, key: string): string | undefined {
   return typeof found === "string" ? found.toLowerCase() : undefined;
 }
 
-/** The id says what a resource is even where `type` is left out, or is that of a plain interface for a scale set's. */
+/** The id gives the kind even where `type` is missing, or calls a scale set's interface a plain one. */
 function kindOf(value: unknown): AzureKind | undefined {
   const [namespace, ...path] = textAt(value, "id")?.split("/providers/")[1]?.split("/") ?? [];
   const type = namespace ? [namespace, ...path.filter((_, index) => index % 2 === 0)].join("/") : textAt(value, "type");
@@ -49,10 +49,10 @@ function scopeOf(value: unknown): string {
   return `azure:${/^\/subscriptions\/([^/]+)/.exec(textAt(value, "id") ?? "")?.[1] ?? textAt(value, "subscriptionid") ?? UNKNOWN}`;
 }
 
-function batchesOf(items: readonly Document[], extent: AzureBatch["extent"]): AzureBatch[] {
+function toBatches(items: readonly Document[], extent: AzureBatch["extent"]): AzureBatch[] {
   const known = items.map((item) => kindOf(item.value)).find(Boolean);
   if (!known) return [];
-  // An item that says nothing of itself is taken for its neighbours' kind, so that it is refused and not skipped.
+  // An item with no id is given the kind of the others, so that it fails validation and is not skipped.
   const kindOfItem = ({ value }: Document): AzureKind | undefined => (textAt(value, "id") ? kindOf(value) : known);
   return [...groupBy(items, (item) => scopeOf(item.value))].flatMap(([scope, inScope]) =>
     [...groupBy(inScope, kindOfItem)].flatMap(([kind, own]) =>
@@ -65,8 +65,8 @@ function batchesOf(items: readonly Document[], extent: AzureBatch["extent"]): Az
 export function azureBatches(document: Document): AzureBatch[] {
   const { value } = document;
   if (Array.isArray(value))
-    return batchesOf(
-      value.map((item, index) => partOf(document, [index], item)),
+    return toBatches(
+      value.map((item, index) => subdocument(document, [index], item)),
       "whole",
     );
   if (!isRecord(value)) return [];
@@ -74,14 +74,14 @@ export function azureBatches(document: Document): AzureBatch[] {
     const extent = value.nextLink ? "page" : "whole";
     const kind = kindOf(value);
     if (value.value.length === 0) return kind ? [{ scope: scopeOf(value), kind, items: [], extent }] : [];
-    return batchesOf(
-      value.value.map((item, index) => partOf(document, ["value", index], item)),
+    return toBatches(
+      value.value.map((item, index) => subdocument(document, ["value", index], item)),
       extent,
     );
   }
-  if (textAt(value, "id")) return batchesOf([document], "some");
+  if (textAt(value, "id")) return toBatches([document], "some");
   // `az ... create` wraps the resource in a key such as `NewNSG`.
   return Object.entries(value).flatMap(([key, inner]) =>
-    textAt(inner, "id") ? batchesOf([partOf(document, [key], inner)], "some") : [],
+    textAt(inner, "id") ? toBatches([subdocument(document, [key], inner)], "some") : [],
   );
 }

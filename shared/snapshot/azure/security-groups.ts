@@ -1,20 +1,20 @@
 import * as z from "zod";
-import { type Firewall, policiesOf } from "../../model/firewall.ts";
-import { asNsgRule, NSG_DEFAULT_RULES, prefixParty } from "../../model/nsg.ts";
+import { buildPolicies, type Firewall } from "../../model/firewall.ts";
+import { NSG_DEFAULT_RULES, normaliseNsgRule, prefixPeer } from "../../model/nsg.ts";
 import { type Named, NO_TAGS } from "../../model/resource.ts";
-import type { Party, Rule } from "../../model/rule.ts";
-import { membersOf } from "../../packets/peers.ts";
+import type { Rule, RulePeer } from "../../model/rule.ts";
+import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, unique, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
-import { arm, heading, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
+import { arm, baseFields, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const texts = list(z.union([z.string(), z.number().transform(String)]));
 
-function word<const Words extends readonly string[]>(words: Words): z.ZodType<Words[number]> {
+function anyCaseEnum<const Words extends readonly string[]>(words: Words): z.ZodType<Words[number]> {
   return z.string().toLowerCase().pipe(z.enum(words));
 }
 
@@ -22,8 +22,8 @@ const ruleFields = {
   name: text,
   description: text,
   priority: z.union([z.number(), z.string().regex(/^\d+$/, "expected a number").transform(Number)]),
-  access: word(["allow", "deny"]),
-  direction: word(["inbound", "outbound"]),
+  access: anyCaseEnum(["allow", "deny"]),
+  direction: anyCaseEnum(["inbound", "outbound"]),
   protocol: z.string(),
   sourceAddressPrefix: texts,
   sourceAddressPrefixes: texts,
@@ -39,7 +39,7 @@ const ruleFields = {
 
 const ruleSchema = arm(ruleFields);
 const groupSchema = arm({
-  ...heading,
+  ...baseFields,
   securityRules: list(ruleSchema),
   subnets: list(link),
   networkInterfaces: list(link),
@@ -48,14 +48,14 @@ const groupSchema = arm({
 type ArmRule = z.output<typeof ruleSchema>;
 type Group = z.output<typeof groupSchema>;
 
-function portsOf(...written: string[]): Ranges {
+function parsePortLists(...written: string[]): Ranges {
   const ranges = written.filter(Boolean).map(parsePorts);
   return ranges.length > 0 ? Ranges.union(ranges) : ALL_PORTS;
 }
 
-function toRule(rule: ArmRule, prefix: (text: string) => Party): Rule {
+function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
   // Each side has three forms, and the unused ones may be missing, null or empty.
-  const side = (end: "source" | "destination"): Party[] => [
+  const side = (end: "source" | "destination"): RulePeer[] => [
     ...[...rule[`${end}AddressPrefix`], ...rule[`${end}AddressPrefixes`]]
       .flatMap((each) => each.split(","))
       .filter(Boolean)
@@ -69,8 +69,8 @@ function toRule(rule: ArmRule, prefix: (text: string) => Party): Rule {
   const inbound = rule.direction === "inbound";
   const [remote, local] = inbound ? [side("source"), side("destination")] : [side("destination"), side("source")];
   if (remote.length === 0) throw new InputError(`rule "${rule.name}" has no ${inbound ? "source" : "destination"}`);
-  const sourcePorts = portsOf(...rule.sourcePortRange, ...rule.sourcePortRanges);
-  return asNsgRule({
+  const sourcePorts = parsePortLists(...rule.sourcePortRange, ...rule.sourcePortRanges);
+  return normaliseNsgRule({
     direction: inbound ? "ingress" : "egress",
     action: rule.access,
     name: rule.name,
@@ -78,7 +78,7 @@ function toRule(rule: ArmRule, prefix: (text: string) => Party): Rule {
     description: rule.description,
     services: servicesOn(
       parseProtocol(rule.protocol),
-      portsOf(...rule.destinationPortRange, ...rule.destinationPortRanges),
+      parsePortLists(...rule.destinationPortRange, ...rule.destinationPortRanges),
       sourcePorts,
     ),
     sourcePorts: sourcePorts.equals(ALL_PORTS) ? undefined : sourcePorts,
@@ -92,7 +92,7 @@ export function readSecurityGroups(
   scope: string,
   networksOfInterface: (id: string) => string[],
 ): Firewall[] {
-  const prefix = memoise(prefixParty);
+  const prefix = memoise(prefixPeer);
   // `az network nsg rule ...` prints rules apart from their group.
   const separate = groupBy(
     listings.build("securityRules", arm({ ...ruleFields, id }), (rule) => ({
@@ -114,7 +114,7 @@ export function readSecurityGroups(
     return {
       ...toResource(group, scope, networks),
       kind: "network-security-group",
-      ...policiesOf([...uniqueBy(rules, (rule) => rule.name?.toLowerCase() ?? rule), ...NSG_DEFAULT_RULES]),
+      ...buildPolicies([...uniqueBy(rules, (rule) => rule.name?.toLowerCase() ?? rule), ...NSG_DEFAULT_RULES]),
     };
   };
 

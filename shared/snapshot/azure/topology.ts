@@ -1,11 +1,11 @@
 import type { Balancer, Target } from "../../model/balancer.ts";
-import type { NetworkInterface, Stranger, Subnet, Topology } from "../../model/network.ts";
+import type { NetworkInterface, Subnet, Topology, UnmodelledResource } from "../../model/network.ts";
 import { tryCidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
 import { arm, id, lastSegment, link, list, named, parentOf } from "./arm.ts";
-import { readBalancers, unreadBalancerOf } from "./balancers.ts";
+import { findUnreadBalancer, readBalancers } from "./balancers.ts";
 import { readInterfaces } from "./interfaces.ts";
 import { type AzureSubnet, readNetworks } from "./networks.ts";
 import { readPublicIps } from "./public-ips.ts";
@@ -13,33 +13,33 @@ import type { AzureListings } from "./replies.ts";
 
 const attachmentsSchema = arm({ id, subnets: list(link), networkInterfaces: list(link) });
 
-function unread(owner: string): string {
+function unreadReason(owner: string): string {
   if (owner.includes("/networkinterfaces/")) return `interface ${lastSegment(owner)} was not read`;
   return `${owner.split("/").slice(-2).join("/")} is not modelled`;
 }
 
-function strangersIn(subnet: AzureSubnet, interfaces: ReadonlyMap<string, unknown>): Stranger[] {
+function findUnmodelled(subnet: AzureSubnet, interfaces: ReadonlyMap<string, unknown>): UnmodelledResource[] {
   // An internal balancer's frontend is only an address: nothing is delivered to it.
   const owner = subnet.members.map(parentOf).find((each) => !interfaces.has(each) && !each.includes("/loadbalancers/"));
   const reasons = [
-    ...(owner ? [unread(owner)] : []),
+    ...(owner ? [unreadReason(owner)] : []),
     ...subnet.services.map((service) => `subnet ${subnet.name} holds ${service}, which is not modelled`),
   ];
   return reasons.map((reason) => ({ subnet: subnet.id, reason }));
 }
 
-function publicTargetsOf(balancers: readonly Balancer[]): Target[] {
+function listPublicTargets(balancers: readonly Balancer[]): Target[] {
   return balancers
     .flatMap(({ listeners = [] }) => listeners.filter(({ frontend }) => frontend?.public))
     .flatMap(({ forwards }) => forwards.flatMap(({ group }) => group.targets ?? []));
 }
 
 /** The subnets in which a pool names an address that no interface is known to hold. */
-function unheldAddresses(
+function findUnreadTargets(
   targets: readonly Target[],
   subnets: readonly Subnet[],
   interfaces: readonly NetworkInterface[],
-): Stranger[] {
+): UnmodelledResource[] {
   const held = lazy(
     () =>
       new Set(
@@ -60,17 +60,17 @@ function unheldAddresses(
 export function readTopology(listings: AzureListings, scope: string): Topology {
   const publicIps = readPublicIps(listings);
   const { networks, subnets: described } = readNetworks(listings);
-  const written = readInterfaces(listings, publicIps);
-  const balancers = readBalancers(listings, scope, publicIps, written);
+  const nics = readInterfaces(listings, publicIps);
+  const balancers = readBalancers(listings, scope, publicIps, nics);
   const balancerIds = new Set(balancers.map((each) => each.id));
-  const interfaces = written.map((each) => {
-    const balancer = unreadBalancerOf(each, balancerIds);
+  const interfaces = nics.map((each) => {
+    const balancer = findUnreadBalancer(each, balancerIds);
     return balancer ? { ...each, frontEnd: `load balancer ${balancer}` } : each;
   });
   const known = byId(interfaces);
   const subnets: Map<string, Subnet> = byId(described);
-  const strangers = described.flatMap((subnet) => strangersIn(subnet, known));
-  const imply = (subnet: string, firewalls: string[] | undefined): void => {
+  const unmodelled = described.flatMap((subnet) => findUnmodelled(subnet, known));
+  const addImplied = (subnet: string, firewalls: string[] | undefined): void => {
     subnets.set(subnet, {
       ...named(subnet),
       network: parentOf(subnet),
@@ -82,18 +82,19 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
   // An NSG lists what it is attached to, which shows what is missing from the other replies.
   for (const group of listings.read("securityGroups", attachmentsSchema)) {
     const missing = group.networkInterfaces.find((each) => !known.has(each));
-    if (missing) strangers.push({ firewall: group.id, reason: unread(missing) });
+    if (missing) unmodelled.push({ firewall: group.id, reason: unreadReason(missing) });
     for (const subnet of group.subnets.filter((each) => !subnets.has(each))) {
-      imply(subnet, [group.id]);
-      strangers.push({ subnet, reason: `subnet ${lastSegment(subnet)} was not read` });
+      addImplied(subnet, [group.id]);
+      unmodelled.push({ subnet, reason: `subnet ${lastSegment(subnet)} was not read` });
     }
   }
-  const targets = publicTargetsOf(balancers);
+  const targets = listPublicTargets(balancers);
   // A pool's member that no subnet lists could be in any of them.
   const placed = new Set(described.flatMap(({ members }) => members));
-  const lost = targets.find(({ id }) => id.includes("/") && !known.has(parentOf(id)) && !placed.has(id));
-  if (lost) strangers.push(...described.map((subnet) => ({ subnet: subnet.id, reason: unread(parentOf(lost.id)) })));
-  strangers.push(...unheldAddresses(targets, described, interfaces));
-  for (const { subnet } of interfaces) if (subnet && !subnets.has(subnet)) imply(subnet, undefined);
-  return { networks, subnets, interfaces, balancers, strangers };
+  const unplaced = targets.find(({ id }) => id.includes("/") && !known.has(parentOf(id)) && !placed.has(id));
+  if (unplaced)
+    unmodelled.push(...described.map((subnet) => ({ subnet: subnet.id, reason: unreadReason(parentOf(unplaced.id)) })));
+  unmodelled.push(...findUnreadTargets(targets, described, interfaces));
+  for (const { subnet } of interfaces) if (subnet && !subnets.has(subnet)) addImplied(subnet, undefined);
+  return { networks, subnets, interfaces, balancers, unmodelled };
 }

@@ -13,7 +13,7 @@ async function serve(bodies: object[] = awsBodies(), paging = {}) {
 }
 
 const read = (patience = {}, region = "us-east-1") =>
-  collectRegion(ACCOUNT, region, { patience: { ...IMPATIENT, ...patience } });
+  collectRegion(ACCOUNT, region, { retry: { ...IMPATIENT, ...patience } });
 const bodiesOf = (snapshot) => snapshot.replies.map(({ body }) => body);
 const filesOf = (snapshot) => snapshot.replies.map(({ file }) => file);
 

@@ -23,7 +23,7 @@ const estate = {
 };
 const aws = await startAwsServer(estate);
 
-const OPTIONS = { patience: IMPATIENT };
+const OPTIONS = { retry: IMPATIENT };
 const org = (units = [], excludedUnits = []) => ({ organization: { units, excludedUnits } });
 const select = (settings, ...excluded) => ({
   aws: { regions: [], role: "audit/reader", externalId: "ours", ...settings },

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { changesIn } from "../../../adapters/azure/events.ts";
+import { readEventGridChanges } from "../../../adapters/azure/events.ts";
 import { AZURE_SCOPE, armId } from "../../support/azure.ts";
 import { anEvent, UPN } from "../../support/event-grid.ts";
 
@@ -23,7 +23,7 @@ it.each([
   ["an id in capitals", { ...event, subject: RULE.toUpperCase() }],
   ["a deletion", { ...event, eventType: "Microsoft.Resources.ResourceDeleteSuccess" }],
 ])("reads %s", (_, delivery) => {
-  expect(changesIn(delivery)).toEqual([CHANGE]);
+  expect(readEventGridChanges(delivery)).toEqual([CHANGE]);
 });
 
 it.each([
@@ -35,7 +35,7 @@ it.each([
   ["{", "an unknown caller"],
   [null, "an unknown caller"],
 ])("names the actor of the claims %j", (claims, actor) => {
-  expect(changesIn(anEvent(RULE, { claims }))).toMatchObject([{ actor }]);
+  expect(readEventGridChanges(anEvent(RULE, { claims }))).toMatchObject([{ actor }]);
 });
 
 it.each([
@@ -43,9 +43,9 @@ it.each([
   { eventType: "Microsoft.Resources.ResourceDeleteCancel" },
   { subject: "/providers/Microsoft.Management/managementGroups/all" },
 ])("sees no change in %j", (fields) => {
-  expect(changesIn({ ...event, ...fields })).toEqual([]);
+  expect(readEventGridChanges({ ...event, ...fields })).toEqual([]);
 });
 
 it.each([null, "text", {}, { ...event, eventTime: "yesterday" }])("refuses %j", (delivery) => {
-  expect(() => changesIn(delivery)).toThrow("no event about a resource");
+  expect(() => readEventGridChanges(delivery)).toThrow("no event about a resource");
 });

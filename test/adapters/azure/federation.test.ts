@@ -22,7 +22,7 @@ async function scanFromAws() {
     },
   };
   const azureCredential = federatedCredential(IDENTITY, { httpClient });
-  const options = { ...arm.collectOptions, azureCredential, patience: IMPATIENT };
+  const options = { ...arm.collectOptions, azureCredential, retry: IMPATIENT };
   return { asked, snapshots: await collect({ azure: { subscriptions: [] }, excludes: () => false }, options) };
 }
 

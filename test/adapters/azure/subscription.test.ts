@@ -17,7 +17,7 @@ async function serve(bodies: object[] = azureBodies(), options = {}) {
     ...server,
     count: (call: string) => server.calls.filter((made) => made.call === call).length,
     read: (patience = {}) =>
-      collectSubscription(SUBSCRIPTION, { ...server.collectOptions, patience: { ...IMPATIENT, ...patience } }),
+      collectSubscription(SUBSCRIPTION, { ...server.collectOptions, retry: { ...IMPATIENT, ...patience } }),
   };
 }
 

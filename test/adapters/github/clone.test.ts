@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { repositoryAround } from "../../../adapters/github/clone.ts";
+import { findRepositoryName } from "../../../adapters/github/clone.ts";
 import { scratchFolder } from "../../support/command.ts";
 
 const config = (url: string) => `[core]\n\tbare = false\n[remote "origin"]\n\turl = ${url}\n`;
@@ -14,7 +14,7 @@ it.each([
   { url: "https://git.example/acme/infra", env: ENTERPRISE, name: "acme/infra" },
   { url: "mirrors/acme/infra", env: ENTERPRISE, name: undefined },
 ])("takes the remote $url for $name", async ({ url, env = {}, name }) => {
-  expect(await repositoryAround(scratchFolder({ ".git/config": config(url) }), env)).toBe(name);
+  expect(await findRepositoryName(scratchFolder({ ".git/config": config(url) }), env)).toBe(name);
 });
 
 it("finds the remote of a worktree", async () => {
@@ -23,5 +23,5 @@ it("finds the remote of a worktree", async () => {
     "main/.git/worktrees/side/commondir": "../..\n",
     "side/.git": "gitdir: ../main/.git/worktrees/side\n",
   });
-  expect(await repositoryAround(`${folder}/side/infra`, {})).toBe("acme/infra");
+  expect(await findRepositoryName(`${folder}/side/infra`, {})).toBe("acme/infra");
 });

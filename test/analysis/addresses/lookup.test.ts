@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { inquire, unowned } from "../../../shared/analysis/addresses/inquiry.ts";
-import { observe } from "../../../shared/analysis/addresses/observe.ts";
+import { findUnowned, lookUpAddresses } from "../../../shared/analysis/addresses/lookup.ts";
+import { updateLedger } from "../../../shared/analysis/addresses/update.ts";
 import { readScopes, scanContext } from "../../../shared/scan.ts";
 import { aGroup, allow, awsSnapshot, egress, groups } from "../../support/aws.ts";
 import { anNsg, aResource, armList, azureSnapshot, nsgs } from "../../support/azure.ts";
@@ -9,7 +9,7 @@ import { baselineOf, NOW } from "../../support/scan.ts";
 async function contextOf(...snapshots) {
   const baseline = await baselineOf();
   const scopes = readScopes(snapshots, baseline);
-  return scanContext(scopes, baseline, observe({}, scopes, NOW.toISOString()), NOW);
+  return scanContext(scopes, baseline, updateLedger({}, scopes, NOW.toISOString()), NOW);
 }
 
 it("calls a host unowned only if nothing of the estate has it, not even for the while", async () => {
@@ -34,8 +34,8 @@ it("calls a host unowned only if nothing of the estate has it, not even for the 
     azureSnapshot([armList("publicIPAddresses", dynamic)]),
   );
 
-  expect(unowned(context).map(({ address }) => address)).toEqual(["192.0.2.4"]);
-  expect(inquire(context, "192.0.2.2")).toMatchObject([{ status: "held", holders: [{ id: "eni-1" }] }]);
+  expect(findUnowned(context).map(({ address }) => address)).toEqual(["192.0.2.4"]);
+  expect(lookUpAddresses(context, "192.0.2.2")).toMatchObject([{ status: "held", holders: [{ id: "eni-1" }] }]);
 });
 
 it("names the rules that let an address in, and not those that a deny overrules", async () => {
@@ -49,7 +49,7 @@ it("names the rules that let an address in, and not those that a deny overrules"
     ]),
   );
 
-  expect(inquire(context, "192.0.2.1")[0]?.trustedBy).toMatchObject([
+  expect(lookUpAddresses(context, "192.0.2.1")[0]?.trustedBy).toMatchObject([
     { resource: { name: "exact" }, exact: true },
     { resource: { name: "wider" }, exact: false },
   ]);

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { observe } from "../../../shared/analysis/addresses/observe.ts";
+import { updateLedger } from "../../../shared/analysis/addresses/update.ts";
 import { readScope } from "../../../shared/snapshot/read.ts";
 import { StateError } from "../../../shared/util/versioned-document.ts";
 import { AWS_SCOPE, aGateway, awsSnapshot, egress } from "../../support/aws.ts";
@@ -8,7 +8,7 @@ import { memoryStore } from "../../support/memory.ts";
 import { scanOf } from "../../support/scan.ts";
 
 const day = (number) => new Date(Date.UTC(2030, 0, number)).toISOString();
-const seeing = (ledger, snapshot, number) => observe(ledger, [readScope(snapshot)], day(number));
+const seeing = (ledger, snapshot, number) => updateLedger(ledger, [readScope(snapshot)], day(number));
 const withGateway = (address, overrides = {}) => awsSnapshot(egress([aGateway("prod", [address], overrides)]));
 const lines = (ledger) =>
   Object.values(ledger).flatMap(({ tenures }) =>

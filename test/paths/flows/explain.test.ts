@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { explain } from "../../../shared/paths/explain/explain.ts";
-import { parseService } from "../../../shared/paths/explain/question.ts";
+import { parseService } from "../../../shared/paths/explain/query.ts";
 import { readScopes } from "../../../shared/scan.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../../support/aws.ts";
 import { anNsg, aResource, aRule, armId, armList, azureSnapshot, nsgs } from "../../support/azure.ts";

@@ -1,6 +1,6 @@
 // A false alarm is as much a fault as a miss.
 import { expect, it } from "vitest";
-import { observe } from "../../../shared/analysis/addresses/observe.ts";
+import { updateLedger } from "../../../shared/analysis/addresses/update.ts";
 import { atLeast } from "../../../shared/model/severity.ts";
 import { initialBaseline } from "../../../shared/report/baseline-init.ts";
 import { readScopes, scanContext } from "../../../shared/scan.ts";
@@ -19,7 +19,7 @@ const estateAt = (hour: number) => [...snapshotsOf(accountsAt(hour)), ...subscri
 async function pinned(snapshots = estateAt(0)) {
   const none = await baselineOf();
   const scopes = readScopes(snapshots, none);
-  return initialBaseline(scanContext(scopes, none, observe({}, scopes, NOW.toISOString()), NOW));
+  return initialBaseline(scanContext(scopes, none, updateLedger({}, scopes, NOW.toISOString()), NOW));
 }
 
 function alarmsIn({ findings }) {

@@ -4,7 +4,7 @@ import { text, unknown, type Value } from "./values.ts";
 
 const MAX_COUNT = 256;
 
-/** `Fn::Cidr`: the first `count` subnets of a block that have so many host bits. */
+/** `Fn::Cidr`: the first `count` subnets of `block`, each with `hostBits` host bits. */
 export function cidrBlocks([block = "", count = "", hostBits = ""]: readonly string[], node: Node): Value {
   const [, host = "", length = ""] = /^([^/]+)\/(\d{1,3})$/.exec(block.trim()) ?? [];
   const address = parseAddress(host);

@@ -8,7 +8,7 @@ import { property } from "./evaluate.ts";
 import { child, field, type Node, placeOf, plainText } from "./node.ts";
 import { Stack, type StackResource } from "./stack.ts";
 import type { Environment, Template } from "./templates.ts";
-import { globOf } from "./values.ts";
+import { toGlob } from "./values.ts";
 
 const MAX_DEPTH = 200;
 const MAX_NESTING = 16;
@@ -19,19 +19,19 @@ export function createsStack({ type }: StackResource): boolean {
   return type === "AWS::CloudFormation::Stack" || type === "AWS::Serverless::Application";
 }
 
-function stringsIn(value: unknown): string[] {
+function collectStrings(value: unknown): string[] {
   if (typeof value === "string") return [value];
-  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(stringsIn) : [];
+  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(collectStrings) : [];
 }
 
-export class Deployment {
+export class StackDeployment {
   readonly variables: ReadonlyMap<string, string>;
-  /** The scope that it is evaluated for, where a template does not name its own. */
+  /** The account and region to evaluate for, where a template does not name its own. */
   readonly scope: Environment;
   readonly stacks: Stack[] = [];
-  /** Set once an account or a region that is not known has been asked for. */
+  /** Set once evaluation has needed an unknown account or region. */
   dependsOnScope = false;
-  readonly #namesakes: ReadonlyMap<string, readonly Template[]>;
+  readonly #byFileName: ReadonlyMap<string, readonly Template[]>;
   readonly #steps = new Map<Template, number>();
   #depth = 0;
 
@@ -40,13 +40,13 @@ export class Deployment {
     const exports = new Map<string, Node[]>();
     for (const output of this.stacks.flatMap((stack) => [...stack.section("Outputs").values()])) {
       const exported = field(output, "Export");
-      if (exported && exists(output) !== false) append(exports, globOf(property(exported, "Name")), output);
+      if (exported && exists(output) !== false) append(exports, toGlob(property(exported, "Name")), output);
     }
     return exports;
   });
 
   /** The resources of all the stacks, by logical id. */
-  readonly usersOf: () => ReadonlyMap<string, readonly StackResource[]> = lazy(() =>
+  readonly resourcesById: () => ReadonlyMap<string, readonly StackResource[]> = lazy(() =>
     groupBy(
       this.stacks.flatMap((stack) => [...stack.resources().values()]),
       ({ id }) => id,
@@ -56,15 +56,15 @@ export class Deployment {
   constructor(templates: readonly Template[], variables: Readonly<Record<string, string>>, scope: Environment = {}) {
     this.variables = new Map(Object.entries(variables));
     this.scope = scope;
-    this.#namesakes = groupBy(templates, ({ file }) => posix.basename(file));
+    this.#byFileName = groupBy(templates, ({ file }) => posix.basename(file));
     const all = templates.map((template) => new Stack(template, this));
-    const inner = new Set(all.flatMap((stack) => this.#nestedIn(stack).map(({ template }) => template)));
+    const inner = new Set(all.flatMap((stack) => this.#findNested(stack).map(({ template }) => template)));
     const roots = all.filter(({ template }) => !inner.has(template));
-    // With no root, they all nest in each other, which following them will show.
+    // With no root, the templates nest in a cycle, which `#add` reports.
     for (const stack of roots.length > 0 ? roots : all) this.#add(stack, 0);
   }
 
-  /** Runs one step of evaluation, and ends what is circular or explodes. */
+  /** Runs one step of evaluation, within limits that stop cycles and runaway expansion. */
   step<T>(node: Node, run: () => T): T {
     const steps = (this.#steps.get(node.stack.template) ?? 0) + 1;
     this.#steps.set(node.stack.template, steps);
@@ -83,7 +83,7 @@ export class Deployment {
 
   #add(stack: Stack, depth: number): void {
     this.stacks.push(stack);
-    for (const { resource, template } of this.#nestedIn(stack)) {
+    for (const { resource, template } of this.#findNested(stack)) {
       if (depth >= MAX_NESTING || this.stacks.length > MAX_STACKS) {
         const limits = `${MAX_NESTING} levels and ${MAX_STACKS} stacks`;
         throw new InputError(`stacks nest in themselves, or past the limit of ${limits}`, placeOf(resource.node));
@@ -96,20 +96,20 @@ export class Deployment {
     }
   }
 
-  #nestedIn(stack: Stack): { resource: StackResource; template: Template }[] {
+  #findNested(stack: Stack): { resource: StackResource; template: Template }[] {
     return [...stack.resources().values()].filter(createsStack).flatMap((resource) => {
-      const template = this.#templateOf(resource);
+      const template = this.#findTemplate(resource);
       return template ? [{ resource, template }] : [];
     });
   }
 
-  /** By its path beside the parent or, for a URL, by a file name that only one other template has. */
-  #templateOf({ node, properties }: StackResource): Template | undefined {
+  /** Finds a nested stack's template by relative path or, for a URL, by a file name that only one other has. */
+  #findTemplate({ node, properties }: StackResource): Template | undefined {
     const own = node.stack.template;
     const asset = plainText(child(field(node, "Metadata"), "aws:asset:path"));
     const location = field(properties, "TemplateURL") ?? field(properties, "Location");
-    for (const path of asset ? [asset] : stringsIn(location?.value)) {
-      const candidates = this.#namesakes.get(posix.basename(path).replace(/^.*\}/, "")) ?? [];
+    for (const path of asset ? [asset] : collectStrings(location?.value)) {
+      const candidates = this.#byFileName.get(posix.basename(path).replace(/^.*\}/, "")) ?? [];
       const others = candidates.filter((each) => each !== own);
       const beside = candidates.find(({ file }) => file === posix.join(posix.dirname(own.file), path));
       if (beside || others.length === 1) return beside ?? others[0];

@@ -1,6 +1,6 @@
 // A piece of a template as it is written, with all that is needed to evaluate it and to point at it.
 
-import type { Path } from "../../../input/document.ts";
+import type { KeyPath } from "../../../input/document.ts";
 import { isRecord } from "../../../util/collections.ts";
 import type { Span } from "../../../util/errors.ts";
 import { InputError, type Place } from "../../../util/errors.ts";
@@ -8,40 +8,40 @@ import type { Stack } from "./stack.ts";
 
 export interface Node {
   readonly value: unknown;
-  readonly path: Path;
+  readonly path: KeyPath;
   readonly stack: Stack;
-  /** The identifiers of the `Fn::ForEach` loops around it. */
+  /** The loop variables of the enclosing `Fn::ForEach` loops. */
   readonly bindings: ReadonlyMap<string, string>;
 }
 
-/** Made for every field of every rule, where a spread would cost several times as much. */
-function inside({ path, stack, bindings }: Node, key: string | number, value: unknown): Node {
+/** Avoids a spread, which would cost several times as much: this runs for every field of every rule. */
+function childNode({ path, stack, bindings }: Node, key: string | number, value: unknown): Node {
   return { value, path: path.concat(key), stack, bindings };
 }
 
 export function entriesOf(node: Node | undefined): [string, Node][] {
   if (!node || !isRecord(node.value)) return [];
-  return Object.entries(node.value).map(([key, value]) => [key, inside(node, key, value)]);
+  return Object.entries(node.value).map(([key, value]) => [key, childNode(node, key, value)]);
 }
 
 export function itemsOf(node: Node): Node[] {
   if (!Array.isArray(node.value)) return [node];
-  return node.value.map((value: unknown, index) => inside(node, index, value));
+  return node.value.map((value: unknown, index) => childNode(node, index, value));
 }
 
-/** The value under exactly this key. One that is left blank is as good as none. */
+/** The value under exactly this key. A blank value counts as absent. */
 export function child(node: Node | undefined, key: string): Node | undefined {
   if (!node || !isRecord(node.value) || !Object.hasOwn(node.value, key)) return undefined;
   const value = node.value[key];
-  return value === null ? undefined : inside(node, key, value);
+  return value === null ? undefined : childNode(node, key, value);
 }
 
 /** The value under one of CloudFormation's own keys, in any letter case. */
 export function field(node: Node | undefined, name: string): Node | undefined {
   if (!node || !isRecord(node.value)) return undefined;
   if (Object.hasOwn(node.value, name)) return child(node, name);
-  const isIt = (key: string): boolean => key.length === name.length && key.toLowerCase() === name.toLowerCase();
-  return child(node, Object.keys(node.value).find(isIt) ?? name);
+  const isSameKey = (key: string): boolean => key.length === name.length && key.toLowerCase() === name.toLowerCase();
+  return child(node, Object.keys(node.value).find(isSameKey) ?? name);
 }
 
 export function plainText(node: Node | undefined): string | undefined {
@@ -58,14 +58,14 @@ export interface Call {
 }
 
 /** The intrinsic function that a node calls, in its long form or its short one. */
-export function callIn(node: Node): Call | undefined {
+export function parseCall(node: Node): Call | undefined {
   const keys = isRecord(node.value) ? Object.keys(node.value) : [];
   const name = keys.length === 1 ? /^(?:Fn::|!|(?=Ref$|Condition$))(.+)$/.exec(keys[0] ?? "")?.[1] : undefined;
   const argument = name ? entriesOf(node)[0]?.[1] : undefined;
   return name && argument ? { name, argument } : undefined;
 }
 
-/** A function's arguments, of which it needs at least so many. */
+/** A function's arguments. Throws if there are fewer than `count`. */
 export function argumentsOf({ name, argument }: Call, count: 1): [Node, ...Node[]];
 export function argumentsOf({ name, argument }: Call, count: 2): [Node, Node, ...Node[]];
 export function argumentsOf({ name, argument }: Call, count: 3): [Node, Node, Node, ...Node[]];

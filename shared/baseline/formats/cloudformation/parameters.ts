@@ -36,6 +36,6 @@ const parameterFile = z.union([
 ]);
 
 /** Undefined for a document of any other kind. */
-export function parameterValues(document: Document): Record<string, string> | undefined {
+export function readParameterValues(document: Document): Record<string, string> | undefined {
   return parameterFile.safeParse(document.value).data;
 }

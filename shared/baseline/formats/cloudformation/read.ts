@@ -1,39 +1,40 @@
-import { parseScope, UNKNOWN } from "../../../model/resource.ts";
+import { parseScope, UNKNOWN } from "../../../model/cloud.ts";
 import { memoise } from "../../../util/cache.ts";
 import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
-import type { Format, Source } from "../../model/format.ts";
-import { Deployment } from "./deployment.ts";
-import { gapsIn } from "./gaps.ts";
-import { firewallsOf } from "./groups.ts";
-import { type Environment, isCdkManifest, isTemplate, type Template, templatesIn } from "./templates.ts";
+import type { BaselineFormat, BaselineSource } from "../../model/format.ts";
+import { StackDeployment } from "./deployment.ts";
+import { readStackGroups } from "./groups.ts";
+import { type Environment, findTemplates, isCdkManifest, isTemplate, type Template } from "./templates.ts";
+import { findUnreadSources } from "./unread.ts";
 
 function environmentOf(scope: string): Environment {
   const { account, region } = parseScope(scope);
   return { account: account === UNKNOWN ? undefined : account, region: region === UNKNOWN ? undefined : region };
 }
 
-function readTemplates(templates: readonly Template[], { path, variables }: Source): BaselinePart {
-  const deployment = new Deployment(templates, variables);
-  const firewalls = [...firewallsOf(deployment, path).values()].map((evaluate) => evaluate());
-  const gaps = deployment.stacks.flatMap((stack) => gapsIn(stack, path));
-  if (firewalls.length === 0) return { gaps, notices: [`${path}: its templates declare no security group or rule`] };
-  if (!deployment.dependsOnScope) return { firewalls, gaps };
+function readTemplates(templates: readonly Template[], { path, variables }: BaselineSource): BaselinePart {
+  const deployment = new StackDeployment(templates, variables);
+  const firewalls = [...readStackGroups(deployment, path).values()].map((evaluate) => evaluate());
+  const unreadSources = deployment.stacks.flatMap((stack) => findUnreadSources(stack, path));
+  if (firewalls.length === 0)
+    return { unreadSources, notices: [`${path}: its templates declare no security group or rule`] };
+  if (!deployment.dependsOnScope) return { firewalls, unreadSources };
 
   // One template serves many regions, so it is evaluated again for each in which one of its groups is found.
   const inScope = memoise((scope: string) =>
-    firewallsOf(new Deployment(templates, variables, environmentOf(scope)), path),
+    readStackGroups(new StackDeployment(templates, variables, environmentOf(scope)), path),
   );
   const perScope = (entry: DesiredFirewall): DesiredFirewall => ({
     ...entry,
     rulesIn: (scope) => (inScope(scope).get(entry.id)?.() ?? entry).rules,
   });
-  return { firewalls: firewalls.map(perScope), gaps };
+  return { firewalls: firewalls.map(perScope), unreadSources };
 }
 
-export const cloudFormation: Format = {
+export const cloudFormation: BaselineFormat = {
   recognises: (document) => isTemplate(document) || isCdkManifest(document),
   read(documents, source) {
-    const templates = templatesIn(documents);
+    const templates = findTemplates(documents);
     return templates.length > 0 ? [readTemplates(templates, source)] : [];
   },
 };

@@ -1,18 +1,18 @@
 // One template as one stack: its sections, with the loops of `AWS::LanguageExtensions` unrolled.
 import { posix } from "node:path";
-import { exactly } from "../../../model/match.ts";
+import { escapeGlob } from "../../../model/match.ts";
 import { lazy, memoise } from "../../../util/cache.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Truth } from "./conditions.ts";
-import type { Deployment } from "./deployment.ts";
+import type { StackDeployment } from "./deployment.ts";
 import { evaluate } from "./evaluate.ts";
-import { argumentsOf, callIn, entriesOf, field, type Node, placeOf, plainText } from "./node.ts";
+import { argumentsOf, entriesOf, field, type Node, parseCall, placeOf, plainText } from "./node.ts";
 import type { Environment, Template } from "./templates.ts";
-import { doubtIn, firstDoubt, textOf, type Unknown } from "./values.ts";
+import { asUnknown, firstUnknown, textOf, type Unknown } from "./values.ts";
 
 export interface StackResource {
-  /** Its logical id. */
+  /** The logical id. */
   readonly id: string;
   /** Undefined where a preprocessor's tag stands in its place. */
   readonly type: string | undefined;
@@ -23,21 +23,21 @@ export interface StackResource {
 type Section = "Parameters" | "Mappings" | "Conditions" | "Resources" | "Outputs";
 
 /** `${Name}` is a loop's item as it is, and `&{Name}` with only its letters and digits. */
-function fillIn(key: string, { bindings }: Node): string {
+function substituteLoopVars(key: string, { bindings }: Node): string {
   return key.replace(/([$&])\{(\w+)\}/g, (whole, sign: string, name: string) => {
     const item = bindings.get(name);
     return (sign === "&" ? item?.replace(/[^a-z\d]/gi, "") : item) ?? whole;
   });
 }
 
-/** A resource that is passed over by mistake would make its rules vanish, so one without its shape is refused. */
+/** Refuses a malformed resource, as skipping one would silently drop its rules. */
 function toResource(id: string, node: Node): StackResource {
   const [type, properties] = [field(node, "Type"), field(node, "Properties")];
-  const isPreprocessed = id.includes("::") || callIn(node) || (type && callIn(type));
+  const isPreprocessed = id.includes("::") || parseCall(node) || (type && parseCall(type));
   if (!isPreprocessed && typeof type?.value !== "string")
     throw new InputError(`the resource ${id} needs a Type`, placeOf(node));
   const name = plainText(type)?.trim();
-  const call = properties && callIn(properties);
+  const call = properties && parseCall(properties);
   if (
     name?.startsWith("AWS::EC2::") &&
     properties &&
@@ -49,17 +49,17 @@ function toResource(id: string, node: Node): StackResource {
 
 export class Stack {
   readonly template: Template;
-  readonly deployment: Deployment;
-  /** The resource that creates it, if it is nested. */
+  readonly deployment: StackDeployment;
+  /** For a nested stack, the resource that creates it. */
   readonly parent: StackResource | undefined;
   readonly exists: Truth;
   readonly name: string | undefined;
   readonly environment: Environment;
-  /** By the logical id of the resource that creates each. */
+  /** The nested stacks, by the logical id of the resource that creates each. */
   readonly nested = new Map<string, Stack>();
   readonly truths = new Map<string, Truth>();
   /** The loops over resources whose items are not known. */
-  readonly unreadLoops: { readonly id: string; readonly node: Node; readonly doubt: Unknown }[] = [];
+  readonly unreadLoops: { readonly id: string; readonly node: Node; readonly dependsOn: Unknown }[] = [];
 
   readonly section: (name: Section) => ReadonlyMap<string, Node> = memoise((name: Section) => {
     const node = field({ value: this.template.document.value, path: [], stack: this, bindings: new Map() }, name);
@@ -71,7 +71,7 @@ export class Stack {
     return new Map([...this.section("Resources")].map(([id, node]) => [id, toResource(id, node)]));
   });
 
-  constructor(template: Template, deployment: Deployment, parent?: StackResource, exists: Truth = true) {
+  constructor(template: Template, deployment: StackDeployment, parent?: StackResource, exists: Truth = true) {
     const { variables, scope } = deployment;
     this.template = template;
     this.deployment = deployment;
@@ -84,31 +84,31 @@ export class Stack {
     };
   }
 
-  /** Tells it from the other stacks of its baseline. */
+  /** A name that is unique among the baseline's stacks. */
   get label(): string {
     const { parent, template } = this;
     return parent ? `${parent.node.stack.label}/${parent.id}` : (template.stackName ?? template.label);
   }
 
-  /** The name of the outermost stack around it, if that is known. */
+  /** The name of the outermost stack, if known. */
   get rootName(): string | undefined {
     return this.parent ? this.parent.node.stack.rootName : this.name;
   }
 
-  /** Globs for what it is called, the likeliest first. A nested stack is PARENT-LOGICALID-RANDOM, cut short if long. */
+  /** Globs for the stack's name, likeliest first. A nested stack is PARENT-LOGICALID-RANDOM, cut short if long. */
   get likelyNames(): string[] {
     const { parent, rootName, template } = this;
-    if (!parent) return [exactly(rootName ?? posix.basename(template.file).replace(/\..*/, ""))];
-    const suffix = `-${exactly(parent.id)}-*`;
+    if (!parent) return [escapeGlob(rootName ?? posix.basename(template.file).replace(/\..*/, ""))];
+    const suffix = `-${escapeGlob(parent.id)}-*`;
     return [
       parent.node.stack.likelyNames[0] + suffix,
-      rootName === undefined ? `*${suffix}` : `${exactly(rootName)}-*`,
+      rootName === undefined ? `*${suffix}` : `${escapeGlob(rootName)}-*`,
     ];
   }
 
   #unroll(node: Node | undefined, section: Section): [string, Node][] {
     return entriesOf(node).flatMap(([id, entry]): [string, Node][] => {
-      if (!id.startsWith("Fn::ForEach::")) return [[fillIn(id, entry), entry]];
+      if (!id.startsWith("Fn::ForEach::")) return [[substituteLoopVars(id, entry), entry]];
       const [identifier, collection, body] = argumentsOf({ name: "ForEach", argument: entry }, 3);
       const list = evaluate(collection);
       const items = list.kind === "list" ? list.items.flatMap((item) => textOf(item) ?? []) : [];
@@ -116,7 +116,7 @@ export class Stack {
         this.unreadLoops.push({
           id,
           node: entry,
-          doubt: list.kind === "list" ? firstDoubt(list.items) : doubtIn(list),
+          dependsOn: list.kind === "list" ? firstUnknown(list.items) : asUnknown(list),
         });
       return items.flatMap((item) => {
         const bindings = new Map([...entry.bindings, [plainText(identifier) ?? "", item]]);

@@ -1,4 +1,4 @@
-// The templates of one baseline, and what the files around them say of their stacks.
+// The templates of one baseline, with the stack names and environments that a CDK manifest gives them.
 import { posix } from "node:path";
 import * as z from "zod";
 import type { Document } from "../../../input/document.ts";
@@ -12,7 +12,7 @@ export interface Environment {
 export interface Template extends Environment {
   readonly document: Document;
   readonly file: string;
-  /** Its file's name or, where others have that too, its path. */
+  /** The file's name, or its path if another template has the same name. */
   readonly label: string;
   readonly fromCdk: boolean;
   readonly stackName?: string;
@@ -57,7 +57,7 @@ function cdkStacks(manifest: Document): [string, Partial<Template>][] {
   });
 }
 
-function looksSynthesised({ value }: Document, file: string): boolean {
+function looksLikeCdk({ value }: Document, file: string): boolean {
   return (
     file.endsWith(".nested.template.json") ||
     membersOf(value, "Parameters").some(([id]) => id === "BootstrapVersion") ||
@@ -67,13 +67,13 @@ function looksSynthesised({ value }: Document, file: string): boolean {
   );
 }
 
-export function templatesIn(documents: readonly Document[]): Template[] {
+export function findTemplates(documents: readonly Document[]): Template[] {
   const stacks = new Map(documents.filter(isCdkManifest).flatMap(cdkStacks));
   const templates = documents.filter(isTemplate);
-  const namesakes = groupBy(templates, (document) => posix.basename(fileOf(document)));
+  const byFileName = groupBy(templates, (document) => posix.basename(fileOf(document)));
   return templates.map((document) => {
     const file = fileOf(document);
-    const label = namesakes.get(posix.basename(file))?.length === 1 ? posix.basename(file) : file;
-    return { document, file, label, fromCdk: looksSynthesised(document, file), ...stacks.get(file) };
+    const label = byFileName.get(posix.basename(file))?.length === 1 ? posix.basename(file) : file;
+    return { document, file, label, fromCdk: looksLikeCdk(document, file), ...stacks.get(file) };
   });
 }

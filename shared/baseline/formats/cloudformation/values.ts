@@ -1,6 +1,6 @@
-// What an expression of a template comes to, as far as that can be told without deploying it.
+// The value of a template's expression, as far as it can be known without deploying.
 
-import { exactly } from "../../../model/match.ts";
+import { escapeGlob } from "../../../model/match.ts";
 import { InputError } from "../../../util/errors.ts";
 import { type Node, placeOf } from "./node.ts";
 import type { StackResource } from "./stack.ts";
@@ -12,7 +12,7 @@ const MAX_PARTS = 1000;
 interface Text {
   readonly kind: "text";
   readonly text: string;
-  /** Where it, or the most of it, is written. A value that was supplied from outside has none. */
+  /** Where the text, or its longest part, is written. A value supplied from outside has no origin. */
   readonly origin?: Node;
   /** Whether the origin is this text and nothing else. */
   readonly literal?: boolean;
@@ -20,11 +20,11 @@ interface Text {
 
 export interface Unknown {
   readonly kind: "unknown";
-  /** What to call it: a parameter's name, an import's. */
+  /** The name to show, such as a parameter's or an import's. */
   readonly text: string;
   /** Completes "X has no value: …". */
   readonly reason: string;
-  /** A scan knows it, as it is the account or region of the live group. */
+  /** The value is the live group's account or region, which a scan knows. */
   readonly perScope?: boolean;
 }
 
@@ -43,10 +43,10 @@ export type Value =
   /** Text of which some parts are not known. */
   | { readonly kind: "joined"; readonly parts: readonly Part[] }
   | { readonly kind: "list"; readonly items: readonly Value[] }
-  /** Its fields are evaluated only when they are asked for. */
+  /** A mapping, whose fields are evaluated on demand. */
   | { readonly kind: "map"; readonly node: Node }
   /** The branches of an `Fn::If` whose condition is not known. */
-  | { readonly kind: "either"; readonly options: readonly Value[]; readonly doubt: Unknown }
+  | { readonly kind: "either"; readonly options: readonly Value[]; readonly dependsOn: Unknown }
   | { readonly kind: "none" };
 
 export const NONE: Value = { kind: "none" };
@@ -64,14 +64,14 @@ export function textOf(value: Value): string | undefined {
 }
 
 /** Why a value is not the text or list that was wanted. */
-export function doubtIn(value: Value): Unknown {
+export function asUnknown(value: Value): Unknown {
   switch (value.kind) {
     case "unknown":
       return value;
     case "either":
-      return value.doubt;
+      return value.dependsOn;
     case "joined":
-      return doubtIn(value.parts.find(({ kind }) => kind !== "text") ?? NONE);
+      return asUnknown(value.parts.find(({ kind }) => kind !== "text") ?? NONE);
     case "attribute": {
       const name = value.name ? `${value.resource.id}.${value.name}` : value.resource.id;
       return unknown(name, "it is known only once the stack is deployed");
@@ -81,15 +81,15 @@ export function doubtIn(value: Value): Unknown {
   }
 }
 
-/** The first of some values that is not plain text. */
-export function firstDoubt(values: readonly Value[]): Unknown {
-  return doubtIn(values.find(({ kind }) => kind !== "text") ?? NONE);
+/** Why the first value that is not plain text is unknown. */
+export function firstUnknown(values: readonly Value[]): Unknown {
+  return asUnknown(values.find(({ kind }) => kind !== "text") ?? NONE);
 }
 
 function partsOf(value: Value): readonly Part[] {
   if (value.kind === "joined") return value.parts;
   if (value.kind === "none") return [];
-  return [value.kind === "text" || value.kind === "attribute" ? value : doubtIn(value)];
+  return [value.kind === "text" || value.kind === "attribute" ? value : asUnknown(value)];
 }
 
 export function concatenate(values: readonly Value[], node: Node): Value {
@@ -98,27 +98,28 @@ export function concatenate(values: readonly Value[], node: Node): Value {
   if (texts.reduce((sum, part) => sum + part.text.length, 0) > MAX_TEXT)
     throw new InputError(`text grows past the limit of ${MAX_TEXT} characters`, placeOf(node));
   if (parts.length <= 1) return parts[0] ?? text("", node);
-  if (texts.length < parts.length) return parts.length > MAX_PARTS ? firstDoubt(parts) : { kind: "joined", parts };
+  if (texts.length < parts.length) return parts.length > MAX_PARTS ? firstUnknown(parts) : { kind: "joined", parts };
   const longest = texts.reduce((best, part) => (part.text.length > best.text.length ? part : best));
   return text(texts.map((part) => part.text).join(""), longest.origin);
 }
 
 /** A glob for whatever text the value turns out to be. */
-export function globOf(value: Value): string {
+export function toGlob(value: Value): string {
   return partsOf(value)
-    .map((part) => (part.kind === "text" ? exactly(part.text) : "*"))
+    .map((part) => (part.kind === "text" ? escapeGlob(part.text) : "*"))
     .join("");
 }
 
-/** One thing that a value may be, and why it may not. */
-export interface Option {
+/** One possible value, with the unknown condition, if any, that selects it. */
+export interface Alternative {
   readonly value: Value;
-  readonly doubt?: Unknown;
+  readonly dependsOn?: Unknown;
 }
 
-/** What a value may be or, if it is a list, hold. `AWS::NoValue` is left out. */
-export function optionsOf(value: Value, doubt?: Unknown): Option[] {
-  if (value.kind === "list") return value.items.flatMap((item) => optionsOf(item, doubt));
-  if (value.kind === "either") return value.options.flatMap((option) => optionsOf(option, doubt ?? value.doubt));
-  return value.kind === "none" ? [] : [{ value, doubt }];
+/** Flattens lists and undecided `Fn::If` branches into the possible values. `AWS::NoValue` is left out. */
+export function alternatives(value: Value, dependsOn?: Unknown): Alternative[] {
+  if (value.kind === "list") return value.items.flatMap((item) => alternatives(item, dependsOn));
+  if (value.kind === "either")
+    return value.options.flatMap((option) => alternatives(option, dependsOn ?? value.dependsOn));
+  return value.kind === "none" ? [] : [{ value, dependsOn }];
 }

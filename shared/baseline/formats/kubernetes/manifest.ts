@@ -7,7 +7,7 @@ const mapping = z
   .nullish()
   .transform((value) => value ?? {});
 
-/** Those that name clients may be lists or placeholders. Passing over any other would hide what the balancer is. */
+/** Client annotations may be lists or placeholders. Skipping any other would hide how the balancer is set up. */
 const annotations = mapping.superRefine((all, context) => {
   for (const [key, value] of Object.entries(all)) {
     const decidesAccess = /-(scheme|internal|type|security-groups|disable-nlb-sg|target-group-attributes)$/.test(key);
@@ -32,12 +32,12 @@ export const manifestSchema = z.object({
   }),
 });
 
-export type Manifest = z.output<typeof manifestSchema>;
+export type ServiceManifest = z.output<typeof manifestSchema>;
 
-/** What the annotations of the cloud providers start with. */
+/** The prefix of the cloud providers' annotations. */
 export const BETA = "service.beta.kubernetes.io/";
 
-/** In lower case, for comparing. A blank one is as good as none. */
-export function annotation({ metadata }: Manifest, key: string): string | undefined {
+/** An annotation's value in lower case. A blank value counts as absent. */
+export function annotation({ metadata }: ServiceManifest, key: string): string | undefined {
   return scalar.safeParse(metadata.annotations[key]).data?.trim().toLowerCase() || undefined;
 }

@@ -1,17 +1,17 @@
-import { type Document, partOf } from "../../../input/document.ts";
+import { type Document, subdocument } from "../../../input/document.ts";
 import { isRecord } from "../../../util/collections.ts";
-import type { Format } from "../../model/format.ts";
+import type { BaselineFormat } from "../../model/format.ts";
 import { readService } from "./service.ts";
 
 /** The Services in a document, which may be a list. Nothing else is looked at, as it may be a Secret. */
-function servicesIn(document: Document, impliedKind?: string): Document[] {
+function findServices(document: Document, impliedKind?: string): Document[] {
   if (!isRecord(document.value)) return [];
   const { apiVersion = "v1", kind = impliedKind, items } = document.value;
   if (apiVersion !== "v1") return [];
   if (typeof kind === "string" && kind.toLowerCase() === "service") return [document];
   if ((kind !== "List" && kind !== "ServiceList") || !Array.isArray(items)) return [];
   return items.flatMap((item, index) =>
-    servicesIn(partOf(document, ["items", index], item), kind === "ServiceList" ? "Service" : undefined),
+    findServices(subdocument(document, ["items", index], item), kind === "ServiceList" ? "Service" : undefined),
   );
 }
 
@@ -20,10 +20,10 @@ function hasBalancer({ value }: Document): boolean {
   return typeof type === "string" && type.trim().toLowerCase() === "loadbalancer";
 }
 
-export const kubernetes: Format = {
-  recognises: (document) => servicesIn(document).length > 0,
+export const kubernetes: BaselineFormat = {
+  recognises: (document) => findServices(document).length > 0,
   read(documents, source) {
-    const services = documents.flatMap((document) => servicesIn(document)).filter(hasBalancer);
+    const services = documents.flatMap((document) => findServices(document)).filter(hasBalancer);
     if (services.length === 0) return [{ notices: [`${source.path}: none of its Services is of type LoadBalancer`] }];
     return services.map((service) => readService(service, source));
   },

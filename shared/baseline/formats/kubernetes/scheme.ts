@@ -1,4 +1,4 @@
-import { annotation, BETA, type Manifest } from "./manifest.ts";
+import { annotation, BETA, type ServiceManifest } from "./manifest.ts";
 
 /** The annotations, and their values, with which other providers are asked for a private balancer. */
 const INTERNAL_WHEN: Readonly<Record<string, string>> = {
@@ -14,7 +14,7 @@ const INTERNAL_WHEN: Readonly<Record<string, string>> = {
 };
 
 /** The AWS Load Balancer Controller and EKS Auto Mode build internal balancers unless told otherwise. */
-function isInternalByDefault(manifest: Manifest): boolean {
+function isInternalByDefault(manifest: ServiceManifest): boolean {
   const type = annotation(manifest, `${BETA}aws-load-balancer-type`);
   const balancerClass = manifest.spec.loadBalancerClass ?? "";
   return (
@@ -24,7 +24,7 @@ function isInternalByDefault(manifest: Manifest): boolean {
   );
 }
 
-export function isInternal(manifest: Manifest): boolean {
+export function isInternal(manifest: ServiceManifest): boolean {
   if (Object.entries(INTERNAL_WHEN).some(([key, value]) => annotation(manifest, key) === value)) return true;
   const scheme = annotation(manifest, `${BETA}aws-load-balancer-scheme`);
   if (scheme) return scheme === "internal";
@@ -33,7 +33,7 @@ export function isInternal(manifest: Manifest): boolean {
   return internal ? internal !== "false" : isInternalByDefault(manifest);
 }
 
-export function hasIpv6(manifest: Manifest): boolean {
+export function hasIpv6(manifest: ServiceManifest): boolean {
   return (
     annotation(manifest, `${BETA}aws-load-balancer-ip-address-type`) === "dualstack" ||
     [manifest.spec.ipFamilies].flat().includes("IPv6")

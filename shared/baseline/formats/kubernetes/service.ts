@@ -1,13 +1,13 @@
 import { type Document, generatedBy, validate } from "../../../input/document.ts";
 import { substitute } from "../../../input/variables.ts";
-import { addressParty, type Party, type Rule } from "../../../model/rule.ts";
-import { INTERNET } from "../../../packets/peers.ts";
+import { addressPeer, type Rule, type RulePeer } from "../../../model/rule.ts";
+import { INTERNET } from "../../../packets/named-peers.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../../packets/service.ts";
 import { at, formatPlace } from "../../../util/errors.ts";
 import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
-import type { Source } from "../../model/format.ts";
-import { clientsOf } from "./clients.ts";
-import { annotation, BETA, type Manifest, manifestSchema } from "./manifest.ts";
+import type { BaselineSource } from "../../model/format.ts";
+import { readAllowedClients } from "./clients.ts";
+import { annotation, BETA, manifestSchema, type ServiceManifest } from "./manifest.ts";
 import { hasIpv6, isInternal } from "./scheme.ts";
 
 const OWN_GROUPS = "aws-load-balancer-security-groups";
@@ -15,7 +15,7 @@ const NO_GROUP = "aws-load-balancer-disable-nlb-sg";
 
 type Listener = Omit<Rule, "remote">;
 
-function listenersOf({ spec }: Manifest, document: Document, source: Source): Listener[] {
+function readListeners({ spec }: ServiceManifest, document: Document, source: BaselineSource): Listener[] {
   return (spec.ports ?? []).map(({ port, protocol, name }, index) => {
     const place = document.placeOf(["spec", "ports", index]);
     const number = substitute(String(port), source.variables).trim();
@@ -31,23 +31,23 @@ function listenersOf({ spec }: Manifest, document: Document, source: Source): Li
   });
 }
 
-/** Who gets through the balancer, as far as the manifest alone can tell. */
-function admittedBy(manifest: Manifest, clients: readonly Party[] | undefined): readonly Party[] {
+/** The peers that get through the balancer, as far as the manifest alone can tell. */
+function admittedPeers(manifest: ServiceManifest, clients: readonly RulePeer[] | undefined): readonly RulePeer[] {
   const hasOwnGroups = annotation(manifest, BETA + OWN_GROUPS) !== undefined;
   const everyone = hasIpv6(manifest) ? ["0.0.0.0/0", "::/0"] : ["0.0.0.0/0"];
   const admitted =
-    (hidesClientsFromFilter(manifest) ? undefined : clients) ?? (hasOwnGroups ? [] : everyone.map(addressParty));
+    (hidesClientsFromFilter(manifest) ? undefined : clients) ?? (hasOwnGroups ? [] : everyone.map(addressPeer));
   if (!isInternal(manifest)) return admitted;
-  return admitted.map((party) => ({ ...party, endpoints: party.endpoints.subtract(INTERNET) }));
+  return admitted.map((peer) => ({ ...peer, endpoints: peer.endpoints.subtract(INTERNET) }));
 }
 
-function preservesClients(manifest: Manifest): boolean {
+function preservesClients(manifest: ServiceManifest): boolean {
   const attributes = annotation(manifest, `${BETA}aws-load-balancer-target-group-attributes`) ?? "";
   return /(^|,)\s*preserve_client_ip\.enabled\s*=\s*true\s*(,|$)/.test(attributes);
 }
 
 /** Without a group of its own, a balancer leaves the ranges to its targets, which must then see the clients. */
-function hidesClientsFromFilter(manifest: Manifest): boolean {
+function hidesClientsFromFilter(manifest: ServiceManifest): boolean {
   const hasIpTargets =
     annotation(manifest, `${BETA}aws-load-balancer-nlb-target-type`) === "ip" ||
     annotation(manifest, `${BETA}aws-load-balancer-type`) === "nlb-ip";
@@ -55,7 +55,7 @@ function hidesClientsFromFilter(manifest: Manifest): boolean {
   return annotation(manifest, BETA + NO_GROUP) === "true" && hasIpTargets && hasTcp && !preservesClients(manifest);
 }
 
-function whyIgnored(manifest: Manifest): string | undefined {
+function whyIgnored(manifest: ServiceManifest): string | undefined {
   if (annotation(manifest, BETA + OWN_GROUPS)) return `${OWN_GROUPS} replaces them`;
   return hidesClientsFromFilter(manifest)
     ? `${NO_GROUP} is set and its IP targets do not see the addresses of clients`
@@ -67,16 +67,16 @@ function isFromHelm({ heading }: Document): boolean {
   return /^\s*Source: \S+\/templates\//m.test(heading ?? "");
 }
 
-/** A Service of type LoadBalancer is a promise for a scan to check, and a firewall for `lint` to judge. */
-export function readService(written: Document, source: Source): BaselinePart {
+/** A Service of type LoadBalancer gives an allowlist for a scan to check, and a firewall for `lint`. */
+export function readService(written: Document, source: BaselineSource): BaselinePart {
   const document = isFromHelm(written) ? generatedBy("Helm", written) : written;
   const manifest = validate(manifestSchema, document);
   const name = substitute(manifest.metadata.name, source.variables);
   const id = `${substitute(manifest.metadata.namespace || "default", source.variables)}/${name}`;
   const place = document.placeOf([]);
-  const clients = clientsOf(manifest, document, source);
-  const listeners = listenersOf(manifest, document, source);
-  const remote = admittedBy(manifest, clients);
+  const clients = readAllowedClients(manifest, document, source);
+  const listeners = readListeners(manifest, document, source);
+  const remote = admittedPeers(manifest, clients);
   const firewall: DesiredFirewall = {
     id,
     name,

@@ -1,47 +1,48 @@
 // Reads the two kinds of document that make up the firewall.
 
 import type { Document } from "../../../input/document.ts";
-import type { Party } from "../../../model/rule.ts";
+import type { RulePeer } from "../../../model/rule.ts";
 import { ADDRESSES, tryCidr } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { ICMP, ICMPV6, parsePorts, TCP, UDP } from "../../../packets/service.ts";
 import { InputError } from "../../../util/errors.ts";
-import type { Source } from "../../model/format.ts";
+import type { BaselineSource } from "../../model/format.ts";
+import { unresolvedPeer } from "../../model/peers.ts";
 import type { DefaultAction, Placeholder, RuleDocument } from "../../model/talos.ts";
 import { UNEXPANDED } from "../../model/talos.ts";
 import {
-  allowOnly,
+  checkKeys,
   expand,
   field,
+  findPlaceholder,
   isDeletion,
   itemsOf,
-  placeholderIn,
+  lowerText,
   placeOf,
   refuse,
   textOf,
-  wordOf,
 } from "./values.ts";
 
-type Variables = Source["variables"];
+type Variables = BaselineSource["variables"];
 
 const COMMON_KEYS = ["apiVersion", "kind", "$patch"];
 const PROTOCOLS = new Map(Object.entries({ tcp: TCP, udp: UDP, icmp: ICMP, icmpv6: ICMPV6 }));
 
 function asPlaceholder(document: Document): Placeholder | undefined {
-  const placeholder = placeholderIn(document);
+  const placeholder = findPlaceholder(document);
   return placeholder === undefined ? undefined : { placeholder };
 }
 
 export function readDefaultAction(document: Document, variables: Variables): DefaultAction {
-  allowOnly(document, "NetworkDefaultActionConfig", [...COMMON_KEYS, "ingress"]);
+  checkKeys(document, "NetworkDefaultActionConfig", [...COMMON_KEYS, "ingress"]);
   const written = expand(field(document, "ingress"), variables);
-  const action = written.value === undefined || isDeletion(document) ? "accept" : wordOf(written);
+  const action = written.value === undefined || isDeletion(document) ? "accept" : lowerText(written);
   const ingress = action === "accept" || action === "block" ? action : asPlaceholder(written);
   return { ingress: ingress ?? refuse(written, "ingress", "accept or block"), place: placeOf(written) };
 }
 
 function readProtocol(written: Document): number | Placeholder {
-  return PROTOCOLS.get(wordOf(written) ?? "") ?? asPlaceholder(written) ?? refuse(written, "protocol", "tcp or udp");
+  return PROTOCOLS.get(lowerText(written) ?? "") ?? asPlaceholder(written) ?? refuse(written, "protocol", "tcp or udp");
 }
 
 function readPorts(written: Document): Ranges | Placeholder {
@@ -53,19 +54,19 @@ function readPorts(written: Document): Ranges | Placeholder {
   }
 }
 
-function readBlock(written: Document, key: string): Party {
+function readCidr(written: Document, key: string): RulePeer {
   const [text = "", place] = [textOf(written), placeOf(written)];
   const endpoints = tryCidr(text);
   if (endpoints) return { text, endpoints, place };
-  if (!placeholderIn(written)) refuse(written, key, "a CIDR block");
-  return { text, endpoints: Ranges.NONE, possibly: ADDRESSES, unresolved: UNEXPANDED, place };
+  if (!findPlaceholder(written)) refuse(written, key, "a CIDR block");
+  return { ...unresolvedPeer(text, ADDRESSES, UNEXPANDED), place };
 }
 
 /** Talos pools the `except` values of a rule, and takes them out of all its subnets. */
-function withoutExcepted(subnets: readonly Party[], excepted: readonly Party[]): Party[] {
+function withoutExcepted(subnets: readonly RulePeer[], excepted: readonly RulePeer[]): RulePeer[] {
   const out = Ranges.union(excepted.map(({ endpoints }) => endpoints));
-  const doubts = excepted.filter(({ unresolved }) => unresolved);
-  const narrowed = subnets.map((subnet): Party => {
+  const unknownExcepts = excepted.filter(({ unresolved }) => unresolved);
+  const narrowed = subnets.map((subnet): RulePeer => {
     if (subnet.possibly) return { ...subnet, possibly: subnet.possibly.subtract(out) };
     if (!out.overlaps(subnet.endpoints)) return subnet;
     const inside = excepted.filter(({ endpoints }) => endpoints.overlaps(subnet.endpoints));
@@ -73,14 +74,14 @@ function withoutExcepted(subnets: readonly Party[], excepted: readonly Party[]):
     return { ...subnet, text, endpoints: subnet.endpoints.subtract(out) };
   });
   // An unknown `except` is reported, but is taken to leave its subnet standing: it must not hide an open port.
-  return [...narrowed, ...doubts.map((doubt) => ({ ...doubt, possibly: undefined }))];
+  return [...narrowed, ...unknownExcepts.map((peer) => ({ ...peer, possibly: undefined }))];
 }
 
-function readSources(list: Document, variables: Variables): Party[] {
+function readSources(list: Document, variables: Variables): RulePeer[] {
   const entries = itemsOf(list).map((entry) => {
-    const read = (written: Document, key: string): Party => readBlock(expand(written, variables), key);
+    const read = (written: Document, key: string): RulePeer => readCidr(expand(written, variables), key);
     if (textOf(entry) !== undefined) return { subnet: read(entry, "ingress"), excepted: [] };
-    allowOnly(entry, "ingress", ["subnet", "except"]);
+    checkKeys(entry, "ingress", ["subnet", "except"]);
     const excepted = itemsOf(field(entry, "except")).filter((each) => textOf(each) !== "");
     return { subnet: read(field(entry, "subnet"), "subnet"), excepted: excepted.map((each) => read(each, "except")) };
   });
@@ -90,14 +91,14 @@ function readSources(list: Document, variables: Variables): Party[] {
   );
 }
 
-export function readRule(document: Document, variables: Variables): RuleDocument {
-  allowOnly(document, "NetworkRuleConfig", [...COMMON_KEYS, "name", "portSelector", "ingress"]);
+export function readRuleDocument(document: Document, variables: Variables): RuleDocument {
+  checkKeys(document, "NetworkRuleConfig", [...COMMON_KEYS, "name", "portSelector", "ingress"]);
   const [name, selector, ingress] = [
     field(document, "name"),
     field(document, "portSelector"),
     field(document, "ingress"),
   ];
-  if (selector.value !== undefined) allowOnly(selector, "portSelector", ["ports", "protocol"]);
+  if (selector.value !== undefined) checkKeys(selector, "portSelector", ["ports", "protocol"]);
   const protocol = expand(field(selector, "protocol"), variables);
   const ports = itemsOf(field(selector, "ports")).map((each) => readPorts(expand(each, variables)));
   return {

@@ -1,12 +1,12 @@
 import type { Document } from "../../../input/document.ts";
 import { groupBy, isRecord } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
-import type { Format, Source } from "../../model/format.ts";
-import type { Host, RuleDocument } from "../../model/talos.ts";
-import { readDefaultAction, readRule } from "./documents.ts";
+import type { BaselineFormat, BaselineSource } from "../../model/format.ts";
+import type { RuleDocument, TalosFile } from "../../model/talos.ts";
+import { readDefaultAction, readRuleDocument } from "./documents.ts";
 import { asMergePatches, isJsonPatch } from "./json-patch.ts";
 import { readSettings } from "./settings.ts";
-import { field, kindOf, placeOf, refuse, wordOf } from "./values.ts";
+import { field, kindOf, lowerText, placeOf, refuse } from "./values.ts";
 
 const RULE = "networkruleconfig";
 const DEFAULT_ACTION = "networkdefaultactionconfig";
@@ -17,28 +17,28 @@ function has(document: Document, ...keys: string[]): boolean {
 }
 
 function isVersioned(document: Document): boolean {
-  return wordOf(field(document, "version")) === "v1alpha1";
+  return lowerText(field(document, "version")) === "v1alpha1";
 }
 
 /** The kind that a document's fields belong to, if they are a firewall's. */
-function kindByFields(document: Document): string | undefined {
+function inferKind(document: Document): string | undefined {
   if (has(document, "portSelector")) return "NetworkRuleConfig";
-  const isAction = ["accept", "block"].includes(wordOf(field(document, "ingress")) ?? "");
+  const isAction = ["accept", "block"].includes(lowerText(field(document, "ingress")) ?? "");
   return isAction ? "NetworkDefaultActionConfig" : undefined;
 }
 
-/** Talos would refuse it too, and to skip it would be to judge a firewall with a part missing. */
-function refuseMisnamed(document: Document): void {
-  const meant = kindByFields(document);
+/** Talos refuses a wrong `kind` too, and skipping the document would check a firewall with a part missing. */
+function refuseWrongKind(document: Document): void {
+  const meant = inferKind(document);
   if (meant && ![RULE, DEFAULT_ACTION].includes(kindOf(document) ?? "")) refuse(field(document, "kind"), "kind", meant);
 }
 
 function isTalos(document: Document): boolean {
   if (isJsonPatch(document)) return true;
-  if (kindByFields(document) && has(document, "apiVersion") && !has(document, "metadata")) return true;
+  if (inferKind(document) && has(document, "apiVersion") && !has(document, "metadata")) return true;
   const kind = kindOf(document);
   // Kubernetes puts a group before its own alpha versions.
-  if (kind) return [RULE, DEFAULT_ACTION].includes(kind) || wordOf(field(document, "apiVersion")) === "v1alpha1";
+  if (kind) return [RULE, DEFAULT_ACTION].includes(kind) || lowerText(field(document, "apiVersion")) === "v1alpha1";
   if (!isRecord(document.value) || !(has(document, "machine") || has(document, "cluster"))) return false;
   return isVersioned(document) || Object.keys(document.value).every((key) => MAIN_KEYS.includes(key.toLowerCase()));
 }
@@ -48,18 +48,18 @@ function isConfig(document: Document): boolean {
   return isVersioned(document) && isWhole;
 }
 
-function refuseNamesakes(rules: readonly RuleDocument[]): void {
+function refuseDuplicateNames(rules: readonly RuleDocument[]): void {
   const kept = rules.filter(({ deleted }) => !deleted);
   for (const [, second] of groupBy(kept, ({ name }) => name).values()) {
     if (second) throw new InputError("an earlier NetworkRuleConfig of this file has the same name", second.place);
   }
 }
 
-function readHost(file: string, documents: readonly Document[], { path, variables }: Source): Host {
-  documents.forEach(refuseMisnamed);
+function readTalosFile(file: string, documents: readonly Document[], { path, variables }: BaselineSource): TalosFile {
+  documents.forEach(refuseWrongKind);
   const ofKind = (kind: string): Document[] => documents.filter((document) => kindOf(document) === kind);
-  const rules = ofKind(RULE).map((document) => readRule(document, variables));
-  refuseNamesakes(rules);
+  const rules = ofKind(RULE).map((document) => readRuleDocument(document, variables));
+  refuseDuplicateNames(rules);
   const [defaultAction, second] = ofKind(DEFAULT_ACTION).map((document) => readDefaultAction(document, variables));
   if (second && second.ingress !== defaultAction?.ingress)
     throw new InputError("this file has two NetworkDefaultActionConfig documents that disagree", second.place);
@@ -68,10 +68,10 @@ function readHost(file: string, documents: readonly Document[], { path, variable
   return { file, source: path, filling, isConfig: documents.some(isConfig), settings, defaultAction, rules };
 }
 
-export const talos: Format = {
+export const talos: BaselineFormat = {
   recognises: isTalos,
   read(documents, source) {
     const byFile = groupBy(documents, (document) => placeOf(document).file);
-    return [{ hosts: [...byFile].map(([file, own]) => readHost(file, own, source)) }];
+    return [{ hosts: [...byFile].map(([file, own]) => readTalosFile(file, own, source)) }];
   },
 };

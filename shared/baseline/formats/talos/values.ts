@@ -1,6 +1,6 @@
-// Talos files hold keys, so they are never checked as a whole: single fields are picked out of them.
+// Talos files hold secret keys, so they are never validated as a whole: single fields are picked out of them.
 
-import { type Document, partOf } from "../../../input/document.ts";
+import { type Document, subdocument } from "../../../input/document.ts";
 import { substitute } from "../../../input/variables.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { InputError, type Place } from "../../../util/errors.ts";
@@ -8,7 +8,7 @@ import { InputError, type Place } from "../../../util/errors.ts";
 // `$NAME`, `${name}`, `{{ .name }}`, `<name>`, `%s` and `UPPER_CASE`.
 const PLACEHOLDER = /\$[\w{(]|\{\{|<[^<>]+>|%[\w{[]|^[A-Z]\w*_\w*(\/\d+)?$/;
 
-// An IPv6 block at its longest. The shortest key, 32 bytes in base64, is one more.
+// The longest IPv6 block. The shortest secret key, 32 bytes in base64, is one character longer.
 const MAX_QUOTED = 43;
 
 /** The part under some keys, in any letter case. Its value is undefined if there is none. */
@@ -16,14 +16,14 @@ export function field(document: Document, ...keys: string[]): Document {
   return keys.reduce((outer, wanted) => {
     const mapping = isRecord(outer.value) ? outer.value : {};
     const key = Object.keys(mapping).find((each) => each.toLowerCase() === wanted.toLowerCase());
-    return partOf(outer, [key ?? wanted], key === undefined ? undefined : (mapping[key] ?? undefined));
+    return subdocument(outer, [key ?? wanted], key === undefined ? undefined : (mapping[key] ?? undefined));
   }, document);
 }
 
 /** The items of a list, or the one value that is written in its place. */
 export function itemsOf(document: Document): Document[] {
   const { value } = document;
-  if (Array.isArray(value)) return value.map((item, index) => partOf(document, [index], item));
+  if (Array.isArray(value)) return value.map((item, index) => subdocument(document, [index], item));
   return value === undefined ? [] : [document];
 }
 
@@ -35,8 +35,7 @@ export function textOf({ value }: Document): string | undefined {
   return name && `{{ ${name} }}`;
 }
 
-/** Its text in lower case. */
-export function wordOf(document: Document): string | undefined {
+export function lowerText(document: Document): string | undefined {
   return textOf(document)?.toLowerCase();
 }
 
@@ -44,13 +43,13 @@ export function placeOf(document: Document): Place {
   return document.placeOf([]);
 }
 
-/** Its text, if that is still to be filled in by a template. */
-export function placeholderIn(document: Document): string | undefined {
+/** The value's text, if a template has yet to fill it in. */
+export function findPlaceholder(document: Document): string | undefined {
   const text = textOf(document);
   return text && text.length <= 200 && PLACEHOLDER.test(text) ? text : undefined;
 }
 
-/** Quotes the value only if it is one short word: wrong indentation can fold a key into any field. */
+/** Quotes the value only if it is one short word: wrong indentation can fold a secret key into any field. */
 export function refuse(document: Document, key: string, expected: string): never {
   if (document.value === undefined) throw new InputError(`\`${key}\` is required`, placeOf(document));
   const text = textOf(document);
@@ -59,25 +58,25 @@ export function refuse(document: Document, key: string, expected: string): never
 }
 
 /** Talos refuses an unknown key, and a misspelt `except` would admit more than was meant. */
-export function allowOnly(document: Document, what: string, keys: readonly string[]): void {
+export function checkKeys(document: Document, what: string, keys: readonly string[]): void {
   if (!isRecord(document.value)) refuse(document, what, `a mapping with ${keys.join(", ")}`);
   const known = keys.map((key) => key.toLowerCase());
-  const stranger = Object.keys(document.value).find((key) => !known.includes(key.toLowerCase()));
-  if (stranger === undefined) return;
-  const name = /^[a-z]{1,24}$/i.test(stranger) ? ` "${stranger}"` : "";
-  throw new InputError(`unknown key${name} in ${what}`, document.placeOf([stranger]));
+  const unknownKey = Object.keys(document.value).find((key) => !known.includes(key.toLowerCase()));
+  if (unknownKey === undefined) return;
+  const name = /^[a-z]{1,24}$/i.test(unknownKey) ? ` "${unknownKey}"` : "";
+  throw new InputError(`unknown key${name} in ${what}`, document.placeOf([unknownKey]));
 }
 
 export function kindOf(document: Document): string | undefined {
-  return wordOf(field(document, "kind"));
+  return lowerText(field(document, "kind"));
 }
 
 export function isDeletion(document: Document): boolean {
-  return wordOf(field(document, "$patch")) === "delete";
+  return lowerText(field(document, "$patch")) === "delete";
 }
 
 /** Fills in `$NAME` and `${NAME}` from the variables that the baseline binds to a source. */
 export function expand(document: Document, variables: Readonly<Record<string, string>>): Document {
   if (typeof document.value !== "string") return document;
-  return partOf(document, [], substitute(document.value, variables));
+  return subdocument(document, [], substitute(document.value, variables));
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import type { Files } from "../../../util/ports.ts";
-import { callsIn } from "./addresses.ts";
+import { splitModuleCalls } from "./addresses.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import type { Value } from "./hcl/values.ts";
@@ -9,12 +9,12 @@ import { loadRoot, type Module } from "./load.ts";
 import { ModuleFiles } from "./module-files.ts";
 import { ModuleInstance, type UnreadModule } from "./module-instance.ts";
 import type { Resource } from "./resource.ts";
-import { type Known, Run } from "./run.ts";
+import { type AttributeLookup, EvaluationRun } from "./run.ts";
 import { readInputs, type VariableOptions } from "./variables.ts";
 
 export interface ConfigurationOptions extends VariableOptions {
-  readonly known?: Known;
-  /** By default the one that is selected in the folder, or else `default`. */
+  readonly known?: AttributeLookup;
+  /** Defaults to the workspace selected in the folder, or else `default`. */
   readonly workspace?: string;
 }
 
@@ -36,7 +36,7 @@ export interface Configuration {
   withFiles<T>(read: () => T): Promise<T>;
 }
 
-/** Takes a folder, a file, or a module that is already loaded. It runs nothing and fetches nothing. */
+/** Takes a folder, a file, or a module that is already loaded. Runs no program and fetches nothing. */
 export async function evaluateConfiguration(
   path: string | Module,
   files: Files,
@@ -47,12 +47,12 @@ export async function evaluateConfiguration(
   const inputs = await readInputs(source, options, files, parser);
   const workspace = options.workspace ?? (await selectedWorkspace(source.folder, files));
   const moduleFiles = new ModuleFiles(files, source.folder, parser);
-  const run = new Run(moduleFiles, source.folder, workspace, options.known);
+  const run = new EvaluationRun(moduleFiles, source.folder, workspace, options.known);
   const root = new ModuleInstance(run, source, "", (name) => inputs.get(name));
   return {
-    resources: (types) => resourcesOf(root, types),
+    resources: (types) => listResources(root, types),
     resource: (address) => findResource(root, address),
-    unreadModules: () => unreadModulesOf(root),
+    unreadModules: () => listUnreadModules(root),
     outputs: root.value,
     variables: [...source.variables.keys()],
     withFiles: (read) => moduleFiles.whileReading(read),
@@ -64,12 +64,14 @@ export async function selectedWorkspace(folder: string, files: Files): Promise<s
   return ((await files.kind(file)) === "file" && (await readText(files, file)).trim()) || "default";
 }
 
-/** Whether a module, or one below it, passes the test. Calls to the others need not be expanded. */
-function leadsTo(module: Module | string, test: (module: Module | string) => boolean): boolean {
-  return test(module) || (typeof module === "object" && [...module.children.values()].some((it) => leadsTo(it, test)));
+/** Whether a module, or one below it, passes the test. Calls to other modules need not be expanded. */
+function someModule(module: Module | string, test: (module: Module | string) => boolean): boolean {
+  return (
+    test(module) || (typeof module === "object" && [...module.children.values()].some((it) => someModule(it, test)))
+  );
 }
 
-function childrenOf(
+function expandChildren(
   module: ModuleInstance,
   wanted: (source: Module | string) => boolean,
 ): (ModuleInstance | UnreadModule)[] {
@@ -79,15 +81,15 @@ function childrenOf(
   });
 }
 
-function resourcesOf(module: ModuleInstance, types: readonly string[]): Resource[] {
-  const blocksIn = (source: Module | string): [string, Block][] =>
+function listResources(module: ModuleInstance, types: readonly string[]): Resource[] {
+  const matchingBlocks = (source: Module | string): [string, Block][] =>
     typeof source === "string"
       ? []
       : [...source.resources].filter(([, block]) => types.includes(block.labels[0] ?? ""));
-  const children = childrenOf(module, (source) => leadsTo(source, (it) => blocksIn(it).length > 0));
+  const children = expandChildren(module, (source) => someModule(source, (it) => matchingBlocks(it).length > 0));
   return [
-    ...blocksIn(module.source).flatMap(([key, block]) => module.expandResource(key, block).instances),
-    ...children.flatMap((child) => (child instanceof ModuleInstance ? resourcesOf(child, types) : [])),
+    ...matchingBlocks(module.source).flatMap(([key, block]) => module.expandResource(key, block).instances),
+    ...children.flatMap((child) => (child instanceof ModuleInstance ? listResources(child, types) : [])),
   ];
 }
 
@@ -101,7 +103,7 @@ function byAddress<T extends { readonly address: string }>(instances: readonly T
 
 function findResource(module: ModuleInstance, address: string): Resource | undefined {
   const rest = address.slice(module.qualify("").length);
-  const [call] = rest.startsWith("module.") ? callsIn(rest) : [];
+  const [call] = rest.startsWith("module.") ? splitModuleCalls(rest) : [];
   if (call) {
     const { step, name } = call;
     const declared = module.source.calls.get(name);
@@ -113,8 +115,8 @@ function findResource(module: ModuleInstance, address: string): Resource | undef
   return block && byAddress(module.expandResource(key, block).instances).get(address);
 }
 
-function unreadModulesOf(module: ModuleInstance): UnreadModule[] {
-  return childrenOf(module, (source) => leadsTo(source, (it) => typeof it === "string")).flatMap((child) =>
-    child instanceof ModuleInstance ? unreadModulesOf(child) : [child],
+function listUnreadModules(module: ModuleInstance): UnreadModule[] {
+  return expandChildren(module, (source) => someModule(source, (it) => typeof it === "string")).flatMap((child) =>
+    child instanceof ModuleInstance ? listUnreadModules(child) : [child],
   );
 }

@@ -1,7 +1,7 @@
 import { formatPlace, InputError } from "../../../util/errors.ts";
 import type { Attribute, Block, Body, Expression } from "./hcl/syntax/ast.ts";
 
-/** What the files of one folder declare. */
+/** The declarations in the files of one folder. */
 export interface Declarations {
   readonly variables: Map<string, Block>;
   readonly locals: Map<string, Attribute>;
@@ -22,7 +22,7 @@ const TABLES = new Map<string, readonly [table: Exclude<keyof Declarations, "loc
   ["provider", ["providers", 1]],
 ]);
 
-export function declare(primary: readonly Body[], overrides: readonly Body[]): Declarations {
+export function collectDeclarations(primary: readonly Body[], overrides: readonly Body[]): Declarations {
   const result: Declarations = {
     variables: new Map(),
     locals: new Map(),
@@ -31,15 +31,15 @@ export function declare(primary: readonly Body[], overrides: readonly Body[]): D
     calls: new Map(),
     providers: new Map(),
   };
-  for (const body of primary) for (const block of body.blocks) add(result, block, false);
-  for (const body of overrides) for (const block of body.blocks) add(result, block, true);
+  for (const body of primary) for (const block of body.blocks) addBlock(result, block, false);
+  for (const body of overrides) for (const block of body.blocks) addBlock(result, block, true);
   return result;
 }
 
-function add(result: Declarations, block: Block, overrides: boolean): void {
+function addBlock(result: Declarations, block: Block, overrides: boolean): void {
   if (block.type === "locals") {
     for (const [name, attribute] of block.attributes) {
-      if (!overrides) refuseRepeat(`local.${name}`, result.locals.get(name), attribute);
+      if (!overrides) refuseDuplicate(`local.${name}`, result.locals.get(name), attribute);
       result.locals.set(name, attribute);
     }
   }
@@ -48,18 +48,18 @@ function add(result: Declarations, block: Block, overrides: boolean): void {
   if (block.labels.length !== labels) {
     throw new InputError(`a ${block.type} block needs ${labels === 1 ? "a name" : "a type and a name"}`, block.range);
   }
-  const alias = block.type === "provider" ? literalOf(block, "alias") : undefined;
+  const alias = block.type === "provider" ? literalArgument(block, "alias") : undefined;
   const key = [...(block.type === "data" ? ["data"] : []), ...block.labels, ...(alias ? [alias] : [])].join(".");
   const earlier = result[table].get(key);
-  if (!overrides) refuseRepeat(`${block.type} "${block.labels.join('" "')}"`, earlier, block);
+  if (!overrides) refuseDuplicate(`${block.type} "${block.labels.join('" "')}"`, earlier, block);
   result[table].set(key, earlier ? override(earlier, block) : block);
 }
 
-function refuseRepeat(what: string, earlier: Attribute | Block | undefined, later: Attribute | Block): void {
+function refuseDuplicate(what: string, earlier: Attribute | Block | undefined, later: Attribute | Block): void {
   if (earlier) throw new InputError(`${what} is already declared at ${formatPlace(earlier.range)}`, later.range);
 }
 
-/** An argument replaces the one of its name, and a nested block all those of its type. */
+/** An argument replaces the argument of the same name, and a nested block replaces all blocks of its type. */
 function override(base: Block, patch: Block): Block {
   const replaced = new Set([...patch.blocks.map(generatedType), ...patch.attributes.keys()]);
   return {
@@ -75,7 +75,7 @@ export function generatedType(block: Block): string {
 }
 
 /** An argument that has to be written as a constant, as text. */
-export function literalOf(body: Body, name: string): string | undefined {
+export function literalArgument(body: Body, name: string): string | undefined {
   const expression = body.attributes.get(name)?.expression;
   return expression?.kind === "literal" ? String(expression.value) : undefined;
 }

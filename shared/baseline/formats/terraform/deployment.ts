@@ -1,7 +1,9 @@
+import type { Place } from "../../../util/errors.ts";
 import type { Value } from "./hcl/values.ts";
+import { type Unknown, unknown } from "./hcl/values.ts";
 import type { Settings } from "./settings.ts";
 
-/** One instance of a resource or data source, be it from source, a state or a plan. */
+/** One instance of a resource or data source, from source, a state or a plan. */
 export interface Instance extends Settings {
   readonly address: string;
   readonly module: string;
@@ -9,24 +11,26 @@ export interface Instance extends Settings {
   readonly type: string;
   readonly name: string;
   provider(): Settings | undefined;
-  /** Whether these inline rules may be only what a refresh copied from the cloud. */
+  /** Whether these inline blocks may only have been copied from the cloud by a refresh. */
   mayBeCopy?(blocks: string): boolean;
 }
 
-/** What source, a state and a plan have in common, so that one mapping gives the firewalls of all three. */
+/** The common view of source, a state and a plan, so that one mapping gives the firewalls of all three. */
 export interface Deployment {
   resources(types: readonly string[]): Instance[];
   resource(address: string): Instance | undefined;
-  /** What a state or plan holds for an attribute. */
+  /** An attribute's value in the state or plan. */
   recorded(address: string, attribute: string): Value | undefined;
-  /** The calls to modules whose source is not at hand. */
+  /** The calls to modules whose source is not on disk. */
   unreadModules?(): readonly { readonly settings: Settings }[];
 }
 
-export const AFTER_APPLY = "the plan does not know it until it is applied";
+export function knownAfterApply(place: Place): Unknown {
+  return unknown("the plan does not know it until it is applied", place, { needs: "apply" });
+}
 
 /** The attribute that holds the public address of each type that has one. */
-export const PUBLIC_ADDRESSES: ReadonlyMap<string, string> = new Map([
+export const PUBLIC_IP_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ["aws_nat_gateway", "public_ip"],
   ["aws_eip", "public_ip"],
   ["azurerm_public_ip", "ip_address"],

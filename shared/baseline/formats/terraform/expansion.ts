@@ -1,55 +1,61 @@
 import { asBool, asInteger, asString, toSet } from "./hcl/convert.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
-import { turnsOf } from "./hcl/iterate.ts";
+import { listIterations } from "./hcl/iterate.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import { isPending, toUnknown } from "./hcl/pending.ts";
 import { type Scope, withName } from "./hcl/scope.ts";
-import { hasSecret } from "./hcl/sensitive.ts";
+import { hasSensitive } from "./hcl/sensitive.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
 import { bool, EvaluationError, list, NULL, number, object, type Unknown, unknown, type Value } from "./hcl/values.ts";
-import type { Run } from "./run.ts";
+import type { EvaluationRun } from "./run.ts";
 
-/** One instance of a resource or module block. */
-export interface Copy {
+/** The key and scope of one instance of a resource or module block. */
+export interface InstanceSlot {
   /** `[0]`, `["a"]`, `[*]` where the key is unknown, or nothing. */
   readonly suffix: string;
   readonly key?: string | number;
   readonly scope: Scope;
-  /** Why this copy stands for any number of them. */
+  /** Why this slot stands for any number of instances. */
   readonly uncertain?: Unknown;
 }
 
 export interface Expansion<T> {
   readonly instances: readonly T[];
-  /** What the block's name means in an expression. */
+  /** The value of the block's name in an expression. */
   readonly value: Value;
 }
 
 export function expand<T extends { readonly value: Value }>(
   block: Block,
   scope: Scope,
-  run: Run,
-  create: (copy: Copy) => T,
+  run: EvaluationRun,
+  create: (slot: InstanceSlot) => T,
 ): Expansion<T> {
   const count = block.attributes.get("count")?.expression;
   const forEach = block.attributes.get("for_each")?.expression;
-  const copies = count ? byCount(count, scope) : forEach ? byKey(forEach, scope) : ifEnabled(block, scope);
-  run.countInstances(copies.length, block.range);
-  const instances = copies.map(create);
+  const slots = count
+    ? expandCount(count, scope)
+    : forEach
+      ? expandForEach(forEach, scope)
+      : expandEnabled(block, scope);
+  run.countInstances(slots.length, block.range);
+  const instances = slots.map(create);
   const values = instances.map((instance) => instance.value);
   if (!count && !forEach) return { instances, value: values[0] ?? NULL };
-  const unkeyed = copies.find((copy) => copy.key === undefined);
-  const gap = unkeyed && (unkeyed.uncertain ?? unknown("a key of for_each is known only to the cloud", block.range));
-  if (gap && copies.length === 1) return { instances, value: { ...gap, element: values[0] } };
+  const unkeyed = slots.find((slot) => slot.key === undefined);
+  const unknownKey =
+    unkeyed &&
+    (unkeyed.uncertain ?? unknown("a key of for_each is known only to the cloud", block.range, { needs: "state" }));
+  if (unknownKey && slots.length === 1) return { instances, value: { ...unknownKey, element: values[0] } };
   if (count) return { instances, value: list(values) };
-  const entries = copies.flatMap(({ key }, at) =>
+  const entries = slots.flatMap(({ key }, at) =>
     key === undefined ? [] : [[String(key), values[at] ?? NULL] as const],
   );
-  return { instances, value: object(entries, gap) };
+  return { instances, value: object(entries, unknownKey) };
 }
 
 /** OpenTofu can switch off a block that has neither `count` nor `for_each`. */
-function ifEnabled({ blocks }: Block, scope: Scope): Copy[] {
+function expandEnabled({ blocks }: Block, scope: Scope): InstanceSlot[] {
   const expression = blocks.find(({ type }) => type === "lifecycle")?.attributes.get("enabled")?.expression;
   if (!expression) return [{ suffix: "", scope }];
   const enabled = orUnknown(expression.range, () => {
@@ -60,7 +66,7 @@ function ifEnabled({ blocks }: Block, scope: Scope): Copy[] {
   return asBool(enabled) ? [{ suffix: "", scope }] : [];
 }
 
-function byCount(expression: Expression, scope: Scope): Copy[] {
+function expandCount(expression: Expression, scope: Scope): InstanceSlot[] {
   const count = orUnknown(expression.range, () => {
     const value = evaluate(expression, scope);
     if (!isPending(value) && asInteger(value) < 0) throw new EvaluationError("count is negative");
@@ -73,10 +79,10 @@ function byCount(expression: Expression, scope: Scope): Copy[] {
   return Array.from({ length }, (_, key) => ({ suffix: `[${key}]`, key, scope: withIndex(number(key)) }));
 }
 
-function byKey(expression: Expression, scope: Scope): Copy[] {
+function expandForEach(expression: Expression, scope: Scope): InstanceSlot[] {
   const collection = orUnknown(expression.range, () => asKeyed(evaluate(expression, scope)));
-  let gaps = 0;
-  return turnsOf(collection).map(({ key, value, uncertain }): Copy => {
+  let unknownKeys = 0;
+  return listIterations(collection).map(({ key, value, uncertain }): InstanceSlot => {
     const each = withName(
       scope,
       "each",
@@ -86,15 +92,15 @@ function byKey(expression: Expression, scope: Scope): Copy[] {
       ]),
     );
     if (!isPending(key)) return { suffix: `[${JSON.stringify(asString(key))}]`, key: asString(key), scope: each };
-    gaps++;
-    return { suffix: gaps === 1 ? "[*]" : `[*${gaps}]`, scope: each, uncertain };
+    unknownKeys++;
+    return { suffix: unknownKeys === 1 ? "[*]" : `[*${unknownKeys}]`, scope: each, uncertain };
   });
 }
 
 /** A list counts as a set, since Terraform makes one of `[]` in `enabled ? toset(names) : []`. */
 function asKeyed(value: Value): Value {
   // Keys become part of addresses, which are shown.
-  if (value.kind === "list" ? hasSecret(value) : value.sensitive)
+  if (value.kind === "list" ? hasSensitive(value) : value.sensitive)
     throw new EvaluationError("for_each cannot use a sensitive value");
   if (value.kind === "object" || isPending(value)) return value;
   if (value.kind !== "list" || !value.items.every((item) => item.kind === "string" || isPending(item))) {

@@ -3,7 +3,7 @@ import type { Attribute, Block, Body, Expression } from "./hcl/syntax/ast.ts";
 import { withTemplates } from "./hcl/syntax/json.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
 
-/** JSON does not tell blocks from arguments. These are blocks, with so many labels; other keys are arguments. */
+/** JSON does not tell blocks from arguments. These keys are blocks, with their label counts; others are arguments. */
 const TOP_LEVEL: Readonly<Record<string, number>> = {
   resource: 2,
   data: 2,
@@ -21,9 +21,9 @@ const NESTED: Readonly<Record<string, Readonly<Record<string, number>>>> = {
 };
 
 /** Arguments whose strings are source code, not templates. */
-const CODE = new Set(["variable.type", "resource.provider", "data.provider", "dynamic.iterator"]);
+const CODE_ARGUMENTS = new Set(["variable.type", "resource.provider", "data.provider", "dynamic.iterator"]);
 
-export function jsonConfiguration(json: Expression, parser: HclParser): Body {
+export function jsonToBody(json: Expression, parser: HclParser): Body {
   const blocks = propertiesOf(json).flatMap(([type, { expression }]) => {
     const labels = Object.hasOwn(TOP_LEVEL, type) ? TOP_LEVEL[type] : undefined;
     return labels === undefined ? [] : toBlocks(type, labels, [], expression, parser);
@@ -61,6 +61,6 @@ function toBlocks(type: string, count: number, labels: string[], json: Expressio
 
 function toArgument(name: string, json: Expression, parser: HclParser): Expression {
   if (name === "variable.default" || name === "variable.description") return json;
-  const isCode = CODE.has(name) && json.kind === "literal";
+  const isCode = CODE_ARGUMENTS.has(name) && json.kind === "literal";
   return isCode ? parser.expression(String(json.value), json.range) : withTemplates(json, parser);
 }

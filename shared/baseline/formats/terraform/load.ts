@@ -3,12 +3,12 @@ import * as z from "zod";
 import { readText } from "../../../input/text.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/ports.ts";
-import { type Declarations, declare, literalOf } from "./declarations.ts";
+import { collectDeclarations, type Declarations, literalArgument } from "./declarations.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { Block, Body } from "./hcl/syntax/ast.ts";
-import { parseJson } from "./hcl/syntax/json.ts";
+import { parseJsonExpression } from "./hcl/syntax/json.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
-import { jsonConfiguration } from "./json-syntax.ts";
+import { jsonToBody } from "./json-syntax.ts";
 import { isSourceFile } from "./recognise.ts";
 
 /** A module's source, with that of the modules it calls. */
@@ -29,7 +29,7 @@ export async function loadRoot(source: string | readonly string[], files: Files,
   if (!kind) throw new InputError("there is no such file or folder", { file: path });
   const folder = kind === "folder" ? posix.join(path, ".") : posix.dirname(path);
   const loader = new Loader(files, parser, folder, await readDownloads(folder, files));
-  const declarations = await (kind === "folder" ? loader.readFolder(folder) : loader.readAround(named, folder));
+  const declarations = await (kind === "folder" ? loader.readFolder(folder) : loader.readWithSiblings(named, folder));
   if (!declarations) throw new InputError("this folder has no Terraform files", { file: path });
   return loader.link(declarations, folder, []);
 }
@@ -56,27 +56,27 @@ class Loader {
     private readonly downloads: readonly Download[],
   ) {}
 
-  async link(declarations: Declarations, folder: string, trail: readonly string[]): Promise<Module> {
+  async link(declarations: Declarations, folder: string, callPath: readonly string[]): Promise<Module> {
     const children = new Map<string, Module | string>();
     for (const [name, call] of declarations.calls) {
-      checkLimit("levels of modules", trail.length + 1, call.range);
+      checkLimit("levels of modules", callPath.length + 1, call.range);
       checkLimit("module calls", ++this.calls, call.range);
-      children.set(name, await this.follow(call, folder, [...trail, name]));
+      children.set(name, await this.loadChild(call, folder, [...callPath, name]));
     }
     return { ...declarations, folder, children };
   }
 
-  /** A reason never shows a remote source, which may hold credentials. */
-  private async follow(call: Block, from: string, trail: readonly string[]): Promise<Module | string> {
-    const source = literalOf(call, "source")?.replaceAll("\\", "/");
+  /** The reason for a failure never shows a remote source, which may hold credentials. */
+  private async loadChild(call: Block, from: string, callPath: readonly string[]): Promise<Module | string> {
+    const source = literalArgument(call, "source")?.replaceAll("\\", "/");
     const isLocal = source !== undefined && /^\.\.?(\/|$)/.test(source);
-    const folder = isLocal ? posix.join(from, source, ".") : this.downloaded(trail.join("."));
+    const folder = isLocal ? posix.join(from, source, ".") : this.downloadFolder(callPath.join("."));
     const declarations = folder === undefined ? undefined : await this.readFolder(folder);
-    if (folder !== undefined && declarations) return this.link(declarations, folder, trail);
+    if (folder !== undefined && declarations) return this.link(declarations, folder, callPath);
     return isLocal ? `has no Terraform files at ${folder}` : "is not downloaded; run `terraform init` first";
   }
 
-  private downloaded(key: string): string | undefined {
+  private downloadFolder(key: string): string | undefined {
     const dir = this.downloads.find((download) => download.Key === key)?.Dir.replaceAll("\\", "/");
     return dir === undefined || posix.isAbsolute(dir) ? dir : posix.join(this.root, dir);
   }
@@ -94,8 +94,8 @@ class Loader {
     return this.folders.get(folder);
   }
 
-  /** Files take their variables and locals from the rest of their folder, provided that it is one module. */
-  async readAround(paths: readonly string[], folder: string): Promise<Declarations | undefined> {
+  /** Named files take their variables and locals from the rest of their folder, provided that it is one module. */
+  async readWithSiblings(paths: readonly string[], folder: string): Promise<Declarations | undefined> {
     if (!paths.every((path) => isSourceFile(posix.basename(path)))) return this.readFiles(paths);
     try {
       return await this.readFolder(folder);
@@ -113,12 +113,12 @@ class Loader {
       const text = await readText(this.files, path);
       const body =
         path.endsWith(".json") || text.trimStart().startsWith("{")
-          ? jsonConfiguration(parseJson(text, path), this.parser)
+          ? jsonToBody(parseJsonExpression(text, path), this.parser)
           : this.parser.file(text, path);
-      const [stray] = body.attributes;
-      if (stray) throw new InputError(`"${stray[0]}" is set outside any block`, stray[1].range);
+      const [outside] = body.attributes;
+      if (outside) throw new InputError(`"${outside[0]}" is set outside any block`, outside[1].range);
       (/(^|[/_])override\.(tf|tofu)(\.json)?$/.test(path) ? overrides : primary).push(body);
     }
-    return primary.length + overrides.length > 0 ? declare(primary, overrides) : undefined;
+    return primary.length + overrides.length > 0 ? collectDeclarations(primary, overrides) : undefined;
   }
 }

@@ -12,14 +12,14 @@ import { compareText, string, type Unknown, unknown, type Value } from "./hcl/va
 
 const MAX_DEPTH = 16;
 
-/** Unwinds an evaluation, which is synchronous, so that something can be read. */
+/** Unwinds an evaluation, which is synchronous, so that a file can be read. */
 class ReadNeeded extends Error {
   constructor(readonly read: () => Promise<void>) {
     super("a file has to be read first");
   }
 }
 
-/** What `file()` and its kin see. Their paths are relative to the root module. */
+/** File access for `file()` and related functions. Paths are relative to the root module. */
 export class ModuleFiles implements FileAccess {
   private readonly texts = new Map<string, string | undefined>();
   private readonly listings = new Map<string, string[]>();
@@ -53,12 +53,11 @@ export class ModuleFiles implements FileAccess {
   }
 
   find(written: string, patterns: readonly string[], place: Place): string[] | Unknown {
-    const folder = this.locate(written, place);
+    const folder = this.resolvePath(written, place);
     if (typeof folder !== "string") return folder;
-    return this.fetched(this.listings, JSON.stringify([folder, patterns]), place, async () => {
+    return this.cachedOrRead(this.listings, JSON.stringify([folder, patterns]), place, async () => {
       const found: string[] = [];
-      for (const pattern of patterns)
-        found.push(...(await this.matching(folder, posix.normalize(pattern).split("/"), 0)));
+      for (const pattern of patterns) found.push(...(await this.glob(folder, posix.normalize(pattern).split("/"), 0)));
       return unique(found.map((path) => posix.relative(folder, path))).sort(compareText);
     });
   }
@@ -80,35 +79,35 @@ export class ModuleFiles implements FileAccess {
     }
   }
 
-  private async matching(path: string, [part, ...rest]: readonly string[], depth: number): Promise<string[]> {
+  private async glob(path: string, [part, ...rest]: readonly string[], depth: number): Promise<string[]> {
     const kind = await this.files.kind(path);
     if (part === undefined) return kind === "file" ? [path] : [];
     if (kind !== "folder" || depth > MAX_DEPTH) return [];
     const names = /[*?\\]/.test(part) ? await this.files.list(path) : [part];
-    const found = part === "**" && rest.length > 0 ? await this.matching(path, rest, depth) : [];
+    const found = part === "**" && rest.length > 0 ? await this.glob(path, rest, depth) : [];
     for (const name of names.filter((each) => globMatches(part, each))) {
       const inner = posix.join(path, name);
-      if (part === "**") found.push(...(await this.matching(inner, [part, ...rest], depth + 1)));
-      if (part !== "**" || rest.length === 0) found.push(...(await this.matching(inner, rest, depth + 1)));
+      if (part === "**") found.push(...(await this.glob(inner, [part, ...rest], depth + 1)));
+      if (part !== "**" || rest.length === 0) found.push(...(await this.glob(inner, rest, depth + 1)));
     }
     return found;
   }
 
-  private locate(written: string, place: Place): string | Unknown {
+  private resolvePath(written: string, place: Place): string | Unknown {
     const path = posix.isAbsolute(written) ? posix.normalize(written) : posix.join(this.root, written);
     const isElsewhere = /^[/~]/.test(written) && !`${path}/`.startsWith(`${this.root}/`);
     return isElsewhere ? unknown("file() names a path that depends on the machine", place) : path;
   }
 
   private text(written: string, place: Place): string | undefined | Unknown {
-    const path = this.locate(written, place);
+    const path = this.resolvePath(written, place);
     if (typeof path !== "string") return path;
-    return this.fetched(this.texts, path, place, async () =>
+    return this.cachedOrRead(this.texts, path, place, async () =>
       (await this.files.kind(path)) === "file" ? readText(this.files, path) : undefined,
     );
   }
 
-  private fetched<T>(cache: Map<string, T>, key: string, place: Place, fetch: () => Promise<T>): T | Unknown {
+  private cachedOrRead<T>(cache: Map<string, T>, key: string, place: Place, fetch: () => Promise<T>): T | Unknown {
     if (cache.has(key)) return cache.get(key) as T;
     if (!this.mayRead) return unknown("the file that file() names could not be read", place);
     checkLimit("files read by file()", cache.size + 1, place);

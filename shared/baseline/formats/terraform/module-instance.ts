@@ -1,24 +1,34 @@
 import { posix } from "node:path";
 import { InputError, type Place } from "../../../util/errors.ts";
-import { dottedName, literalOf } from "./declarations.ts";
-import { type Copy, type Expansion, expand } from "./expansion.ts";
+import { dottedName, literalArgument } from "./declarations.ts";
+import { type Expansion, expand, type InstanceSlot } from "./expansion.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
 import type { Scope } from "./hcl/scope.ts";
 import { markSensitive } from "./hcl/sensitive.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
-import { EvaluationError, lazyObject, NULL, object, string, type Unknown, unknown, type Value } from "./hcl/values.ts";
+import {
+  EvaluationError,
+  lazyObject,
+  NULL,
+  namedUnknown,
+  object,
+  string,
+  type Unknown,
+  unknown,
+  type Value,
+} from "./hcl/values.ts";
 import type { Module } from "./load.ts";
 import { Resource } from "./resource.ts";
-import { Memo, type Run } from "./run.ts";
+import { type EvaluationRun, Memo } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
 import { variableValue } from "./variables.ts";
 
-/** A module call whose source is not at hand, so that whatever it declares is missing. */
+/** A module call whose source is not on disk, so that whatever it declares is missing. */
 export interface UnreadModule {
   readonly address: string;
   readonly reason: string;
   readonly place: Place;
-  /** What the call passes. */
+  /** The call's arguments. */
   readonly settings: Settings;
 }
 
@@ -27,13 +37,13 @@ type Child = ModuleInstance | (UnreadModule & { readonly value: Value });
 interface Call {
   readonly parent: ModuleInstance;
   readonly block: Block;
-  readonly copy: Copy;
+  readonly slot: InstanceSlot;
 }
 
 /** The root module, or one instance of a module call. Everything in it is evaluated on demand. */
 export class ModuleInstance {
   readonly uncertain: Unknown | undefined;
-  /** Its outputs. */
+  /** The module's outputs. */
   readonly value: Value;
   private readonly scope: Scope;
   private readonly values = new Memo<Value>();
@@ -41,16 +51,16 @@ export class ModuleInstance {
   private readonly children = new Memo<Expansion<Child>>();
 
   constructor(
-    readonly run: Run,
+    readonly run: EvaluationRun,
     readonly source: Module,
     readonly address: string,
     private readonly input: (name: string) => Expression | undefined,
     private readonly call?: Call,
   ) {
-    this.uncertain = call?.copy.uncertain ?? call?.parent.uncertain;
+    this.uncertain = call?.slot.uncertain ?? call?.parent.uncertain;
     this.value = lazyObject(source.outputs.keys(), (name) => this.output(name));
     this.scope = {
-      meter: run.meter,
+      work: run.work,
       lookup: (name, place) => this.lookup(name, place),
       files: run.files,
     };
@@ -62,26 +72,26 @@ export class ModuleInstance {
 
   expandResource(key: string, block: Block): Expansion<Resource> {
     return this.resources.get(key, block.range, () =>
-      expand(block, this.scope, this.run, (copy) => new Resource(block, copy, this)),
+      expand(block, this.scope, this.run, (slot) => new Resource(block, slot, this)),
     );
   }
 
   expandCall(name: string, block: Block): Expansion<Child> {
-    const create = (copy: Copy): Child => {
-      const address = this.qualify(`module.${name}${copy.suffix}`);
+    const create = (slot: InstanceSlot): Child => {
+      const address = this.qualify(`module.${name}${slot.suffix}`);
       const source = this.source.children.get(name);
       if (typeof source === "object") {
         const input = (variable: string): Expression | undefined => block.attributes.get(variable)?.expression;
-        return new ModuleInstance(this.run, source, address, input, { parent: this, block, copy });
+        return new ModuleInstance(this.run, source, address, input, { parent: this, block, slot });
       }
       const reason = `${address} ${source}`;
-      const settings = new BlockSettings(block, copy.scope, this.run, undefined);
+      const settings = new BlockSettings(block, slot.scope, this.run, undefined);
       return {
         address,
         reason,
         place: block.range,
         settings,
-        value: { ...unknown(reason, block.range), isInput: true },
+        value: { ...unknown(reason, block.range, { about: address }), isInput: true },
       };
     };
     return this.children.get(`module.${name}`, block.range, () => expand(block, this.scope, this.run, create));
@@ -99,24 +109,24 @@ export class ModuleInstance {
   }
 
   private lookup(name: string, place: Place): Value {
-    // What is not declared may be in a file that was not given, so it is unknown and no failure.
-    const names = (prefix: string, find: (member: string) => Value | undefined): Value => ({
-      ...lazyObject([], (member) => find(member) ?? unknown(`${prefix}.${member} is not declared`, place)),
-      rest: unknown(`${prefix} is not a value`, place),
+    // An undeclared name may be in a file that was not given, so it is unknown and not an error.
+    const namespace = (prefix: string, find: (member: string) => Value | undefined): Value => ({
+      ...lazyObject([], (member) => find(member) ?? namedUnknown(`${prefix}.${member}`, "is not declared", place)),
+      rest: unknown(`${prefix} is not a value`, place, prefix.includes(".") ? { about: prefix } : {}),
     });
-    const resources = (prefix: string): Value => names(prefix, (member) => this.resource(`${prefix}.${member}`));
+    const resources = (prefix: string): Value => namespace(prefix, (member) => this.resource(`${prefix}.${member}`));
     switch (name) {
       case "var":
-        return names(name, (member) => this.variable(member));
+        return namespace(name, (member) => this.variable(member));
       case "local":
-        return names(name, (member) => this.local(member));
+        return namespace(name, (member) => this.local(member));
       case "module":
-        return names(name, (member) => {
+        return namespace(name, (member) => {
           const block = this.source.calls.get(member);
           return block && this.expandCall(member, block).value;
         });
       case "data":
-        return names(name, (type) => resources(`data.${type}`));
+        return namespace(name, (type) => resources(`data.${type}`));
       case "path":
         return this.paths(place);
       case "terraform":
@@ -143,16 +153,16 @@ export class ModuleInstance {
 
   private local(name: string): Value | undefined {
     const expression = this.source.locals.get(name)?.expression;
-    return expression && this.named(`local.${name}`, expression.range, () => evaluate(expression, this.scope));
+    return expression && this.evaluateOnce(`local.${name}`, expression.range, () => evaluate(expression, this.scope));
   }
 
   private output(name: string): Value | undefined {
     const block = this.source.outputs.get(name);
     if (!block) return undefined;
-    return this.named(`output.${name}`, block.range, () => {
+    return this.evaluateOnce(`output.${name}`, block.range, () => {
       const expression = block.attributes.get("value")?.expression;
       const value = expression ? evaluate(expression, this.scope) : NULL;
-      return literalOf(block, "sensitive") === "true" ? markSensitive(value) : value;
+      return literalArgument(block, "sensitive") === "true" ? markSensitive(value) : value;
     });
   }
 
@@ -161,9 +171,9 @@ export class ModuleInstance {
     if (!block) return undefined;
     const input = this.input(name);
     const place = input?.range ?? block.range;
-    return this.named(`var.${name}`, place, () => {
+    return this.evaluateOnce(`var.${name}`, place, () => {
       try {
-        return variableValue(block, input && evaluate(input, this.call?.copy.scope ?? this.scope), this.scope);
+        return variableValue(block, input && evaluate(input, this.call?.slot.scope ?? this.scope), this.scope);
       } catch (error) {
         // The root's values are the user's own input, and Terraform would stop at a wrong one too.
         if (this.call || !(error instanceof EvaluationError)) throw error;
@@ -172,7 +182,7 @@ export class ModuleInstance {
     });
   }
 
-  private named(name: string, place: Place, compute: () => Value): Value {
+  private evaluateOnce(name: string, place: Place, compute: () => Value): Value {
     return this.values.get(name, place, () => orUnknown(place, compute));
   }
 }

@@ -24,8 +24,8 @@ export function looksLikeSource(name: string, text: string): boolean {
   return isSourceFile(name) || HCL_BLOCK.test(text) || JSON_RESOURCES.test(text);
 }
 
-/** What to give instead, for a file of Terraform's that is no baseline. */
-export function refusalOf(name: string, bytes?: Uint8Array): string | undefined {
+/** For a Terraform file that cannot be a baseline, says what to give instead. */
+export function whyRefused(name: string, bytes?: Uint8Array): string | undefined {
   if (name === "terragrunt.hcl")
     return "Terragrunt is read through its plan or state, so give the output of `terragrunt show -json`";
   if (/\.tfvars(\.json)?$/.test(name)) return "this is a variable file: give it with --var-file, beside its module";

@@ -1,11 +1,11 @@
 import type { Place } from "../../../util/errors.ts";
 import { findPart, spread } from "./hcl/pending.ts";
 import { list, type Reference, type Value } from "./hcl/values.ts";
-import type { Known } from "./run.ts";
+import type { AttributeLookup } from "./run.ts";
 import type { Settings } from "./settings.ts";
 
 /** Without the providers' schemas, names have to tell which attributes always hold one non-empty string. */
-const IDENTIFYING = /(^|_)(id|arn|name|ip|address|cidr|cidr_block|ip_prefix)$/;
+const NON_EMPTY_NAMES = /(^|_)(id|arn|name|ip|address|cidr|cidr_block|ip_prefix)$/;
 const OFTEN_EMPTY = /ipv6|^aws_instance\.public_ip$/;
 
 interface Target {
@@ -14,13 +14,13 @@ interface Target {
   readonly place: Place;
 }
 
-/** What a resource instance means in an expression: its arguments as written, and references for all else. */
-export function resourceValue(target: Target, settings: Settings, known: Known | undefined): Reference {
+/** A resource instance in an expression: its arguments as written, and references for all other attributes. */
+export function resourceValue(target: Target, settings: Settings, known: AttributeLookup | undefined): Reference {
   const written = blockValue(target, [], settings);
   const step = (key: string | number): Value => {
     const value = written.step(key);
-    const isUnsettled = known && findPart(value, (part) => part.kind === "unknown" || part.kind === "reference");
-    return (isUnsettled && known(target.address, String(key))) || value;
+    const needsLookup = known && findPart(value, (part) => part.kind === "unknown" || part.kind === "reference");
+    return (needsLookup && known(target.address, String(key))) || value;
   };
   return { ...written, step };
 }
@@ -42,7 +42,7 @@ function blockValue(target: Target, path: Reference["path"], settings: Settings)
 
 function reference(target: Target, path: Reference["path"]): Reference {
   const name = String(path.at(-1));
-  const present = IDENTIFYING.test(name) && !OFTEN_EMPTY.test(`${target.type}.${name}`) && !path.includes("tags");
+  const present = NON_EMPTY_NAMES.test(name) && !OFTEN_EMPTY.test(`${target.type}.${name}`) && !path.includes("tags");
   const step = (key: string | number): Value => reference(target, [...path, key]);
   return { kind: "reference", address: target.address, place: target.place, path, present, step };
 }

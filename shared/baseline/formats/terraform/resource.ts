@@ -1,10 +1,10 @@
 import { dottedName } from "./declarations.ts";
-import type { Copy } from "./expansion.ts";
+import type { InstanceSlot } from "./expansion.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import type { Reference, Value } from "./hcl/values.ts";
 import type { ModuleInstance } from "./module-instance.ts";
 import { resourceValue } from "./references.ts";
-import type { Known } from "./run.ts";
+import type { AttributeLookup } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
 
 /** One instance of a `resource` or `data` block. */
@@ -19,21 +19,22 @@ export class Resource extends BlockSettings {
   readonly key: string | number | undefined;
   /** The resource as expressions see it: `value.step("id")` is what `type.name.id` gives. */
   readonly value: Reference;
-  /** The block that configures its provider, where there is one. */
+  /** The block that configures the resource's provider, if any. */
   readonly provider: () => Settings | undefined;
 
-  constructor(block: Block, copy: Copy, module: ModuleInstance) {
-    super(block, copy.scope, module.run, copy.uncertain ?? module.uncertain);
+  constructor(block: Block, slot: InstanceSlot, module: ModuleInstance) {
+    super(block, slot.scope, module.run, slot.uncertain ?? module.uncertain);
     const [type = "", name = ""] = block.labels;
     this.mode = block.type === "data" ? "data" : "managed";
     this.type = type;
     this.name = name;
-    this.key = copy.key;
+    this.key = slot.key;
     this.module = module.address;
-    this.address = module.qualify(`${this.mode === "data" ? "data." : ""}${type}.${name}${copy.suffix}`);
+    this.address = module.qualify(`${this.mode === "data" ? "data." : ""}${type}.${name}${slot.suffix}`);
     this.provider = () =>
       module.provider(dottedName(block.attributes.get("provider")?.expression) ?? type.replace(/_.*/, ""));
-    const known: Known = (address, attribute) => module.run.known?.(address, attribute) ?? this.#region(attribute);
+    const known: AttributeLookup = (address, attribute) =>
+      module.run.known?.(address, attribute) ?? this.#region(attribute);
     this.value = resourceValue(this, this, type === "aws_region" ? known : module.run.known);
   }
 

@@ -1,32 +1,32 @@
-// Which folders and files are configurations of their own, and not modules that another calls.
+// Finds the root modules: the folders and files that no other module calls.
 import { posix } from "node:path";
 import { groupBy, present } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/ports.ts";
 import { listOf } from "../../../util/words.ts";
-import type { Contents } from "../../contents.ts";
+import type { PathContents } from "../../path-contents.ts";
 import { withoutKeys } from "./addresses.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import { loadRoot, type Module } from "./load.ts";
-import type { Row } from "./records/rows.ts";
+import type { ResourceRow } from "./records/rows.ts";
 
 export interface Root {
-  /** What to call it. */
+  /** The name shown in reports. */
   readonly path: string;
   readonly module: Module;
-  /** The files that were given, where the folder was not. */
+  /** The files that were given, if files and not the folder were given. */
   readonly named?: readonly string[];
 }
 
-/** By convention, nothing in these is deployed by itself. */
-const LIBRARY = /(^|\/)(modules|examples?|tests?|fixtures)(\/|$)/;
+/** By convention, nothing in these folders is deployed by itself. */
+const LIBRARY_FOLDER = /(^|\/)(modules|examples?|tests?|fixtures)(\/|$)/;
 
 function modulesBelow({ children }: Module): Module[] {
   return [...children.values()].flatMap((child) => (typeof child === "string" ? [] : [child, ...modulesBelow(child)]));
 }
 
 export async function findRoots(
-  found: readonly (Contents & { readonly path: string })[],
+  found: readonly (PathContents & { readonly path: string })[],
   folders: readonly string[],
   files: Files,
 ): Promise<{ roots: Root[]; notices: string[] }> {
@@ -34,7 +34,7 @@ export async function findRoots(
   const roots: Root[] = [];
   const notices: string[] = [];
   for (const { path, modules } of found.filter((each) => each.modules.length > 0)) {
-    const isLibrary = (folder: string): boolean => LIBRARY.test(posix.relative(path, folder));
+    const isLibrary = (folder: string): boolean => LIBRARY_FOLDER.test(posix.relative(path, folder));
     const deployable = folders.every(isLibrary) ? folders : folders.filter((folder) => !isLibrary(folder));
     const candidates: Module[] = [];
     for (const folder of modules.includes(path) ? [path] : deployable) candidates.push(await load(folder));
@@ -53,24 +53,24 @@ export async function findRoots(
   return { roots: [...new Map(roots.map((root) => [root.path, root])).values()], notices };
 }
 
-function addressesIn({ resources, children }: Module): string[] {
+function declaredAddresses({ resources, children }: Module): string[] {
   return [
     ...resources.keys(),
     ...[...children].flatMap(([name, child]) =>
-      typeof child === "string" ? [] : addressesIn(child).map((address) => `module.${name}.${address}`),
+      typeof child === "string" ? [] : declaredAddresses(child).map((address) => `module.${name}.${address}`),
     ),
   ];
 }
 
-function wordsOf(path: string): string[] {
+function pathWords(path: string): string[] {
   return path
     .toLowerCase()
     .split(/[^a-z\d]+/)
     .filter(Boolean);
 }
 
-/** Those with the highest score, if any scores at all. */
-function best(roots: readonly Root[], scoreOf: (root: Root) => number): Root[] {
+/** The roots with the highest score, or none if all score 0. */
+function topScoring(roots: readonly Root[], scoreOf: (root: Root) => number): Root[] {
   const scores = roots.map(scoreOf);
   const top = Math.max(...scores, 1);
   return roots.filter((_, at) => scores[at] === top);
@@ -80,16 +80,16 @@ function best(roots: readonly Root[], scoreOf: (root: Root) => number): Root[] {
  * The configuration that a state belongs to: the one that declares the most of its resources, whatever their keys.
  * Environments declare the same ones, and are told apart by the words that their folder shares with the state's path.
  */
-export function ownerOf(state: readonly Row[], file: string, roots: readonly Root[]): Root | undefined {
+export function findStateOwner(state: readonly ResourceRow[], file: string, roots: readonly Root[]): Root | undefined {
   const addresses = state.map(({ address }) => withoutKeys(address));
-  const declaring = best(roots, ({ module }) => {
-    const declared = new Set(addressesIn(module));
+  const declaring = topScoring(roots, ({ module }) => {
+    const declared = new Set(declaredAddresses(module));
     return addresses.filter((address) => declared.has(address)).length;
   });
   if (declaring.length <= 1) return declaring[0];
-  const words = new Set(wordsOf(file));
-  const nearest = best(declaring, ({ module: { folder } }) =>
-    posix.dirname(file) === folder ? Infinity : wordsOf(folder).filter((word) => words.has(word)).length,
+  const words = new Set(pathWords(file));
+  const nearest = topScoring(declaring, ({ module: { folder } }) =>
+    posix.dirname(file) === folder ? Infinity : pathWords(folder).filter((word) => words.has(word)).length,
   );
   if (nearest.length === 1) return nearest[0];
   const paths = listOf(declaring.map(({ path }) => path));

@@ -1,21 +1,21 @@
 import { InputError, type Place } from "../../../util/errors.ts";
 import { checkLimit } from "./hcl/limits.ts";
-import type { FileAccess, Meter } from "./hcl/scope.ts";
+import type { FileAccess, WorkCounter } from "./hcl/scope.ts";
 import type { Value } from "./hcl/values.ts";
 
-/** Gives an attribute of a resource instance that the source does not settle; otherwise `undefined`. */
-export type Known = (address: string, attribute: string) => Value | undefined;
+/** Looks up an attribute of a resource instance that the source does not determine. */
+export type AttributeLookup = (address: string, attribute: string) => Value | undefined;
 
-/** What all the modules of one configuration share. */
-export class Run {
-  readonly meter: Meter = { steps: 0, depth: 0 };
+/** The state shared by all the modules of one configuration. */
+export class EvaluationRun {
+  readonly work: WorkCounter = { steps: 0, depth: 0 };
   private instances = 0;
 
   constructor(
     readonly files: FileAccess,
     readonly root: string,
     readonly workspace: string,
-    readonly known: Known | undefined,
+    readonly known: AttributeLookup | undefined,
   ) {}
 
   countInstances(more: number, place: Place): void {
@@ -24,7 +24,7 @@ export class Run {
   }
 }
 
-/** Works each named thing out once, when it is first needed, and refuses one that needs itself. */
+/** Computes each named value once, on demand, and refuses one that depends on itself. */
 export class Memo<T> {
   private readonly done = new Map<string, T>();
   private readonly started = new Set<string>();

@@ -1,18 +1,18 @@
 import type { Place } from "../../../util/errors.ts";
 import { dottedName, generatedType } from "./declarations.ts";
-import { mismatch } from "./hcl/convert.ts";
+import { typeMismatch } from "./hcl/convert.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
-import { turnsOf } from "./hcl/iterate.ts";
+import { listIterations } from "./hcl/iterate.ts";
 import { isPending, whyUnknown } from "./hcl/pending.ts";
 import { type Scope, withName } from "./hcl/scope.ts";
 import type { Block, Range } from "./hcl/syntax/ast.ts";
 import { list, NULL, object, type Unknown, unknown, type Value, valueAt } from "./hcl/values.ts";
-import { Memo, type Run } from "./run.ts";
+import { type EvaluationRun, Memo } from "./run.ts";
 
-/** The inside of a resource, provider or nested block. Each part is evaluated when it is first asked for. */
+/** The body of a resource, provider or nested block. Each part is evaluated on demand. */
 export interface Settings {
   readonly place: Place;
-  /** Why this stands for any number of its kind, perhaps none. */
+  /** Why the block stands for any number of blocks, perhaps none. */
   readonly uncertain: Unknown | undefined;
   /** Whether the name is an argument that is not null, or a block, even a dynamic one that yields nothing. */
   has(name: string): boolean;
@@ -20,7 +20,7 @@ export interface Settings {
   get(name: string): Value;
   /** Where the argument's expression is written. */
   range(name: string): Range | undefined;
-  /** The nested blocks of a type, be they plain, dynamic or written as `type = [{ ... }]`. */
+  /** The nested blocks of a type: plain, dynamic or written as `type = [{ ... }]`. */
   blocks(type: string): readonly Settings[];
 }
 
@@ -32,7 +32,7 @@ export class BlockSettings implements Settings {
   constructor(
     private readonly block: Block,
     private readonly scope: Scope,
-    private readonly run: Run,
+    private readonly run: EvaluationRun,
     readonly uncertain: Unknown | undefined,
   ) {
     this.place = block.range;
@@ -60,12 +60,14 @@ export class BlockSettings implements Settings {
       ...this.block.blocks
         .filter((block) => generatedType(block) === type)
         .flatMap((block) =>
-          block.type === "dynamic" ? this.generate(block) : [new BlockSettings(block, this.scope, this.run, undefined)],
+          block.type === "dynamic"
+            ? this.expandDynamic(block)
+            : [new BlockSettings(block, this.scope, this.run, undefined)],
         ),
     ]);
   }
 
-  private generate(dynamic: Block): Settings[] {
+  private expandDynamic(dynamic: Block): Settings[] {
     const forEach = dynamic.attributes.get("for_each")?.expression;
     const content = dynamic.blocks.find((block) => block.type === "content");
     if (!forEach || !content)
@@ -74,11 +76,11 @@ export class BlockSettings implements Settings {
     const collection = orUnknown(forEach.range, () => {
       const value = evaluate(forEach, this.scope);
       if (value.kind === "list" || value.kind === "object" || isPending(value)) return value;
-      throw mismatch("a collection", value);
+      throw typeMismatch("a collection", value);
     });
-    const turns = turnsOf(collection);
-    this.run.countInstances(turns.length, dynamic.range);
-    return turns.map(({ key, value, uncertain }) => {
+    const iterations = listIterations(collection);
+    this.run.countInstances(iterations.length, dynamic.range);
+    return iterations.map(({ key, value, uncertain }) => {
       const scope = withName(
         this.scope,
         iterator,
@@ -97,11 +99,11 @@ function valueBlocks(value: Value, around: Range): Settings[] {
   if (value.kind === "null") return [];
   return (value.kind === "list" ? value : list([value])).items.map((item): Settings => {
     const place = item.origin ?? around;
-    const gap = item.kind === "object" ? undefined : (whyUnknown(item) ?? unknown("expected a block", place));
-    const find = (name: string): Value | undefined => (item.kind === "object" ? valueAt(item, name) : gap);
+    const uncertainty = item.kind === "object" ? undefined : (whyUnknown(item) ?? unknown("expected a block", place));
+    const find = (name: string): Value | undefined => (item.kind === "object" ? valueAt(item, name) : uncertainty);
     return {
       place,
-      uncertain: gap,
+      uncertain: uncertainty,
       has: (name) => (find(name) ?? NULL).kind !== "null",
       get: (name) => find(name) ?? NULL,
       range: (name) => find(name) && (find(name)?.origin ?? place),

@@ -2,28 +2,29 @@ import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/ports.ts";
-import { dottedName, literalOf } from "./declarations.ts";
+import { dottedName, literalArgument } from "./declarations.ts";
 import { evaluate } from "./hcl/evaluate.ts";
 import type { Scope } from "./hcl/scope.ts";
 import { markSensitive } from "./hcl/sensitive.ts";
 import type { Attribute, Block, Expression } from "./hcl/syntax/ast.ts";
-import { parseJson } from "./hcl/syntax/json.ts";
+import { parseJsonExpression } from "./hcl/syntax/json.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
-import { unknown, type Value } from "./hcl/values.ts";
+import type { Value } from "./hcl/values.ts";
+import { namedUnknown } from "./hcl/values.ts";
 import { propertiesOf } from "./json-syntax.ts";
 import type { Module } from "./load.ts";
-import { conform } from "./types.ts";
+import { convertToType } from "./type-constraints.ts";
 
 export interface VariableOptions {
-  /** Text is as `-var` takes it: plain for a primitive type, and HCL for any other. They win over every file. */
+  /** Override every file. Text is as for `-var`: plain for a primitive type, and HCL for any other. */
   readonly variables?: Readonly<Record<string, unknown>>;
-  /** As `TF_VAR_name` gives them: every file wins over them. */
+  /** Like `TF_VAR_name`: every file overrides them. */
   readonly defaults?: Readonly<Record<string, string>>;
-  /** As `-var-file` takes them: later ones win, and all win over the files that are read by themselves. */
+  /** Like `-var-file`: later files win, and all override the files that are loaded automatically. */
   readonly variableFiles?: readonly string[];
 }
 
-/** What is given for the root module's variables, in Terraform's order of precedence. */
+/** Reads the values of the root module's variables, in Terraform's order of precedence. */
 export async function readInputs(
   root: Module,
   options: VariableOptions,
@@ -36,17 +37,17 @@ export async function readInputs(
     ...names.filter((name) => /\.auto\.tfvars(\.json)?$/.test(name)),
   ];
   const inputs = new Map<string, Expression>();
-  const give = (values: readonly (readonly [string, unknown])[]): void => {
+  const assign = (values: readonly (readonly [string, unknown])[]): void => {
     for (const [name, value] of values) {
       const variable = root.variables.get(name);
       if (variable) inputs.set(name, givenExpression(variable, value, parser));
     }
   };
-  give(Object.entries(options.defaults ?? {}));
+  assign(Object.entries(options.defaults ?? {}));
   for (const path of [...automatic.map((name) => posix.join(root.folder, name)), ...(options.variableFiles ?? [])]) {
     for (const [name, { expression }] of await readVariableFile(path, files, parser)) inputs.set(name, expression);
   }
-  give(Object.entries(options.variables ?? {}));
+  assign(Object.entries(options.variables ?? {}));
   return inputs;
 }
 
@@ -62,7 +63,7 @@ function givenExpression({ attributes, labels }: Block, value: unknown, parser: 
 async function readVariableFile(file: string, files: Files, parser: HclParser): Promise<Iterable<[string, Attribute]>> {
   if ((await files.kind(file)) !== "file") throw new InputError("there is no such variable file", { file });
   const text = await readText(files, file);
-  if (file.endsWith(".json") || text.trimStart().startsWith("{")) return propertiesOf(parseJson(text, file));
+  if (file.endsWith(".json") || text.trimStart().startsWith("{")) return propertiesOf(parseJsonExpression(text, file));
   const { attributes, blocks } = parser.file(text, file);
   if (blocks[0])
     throw new InputError("a variable file holds only `name = value` lines, and no blocks", blocks[0].range);
@@ -71,9 +72,10 @@ async function readVariableFile(file: string, files: Files, parser: HclParser): 
 
 export function variableValue(variable: Block, given: Value | undefined, scope: Scope): Value {
   const fallback = variable.attributes.get("default")?.expression;
-  const isRefused = given?.kind === "null" && literalOf(variable, "nullable") === "false";
+  const isRefused = given?.kind === "null" && literalArgument(variable, "nullable") === "false";
   const chosen = (isRefused ? undefined : given) ?? (fallback && evaluate(fallback, scope));
-  if (!chosen) return { ...unknown(`var.${variable.labels[0]} has no value`, variable.range), isInput: true };
-  const value = conform(chosen, variable.attributes.get("type")?.expression, scope);
-  return literalOf(variable, "sensitive") === "true" ? markSensitive(value) : value;
+  if (!chosen)
+    return { ...namedUnknown(`var.${variable.labels[0]}`, "has no value", variable.range, "variable"), isInput: true };
+  const value = convertToType(chosen, variable.attributes.get("type")?.expression, scope);
+  return literalArgument(variable, "sensitive") === "true" ? markSensitive(value) : value;
 }

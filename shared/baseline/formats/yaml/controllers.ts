@@ -5,8 +5,8 @@ import { at, InputError, type Place } from "../../../util/errors.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import type { Controller, RulePattern } from "../../model/controller.ts";
 import { anyNumberOf, globs, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
-import type { Reading } from "./read.ts";
-import { servicesOf } from "./services.ts";
+import type { SectionContext } from "./read.ts";
+import { readServices } from "./services.ts";
 
 const pattern = section({
   description: globs.optional(),
@@ -37,20 +37,20 @@ function toPattern(written: z.output<typeof pattern>, place: Place): RulePattern
   const implied = from ? "ingress" : to && "egress";
   if ((from && to) || (implied && direction && direction !== implied))
     throw new InputError("`from` is for ingress rules and `to` for egress rules: write an entry for each", place);
-  const folded = (texts: readonly string[] | undefined): string[] | undefined =>
+  const lowerCased = (texts: readonly string[] | undefined): string[] | undefined =>
     texts?.map((each) => each.toLowerCase());
   return {
-    description: folded(description),
-    name: folded(name),
+    description: lowerCased(description),
+    name: lowerCased(name),
     direction: direction ?? implied,
-    remote: folded(from ?? to),
-    services: (protocol ?? range) && at(place, () => servicesOf(written)),
+    remote: lowerCased(from ?? to),
+    services: (protocol ?? range) && at(place, () => readServices(written)),
   };
 }
 
 export function readControllers(
   { controllers }: Partial<z.output<z.ZodObject<typeof controllerFields>>>,
-  { document }: Reading,
+  { document }: SectionContext,
 ): BaselinePart {
   const read = ({ name, match: firewalls, rules, remedy }: z.output<typeof controller>, index: number): Controller => {
     const path = ["controllers", index];

@@ -1,4 +1,4 @@
-// The small pieces that the baseline's sections are made of.
+// Schema building blocks for the baseline's sections.
 import * as z from "zod";
 import { parsedBy } from "../../../input/document.ts";
 import { FIREWALL_KINDS } from "../../../model/firewall.ts";
@@ -29,16 +29,16 @@ export function word<const Words extends readonly string[]>(words: Words): z.Zod
 /** A mapping in which an unknown key is an error, and a known one may be in any letter case. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
   const keys = new Map(Object.keys(shape).map((key) => [key.toLowerCase(), key]));
-  const respell = (value: Record<string, unknown>): Record<string, unknown> => {
-    const respelt = Object.fromEntries(
+  const fixKeyCase = (value: Record<string, unknown>): Record<string, unknown> => {
+    const fixed = Object.fromEntries(
       Object.entries(value).map(([key, item]) => [keys.get(key.toLowerCase()) ?? key, item]),
     );
     // Two spellings of one key are left for the schema to refuse.
-    return Object.keys(respelt).length === Object.keys(value).length ? respelt : value;
+    return Object.keys(fixed).length === Object.keys(value).length ? fixed : value;
   };
-  const mend = (value: unknown): unknown =>
-    isRecord(value) && !Object.keys(value).every((key) => key in shape) ? respell(value) : value;
-  return z.preprocess(mend, z.strictObject(shape));
+  const normalise = (value: unknown): unknown =>
+    isRecord(value) && !Object.keys(value).every((key) => key in shape) ? fixKeyCase(value) : value;
+  return z.preprocess(normalise, z.strictObject(shape));
 }
 
 const scalar = z.union([z.string(), z.number()]);

@@ -3,7 +3,7 @@ import { SEVERITIES } from "../../../model/report.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import { DEFAULT_FIX, FIXABLE_CHECKS } from "../../model/fix.ts";
 import { oneOrMore, section, word } from "./fields.ts";
-import type { Reading } from "./read.ts";
+import type { SectionContext } from "./read.ts";
 
 export const fixFields = {
   fix: section({
@@ -30,6 +30,6 @@ export const fixFields = {
     .describe("Which findings are fixed, and where pull requests go."),
 };
 
-export function readFix({ fix }: z.output<z.ZodObject<typeof fixFields>>, _reading: Reading): BaselinePart {
+export function readFix({ fix }: z.output<z.ZodObject<typeof fixFields>>, _context: SectionContext): BaselinePart {
   return fix ? { fix: { ...DEFAULT_FIX, ...fix } } : {};
 }

@@ -1,17 +1,17 @@
 // The `flows` and `profiles` sections.
 import * as z from "zod";
-import type { Path } from "../../../input/document.ts";
+import type { KeyPath } from "../../../input/document.ts";
 import { SEVERITIES } from "../../../model/report.ts";
-import { literalsOf, type Party } from "../../../model/rule.ts";
+import { flattenPeers, type RulePeer } from "../../../model/rule.ts";
 import { servicesOn, TCP } from "../../../packets/service.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
-import type { Flow, Intent } from "../../model/flow.ts";
+import type { Flow, FlowIntent } from "../../model/flow.ts";
 import { BUILT_IN_NAMES, type Profile, type ProfileSetting } from "../../model/profile.ts";
 import { anyNumberOf, globs, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
-import type { Reading } from "./read.ts";
-import { servicesOf } from "./services.ts";
+import type { SectionContext } from "./read.ts";
+import { readServices } from "./services.ts";
 
 const intentFields = {
   require: z.boolean().optional().describe("Every source must reach every destination."),
@@ -23,11 +23,11 @@ const intentFields = {
   description: text.optional(),
 };
 
-const ends = oneOrMore(text).describe(
+const peers = oneOrMore(text).describe(
   "Addresses, CIDR blocks, names from `addresses`, *, Azure service tags, and group:, asg:, list:, nat: or ip: references.",
 );
 
-const flow = section({ ...intentFields, from: ends, to: ends }).meta({ id: "flow" });
+const flow = section({ ...intentFields, from: peers, to: peers }).meta({ id: "flow" });
 
 const roleNames = oneOrMore(text).describe("Roles of this profile.");
 
@@ -70,35 +70,35 @@ export const flowFields = {
     .describe(`Your own profiles by name, or off for a built-in one: ${BUILT_IN_NAMES.join(", ")}.`),
 };
 
-function toIntent(written: z.output<z.ZodObject<typeof intentFields>>, place: Place): Intent {
+function toIntent(written: z.output<z.ZodObject<typeof intentFields>>, place: Place): FlowIntent {
   if (Boolean(written.require) === Boolean(written.forbid))
     throw new InputError("a flow needs either `require: true` or `forbid: true`", place);
-  const services = at(place, () => servicesOf(written));
+  const services = at(place, () => readServices(written));
   return { kind: written.require ? "require" : "forbid", services, name: written.name };
 }
 
-function toFlow(written: z.output<typeof flow>, path: Path, { document, parties, source }: Reading): Flow {
+function toFlow(written: z.output<typeof flow>, path: KeyPath, { document, readPeers, source }: SectionContext): Flow {
   const place = document.placeOf(path);
-  const end = (key: "from" | "to"): Party[] => {
-    const read = parties(written[key], [...path, key]);
-    const self = literalsOf(read).find(({ reference }) => reference?.kind === "self");
+  const readPeerList = (key: "from" | "to"): RulePeer[] => {
+    const read = readPeers(written[key], [...path, key]);
+    const self = flattenPeers(read).find(({ reference }) => reference?.kind === "self");
     if (self) throw new InputError('"self" means nothing in a flow: name the group', self.place);
     return read;
   };
-  return { ...toIntent(written, place), from: end("from"), to: end("to"), source, place };
+  return { ...toIntent(written, place), from: readPeerList("from"), to: readPeerList("to"), source, place };
 }
 
-function toProfile(written: z.output<typeof profile>, path: Path, { document }: Reading): Profile {
+function toProfile(written: z.output<typeof profile>, path: KeyPath, { document }: SectionContext): Profile {
   const { clusterTags, roles = {}, flows = [], sensitivePorts = [], natRules = [] } = written;
   for (const [name, { groups, asgs, interfaces }] of Object.entries(roles)) {
     const place = document.placeOf([...path, "roles", name]);
     if (!(groups ?? asgs ?? interfaces))
       throw new InputError(`the role "${name}" needs \`groups\`, \`asgs\` or \`interfaces\``, place);
   }
-  const known = (names: readonly string[], ...rest: Path): readonly string[] => {
-    const stranger = names.find((name) => !Object.hasOwn(roles, name));
-    if (stranger === undefined) return names;
-    throw new InputError(`"${stranger}" is not a role of this profile`, document.placeOf([...path, ...rest]));
+  const checkRoles = (names: readonly string[], ...rest: KeyPath): readonly string[] => {
+    const unknownRole = names.find((name) => !Object.hasOwn(roles, name));
+    if (unknownRole === undefined) return names;
+    throw new InputError(`"${unknownRole}" is not a role of this profile`, document.placeOf([...path, ...rest]));
   };
   return {
     clusterTags,
@@ -106,23 +106,23 @@ function toProfile(written: z.output<typeof profile>, path: Path, { document }: 
     natRules,
     flows: flows.map((each, index) => {
       const place = document.placeOf([...path, "flows", index]);
-      const [from, to] = [known(each.from, "flows", index, "from"), known(each.to, "flows", index, "to")];
+      const [from, to] = [checkRoles(each.from, "flows", index, "from"), checkRoles(each.to, "flows", index, "to")];
       return { ...toIntent(each, place), from, to, ifRule: each.ifRule, openedBy: each.openedBy, place };
     }),
     sensitivePorts: sensitivePorts.flatMap(({ name, protocol = [TCP], ...each }, index) => {
-      const on = known(each.roles, "sensitivePorts", index, "roles");
+      const on = checkRoles(each.roles, "sensitivePorts", index, "roles");
       return protocol.flatMap((one) => servicesOn(one, each.ports)).map((service) => ({ ...service, name, roles: on }));
     }),
   };
 }
 
-export function readFlows(written: z.output<z.ZodObject<typeof flowFields>>, reading: Reading): BaselinePart {
+export function readFlows(written: z.output<z.ZodObject<typeof flowFields>>, context: SectionContext): BaselinePart {
   const profiles = Object.entries(written.profiles ?? {}).map(([key, value]): ProfileSetting => {
     const [name, path] = [key.toLowerCase(), ["profiles", key]];
-    if (typeof value === "object") return { name, profile: toProfile(value, path, reading) };
+    if (typeof value === "object") return { name, profile: toProfile(value, path, context) };
     if (BUILT_IN_NAMES.some((each) => each === name)) return { name, profile: value };
     const reason = `"${key}" is not a built-in profile: those are ${listOf(BUILT_IN_NAMES)}`;
-    throw new InputError(reason, reading.document.placeOf(path));
+    throw new InputError(reason, context.document.placeOf(path));
   });
-  return { flows: written.flows?.map((each, index) => toFlow(each, ["flows", index], reading)), profiles };
+  return { flows: written.flows?.map((each, index) => toFlow(each, ["flows", index], context)), profiles };
 }

@@ -5,7 +5,7 @@ import { isRecord } from "../../../util/collections.ts";
 import { InputError, type Place } from "../../../util/errors.ts";
 import { anyNumberOf, oneOrMore, section, text } from "./fields.ts";
 
-/** Another baseline, with what makes it one deployment. Its paths are ready to be read. */
+/** Another baseline, with the inputs of one deployment. Paths are already resolved against the including file. */
 export interface Include {
   readonly path: string;
   readonly name?: string;
@@ -52,14 +52,14 @@ export function isUrl(path: string): boolean {
   return /^[a-z][a-z\d+.-]+:\/\//i.test(path);
 }
 
-export function includesOf(document: Document): Include[] {
+export function readIncludes(document: Document): Include[] {
   const fields = isRecord(document.value) ? Object.entries(document.value) : [];
   const [key, value] = fields.find(([name]) => name.toLowerCase() === "include") ?? [];
   if (key === undefined) return [];
   const written = validate(z.object({ [key]: include }), { ...document, value: { [key]: value } })[key] ?? [];
   return written.map((each, index) => {
     const place = document.placeOf([key, index]);
-    const locate = (path: string): string => {
+    const resolvePath = (path: string): string => {
       if (isUrl(path) && /[?&]sig=/i.test(path))
         throw new InputError("a baseline must not hold a SAS: leave it out, and sign in to Azure instead", place);
       if (isUrl(path)) return path;
@@ -67,6 +67,12 @@ export function includesOf(document: Document): Include[] {
       return posix.join(/^([a-z]:)?\//i.test(own) ? "" : posix.dirname(place.file), own, ".");
     };
     const { path, varFiles, state } = each;
-    return { ...each, path: locate(path), varFiles: varFiles?.map(locate), state: state && locate(state), place };
+    return {
+      ...each,
+      path: resolvePath(path),
+      varFiles: varFiles?.map(resolvePath),
+      state: state && resolvePath(state),
+      place,
+    };
   });
 }

@@ -5,7 +5,7 @@ import { cidr } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import { anyNumberOf, match, section, word } from "./fields.ts";
-import type { Reading } from "./read.ts";
+import type { SectionContext } from "./read.ts";
 
 const network = section({
   match,
@@ -23,7 +23,7 @@ export const networkFields = {
 
 export function readNetworks(
   written: z.output<z.ZodObject<typeof networkFields>>,
-  { document }: Reading,
+  { document }: SectionContext,
 ): BaselinePart {
   return {
     networks: written.networks?.map(({ routedIn, ...rest }, index) => ({

@@ -8,7 +8,7 @@ import { parseDuration } from "../../model/duration.ts";
 import type { Target } from "../../model/notify.ts";
 import { DEFAULT_NOTIFY } from "../../model/notify.ts";
 import { anyNumberOf, match, oneOrMore, section, text, word } from "./fields.ts";
-import type { Reading } from "./read.ts";
+import type { SectionContext } from "./read.ts";
 
 const TARGETS = [
   /^slack$/,
@@ -64,7 +64,10 @@ export const notifyFields = {
     .describe("What is announced, when and to whom."),
 };
 
-export function readNotify({ notify }: z.output<z.ZodObject<typeof notifyFields>>, _reading: Reading): BaselinePart {
+export function readNotify(
+  { notify }: z.output<z.ZodObject<typeof notifyFields>>,
+  _context: SectionContext,
+): BaselinePart {
   if (!notify) return {};
   const { severity = DEFAULT_NOTIFY.severity, to = DEFAULT_NOTIFY.to, routes = [], hold: holds = [], remind } = notify;
   return {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { CHECK_IDS, SEVERITIES } from "../../../model/report.ts";
 import { DIRECTIONS } from "../../../model/rule.ts";
 import { controllerFields } from "./controllers.ts";
-import { code, exportedFields, exportedRuleFields } from "./exported.ts";
+import { code, exportedFields, exportedRuleFields } from "./export-fields.ts";
 import { anyNumberOf, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
 import { fixFields } from "./fix.ts";
 import { flowFields } from "./flows.ts";
@@ -12,13 +12,13 @@ import { notifyFields } from "./notify.ts";
 import { scopeFields } from "./scopes.ts";
 import { workloadFields } from "./workloads.ts";
 
-const parties = oneOrMore(text).describe(
+const peers = oneOrMore(text).describe(
   "Addresses, CIDR blocks, names from `addresses`, *, self, Azure service tags, and group:, asg:, list:, nat: or ip: references.",
 );
 
 const rule = section({
-  from: parties.optional(),
-  to: parties.optional(),
+  from: peers.optional(),
+  to: peers.optional(),
   protocol: protocols,
   ports: ports.optional(),
   sourcePorts: ports.optional(),
@@ -45,8 +45,8 @@ const exception = section({
   check: oneOrMore(word(CHECK_IDS)),
   match: match.optional(),
   direction: word(DIRECTIONS).optional(),
-  from: parties.optional(),
-  to: parties.optional(),
+  from: peers.optional(),
+  to: peers.optional(),
   protocol: protocols.optional(),
   ports: ports.optional(),
   icmpTypes: icmpTypes.optional(),

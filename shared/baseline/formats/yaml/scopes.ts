@@ -10,8 +10,8 @@ import { InputError } from "../../../util/errors.ts";
 import type { ScopeSettings } from "../../model/baseline.ts";
 import { anyNumberOf, globs, oneOrMore, section, text } from "./fields.ts";
 
-/** Chosen by naming it, with settings or without. */
-function chosen<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<z.output<z.ZodObject<Shape>>>> {
+/** A section that its key alone turns on: a mapping of settings, `true` or blank. */
+function toggleSection<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<z.output<z.ZodObject<Shape>>>> {
   return z.union([section(shape), z.union([z.literal(true), z.null()]).transform(() => ({}))]);
 }
 
@@ -22,10 +22,10 @@ const account = z
 
 const unit = text.transform(parsedBy(parseUnit));
 
-const aws = chosen({
+const aws = toggleSection({
   regions: globs.optional().describe("Left out, it means all enabled regions."),
   accounts: oneOrMore(account).optional().describe("Left out, with no organization, it means the credentials' own."),
-  organization: chosen({
+  organization: toggleSection({
     units: oneOrMore(unit).optional().describe("Organisational units, at any depth. Left out, it means all."),
     excludeUnits: anyNumberOf(unit).optional(),
   })
@@ -37,7 +37,7 @@ const aws = chosen({
 
 const scopes = section({
   aws: aws.optional(),
-  azure: chosen({
+  azure: toggleSection({
     subscriptions: globs.optional().describe("Left out, it means all that the credentials see."),
   }).optional(),
   exclude: anyNumberOf(text)
@@ -47,7 +47,7 @@ const scopes = section({
 
 export const scopeFields = { scopes: scopes.optional().describe("What a live scan reads.") };
 
-export function scopesOf(written: { readonly scopes?: z.output<typeof scopes> }): ScopeSettings {
+export function readScopeSettings(written: { readonly scopes?: z.output<typeof scopes> }): ScopeSettings {
   const { aws, azure, exclude = [] } = written.scopes ?? {};
   const organization = aws?.organization && {
     units: aws.organization.units ?? [],
@@ -60,7 +60,7 @@ export function scopesOf(written: { readonly scopes?: z.output<typeof scopes> })
   };
 }
 
-/** What several baselines select together. */
+/** The combined selection of several baselines. */
 export function mergeScopes(parts: readonly { readonly scopes?: ScopeSettings }[]): ScopeSelection {
   const settings = present(parts.map((part) => part.scopes));
   const aws = present(settings.map((each) => each.aws));
@@ -70,7 +70,7 @@ export function mergeScopes(parts: readonly { readonly scopes?: ScopeSettings }[
     .map((glob) => glob.toLowerCase().replace(/^aws:\d{12}$/, "$&:*"));
   return {
     aws: aws.length > 0 ? mergeAws(aws) : undefined,
-    azure: subscriptions.length > 0 ? { subscriptions: widest(subscriptions) } : undefined,
+    azure: subscriptions.length > 0 ? { subscriptions: mergeLists(subscriptions) } : undefined,
     excludes: (scope) => exclude.some((glob) => globMatches(glob, scope.toLowerCase())),
   };
 }
@@ -79,24 +79,24 @@ function mergeAws(selections: readonly AwsSelection[]): AwsSelection {
   const accounts = unique(selections.flatMap((each) => each.accounts ?? []));
   const organizations = present(selections.map((each) => each.organization));
   const organization = {
-    units: widest(organizations.map(({ units }) => units)),
+    units: mergeLists(organizations.map(({ units }) => units)),
     excludedUnits: unique(organizations.flatMap(({ excludedUnits }) => excludedUnits)),
   };
   return {
-    regions: widest(selections.map(({ regions }) => regions)),
+    regions: mergeLists(selections.map(({ regions }) => regions)),
     accounts: accounts.length > 0 ? accounts : undefined,
     organization: organizations.length > 0 ? organization : undefined,
-    role: agreed(selections, "role"),
-    externalId: agreed(selections, "externalId"),
+    role: requireSame(selections, "role"),
+    externalId: requireSame(selections, "externalId"),
   };
 }
 
-/** An empty list means all, which takes in any other. */
-function widest(lists: readonly (readonly string[])[]): string[] {
+/** An empty list means all, so it absorbs the others. */
+function mergeLists(lists: readonly (readonly string[])[]): string[] {
   return lists.some((list) => list.length === 0) ? [] : unique(lists.flat());
 }
 
-function agreed(selections: readonly AwsSelection[], key: "role" | "externalId"): string | undefined {
+function requireSame(selections: readonly AwsSelection[], key: "role" | "externalId"): string | undefined {
   const values = unique(present(selections.map((each) => each[key])));
   if (values.length > 1) throw new InputError(`the baselines disagree on scopes.aws.${key}: ${values.join(", ")}`);
   return values[0];

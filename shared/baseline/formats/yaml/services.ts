@@ -9,7 +9,7 @@ interface WrittenServices {
   readonly icmpTypes?: Ranges;
 }
 
-export function servicesOf({ protocol = ["all"], ports, sourcePorts, icmpTypes }: WrittenServices): Service[] {
+export function readServices({ protocol = ["all"], ports, sourcePorts, icmpTypes }: WrittenServices): Service[] {
   const limited = (ranges: typeof ports): boolean => ranges !== undefined && !ranges.equals(ALL_PORTS);
   const names = protocol.map(formatProtocol).join(", ");
   if ((limited(ports) || limited(sourcePorts)) && !protocol.some((each) => each === "all" || hasPorts(each))) {

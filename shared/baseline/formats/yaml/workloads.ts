@@ -1,19 +1,19 @@
 // The `services` and `hosts` sections: Kubernetes Services and Talos machines, as `baseline export` writes them.
 import * as z from "zod";
-import type { Party } from "../../../model/rule.ts";
+import type { RulePeer } from "../../../model/rule.ts";
 import { toCidrs } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { formatPorts, formatProtocol } from "../../../packets/service.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { at, formatPlace } from "../../../util/errors.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
-import type { ServicePromise } from "../../model/service-allowlist.ts";
-import type { Host } from "../../model/talos.ts";
-import { endpoints, place } from "./exported.ts";
+import type { ServiceAllowlist } from "../../model/service-allowlist.ts";
+import type { TalosFile } from "../../model/talos.ts";
+import { endpoints, place } from "./export-fields.ts";
 import { anyNumberOf, ports, protocols, section, text, word } from "./fields.ts";
 import { scopeGlobs } from "./include.ts";
-import type { Reading } from "./read.ts";
-import { servicesOf } from "./services.ts";
+import type { SectionContext } from "./read.ts";
+import { readServices } from "./services.ts";
 
 const service = section({
   id: text.describe("NAMESPACE/NAME."),
@@ -65,13 +65,13 @@ export const workloadFields = {
 
 export function readWorkloads(
   written: z.output<z.ZodObject<typeof workloadFields>>,
-  { parties, source }: Reading,
+  { readPeers, source }: SectionContext,
 ): BaselinePart {
   return {
     services: written.services?.map(({ id, listeners, clients, scopes, at: own }, index) => ({
       id,
-      services: listeners.flatMap((each) => at(own, () => servicesOf(each))),
-      clients: clients && parties(clients, ["services", index, "clients"]),
+      services: listeners.flatMap((each) => at(own, () => readServices(each))),
+      clients: clients && readPeers(clients, ["services", index, "clients"]),
       scopes,
       place: own,
     })),
@@ -83,7 +83,7 @@ export function readWorkloads(
       defaultAction: defaultAction && { ingress: defaultAction.ingress, place: defaultAction.at },
       rules: rules.map(({ at: own, sources, ...rule }) => ({
         ...rule,
-        ...(sources && { sources: parties(sources, ["hosts", index, "rules"]) }),
+        ...(sources && { sources: readPeers(sources, ["hosts", index, "rules"]) }),
         place: own,
       })),
     })),
@@ -96,22 +96,25 @@ function withCidrs(value: unknown): unknown {
   return isRecord(value) ? Object.fromEntries(Object.entries(value).map(([key, own]) => [key, withCidrs(own)])) : value;
 }
 
-type Spell = (party: Party) => string;
+type FormatPeer = (peer: RulePeer) => string;
 
-export function writeService(promise: ServicePromise, spell: Spell): object {
+export function writeService(allowlist: ServiceAllowlist, formatPeer: FormatPeer): object {
   return {
-    id: promise.id,
-    listeners: promise.services.map((each) => ({
+    id: allowlist.id,
+    listeners: allowlist.services.map((each) => ({
       protocol: formatProtocol(each.protocol),
       ports: formatPorts(each.ports),
     })),
-    clients: promise.clients?.map(spell),
-    scopes: promise.scopes,
-    at: formatPlace(promise.place),
+    clients: allowlist.clients?.map(formatPeer),
+    scopes: allowlist.scopes,
+    at: formatPlace(allowlist.place),
   };
 }
 
-export function writeHost({ file, isConfig, defaultAction, rules, ...rest }: Host, spell: Spell): object {
+export function writeHost(
+  { file, isConfig, defaultAction, rules, ...rest }: TalosFile,
+  formatPeer: FormatPeer,
+): object {
   return {
     file,
     deployment: rest.filling && rest.source,
@@ -123,7 +126,7 @@ export function writeHost({ file, isConfig, defaultAction, rules, ...rest }: Hos
       deleted: rule.deleted || undefined,
       protocol: rule.protocol,
       ports: rule.ports?.map((each) => (each instanceof Ranges ? formatPorts(each) : each)),
-      sources: rule.sources?.map(spell),
+      sources: rule.sources?.map(formatPeer),
       at: formatPlace(rule.place),
     })),
   };

@@ -1,23 +1,23 @@
 // Writes firewalls as baseline YAML.
 import { Document, isMap, visit } from "yaml";
-import type { Direction, Party, Rule } from "../../../model/rule.ts";
+import type { Direction, Rule, RulePeer } from "../../../model/rule.ts";
 import { tryCidr } from "../../../packets/address.ts";
 import { ALL_PORTS, formatIcmpTypes, formatPorts, formatProtocol, hasPorts, isIcmp } from "../../../packets/service.ts";
 import { groupBy, unique } from "../../../util/collections.ts";
-import { isBareTag } from "./parties.ts";
+import { isBareTag } from "./peers.ts";
 
-/** A rule with its ends already in the baseline's words. */
-export interface SpelledRule extends Omit<Rule, "remote" | "local"> {
+/** A rule whose peers are already text in baseline syntax. */
+export interface BaselineRule extends Omit<Rule, "remote" | "local"> {
   readonly remote: readonly string[];
   readonly local?: readonly string[];
 }
 
-export interface SpelledFirewall extends Partial<Readonly<Record<Direction, readonly SpelledRule[]>>> {
+export interface BaselineFirewall extends Partial<Readonly<Record<Direction, readonly BaselineRule[]>>> {
   readonly match: Readonly<Record<string, unknown>>;
 }
 
 /** An address, `*` or a service tag as the baseline writes it. */
-export function spellLiteral({ text }: Party): string {
+export function formatLiteralPeer({ text }: RulePeer): string {
   return tryCidr(text) || isBareTag(text) ? text : `tag:${text}`;
 }
 
@@ -25,24 +25,25 @@ export function oneOrList<T>(values: readonly T[]): T | readonly T[] {
   return values.length === 1 ? (values[0] as T) : values;
 }
 
-function numbered(texts: readonly string[]): (string | number)[] {
+function digitsToNumbers(texts: readonly string[]): (string | number)[] {
   return texts.map((text) => (/^\d+$/.test(text) ? Number(text) : text));
 }
 
-export function ruleFields(rule: SpelledRule): Record<string, unknown>[] {
+export function toYamlRules(rule: BaselineRule): Record<string, unknown>[] {
   const [from, to] = rule.direction === "ingress" ? [rule.remote, rule.local] : [rule.local, rule.remote];
   return [...groupBy(rule.services, ({ protocol, ports }) => `${isIcmp(protocol)} ${ports.edges.join()}`).values()].map(
     (services) => {
-      const [{ protocol, ports }] = services as [SpelledRule["services"][number]];
+      const [{ protocol, ports }] = services as [BaselineRule["services"][number]];
       const limited = !ports.equals(ALL_PORTS);
       return {
         action: rule.action === "deny" ? "deny" : undefined,
         from: from && oneOrList(from),
         to: to && oneOrList(to),
-        protocol: oneOrList(numbered(services.map((each) => formatProtocol(each.protocol)))),
-        ports: limited && hasPorts(protocol) ? numbered(formatPorts(ports)) : undefined,
-        sourcePorts: rule.sourcePorts && hasPorts(protocol) ? numbered(formatPorts(rule.sourcePorts)) : undefined,
-        icmpTypes: limited && isIcmp(protocol) ? numbered(formatIcmpTypes(ports)) : undefined,
+        protocol: oneOrList(digitsToNumbers(services.map((each) => formatProtocol(each.protocol)))),
+        ports: limited && hasPorts(protocol) ? digitsToNumbers(formatPorts(ports)) : undefined,
+        sourcePorts:
+          rule.sourcePorts && hasPorts(protocol) ? digitsToNumbers(formatPorts(rule.sourcePorts)) : undefined,
+        icmpTypes: limited && isIcmp(protocol) ? digitsToNumbers(formatIcmpTypes(ports)) : undefined,
         name: rule.name,
         description: rule.description,
       };
@@ -50,18 +51,19 @@ export function ruleFields(rule: SpelledRule): Record<string, unknown>[] {
   );
 }
 
-/** Where order does not matter, rules that differ only in their far end are written as one. */
-function gathered(rules: readonly SpelledRule[]): readonly SpelledRule[] {
+/** Where order does not matter, rules that differ only in their remote peers are written as one. */
+function mergeRemotes(rules: readonly BaselineRule[]): readonly BaselineRule[] {
   if (rules.some(({ action }) => action === "deny")) return rules;
-  const alike = groupBy(rules, (rule) => JSON.stringify(ruleFields({ ...rule, remote: [] })));
+  const alike = groupBy(rules, (rule) => JSON.stringify(toYamlRules({ ...rule, remote: [] })));
   return [...alike.values()].map((same) => ({
-    ...(same[0] as SpelledRule),
+    ...(same[0] as BaselineRule),
     remote: unique(same.flatMap(({ remote }) => remote)),
   }));
 }
 
-export function writeBaseline(firewalls: readonly SpelledFirewall[], comment: string): string {
-  const fields = (rules: readonly SpelledRule[] | undefined): unknown => rules && gathered(rules).flatMap(ruleFields);
+export function writeBaseline(firewalls: readonly BaselineFirewall[], comment: string): string {
+  const fields = (rules: readonly BaselineRule[] | undefined): unknown =>
+    rules && mergeRemotes(rules).flatMap(toYamlRules);
   const entries = firewalls.map(({ match, ingress, egress }) => ({
     match,
     ingress: fields(ingress),

@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: this is the syntax of Fn::Sub
 import { describe, expect, it } from "vitest";
-import { parameterValues } from "../../../../shared/baseline/formats/cloudformation/parameters.ts";
+import { readParameterValues } from "../../../../shared/baseline/formats/cloudformation/parameters.ts";
 import { cloudFormation } from "../../../../shared/baseline/formats/cloudformation/read.ts";
 import { parseJson } from "../../../../shared/input/json.ts";
 import { findingsOf, lintOf } from "../../../support/scan.ts";
@@ -229,5 +229,5 @@ it.each([
   ],
   [{ region: "eu-west-1" }, undefined],
 ])("reads the parameter file %j", (value, expected) => {
-  expect(parameterValues(parseJson(JSON.stringify(value), "p.json"))).toEqual(expected);
+  expect(readParameterValues(parseJson(JSON.stringify(value), "p.json"))).toEqual(expected);
 });

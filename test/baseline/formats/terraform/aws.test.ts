@@ -218,7 +218,7 @@ describe("references", () => {
     const cut = ({ file, start, end }) => files[file].slice(start, end);
 
     expect([cut(rule.remote[0].literal), cut(rule.remote[0].argument)]).toEqual([`"${OFFICE}"`, "var.cidrs"]);
-    expect(rule.declaredAddresses.map(({ expression, party }) => [expression, party.text])).toEqual([
+    expect(rule.declaredAddresses.map(({ expression, peer }) => [expression, peer.text])).toEqual([
       ["aws_eip.nat[0].public_ip", "nat:prod"],
       ["aws_nat_gateway.it[0].public_ip", "nat:prod"],
     ]);

@@ -1,6 +1,5 @@
-import { DIRECTIONS, type Direction, type Party, type Rule } from "../../../../model/rule.ts";
-import { GROUPS } from "../../../../packets/peers.ts";
-import { Ranges } from "../../../../packets/ranges.ts";
+import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../../../../model/rule.ts";
+import { GROUPS } from "../../../../packets/named-peers.ts";
 import {
   ALL_PORTS,
   awsService,
@@ -12,24 +11,35 @@ import {
 } from "../../../../packets/service.ts";
 import { groupBy } from "../../../../util/collections.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
-import { parseParty } from "../../yaml/parties.ts";
+import type { PeerKind } from "../../../model/peers.ts";
+import { unresolvedPeer } from "../../../model/peers.ts";
+import { parsePeer } from "../../yaml/peers.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 import {
-  addressesFor,
-  asStrays,
-  doubtAbout,
-  type Foreign,
-  foreignEntry,
-  inDoubt,
-  type Mapping,
-  managed,
+  addressesInScope,
+  asPossibleRules,
+  type ExternalFirewall,
+  externalEntry,
+  type MappingContext,
+  managedInstances,
   mayBeDeclared,
-  ownEntry,
+  ownedEntry,
+  whyUncertain,
+  withUncertainty,
 } from "./entries.ts";
-import type { Holds } from "./parties.ts";
-import { itemsOf, oneOf, placeOf, RuleReader, scalarOf, sketch, textOf, wholeNumber, whyHidden } from "./values.ts";
+import {
+  displayValue,
+  itemsOf,
+  oneOf,
+  placeOf,
+  RuleReader,
+  scalarOf,
+  textOf,
+  wholeNumber,
+  whyNoText,
+} from "./values.ts";
 
 const RULE_TYPES = new Map<string, Direction | undefined>([
   ["aws_security_group_rule", undefined],
@@ -38,8 +48,8 @@ const RULE_TYPES = new Map<string, Direction | undefined>([
 ]);
 const EXCLUSIVE = "aws_vpc_security_group_rules_exclusive";
 
-/** The arguments of all three styles of rule. */
-const REMOTES: readonly (readonly [string, Holds])[] = [
+/** The arguments that give a rule's peers, in all three styles of rule. */
+const PEER_ARGUMENTS: readonly (readonly [string, PeerKind])[] = [
   ["cidr_blocks", "ipv4"],
   ["cidr_ipv4", "ipv4"],
   ["ipv6_cidr_blocks", "ipv6"],
@@ -51,8 +61,8 @@ const REMOTES: readonly (readonly [string, Holds])[] = [
   ["referenced_security_group_id", "group"],
 ];
 
-function serviceOf(reader: RuleReader): Service {
-  const protocol = reader.word(reader.settings.has("ip_protocol") ? "ip_protocol" : "protocol", parseProtocol);
+function readService(reader: RuleReader): Service {
+  const protocol = reader.keyword(reader.settings.has("ip_protocol") ? "ip_protocol" : "protocol", parseProtocol);
   if (protocol === undefined) return EVERY_SERVICE;
   const whole = { protocol, ports: ALL_PORTS };
   if (!hasPorts(protocol) && !isIcmp(protocol)) return whole;
@@ -63,32 +73,32 @@ function serviceOf(reader: RuleReader): Service {
   return reader.all(["from_port", "to_port"], parse) ?? whole;
 }
 
-function selfOf(value: Value): Party[] {
+function selfPeers(value: Value): RulePeer[] {
   if (value.kind === "null" || scalarOf(value) === "false") return [];
-  if (scalarOf(value) === "true") return [parseParty("self")];
-  return [{ text: "self", endpoints: Ranges.NONE, possibly: GROUPS, unresolved: { reason: whyHidden(value) } }];
+  if (scalarOf(value) === "true") return [parsePeer("self")];
+  return [unresolvedPeer("self", GROUPS, whyNoText(value))];
 }
 
-function rulesOf(
+function buildRules(
   settings: Settings,
   stated: Direction | undefined,
   owner: Instance | undefined,
-  mapping: Mapping,
+  mapping: MappingContext,
   name?: string,
 ): Rule[] {
-  const { parties } = mapping;
+  const { peers } = mapping;
   const remote = [
-    ...REMOTES.flatMap(([argument, holds]) => parties.read(settings, argument, holds)),
-    ...selfOf(settings.get("self")),
+    ...PEER_ARGUMENTS.flatMap(([argument, peerKind]) => peers.read(settings, argument, peerKind)),
+    ...selfPeers(settings.get("self")),
   ];
   if (remote.length === 0) return [];
   const reader = new RuleReader(settings);
-  const known = stated ?? reader.word("type", oneOf<Direction>({ ingress: "ingress", egress: "egress" }));
-  const services = [serviceOf(reader)];
+  const known = stated ?? reader.keyword("type", oneOf<Direction>({ ingress: "ingress", egress: "egress" }));
+  const services = [readService(reader)];
   const description = textOf(settings.get("description"));
   const place = placeOf(settings.place);
   return (known ? [known] : DIRECTIONS).map((direction) =>
-    inDoubt(
+    withUncertainty(
       {
         direction,
         action: "allow",
@@ -97,58 +107,58 @@ function rulesOf(
         name,
         description,
         place,
-        declaredAddresses: addressesFor(settings, owner, mapping),
+        declaredAddresses: addressesInScope(settings, owner, mapping),
       },
-      doubtAbout(settings, owner) ?? reader.doubt,
+      whyUncertain(settings, owner) ?? reader.uncertainty,
     ),
   );
 }
 
-function separateRules(instances: readonly Instance[], owner: Instance | undefined, mapping: Mapping): Rule[] {
+function separateRules(instances: readonly Instance[], owner: Instance | undefined, mapping: MappingContext): Rule[] {
   // A state that was pruned of a rule's details still has the rule in its group.
   const isPruned = (rule: Instance): boolean => !rule.has("protocol") && !rule.has("ip_protocol") && rule.has("id");
   return instances
     .filter((rule) => RULE_TYPES.has(rule.type) && !(owner && isPruned(rule)))
-    .flatMap((rule) => rulesOf(rule, RULE_TYPES.get(rule.type), owner, mapping, rule.address));
+    .flatMap((rule) => buildRules(rule, RULE_TYPES.get(rule.type), owner, mapping, rule.address));
 }
 
 /** Terraform removes the egress that AWS gives a new group, so a direction with no rule is closed. */
-function ownGroup(
+function buildGroup(
   group: Instance,
   instances: readonly Instance[],
-  strays: readonly Rule[],
-  mapping: Mapping,
+  possibleRules: readonly Rule[],
+  mapping: MappingContext,
 ): DesiredFirewall {
   const separate = separateRules(instances, group, mapping);
   const inline = DIRECTIONS.filter(
     (each) => !(separate.some(({ direction }) => direction === each) && group.mayBeCopy?.(each)),
-  ).flatMap((direction) => group.blocks(direction).flatMap((block) => rulesOf(block, direction, group, mapping)));
-  return ownEntry(group, "security-group", [...inline, ...separate, ...strays], mapping);
+  ).flatMap((direction) => group.blocks(direction).flatMap((block) => buildRules(block, direction, group, mapping)));
+  return ownedEntry(group, "security-group", [...inline, ...separate, ...possibleRules], mapping);
 }
 
-function foreignGroup(rule: Instance, { finder, parties }: Mapping): Foreign {
+function externalGroup(rule: Instance, { finder, peers }: MappingContext): ExternalFirewall {
   const value = rule.get("security_group_id");
-  const party = parties.group(value);
-  const matches = party?.reference?.matches ?? [];
-  const data = finder.target(value, GROUP_TYPES);
-  const id = data?.address ?? (party && sketch(value)) ?? rule.address.replace(/\[[^[]*\]$/, "");
-  const why = itemsOf(value).length > 0 ? whyHidden(value) : "it is not set";
+  const peer = peers.group(value);
+  const matches = peer?.reference?.matches ?? [];
+  const data = finder.resolve(value, GROUP_TYPES);
+  const id = data?.address ?? (peer && displayValue(value)) ?? rule.address.replace(/\[[^[]*\]$/, "");
+  const why = itemsOf(value).length > 0 ? whyNoText(value) : { reason: "it is not set" };
   return {
     id,
-    name: party?.text.replace(/^group:/, "") ?? id,
+    name: peer?.text.replace(/^group:/, "") ?? id,
     kind: "security-group",
     matches,
-    unnamed: matches.length > 0 ? undefined : `its security_group_id cannot be known, as ${why}`,
+    unnamed: matches.length > 0 ? undefined : `its security_group_id cannot be known, as ${why.reason}`,
   };
 }
 
 /** A list that no rule here uses still has entries that can drift. */
-function unusedLists(mapping: Mapping): DesiredFirewall[] {
-  const { parties } = mapping;
-  return managed(mapping, LIST_TYPES)
-    .filter(({ address }) => !parties.usedLists.has(address))
+function unusedLists(mapping: MappingContext): DesiredFirewall[] {
+  const { peers } = mapping;
+  return managedInstances(mapping, LIST_TYPES)
+    .filter(({ address }) => !peers.usedLists.has(address))
     .map((list) => {
-      const ingress = parties.entriesOf(list).map(
+      const ingress = peers.entriesOf(list).map(
         (entry): Rule => ({
           direction: "ingress",
           action: "allow",
@@ -157,27 +167,27 @@ function unusedLists(mapping: Mapping): DesiredFirewall[] {
           place: entry.place,
         }),
       );
-      return { ...ownEntry(list, "prefix-list", [], mapping), rules: { ingress } };
+      return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress } };
     });
 }
 
-export function awsFirewalls(mapping: Mapping): DesiredFirewall[] {
-  const byOwner = groupBy(managed(mapping, [...RULE_TYPES.keys(), EXCLUSIVE]), (rule) => {
-    const group = mapping.finder.target(rule.get("security_group_id"), GROUP_TYPES);
+export function awsFirewalls(mapping: MappingContext): DesiredFirewall[] {
+  const byOwner = groupBy(managedInstances(mapping, [...RULE_TYPES.keys(), EXCLUSIVE]), (rule) => {
+    const group = mapping.finder.resolve(rule.get("security_group_id"), GROUP_TYPES);
     return group?.mode === "managed" ? group.address : undefined;
   });
   const ownerless = byOwner.get(undefined) ?? [];
   const unplaced = ownerless.filter((rule) => mayBeDeclared(rule.get("security_group_id")));
-  const strays = asStrays(separateRules(unplaced, undefined, mapping));
-  const own = managed(mapping, GROUP_TYPES).map((group) =>
-    ownGroup(group, byOwner.get(group.address) ?? [], strays, mapping),
+  const possibleRules = asPossibleRules(separateRules(unplaced, undefined, mapping));
+  const own = managedInstances(mapping, GROUP_TYPES).map((group) =>
+    buildGroup(group, byOwner.get(group.address) ?? [], possibleRules, mapping),
   );
-  const foreign = [...groupBy(ownerless, (rule) => foreignGroup(rule, mapping).id).values()].flatMap((instances) => {
+  const external = [...groupBy(ownerless, (rule) => externalGroup(rule, mapping).id).values()].flatMap((instances) => {
     const [first] = instances as [Instance];
     const partial = instances.every(({ type }) => type !== EXCLUSIVE);
     const rules = separateRules(instances, undefined, mapping);
     if (partial && rules.length === 0) return [];
-    return foreignEntry({ ...foreignGroup(first, mapping), partial }, first, rules, mapping);
+    return externalEntry({ ...externalGroup(first, mapping), partial }, first, rules, mapping);
   });
-  return [...own, ...foreign, ...unusedLists(mapping)];
+  return [...own, ...external, ...unusedLists(mapping)];
 }

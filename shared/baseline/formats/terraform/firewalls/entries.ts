@@ -1,56 +1,64 @@
-// What the two clouds' firewalls have in common as baseline entries.
+// Builds baseline entries: the parts that AWS and Azure firewalls share.
 
 import type { FirewallKind } from "../../../../model/firewall.ts";
 import { NO_TAGS } from "../../../../model/resource.ts";
-import { type DeclaredAddress, DIRECTIONS, type Party, type Rule } from "../../../../model/rule.ts";
+import type { Unresolved } from "../../../../model/rule.ts";
+import { type DeclaredAddress, DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import type { Instance } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
-import type { Finder } from "./finder.ts";
-import type { Parties } from "./parties.ts";
+import type { InstanceFinder } from "./finder.ts";
+import type { PeerReader } from "./peers.ts";
 import type { PublicAddresses } from "./public-addresses.ts";
 import { placeOf } from "./values.ts";
 
-export interface Mapping {
-  readonly finder: Finder;
-  readonly parties: Parties;
+export interface MappingContext {
+  readonly finder: InstanceFinder;
+  readonly peers: PeerReader;
   readonly publicAddresses: PublicAddresses;
   readonly source: string;
 }
 
-export function managed({ finder }: Mapping, types: readonly string[]): Instance[] {
+export function managedInstances({ finder }: MappingContext, types: readonly string[]): Instance[] {
   return finder.deployment.resources(types).filter(({ mode }) => mode === "managed");
 }
 
 /** A rule that exists whenever its firewall does is certain, even where the firewall is not. */
-export function doubtAbout({ uncertain }: Settings, owner: Instance | undefined): string | undefined {
+export function whyUncertain({ uncertain }: Settings, owner: Instance | undefined): Unresolved | undefined {
   const isOwn = uncertain && uncertain.reason !== owner?.uncertain?.reason;
-  return isOwn ? `whether it exists cannot be known, as ${uncertain.reason}` : undefined;
+  return isOwn
+    ? { reason: `whether it exists cannot be known, as ${uncertain.reason}`, needs: uncertain.needs }
+    : undefined;
 }
 
-/** A separate rule has a module of its own, and an inline one is in its firewall's. */
-export function addressesFor(
+/** The public addresses that a rule can refer to: those of its module, or of its firewall's if it is inline. */
+export function addressesInScope(
   rule: Settings | Instance,
   owner: Instance | undefined,
-  { publicAddresses }: Mapping,
+  { publicAddresses }: MappingContext,
 ): DeclaredAddress[] {
   return publicAddresses.declaredFor("module" in rule ? rule.module : (owner?.module ?? ""));
 }
 
-export function inDoubt(rule: Rule, reason: string | undefined): Rule {
-  return reason ? { ...rule, optional: true, unresolved: { reason } } : rule;
+export function withUncertainty(rule: Rule, unresolved: Unresolved | undefined): Rule {
+  return unresolved ? { ...rule, optional: true, unresolved } : rule;
 }
 
-/** Whether a rule's firewall is worked out in a way that cannot be followed. An input is one from elsewhere. */
+/** Whether a rule's unknown firewall may be one declared here. A bare input names a firewall from elsewhere. */
 export function mayBeDeclared(firewall: Value): boolean {
   return firewall.kind === "unknown" && !firewall.isInput;
 }
 
-/** Rules whose firewall cannot be known may be in any of those declared. Their own entry reports the doubt. */
-export function asStrays(rules: readonly Rule[]): Rule[] {
-  const quiet = (party: Party): Party => ({ ...party, unresolved: undefined });
-  return rules.map((rule) => ({ ...rule, remote: rule.remote.map(quiet), optional: true, unresolved: undefined }));
+/** Rules whose firewall is unknown may be in any declared firewall. Their own entry reports the uncertainty. */
+export function asPossibleRules(rules: readonly Rule[]): Rule[] {
+  const clearUnresolved = (peer: RulePeer): RulePeer => ({ ...peer, unresolved: undefined });
+  return rules.map((rule) => ({
+    ...rule,
+    remote: rule.remote.map(clearUnresolved),
+    optional: true,
+    unresolved: undefined,
+  }));
 }
 
 function byDirection(rules: readonly Rule[], keepEmpty: boolean): DesiredFirewall["rules"] {
@@ -59,11 +67,11 @@ function byDirection(rules: readonly Rule[], keepEmpty: boolean): DesiredFirewal
 }
 
 /** A firewall that the configuration owns, in both directions. */
-export function ownEntry(
+export function ownedEntry(
   instance: Instance,
   kind: FirewallKind,
   rules: readonly Rule[],
-  { finder, source }: Mapping,
+  { finder, source }: MappingContext,
 ): DesiredFirewall {
   return {
     id: instance.address,
@@ -72,31 +80,31 @@ export function ownEntry(
     tags: finder.tagsOf(instance),
     source,
     place: placeOf(instance.place),
-    matches: finder.matchesOf(instance),
+    matches: finder.buildMatches(instance),
     single: true,
-    partial: finder.isExtendedUnseen(instance) || undefined,
-    within: finder.whereIs(instance),
+    partial: finder.usedByUnreadModule(instance) || undefined,
+    within: finder.scopeMatches(instance),
     unnamed: finder.whyUnnamed(instance),
     rules: byDirection(rules, true),
   };
 }
 
-export type Foreign = Pick<DesiredFirewall, "id" | "name" | "kind" | "matches" | "unnamed" | "partial">;
+export type ExternalFirewall = Pick<DesiredFirewall, "id" | "name" | "kind" | "matches" | "unnamed" | "partial">;
 
 /** Rules that the configuration adds to a firewall from elsewhere. */
-export function foreignEntry(
-  foreign: Foreign,
+export function externalEntry(
+  external: ExternalFirewall,
   first: Instance,
   rules: readonly Rule[],
-  { finder, source }: Mapping,
+  { finder, source }: MappingContext,
 ): DesiredFirewall {
   return {
-    ...foreign,
+    ...external,
     tags: NO_TAGS,
     source,
     place: placeOf(first.place),
     single: true,
-    within: finder.whereIs(first),
-    rules: byDirection(rules, !foreign.partial),
+    within: finder.scopeMatches(first),
+    rules: byDirection(rules, !external.partial),
   };
 }

@@ -1,18 +1,18 @@
-// How to find, in the live cloud, the thing that a resource or data source stands for.
+// Builds the matches that find, in the live cloud, the object that a resource or data source stands for.
 
-import { exactly, type Match } from "../../../../model/match.ts";
+import { escapeGlob, type Match } from "../../../../model/match.ts";
 import type { Reference } from "../../../../model/rule.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { present } from "../../../../util/collections.ts";
 import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
 import { entriesOf, type Value } from "../hcl/values.ts";
-import { itemsOf, sketch, textOf, whyHidden } from "./values.ts";
+import { displayValue, itemsOf, textOf, whyNoText } from "./values.ts";
 
 const VPC_TYPES = ["aws_vpc", "aws_default_vpc"];
 const SUBNET_TYPES = ["aws_subnet", "aws_default_subnet"];
 
 /** Terraform ends a generated name with 26 characters. */
-const GENERATED = "?".repeat(26);
+const GENERATED_SUFFIX = "?".repeat(26);
 
 const RULE_TARGETS = ["security_group_id", "network_security_group_name", "security_group_name"];
 
@@ -27,29 +27,29 @@ const FILTERS = new Map<string, "id" | "name" | "network">([
   ["vpc-id", "network"],
 ]);
 
-function only(text: string | undefined): string[] | undefined {
-  return text === undefined ? undefined : [exactly(text)];
+function exactMatch(text: string | undefined): string[] | undefined {
+  return text === undefined ? undefined : [escapeGlob(text)];
 }
 
-export class Finder {
+export class InstanceFinder {
   readonly #byId = memoise((type: string) => {
     const instances = this.deployment.resources([type]).filter(({ mode }) => mode === "managed");
     return new Map(instances.map((instance) => [this.idOf(instance)?.toLowerCase(), instance]));
   });
 
-  readonly #handedOver = lazy(() => {
+  readonly #passedToUnread = lazy(() => {
     const passed = (this.deployment.unreadModules?.() ?? []).flatMap(({ settings }) =>
       RULE_TARGETS.map((name) => settings.get(name)),
     );
-    return new Set(passed.map((value) => this.target(value, GROUP_TYPES)?.address ?? textOf(value)));
+    return new Set(passed.map((value) => this.resolve(value, GROUP_TYPES)?.address ?? textOf(value)));
   });
 
-  /** Whether all the groups are in this VPC. A rule then finds it as its own, however it is looked up. */
+  /** Whether all the groups are in this VPC. If so, a rule's own VPC is this one, however the source looks it up. */
   readonly holdsEveryGroup = memoise((vpc: Instance): boolean => {
     const isDefault = vpc.type === "aws_default_vpc" || textOf(vpc.get("default")) === "true";
     const groups = this.deployment.resources(GROUP_TYPES).filter(({ mode }) => mode === "managed");
     const isIn = (group: Instance): boolean =>
-      group.has("vpc_id") ? this.target(group.get("vpc_id"), VPC_TYPES)?.address === vpc.address : isDefault;
+      group.has("vpc_id") ? this.resolve(group.get("vpc_id"), VPC_TYPES)?.address === vpc.address : isDefault;
     return groups.length > 0 && groups.every(isIn);
   });
 
@@ -65,7 +65,7 @@ export class Finder {
   }
 
   /** The instance, of one of these types, that a reference or a recorded id leads to. */
-  target(value: Value, types: readonly string[]): Instance | undefined {
+  resolve(value: Value, types: readonly string[]): Instance | undefined {
     if (value.kind === "reference") {
       const instance = this.deployment.resource(value.address);
       return instance && types.includes(instance.type) ? instance : undefined;
@@ -78,48 +78,48 @@ export class Finder {
     const defaults = instance.mode === "managed" ? (instance.provider()?.blocks("default_tags") ?? []) : [];
     const maps = [...defaults.map((block) => block.get("tags")), instance.get("tags_all"), instance.get("tags")];
     const entries = maps.flatMap((tags) => (tags.kind === "object" && !tags.sensitive ? entriesOf(tags) : []));
-    // The last word on each key comes first, since `tags_all` repeats a sensitive tag without its mark.
+    // Merge before dropping sensitive values, since `tags_all` repeats a sensitive tag without its mark.
     const last = [...new Map(entries)];
     return new Map(last.flatMap(([key, value]) => present([textOf(value)]).map((text) => [key, text] as const)));
   }
 
-  /** What to call it in a report. */
+  /** The name shown in reports. */
   nameOf(instance: Instance): string {
     if (instance.type === "aws_default_security_group") return "default";
     return (
       this.field(instance, "name") ??
       this.tagsOf(instance).get("Name") ??
       this.field(instance, "name_prefix") ??
-      (instance.get("name").kind === "template" ? sketch(instance.get("name")) : undefined) ??
+      (instance.get("name").kind === "template" ? displayValue(instance.get("name")) : undefined) ??
       instance.address
     );
   }
 
-  /** Why not finding it does not show that it is missing, if that is so. */
+  /** Why a failure to find the instance would not prove it missing, if it would not. */
   whyUnnamed(instance: Instance): string | undefined {
     if (instance.uncertain) return `whether it exists cannot be known, as ${instance.uncertain.reason}`;
     if (this.idOf(instance) ?? this.field(instance, "name") ?? this.field(instance, "name_prefix")) return undefined;
     const [written] = [...itemsOf(instance.get("name")), ...itemsOf(instance.get("name_prefix"))];
-    if (written) return `its name cannot be known, as ${whyHidden(written)}`;
-    return this.matchesOf(instance).length > 0 ? undefined : "it has no name, name_prefix or Name tag";
+    if (written) return `its name cannot be known, as ${whyNoText(written).reason}`;
+    return this.buildMatches(instance).length > 0 ? undefined : "it has no name, name_prefix or Name tag";
   }
 
   /** Whether a module that could not be read is given this firewall as the one to add its rules to. */
-  isExtendedUnseen(instance: Instance): boolean {
-    return [instance.address, this.nameOf(instance)].some((each) => this.#handedOver().has(each));
+  usedByUnreadModule(instance: Instance): boolean {
+    return [instance.address, this.nameOf(instance)].some((each) => this.#passedToUnread().has(each));
   }
 
-  /** The surest way first. */
-  matchesOf(instance: Instance): Match[] {
-    const id = only(this.idOf(instance));
-    return [...(id ? [{ id }] : []), ...this.#byLooks(instance)];
+  /** The most reliable match comes first. */
+  buildMatches(instance: Instance): Match[] {
+    const id = exactMatch(this.idOf(instance));
+    return [...(id ? [{ id }] : []), ...this.#attributeMatches(instance)];
   }
 
   /** The id or name of the VPC or subnet that an argument gives. */
   networkOf(value: Value): { network: string[]; isId: boolean } | undefined {
-    const instance = this.target(value, [...VPC_TYPES, ...SUBNET_TYPES]);
+    const instance = this.resolve(value, [...VPC_TYPES, ...SUBNET_TYPES]);
     const id = instance ? this.idOf(instance) : textOf(value);
-    const network = only(id ?? (instance && this.#nameTag(instance)));
+    const network = exactMatch(id ?? (instance && this.#nameTag(instance)));
     return network && { network, isId: id !== undefined };
   }
 
@@ -127,33 +127,35 @@ export class Finder {
     return this.tagsOf(instance).get("Name") ?? this.#filters(instance).tags?.Name?.[0];
   }
 
-  #byLooks(instance: Instance): Match[] {
+  #attributeMatches(instance: Instance): Match[] {
     if (instance.type.startsWith("azurerm_")) {
-      const name = only(this.field(instance, "name"));
-      return name ? [{ name, resourceGroup: only(this.field(instance, "resource_group_name")) }] : [];
+      const name = exactMatch(this.field(instance, "name"));
+      return name ? [{ name, resourceGroup: exactMatch(this.field(instance, "resource_group_name")) }] : [];
     }
-    if (instance.mode === "data") return this.#query(instance);
-    if (GROUP_TYPES.includes(instance.type)) return this.#group(instance);
-    const name = only(LIST_TYPES.includes(instance.type) ? this.field(instance, "name") : this.#nameTag(instance));
+    if (instance.mode === "data") return this.#dataMatches(instance);
+    if (GROUP_TYPES.includes(instance.type)) return this.#groupMatches(instance);
+    const name = exactMatch(
+      LIST_TYPES.includes(instance.type) ? this.field(instance, "name") : this.#nameTag(instance),
+    );
     return name ? [{ name }] : [];
   }
 
   /** A VPC's id is binding. Its name, and the group's own Name tag, only choose between groups of one name. */
-  #group(instance: Instance): Match[] {
+  #groupMatches(instance: Instance): Match[] {
     const vpc = this.networkOf(instance.get("vpc_id"));
-    const tag = only(this.#nameTag(instance));
+    const tag = exactMatch(this.#nameTag(instance));
     const tags = tag && { Name: tag };
     const names = this.#groupNames(instance);
-    const ways: Match[] = names.flatMap((name) => [...(tags ? [{ name: [name], tags }] : []), { name: [name] }]);
-    if (names.length === 0 && tags) ways.push({ tags });
-    const inVpc = vpc ? ways.map((way) => ({ ...way, network: vpc.network })) : [];
-    return vpc?.isId ? inVpc : [...inVpc, ...ways];
+    const matches: Match[] = names.flatMap((name) => [...(tags ? [{ name: [name], tags }] : []), { name: [name] }]);
+    if (names.length === 0 && tags) matches.push({ tags });
+    const inVpc = vpc ? matches.map((match) => ({ ...match, network: vpc.network })) : [];
+    return vpc?.isId ? inVpc : [...inVpc, ...matches];
   }
 
   #groupNames(instance: Instance): string[] {
     if (instance.type === "aws_default_security_group") return ["default"];
-    const [prefix] = only(this.field(instance, "name_prefix")) ?? [];
-    return only(this.field(instance, "name")) ?? (prefix ? [prefix + GENERATED, `${prefix}*`] : []);
+    const [prefix] = exactMatch(this.field(instance, "name_prefix")) ?? [];
+    return exactMatch(this.field(instance, "name")) ?? (prefix ? [prefix + GENERATED_SUFFIX, `${prefix}*`] : []);
   }
 
   #filters(instance: Instance): Match {
@@ -169,14 +171,14 @@ export class Finder {
     return match;
   }
 
-  /** What an AWS data source asks for. */
-  #query(instance: Instance): Match[] {
+  /** The match that an AWS data source asks for. */
+  #dataMatches(instance: Instance): Match[] {
     const filters = this.#filters(instance);
-    const written = [...this.tagsOf(instance)].map(([key, value]) => [key, [exactly(value)]]);
+    const written = [...this.tagsOf(instance)].map(([key, value]) => [key, [escapeGlob(value)]]);
     const tags = { ...filters.tags, ...Object.fromEntries(written) };
     const match: Match = {
-      id: only(textOf(instance.get("prefix_list_id"))) ?? filters.id,
-      name: only(textOf(instance.get("name"))) ?? filters.name,
+      id: exactMatch(textOf(instance.get("prefix_list_id"))) ?? filters.id,
+      name: exactMatch(textOf(instance.get("name"))) ?? filters.name,
       tags: Object.keys(tags).length > 0 ? tags : undefined,
     };
     const vpc = this.networkOf(instance.get("vpc_id"));
@@ -186,22 +188,27 @@ export class Finder {
     return [{ ...match, network }, ...(vpc?.isId === false ? [match] : [])];
   }
 
-  /** A reference to an instance. What the deployment declares is looked for only where the deployment is. */
-  referenceTo(instance: Instance, kind: Reference["kind"], matches = this.matchesOf(instance)): Reference {
-    return { kind, matches, union: false, within: instance.mode === "managed" ? this.whereIs(instance) : undefined };
+  /** A reference to an instance. A managed one is looked for only in the deployment's account and region. */
+  referenceTo(instance: Instance, kind: Reference["kind"], matches = this.buildMatches(instance)): Reference {
+    return {
+      kind,
+      matches,
+      union: false,
+      within: instance.mode === "managed" ? this.scopeMatches(instance) : undefined,
+    };
   }
 
-  /** The account and region that its ARN, its id or its provider gives away. */
-  whereIs(instance: Instance): Match[] {
+  /** The instance's account and region, from its ARN, its id or its provider. */
+  scopeMatches(instance: Instance): Match[] {
     const provider = instance.provider();
     const [, , , region, account] = this.field(instance, "arn")?.split(":") ?? [];
     const role = textOf(provider?.blocks("assume_role").at(-1)?.get("role_arn"))?.split(":")[4];
     const subscription = /^\/subscriptions\/([^/]+)/i.exec(this.idOf(instance) ?? "")?.[1];
     const where: Match = instance.type.startsWith("azurerm_")
-      ? { account: only(subscription ?? textOf(provider?.get("subscription_id"))) }
+      ? { account: exactMatch(subscription ?? textOf(provider?.get("subscription_id"))) }
       : {
-          account: only(account || role),
-          region: only(region || this.field(instance, "region") || textOf(provider?.get("region"))),
+          account: exactMatch(account || role),
+          region: exactMatch(region || this.field(instance, "region") || textOf(provider?.get("region"))),
         };
     return where.account || where.region ? [where] : [];
   }

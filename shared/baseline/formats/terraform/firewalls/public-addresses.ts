@@ -1,21 +1,21 @@
 // Public addresses stay symbolic, because the value that a state holds may be the very one that went stale.
 
 import type { Match } from "../../../../model/match.ts";
-import type { DeclaredAddress, Party } from "../../../../model/rule.ts";
+import type { DeclaredAddress, RulePeer } from "../../../../model/rule.ts";
 import { tryCidr } from "../../../../packets/address.ts";
 import { Ranges } from "../../../../packets/ranges.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { groupBy, present } from "../../../../util/collections.ts";
-import { callerOf } from "../addresses.ts";
-import { type Instance, PUBLIC_ADDRESSES } from "../deployment.ts";
+import { parentModule } from "../addresses.ts";
+import { type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
-import type { Finder } from "./finder.ts";
+import type { InstanceFinder } from "./finder.ts";
 import { itemsOf } from "./values.ts";
 
-const ADDRESS_TYPES = [...PUBLIC_ADDRESSES.keys()];
+const ADDRESS_TYPES = [...PUBLIC_IP_ATTRIBUTES.keys()];
 
 /** The arguments by which each type gives a gateway its addresses. */
-const LINKS = new Map([
+const ADDRESS_ARGUMENTS = new Map([
   ["aws_nat_gateway", ["allocation_id", "secondary_allocation_ids"]],
   ["aws_nat_gateway_eip_association", ["allocation_id"]],
   ["azurerm_nat_gateway", ["public_ip_address_ids", "public_ip_prefix_ids"]],
@@ -28,12 +28,12 @@ export class PublicAddresses {
   readonly #gateways = lazy(() => {
     const { finder } = this;
     const gateways = new Map<string, Instance>();
-    for (const link of finder.deployment.resources([...LINKS.keys()])) {
+    for (const link of finder.deployment.resources([...ADDRESS_ARGUMENTS.keys()])) {
       const gateway = GATEWAY_TYPES.includes(link.type)
         ? link
-        : finder.target(link.get("nat_gateway_id"), GATEWAY_TYPES);
-      const values = (LINKS.get(link.type) ?? []).flatMap((name) => itemsOf(link.get(name)));
-      for (const { address } of present(values.map((value) => finder.target(value, ADDRESS_TYPES))))
+        : finder.resolve(link.get("nat_gateway_id"), GATEWAY_TYPES);
+      const values = (ADDRESS_ARGUMENTS.get(link.type) ?? []).flatMap((name) => itemsOf(link.get(name)));
+      for (const { address } of present(values.map((value) => finder.resolve(value, ADDRESS_TYPES))))
         if (gateway) gateways.set(address, gateway);
     }
     return gateways;
@@ -50,18 +50,18 @@ export class PublicAddresses {
     ),
   );
 
-  /** What the expressions that feed a module's rules can refer to: its own addresses, and its callers'. */
+  /** The addresses that a module's rules can refer to: its own, and its callers'. */
   readonly declaredFor: (module: string) => DeclaredAddress[] = memoise((module: string) => {
     const own = (this.#byModule().get(module) ?? []).map((instance) => ({
-      expression: `${instance.address.slice(module ? module.length + 1 : 0)}.${PUBLIC_ADDRESSES.get(instance.type)}`,
+      expression: `${instance.address.slice(module ? module.length + 1 : 0)}.${PUBLIC_IP_ATTRIBUTES.get(instance.type)}`,
       file: instance.place.file,
       isBlock: instance.type === "azurerm_public_ip_prefix",
-      party: this.party(instance),
+      peer: this.toPeer(instance),
     }));
-    return module ? [...own, ...this.declaredFor(callerOf(module))] : own;
+    return module ? [...own, ...this.declaredFor(parentModule(module))] : own;
   });
 
-  constructor(private readonly finder: Finder) {}
+  constructor(private readonly finder: InstanceFinder) {}
 
   /** The resource whose recorded address this is. A gateway comes before its Elastic IP. */
   holderOf(endpoints: Ranges): Instance | undefined {
@@ -69,18 +69,18 @@ export class PublicAddresses {
     return holders.find(({ type }) => GATEWAY_TYPES.includes(type)) ?? holders[0];
   }
 
-  party(instance: Instance): Party {
+  toPeer(instance: Instance): RulePeer {
     const { finder } = this;
     const endpoints = this.#valueOf(instance);
     const isGateway = GATEWAY_TYPES.includes(instance.type);
     const gateway = isGateway ? instance : this.#gateways().get(instance.address);
-    const own = isGateway ? finder.target(instance.get("allocation_id"), ["aws_eip"]) : instance;
-    const address = own && finder.matchesOf(own);
+    const own = isGateway ? finder.resolve(instance.get("allocation_id"), ["aws_eip"]) : instance;
+    const address = own && finder.buildMatches(own);
     return gateway
       ? {
           text: `nat:${finder.nameOf(gateway)}`,
           endpoints,
-          reference: { ...finder.referenceTo(gateway, "nat", this.#matchesOf(gateway)), address },
+          reference: { ...finder.referenceTo(gateway, "nat", this.#gatewayMatches(gateway)), address },
         }
       : {
           text: `ip:${finder.nameOf(instance)}`,
@@ -90,15 +90,15 @@ export class PublicAddresses {
   }
 
   #valueOf(instance: Instance): Ranges {
-    return tryCidr(this.finder.field(instance, PUBLIC_ADDRESSES.get(instance.type) ?? "") ?? "") ?? Ranges.NONE;
+    return tryCidr(this.finder.field(instance, PUBLIC_IP_ATTRIBUTES.get(instance.type) ?? "") ?? "") ?? Ranges.NONE;
   }
 
-  /** A gateway with no name is known by its subnet or its VPC, or else by being the only one near. */
-  #matchesOf(gateway: Instance): Match[] {
+  /** A gateway with no name is matched by its subnet or its VPC, or else by being the only one in scope. */
+  #gatewayMatches(gateway: Instance): Match[] {
     const { finder } = this;
-    const own = finder.matchesOf(gateway);
+    const own = finder.buildMatches(gateway);
     if (gateway.type !== "aws_nat_gateway") return own;
-    const subnet = finder.target(gateway.get("subnet_id"), ["aws_subnet"]);
+    const subnet = finder.resolve(gateway.get("subnet_id"), ["aws_subnet"]);
     const within = (value: Value): Match[] => present([finder.networkOf(value)]).map(({ network }) => ({ network }));
     const known = [...own, ...within(gateway.get("subnet_id"))];
     if (own.length > 0) return known;

@@ -12,7 +12,7 @@ import {
   type Value,
 } from "./values.ts";
 
-export function mismatch(expected: string, value: Value): EvaluationError {
+export function typeMismatch(expected: string, value: Value): EvaluationError {
   const found = value.kind === "null" ? "null" : `${value.kind === "object" ? "an" : "a"} ${value.kind}`;
   return new EvaluationError(`expected ${expected}, found ${found}`);
 }
@@ -20,7 +20,7 @@ export function mismatch(expected: string, value: Value): EvaluationError {
 export function asString(value: Value): string {
   if (value.kind === "string") return value.value;
   if (value.kind === "bool") return String(value.value);
-  if (value.kind !== "number") throw mismatch("a string", value);
+  if (value.kind !== "number") throw typeMismatch("a string", value);
   const text = String(value.value);
   return text.includes("e")
     ? value.value.toLocaleString("en-US", { useGrouping: false, maximumFractionDigits: 20 })
@@ -31,7 +31,7 @@ export function asNumber(value: Value): number {
   if (value.kind === "number") return value.value;
   if (value.kind === "string" && /^[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$/.test(value.value))
     return Number(value.value);
-  throw mismatch("a number", value);
+  throw typeMismatch("a number", value);
 }
 
 export function asInteger(value: Value): number {
@@ -43,16 +43,16 @@ export function asInteger(value: Value): number {
 export function asBool(value: Value): boolean {
   if (value.kind === "bool") return value.value;
   if (value.kind === "string" && /^(true|false|1|0)$/.test(value.value)) return ["true", "1"].includes(value.value);
-  throw mismatch("true or false", value);
+  throw typeMismatch("true or false", value);
 }
 
 export function asList(value: Value): List {
-  if (value.kind !== "list") throw mismatch("a list", value);
+  if (value.kind !== "list") throw typeMismatch("a list", value);
   return value;
 }
 
 export function asObject(value: Value): ObjectValue {
-  if (value.kind !== "object") throw mismatch("a map", value);
+  if (value.kind !== "object") throw typeMismatch("a map", value);
   return value;
 }
 
@@ -82,21 +82,21 @@ export function widen(value: Value, evaluateOther: () => Value): Value {
   return other.type === "set" ? toSet(value.items) : { ...value, type: "list" };
 }
 
-/** Text that two values share exactly when they are surely the same element. Unknowns have none. */
-export function identity(value: Value): string | undefined {
-  return findPart(value, (part) => part.kind === "unknown") ? undefined : describe(value);
+/** A key that two values share exactly when they are certainly equal. A value with an unknown part has none. */
+export function identityKey(value: Value): string | undefined {
+  return findPart(value, (part) => part.kind === "unknown") ? undefined : serialise(value);
 }
 
-function describe(value: Value): string {
+function serialise(value: Value): string {
   switch (value.kind) {
     case "list":
-      return `[${value.items.map(describe).join()}]`;
+      return `[${value.items.map(serialise).join()}]`;
     case "object":
       return `{${entriesOf(value)
-        .map(([key, item]) => `${JSON.stringify(key)}:${describe(item)}`)
+        .map(([key, item]) => `${JSON.stringify(key)}:${serialise(item)}`)
         .join()}}`;
     case "template":
-      return `<${value.parts.map(describe).join()}>`;
+      return `<${value.parts.map(serialise).join()}>`;
     case "reference":
       return formatReference(value);
     default:
@@ -104,11 +104,11 @@ function describe(value: Value): string {
   }
 }
 
-/** Drops repeats. An unknown might be a repeat, so from here on it stands for any number of elements. */
+/** Drops duplicates. An unknown might be a duplicate, so it becomes a spread element. */
 export function distinct(items: readonly Value[]): Value[] {
   const seen = new Set<string>();
   return unify(items).flatMap((item) => {
-    const key = identity(item);
+    const key = identityKey(item);
     if (key === undefined) return [isPending(item) && items.length > 1 ? spread(item) : item];
     if (seen.has(key)) return [];
     seen.add(key);
@@ -118,7 +118,7 @@ export function distinct(items: readonly Value[]): Value[] {
 
 export function toSet(items: readonly Value[]): List {
   const last = (item: Value): number => Number(isPending(item) || item.kind === "null");
-  const keyed = distinct(items).map((item) => ({ item, key: item.kind === "string" ? item.value : describe(item) }));
+  const keyed = distinct(items).map((item) => ({ item, key: item.kind === "string" ? item.value : serialise(item) }));
   keyed.sort((a, b) => {
     if (a.item.kind === "number" && b.item.kind === "number") return a.item.value - b.item.value;
     return last(a.item) - last(b.item) || compareText(a.key, b.key);
@@ -151,7 +151,7 @@ export function concatenate(values: readonly Value[]): Value {
 }
 
 /** Whether a pending value is sure to be neither null nor the empty string. */
-export function isPresent(value: Value): boolean {
-  if (value.kind === "template") return value.parts.some((part) => part.kind === "string" || isPresent(part));
+export function isNonEmpty(value: Value): boolean {
+  if (value.kind === "template") return value.parts.some((part) => part.kind === "string" || isNonEmpty(part));
   return value.kind === "reference" && value.present;
 }

@@ -1,10 +1,10 @@
 import { InputError, type Place } from "../../../../util/errors.ts";
 import { callFunction } from "./builtins/call.ts";
 import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
-import { turnsOf } from "./iterate.ts";
+import { listIterations } from "./iterate.ts";
 import { checkLimit } from "./limits.ts";
-import { applyOperator, either, index, not } from "./operators.ts";
-import { findPart, isPending, spread, toUnknown, whyOpen } from "./pending.ts";
+import { applyOperator, index, mergeBranches, not } from "./operators.ts";
+import { findPart, isPending, spread, toUnknown, whyLengthUnknown } from "./pending.ts";
 import { type Scope, withName } from "./scope.ts";
 import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
 import {
@@ -20,7 +20,7 @@ import {
   type Value,
 } from "./values.ts";
 
-/** Runs an evaluation. One that fails gives an unknown that says why, so that it spoils only what depends on it. */
+/** Turns an evaluation error into an unknown with the reason, so that only dependent values are lost. */
 export function orUnknown(place: Place, run: () => Value): Value {
   try {
     return run();
@@ -32,16 +32,16 @@ export function orUnknown(place: Place, run: () => Value): Value {
 }
 
 export function evaluate(expression: Expression, scope: Scope): Value {
-  const { meter } = scope;
+  const { work } = scope;
   try {
-    checkLimit("levels of dependent expressions", ++meter.depth);
-    checkLimit("evaluation steps", ++meter.steps);
+    checkLimit("levels of dependent expressions", ++work.depth);
+    checkLimit("evaluation steps", ++work.steps);
     return dispatch(expression, scope);
   } catch (error) {
     if (error instanceof EvaluationError) error.place ??= expression.range;
     throw error instanceof InputError && !error.place ? new InputError(error.reason, expression.range) : error;
   } finally {
-    meter.depth--;
+    work.depth--;
   }
 }
 
@@ -101,7 +101,7 @@ function traverse(start: Value, steps: readonly Step[], scope: Scope): Value {
   return steps.reduce((value, step) => {
     if (step.kind === "attribute") return index(value, string(step.name), step.name);
     if (step.kind === "splat") return splat(value, step.each, scope);
-    if (value.kind === "unknown" && value.element && !scope.guarded) return value.element;
+    if (value.kind === "unknown" && value.element && !scope.inTry) return value.element;
     return index(value, evaluate(step.key, scope));
   }, start);
 }
@@ -110,7 +110,7 @@ function splat(source: Value, each: readonly Step[], scope: Scope): Value {
   if (source.kind === "null") return list([]);
   if (source.kind === "unknown" || (source.kind === "reference" && !source.present)) return toUnknown(source);
   if (source.kind !== "list") return list([traverse(source, each, scope)]);
-  scope.meter.steps += source.items.length;
+  scope.work.steps += source.items.length;
   const items = source.items.map((item) =>
     item.spread && isPending(item) ? spread(toUnknown(item)) : traverse(item, each, scope),
   );
@@ -119,10 +119,10 @@ function splat(source: Value, each: readonly Step[], scope: Scope): Value {
 
 function evaluateConditional({ condition, whenTrue, whenFalse }: ExpressionOf<"conditional">, scope: Scope): Value {
   const test = evaluate(condition, scope);
-  const peek = (branch: Expression): Value => orUnknown(branch.range, () => evaluate(branch, scope));
-  if (isPending(test)) return either(peek(whenTrue), peek(whenFalse), test);
+  const tryBranch = (branch: Expression): Value => orUnknown(branch.range, () => evaluate(branch, scope));
+  if (isPending(test)) return mergeBranches(tryBranch(whenTrue), tryBranch(whenFalse), test);
   const [taken, other] = asBool(test) ? [whenTrue, whenFalse] : [whenFalse, whenTrue];
-  return widen(evaluate(taken, scope), () => peek(other));
+  return widen(evaluate(taken, scope), () => tryBranch(other));
 }
 
 function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
@@ -133,13 +133,13 @@ function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
   const groups = new Map<string, Value[]>();
   let rest: Unknown | undefined;
   let sensitive: boolean | undefined;
-  const turns = turnsOf(collection);
-  const inner = { ...outer, turns: (outer.turns ?? 1) * turns.length };
-  // A runaway is refused before it runs, and not once it has used up the steps.
+  const iterations = listIterations(collection);
+  const inner = { ...outer, turns: (outer.turns ?? 1) * iterations.length };
+  // Refuse a runaway loop before it runs, not once it has used up the step limit.
   checkLimit("turns of nested loops", inner.turns);
-  for (const turn of turns) {
-    const scope = withName(withName(inner, loop.keyName, turn.key), loop.valueName, turn.value);
-    const test = turn.uncertain ?? (condition ? evaluate(condition, scope) : bool(true));
+  for (const iteration of iterations) {
+    const scope = withName(withName(inner, loop.keyName, iteration.key), loop.valueName, iteration.value);
+    const test = iteration.uncertain ?? (condition ? evaluate(condition, scope) : bool(true));
     if (!isPending(test) && !asBool(test)) continue;
     const key = isPending(test) ? test : expression.key && evaluate(expression.key, scope);
     if (key === undefined) items.push(evaluate(expression.value, scope));
@@ -160,31 +160,34 @@ function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
 }
 
 function evaluateCall({ name, args, expandsLast, range }: ExpressionOf<"call">, scope: Scope): Value {
-  if (name === "try" || name === "can") return attempt(name, args, { ...scope, guarded: true });
+  if (name === "try" || name === "can") return evaluateTry(name, args, { ...scope, inTry: true });
   let values = args.map((arg) => evaluate(arg, scope));
   const last = values.at(-1);
   if (expandsLast && last) {
     if (isPending(last)) return toUnknown(last);
     const { items } = asList(last);
-    const open = whyOpen(items);
-    // These two keep what is known of their arguments, however many more there are.
-    if (open && name !== "merge" && name !== "concat") return open;
+    const unknownLength = whyLengthUnknown(items);
+    // merge() and concat() keep their known arguments, however many more there are.
+    if (unknownLength && name !== "merge" && name !== "concat") return unknownLength;
     values = [...values.slice(0, -1), ...items];
   }
   return callFunction(name.replace(/^core::/, ""), values, scope, range);
 }
 
-function attempt(name: "try" | "can", args: readonly Expression[], scope: Scope): Value {
+function evaluateTry(name: "try" | "can", args: readonly Expression[], scope: Scope): Value {
   for (const arg of args) {
     try {
       const value = evaluate(arg, scope);
       if (name === "try") return value;
-      const doubt = findPart(value, (part) => part.kind === "unknown" || (part.kind === "reference" && !part.present));
-      return doubt && isPending(doubt) ? toUnknown(doubt) : bool(true);
+      const pending = findPart(
+        value,
+        (part) => part.kind === "unknown" || (part.kind === "reference" && !part.present),
+      );
+      return pending && isPending(pending) ? toUnknown(pending) : bool(true);
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
-      // Throwing is slow, so it counts for more.
-      scope.meter.steps += 20;
+      // Throwing is slow, so it costs extra steps.
+      scope.work.steps += 20;
     }
   }
   if (name === "can") return bool(false);

@@ -1,33 +1,35 @@
-import { mismatch } from "./convert.ts";
+import { typeMismatch } from "./convert.ts";
 import { isPending, toUnknown } from "./pending.ts";
 import { entriesOf, number, string, type Unknown, type Value } from "./values.ts";
 
-interface Turn {
+interface Iteration {
   readonly key: Value;
   readonly value: Value;
-  /** Why this one turn stands for any number of turns. */
+  /** Why this iteration stands for any number of iterations. */
   readonly uncertain?: Unknown;
 }
 
-/** The turns of a loop over a collection: those that are known, and one for each gap. */
-export function turnsOf(collection: Value): Turn[] {
-  if (isPending(collection)) return [gap(toUnknown(collection))];
+/** The iterations of a loop over a collection: the known ones, and one for each unknown part. */
+export function listIterations(collection: Value): Iteration[] {
+  if (isPending(collection)) return [unknownIteration(toUnknown(collection))];
   if (collection.kind === "object") {
     const { sensitive } = collection;
-    const turns = entriesOf(collection).map(([key, value]): Turn => ({ key: { ...string(key), sensitive }, value }));
-    return collection.rest ? [...turns, gap(collection.rest)] : turns;
+    const iterations = entriesOf(collection).map(
+      ([key, value]): Iteration => ({ key: { ...string(key), sensitive }, value }),
+    );
+    return collection.rest ? [...iterations, unknownIteration(collection.rest)] : iterations;
   }
-  if (collection.kind !== "list") throw mismatch("a collection", collection);
-  let shifted: Unknown | undefined;
+  if (collection.kind !== "list") throw typeMismatch("a collection", collection);
+  let unknownIndex: Unknown | undefined;
   return collection.items.map((value, position) => {
     if (!value.spread || !isPending(value)) {
-      return { key: collection.type === "set" ? value : (shifted ?? number(position)), value };
+      return { key: collection.type === "set" ? value : (unknownIndex ?? number(position)), value };
     }
-    shifted = toUnknown(value);
-    return gap(shifted);
+    unknownIndex = toUnknown(value);
+    return unknownIteration(unknownIndex);
   });
 }
 
-function gap(why: Unknown): Turn {
+function unknownIteration(why: Unknown): Iteration {
   return { key: why, value: why, uncertain: why };
 }

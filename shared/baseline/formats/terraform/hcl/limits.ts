@@ -1,6 +1,6 @@
 import { InputError, type Place } from "../../../../util/errors.ts";
 
-/** Each is far above real use. Input past one is refused, and neither `try` nor `can` hides that. */
+/** Every limit is far above real use. Input past one is refused, and neither `try` nor `can` hides that. */
 const LIMITS = {
   "characters in a file": 10_000_000,
   "levels of nesting": 200,

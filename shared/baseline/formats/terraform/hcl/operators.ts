@@ -1,9 +1,9 @@
-import { asBool, asInteger, asNumber, asString, identity, isPresent, mismatch } from "./convert.ts";
-import { isPending, toUnknown, whyOpen, whyUnknown } from "./pending.ts";
+import { asBool, asInteger, asNumber, asString, identityKey, isNonEmpty, typeMismatch } from "./convert.ts";
+import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
 import type { Operator } from "./syntax/ast.ts";
 import { bool, EvaluationError, entriesOf, NULL, number, type Pending, type Value, valueAt } from "./values.ts";
 
-const ON_NUMBERS: Record<Exclude<Operator, "&&" | "||" | "==" | "!=">, (a: number, b: number) => Value> = {
+const NUMBER_OPERATORS: Record<Exclude<Operator, "&&" | "||" | "==" | "!=">, (a: number, b: number) => Value> = {
   "+": (a, b) => number(a + b),
   "-": (a, b) => number(a - b),
   "*": (a, b) => number(a * b),
@@ -16,13 +16,16 @@ const ON_NUMBERS: Record<Exclude<Operator, "&&" | "||" | "==" | "!=">, (a: numbe
 };
 
 export function applyOperator(operator: Operator, left: Value, evaluateRight: () => Value): Value {
-  if (operator === "&&" || operator === "||") return decide(operator === "||", [() => left, evaluateRight]);
+  if (operator === "&&" || operator === "||") return shortCircuit(operator === "||", [() => left, evaluateRight]);
   const right = evaluateRight();
   if (operator === "==") return equals(left, right);
   if (operator === "!=") return not(equals(left, right));
   if (isPending(left)) return toUnknown(left);
   if (isPending(right)) return toUnknown(right);
-  return { ...ON_NUMBERS[operator](asNumber(left), asNumber(right)), sensitive: left.sensitive || right.sensitive };
+  return {
+    ...NUMBER_OPERATORS[operator](asNumber(left), asNumber(right)),
+    sensitive: left.sensitive || right.sensitive,
+  };
 }
 
 export function not(value: Value): Value {
@@ -30,14 +33,14 @@ export function not(value: Value): Value {
 }
 
 /** "Any" when `decisive` is true and "all" when it is false. One decisive operand outweighs the unknown ones. */
-export function decide(decisive: boolean, operands: readonly (() => Value)[]): Value {
-  let doubt: Value | undefined;
+export function shortCircuit(decisive: boolean, operands: readonly (() => Value)[]): Value {
+  let pending: Value | undefined;
   for (const operand of operands) {
     const value = operand();
-    if (isPending(value)) doubt ??= toUnknown(value);
+    if (isPending(value)) pending ??= toUnknown(value);
     else if (asBool(value) === decisive) return bool(decisive);
   }
-  return doubt ?? bool(!decisive);
+  return pending ?? bool(!decisive);
 }
 
 /** As in Terraform, types must match too: a list is never equal to a tuple. */
@@ -46,9 +49,9 @@ export function equals(a: Value, b: Value): Value {
   if (isPending(b)) return equalsPending(b, a);
   if (a.kind === "list" && b.kind === "list") {
     if (a.type !== b.type) return bool(false);
-    const open = whyOpen(a.items) ?? whyOpen(b.items);
+    const open = whyLengthUnknown(a.items) ?? whyLengthUnknown(b.items);
     if (open || a.items.length !== b.items.length) return open ?? bool(false);
-    return decide(
+    return shortCircuit(
       false,
       a.items.map((item, index) => () => equals(item, b.items[index] ?? NULL)),
     );
@@ -57,7 +60,7 @@ export function equals(a: Value, b: Value): Value {
     if (a.type !== b.type) return bool(false);
     const open = a.rest ?? b.rest;
     if (open || JSON.stringify(a.keys) !== JSON.stringify(b.keys)) return open ?? bool(false);
-    return decide(
+    return shortCircuit(
       false,
       entriesOf(a).map(
         ([key, item]) =>
@@ -72,9 +75,9 @@ export function equals(a: Value, b: Value): Value {
 function equalsPending(pending: Pending, other: Value): Value {
   if (other.kind === "null" && pending.kind === "template") return bool(false);
   const isBlank = other.kind === "null" || (other.kind === "string" && other.value === "");
-  if (isBlank && isPresent(pending)) return bool(false);
-  const key = identity(pending);
-  return key !== undefined && key === identity(other) ? bool(true) : toUnknown(pending);
+  if (isBlank && isNonEmpty(pending)) return bool(false);
+  const key = identityKey(pending);
+  return key !== undefined && key === identityKey(other) ? bool(true) : toUnknown(pending);
 }
 
 /** `collection[key]` and `collection.key`. A `name` is written in the source, so an error may show it. */
@@ -89,16 +92,16 @@ export function index(collection: Value, key: Value, name?: string): Value {
     throw new EvaluationError(name ? `there is no attribute "${name}"` : "the map has no such key");
   }
   if (collection.kind !== "list" || name)
-    throw mismatch(name ? `an object with "${name}"` : "a collection", collection);
+    throw typeMismatch(name ? `an object with "${name}"` : "a collection", collection);
   if (collection.type === "set") throw new EvaluationError("a set has no index");
   const position = asInteger(key);
-  const found = whyOpen(collection.items.slice(0, position + 1)) ?? collection.items[position];
+  const found = whyLengthUnknown(collection.items.slice(0, position + 1)) ?? collection.items[position];
   if (!found) throw new EvaluationError("the index is outside the list");
   return found;
 }
 
-/** Either of two values, for a condition that is not known. */
-export function either(a: Value, b: Value, condition: Pending): Value {
-  const same = !whyUnknown(a) && identity(a) === identity(b);
+/** The result of a conditional whose condition is pending: known only if both branches are equal. */
+export function mergeBranches(a: Value, b: Value, condition: Pending): Value {
+  const same = !whyUnknown(a) && identityKey(a) === identityKey(b);
   return same ? a : toUnknown(condition);
 }

@@ -1,4 +1,4 @@
-import { entriesOf, type Pending, type Reference, type Unknown, unknown, type Value } from "./values.ts";
+import { entriesOf, namedUnknown, type Pending, type Reference, type Unknown, unknown, type Value } from "./values.ts";
 
 export function isPending(value: Value): value is Pending {
   return value.kind === "unknown" || value.kind === "reference" || value.kind === "template";
@@ -21,18 +21,18 @@ function partsOf(value: Value): readonly Value[] {
   return [...entriesOf(value).map(([, part]) => part), ...(value.rest ? [value.rest] : [])];
 }
 
-/** Why a value is not wholly known, if it is not. */
 export function whyUnknown(value: Value): Unknown | undefined {
   const part = findPart(value, isPending);
   return part && isPending(part) ? toUnknown(part) : undefined;
 }
 
-/** What is left of a pending value once something is computed from it. */
+/** The unknown that results from computing with a pending value. */
 export function toUnknown(value: Pending): Unknown {
-  if (value.kind === "unknown") return unknown(value.reason, value.place);
-  if (value.kind === "reference") return unknown(`${formatReference(value)} is known only to the cloud`, value.place);
-  const gaps = value.parts.filter((part) => part.kind !== "string");
-  return gaps.map(toUnknown).reduce((first) => first);
+  if (value.kind === "unknown") return unknown(value.reason, value.place, value);
+  if (value.kind === "reference")
+    return namedUnknown(formatReference(value), "is known only to the cloud", value.place, "state");
+  const pending = value.parts.filter((part) => part.kind !== "string");
+  return pending.map(toUnknown).reduce((first) => first);
 }
 
 export function formatReference({ address, path }: Reference): string {
@@ -43,8 +43,7 @@ export function spread(value: Value): Value {
   return { ...value, spread: true };
 }
 
-/** Why the length of a list is unknown, if it is. */
-export function whyOpen(items: readonly Value[]): Unknown | undefined {
-  const gap = items.find((item) => item.spread);
-  return gap && whyUnknown(gap);
+export function whyLengthUnknown(items: readonly Value[]): Unknown | undefined {
+  const spreadItem = items.find((item) => item.spread);
+  return spreadItem && whyUnknown(spreadItem);
 }

@@ -3,7 +3,7 @@ import type { Expression } from "./syntax/ast.ts";
 import type { Unknown, Value } from "./values.ts";
 
 /** The work done so far, shared by all the scopes of a configuration. */
-export interface Meter {
+export interface WorkCounter {
   steps: number;
   depth: number;
 }
@@ -12,19 +12,19 @@ export interface FileAccess {
   read(path: string, place: Place): Value;
   exists(path: string, place: Place): boolean | Unknown;
   template(path: string, place: Place): Expression | Unknown;
-  /** The files below a folder that fit any of the globs, relative to it. */
+  /** The files below a folder that match any of the globs, relative to the folder. */
   find(folder: string, patterns: readonly string[], place: Place): string[] | Unknown;
 }
 
 export interface Scope {
-  readonly meter: Meter;
+  readonly work: WorkCounter;
   /** The value of a name that starts an expression, such as `var`. */
   lookup(name: string, place: Place): Value;
   readonly files: FileAccess;
-  /** The lengths of the loops around it, multiplied. */
+  /** The product of the lengths of the enclosing loops. */
   readonly turns?: number;
   /** Inside `try` or `can`, where it matters whether an element exists. */
-  readonly guarded?: boolean;
+  readonly inTry?: boolean;
 }
 
 export function withName(scope: Scope, name: string | undefined, value: Value): Scope {

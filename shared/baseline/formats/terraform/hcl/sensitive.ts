@@ -1,7 +1,7 @@
 import { findPart } from "./pending.ts";
 import type { Value } from "./values.ts";
 
-export function hasSecret(value: Value): boolean {
+export function hasSensitive(value: Value): boolean {
   return findPart(value, (part) => part.sensitive === true) !== undefined;
 }
 

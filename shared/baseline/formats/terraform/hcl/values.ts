@@ -1,86 +1,87 @@
+import type { Unresolved } from "../../../../model/rule.ts";
 import type { Place } from "../../../../util/errors.ts";
 import { checkLimit } from "./limits.ts";
 import type { Range } from "./syntax/ast.ts";
 
 export type Value = Null | Bool | NumberValue | StringValue | List | ObjectValue | Pending;
 
-/** What source alone does not settle. */
+/** A value that the source alone does not determine. */
 export type Pending = Unknown | Reference | Template;
 
-interface Common {
-  /** The literal that this came from unchanged. For a string it includes the quotes. */
+interface ValueMarks {
+  /** The literal that the value came from unchanged. For a string the range includes the quotes. */
   readonly origin?: Range;
-  /** It comes from something sensitive, and must not be shown. On an object, this is about its keys. */
+  /** Derived from a sensitive value, so never shown. On an object, the mark covers the keys. */
   readonly sensitive?: boolean;
-  /** On a pending element of a list: it stands for any number of elements, perhaps none. */
+  /** Marks a pending list element that stands for any number of elements, perhaps none. */
   readonly spread?: boolean;
 }
 
-interface Null extends Common {
+interface Null extends ValueMarks {
   readonly kind: "null";
 }
 
-interface Bool extends Common {
+interface Bool extends ValueMarks {
   readonly kind: "bool";
   readonly value: boolean;
 }
 
-interface NumberValue extends Common {
+interface NumberValue extends ValueMarks {
   readonly kind: "number";
   readonly value: number;
 }
 
-interface StringValue extends Common {
+interface StringValue extends ValueMarks {
   readonly kind: "string";
   readonly value: string;
 }
 
-export interface List extends Common {
+export interface List extends ValueMarks {
   readonly kind: "list";
   readonly type: "tuple" | "list" | "set";
   readonly items: readonly Value[];
   readonly weight: number;
 }
 
-export interface ObjectValue extends Common {
+export interface ObjectValue extends ValueMarks {
   readonly kind: "object";
   readonly type: "object" | "map";
   /** Sorted. */
   readonly keys: readonly string[];
   get(key: string): Value | undefined;
-  /** Why it may have more keys than these. */
+  /** Why the object may have more keys than `keys`. */
   readonly rest?: Unknown;
-  /** The keys whose values that unknown part may replace. */
+  /** The keys whose values `rest` may replace. */
   readonly overridable?: ReadonlySet<string>;
   readonly weight: number;
 }
 
-export interface Unknown extends Common {
+export interface Unknown extends ValueMarks, Pick<Unresolved, "about" | "needs"> {
   readonly kind: "unknown";
   /** A clause that stands alone and never holds a value, such as `var.cidr has no value`. */
   readonly reason: string;
   readonly place: Place;
-  /** It is a variable with no value or an unread module, or a part of one, and nothing was computed from it. */
+  /** The value is an unset variable or an unread module, or a part of one, with nothing computed from it. */
   readonly isInput?: boolean;
-  /** What any index gives, for a collection whose keys alone are unknown. */
+  /** The value at any index, for a collection whose keys alone are unknown. */
   readonly element?: Value;
 }
 
 /** An attribute of a resource that only the cloud knows, or with an empty path the resource itself. */
-export interface Reference extends Common {
+export interface Reference extends ValueMarks {
   readonly kind: "reference";
   /** The address of the resource instance. */
   readonly address: string;
   readonly path: readonly (string | number)[];
   /** Where the resource is declared. */
   readonly place: Place;
-  /** It is one thing, and neither null nor empty, once the resource exists. */
+  /** Once the resource exists, the attribute is a single value, neither null nor empty. */
   readonly present: boolean;
   step(key: string | number): Value;
 }
 
-/** A string with gaps. It has at least two parts, and no two strings are neighbours. */
-export interface Template extends Common {
+/** A string with pending parts. There are at least two parts, and no two strings are adjacent. */
+export interface Template extends ValueMarks {
   readonly kind: "template";
   readonly parts: readonly (StringValue | Reference | Unknown)[];
 }
@@ -109,12 +110,17 @@ export function string(value: string): StringValue {
   return { kind: "string", value };
 }
 
-export function unknown(reason: string, place: Place): Unknown {
-  return { kind: "unknown", reason, place };
+export function unknown(reason: string, place: Place, facts: Pick<Unknown, "about" | "needs"> = {}): Unknown {
+  return { kind: "unknown", reason, place, about: facts.about, needs: facts.needs };
+}
+
+/** An unknown whose reason is a clause about one named value. */
+export function namedUnknown(about: string, predicate: string, place: Place, needs?: Unknown["needs"]): Unknown {
+  return unknown(`${about} ${predicate}`, place, { about, needs });
 }
 
 export function list(items: readonly Value[], type: List["type"] = "tuple"): List {
-  return { kind: "list", type, items, weight: weigh(items) };
+  return { kind: "list", type, items, weight: totalWeight(items) };
 }
 
 export function object(source: Iterable<readonly [string, Value]>, rest?: Unknown): ObjectValue {
@@ -126,16 +132,16 @@ export function object(source: Iterable<readonly [string, Value]>, rest?: Unknow
     keys,
     get: (key) => entries.get(key),
     rest,
-    weight: weigh(entries.values()),
+    weight: totalWeight(entries.values()),
   };
 }
 
-/** An object whose values are worked out only when they are asked for. */
+/** An object whose values are evaluated on demand. */
 export function lazyObject(keys: Iterable<string>, get: (key: string) => Value | undefined): ObjectValue {
   return { kind: "object", type: "object", keys: [...keys].sort(compareText), get, weight: 1 };
 }
 
-/** What a key gives, as far as that is certain. */
+/** The value at a key, or the map's `rest` if that may supply or override it. */
 export function valueAt(map: ObjectValue, key: string): Value | undefined {
   return (map.overridable?.has(key) ? undefined : map.get(key)) ?? map.rest;
 }
@@ -146,12 +152,12 @@ export function entriesOf(value: ObjectValue): [string, Value][] {
 
 /** The size of a value when written out, however much of it is shared in memory. */
 export function weightOf(value: Value): number {
-  if (value.kind === "template") return weigh(value.parts);
+  if (value.kind === "template") return totalWeight(value.parts);
   if (value.kind === "string") return 1 + (value.value.length >> 5);
   return value.kind === "list" || value.kind === "object" ? value.weight : 1;
 }
 
-function weigh(values: Iterable<Value>): number {
+function totalWeight(values: Iterable<Value>): number {
   let weight = 1;
   for (const value of values) weight += weightOf(value);
   checkLimit("elements in a value", weight);

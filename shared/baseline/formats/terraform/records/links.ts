@@ -1,20 +1,20 @@
-// A plan leaves out the ids and addresses of what it has yet to create. Its `configuration` tells whose they are.
+// A plan omits the ids and addresses of resources it has yet to create. Its `configuration` shows what refers to them.
 
-import type { Path } from "../../../../input/document.ts";
+import type { KeyPath } from "../../../../input/document.ts";
 import { memoise } from "../../../../util/cache.ts";
 import { groupBy, isRecord, unique } from "../../../../util/collections.ts";
 import type { Place } from "../../../../util/errors.ts";
-import { callerOf, callsIn, KEY } from "../addresses.ts";
-import { AFTER_APPLY, ASG_TYPES, GROUP_TYPES, LIST_TYPES, NSG_TYPES, PUBLIC_ADDRESSES } from "../deployment.ts";
+import { INSTANCE_KEY, parentModule, splitModuleCalls } from "../addresses.ts";
+import { ASG_TYPES, GROUP_TYPES, knownAfterApply, LIST_TYPES, NSG_TYPES, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import { spread } from "../hcl/pending.ts";
-import { list, NULL, type Reference, unknown, type Value } from "../hcl/values.ts";
-import { memberOf, type Row } from "./rows.ts";
+import { list, NULL, type Reference, type Value } from "../hcl/values.ts";
+import { memberOf, type ResourceRow } from "./rows.ts";
 
-const OUTPUT = new RegExp(String.raw`^(module\.[^.[]+(?:${KEY})?)(?:\.([^.[]+))?`);
-const RESOURCE = new RegExp(String.raw`^((?:data\.)?\w+\.[^.[]+)(${KEY})?`);
+const OUTPUT = new RegExp(String.raw`^(module\.[^.[]+(?:${INSTANCE_KEY})?)(?:\.([^.[]+))?`);
+const RESOURCE = new RegExp(String.raw`^((?:data\.)?\w+\.[^.[]+)(${INSTANCE_KEY})?`);
 
 /** The types that an argument can refer to, by its name. */
-const TARGETS: readonly (readonly [RegExp, readonly string[]])[] = [
+const TARGET_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
   [/application_security_group_ids$/, ASG_TYPES],
   [/^network_security_group_name$/, NSG_TYPES],
   [/security_group(s|_id)$/, GROUP_TYPES],
@@ -22,23 +22,23 @@ const TARGETS: readonly (readonly [RegExp, readonly string[]])[] = [
   [/^vpc_id$/, ["aws_vpc"]],
   [/^subnet_id$/, ["aws_subnet"]],
   [/^nat_gateway_id$/, ["aws_nat_gateway", "azurerm_nat_gateway"]],
-  [/cidr|address_prefix|allocation_id|^public_ip_/, [...PUBLIC_ADDRESSES.keys()]],
+  [/cidr|address_prefix|allocation_id|^public_ip_/, [...PUBLIC_IP_ATTRIBUTES.keys()]],
 ];
 
 /** A resource; a local, which a plan does not show; or a plain value. */
-type End = Row | "local" | "value";
+type Referent = ResourceRow | "local" | "value";
 
-/** The provider computes a rule's source group where it is null, which it must be beside these. */
-function hasOtherSource({ values }: Row): boolean {
+/** The provider computes a rule's source group when it is null, and it must be null beside these arguments. */
+function hasOtherSource({ values }: ResourceRow): boolean {
   const isGiven = (value: unknown): boolean => value === true || (Array.isArray(value) && value.length > 0);
   return [values.cidr_blocks, values.ipv6_cidr_blocks, values.self].some(isGiven);
 }
 
 /** Terraform lists each reference along with its shorter forms, which add nothing. */
-function referencesIn(expression: unknown): string[] {
-  if (Array.isArray(expression)) return expression.flatMap(referencesIn);
+function listReferences(expression: unknown): string[] {
+  if (Array.isArray(expression)) return expression.flatMap(listReferences);
   if (!isRecord(expression) || "constant_value" in expression) return [];
-  if (!Array.isArray(expression.references)) return Object.values(expression).flatMap(referencesIn);
+  if (!Array.isArray(expression.references)) return Object.values(expression).flatMap(listReferences);
   const all = expression.references.map(String);
   return all.filter((one) => !all.some((other) => other.startsWith(`${one}.`) || other.startsWith(`${one}[`)));
 }
@@ -48,22 +48,22 @@ function countUnknown(mask: unknown, field: PropertyKey): number {
   return Array.isArray(mask) ? mask.filter((block) => holdsUnknown(memberOf(block, field))).length : 1;
 }
 
-function reference({ address, type }: Row, field: string, place: Place): Reference {
-  const name = /cidr|address_prefix/.test(field) ? (PUBLIC_ADDRESSES.get(type) ?? "id") : "id";
-  return { kind: "reference", address, path: [name], place, present: true, step: () => unknown(AFTER_APPLY, place) };
+function reference({ address, type }: ResourceRow, field: string, place: Place): Reference {
+  const name = /cidr|address_prefix/.test(field) ? (PUBLIC_IP_ATTRIBUTES.get(type) ?? "id") : "id";
+  return { kind: "reference", address, path: [name], place, present: true, step: () => knownAfterApply(place) };
 }
 
 function qualify(module: string, name: string): string {
   return module ? `${module}.${name}` : name;
 }
 
-function keyOf({ module, mode, type, name }: Row): string {
+function keyOf({ module, mode, type, name }: ResourceRow): string {
   return qualify(module, `${mode === "data" ? "data." : ""}${type}.${name}`);
 }
 
-export class Links {
-  readonly #byBlock: Map<string, Row[]>;
-  readonly #byModule: Map<string, Row[]>;
+export class PlanLinks {
+  readonly #byBlock: Map<string, ResourceRow[]>;
+  readonly #byModule: Map<string, ResourceRow[]>;
 
   readonly #blocksIn = memoise((module: unknown) => {
     const blocks = memberOf(module, "resources");
@@ -72,27 +72,27 @@ export class Links {
   });
 
   constructor(
-    rows: readonly Row[],
+    rows: readonly ResourceRow[],
     private readonly configuration: unknown,
-    private readonly unknowns: (row: Row) => unknown,
+    private readonly unknowns: (row: ResourceRow) => unknown,
   ) {
     this.#byBlock = groupBy(rows, keyOf);
     this.#byModule = groupBy(rows, ({ module }) => module);
   }
 
   /** The block that declares an instance. */
-  blockOf({ module, mode, type, name }: Row): unknown {
+  blockOf({ module, mode, type, name }: ResourceRow): unknown {
     return this.#blocksIn(this.#module(module)).get(JSON.stringify([mode, type, name]));
   }
 
-  expressionOf(row: Row, argument: PropertyKey): unknown {
+  expressionOf(row: ResourceRow, argument: PropertyKey): unknown {
     return memberOf(memberOf(this.blockOf(row), "expressions"), argument);
   }
 
-  link(row: Row, path: Path, place: Place): Value {
+  link(row: ResourceRow, path: KeyPath, place: Place): Value {
     const [argument = ""] = path;
     const expression = this.expressionOf(row, argument);
-    // What is unknown and not written is the provider's to fill in. A dynamic block is never shown as written.
+    // An unknown argument that is not written is computed by the provider. Dynamic blocks never show as written.
     if (
       expression === undefined &&
       path.length === 1 &&
@@ -101,24 +101,24 @@ export class Links {
       return NULL;
     const field = String(path.findLast((key) => typeof key === "string"));
     if (field === "source_security_group_id" && hasOtherSource(row)) return NULL;
-    const written = referencesIn(expression);
-    const ends = unique(written.flatMap((each) => this.#follow(each, row.module, 0)));
+    const written = listReferences(expression);
+    const referents = unique(written.flatMap((each) => this.#follow(each, row.module, 0)));
     const isKeyed = written.some((each) => /^(each|count)\./.test(each));
-    const found = this.#candidates(row, field, ends, isKeyed).map((each) => reference(each, field, place));
-    const open = unknown(AFTER_APPLY, place);
-    if (!field.endsWith("s") || typeof path.at(-1) === "number") return (found.length === 1 && found[0]) || open;
+    const found = this.#candidates(row, field, referents, isKeyed).map((each) => reference(each, field, place));
+    const afterApply = knownAfterApply(place);
+    if (!field.endsWith("s") || typeof path.at(-1) === "number") return (found.length === 1 && found[0]) || afterApply;
     // One unknown element hides a whole list, and the others may be values that the plan does not show.
-    const mayLack = ends.includes("local") || (path.length === 1 && ends.includes("value"));
+    const mayLack = referents.includes("local") || (path.length === 1 && referents.includes("value"));
     const isShared = isKeyed || countUnknown(memberOf(this.unknowns(row), argument), field) > 1;
-    if (found.length === 0 || (isShared && (mayLack || found.length > 1))) return open;
-    return list(mayLack ? [...found, spread(open)] : found);
+    if (found.length === 0 || (isShared && (mayLack || found.length > 1))) return afterApply;
+    return list(mayLack ? [...found, spread(afterApply)] : found);
   }
 
   /** The new resources that an unknown field may refer to. */
-  #candidates(row: Row, field: string, ends: readonly End[], isKeyed: boolean): Row[] {
-    const types = TARGETS.find(([pattern]) => pattern.test(field))?.[1] ?? [];
-    const reached = ends.filter((end) => typeof end === "object");
-    const isHidden = reached.length === 0 && field === "security_group_id" && ends.includes("local");
+  #candidates(row: ResourceRow, field: string, referents: readonly Referent[], isKeyed: boolean): ResourceRow[] {
+    const types = TARGET_TYPES.find(([pattern]) => pattern.test(field))?.[1] ?? [];
+    const reached = referents.filter((referent) => typeof referent === "object");
+    const isHidden = reached.length === 0 && field === "security_group_id" && referents.includes("local");
     const all = (isHidden ? (this.#byModule.get(row.module) ?? []) : reached).filter(
       (each) => types.includes(each.type) && this.#isNew(each),
     );
@@ -127,13 +127,16 @@ export class Links {
     return sameKey.length === 1 ? sameKey : all;
   }
 
-  #isNew(row: Row): boolean {
-    return [PUBLIC_ADDRESSES.get(row.type) ?? "id", "id"].some((name) => memberOf(this.unknowns(row), name) === true);
+  #isNew(row: ResourceRow): boolean {
+    return [PUBLIC_IP_ATTRIBUTES.get(row.type) ?? "id", "id"].some(
+      (name) => memberOf(this.unknowns(row), name) === true,
+    );
   }
 
   #call(module: string): unknown {
     let call: unknown = { module: memberOf(this.configuration, "root_module") };
-    for (const { name } of callsIn(module)) call = memberOf(memberOf(memberOf(call, "module"), "module_calls"), name);
+    for (const { name } of splitModuleCalls(module))
+      call = memberOf(memberOf(memberOf(call, "module"), "module_calls"), name);
     return call;
   }
 
@@ -141,19 +144,20 @@ export class Links {
     return memberOf(this.#call(module), "module");
   }
 
-  /** Where a reference leads, through variables and outputs. */
-  #follow(written: string, module: string, depth: number): End[] {
+  /** Follows a reference through variables and outputs. */
+  #follow(written: string, module: string, depth: number): Referent[] {
     if (depth > 16 || written.startsWith("local.")) return ["local"];
-    const onward = (expression: unknown, within: string): End[] => {
-      const next = referencesIn(expression);
+    const followAll = (expression: unknown, within: string): Referent[] => {
+      const next = listReferences(expression);
       return next.length > 0 ? next.flatMap((each) => this.#follow(each, within, depth + 1)) : ["value"];
     };
     const variable = /^var\.([^.[]+)/.exec(written)?.[1];
-    if (variable) return onward(memberOf(memberOf(this.#call(module), "expressions"), variable), callerOf(module));
+    if (variable)
+      return followAll(memberOf(memberOf(this.#call(module), "expressions"), variable), parentModule(module));
     const [, call, output = ""] = OUTPUT.exec(written) ?? [];
     if (call) {
       const child = qualify(module, call);
-      return onward(memberOf(memberOf(memberOf(this.#module(child), "outputs"), output), "expression"), child);
+      return followAll(memberOf(memberOf(memberOf(this.#module(child), "outputs"), output), "expression"), child);
     }
     const [, block = "", key] = RESOURCE.exec(written) ?? [];
     const rows = this.#byBlock.get(qualify(module, block)) ?? [];

@@ -3,9 +3,9 @@ import type { Document } from "../../../../input/document.ts";
 import { isRecord } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
 import type { Deployment } from "../deployment.ts";
-import { Links } from "./links.ts";
+import { PlanLinks } from "./links.ts";
 import { recordedDeployment } from "./recorded.ts";
-import { checked, memberOf, type Row, shownRows } from "./rows.ts";
+import { memberOf, parseRedacted, type ResourceRow, readShownRows } from "./rows.ts";
 
 const INLINE_BLOCKS = ["ingress", "egress", "security_rule", "entry"];
 
@@ -25,42 +25,42 @@ const planSchema = z.object({
 /** The provider's settings that are constants or plain variables. */
 function providerSettings(key: unknown, plan: unknown): Record<string, unknown> {
   const written = ["configuration", "provider_config", String(key), "expressions"].reduce<unknown>(memberOf, plan);
-  const settle = (expression: unknown): unknown => {
+  const resolve = (expression: unknown): unknown => {
     const variable = /^var\.(\w+)$/.exec(String(memberOf(expression, "references")))?.[1];
     const value = variable && ["variables", variable, "value"].reduce<unknown>(memberOf, plan);
     return (
       memberOf(expression, "constant_value") ?? (/^[a-z]{2}(-[a-z]+)+-\d$/.test(String(value)) ? value : undefined)
     );
   };
-  return { region: settle(memberOf(written, "region")) };
+  return { region: resolve(memberOf(written, "region")) };
 }
 
 export function planDeployment(document: Document): Deployment {
-  const plan = checked(planSchema, document.value, [], document);
+  const plan = parseRedacted(planSchema, document.value, [], document);
   if (plan.errored)
     throw new InputError("this plan failed, so it is not the whole configuration", document.placeOf(["errored"]));
-  const sideOf = (all: typeof plan.resource_changes, row: Row, side: string): unknown =>
+  const changeField = (all: typeof plan.resource_changes, row: ResourceRow, side: string): unknown =>
     memberOf(all.get(row.address), side);
-  const unknowns = (row: Row): unknown => sideOf(plan.resource_changes, row, "after_unknown");
-  const planned = shownRows(["planned_values", "root_module"], document);
-  const read = shownRows(["prior_state", "values", "root_module"], document).filter(({ mode }) => mode === "data");
-  const links = new Links([...read, ...planned], plan.configuration, unknowns);
+  const unknowns = (row: ResourceRow): unknown => changeField(plan.resource_changes, row, "after_unknown");
+  const planned = readShownRows(["planned_values", "root_module"], document);
+  const read = readShownRows(["prior_state", "values", "root_module"], document).filter(({ mode }) => mode === "data");
+  const links = new PlanLinks([...read, ...planned], plan.configuration, unknowns);
 
   // Where no inline rule is written, a plan carries over whatever its refresh found, hand-added rules included.
-  const mayBeCopy = (row: Row, blocks: string): boolean => {
-    const before = memberOf(sideOf(plan.resource_changes, row, "before"), blocks);
+  const mayBeCopy = (row: ResourceRow, blocks: string): boolean => {
+    const before = memberOf(changeField(plan.resource_changes, row, "before"), blocks);
     const isWritten = !links.blockOf(row) || links.expressionOf(row, blocks) !== undefined;
     return !isWritten && JSON.stringify(before) === JSON.stringify(row.values[blocks]);
   };
-  const unrefreshed = (row: Row): Row => {
-    const before = sideOf(plan.resource_drift, row, "before");
+  const undoRefresh = (row: ResourceRow): ResourceRow => {
+    const before = changeField(plan.resource_drift, row, "before");
     if (!isRecord(before)) return row;
     const copies = INLINE_BLOCKS.filter((blocks) => blocks in before && mayBeCopy(row, blocks));
     return { ...row, values: { ...row.values, ...Object.fromEntries(copies.map((each) => [each, before[each]])) } };
   };
   const originals = new Map(planned.map((row) => [row.address, row]));
 
-  return recordedDeployment([...read, ...planned.map(unrefreshed)], document, {
+  return recordedDeployment([...read, ...planned.map(undoRefresh)], document, {
     unknowns,
     link: (row, path, place) => links.link(row, path, place),
     mayBeCopy: (row, blocks) => mayBeCopy(originals.get(row.address) ?? row, blocks),

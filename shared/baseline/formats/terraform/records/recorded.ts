@@ -1,39 +1,40 @@
-// A state or a plan, seen as the mapping sees source. A value is converted only when it is asked for.
+// A state or a plan as a `Deployment`. Values are converted on demand.
 
-import type { Document, Path } from "../../../../input/document.ts";
+import type { Document, KeyPath } from "../../../../input/document.ts";
 import { lazy } from "../../../../util/cache.ts";
 import { groupBy, isRecord, unique } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
-import { AFTER_APPLY, type Deployment, type Instance, PUBLIC_ADDRESSES } from "../deployment.ts";
+import type { Deployment, Instance } from "../deployment.ts";
+import { knownAfterApply, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import { checkLimit } from "../hcl/limits.ts";
-import { fromJson, list, NULL, object, type Unknown, unknown, type Value } from "../hcl/values.ts";
+import { fromJson, list, NULL, object, type Unknown, type Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
-import { memberOf, type Row } from "./rows.ts";
+import { memberOf, type ResourceRow } from "./rows.ts";
 
-/** What a plan adds to its planned values. */
-export interface Planned {
+/** The information that a plan has beyond its planned values. */
+export interface PlanDetails {
   /** Shaped like the values, with `true` for what is not known until it is applied. */
-  unknowns(row: Row): unknown;
-  /** What stands for an unknown value, by the way to it from its resource. */
-  link(row: Row, path: Path, place: Place): Value;
-  mayBeCopy(row: Row, blocks: string): boolean;
-  provider(row: Row): Readonly<Record<string, unknown>> | undefined;
+  unknowns(row: ResourceRow): unknown;
+  /** The value to use for an unknown attribute, given its path in the resource. */
+  link(row: ResourceRow, path: KeyPath, place: Place): Value;
+  mayBeCopy(row: ResourceRow, blocks: string): boolean;
+  provider(row: ResourceRow): Readonly<Record<string, unknown>> | undefined;
 }
 
-/** A value with its two masks. */
-interface Marked {
+/** A JSON value with its masks of sensitive and unknown parts. */
+interface MaskedJson {
   readonly json: unknown;
   readonly sensitive?: unknown;
   readonly unknown?: unknown;
-  readonly path: Path;
+  readonly path: KeyPath;
 }
 
-type Link = (path: Path) => Value;
+type Link = (path: KeyPath) => Value;
 
-/** One sensitive field marks a whole set of rules, which makes no secret of their ports and ids. */
+/** One sensitive field marks a whole set of rules as sensitive, but their ports and ids are still not secret. */
 const NEVER_SECRET = /port|priority|^self$|^security_groups$|_ids$/;
 
-function step({ json, sensitive, unknown: open, path }: Marked, key: string | number): Marked {
+function descend({ json, sensitive, unknown: open, path }: MaskedJson, key: string | number): MaskedJson {
   const isInherited = sensitive === true && !(path.length === 2 && NEVER_SECRET.test(String(key)));
   return {
     json: memberOf(json, key),
@@ -43,33 +44,33 @@ function step({ json, sensitive, unknown: open, path }: Marked, key: string | nu
   };
 }
 
-function toValue(marked: Marked, link: Link): Value {
-  const { json, sensitive, unknown: open, path } = marked;
+function toValue(masked: MaskedJson, link: Link): Value {
+  const { json, sensitive, unknown: open, path } = masked;
   checkLimit("levels of nesting", path.length);
   if (open === true) return link(path);
-  if (Array.isArray(json)) return list(json.map((_, index) => toValue(step(marked, index), link)));
+  if (Array.isArray(json)) return list(json.map((_, index) => toValue(descend(masked, index), link)));
   if (!isRecord(json)) return { ...fromJson(json), sensitive: sensitive === true };
   // Raw state wraps a value that has no fixed type.
   if (Object.keys(json).sort().join() === "type,value" && Array.isArray(json.type))
-    return toValue({ ...marked, json: json.value }, link);
+    return toValue({ ...masked, json: json.value }, link);
   const keys = unique([...Object.keys(json), ...Object.keys(isRecord(open) ? open : {})]);
-  return object(keys.map((key) => [key, toValue(step(marked, key), link)]));
+  return object(keys.map((key) => [key, toValue(descend(masked, key), link)]));
 }
 
 class RecordedSettings implements Settings {
   readonly uncertain: Unknown | undefined;
 
   constructor(
-    private readonly marked: Marked,
+    private readonly masked: MaskedJson,
     private readonly link: Link,
-    private readonly placeAt: (path: Path) => Place,
+    private readonly placeAt: (path: KeyPath) => Place,
     uncertain?: Unknown,
   ) {
     this.uncertain = uncertain;
   }
 
   get place(): Place {
-    return this.placeAt(this.marked.path);
+    return this.placeAt(this.masked.path);
   }
 
   has(name: string): boolean {
@@ -77,7 +78,7 @@ class RecordedSettings implements Settings {
   }
 
   get(name: string): Value {
-    return this.uncertain ?? toValue(step(this.marked, name), this.link);
+    return this.uncertain ?? toValue(descend(this.masked, name), this.link);
   }
 
   range(): undefined {
@@ -85,28 +86,28 @@ class RecordedSettings implements Settings {
   }
 
   blocks(type: string): Settings[] {
-    const all = step(this.marked, type);
+    const all = descend(this.masked, type);
     const open = (): Settings =>
-      new RecordedSettings(this.marked, this.link, this.placeAt, unknown(AFTER_APPLY, this.place));
+      new RecordedSettings(this.masked, this.link, this.placeAt, knownAfterApply(this.place));
     if (all.unknown === true) return this.has(type) ? [open()] : [];
     if (all.json === undefined || all.json === null) return [];
     const isBlock = (json: unknown, index: number): boolean => isRecord(json) || memberOf(all.unknown, index) === true;
     if (!Array.isArray(all.json) || !all.json.every(isBlock))
       throw new InputError(`"${type}" is not as Terraform writes it`, this.placeAt(all.path));
     return all.json
-      .map((_, index) => step(all, index))
+      .map((_, index) => descend(all, index))
       .map((block) => (block.unknown === true ? open() : new RecordedSettings(block, this.link, this.placeAt)));
   }
 }
 
-function toInstance(row: Row, document: Document, planned: Planned | undefined): Instance {
+function toInstance(row: ResourceRow, document: Document, planned: PlanDetails | undefined): Instance {
   const place = lazy(() => document.placeOf(row.path));
-  const placeAt = (path: Path): Place =>
+  const placeAt = (path: KeyPath): Place =>
     path.length === 0 ? place() : document.placeOf([...row.path, row.valuesKey, ...path]);
   const link: Link = (path) => planned?.link(row, path, place()) ?? NULL;
-  const marked = { json: row.values, sensitive: row.sensitive, unknown: planned?.unknowns(row), path: [] };
+  const masked = { json: row.values, sensitive: row.sensitive, unknown: planned?.unknowns(row), path: [] };
   const { address, module, mode, type, name } = row;
-  return Object.assign(new RecordedSettings(marked, link, placeAt), {
+  return Object.assign(new RecordedSettings(masked, link, placeAt), {
     address,
     module,
     mode,
@@ -117,7 +118,11 @@ function toInstance(row: Row, document: Document, planned: Planned | undefined):
   });
 }
 
-export function recordedDeployment(rows: readonly Row[], document: Document, planned?: Planned): Deployment {
+export function recordedDeployment(
+  rows: readonly ResourceRow[],
+  document: Document,
+  planned?: PlanDetails,
+): Deployment {
   const instances = new Map(rows.map((row) => [row.address, toInstance(row, document, planned)]));
   const byType = groupBy(instances.values(), ({ type }) => type);
   return {
@@ -127,7 +132,7 @@ export function recordedDeployment(rows: readonly Row[], document: Document, pla
       const instance = instances.get(address);
       const value = instance?.get(attribute);
       const isUnallocated =
-        value?.kind === "string" && value.value === "" && PUBLIC_ADDRESSES.get(instance?.type ?? "") === attribute;
+        value?.kind === "string" && value.value === "" && PUBLIC_IP_ATTRIBUTES.get(instance?.type ?? "") === attribute;
       return value?.kind === "null" || isUnallocated ? undefined : value;
     },
   };

@@ -1,10 +1,10 @@
-// The resource instances of a state or a plan, in one shape. Their values are not looked at here.
+// Reads the resource instances of a state or a plan into one shape, without interpreting their values.
 import * as z from "zod";
-import type { Document, Path } from "../../../../input/document.ts";
+import type { Document, KeyPath } from "../../../../input/document.ts";
 import { isRecord } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
 
-export interface Row {
+export interface ResourceRow {
   readonly address: string;
   readonly module: string;
   readonly mode: "managed" | "data";
@@ -15,7 +15,7 @@ export interface Row {
   /** Shaped like the values, with `true` for what is sensitive. */
   readonly sensitive: unknown;
   /** Where the instance is in the file, and the key under which its values are. */
-  readonly path: Path;
+  readonly path: KeyPath;
   readonly valuesKey: string;
 }
 
@@ -23,7 +23,7 @@ const MAX_MODULE_DEPTH = 32;
 
 const fields = z.custom<Record<string, unknown>>(isRecord);
 const key = z.union([z.string(), z.number()]).nullish();
-const heading = { mode: z.enum(["managed", "data"]).default("managed"), type: z.string(), name: z.string() };
+const identityFields = { mode: z.enum(["managed", "data"]).default("managed"), type: z.string(), name: z.string() };
 const step = z.object({ type: z.string(), value: z.unknown() });
 
 const rawInstance = z.object({
@@ -34,7 +34,9 @@ const rawInstance = z.object({
   sensitive_attributes: z.array(z.array(step)).catch([]),
 });
 const rawState = z.object({
-  resources: z.array(z.object({ ...heading, module: z.string().nullish(), instances: z.array(rawInstance) })).nullish(),
+  resources: z
+    .array(z.object({ ...identityFields, module: z.string().nullish(), instances: z.array(rawInstance) }))
+    .nullish(),
 });
 
 const shownModule = z.object({
@@ -42,7 +44,7 @@ const shownModule = z.object({
   resources: z
     .array(
       z.object({
-        ...heading,
+        ...identityFields,
         index: key,
         deposed_key: z.string().nullish(),
         values: fields.nullish(),
@@ -53,8 +55,8 @@ const shownModule = z.object({
   child_modules: z.array(z.unknown()).nullish(),
 });
 
-/** Unlike `validate`, it never quotes a value: these files hold secrets. */
-export function checked<T>(schema: z.ZodType<T>, value: unknown, path: Path, document: Document): T {
+/** Like `validate`, but never quotes a value: these files hold secrets. */
+export function parseRedacted<T>(schema: z.ZodType<T>, value: unknown, path: KeyPath, document: Document): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const at = [...path, ...(result.error.issues[0]?.path ?? [])];
@@ -62,17 +64,23 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown, path: Path, doc
   throw new InputError(`"${String(name)}" is not as Terraform writes it`, document.placeOf(at));
 }
 
-function addressOf({ module, mode, type, name, key }: Pick<Row, "module" | "mode" | "type" | "name" | "key">): string {
+function addressOf({
+  module,
+  mode,
+  type,
+  name,
+  key,
+}: Pick<ResourceRow, "module" | "mode" | "type" | "name" | "key">): string {
   const suffix = key === undefined ? "" : `[${JSON.stringify(key)}]`;
   return [module, mode === "data" ? "data" : "", type, name + suffix].filter(Boolean).join(".");
 }
 
-/** Only the attribute at the head of each path is kept, so all of it counts as sensitive. */
-function sensitiveHeads(paths: readonly (readonly z.output<typeof step>[])[]): Record<string, true> {
+/** Keeps only the first step of each path, so that whole attribute counts as sensitive. */
+function sensitiveMask(paths: readonly (readonly z.output<typeof step>[])[]): Record<string, true> {
   return Object.fromEntries(paths.map(([head]) => [String(head?.value), true]));
 }
 
-function rawRows(json: Record<string, unknown>, document: Document): Row[] {
+function readRawRows(json: Record<string, unknown>, document: Document): ResourceRow[] {
   const refuse = (reason: string): InputError => new InputError(reason, document.placeOf(["version"]));
   if ("encrypted_data" in json) throw refuse("this state is encrypted: use the output of `tofu show -json`");
   if (typeof json.version !== "number") throw refuse('"version" is not as Terraform writes it');
@@ -82,7 +90,7 @@ function rawRows(json: Record<string, unknown>, document: Document): Row[] {
       `this state is of version ${json.version}, and only version 4 is read: upgrade it by running \`terraform refresh\` with Terraform 0.12 or 0.13`,
     );
   }
-  return (checked(rawState, json, [], document).resources ?? []).flatMap(({ instances, ...resource }, at) =>
+  return (parseRedacted(rawState, json, [], document).resources ?? []).flatMap(({ instances, ...resource }, at) =>
     instances.flatMap((instance, index) => {
       if (instance.deposed) return [];
       const own = { ...resource, module: resource.module ?? "", key: instance.index_key ?? undefined };
@@ -92,22 +100,22 @@ function rawRows(json: Record<string, unknown>, document: Document): Row[] {
           "this resource is in Terraform 0.11's form: run `terraform refresh`",
           document.placeOf(path),
         );
-      const sensitive = sensitiveHeads(instance.sensitive_attributes);
+      const sensitive = sensitiveMask(instance.sensitive_attributes);
       const values = instance.attributes ?? {};
       return { ...own, address: addressOf(own), values, sensitive, path, valuesKey: "attributes" };
     }),
   );
 }
 
-/** The tree that `show -json` prints, for a state and a plan alike. */
-export function shownRows(path: Path, document: Document, depth = 0): Row[] {
+/** Reads the module tree that `show -json` prints, for a state and a plan alike. */
+export function readShownRows(path: KeyPath, document: Document, depth = 0): ResourceRow[] {
   if (depth > MAX_MODULE_DEPTH)
     throw new InputError(`more than the limit of ${MAX_MODULE_DEPTH} levels of modules`, {
       file: document.placeOf([]).file,
     });
   const json = path.reduce<unknown>(memberOf, document.value);
   if (json === undefined) return [];
-  const { address, resources, child_modules: children } = checked(shownModule, json, path, document);
+  const { address, resources, child_modules: children } = parseRedacted(shownModule, json, path, document);
   const rows = (resources ?? []).flatMap(({ mode, type, name, index, ...resource }, at) => {
     if (resource.deposed_key) return [];
     const own = { module: address ?? "", mode, type, name, key: index ?? undefined };
@@ -116,16 +124,16 @@ export function shownRows(path: Path, document: Document, depth = 0): Row[] {
   });
   return [
     ...rows,
-    ...(children ?? []).flatMap((_, at) => shownRows([...path, "child_modules", at], document, depth + 1)),
+    ...(children ?? []).flatMap((_, at) => readShownRows([...path, "child_modules", at], document, depth + 1)),
   ];
 }
 
-export function stateRows(document: Document): Row[] {
+export function readStateRows(document: Document): ResourceRow[] {
   const json = isRecord(document.value) ? document.value : {};
-  if (!("format_version" in json)) return rawRows(json, document);
+  if (!("format_version" in json)) return readRawRows(json, document);
   if (!("values" in json))
     throw new InputError("`terraform show` found no state: check the folder and the workspace", document.placeOf([]));
-  return shownRows(["values", "root_module"], document);
+  return readShownRows(["values", "root_module"], document);
 }
 
 export function memberOf(json: unknown, key: PropertyKey): unknown {

@@ -1,8 +1,8 @@
-// These move values without looking inside them, so references, unknowns and origins pass through.
-import { asInteger, asList, asObject, asString, distinct, isPresent, toPrimitive, unify, widen } from "../convert.ts";
+// Collection functions move values without looking inside them, so references, unknowns and origins pass through.
+import { asInteger, asList, asObject, asString, distinct, isNonEmpty, toPrimitive, unify, widen } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
-import { decide, equals, index } from "../operators.ts";
-import { isPending, spread, toUnknown, whyOpen } from "../pending.ts";
+import { equals, index, shortCircuit } from "../operators.ts";
+import { isPending, spread, toUnknown, whyLengthUnknown } from "../pending.ts";
 import { markSensitive } from "../sensitive.ts";
 import {
   bool,
@@ -18,11 +18,11 @@ import {
   type Value,
   valueAt,
 } from "../values.ts";
-import { characters } from "./strings.ts";
-import type { Table } from "./table.ts";
+import { graphemes } from "./strings.ts";
+import type { FunctionTable } from "./table.ts";
 
-/** The elements of a list. A pending list is one element that stands for them all. */
-export function itemsOf(value: Value): readonly Value[] {
+/** The elements of a list. A pending list gives one spread element. */
+export function asItems(value: Value): readonly Value[] {
   return isPending(value) ? [spread(value)] : asList(value).items;
 }
 
@@ -40,16 +40,16 @@ function flatten(value: Value): readonly Value[] {
   return [mayBeList ? spread(value) : value];
 }
 
-/** An unknown map is recorded as the result's `rest`, and puts the keys before it in doubt. */
+/** An unknown map becomes the result's `rest`, and may override any key before it. */
 function merge(...maps: Value[]): Value {
   let rest: Unknown | undefined;
   const given = maps.filter((map) => map.kind !== "null");
   const entries = new Map<string, Value>();
   let overridable = new Set<string>();
   for (const map of given) {
-    const gap = isPending(map) ? toUnknown(map) : asObject(map).rest;
-    rest ??= gap;
-    if (gap) overridable = new Set(entries.keys());
+    const pending = isPending(map) ? toUnknown(map) : asObject(map).rest;
+    rest ??= pending;
+    if (pending) overridable = new Set(entries.keys());
     for (const [key, value] of isPending(map) ? [] : entriesOf(asObject(map))) {
       entries.set(key, value);
       if (asObject(map).overridable?.has(key)) overridable.add(key);
@@ -66,7 +66,7 @@ function element(sequence: Value, position: Value): Value {
   const { items } = asList(sequence);
   if (items.length === 0) throw new EvaluationError("the list is empty");
   const at = asInteger(position);
-  return whyOpen(at < 0 ? items : items.slice(0, at + 1)) ?? items.at(at % items.length) ?? NULL;
+  return whyLengthUnknown(at < 0 ? items : items.slice(0, at + 1)) ?? items.at(at % items.length) ?? NULL;
 }
 
 function lookup(map: Value, key: Value, ...[fallback]: Value[]): Value {
@@ -78,26 +78,26 @@ function lookup(map: Value, key: Value, ...[fallback]: Value[]): Value {
 
 function length(value: Value): Value {
   if (isPending(value)) return toUnknown(value);
-  if (value.kind === "string") return number(characters(value.value).length);
+  if (value.kind === "string") return number(graphemes(value.value).length);
   if (value.kind === "object") return value.rest ?? number(value.keys.length);
-  return whyOpen(asList(value).items) ?? number(asList(value).items.length);
+  return whyLengthUnknown(asList(value).items) ?? number(asList(value).items.length);
 }
 
 function coalesce(...values: Value[]): Value {
   const found = unify(values).find((value) => !isBlank(value));
   if (!found) throw new EvaluationError("every argument is null or empty");
-  return isPending(found) && !isPresent(found) ? toUnknown(found) : found;
+  return isPending(found) && !isNonEmpty(found) ? toUnknown(found) : found;
 }
 
 function coalescelist(...lists: Value[]): Value {
-  const found = lists.find((value) => value.kind !== "null" && itemsOf(value).length > 0);
+  const found = lists.find((value) => value.kind !== "null" && asItems(value).length > 0);
   if (!found) throw new EvaluationError("every list is empty");
-  const items = itemsOf(found);
-  return (items.every((item) => item.spread) ? whyOpen(items) : undefined) ?? found;
+  const items = asItems(found);
+  return (items.every((item) => item.spread) ? whyLengthUnknown(items) : undefined) ?? found;
 }
 
-/** Looks at a map's keys and values, in the order of the keys. */
-function project(map: Value, pick: (entry: [string, Value]) => Value): Value {
+/** Maps each entry to a list element, in key order. */
+function projectEntries(map: Value, pick: (entry: [string, Value]) => Value): Value {
   if (isPending(map)) return toUnknown(map);
   const { rest, type } = asObject(map);
   return list(
@@ -106,68 +106,71 @@ function project(map: Value, pick: (entry: [string, Value]) => Value): Value {
   );
 }
 
-/** Even of an unknown list, such as a region's zones, the length of a slice is known. */
+/** A slice has a known length even when the list, such as a region's zones, is unknown. */
 function slice(values: Value, from: Value, to: Value): Value {
-  const unsettled = [from, to].find(isPending);
-  if (unsettled) return toUnknown(unsettled);
-  const [items, start, end] = [itemsOf(values), asInteger(from), asInteger(to)];
-  const gap = whyOpen(items.slice(0, end));
-  if (start < 0 || start > end || (!gap && end > items.length))
+  const pendingBound = [from, to].find(isPending);
+  if (pendingBound) return toUnknown(pendingBound);
+  const [items, start, end] = [asItems(values), asInteger(from), asInteger(to)];
+  const pending = whyLengthUnknown(items.slice(0, end));
+  if (start < 0 || start > end || (!pending && end > items.length))
     throw new EvaluationError("the range is outside the list");
   checkLimit("elements in a value", end - start);
-  return list(gap ? Array.from({ length: end - start }, () => gap) : items.slice(start, end), sequenceType([values]));
+  return list(
+    pending ? Array.from({ length: end - start }, () => pending) : items.slice(start, end),
+    sequenceType([values]),
+  );
 }
 
-/** As Terraform had it before 0.15: keys and values in turn. */
+/** `map()` from before Terraform 0.15: alternating keys and values. */
 function legacyMap(...args: Value[]): Value {
   const keys = args.filter((_, at) => at % 2 === 0);
-  const gap = keys.find(isPending);
-  return gap ? toUnknown(gap) : object(keys.map((key, at) => [asString(key), args[at * 2 + 1] ?? NULL]));
+  const pending = keys.find(isPending);
+  return pending ? toUnknown(pending) : object(keys.map((key, at) => [asString(key), args[at * 2 + 1] ?? NULL]));
 }
 
-function test(decisive: boolean, values: readonly Value[]): Value {
-  return decide(
+function anyOrAll(decisive: boolean, values: readonly Value[]): Value {
+  return shortCircuit(
     decisive,
     values.map((value) => () => (value.kind === "null" ? bool(false) : value)),
   );
 }
 
-/** Their cost does not grow with the collection. */
-export const ACCESSORS: Table = { element, length, lookup };
+/** Functions whose cost does not grow with the collection. */
+export const ACCESSORS: FunctionTable = { element, length, lookup };
 
-export const ON_PARTIAL_COLLECTIONS: Table = {
-  alltrue: (values) => test(false, itemsOf(values)),
-  anytrue: (values) => test(true, itemsOf(values)),
+export const PARTIAL_COLLECTIONS: FunctionTable = {
+  alltrue: (values) => anyOrAll(false, asItems(values)),
+  anytrue: (values) => anyOrAll(true, asItems(values)),
   coalesce,
   coalescelist,
   compact: (values) =>
     list(
-      itemsOf(values)
+      asItems(values)
         .filter((item) => !isBlank(item))
-        .map((item) => (isPending(item) && !isPresent(item) ? spread(item) : toPrimitive(item, "string"))),
+        .map((item) => (isPending(item) && !isNonEmpty(item) ? spread(item) : toPrimitive(item, "string"))),
       "list",
     ),
   concat(...lists) {
-    const [items, type] = [lists.flatMap(itemsOf), sequenceType(lists)];
+    const [items, type] = [lists.flatMap(asItems), sequenceType(lists)];
     return list(type === "list" ? unify(items) : items, type);
   },
   contains: (values, wanted) =>
-    test(
+    anyOrAll(
       true,
-      itemsOf(values).map((item) => equals(item, wanted)),
+      asItems(values).map((item) => equals(item, wanted)),
     ),
-  distinct: (values) => list(distinct(itemsOf(values)), "list"),
-  flatten: (values) => list(itemsOf(values).flatMap(flatten)),
-  keys: (map) => project(map, ([key]) => ({ ...string(key), sensitive: map.sensitive })),
+  distinct: (values) => list(distinct(asItems(values)), "list"),
+  flatten: (values) => list(asItems(values).flatMap(flatten)),
+  keys: (map) => projectEntries(map, ([key]) => ({ ...string(key), sensitive: map.sensitive })),
   list: (...items) => list(items, "list"),
   map: legacyMap,
   merge,
   nonsensitive: (value) => markSensitive(value, false),
-  reverse: (values) => list(itemsOf(values).toReversed(), sequenceType([values])),
+  reverse: (values) => list(asItems(values).toReversed(), sequenceType([values])),
   sensitive: (value) => markSensitive(value),
   slice,
   tobool: (value) => toPrimitive(value, "bool"),
-  tolist: (value) => (value.kind === "null" || isPending(value) ? value : list(unify(itemsOf(value)), "list")),
+  tolist: (value) => (value.kind === "null" || isPending(value) ? value : list(unify(asItems(value)), "list")),
   tomap(value) {
     if (value.kind === "null" || isPending(value)) return value;
     const entries = entriesOf(asObject(value));
@@ -183,20 +186,20 @@ export const ON_PARTIAL_COLLECTIONS: Table = {
   },
   tonumber: (value) => toPrimitive(value, "number"),
   tostring: (value) => toPrimitive(value, "string"),
-  values: (map) => project(map, ([, value]) => value),
+  values: (map) => projectEntries(map, ([, value]) => value),
 };
 
-/** These need to know how long each list is. */
-export const ON_SHAPES: Table = {
+/** Functions that need the length of each list, but not its elements. */
+export const KNOWN_LENGTH: FunctionTable = {
   chunklist(values, size) {
-    const items = unify(itemsOf(values));
+    const items = unify(asItems(values));
     if (asInteger(size) < 0) throw new EvaluationError("the size is negative");
     const step = asInteger(size) || items.length || 1;
     const chunk = (_: unknown, at: number): Value => list(items.slice(at * step, (at + 1) * step), "list");
     return list(Array.from({ length: Math.ceil(items.length / step) }, chunk), "list");
   },
   index(values, wanted) {
-    for (const [position, item] of itemsOf(values).entries()) {
+    for (const [position, item] of asItems(values).entries()) {
       const same = equals(item, wanted);
       if (same.kind !== "bool") return same;
       if (same.value) return number(position);
@@ -204,18 +207,18 @@ export const ON_SHAPES: Table = {
     throw new EvaluationError("the element is not in the list");
   },
   one(values) {
-    if (itemsOf(values).length > 1) throw new EvaluationError("the list has more than one element");
-    return itemsOf(values)[0] ?? NULL;
+    if (asItems(values).length > 1) throw new EvaluationError("the list has more than one element");
+    return asItems(values)[0] ?? NULL;
   },
   zipmap(keys, values) {
-    const [names, items] = [itemsOf(keys), itemsOf(values)];
+    const [names, items] = [asItems(keys), asItems(values)];
     if (names.length !== items.length) throw new EvaluationError("the lists differ in length");
     const entries = names.flatMap((name, at) =>
       isPending(name) ? [] : [[asString(name), items[at] ?? NULL] as const],
     );
-    const gap = names.find(isPending);
+    const pending = names.find(isPending);
     return {
-      ...object(entries, gap && toUnknown(gap)),
+      ...object(entries, pending && toUnknown(pending)),
       type: sequenceType([values]) === "list" ? "map" : "object",
       sensitive: names.some((name) => name.sensitive),
     };

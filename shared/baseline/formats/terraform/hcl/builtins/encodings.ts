@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { parse, stringify } from "yaml";
 import { asString } from "../convert.ts";
 import { EvaluationError, entriesOf, fromJson, list, object, string, type Value } from "../values.ts";
-import type { Table } from "./table.ts";
+import type { FunctionTable } from "./table.ts";
 
 /** Go escapes the characters that mean something in HTML. */
 function quote(text: string): string {
@@ -22,7 +22,7 @@ export function toJsonText(value: Value): string {
     .join()}}`;
 }
 
-/** A parser's own message may quote the text, so it is replaced. */
+/** Replaces the parser's own error message, which may quote a secret. */
 function decode<T>(value: Value, format: string, read: (text: string) => T): T {
   const text = asString(value);
   try {
@@ -67,7 +67,7 @@ function hash(algorithm: string): (text: Value) => Value {
   return (text) => string(createHash(algorithm).update(asString(text)).digest("hex"));
 }
 
-export const ENCODINGS: Table = {
+export const ENCODINGS: FunctionTable = {
   base64decode: (text) => string(Buffer.from(decode(text, "Base64", atob), "latin1").toString()),
   base64encode: (text) => string(Buffer.from(asString(text)).toString("base64")),
   csvdecode,

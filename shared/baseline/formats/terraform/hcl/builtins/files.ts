@@ -10,20 +10,20 @@ type FileFunction = (args: readonly Value[], scope: Scope, place: Place) => Valu
 
 const MAX_ALTERNATIVES = 100;
 
-function alternativesOf(pattern: string): string[] {
+function expandBraces(pattern: string): string[] {
   const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(pattern) ?? [];
   if (choices === undefined) return [pattern];
-  const all = choices.split(",").flatMap((choice) => alternativesOf(`${before}${choice}${after}`));
+  const all = choices.split(",").flatMap((choice) => expandBraces(`${before}${choice}${after}`));
   if (all.length > MAX_ALTERNATIVES) throw new EvaluationError("the pattern has too many alternatives");
   return all;
 }
 
 function fileset([folder, pattern]: readonly Value[], scope: Scope, place: Place): Value {
   if (!folder || !pattern) throw new EvaluationError("fileset() needs more arguments");
-  const gap = whyUnknown(pattern);
-  if (gap) return gap;
+  const pending = whyUnknown(pattern);
+  if (pending) return pending;
   if (asString(pattern).includes("[")) return unknown("fileset() is not supported with a character class", place);
-  const paths = scope.files.find(asString(folder), alternativesOf(asString(pattern)), place);
+  const paths = scope.files.find(asString(folder), expandBraces(asString(pattern)), place);
   return Array.isArray(paths) ? list(paths.map(string), "set") : paths;
 }
 
@@ -41,8 +41,8 @@ function templatefile([path, variables]: readonly Value[], scope: Scope, place: 
   return evaluate(template, { ...scope, lookup });
 }
 
-/** Each takes a path first, which is known by then. */
-export const ON_FILES: Readonly<Record<string, FileFunction>> = {
+/** Each function takes a path first, which `callFunction` has checked is known. */
+export const FILE_FUNCTIONS: Readonly<Record<string, FileFunction>> = {
   file: ([path], scope, place) => scope.files.read(asString(path as Value), place),
   fileexists([path], scope, place) {
     const exists = scope.files.exists(asString(path as Value), place);

@@ -1,11 +1,11 @@
-import { asBool, asInteger, asNumber, asString, concatenate, isPresent } from "../convert.ts";
+import { asBool, asInteger, asNumber, asString, concatenate, isNonEmpty } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
 import { isPending, spread, toUnknown, whyUnknown } from "../pending.ts";
-import { hasSecret } from "../sensitive.ts";
+import { hasSensitive } from "../sensitive.ts";
 import { EvaluationError, list, NULL, string, type Value, weightOf } from "../values.ts";
 import { toJsonText } from "./encodings.ts";
-import { characters } from "./strings.ts";
-import { type Table, Unsupported } from "./table.ts";
+import { graphemes } from "./strings.ts";
+import { type FunctionTable, UnsupportedError } from "./table.ts";
 
 const VERB = /^%([-+# 0]*)(\d*)(?:\.(\d+))?(?:\[(\d+)\])?([a-zA-Z])$/;
 const RADIX: Readonly<Record<string, number>> = { b: 2, o: 8, d: 10, x: 16, X: 16 };
@@ -26,7 +26,7 @@ function format(pattern: Value, ...args: Value[]): Value {
     checkLimit("characters in a string", length);
     const text = (): string =>
       pad(render(arg, verb, flags, precision ? Number(precision) : undefined), flags, Number(width), verb);
-    return whyUnknown(arg) ?? { ...string(text()), sensitive: hasSecret(arg) };
+    return whyUnknown(arg) ?? { ...string(text()), sensitive: hasSensitive(arg) };
   });
   if (used < args.length) throw new EvaluationError("there are more arguments than the format uses");
   return concatenate(parts);
@@ -42,13 +42,13 @@ function render(value: Value, verb: string, flags: string, precision: number | u
   if (verb === "f" && (precision ?? 0) <= 15) return signed(asNumber(value).toFixed(precision ?? 6));
   if (verb === "t") return String(asBool(value));
   if (verb === "v") return value.kind === "string" && !flags.includes("#") ? value.value : toJsonText(value);
-  if (verb !== "s" && verb !== "q") throw new Unsupported("with this format");
-  const text = precision ? characters(asString(value)).slice(0, precision).join("") : asString(value);
+  if (verb !== "s" && verb !== "q") throw new UnsupportedError("with this format");
+  const text = precision ? graphemes(asString(value)).slice(0, precision).join("") : asString(value);
   return verb === "q" ? toJsonText(string(text)) : text;
 }
 
 function pad(text: string, flags: string, width: number, verb: string): string {
-  const missing = width > 0 ? Math.max(width - characters(text).length, 0) : 0;
+  const missing = width > 0 ? Math.max(width - graphemes(text).length, 0) : 0;
   if (flags.includes("-")) return text + " ".repeat(missing);
   if (!flags.includes("0")) return " ".repeat(missing) + text;
   return text.replace("sqv".includes(verb) ? /^/ : /^[-+ ]?/, (sign) => sign + "0".repeat(missing));
@@ -57,18 +57,19 @@ function pad(text: string, flags: string, width: number, verb: string): string {
 function formatlist(pattern: Value, ...args: Value[]): Value {
   const mayBeList = (arg: Value): boolean => arg.kind === "unknown" || (arg.kind === "reference" && !arg.present);
   const lists = args.filter((arg) => arg.kind === "list");
-  // Gaps in one list stay gaps. With several lists there is no telling which elements go together.
-  const obstacle =
+  // One list's spread elements stay spread. With several lists there is no telling which elements go together.
+  const blocker =
     args.find(mayBeList) ?? (lists.length > 1 ? lists.flatMap((it) => it.items).find((it) => it.spread) : undefined);
-  if (obstacle && isPending(obstacle)) return toUnknown(obstacle);
+  if (blocker && isPending(blocker)) return toUnknown(blocker);
   const length = lists[0]?.items.length ?? 1;
   if (lists.some(({ items }) => items.length !== length)) throw new EvaluationError("the lists differ in length");
   let weight = 0;
   const rows = Array.from({ length }, (_, at) => {
     const row = args.map((arg) => (arg.kind === "list" ? (arg.items[at] ?? NULL) : arg));
-    const gap = row.find((item) => item.spread);
-    const filled = gap && isPending(gap) && !isPresent(gap) ? toUnknown(gap) : format(pattern, ...row);
-    const text = gap ? spread(filled) : filled;
+    const spreadItem = row.find((item) => item.spread);
+    const filled =
+      spreadItem && isPending(spreadItem) && !isNonEmpty(spreadItem) ? toUnknown(spreadItem) : format(pattern, ...row);
+    const text = spreadItem ? spread(filled) : filled;
     weight += weightOf(text);
     checkLimit("elements in a value", weight);
     return text;
@@ -76,4 +77,4 @@ function formatlist(pattern: Value, ...args: Value[]): Value {
   return list(rows, "list");
 }
 
-export const FORMATS: Table = { format, formatlist };
+export const FORMATS: FunctionTable = { format, formatlist };

@@ -1,7 +1,7 @@
 import { formatAddress, parseAddress } from "../../../../../packets/address.ts";
 import { asInteger, asString } from "../convert.ts";
 import { bool, EvaluationError, list, string, type Value } from "../values.ts";
-import type { Table } from "./table.ts";
+import type { FunctionTable } from "./table.ts";
 
 interface Network {
   readonly start: bigint;
@@ -27,8 +27,8 @@ function format(address: bigint, bits: number): string {
   return formatAddress(bits === 32 ? Number(address) : address);
 }
 
-/** The subnet that is `newBits` longer, at the place that `locate` picks for one of its size. */
-function carve(parent: Network, newBits: Value, locate: (size: bigint) => bigint): Network {
+/** A subnet whose prefix is `newBits` longer. `locate` picks its start address, given its size. */
+function allocateSubnet(parent: Network, newBits: Value, locate: (size: bigint) => bigint): Network {
   const prefix = parent.prefix + asInteger(newBits);
   if (prefix < parent.prefix || prefix > parent.bits) throw new EvaluationError("the prefix cannot grow by that much");
   const start = locate(sizeOf({ ...parent, prefix }));
@@ -41,7 +41,7 @@ function toValue({ start, prefix, bits }: Network): Value {
   return string(`${format(start, bits)}/${prefix}`);
 }
 
-export const NETWORKS: Table = {
+export const NETWORKS: FunctionTable = {
   cidrcontains(block, other) {
     const outer = parseNetwork(asString(block));
     const text = asString(other);
@@ -62,13 +62,13 @@ export const NETWORKS: Table = {
   },
   cidrsubnet(block, newBits, position) {
     const parent = parseNetwork(asString(block));
-    return toValue(carve(parent, newBits, (size) => parent.start + size * BigInt(asInteger(position))));
+    return toValue(allocateSubnet(parent, newBits, (size) => parent.start + size * BigInt(asInteger(position))));
   },
   cidrsubnets(block, ...sizes) {
     const parent = parseNetwork(asString(block));
     let free = parent.start;
     const subnets = sizes.map((newBits) => {
-      const subnet = carve(parent, newBits, (size) => ((free + size - 1n) / size) * size);
+      const subnet = allocateSubnet(parent, newBits, (size) => ((free + size - 1n) / size) * size);
       free = subnet.start + sizeOf(subnet);
       return toValue(subnet);
     });

@@ -1,7 +1,7 @@
 import { asInteger, asList, asNumber, asString } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
 import { EvaluationError, list, number, type Value } from "../values.ts";
-import type { Table } from "./table.ts";
+import type { FunctionTable } from "./table.ts";
 
 function range(first: Value, ...more: Value[]): Value {
   const [second, third] = more.map(asNumber);
@@ -29,7 +29,7 @@ function fold(values: readonly Value[], combine: (a: number, b: number) => numbe
   return number(values.map(asNumber).reduce((a, b) => combine(a, b)));
 }
 
-export const NUMBERS: Table = {
+export const NUMBERS: FunctionTable = {
   abs: (value) => number(Math.abs(asNumber(value))),
   ceil: (value) => number(Math.ceil(asNumber(value))),
   floor: (value) => number(Math.floor(asNumber(value))),

@@ -1,62 +1,62 @@
-import { asList, asObject, asString, identity, toPrimitive, toSet, unify } from "../convert.ts";
+import { asList, asObject, asString, identityKey, toPrimitive, toSet, unify } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
-import { isPending, spread, whyOpen } from "../pending.ts";
+import { isPending, spread, whyLengthUnknown } from "../pending.ts";
 import { compareText, EvaluationError, entriesOf, list, object, string, type Value } from "../values.ts";
-import { itemsOf } from "./collections.ts";
-import type { Table } from "./table.ts";
+import { asItems } from "./collections.ts";
+import type { FunctionTable } from "./table.ts";
 
 function setproduct(first: Value, second: Value, ...more: Value[]): Value {
   const all = [first, second, ...more];
-  const factors = all.map(itemsOf);
-  const closed = factors.map((items) => unify(items.filter((item) => !item.spread)));
+  const factors = all.map(asItems);
+  const definite = factors.map((items) => unify(items.filter((item) => !item.spread)));
   checkLimit(
     "elements in a value",
-    closed.reduce((size, items) => size * Math.max(items.length, 1), all.length),
+    definite.reduce((size, items) => size * Math.max(items.length, 1), all.length),
   );
-  const rows = closed.reduce<Value[][]>(
+  const rows = definite.reduce<Value[][]>(
     (done, items) => done.flatMap((row) => items.map((item) => [...row, item])),
     [[]],
   );
-  const open = whyOpen(factors.flat());
+  const open = whyLengthUnknown(factors.flat());
   const items = [...rows.map((row) => list(row)), ...(open ? [spread(open)] : [])];
   return all.some((value) => value.kind === "list" && value.type === "set") ? toSet(items) : list(items, "list");
 }
 
 /** With a pending element the order is unknown, so all that can be said is which elements there are. */
 function sort(values: Value): Value {
-  const items = itemsOf(values).map((item) => toPrimitive(item, "string"));
+  const items = asItems(values).map((item) => toPrimitive(item, "string"));
   const known = items.filter((item) => !isPending(item)).sort((a, b) => compareText(asString(a), asString(b)));
   const pending = items.filter(isPending).map((item) => (items.length > 1 ? spread(item) : item));
   return list([...pending, ...known], "list");
 }
 
-function filter(first: Value, others: readonly Value[], keepsMembers: boolean): Value {
+function filterMembers(first: Value, others: readonly Value[], keepsMembers: boolean): Value {
   const isText = [first, ...others].some((set) => asList(set).items.some((item) => item.kind === "string"));
   const members = (set: Value): Value[] =>
     asList(set).items.map((item) => (isText ? toPrimitive(item, "string") : item));
-  const sets = others.map((other) => new Set(members(other).map(identity)));
-  return toSet(members(first).filter((item) => sets.every((set) => set.has(identity(item)) === keepsMembers)));
+  const sets = others.map((other) => new Set(members(other).map(identityKey)));
+  return toSet(members(first).filter((item) => sets.every((set) => set.has(identityKey(item)) === keepsMembers)));
 }
 
-export const ON_PARTIAL_SETS: Table = {
+export const PARTIAL_SETS: FunctionTable = {
   setproduct,
-  setunion: (first, ...others) => toSet([first, ...others].flatMap(itemsOf)),
+  setunion: (first, ...others) => toSet([first, ...others].flatMap(asItems)),
   sort,
-  toset: (value) => (value.kind === "null" ? value : toSet(itemsOf(value))),
+  toset: (value) => (value.kind === "null" ? value : toSet(asItems(value))),
 };
 
-export const SETS: Table = {
+export const SETS: FunctionTable = {
   matchkeys(values, keys, wanted) {
-    const [items, names] = [asList(values).items, asList(keys).items.map(identity)];
+    const [items, names] = [asList(values).items, asList(keys).items.map(identityKey)];
     if (items.length !== names.length) throw new EvaluationError("the lists differ in length");
-    const found = new Set(asList(wanted).items.map(identity));
+    const found = new Set(asList(wanted).items.map(identityKey));
     return list(
       items.filter((_, at) => found.has(names[at])),
       "list",
     );
   },
-  setintersection: (first, ...others) => filter(first, others, true),
-  setsubtract: (first, second) => filter(first, [second], false),
+  setintersection: (first, ...others) => filterMembers(first, others, true),
+  setsubtract: (first, second) => filterMembers(first, [second], false),
   transpose(map) {
     const groups = new Map<string, Value[]>();
     for (const [key, values] of entriesOf(asObject(map))) {

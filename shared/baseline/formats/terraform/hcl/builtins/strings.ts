@@ -1,19 +1,19 @@
 import { posix } from "node:path";
-import { asInteger, asList, asString, concatenate, isPresent } from "../convert.ts";
+import { asInteger, asList, asString, concatenate, isNonEmpty } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
-import { isPending, spread, toUnknown, whyOpen, whyUnknown } from "../pending.ts";
+import { isPending, spread, toUnknown, whyLengthUnknown, whyUnknown } from "../pending.ts";
 import { bool, EvaluationError, list, string, type Template, type Value } from "../values.ts";
-import { findAll, replacePattern } from "./patterns.ts";
-import type { Table } from "./table.ts";
+import { findAll, replacePattern } from "./regex.ts";
+import type { FunctionTable } from "./table.ts";
 
-/** Terraform counts characters as a reader sees them. */
-export function characters(text: string): string[] {
+/** Terraform counts characters as grapheme clusters. */
+export function graphemes(text: string): string[] {
   if (/^[ -~\n\t]*$/.test(text)) return text.split("");
   return Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
 }
 
-/** A text that comes out as it went in keeps its origin. */
-function edit(value: Value, change: (text: string) => string): Value {
+/** An unchanged string keeps its origin. */
+function mapText(value: Value, change: (text: string) => string): Value {
   const text = change(asString(value));
   return value.kind === "string" && text === value.value ? value : string(text);
 }
@@ -25,7 +25,7 @@ function join(separator: Value, first: Value, ...more: Value[]): Value {
   const items = lists.flatMap((value) => asList(value).items);
   const [only] = items;
   if (items.length === 1 && only?.kind === "string") return only;
-  const parts = items.map((item) => whyOpen([item]) ?? item);
+  const parts = items.map((item) => whyLengthUnknown([item]) ?? item);
   return concatenate(parts.flatMap((part, at) => (at === 0 ? [part] : [separator, part])));
 }
 
@@ -54,8 +54,8 @@ function splitAtCommas(parts: Template["parts"]): Value {
     });
   }
   const toItem = (piece: readonly Value[]): Value => {
-    const gap = piece.find((part) => isPending(part) && !isPresent(part));
-    return gap ? spread(whyUnknown(gap) ?? gap) : concatenate(piece);
+    const maybeEmpty = piece.find((part) => isPending(part) && !isNonEmpty(part));
+    return maybeEmpty ? spread(whyUnknown(maybeEmpty) ?? maybeEmpty) : concatenate(piece);
   };
   return list(pieces.map(toItem), "list");
 }
@@ -73,34 +73,34 @@ function trim(text: string, unwanted: string): string {
   return all.slice(Math.max(all.findIndex(isKept), 0), all.findLastIndex(isKept) + 1).join("");
 }
 
-export const ON_PARTIAL_STRINGS: Table = { join, split };
+export const PARTIAL_STRINGS: FunctionTable = { join, split };
 
-export const STRINGS: Table = {
+export const STRINGS: FunctionTable = {
   basename: (path) => string(posix.basename(asString(path))),
-  chomp: (text) => edit(text, (it) => it.replace(/(?<![\r\n])[\r\n]+$/, "")),
+  chomp: (text) => mapText(text, (it) => it.replace(/(?<![\r\n])[\r\n]+$/, "")),
   dirname: (path) => string(posix.dirname(asString(path))),
   endswith: (text, suffix) => bool(asString(text).endsWith(asString(suffix))),
-  lower: (text) => edit(text, (it) => it.toLowerCase()),
+  lower: (text) => mapText(text, (it) => it.toLowerCase()),
   regex(pattern, text) {
     const [first] = findAll(asString(pattern), asString(text));
     if (!first) throw new EvaluationError("the pattern does not match");
     return first;
   },
   regexall: (pattern, text) => list(findAll(asString(pattern), asString(text)), "list"),
-  replace: (text, search, by) => edit(text, (it) => replace(it, asString(search), asString(by))),
+  replace: (text, search, by) => mapText(text, (it) => replace(it, asString(search), asString(by))),
   startswith: (text, prefix) => bool(asString(text).startsWith(asString(prefix))),
   strcontains: (text, part) => bool(asString(text).includes(asString(part))),
-  strrev: (text) => string(characters(asString(text)).reverse().join("")),
+  strrev: (text) => string(graphemes(asString(text)).reverse().join("")),
   substr(text, offset, length) {
-    const rest = characters(asString(text)).slice(asInteger(offset));
+    const rest = graphemes(asString(text)).slice(asInteger(offset));
     return string((asInteger(length) < 0 ? rest : rest.slice(0, asInteger(length))).join(""));
   },
-  title: (text) => edit(text, (it) => it.replace(/(?<![\p{L}\p{N}_])\p{L}/gu, (letter) => letter.toUpperCase())),
-  trim: (text, unwanted) => edit(text, (it) => trim(it, asString(unwanted))),
+  title: (text) => mapText(text, (it) => it.replace(/(?<![\p{L}\p{N}_])\p{L}/gu, (letter) => letter.toUpperCase())),
+  trim: (text, unwanted) => mapText(text, (it) => trim(it, asString(unwanted))),
   trimprefix: (text, prefix) =>
-    edit(text, (it) => (it.startsWith(asString(prefix)) ? it.slice(asString(prefix).length) : it)),
-  trimspace: (text) => edit(text, (it) => it.trim()),
+    mapText(text, (it) => (it.startsWith(asString(prefix)) ? it.slice(asString(prefix).length) : it)),
+  trimspace: (text) => mapText(text, (it) => it.trim()),
   trimsuffix: (text, suffix) =>
-    edit(text, (it) => (it.endsWith(asString(suffix)) ? it.slice(0, it.length - asString(suffix).length) : it)),
-  upper: (text) => edit(text, (it) => it.toUpperCase()),
+    mapText(text, (it) => (it.endsWith(asString(suffix)) ? it.slice(0, it.length - asString(suffix).length) : it)),
+  upper: (text) => mapText(text, (it) => it.toUpperCase()),
 };

@@ -1,6 +1,6 @@
 import type { Place } from "../../../../../util/errors.ts";
 
-/** A stretch of a file. The offsets fit `String.slice` on its decoded text. */
+/** A range of a file. The offsets are for `String.slice` on the decoded text. */
 export interface Range extends Place {
   readonly line: number;
   readonly start: number;
@@ -51,7 +51,7 @@ type Shape =
   | { kind: "unary"; operator: "-" | "!"; operand: Expression }
   | { kind: "binary"; operator: Operator; left: Expression; right: Expression }
   | { kind: "conditional"; condition: Expression; whenTrue: Expression; whenFalse: Expression }
-  /** With a `key` it builds an object, and otherwise a tuple. */
+  /** Builds an object if there is a `key`, and otherwise a tuple. */
   | { kind: "for"; loop: Loop; key?: Expression; value: Expression; groups?: boolean; condition?: Expression };
 
 export type Expression = Readonly<Shape & { range: Range }>;

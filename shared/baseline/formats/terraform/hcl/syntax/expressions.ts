@@ -20,7 +20,7 @@ const WRAPPERS = new Set(["literal_value", "template_expr", "collection_value", 
 
 /** The grammar groups conditionals, operators and splats wrongly, so its terms are laid flat and grouped again. */
 export function toExpression(node: Node, source: Source, depth: number): Expression {
-  return new Regrouper(flatten(node), source, rangeOf(node, source), depth).conditional();
+  return new PrecedenceParser(flatten(node), source, rangeOf(node, source), depth).conditional();
 }
 
 function flatten(root: Node): Node[] {
@@ -33,7 +33,7 @@ function flatten(root: Node): Node[] {
   return terms;
 }
 
-class Regrouper {
+class PrecedenceParser {
   private position = 0;
   private readonly types: readonly string[];
 
@@ -54,7 +54,7 @@ class Regrouper {
       const whenTrue = this.conditional();
       this.accept([":"]);
       const whenFalse = this.conditional();
-      return { kind: "conditional", condition, whenTrue, whenFalse, range: this.since(from) };
+      return { kind: "conditional", condition, whenTrue, whenFalse, range: this.rangeFrom(from) };
     });
   }
 
@@ -65,7 +65,7 @@ class Regrouper {
     let left = this.binary(level + 1);
     for (let operator = this.accept(operators); operator; operator = this.accept(operators)) {
       const right = this.binary(level + 1);
-      left = { kind: "binary", operator, left, right, range: this.since(from) };
+      left = { kind: "binary", operator, left, right, range: this.rangeFrom(from) };
     }
     return left;
   }
@@ -73,10 +73,11 @@ class Regrouper {
   private unary(): Expression {
     const from = this.position;
     const operator = this.accept(["-", "!"]);
-    if (operator) return { kind: "unary", operator, operand: this.nested(() => this.unary()), range: this.since(from) };
+    if (operator)
+      return { kind: "unary", operator, operand: this.nested(() => this.unary()), range: this.rangeFrom(from) };
     const source = this.accept(["("]) ? this.parenthesised() : toTerm(this.next(), this.source, this.convert);
     const steps = this.steps(false);
-    return steps.length === 0 ? source : { kind: "traversal", source, steps, range: this.since(from) };
+    return steps.length === 0 ? source : { kind: "traversal", source, steps, range: this.rangeFrom(from) };
   }
 
   private parenthesised(): Expression {
@@ -119,7 +120,7 @@ class Regrouper {
     return required(this.terms[this.position++], this.whole);
   }
 
-  private since(from: number): Range {
+  private rangeFrom(from: number): Range {
     const [first, last] = [this.terms[from], this.terms[this.position - 1]];
     return first && last ? this.source.range(first.startIndex, last.endIndex) : this.whole;
   }

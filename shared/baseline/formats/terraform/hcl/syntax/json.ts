@@ -3,11 +3,11 @@ import { messageOf } from "../../../../../util/errors.ts";
 import { checkLimit } from "../limits.ts";
 import type { Expression, Range } from "./ast.ts";
 import type { HclParser } from "./parser.ts";
-import { type Source, sourceOf, syntaxError } from "./source.ts";
+import { createSource, type Source, syntaxError } from "./source.ts";
 
 /** Reads JSON as literals, tuples and objects. JSON is also YAML, whose parser gives the ranges. */
-export function parseJson(text: string, file: string): Expression {
-  const source = sourceOf(text, file);
+export function parseJsonExpression(text: string, file: string): Expression {
+  const source = createSource(text, file);
   checkLimit("characters in a file", text.length, { file });
   const document = parseDocument(text, { schema: "json", uniqueKeys: false, prettyErrors: false });
   try {
@@ -41,7 +41,7 @@ export function withTemplates(json: Expression, parser: HclParser): Expression {
   return parseTemplate(json.value, json.range, parser);
 }
 
-/** A heredoc is a template with no escapes. The line break that ends it is taken off again. */
+/** Parses the text as a heredoc, which is a template with no escapes, and removes the final line break. */
 function parseTemplate(text: string, range: Range, parser: HclParser): Expression {
   const heredoc = parser.expression(`<<END_OF_JSON_STRING\n${text}\nEND_OF_JSON_STRING`, range);
   const trim = (part: Expression): Expression[] => {

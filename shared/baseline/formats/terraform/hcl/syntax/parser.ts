@@ -2,12 +2,21 @@ import type { Node, Parser, Tree } from "web-tree-sitter";
 import { checkLimit } from "../limits.ts";
 import type { Attribute, Block, Body, Expression, Range } from "./ast.ts";
 import { toExpression } from "./expressions.ts";
-import { childrenOf, childrenOfType, rangeOf, required, type Source, sourceOf, syntaxError, textOf } from "./source.ts";
+import {
+  childrenOf,
+  childrenOfType,
+  createSource,
+  rangeOf,
+  required,
+  type Source,
+  syntaxError,
+  textOf,
+} from "./source.ts";
 import { decodeQuoted } from "./templates.ts";
 
 export interface HclParser {
   file(text: string, file: string): Body;
-  /** An expression that is no file of its own, such as a flag's value. All of its parts get the given range. */
+  /** An expression from outside a file, such as a flag's value. All of its parts get the given range. */
   expression(text: string, range: Range): Expression;
   /** The text of a template file. All of its parts get the given range. */
   template(text: string, range: Range): Expression;
@@ -25,9 +34,9 @@ export async function loadParser(): Promise<HclParser> {
     return required(attributes.get("value"), range).expression;
   };
   return {
-    file: (text, file) => parse(parser, sourceOf(withLineFeeds(text), file)),
+    file: (text, file) => parse(parser, createSource(withLineFeeds(text), file)),
     expression,
-    // A heredoc is the same syntax, but for its last line end. The closing interpolation keeps `~}` from eating that.
+    // Parsed as a heredoc, less its last line break. The closing interpolation keeps `~}` from stripping that break.
     template: (text, range) => ({
       kind: "call",
       name: "trimsuffix",
@@ -63,8 +72,8 @@ function parse(parser: Parser, source: Source): Body {
   }
 }
 
-/** The grammar misreads some valid HCL, so it sees a stand-in of the same length. Text is sliced from the original. */
-function standInFor(text: string): string {
+/** The grammar misreads some valid HCL, so it gets a masked copy of equal length. Text is cut from the original. */
+function maskForGrammar(text: string): string {
   const masked = text
     // 1e3
     .replace(/(?<![\w.])\d+[eE][-+]?\d+/g, (found) => "0".repeat(found.length))
@@ -78,25 +87,25 @@ function standInFor(text: string): string {
 }
 
 function parseTree(parser: Parser, text: string): Tree | undefined {
-  const standIn = standInFor(text);
-  const tree = parser.parse(standIn);
+  const maskedText = maskForGrammar(text);
+  const tree = parser.parse(maskedText);
   if (!tree?.rootNode.hasError) return tree ?? undefined;
   tree.delete();
-  // An object's key such as `(name)` or `-1` is taken to continue the line before it, unless a comma parts them.
-  const parted = standIn.replace(/([\w"\])}]\r?\n)[ \t](?=[ \t]*(\([^\n]*\)|-\d+) *=[^=>])/g, "$1,");
-  return parser.parse(parted) ?? undefined;
+  // The grammar reads an object key such as `(name)` or `-1` as continuing the line before, unless a comma ends it.
+  const withCommas = maskedText.replace(/([\w"\])}]\r?\n)[ \t](?=[ \t]*(\([^\n]*\)|-\d+) *=[^=>])/g, "$1,");
+  return parser.parse(withCommas) ?? undefined;
 }
 
 function errorOffset(root: Node): number {
   let node = root;
   for (;;) {
     const child = node.children.find((candidate) => candidate.hasError || candidate.isMissing);
-    if (!child) return (node.children.find((part) => !isWhole(part)) ?? node).startIndex;
+    if (!child) return (node.children.find((part) => !isComplete(part)) ?? node).startIndex;
     node = child;
   }
 }
 
-function isWhole(node: Node): boolean {
+function isComplete(node: Node): boolean {
   return ["body", "block", "attribute", "comment"].includes(node.type);
 }
 

@@ -2,13 +2,13 @@ import type { Node } from "web-tree-sitter";
 import { InputError } from "../../../../../util/errors.ts";
 import type { Range } from "./ast.ts";
 
-/** A text under conversion. Its errors never quote it, since any line may hold a secret. */
+/** The text being parsed. Errors never quote it, since any line may hold a secret. */
 export interface Source {
   readonly text: string;
   range(start: number, end: number): Range;
 }
 
-export function sourceOf(text: string, file: string): Source {
+export function createSource(text: string, file: string): Source {
   const breaks = Array.from(text.matchAll(/\n/g), (match) => match.index);
   const lineAt = (offset: number): number => {
     let [low, high] = [0, breaks.length];
@@ -42,7 +42,7 @@ export function syntaxError(cause: string, range: Range): InputError {
   return new InputError(`invalid syntax: ${cause}`, range);
 }
 
-/** For a part that the grammar promises. */
+/** Unwraps a part that the grammar guarantees. */
 export function required<T>(part: T | undefined, range: Range): T {
   if (part === undefined) throw syntaxError("something is missing here", range);
   return part;

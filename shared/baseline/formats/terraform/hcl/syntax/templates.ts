@@ -90,7 +90,7 @@ function tokenise(node: Node, source: Source, start: number, end: number, split:
       tokens.push(stripsLast && index === texts.length - 1 ? rest.trimEnd() : rest);
     });
   };
-  for (const marker of node.type === "string_lit" ? [] : markersOf(node, source, 0)) {
+  for (const marker of node.type === "string_lit" ? [] : findMarkers(node, source, 0)) {
     addText(marker.startIndex, source.text[marker.startIndex + 2] === "~");
     tokens.push(marker);
     offset = marker.endIndex;
@@ -100,10 +100,11 @@ function tokenise(node: Node, source: Source, start: number, end: number, split:
   return tokens;
 }
 
-function markersOf(node: Node, source: Source, depth: number): Node[] {
+function findMarkers(node: Node, source: Source, depth: number): Node[] {
   checkLimit("levels of nesting", depth, rangeOf(node, source));
   return childrenOf(node).flatMap((child) => {
-    if (child.type === "template_directive") return childrenOf(child).flatMap((it) => markersOf(it, source, depth + 1));
+    if (child.type === "template_directive")
+      return childrenOf(child).flatMap((it) => findMarkers(it, source, depth + 1));
     return child.type.startsWith("template_") && child.type !== "template_literal" ? [child] : [];
   });
 }

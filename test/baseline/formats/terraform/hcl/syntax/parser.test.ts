@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are HCL templates
 import { expect, test } from "vitest";
-import { parseJson } from "../../../../../../shared/baseline/formats/terraform/hcl/syntax/json.ts";
+import { parseJsonExpression } from "../../../../../../shared/baseline/formats/terraform/hcl/syntax/json.ts";
 import { loadParser } from "../../../../../../shared/baseline/formats/terraform/hcl/syntax/parser.ts";
 import { InputError } from "../../../../../../shared/util/errors.ts";
 
@@ -32,8 +32,8 @@ test.each([
   ['{\n"a": "hunter2",\n}', /^f:3: .*not valid JSON/],
   [`${"[".repeat(5000)}${"]".repeat(5000)}`, /levels of nesting/],
 ])("refuses bad JSON %#", (text, message) => {
-  expect(() => parseJson(text, "f")).toThrow(message);
-  expect(() => parseJson(text, "f")).not.toThrow(/hunter2/);
+  expect(() => parseJsonExpression(text, "f")).toThrow(message);
+  expect(() => parseJsonExpression(text, "f")).not.toThrow(/hunter2/);
 });
 
 test.each([

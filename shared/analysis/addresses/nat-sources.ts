@@ -1,0 +1,85 @@
+import type { NatGateway } from "../../model/estate.ts";
+import type { Policy } from "../../model/policy.ts";
+import { type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../../model/rule.ts";
+import { cidr } from "../../packets/address.ts";
+import { PacketSet } from "../../packets/packet-set.ts";
+import { groupBy, unique } from "../../util/collections.ts";
+import type { FirewallContext } from "../match-estate.ts";
+import { activeAddresses } from "../resolve.ts";
+
+/** An allow rule that is meant for a NAT gateway. */
+export interface NatSourceRule {
+  readonly rule: Rule;
+  readonly peer: RulePeer;
+}
+
+export function findNatSourceRules(policy: Policy | undefined): NatSourceRule[] {
+  const allows = policy?.rules.filter((rule) => rule.action === "allow") ?? [];
+  return allows.flatMap((rule) =>
+    flattenPeers(rule.remote)
+      .filter(({ reference, gateways }) => gateways ?? reference?.kind === "nat")
+      .map((peer) => ({ rule, peer })),
+  );
+}
+
+/** The rules that the baseline assigns to a gateway, and those that a profile does. */
+export function allNatSourceRules({ declared, natRules }: FirewallContext, direction: Direction): NatSourceRule[] {
+  const assigned = direction === "ingress" && natRules?.rules.map((rule) => ({ rule, peer: natRules.peer }));
+  return [...findNatSourceRules(declared?.[direction]), ...(assigned || [])];
+}
+
+/** The policy that the firewall should have: the baseline's where it names a gateway, or else a profile's. */
+export function intendedNatPolicy({ declared, natRules }: FirewallContext, direction: Direction): Policy | undefined {
+  const own = declared?.[direction];
+  return direction === "ingress" && natRules && findNatSourceRules(own).length === 0 ? natRules.intended : own;
+}
+
+/** Traffic from a gateway's address that the firewall should admit, and does not. */
+export interface LockOut {
+  readonly address: string;
+  readonly gateway: NatGateway;
+  readonly traffic: PacketSet;
+  readonly rules: readonly Rule[];
+}
+
+/** One lock-out for each address. */
+export function mergeLockOuts(lockOuts: readonly LockOut[]): LockOut[] {
+  return [
+    ...groupBy(
+      lockOuts.filter(({ traffic }) => !traffic.isEmpty()),
+      ({ address }) => address,
+    ).values(),
+  ].map((same) => ({
+    ...(same[0] as LockOut),
+    traffic: PacketSet.union(same.map(({ traffic }) => traffic)),
+    rules: unique(same.flatMap(({ rules }) => rules)),
+  }));
+}
+
+/** A profile's version of a rule is in no cloud and no file, so findings show the rule that it stands for. */
+function asWritten(rule: Rule, { natRules }: FirewallContext): Rule {
+  if (!natRules?.intended.rules.includes(rule)) return rule;
+  return natRules.rules.find(({ name }) => name === rule.name) ?? rule;
+}
+
+export function findDeclaredLockOuts(fw: FirewallContext, direction: Direction): LockOut[] {
+  const declared = intendedNatPolicy(fw, direction);
+  if (!declared) return [];
+  const lockOuts = findNatSourceRules(declared).flatMap(({ rule, peer }) =>
+    // An unread gateway may have changed its address, in which case the firewall is right.
+    (peer.gateways ?? [])
+      .filter(({ rememberedFrom }) => !rememberedFrom)
+      .flatMap((gateway) =>
+        activeAddresses(gateway).map((address) => {
+          const wanted = trafficOf(rule, cidr(address)).intersect(declared.admitted);
+          return {
+            address,
+            gateway,
+            rules: [asWritten(rule, fw)],
+            traffic: wanted.subtract(fw.firewall[direction].possible),
+          };
+        }),
+      ),
+  );
+  return mergeLockOuts(lockOuts);
+}

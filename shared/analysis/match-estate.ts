@@ -1,0 +1,158 @@
+import type { Baseline, DesiredFirewall } from "../baseline/model/baseline.ts";
+import type { NatGateway, PrefixList, Scope } from "../model/estate.ts";
+import { emptyScope } from "../model/estate.ts";
+import type { Firewall } from "../model/firewall.ts";
+import { ResourceIndex } from "../model/match.ts";
+import { Policy } from "../model/policy.ts";
+import { DIRECTIONS } from "../model/rule.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { EVERY_SERVICE } from "../packets/service.ts";
+import { memoise } from "../util/cache.ts";
+import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
+import { type Cluster, findClusters } from "./clusters/clusters.ts";
+import { findProfileNatRules, type ProfileNatRules } from "./clusters/nat-rules.ts";
+import { buildDeclared, type DeclaredPolicies, type RuleContext } from "./declared.ts";
+import { ExposureThreshold } from "./exposure-threshold.ts";
+import { type Pairing, pairFirewalls } from "./pairing.ts";
+import { indexReferences, type ReferenceIndex } from "./reference-index.ts";
+import { Resolver } from "./resolve.ts";
+
+/** A firewall with all that the checks need to know about it. */
+export interface FirewallContext {
+  /** Live in a scan; as declared when linting. */
+  readonly firewall: Firewall;
+  /** The scope in which the firewall was read. */
+  readonly scope: Scope;
+  /** The baseline's policies for a live firewall. */
+  readonly declared?: DeclaredPolicies;
+  /** The rules that a profile assigns to a NAT gateway. */
+  readonly natRules?: ProfileNatRules;
+  readonly ruleContext: RuleContext;
+  readonly threshold: ExposureThreshold;
+}
+
+export interface MatchedEstate {
+  readonly scopes: readonly Scope[];
+  readonly firewallContexts: readonly FirewallContext[];
+  /** The baseline entries that match no live firewall. */
+  readonly unmatched: readonly DesiredFirewall[];
+  /** The entries that declare one firewall and fit several. */
+  readonly ambiguous: readonly Pairing[];
+  readonly references: ReferenceIndex;
+  readonly clusters: readonly Cluster[];
+}
+
+function withClusters(estate: Omit<MatchedEstate, "clusters">, baseline: Baseline): MatchedEstate {
+  const clusters = findClusters(estate, baseline);
+  const assigned = findProfileNatRules(clusters, estate.references);
+  const firewallContexts = estate.firewallContexts.map((fw) => {
+    const natRules = assigned.get(fw.firewall);
+    return natRules ? { ...fw, natRules } : fw;
+  });
+  return { ...estate, firewallContexts, clusters };
+}
+
+/** A prefix list is checked through the groups that use it. An unused one still holds addresses that can go stale. */
+function unusedLists(scopes: readonly Scope[]): { firewall: Firewall; scope: Scope }[] {
+  const lists = scopes.flatMap((scope) =>
+    scope.prefixLists.filter(({ entries }) => entries).map((list) => ({ list, scope })),
+  );
+  if (lists.length === 0) return [];
+  const used = new Set<string | undefined>();
+  for (const firewall of scopes.flatMap((scope) => scope.firewalls)) {
+    for (const direction of DIRECTIONS) for (const rule of firewall[direction].rules) used.add(rule.remote[0]?.id);
+  }
+  return lists
+    .filter(({ list }) => !used.has(list.id))
+    .map(({ list, scope }) => ({ firewall: asFirewall(list), scope }));
+}
+
+function asFirewall({ entries = [], ...list }: PrefixList): Firewall {
+  const rules = entries.map(
+    (entry) => ({ direction: "ingress", action: "allow", services: [EVERY_SERVICE], remote: [entry] }) as const,
+  );
+  return { ...list, kind: "prefix-list", ingress: new Policy(rules), egress: Policy.CLOSED };
+}
+
+/** In a shared VPC several scopes see one firewall. Its owner's view wins. */
+function liveFirewalls(scopes: readonly Scope[]): { firewall: Firewall; scope: Scope }[] {
+  const seen = [
+    ...scopes.flatMap((scope) => scope.firewalls.map((firewall) => ({ firewall, scope }))),
+    ...unusedLists(scopes),
+  ];
+  const owned = seen.filter(({ firewall, scope }) => firewall.scope === scope.id);
+  return uniqueBy([...seen, ...owned], ({ firewall }) => `${firewall.scope} ${firewall.id}`);
+}
+
+export function matchEstate(
+  scopes: readonly Scope[],
+  baseline: Baseline,
+  gateways: readonly NatGateway[],
+): MatchedEstate {
+  const live = liveFirewalls(scopes);
+  const firewalls = new ResourceIndex(live.map(({ firewall }) => firewall));
+  const pairings = pairFirewalls(baseline.firewalls, firewalls);
+  const references = indexReferences(scopes, firewalls, gateways, pairings);
+  const entriesOf = new Map<Firewall, DesiredFirewall[]>();
+  for (const { entry, hits } of pairings) for (const firewall of hits) append(entriesOf, firewall, entry);
+  const unmatched = pairings
+    .filter(({ hits, ambiguousMatches }) => hits.length + ambiguousMatches.length === 0)
+    .map(({ entry }) => entry);
+  const ambiguous = pairings.filter(({ ambiguousMatches }) => ambiguousMatches.length > 0);
+  const thresholdFor = memoise((ownRanges: Ranges) => new ExposureThreshold(baseline.exposure, ownRanges));
+  const firewallContexts = live.map(({ firewall, scope }): FirewallContext => {
+    const ownRanges = Ranges.union(present(firewall.networks.map(({ id }) => scope.topology.networks.get(id)?.ranges)));
+    const ruleContext = { kind: firewall.kind, ownRanges, resolver: new Resolver(references, firewall) };
+    const entries = entriesOf.get(firewall);
+    return {
+      firewall,
+      scope,
+      ruleContext,
+      threshold: thresholdFor(ownRanges),
+      declared: entries && buildDeclared(entries, ruleContext, firewall),
+    };
+  });
+  return withClusters({ scopes, firewallContexts, unmatched, ambiguous, references }, baseline);
+}
+
+/** For `lint`: the baseline's own firewalls stand where the live ones would, and each path is a scope. */
+export function estateFromBaseline(baseline: Baseline): MatchedEstate {
+  const stubs = [...groupBy(baseline.firewalls, ({ source, id }) => JSON.stringify([source, id])).values()].map(
+    (entries) => {
+      const { id, name, kind, tags, source, place } = entries[0] as DesiredFirewall;
+      const stub: Firewall = {
+        id,
+        name,
+        kind,
+        tags,
+        place,
+        scope: source,
+        networks: [],
+        ingress: Policy.CLOSED,
+        egress: Policy.CLOSED,
+      };
+      return { entries, outline: stub };
+    },
+  );
+  const references = indexReferences(
+    [],
+    new ResourceIndex(stubs.map(({ outline: stub }) => stub)),
+    [],
+    stubs.flatMap(({ entries, outline: stub }) => entries.map((entry) => ({ entry, hits: [stub] }))),
+  );
+  const built = stubs.map(({ entries, outline: stub }) => {
+    const ruleContext = { kind: stub.kind, ownRanges: Ranges.NONE, resolver: new Resolver(references, stub) };
+    const { ingress = Policy.CLOSED, egress = Policy.CLOSED } = buildDeclared(entries, ruleContext);
+    return { firewall: { ...stub, ingress, egress }, ruleContext };
+  });
+  const bySource = groupBy(built, ({ firewall }) => firewall.scope);
+  const scopes = baseline.sources.map((id) => ({
+    ...emptyScope(id),
+    firewalls: (bySource.get(id) ?? []).map(({ firewall }) => firewall),
+  }));
+  const threshold = new ExposureThreshold(baseline.exposure);
+  const firewallContexts = scopes.flatMap((scope) =>
+    (bySource.get(scope.id) ?? []).map((each) => ({ ...each, scope, threshold })),
+  );
+  return withClusters({ scopes, firewallContexts, unmatched: [], ambiguous: [], references }, baseline);
+}

@@ -1,0 +1,134 @@
+import type { NatGateway, PrefixList, PublicAddress, Scope } from "../model/estate.ts";
+import type { Firewall } from "../model/firewall.ts";
+import { type Match, ResourceIndex } from "../model/match.ts";
+import { type Named, NO_TAGS, type Resource, resourceGroupOf, shareNetwork } from "../model/resource.ts";
+import { DIRECTIONS, type Reference } from "../model/rule.ts";
+import type { Ranges } from "../packets/ranges.ts";
+import { lazy } from "../util/cache.ts";
+import { groupBy, present, unique, uniqueBy } from "../util/collections.ts";
+import type { Pairing } from "./pairing.ts";
+import { isWithin } from "./placement.ts";
+
+type EntryKey = NonNullable<Reference["entry"]>;
+
+/** Everything that a baseline can name, across the estate. Each index is built when it is first needed. */
+export interface ReferenceIndex {
+  readonly firewalls: ResourceIndex<Firewall>;
+  /** The firewalls that a baseline entry matched or, when linting, declares. */
+  declared(entry: EntryKey): readonly Firewall[];
+  applicationGroups(): ResourceIndex<Resource>;
+  prefixLists(): ResourceIndex<PrefixList>;
+  /** A gateway's `networks` here include its subnets, as a reference can name it by either. */
+  natGateways(): ResourceIndex<NatGateway>;
+  publicAddresses(): ResourceIndex<PublicAddress>;
+  networks(): ResourceIndex<RangedResource>;
+  subnets(): ResourceIndex<RangedResource>;
+}
+
+/** A network or a subnet. */
+export interface RangedResource extends Resource {
+  readonly ranges: Ranges | undefined;
+}
+
+function listRanged(scope: Scope, kind: "network" | "subnet"): RangedResource[] {
+  const { networks, subnets } = scope.topology;
+  const all: (Named & { ranges?: Ranges; network?: string })[] = [
+    ...(kind === "network" ? networks : subnets).values(),
+  ];
+  return all.map(({ id, name, ranges, network = id }) => {
+    const own = present([networks.get(network)]);
+    return { id, name, ranges, kind, scope: scope.id, networks: own, tags: new Map([["Name", name]]) };
+  });
+}
+
+/** Where application security groups were not collected, the rules that use them still name them. */
+function mentionedGroups(firewall: Firewall): Resource[] {
+  if (firewall.kind !== "network-security-group") return [];
+  const peers = DIRECTIONS.flatMap((direction) => firewall[direction].rules).flatMap((rule) => [
+    ...rule.remote,
+    ...(rule.local ?? []),
+  ]);
+  return peers.flatMap(({ id, text }) =>
+    id
+      ? [
+          {
+            kind: "application-security-group",
+            id,
+            name: text.replace(/^asg:/, ""),
+            scope: firewall.scope,
+            networks: [],
+            tags: NO_TAGS,
+          },
+        ]
+      : [],
+  );
+}
+
+export function indexReferences(
+  scopes: readonly Scope[],
+  firewalls: ResourceIndex<Firewall>,
+  gateways: readonly NatGateway[],
+  pairings: readonly Pick<Pairing, "entry" | "hits">[],
+): ReferenceIndex {
+  const keyOf = ({ source, id }: EntryKey): string => `${source}\0${id}`;
+  const byEntry = lazy(() => groupBy(pairings, ({ entry }) => keyOf(entry)));
+  const lazyIndex = <T extends Resource>(items: () => T[]): (() => ResourceIndex<T>) =>
+    lazy(() => new ResourceIndex(uniqueBy(items(), ({ id }) => id)));
+  return {
+    firewalls,
+    declared: (entry) => unique((byEntry().get(keyOf(entry)) ?? []).flatMap(({ hits }) => hits)),
+    applicationGroups: lazyIndex(() => [
+      ...firewalls.all.flatMap(mentionedGroups),
+      ...scopes.flatMap((scope) => scope.applicationGroups),
+    ]),
+    // A shared list is seen from several scopes, not all of which need have read its entries.
+    prefixLists: lazyIndex(() =>
+      scopes.flatMap((scope) => scope.prefixLists).sort((a, b) => Number(!b.entries) - Number(!a.entries)),
+    ),
+    natGateways: lazyIndex(() =>
+      gateways
+        .filter(({ active }) => active)
+        .map((each) => ({ ...each, networks: [...each.networks, ...each.subnets] })),
+    ),
+    publicAddresses: lazyIndex(() => scopes.flatMap((scope) => scope.publicAddresses)),
+    networks: lazyIndex(() => scopes.flatMap((scope) => listRanged(scope, "network"))),
+    subnets: lazyIndex(() => scopes.flatMap((scope) => listRanged(scope, "subnet"))),
+  };
+}
+
+/** Names are not unique: the nearest hits win, looking in the firewall's own network, then its scope, then the estate. */
+function nearest<T extends Resource>(hits: readonly T[], from: Resource): readonly T[] {
+  const inScope = hits.filter(({ scope }) => scope === from.scope);
+  const group = resourceGroupOf(from.id);
+  const tiers = [
+    hits.filter((hit) => shareNetwork(hit, from)),
+    inScope.filter(({ id }) => group && resourceGroupOf(id) === group),
+    inScope,
+  ];
+  return tiers.find((tier) => tier.length > 0) ?? hits;
+}
+
+export interface ReferenceHits<T> {
+  readonly hits: readonly T[];
+  readonly ambiguous: boolean;
+}
+
+export function findReferenced<T extends Resource>(
+  find: (match: Match) => T[],
+  reference: Reference,
+  from: Resource,
+): ReferenceHits<T> {
+  const { matches, union } = reference;
+  for (const match of matches) {
+    const found = find(match).filter(({ scope }) => isWithin(reference, scope));
+    const hits = nearest(found, from);
+    if (hits.length === 0) continue;
+    // A match on a network alone means everything in it, so only the network has to be unique.
+    const byNetwork = match.network && !match.name && !match.id && !match.tags;
+    return {
+      hits,
+      ambiguous: !union && unique(hits.map((hit) => (byNetwork ? hit.networks[0]?.id : hit.id))).length > 1,
+    };
+  }
+  return { hits: [], ambiguous: false };
+}

@@ -1,0 +1,132 @@
+// Turns the value of a rule's source or destination into peers.
+
+import { escapeGlob, type Match } from "../../../model/match.ts";
+import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../model/rule.ts";
+import { ADDRESSES } from "../../../packets/address.ts";
+import { Ranges } from "../../../packets/ranges.ts";
+import { at } from "../../../util/errors.ts";
+import type { PeerKind } from "../../model/peers.ts";
+import {
+  defaultGroupMatches,
+  peerById,
+  referencePeer,
+  unresolvedPeer,
+  WIDEST,
+  writtenGroup,
+} from "../../model/peers.ts";
+import { evaluate, property } from "./evaluate.ts";
+import { groupMatches, knownTags, taggedMatches } from "./matches.ts";
+import { field, type Node, placeOf, spanOf } from "./node.ts";
+import type { StackResource } from "./stack.ts";
+import { type Attribute, alternatives, asUnknown, textOf, type Unknown, unknown, type Value } from "./values.ts";
+
+/** The baseline entry of each group that the templates declare. */
+export type GroupEntries = ReadonlyMap<StackResource, NonNullable<Reference["entry"]>>;
+
+function unknownPeer({ text, reason, perScope }: Unknown, possibly: Ranges, peerKind?: PeerKind): RulePeer {
+  // A per-region id is left for a scan to look up. An address that `lint` cannot see may be anyone.
+  const needsScan = perScope && (peerKind === "group" || peerKind === "list");
+  return unresolvedPeer(text, possibly, { reason, needsScan });
+}
+
+/** The name and selectors of a group that these templates do not declare. */
+export function undeclaredGroup(value: Value): { name: string; matches: Match[] } | undefined {
+  if (value.kind === "text") return value.text.trim() ? writtenGroup(value.text.trim()) : undefined;
+  if (value.kind !== "attribute") return undefined;
+  const { resource, name } = value;
+  if (name === "DefaultSecurityGroup") {
+    const network = knownTags(resource).get("Name");
+    return {
+      name: `${resource.id}.${name}`,
+      matches: defaultGroupMatches(network ? [escapeGlob(network)] : undefined),
+    };
+  }
+  if (name !== "ClusterSecurityGroupId") return undefined;
+  // An unnamed cluster is called LOGICALID-RANDOM.
+  const cluster = textOf(property(resource.properties, "Name"));
+  const glob = cluster === undefined ? `${escapeGlob(resource.id)}-*` : escapeGlob(cluster);
+  return { name: `${resource.id}.${name}`, matches: [{ tags: { "aws:eks:cluster-name": [glob] } }] };
+}
+
+function groupPeer(value: Value, entries: GroupEntries): RulePeer | undefined {
+  const entry = value.kind === "attribute" ? entries.get(value.resource) : undefined;
+  if (entry && value.kind === "attribute") {
+    // The group's own entry has already tried the tag matches, which could find another group of that logical id.
+    const matches = groupMatches(value.resource).filter(({ tags }) => !tags);
+    return referencePeer(`group:${value.resource.id}`, { kind: "group", matches, entry, within: [] });
+  }
+  const foreign = undeclaredGroup(value);
+  return foreign && referencePeer(`group:${foreign.name}`, { kind: "group", matches: foreign.matches });
+}
+
+/** A list that the templates declare means its declared entries, so that an entry added by hand is drift. */
+function prefixListPeer(value: Value, entries: GroupEntries): RulePeer | undefined {
+  const id = textOf(value)?.trim();
+  if (id) return peerById("list", id);
+  if (value.kind !== "attribute" || value.resource.type !== "AWS::EC2::PrefixList") return undefined;
+  const { properties } = value.resource;
+  const members = alternatives(property(properties, "Entries")).flatMap(({ value: entry, dependsOn }) => {
+    const block = entry.kind === "map" ? field(entry.node, "Cidr") : undefined;
+    return block ? evaluatePeers(block, "cidr", entries, dependsOn) : unknownPeer(asUnknown(entry), ADDRESSES);
+  });
+  const list = listPeer(`list:${textOf(property(properties, "PrefixListName")) ?? value.resource.id}`, members);
+  const possible = members.flatMap(({ possibly }) => possibly ?? []);
+  return possible.length > 0 ? { ...list, possibly: Ranges.union(possible) } : list;
+}
+
+function findNatGateway(address: StackResource): StackResource | undefined {
+  const usesAddress = ({ type, properties }: StackResource): boolean =>
+    type === "AWS::EC2::NatGateway" &&
+    ["AllocationId", "SecondaryAllocationIds"]
+      .flatMap((name) => alternatives(property(properties, name)))
+      .some(({ value }) => value.kind === "attribute" && value.resource === address);
+  return [...address.node.stack.resources().values()].find(usesAddress);
+}
+
+/** An Elastic IP stays symbolic, so that the rule follows the address that the cloud has today. */
+function elasticIpPeer({ resource, name = "PublicIp" }: Attribute): RulePeer | undefined {
+  if (resource.type !== "AWS::EC2::EIP" || name !== "PublicIp") return undefined;
+  const address = taggedMatches(resource);
+  const gateway = findNatGateway(resource);
+  return gateway
+    ? referencePeer(`nat:${gateway.id}`, { kind: "nat", matches: taggedMatches(gateway), address, within: [] })
+    : referencePeer(`ip:${resource.id}`, { kind: "public-ip", matches: address, within: [] });
+}
+
+function cidrPeer(value: Value, node: Node): RulePeer | undefined {
+  if (value.kind === "text") {
+    const text = value.text.trim();
+    return text ? at(placeOf(value.origin ?? node), () => addressPeer(text)) : undefined;
+  }
+  const [host, ...rest] = value.kind === "joined" ? value.parts : [];
+  return host?.kind === "attribute" && rest.map(textOf).join() === "/32" ? elasticIpPeer(host) : undefined;
+}
+
+function toPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupEntries): RulePeer {
+  const peer =
+    peerKind === "group"
+      ? groupPeer(value, entries)
+      : peerKind === "list"
+        ? prefixListPeer(value, entries)
+        : cidrPeer(value, node);
+  const cause = value.kind === "text" ? unknown(String(node.path.at(-1)), "it is empty") : asUnknown(value);
+  return peer ?? unknownPeer(cause, WIDEST[peerKind], peerKind);
+}
+
+/** Gives several peers for an `Fn::If` with an unknown condition, and none for `AWS::NoValue`. */
+export function evaluatePeers(node: Node, peerKind: PeerKind, entries: GroupEntries, uncertain?: Unknown): RulePeer[] {
+  const argument = spanOf(node);
+  return alternatives(evaluate(node), uncertain).map(({ value, dependsOn }) => {
+    const peer = toPeer(value, peerKind, node, entries);
+    const origin = value.kind === "text" ? value.origin : undefined;
+    const place = placeOf(origin ?? node);
+    if (dependsOn && !peer.unresolved)
+      return {
+        ...unknownPeer(dependsOn, peer.reference || peer.entries ? WIDEST[peerKind] : peer.endpoints, peerKind),
+        place,
+      };
+    const isLiteral = origin && value.kind === "text" && value.literal;
+    const literal = isLiteral ? (origin === node ? argument : spanOf(origin)) : undefined;
+    return { place, literal, argument, ...peer };
+  });
+}

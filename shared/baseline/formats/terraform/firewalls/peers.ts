@@ -1,0 +1,211 @@
+// Turns the values of a rule's arguments into its sources and destinations.
+
+import { escapeGlob } from "../../../../model/match.ts";
+import { prefixPeer } from "../../../../model/nsg.ts";
+import type { Unresolved } from "../../../../model/rule.ts";
+import { listPeer, type RulePeer } from "../../../../model/rule.ts";
+import { ADDRESSES, countIpv4, countIpv6, tryCidr } from "../../../../packets/address.ts";
+import { GROUPS } from "../../../../packets/named-peers.ts";
+import { lazy, memoise } from "../../../../util/cache.ts";
+import { groupBy } from "../../../../util/collections.ts";
+import { InputError } from "../../../../util/errors.ts";
+import type { PeerKind } from "../../../model/peers.ts";
+import {
+  defaultGroupMatches,
+  peerById,
+  referencePeer,
+  unresolvedPeer,
+  WIDEST,
+  writtenGroup,
+} from "../../../model/peers.ts";
+import type { Instance } from "../deployment.ts";
+import { ASG_TYPES, GROUP_TYPES, LIST_TYPES, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
+import { isPending } from "../hcl/pending.ts";
+import type { Reference as Attribute, Value } from "../hcl/values.ts";
+import type { Settings } from "../settings.ts";
+import type { InstanceFinder } from "./finder.ts";
+import type { PublicAddresses } from "./public-addresses.ts";
+import { displayValue, isLiteral, itemsOf, placeOf, scalarOf, textOf, whyNoText } from "./values.ts";
+
+const NETWORKS = new Map<string, "network" | "subnet">([
+  ["aws_vpc", "network"],
+  ["aws_default_vpc", "network"],
+  ["azurerm_virtual_network", "network"],
+  ["aws_subnet", "subnet"],
+  ["azurerm_subnet", "subnet"],
+]);
+
+export class PeerReader {
+  /** The addresses of the declared prefix lists that rules use. */
+  readonly usedLists = new Set<string>();
+
+  readonly #separateEntries = lazy(() =>
+    groupBy(
+      this.finder.deployment.resources(["aws_ec2_managed_prefix_list_entry"]),
+      (entry) => this.finder.resolve(entry.get("prefix_list_id"), LIST_TYPES)?.address,
+    ),
+  );
+
+  readonly entriesOf = memoise((list: Instance): RulePeer[] => {
+    const separate = this.#separateEntries().get(list.address) ?? [];
+    const inline = separate.length > 0 && list.mayBeCopy?.("entry") ? [] : list.blocks("entry");
+    return [...inline, ...separate].flatMap((entry) =>
+      this.read(entry, "cidr", "cidr").map((peer) =>
+        entry.uncertain && !peer.unresolved
+          ? {
+              ...peer,
+              ...unresolvedPeer(peer.text, peer.reference ? ADDRESSES : peer.endpoints, whyNoText(entry.uncertain)),
+              reference: undefined,
+            }
+          : peer,
+      ),
+    );
+  });
+
+  constructor(
+    private readonly finder: InstanceFinder,
+    private readonly publicAddresses: PublicAddresses,
+    private readonly source: string,
+  ) {}
+
+  read(settings: Settings, name: string, peerKind: PeerKind): RulePeer[] {
+    const argument = settings.range(name);
+    return itemsOf(settings.get(name)).map((value) => {
+      const literal = isLiteral(value) && !value.origin?.file.startsWith("--") ? value.origin : undefined;
+      const place = placeOf(literal ?? argument ?? settings.place);
+      const peer = this.#peer(value, peerKind) ?? unreadablePeer(value, name, peerKind);
+      return { ...peer, place, literal, argument };
+    });
+  }
+
+  /** The group that an id names, which need not be one that is declared here. */
+  group(given: Value): RulePeer | undefined {
+    const { finder } = this;
+    const value = withoutAccount(given);
+    const vpc = finder.resolve(value, ["aws_vpc", "aws_default_vpc"]);
+    if (vpc) {
+      const matches = defaultGroupMatches(finder.networkOf(value)?.network);
+      return referencePeer("group:default", finder.referenceTo(vpc, "group", matches));
+    }
+    const isClusterGroup = value.kind === "reference" && value.path.at(-1) === "cluster_security_group_id";
+    const cluster = isClusterGroup ? finder.resolve(value, ["aws_eks_cluster"]) : undefined;
+    const clusterName = cluster && finder.field(cluster, "name");
+    if (cluster && clusterName) {
+      const name = `eks-cluster-sg-${clusterName}`;
+      const matches = [
+        { name: [`${escapeGlob(name)}-*`], tags: { "aws:eks:cluster-name": [escapeGlob(clusterName)] } },
+      ];
+      return referencePeer(`group:${name}`, finder.referenceTo(cluster, "group", matches));
+    }
+    const instance = finder.resolve(value, [...GROUP_TYPES, "aws_security_groups"]);
+    if (instance) {
+      return referencePeer(`group:${finder.nameOf(instance)}`, {
+        ...finder.referenceTo(instance, "group"),
+        union: instance.type === "aws_security_groups",
+        entry: instance.mode === "managed" ? { source: this.source, id: instance.address } : undefined,
+      });
+    }
+    const written = textOf(value);
+    if (written === undefined) return undefined;
+    const { name, matches } = writtenGroup(written);
+    return referencePeer(`group:${name}`, { kind: "group", matches });
+  }
+
+  #peer(value: Value, peerKind: PeerKind): RulePeer | undefined {
+    if (peerKind === "group") return this.group(value);
+    if (peerKind === "asg") return this.#applicationGroup(value);
+    if (peerKind === "list") return this.#list(value);
+    const attribute = findAttribute(value);
+    return attribute ? this.#symbolic(attribute, peerKind) : this.#address(value, peerKind);
+  }
+
+  #address(value: Value, peerKind: PeerKind): RulePeer | undefined {
+    const text = scalarOf(value);
+    if (text === undefined) return undefined;
+    const endpoints = tryCidr(text);
+    const isTag = peerKind === "prefix" && /^(\*|\/0|[a-z][\w.]*)$/i.test(text) && !value.sensitive;
+    if (!endpoints) {
+      if (isTag) return prefixPeer(text);
+      // Anything else is taken for a placeholder.
+      if (isLiteral(value) && /^(\d[\d.]*|[\da-f]*:[\da-f:]*)(\/\d*)?$/i.test(text))
+        throw new InputError(`"${text}" is not an IP address or a CIDR block`, value.origin && placeOf(value.origin));
+      return undefined;
+    }
+    const holder = value.origin ? undefined : this.publicAddresses.holderOf(endpoints);
+    if (holder) return this.publicAddresses.toPeer(holder);
+    // A range this wide identifies nobody, and hiding it would hide an exposure.
+    const isWide = countIpv4(endpoints) >= 2 ** 20 || countIpv6(endpoints) >= 2 ** 104;
+    if (!value.sensitive || isWide) return { text, endpoints };
+    const reason = "it is marked sensitive, and the firewall does not admit it";
+    return unresolvedPeer("a sensitive address", endpoints, { reason, needsScan: true, secret: true });
+  }
+
+  #symbolic({ address, path: [name] }: Attribute, peerKind: PeerKind): RulePeer | undefined {
+    const { finder } = this;
+    const instance = finder.deployment.resource(address);
+    if (!instance) return undefined;
+    if (PUBLIC_IP_ATTRIBUTES.get(instance.type) === name) return this.publicAddresses.toPeer(instance);
+    if (instance.type === "aws_prefix_list" && name === "cidr_blocks") return this.#liveList(instance);
+    const kind = NETWORKS.get(instance.type);
+    if (!kind || !/^((ipv6_)?cidr_block|address_(space|prefix|prefixes))$/.test(String(name))) return undefined;
+    const family = peerKind === "prefix" ? undefined : name === "cidr_block" ? "ipv4" : "ipv6";
+    const own = kind === "network" && finder.holdsEveryGroup(instance) ? [{ name: ["*"] }] : [];
+    const reference = finder.referenceTo(instance, kind, [...finder.buildMatches(instance), ...own]);
+    return referencePeer(`${address}.${name}`, { ...reference, family });
+  }
+
+  #applicationGroup(value: Value): RulePeer | undefined {
+    const instance = this.finder.resolve(value, ASG_TYPES);
+    if (instance) return referencePeer(`asg:${this.finder.nameOf(instance)}`, this.finder.referenceTo(instance, "asg"));
+    const id = textOf(value);
+    return id === undefined ? undefined : peerById("asg", id);
+  }
+
+  /** A list that is declared here means its declared entries, so that an entry added by hand is drift. */
+  #list(value: Value): RulePeer | undefined {
+    const instance =
+      this.finder.resolve(value, LIST_TYPES) ??
+      (value.kind === "reference" ? this.finder.resolve(value, ["aws_prefix_list", "aws_vpc_endpoint"]) : undefined);
+    if (instance?.mode === "managed" && LIST_TYPES.includes(instance.type)) {
+      this.usedLists.add(instance.address);
+      return listPeer(`list:${this.finder.nameOf(instance)}`, this.entriesOf(instance));
+    }
+    if (instance) return this.#liveList(instance);
+    const id = textOf(value);
+    return id === undefined ? undefined : peerById("list", id);
+  }
+
+  #liveList(instance: Instance): RulePeer {
+    const { finder } = this;
+    if (instance.type !== "aws_vpc_endpoint")
+      return referencePeer(`list:${finder.nameOf(instance)}`, finder.referenceTo(instance, "list"));
+    const service = finder.field(instance, "service_name");
+    const matches = service ? [{ name: [escapeGlob(service)] }] : [];
+    return referencePeer(`list:${service ?? instance.address}`, { kind: "list", matches });
+  }
+}
+
+/** The id in `"${account}/${a.b.id}"`. */
+function withoutAccount(value: Value): Value {
+  const [before, id] = value.kind === "template" ? value.parts.slice(-2) : [];
+  return id?.kind === "reference" && scalarOf(before)?.endsWith("/") ? id : value;
+}
+
+/** The attribute in `a.b.c` or in `"${a.b.c}/32"`. */
+function findAttribute(value: Value): Attribute | undefined {
+  if (value.kind === "reference") return value;
+  const [first, suffix, ...rest] = value.kind === "template" ? value.parts : [];
+  const isHost = /^\/(32|128)$/.test(scalarOf(suffix) ?? "") && rest.length === 0;
+  return first?.kind === "reference" && isHost ? first : undefined;
+}
+
+function unreadablePeer(value: Value, name: string, peerKind: PeerKind): RulePeer {
+  const why: Unresolved =
+    isPending(value) || textOf(value) === undefined ? whyNoText(value) : { reason: "it is not an address" };
+  // A group or a host's own address that the cloud will assign cannot be the Internet, so `lint` has nothing to say.
+  const isAssigned = value.kind === "reference" || why.needs === "apply";
+  const isHost = /(^|_)ip(_address)?$/.test(String(findAttribute(value)?.path.at(-1)));
+  const text = (isPending(value) || isLiteral(value) ? displayValue(value) : undefined) ?? name;
+  const needsScan = isHost || (isAssigned && WIDEST[peerKind] === GROUPS);
+  return unresolvedPeer(text, WIDEST[peerKind], { ...why, needsScan });
+}

@@ -1,0 +1,83 @@
+// The fields that `baseline export` writes to preserve what code declares. A hand-written baseline needs none.
+import * as z from "zod";
+import { parsedBy } from "../../../input/document.ts";
+import { FIREWALL_KINDS } from "../../../model/firewall.ts";
+import { REFERENCE_KINDS } from "../../../model/rule.ts";
+import { cidr } from "../../../packets/address.ts";
+import { ANYONE, GROUPS } from "../../../packets/named-peers.ts";
+import { Ranges } from "../../../packets/ranges.ts";
+import type { Place } from "../../../util/errors.ts";
+import { anyNumberOf, match, section, text, word } from "./fields.ts";
+import { scopeGlobs } from "./include.ts";
+
+export const place: z.ZodType<Place> = text
+  .transform((written): Place => {
+    const [, file = written, line] = /^(.*):(\d+)$/s.exec(written) ?? [];
+    return { file, line: line === undefined ? undefined : Number(line) };
+  })
+  .describe("Where code declares it, as FILE:LINE.");
+
+function parseEndpoints(written: string): Ranges {
+  if (written === "*") return ANYONE;
+  return written === "group:*" ? GROUPS : cidr(written);
+}
+
+export const endpoints: z.ZodType<Ranges> = anyNumberOf(text.transform(parsedBy(parseEndpoints))).transform((all) =>
+  Ranges.union(all),
+);
+
+const whyUnresolved = {
+  about: text.optional().describe("The value that `unresolved` is a whole clause about."),
+  needs: word(["variable", "state", "apply"]).optional().describe("What would give it a value."),
+};
+
+const reference = section({
+  text: text.optional().describe("What reports call it. Left out, its key."),
+  kind: word(REFERENCE_KINDS).optional().describe("What to look for in the live cloud."),
+  match: anyNumberOf(match).optional().describe("Tried in order."),
+  union: z.boolean().optional().describe("Several hits add up."),
+  within: anyNumberOf(match).optional().describe("This deployment declares it, in a scope that fits each of these."),
+  firewall: text.optional().describe("The code id of a firewall in this document."),
+  publicIp: anyNumberOf(match).optional().describe("The one address of a NAT gateway that is meant."),
+  family: word(["ipv4", "ipv6"]).optional(),
+  entries: anyNumberOf(text).optional().describe("What a declared prefix list holds."),
+  addresses: endpoints.optional().describe("Its value, or its last known one."),
+  possibly: endpoints.optional().describe("What it might stand for: CIDR blocks, group:* or *."),
+  unresolved: text.optional().describe("Why it has no value."),
+  ...whyUnresolved,
+  needsScan: z.boolean().optional().describe("lint does not report it."),
+}).meta({ id: "reference" });
+
+export const code = section({
+  id: text.describe("Its address or logical id."),
+  name: text,
+  kind: word([...FIREWALL_KINDS, "firewall"]),
+  at: place,
+  tags: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).optional(),
+  otherwise: anyNumberOf(match).optional().describe("Tried in order, if `match` finds nothing."),
+  within: anyNumberOf(match).optional().describe("Its scope must fit each of these."),
+  single: z.boolean().optional().describe("Several hits in one scope are an ambiguity."),
+  partial: z.boolean().optional().describe("Other rules of the firewall are not drift."),
+  recorded: z.boolean().optional().describe("It comes from state, and gives way to code for the same firewall."),
+  unnamed: text.optional().describe("Why its name cannot be known."),
+}).meta({ id: "code", description: "The resource that this entry stands for." });
+
+export const exportedRuleFields = {
+  priority: z.int().optional().describe("Lower ones are tried first."),
+  optional: z.boolean().optional().describe("It may or may not be there, and neither is drift."),
+  unresolved: text.optional().describe("Why its ports, or whether it exists, cannot be known."),
+  needs: whyUnresolved.needs,
+  at: place.optional(),
+};
+
+export const exportedFields = {
+  deployment: section({ name: text.optional(), scopes: scopeGlobs.optional() })
+    .optional()
+    .describe("Names this document and binds it to scopes, as an `include` entry would."),
+  references: z.record(z.string(), reference).optional().describe("What sources in this document stand for."),
+  unread: anyNumberOf(section({ id: text, reason: text, at: place }))
+    .optional()
+    .describe("Code that could not be read, such as a module that was not downloaded."),
+};
+
+export type WrittenReference = z.output<typeof reference>;

@@ -1,0 +1,111 @@
+import type { Document, KeyPath } from "../../../input/document.ts";
+import { isGlob, type Match } from "../../../model/match.ts";
+import { prefixPeer } from "../../../model/nsg.ts";
+import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../model/rule.ts";
+import { Ranges } from "../../../packets/ranges.ts";
+import { at, InputError, type Place } from "../../../util/errors.ts";
+import type { WrittenReference } from "./export-fields.ts";
+
+const MAX_NESTING = 16;
+const MAX_ENTRIES = 100_000;
+
+// Any other tag is written `tag:NAME`, so that a misspelt address name is an error and not a tag.
+const BARE_TAG =
+  /^(\*|any|internet|virtualnetwork|azure\w+|apimanagement|appservice\w*|batchnodemanagement|datafactory\w*|eventhub|gatewaymanager|hdinsight|logicapps\w*|servicebus|servicefabric|sql\w*|storage)(\.\w+)?$/i;
+
+const REFERENCE =
+  /^(group|asg|list|nat|ip):\s*(.+?)(?:@(aws(?::.*)?|azure(?::.*)?|\d{12}|[\da-f]{8}-[\da-f-]{27}))?$/is;
+
+export function isBareTag(text: string): boolean {
+  return BARE_TAG.test(text);
+}
+
+/** `aws`, `aws:ACCOUNT`, a whole scope id, or just an account or subscription. */
+function parseQualifier(text: string | undefined): Match {
+  if (text === undefined) return {};
+  return /^(aws|azure)/i.test(text) ? { scope: [text, `${text}:*`] } : { account: [text] };
+}
+
+function toReference(prefix: string, name: string, where: Match): Reference {
+  const kind = prefix === "ip" ? "public-ip" : (prefix as Reference["kind"]);
+  const network = kind === "nat" ? /^network:(.+)$/.exec(name)?.[1] : undefined;
+  const selectors: Match[] = network
+    ? [{ network: [network] }]
+    : [{ name: [name] }, { id: [name] }, ...(kind === "nat" ? [{ network: [name] }] : [])];
+  return { kind, matches: selectors.map((selector) => ({ ...selector, ...where })), union: isGlob(name) };
+}
+
+/** Parses any peer other than a name from `addresses`. */
+export function parsePeer(written: string): RulePeer {
+  const text = written.replace(/^sg-[\da-f]+$/, "group:$&").replace(/^pl-[\da-f]+$/, "list:$&");
+  if (text.toLowerCase() === "self")
+    return { text, endpoints: Ranges.NONE, reference: { kind: "self", matches: [], union: false } };
+  const [, prefix, name, scope] = REFERENCE.exec(text) ?? [];
+  if (prefix && name)
+    return { text, endpoints: Ranges.NONE, reference: toReference(prefix.toLowerCase(), name, parseQualifier(scope)) };
+  if (/^tag:/i.test(text) || isBareTag(text)) return prefixPeer(text.replace(/^tag:/i, ""));
+  if (/^[\d.]+(\/|$)|^[\da-f]*:[\da-f]*:|^\d+\./i.test(text)) return addressPeer(text);
+  throw new InputError(
+    `"${text}" is not an address, a name under \`addresses\`, or a group:, asg:, list:, nat:, ip: or tag: reference`,
+  );
+}
+
+/** The `references` section, and the source that its firewalls are in. */
+interface Definitions {
+  readonly source: string;
+  readonly references: Readonly<Record<string, WrittenReference>>;
+}
+
+function definedPeer(key: string, written: WrittenReference, source: string): RulePeer {
+  const { text = key, kind, match: matches = [], union = false, firewall, publicIp: address, family } = written;
+  const { within } = written;
+  const entry = firewall === undefined ? undefined : { source, id: firewall };
+  const { about, needs, needsScan } = written;
+  return {
+    text,
+    endpoints: written.addresses ?? Ranges.NONE,
+    possibly: written.possibly,
+    unresolved: written.unresolved === undefined ? undefined : { reason: written.unresolved, about, needs, needsScan },
+    reference: kind && { kind, matches, union, within, entry, address, family },
+  };
+}
+
+export type PeerListReader = (texts: readonly string[], path: KeyPath) => RulePeer[];
+
+/** Reads the peers of one baseline file, expanding the names under `addresses` to their entries. */
+export function createPeerReader(
+  addresses: Readonly<Record<string, readonly string[]>>,
+  document: Document,
+  { source, references }: Definitions,
+): PeerListReader {
+  const sets = new Map<string, RulePeer>();
+  const sizes = new Map<RulePeer, number>();
+
+  const namedSet = (name: string, entries: readonly string[], trail: readonly string[], place: Place): RulePeer => {
+    if (trail.includes(name)) throw new InputError(`the addresses "${name}" contain themselves`, place);
+    if (trail.length >= MAX_NESTING)
+      throw new InputError(`addresses are nested deeper than the limit of ${MAX_NESTING}`, place);
+    const set = sets.get(name) ?? listPeer(name, read(entries, ["addresses", name], [...trail, name]));
+    const size = sizes.get(set) ?? (set.entries ?? []).reduce((sum, entry) => sum + (sizes.get(entry) ?? 1), 0);
+    if (size > MAX_ENTRIES) throw new InputError(`"${name}" expands past the limit of ${MAX_ENTRIES} addresses`, place);
+    sets.set(name, set);
+    sizes.set(set, size);
+    return set;
+  };
+
+  const read = (texts: readonly string[], path: KeyPath, trail: readonly string[]): RulePeer[] =>
+    texts.map((written, index) => {
+      const text = written.trim();
+      const place = document.placeOf([...path, index]);
+      const defined = Object.hasOwn(references, written) ? references[written] : undefined;
+      if (defined?.entries) return { ...namedSet(written, defined.entries, trail, place), text: defined.text ?? text };
+      if (defined) return { ...definedPeer(written, defined, source), place };
+      const entries = Object.hasOwn(addresses, text) ? addresses[text] : undefined;
+      return entries ? namedSet(text, entries, trail, place) : { ...at(place, () => parsePeer(text)), place };
+    });
+
+  // A fault in a set is an error even while no rule uses it.
+  for (const [name, entries] of Object.entries(addresses))
+    namedSet(name, entries, [], document.placeOf(["addresses", name]));
+  return (texts, path) => read(texts, path, []);
+}

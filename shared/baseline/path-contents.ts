@@ -1,0 +1,119 @@
+// Sorts the files at a baseline path by kind. Nothing is evaluated here.
+import { posix } from "node:path";
+import type { Document } from "../input/document.ts";
+import { parseJson } from "../input/json.ts";
+import { listFiles } from "../input/list-files.ts";
+import { decodeText } from "../input/text.ts";
+import { parseYaml } from "../input/yaml.ts";
+import { isRecord, unique } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
+import { listOf } from "../util/words.ts";
+import { isSourceFile, looksLikeSource, recordKind, whyRefused } from "./formats/terraform/recognise.ts";
+
+export interface PathContents {
+  /** YAML and JSON, other than Terraform's. */
+  readonly documents: readonly Document[];
+  /** Terraform states and plans. */
+  readonly records: readonly Document[];
+  /** Set when the path is a single Terraform source file. */
+  readonly sourceFile?: string;
+  /** The folders that hold Terraform source. */
+  readonly modules: readonly string[];
+  readonly notices: readonly string[];
+}
+
+export const EXPORT_MARK = "Written by `driftwall baseline export`.";
+
+export const NO_CONTENTS: PathContents = { documents: [], records: [], modules: [], notices: [] };
+
+export function fileOf(document: Document): string {
+  return document.placeOf([]).file;
+}
+
+export function isInFolder(path: string, folder: string): boolean {
+  const relative = posix.relative(folder, path);
+  return relative !== ".." && !relative.startsWith("../");
+}
+
+/** The wrapper that setup-terraform installs in GitHub Actions prints lines of its own around Terraform's. */
+function stripWrapperLines(text: string): string {
+  return text.startsWith("[command]") ? text.replace(/^(\[command\]|::\w[\w-]*[: ]).*/gm, "") : text;
+}
+
+/** A state or a plan can be far larger than YAML may be, and is JSON whatever it is called. */
+export function parseStateOrPlan(saved: string, file: string): Document | undefined {
+  const text = stripWrapperLines(saved);
+  if (!/^\s*\{/.test(text) || !/"(format_version|terraform_version|lineage|resources)"/.test(text)) return undefined;
+  try {
+    const document = parseJson(text, file);
+    return recordKind(document.value) && document;
+  } catch (error) {
+    if (/"(format_version|terraform_version|lineage)"/.test(text)) throw error;
+    return undefined;
+  }
+}
+
+async function readFile(file: string, files: Files): Promise<PathContents> {
+  const bytes = await files.read(file);
+  const refusal = whyRefused(posix.basename(file), bytes);
+  if (refusal) throw new InputError(refusal, { file });
+  const text = decodeText(bytes, file);
+  const record = parseStateOrPlan(text, file);
+  if (record) return { ...NO_CONTENTS, records: [record] };
+  if (looksLikeSource(posix.basename(file), text)) return { ...NO_CONTENTS, sourceFile: file };
+  const documents = parseYaml(text, file);
+  const isStateOrPlan = documents.length > 0 && documents.every(({ value }) => recordKind(value));
+  return isStateOrPlan ? { ...NO_CONTENTS, records: documents } : { ...NO_CONTENTS, documents };
+}
+
+/** CDK copies the code of functions beside its templates. */
+function withoutAssets(files: Files): Files {
+  return {
+    kind: (path) => files.kind(path),
+    read: (path) => files.read(path),
+    list: async (folder) => (await files.list(folder)).filter((name) => !/^asset\.[\da-f]{64}/.test(name)),
+  };
+}
+
+/** Terraform modules keep rules in YAML of their own design, whose keys may look like a baseline's. */
+function isModuleData({ value }: Document): boolean {
+  return isRecord(value) && ("firewalls" in value || "exceptions" in value) && !("version" in value);
+}
+
+async function readFolder(folder: string, files: Files): Promise<PathContents> {
+  const paths = await listFiles(withoutAssets(files), folder);
+  const modules = unique(paths.filter((path) => isSourceFile(posix.basename(path))).map((path) => posix.dirname(path)));
+  const found: PathContents[] = [];
+  const skipped: string[] = [];
+  for (const path of paths.filter((each) =>
+    /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template)$|\.tfstate$/i.test(each),
+  )) {
+    // Terraform folders also hold unrendered templates, and states, plans and exports that may be stale.
+    const inModule = modules.some((module) => isInFolder(path, module));
+    const isIncidental = inModule && !/driftwall[^/]*$/i.test(path);
+    if (isIncidental && path.endsWith(".tfstate")) continue;
+    try {
+      const contents = await readFile(path, files);
+      const isGenerated = contents.records.length > 0 || contents.documents[0]?.heading?.includes(EXPORT_MARK);
+      if ((inModule && isGenerated) || (isIncidental && contents.documents.some(isModuleData))) skipped.push(path);
+      else found.push(contents);
+    } catch (error) {
+      if (!(isIncidental || path.endsWith(".template")) || !(error instanceof InputError)) throw error;
+      skipped.push(path);
+    }
+  }
+  const terragrunt = paths.find((path) => posix.basename(path) === "terragrunt.hcl");
+  const records = found.flatMap((each) => each.records);
+  const notices = [
+    ...(skipped.length > 0
+      ? [`Skipped ${listOf(skipped)}, which could not be read or may be out of date. Name a file to have it read.`]
+      : []),
+    ...(terragrunt && records.length === 0 ? [`Skipped ${terragrunt}: ${whyRefused("terragrunt.hcl")}.`] : []),
+  ];
+  return { documents: found.flatMap((each) => each.documents), records, modules, notices };
+}
+
+export async function readContents(path: string, files: Files): Promise<PathContents> {
+  return (await files.kind(path)) === "folder" ? readFolder(path, files) : readFile(path, files);
+}

@@ -1,0 +1,28 @@
+// Changes to a live firewall, in terms that are the same for both clouds.
+import { Policy } from "../model/policy.ts";
+import type { Rule, RulePeer } from "../model/rule.ts";
+import { GROUPS } from "../packets/named-peers.ts";
+import { present } from "../util/collections.ts";
+
+/** With only `before` a rule is removed, and with only `after` one is added. */
+export interface RuleChange {
+  readonly before?: Rule;
+  readonly after?: Rule;
+}
+
+/** The policy as it would be. */
+export function applyChanges({ rules }: Policy, changes: readonly RuleChange[]): Policy {
+  const gone = new Set(changes.map(({ before }) => before));
+  const next = [...rules.filter((rule) => !gone.has(rule)), ...present(changes.map(({ after }) => after))];
+  return new Policy(next.sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0)));
+}
+
+/** The id of the prefix list that a peer is, as opposed to a set of addresses that only a baseline names. */
+export function prefixListIdOf({ id }: RulePeer): string | undefined {
+  return id?.startsWith("pl-") ? id : undefined;
+}
+
+/** The ids of the security groups or application security groups that a peer is, if it is nothing else. */
+export function groupIdsOf({ endpoints }: RulePeer): string[] {
+  return GROUPS.covers(endpoints) ? endpoints.spans().map(({ start }) => String(start).replace(/^group:/, "")) : [];
+}

@@ -1,0 +1,73 @@
+// A group that admits only its own network is still public, behind a balancer that hides its clients' addresses.
+import type { CheckContext } from "../../analysis/context.ts";
+import type { FirewallContext } from "../../analysis/match-estate.ts";
+
+import { matches } from "../../model/match.ts";
+import type { Rule } from "../../model/rule.ts";
+import { ADDRESSES } from "../../packets/address.ts";
+import { PacketSet } from "../../packets/packet-set.ts";
+import type { Ranges } from "../../packets/ranges.ts";
+import { coversPort, findAllowlist, referencesGroupOf, unlistedClients } from "../../paths/allowlists.ts";
+import type { BalancerPath } from "../../paths/balancer-paths.ts";
+import { FAMILY_SOURCES } from "../../paths/endpoint.ts";
+import { ownFilters } from "../../paths/firewall-filters.ts";
+import { targetPackets } from "../../paths/ingress-paths.ts";
+import { mapOf } from "../../paths/network-map.ts";
+import { Path } from "../../paths/path.ts";
+import { viewBetween } from "../../paths/policy-view.ts";
+import { publicPathsTo } from "../../paths/public-paths.ts";
+
+export interface ProxiedExposure {
+  readonly path: BalancerPath;
+  /** From the clients, to the target's port. */
+  readonly traffic: PacketSet;
+  /** The group's rules that admit the balancer. */
+  readonly rules: readonly Rule[];
+}
+
+/** `lb-allowlist-bypassed` reports this path instead, unless that check is off. */
+function isReportedAsBypass(path: BalancerPath, context: CheckContext): boolean {
+  const allowlist = findAllowlist(path, context);
+  if (!allowlist || unlistedClients(path, allowlist).isEmpty()) return false;
+  const setting = context.baseline.checks.find(
+    ({ check, match }) => check === "lb-allowlist-bypassed" && matches(match, path.entry.balancer),
+  );
+  return setting?.severity !== "off";
+}
+
+/** The clients that the balancer's groups are known to admit. An unread prefix list does not count as exposure. */
+function namedClients({ entry: { node, sender }, listener: { protocol, port } }: BalancerPath): Ranges {
+  if (!node || node.firewalls.some((id) => !node.map?.firewall(id))) return sender.addresses;
+  return new Path(ownFilters("ingress", node, sender), sender.addresses, node).senders(protocol, port).certain;
+}
+
+/** The finding on the balancer's own group knows only the listener's port, and would grade this too low. */
+function masksSensitivePort({ entry, listener, target }: BalancerPath, { baseline }: CheckContext): boolean {
+  const services = baseline.exposure.sensitive;
+  return entry.listener.port !== target.port && coversPort({ services }, listener.protocol, target.port);
+}
+
+export function findProxiedExposure(
+  { firewall, scope, threshold }: FirewallContext,
+  context: CheckContext,
+): ProxiedExposure[] {
+  if (scope.topology.balancers.length === 0) return [];
+  return publicPathsTo(mapOf(scope), firewall.id).flatMap((path): ProxiedExposure[] => {
+    const { node, end, served, entry } = path;
+    const keepsClients = path.hidesClient === false;
+    if (!node || (keepsClients && !masksSensitivePort(path, context)) || !threshold.isBroad(served.possible)) return [];
+    if (!threshold.isBroad(served.certain) && !threshold.isBroad(namedClients(path))) return [];
+    const rules = viewBetween(firewall.ingress, end, node)
+      .deciding(targetPackets(path, node.addresses))
+      .filter((rule) => !keepsClients || referencesGroupOf(rule, node));
+    if (rules.length === 0 || isReportedAsBypass(path, context)) return [];
+    // With the private ranges put back, everyone is `0.0.0.0/0`.
+    const refused = entry.sender.addresses.subtract(served.possible);
+    const clients = FAMILY_SOURCES[entry.sender.family].intersect(ADDRESSES).subtract(refused);
+    return [{ path, rules, traffic: targetPackets(path, clients) }];
+  });
+}
+
+export function proxiedTraffic(proxied: readonly ProxiedExposure[]): PacketSet {
+  return PacketSet.union(proxied.map(({ traffic }) => traffic));
+}

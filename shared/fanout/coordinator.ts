@@ -1,0 +1,227 @@
+// Tracks which scopes there are, which are awaited, and which are due to be announced. Does no input or output.
+
+import { isPlaceholder } from "../alerts/coverage.ts";
+import { CLOUDS, parseScope, UNKNOWN } from "../model/cloud.ts";
+import { append, groupBy, present, unique } from "../util/collections.ts";
+import { failedSummary } from "./check-scope.ts";
+import { ADDRESS_KEY, SAMPLE_KEY } from "./dependency-index.ts";
+import { hashJson } from "./hash.ts";
+import {
+  type CoordinatorState,
+  NO_DEPENDENCIES,
+  type RoundPlan,
+  type ScopeDependencies,
+  type ScopeProgress,
+  type ScopeSummary,
+  type StoredListing,
+} from "./records.ts";
+import type { Task } from "./tasks.ts";
+
+/** How long a scope's alerts wait for those of other scopes, so that one cause is one message. */
+const BATCH_WINDOW_MS = 60_000;
+/** A first scan is announced without its stragglers once nothing has happened for this long. */
+const STALLED_MS = 120_000;
+/** Long enough for a worker that timed out to have been tried again. */
+const OVERDUE_MS = 20 * 60_000;
+
+const SAMPLE_SIZE = 5;
+
+export const TIMEOUT_ERRORS: ScopeSummary["errors"] = [
+  {
+    call: "scan",
+    code: "Timeout",
+    message: "Its worker did not finish.",
+    hint: "Look in the deployment's log and dead letters for the cause.",
+  },
+];
+
+/** The listing that covers a scope: `aws:ACCOUNT`, or `azure`. */
+function listingKey(scope: string): string {
+  const { cloud, account } = parseScope(scope);
+  return cloud && CLOUDS[cloud].regional ? `${cloud}:${account}` : (cloud ?? "");
+}
+
+export class Coordinator {
+  readonly state: CoordinatorState;
+  /** The caller must store `dependencies` and then send `tasks`, for the state to be true. */
+  readonly dependencies = new Map<string, ScopeDependencies>();
+  readonly tasks: Task[] = [];
+  readonly #now: Date;
+  readonly #revision: string;
+
+  constructor(state: CoordinatorState, revision: string, now: Date) {
+    this.state = state;
+    this.#revision = revision;
+    this.#now = now;
+  }
+
+  scopesWhere(test: (member: ScopeProgress, scope: string) => unknown): string[] {
+    return Object.entries(this.state.members).flatMap(([scope, member]) => (test(member, scope) ? scope : []));
+  }
+
+  get idleMs(): number {
+    return this.#now.getTime() - Date.parse(this.state.activeAt ?? this.#time());
+  }
+
+  get isBusy(): boolean {
+    return this.state.listing.length > 0 || this.scopesWhere(({ awaited }) => awaited).length > 0;
+  }
+
+  /** A round that is still under way finishes first, so that a slow estate does not pile rounds up. */
+  isReadyFor(plan: RoundPlan): boolean {
+    const { round } = this.state;
+    return !round || (plan.round > round.started && (round.completed || this.idleMs >= STALLED_MS));
+  }
+
+  beginRound({ round, accounts, subscriptions, baselineFailure }: RoundPlan): void {
+    this.#markOverdue();
+    this.state.round = { started: round, completed: false, baselineFailure };
+    this.state.activeAt = this.#time();
+    const byListing = groupBy(Object.keys(this.state.members), listingKey);
+    const known = [...byListing.keys()].flatMap((key) => /^aws:(\d+)$/.exec(key)?.[1] ?? []);
+    // Where a listing fails, what was known is still read.
+    const wanted = new Set([...accounts.ids, ...(accounts.failures.length > 0 ? known : [])]);
+    const gone = [UNKNOWN, ...known.filter((account) => !wanted.has(account))];
+    this.#replaceScopes(
+      { ...accounts, ids: [] },
+      gone.flatMap((account) => byListing.get(`aws:${account}`) ?? []),
+    );
+    this.state.listing = [...wanted];
+    for (const account of wanted) this.tasks.push({ kind: "list", account, round });
+
+    const azure = byListing.get("azure") ?? [];
+    const kept = subscriptions.failures.length > 0 ? azure.filter((scope) => !isPlaceholder(scope)) : [];
+    const ids = unique([...subscriptions.ids, ...kept]);
+    this.#replaceScopes({ ...subscriptions, ids }, azure);
+    for (const scope of ids) this.tasks.push({ kind: "read", scope, round });
+  }
+
+  applyListings(listings: ReadonlyMap<string, StoredListing | undefined>): void {
+    const byListing = groupBy(Object.keys(this.state.members), listingKey);
+    this.state.listing = this.state.listing.filter((account) => {
+      const listed = listings.get(account);
+      if (!listed || listed.round !== this.state.round?.started) return true;
+      this.#replaceScopes(listed, byListing.get(`aws:${account}`) ?? []);
+      this.state.activeAt = this.#time();
+      return false;
+    });
+  }
+
+  /** An urgent result is announced without waiting for other scopes. */
+  applySummary(scope: string, outline: ScopeSummary, urgent: boolean): void {
+    const member = this.state.members[scope];
+    if (!member) return;
+    const wasRead = member.awaited === "read" && outline.round >= (this.state.round?.started ?? "");
+    if (urgent) member.due = this.#time();
+    if (!wasRead && outline.stamp === member.outline?.stamp) return;
+    if (wasRead || member.awaited === "judge") {
+      member.awaited = undefined;
+      this.state.activeAt = this.#time();
+    }
+    member.outline = outline;
+    member.overdue = undefined;
+    member.due ??= this.#time(BATCH_WINDOW_MS);
+  }
+
+  /** Works out each scope's neighbours, and queues a recheck of scopes whose neighbours or baseline have changed. */
+  scheduleRechecks(): void {
+    if (this.idleMs >= OVERDUE_MS) this.#markOverdue();
+    const { members, retired } = this.state;
+    const offeredBy = new Map<string, string[]>();
+    for (const [scope, keys] of Object.entries(retired)) for (const key of keys) append(offeredBy, key, scope);
+    for (const [scope, { outline }] of Object.entries(members)) {
+      for (const key of outline?.offers ?? []) append(offeredBy, key, scope);
+    }
+    for (const scopes of offeredBy.values()) scopes.sort();
+    const offering = (key: string): readonly string[] =>
+      key.startsWith(SAMPLE_KEY)
+        ? (offeredBy.get(key.slice(1)) ?? []).slice(0, SAMPLE_SIZE)
+        : (offeredBy.get(key) ?? []);
+    for (const [scope, member] of Object.entries(members)) {
+      if (!member.outline || isPlaceholder(scope)) continue;
+      const others = unique(member.outline.wants.flatMap(offering))
+        .filter((other) => other !== scope)
+        .sort();
+      const basis = others.length > 0 ? hashJson(others.map((id) => [id, members[id]?.outline?.showing])) : "";
+      // After a crash, the stored dependencies may differ from this state. The basis that the worker echoes shows it.
+      if (basis !== member.basis || (basis !== member.outline.basis && !member.awaited)) {
+        const [neighbours, remembered] = [others.filter((id) => members[id]), others.filter((id) => !members[id])];
+        this.dependencies.set(scope, { neighbours, remembered, basis });
+        member.basis = basis;
+      }
+      if (member.awaited || member.overdue || this.#isCurrent(member, scope)) continue;
+      member.awaited = "judge";
+      this.state.activeAt = this.#time();
+      this.tasks.push({ kind: "judge", scope });
+    }
+  }
+
+  /** Whether every scope has been checked against the current baseline and neighbours, or is overdue. */
+  get isUpToDate(): boolean {
+    return this.scopesWhere((member, scope) => !member.overdue && !this.#isCurrent(member, scope)).length === 0;
+  }
+
+  dueScopes(): string[] {
+    const now = this.#time();
+    const ready = this.scopesWhere((member, scope) => member.overdue || this.#isCurrent(member, scope));
+    const timesOf = (field: "due" | "retry"): string[] => present(ready.map((id) => this.state.members[id]?.[field]));
+    const isTime = [...timesOf("due"), ...timesOf("retry")].some((time) => time <= now);
+    const isAllIn = !this.isBusy && timesOf("due").length > 0;
+    if (!isAllIn && !(this.state.introduced ? isTime : this.idleMs >= STALLED_MS && isTime)) return [];
+    return ready.filter((id) => this.state.members[id]?.due ?? this.state.members[id]?.retry);
+  }
+
+  markAnnounced(scopes: readonly string[], retryMs: number | undefined): void {
+    this.state.introduced = true;
+    const retry = retryMs === undefined ? undefined : this.#time(retryMs);
+    for (const member of present(scopes.map((scope) => this.state.members[scope]))) {
+      member.due = undefined;
+      member.retry = retry;
+    }
+  }
+
+  #time(laterMs = 0): string {
+    return new Date(this.#now.getTime() + laterMs).toISOString();
+  }
+
+  #isCurrent({ outline, basis }: ScopeProgress, scope: string): boolean {
+    return (
+      outline !== undefined &&
+      (isPlaceholder(scope) || (outline.basis === basis && outline.revision === this.#revision))
+    );
+  }
+
+  /** Replaces the scopes of one listing, but keeps any that a listing failure could be hiding. */
+  #replaceScopes({ round, ids, failures }: StoredListing, known: readonly string[]): void {
+    const { members, retired } = this.state;
+    const listed = new Set([...ids, ...failures.map(({ scope }) => scope)]);
+    for (const scope of known.filter((id) => !listed.has(id) && (failures.length === 0 || isPlaceholder(id)))) {
+      const addresses = members[scope]?.outline?.offers.filter((key) => key.startsWith(ADDRESS_KEY)) ?? [];
+      if (addresses.length > 0) retired[scope] = addresses;
+      if (!isPlaceholder(scope)) this.dependencies.set(scope, { ...NO_DEPENDENCIES, retired: true });
+      delete members[scope];
+    }
+    for (const scope of ids) {
+      // "new" equals no real basis, so the scope's dependencies are rewritten, which also clears `retired`.
+      members[scope] = { basis: "new", ...members[scope], awaited: "read" };
+      delete retired[scope];
+    }
+    for (const { scope, errors } of failures) this.#fail(scope, errors, round);
+  }
+
+  #fail(scope: string, errors: ScopeSummary["errors"], round: string): void {
+    const outline = failedSummary(errors, { round, readAt: round });
+    this.state.members[scope] = { outline, basis: "", due: this.#time(BATCH_WINDOW_MS) };
+  }
+
+  #markOverdue(): void {
+    const round = this.state.round?.started ?? this.#time();
+    for (const account of this.state.listing) this.#fail(`aws:${account}:${UNKNOWN}`, TIMEOUT_ERRORS, round);
+    this.state.listing = [];
+    for (const member of Object.values(this.state.members).filter(({ awaited }) => awaited)) {
+      member.awaited = undefined;
+      member.overdue = true;
+      member.due ??= this.#time();
+    }
+  }
+}

@@ -1,0 +1,75 @@
+// A baseline as one document, so that it can be bundled, and stored for workers that must all use the same one.
+import { posix } from "node:path";
+import * as z from "zod";
+import { loadBaseline } from "../baseline/load.ts";
+import type { RemoteReader } from "../baseline/sources.ts";
+import { compareText } from "../util/collections.ts";
+import { InputError } from "../util/errors.ts";
+import type { Files } from "../util/ports.ts";
+import { hashJson } from "./hash.ts";
+
+const entries = <T>(value: z.ZodType<T>): z.ZodType<[string, T][]> => z.array(z.tuple([z.string(), value]));
+
+export const packedBaselineSchema = z.object({
+  paths: z.array(z.string()).readonly(),
+  kinds: entries(z.enum(["file", "folder"])),
+  folders: entries(z.array(z.string())),
+  /** In base64. */
+  files: entries(z.string()),
+  /** Terraform state at a URL holds secrets, so it is not copied: this is only its fingerprint. */
+  remotes: entries(z.string()),
+});
+
+/** Every file operation made while loading a baseline, with its result. */
+export type PackedBaseline = z.output<typeof packedBaselineSchema>;
+
+/** Loads the baseline, so its errors are thrown here. Every file that it includes is packed, in any format. */
+export async function packBaseline(
+  paths: readonly string[],
+  source: Files,
+  readRemote?: RemoteReader,
+): Promise<PackedBaseline> {
+  const kinds = new Map<string, "file" | "folder">();
+  const folders = new Map<string, string[]>();
+  const files = new Map<string, string>();
+  const remotes = new Map<string, string>();
+  const recorder: Files = {
+    async kind(path) {
+      const kind = await source.kind(path);
+      if (kind) kinds.set(posix.normalize(path), kind);
+      return kind;
+    },
+    async list(folder) {
+      const names = await source.list(folder);
+      folders.set(posix.normalize(folder), names);
+      return [...names];
+    },
+    async read(path) {
+      const bytes = await source.read(path);
+      files.set(posix.normalize(path), Buffer.from(bytes).toString("base64"));
+      return bytes;
+    },
+  };
+  const remote: RemoteReader = async (url) => {
+    const text = await readRemote?.(url);
+    remotes.set(url, hashJson([text]));
+    return text;
+  };
+  await loadBaseline(paths, recorder, { remote });
+  const sorted = <T>(map: Map<string, T>): [string, T][] => [...map].sort(([a], [b]) => compareText(a, b));
+  return { paths, kinds: sorted(kinds), folders: sorted(folders), files: sorted(files), remotes: sorted(remotes) };
+}
+
+export function packedFiles(packed: PackedBaseline): Files {
+  const [kinds, folders, files] = [new Map(packed.kinds), new Map(packed.folders), new Map(packed.files)];
+  const need = <T>(map: Map<string, T>, file: string): T => {
+    const found = map.get(posix.normalize(file));
+    if (found === undefined) throw new InputError("no such file or folder", { file });
+    return found;
+  };
+  return {
+    kind: async (path) => kinds.get(posix.normalize(path)),
+    list: async (folder) => [...need(folders, folder)],
+    read: async (path) => Buffer.from(need(files, path), "base64"),
+  };
+}

@@ -1,0 +1,69 @@
+import { announce } from "../alerts/announce.ts";
+import type { ReportedScope } from "../model/report.ts";
+import { present } from "../util/collections.ts";
+import { messageOf } from "../util/errors.ts";
+import { isEstateWide } from "./check-scope.ts";
+import type { Coordinator } from "./coordinator.ts";
+import { readDocuments } from "./documents.ts";
+import { BASELINE_SCOPE, mayReportFor, mergeReport } from "./merge.ts";
+import { resultDoc, type ScopeResult } from "./records.ts";
+import type { Job } from "./stored-baseline.ts";
+
+const BASELINE_OK: ReportedScope = { id: BASELINE_SCOPE, status: "complete", firewalls: 0, errors: [] };
+
+/** Announces the alerts of several scopes together. Returns whether all were delivered. */
+export async function sendAlerts(
+  job: Job,
+  coordinator: Coordinator,
+  scopes: readonly string[],
+  loaded: ReadonlyMap<string, ScopeResult>,
+): Promise<boolean> {
+  const { ports, baseline } = job;
+  const { state } = coordinator;
+  const { members, round } = state;
+  const wanted = new Set(scopes);
+  const needed = coordinator.scopesWhere(
+    ({ outline }, id) =>
+      outline?.reports.some((scope) => (scope === id ? wanted.has(id) : mayReportFor(state, id, scope))) ?? false,
+  );
+  const unloaded = needed.filter((id) => !loaded.has(id));
+  const results = new Map([...loaded, ...(await readDocuments(ports, unloaded, resultDoc))]);
+  // Findings that could not be fetched must not pass for resolved.
+  const lost = new Set(needed.filter((id) => !results.has(id)));
+  const isEstateKnown = lost.size === 0 && coordinator.isUpToDate;
+  const only = (scope: string): boolean => {
+    if (members[scope]) return wanted.has(scope) && !lost.has(scope);
+    return scope === BASELINE_SCOPE || (isEstateWide(scope) ? isEstateKnown : lost.size === 0 && isListed(scope));
+  };
+  const unlisted = new Set(state.listing);
+  const isListed = (scope: string): boolean => !unlisted.has(scope.split(":")[1] ?? "");
+
+  const report = mergeReport(job, state, results);
+  const started = round?.started ?? report.time;
+  const timeOf = (id: string): string => {
+    const { outline, overdue } = members[id] ?? {};
+    return outline && !(overdue && outline.readAt < started) ? outline.readAt : started;
+  };
+  try {
+    const { sent, failures, deferred } = await announce({
+      report: { ...report, scopes: [...report.scopes, ...(round?.baselineFailure ? [] : [BASELINE_OK])] },
+      only,
+      estate: report.scopes.filter(({ status }) => status !== "skipped").map(({ id }) => id),
+      readAt: new Map([...scopes, BASELINE_SCOPE].map((id) => [id, timeOf(id)])),
+      changes: present(scopes.map((id) => results.get(id))).flatMap(({ changes }) => changes),
+      links: new Map([...results.values()].flatMap(({ pulls }) => Object.entries(pulls?.links ?? {}))),
+      settings: baseline.notify,
+      checks: baseline.checks,
+      destinations: await ports.destinations(baseline.notify),
+      state: ports.state,
+      now: ports.now(),
+      reportLocation: ports.reportLocation,
+    });
+    ports.log({ level: "info", event: "announced", scopes: scopes.length, sent });
+    for (const { message } of failures) ports.log({ level: "error", event: "delivery-failed", message });
+    return failures.length + deferred.length + lost.size === 0;
+  } catch (error) {
+    ports.log({ level: "error", event: "delivery-failed", message: messageOf(error) });
+    return false;
+  }
+}

@@ -1,0 +1,40 @@
+// The rules that code declares for a firewall, one baseline path or Service at a time.
+import { buildDeclared } from "../analysis/declared.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
+import { Policy } from "../model/policy.ts";
+import { type Direction, flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
+import { groupBy } from "../util/collections.ts";
+import { findServiceRules } from "./simulate-controller.ts";
+
+export type PolicyPair = Partial<Readonly<Record<Direction, Policy>>>;
+
+/** Sources are kept apart, as a rule in one baseline would hide the loss of the same rule from another. */
+export function policiesBySource(fw: FirewallContext, baseline: Baseline): Map<string, PolicyPair> {
+  const { firewall, declared, ruleContext } = fw;
+  // A linted firewall or a host firewall is read from code, so it is its own declaration.
+  if (firewall.place) return new Map([[firewall.scope, firewall]]);
+  const bySource = groupBy(declared?.entries ?? [], ({ source }) => source);
+  return new Map<string, PolicyPair>([
+    ...[...bySource].map(([source, entries]) => [source, buildDeclared(entries, ruleContext)] as const),
+    ...findServiceRules(fw, baseline).map(
+      ({ service, wanted }) => [service.id, { ingress: new Policy(wanted) }] as const,
+    ),
+  ]);
+}
+
+/** One peer of one declared allow rule. `source` is the baseline path or Service that declares it. */
+export interface DeclaredPeer {
+  readonly source: string;
+  readonly policy: Policy;
+  readonly rule: Rule;
+  readonly peer: RulePeer;
+}
+
+export function listAllowedPeers(fw: FirewallContext, direction: Direction, baseline: Baseline): DeclaredPeer[] {
+  return [...policiesBySource(fw, baseline)].flatMap(([source, { [direction]: policy }]) =>
+    (policy?.rules ?? [])
+      .filter(({ action, builtin }) => action === "allow" && !builtin)
+      .flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ source, policy: policy as Policy, rule, peer }))),
+  );
+}

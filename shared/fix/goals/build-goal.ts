@@ -1,0 +1,46 @@
+import type { CheckContext } from "../../analysis/context.ts";
+import type { FirewallContext } from "../../analysis/match-estate.ts";
+import type { FIXABLE_CHECKS, FixSettings } from "../../baseline/model/fix.ts";
+import type { CheckResult } from "../../checks/run.ts";
+import { CHECK_TRAITS } from "../../model/check-traits.ts";
+import type { Scope } from "../../model/estate.ts";
+import type { CheckId } from "../../model/report.ts";
+import type { FixGoal, Reason } from "../goal.ts";
+import { adoptDrift } from "./adopt.ts";
+import { admitNodes, narrowLatent } from "./narrow.ts";
+import { addMissing, replaceStale, scopeToGateway } from "./nat.ts";
+import { preserveClients } from "./preserve.ts";
+
+type GoalBuilder = (result: CheckResult, scope: Scope, context: CheckContext) => FixGoal | Reason;
+
+const NO_GOAL = "the remedy is a choice that only you can make";
+
+function onFirewall(
+  build: (result: CheckResult, fw: FirewallContext, context: CheckContext) => FixGoal | Reason,
+): GoalBuilder {
+  return (result, _scope, context) =>
+    "firewall" in result.candidate.about ? build(result, result.candidate.about, context) : NO_GOAL;
+}
+
+const GOALS: Partial<Record<CheckId, GoalBuilder>> = {
+  "nat-unscoped": onFirewall(scopeToGateway),
+  "nat-stale": onFirewall(replaceStale),
+  "nat-missing": onFirewall(addMissing),
+  "internet-exposure": onFirewall(narrowLatent),
+  "pod-cidr-source": onFirewall(admitNodes),
+  "lb-allowlist-bypassed": preserveClients,
+  "drift-added": onFirewall(adoptDrift),
+} satisfies Record<(typeof FIXABLE_CHECKS)[number], GoalBuilder>;
+
+export function buildGoal(result: CheckResult, context: CheckContext, { adopt }: FixSettings): FixGoal | Reason {
+  const {
+    check,
+    candidate: { about },
+  } = result;
+  if (CHECK_TRAITS[check.id].commands === "revoke" && !adopt) return "drift is adopted only on request (--adopt)";
+  const build = GOALS[check.id];
+  if (!build) return NO_GOAL;
+  const scope = "firewall" in about ? about.scope : context.scopes.find(({ id }) => id === about.scope);
+  if (scope?.status !== "complete") return `${scope?.id ?? "its scope"} was not read in full, so no edit can be proven`;
+  return build(result, scope, context);
+}

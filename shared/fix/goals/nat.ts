@@ -1,0 +1,166 @@
+import { allNatSourceRules } from "../../analysis/addresses/nat-sources.ts";
+import type { CheckContext } from "../../analysis/context.ts";
+import type { FirewallContext } from "../../analysis/match-estate.ts";
+import { activeAddresses } from "../../analysis/resolve.ts";
+import type { CheckResult } from "../../checks/run.ts";
+
+import type { NatGateway } from "../../model/estate.ts";
+import { shareNetwork } from "../../model/resource.ts";
+import { flattenPeers, type RulePeer, trafficOf } from "../../model/rule.ts";
+import { cidr, cidrs } from "../../packets/address.ts";
+import { PacketSet } from "../../packets/packet-set.ts";
+import { uniqueBy } from "../../util/collections.ts";
+import { listOf } from "../../util/words.ts";
+import { type DeclaredPeer, listAllowedPeers } from "../declared-rules.ts";
+import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
+import { computeBounds, isOpen, omitListed, replacePeers, whyNothingToEdit, whyShared } from "./source-replacements.ts";
+
+function findGateways(sources: readonly string[], { addresses }: CheckContext): NatGateway[] {
+  const wanted = cidrs(sources);
+  return addresses.gateways.filter((gateway) => cidrs(activeAddresses(gateway)).overlaps(wanted));
+}
+
+export function replaceStale(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
+  const { history } = result.details;
+  if (!history) return "the address's history is not known";
+  const { address, custody, gateway } = history;
+  const successors = history.successors.filter((each) => each.includes(":") === address.includes(":"));
+  const old = cidr(address);
+  const all = listAllowedPeers(fw, result.candidate.direction, context.baseline);
+  const wrong = all.filter(
+    ({ rule, peer }) =>
+      peer.place &&
+      !peer.reference &&
+      old.covers(peer.endpoints) &&
+      trafficOf(rule, peer.endpoints).overlaps(result.traffic),
+  );
+  if (wrong.length === 0) return whyNothingToEdit(fw);
+  if (custody === "held" && successors.length === 0)
+    return `${address} is still ours and no gateway took over, so something else may now send from it`;
+  const shared = whyShared(wrong, result.traffic, (traffic) => traffic);
+  if (shared) return shared;
+  const nat = { gateways: findGateways(successors, context) };
+  const replacements = replacePeers(fw, wrong, (at) => omitListed(successors, at, all, fw), { nat, everywhere: true });
+  return {
+    result,
+    cause: `nat-stale ${address}`,
+    title: `${successors.length > 0 ? "Replace" : "Remove"} ${address}, an old address of NAT gateway ${gateway.name}`,
+    ...computeBounds(replacements, result, successors),
+    exchange: { old, current: cidrs(successors) },
+    limits: [
+      ...(custody === "held" ? [`${address} is still ours. Anything else that now sends from it loses access.`] : []),
+      ...(successors.length === 0 ? [`No gateway took the place of ${gateway.name}, so no address is added.`] : []),
+      "Whatever else reads the edited value, other than a firewall, gets the new one too.",
+      "A value that is passed when deploying, such as a stack's parameter, overrides an edited default.",
+    ],
+  };
+}
+
+/** Whether a rule or a required flow says that this gateway is meant to get in. */
+function isDeclared(
+  gateway: NatGateway,
+  { traffic, candidate }: CheckResult,
+  fw: FirewallContext,
+  context: CheckContext,
+): boolean {
+  const names = ({ gateways }: RulePeer): boolean => gateways?.some(({ id }) => id === gateway.id) ?? false;
+  const { resolver } = fw.ruleContext;
+  const byRule = allNatSourceRules(fw, candidate.direction).some(
+    ({ rule, peer }) => names(peer) && trafficOf(rule).overlaps(traffic),
+  );
+  return (
+    byRule ||
+    context.baseline.flows.some(({ kind, from, to, services }) => {
+      const resolvePeers = (peers: readonly RulePeer[]): RulePeer[] =>
+        flattenPeers(peers.map((peer) => resolver.resolve(peer)));
+      const asRule = { direction: "ingress", action: "allow", services, remote: resolvePeers(from) } as const;
+      const isHere = ({ id, reference }: RulePeer): boolean => reference?.kind !== "group" || id === fw.firewall.id;
+      return (
+        kind === "require" &&
+        asRule.remote.some(names) &&
+        resolvePeers(to).some(isHere) &&
+        trafficOf(asRule).overlaps(traffic)
+      );
+    })
+  );
+}
+
+export function addMissing(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
+  const { sources = [] } = result.details;
+  const [gateway] = findGateways(sources, context);
+  if (!gateway) return "no gateway is known to hold the address";
+  const all = listAllowedPeers(fw, result.candidate.direction, context.baseline);
+  const findAllowlists = (gateways: readonly NatGateway[]): DeclaredPeer[] => {
+    const named = cidrs(gateways.flatMap(activeAddresses));
+    return all.filter(
+      (at) =>
+        at.peer.place &&
+        !at.peer.endpoints.isEmpty() &&
+        named.covers(at.peer.endpoints) &&
+        trafficOf(at.rule, cidrs(sources)).overlaps(result.traffic) &&
+        omitListed(sources, at, all, fw).length > 0,
+    );
+  };
+  const nearby = findAllowlists(
+    context.addresses.gateways.filter((each) => each === gateway || shareNetwork(each, gateway)),
+  );
+  if (nearby.length === 0) return whyNothingToEdit(fw);
+  const lists = isDeclared(gateway, result, fw, context) ? nearby : findAllowlists([gateway]);
+  if (lists.length === 0)
+    return `nothing declares this allowlist for NAT gateway ${gateway.name}: a \`nat:\` rule or a required flow from it would`;
+  const replacements = uniqueBy(lists, ({ rule }) => rule).map(
+    ({ source, rule, peer }): SourceReplacement => ({
+      kind: "swap",
+      fw,
+      source,
+      rule,
+      peer,
+      sources,
+      keeps: true,
+      nat: { gateways: [gateway] },
+    }),
+  );
+  const bounds = computeBounds(replacements, result, sources);
+  return {
+    result,
+    cause: `nat-missing ${sources.join()}`,
+    title: `Admit ${listOf(sources)}, an address of NAT gateway ${gateway.name}`,
+    ...bounds,
+    // Gain only the finding's ports, and none that an exception keeps shut.
+    gains: bounds.gains.intersect(result.traffic),
+    limits: ["Quotas, such as those on the rules of a group or the entries of a prefix list, were not checked."],
+  };
+}
+
+export function scopeToGateway(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
+  const { traffic, details, candidate } = result;
+  const { threshold, firewall } = fw;
+  const broad = listAllowedPeers(fw, "ingress", context.baseline).filter(
+    ({ rule, peer }) => isOpen(peer, fw) && trafficOf(rule, peer.endpoints).overlaps(traffic),
+  );
+  // Another rule on the same port, such as an API's own allowlist, is not the gateway's.
+  const natRules = allNatSourceRules(fw, "ingress").filter(({ peer }) => peer.text === candidate.cause);
+  const wrong = broad.filter(({ rule }) => natRules.some((nat) => nat.rule.name === rule.name));
+  if (wrong.length === 0) return whyNothingToEdit(fw);
+  const shared = whyShared(wrong, traffic, (all) => threshold.broadPart(all));
+  if (shared) return shared;
+  const sources = details.sources?.length ? details.sources : undefined;
+  if (!sources && context.mode === "scan") return "the gateway's address is not known, so the edit cannot be proven";
+  const nat = { gateways: findGateways(sources ?? [], context), text: candidate.cause };
+  const replacements = replacePeers(fw, wrong, () => sources, { nat });
+  const bounds = computeBounds(replacements, result, sources);
+  return {
+    result,
+    cause: `nat-unscoped ${firewall.name} ${candidate.cause} ${firewall.scope}`,
+    title: `Admit only the NAT gateway on its rules in ${firewall.name}`,
+    ...bounds,
+    // Without a scan, the gateway may have any address.
+    gains: sources ? bounds.gains : PacketSet.union(wrong.map(({ rule, peer }) => trafficOf(rule, peer.endpoints))),
+    limits: [
+      "Other clients that got in through these rules lose access unless another rule admits them.",
+      ...(sources
+        ? []
+        : ["No cloud was read: check that the gateway that is referred to is the one these clients use."]),
+    ],
+  };
+}

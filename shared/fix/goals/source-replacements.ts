@@ -1,0 +1,119 @@
+// Helpers for the goals that change a rule's sources.
+
+import type { FirewallContext } from "../../analysis/match-estate.ts";
+import type { CheckResult } from "../../checks/run.ts";
+import { describeServices } from "../../model/describe/phrases.ts";
+import { prefixPeer, withoutImpliedPeers } from "../../model/nsg.ts";
+import { endpointsOf, flattenPeers, type RulePeer, remoteField, trafficOf } from "../../model/rule.ts";
+import { IPV4, IPV6 } from "../../packets/address.ts";
+import { PacketSet } from "../../packets/packet-set.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import { groupBy } from "../../util/collections.ts";
+import { formatPlace } from "../../util/errors.ts";
+import type { DeclaredPeer } from "../declared-rules.ts";
+import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
+
+export function parseSources(sources: readonly string[] = []): Ranges {
+  return endpointsOf(sources.map(prefixPeer));
+}
+
+/** Whether this one source is a broad part of the Internet, whatever is listed beside it. */
+export function isOpen(peer: RulePeer, { threshold }: FirewallContext): boolean {
+  return threshold.isBroad(withoutImpliedPeers(peer).endpoints);
+}
+
+export function whyNothingToEdit({ declared, firewall }: FirewallContext): Reason {
+  return declared || firewall.place
+    ? "the code does not ask for this, so it is the firewall that has to be brought into line with the code"
+    : "no baseline declares this firewall";
+}
+
+/** Drops the sources that the same baseline already lists for this rule's traffic. */
+export function omitListed(
+  sources: readonly string[],
+  at: DeclaredPeer,
+  all: readonly DeclaredPeer[],
+  fw: FirewallContext,
+): string[] {
+  return sources.filter((source) => {
+    const endpoints = parseSources([source]);
+    const naming = all.filter(
+      ({ source, peer }) => source === at.source && peer.endpoints.covers(endpoints) && !isOpen(peer, fw),
+    );
+    return !PacketSet.union(naming.map(({ rule }) => trafficOf(rule, endpoints))).covers(trafficOf(at.rule, endpoints));
+  });
+}
+
+function fitsFamily(source: string, { peer }: DeclaredPeer): boolean {
+  const endpoints = parseSources([source]);
+  const family = [IPV4, IPV6].find((each) => each.covers(endpoints));
+  return !family || family.overlaps(peer.endpoints);
+}
+
+/** In each rule, a new source replaces the first peer of its address family. A peer that gets none is removed. */
+export function replacePeers(
+  fw: FirewallContext,
+  wrong: readonly DeclaredPeer[],
+  getSources: (declared: DeclaredPeer) => readonly string[] | undefined,
+  more: Pick<SourceReplacement, "nat" | "everywhere"> = {},
+): SourceReplacement[] {
+  return [...groupBy(wrong, ({ rule }) => rule).values()].flatMap((peers) => {
+    const first = peers[0] as DeclaredPeer;
+    const wanted = getSources(first);
+    const assigned = peers.map((declared, index) => {
+      if (!wanted) return index === 0 ? undefined : [];
+      return wanted.filter((source) => peers.find((each) => fitsFamily(source, each)) === declared);
+    });
+    const empties =
+      assigned.every((sources) => sources?.length === 0) && flattenPeers(first.rule.remote).length === assigned.length;
+    return peers.map(
+      ({ source, rule, peer }, index): SourceReplacement => ({
+        kind: "swap",
+        fw,
+        source,
+        rule,
+        peer,
+        sources: assigned[index],
+        empties,
+        ...more,
+      }),
+    );
+  });
+}
+
+/** A rule that also serves traffic outside the finding cannot be narrowed as a whole. */
+export function whyShared(
+  wrong: readonly DeclaredPeer[],
+  traffic: PacketSet,
+  counted: (all: PacketSet) => PacketSet,
+): Reason | undefined {
+  for (const { rule, peer, policy } of wrong) {
+    const field = remoteField(rule.direction);
+    const own = counted(trafficOf(rule, peer.endpoints).intersect(policy.admitted));
+    const other = own.ignoring(field).subtract(traffic.ignoring(field));
+    if (other.isEmpty()) continue;
+    const where = rule.place ? `the rule at ${formatPlace(rule.place)}` : "the rule";
+    return `${where} also admits ${describeServices(other)}, which has to stay as it is: split the rule`;
+  }
+  return undefined;
+}
+
+/** The limits that the proof enforces on an edit. */
+export function computeBounds(
+  replacements: readonly SourceReplacement[],
+  { traffic, candidate }: CheckResult,
+  sources: readonly string[] | undefined,
+): Pick<FixGoal, "changes" | "resolves" | "loses" | "gains" | "needs"> {
+  const field = remoteField(candidate.direction);
+  const wanted = parseSources(sources);
+  const gains = PacketSet.union(replacements.map(({ rule }) => trafficOf(rule, wanted)));
+  const lost = ({ rule, peer, keeps }: SourceReplacement): PacketSet =>
+    trafficOf(rule, keeps ? Ranges.NONE : peer.endpoints.subtract(wanted));
+  return {
+    changes: replacements,
+    resolves: traffic,
+    loses: PacketSet.union(replacements.map(lost)),
+    gains,
+    needs: gains.intersect(traffic.ignoring(field)),
+  };
+}

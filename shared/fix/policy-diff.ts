@@ -1,0 +1,161 @@
+// Compares the traffic that code admits before and after an edit, and checks that findings justify the difference.
+import type { CheckContext } from "../analysis/context.ts";
+import { estateFromBaseline, type FirewallContext } from "../analysis/match-estate.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
+import { partPhrases } from "../model/describe/phrases.ts";
+import { peerLabels, toParts } from "../model/describe/traffic.ts";
+import { Policy } from "../model/policy.ts";
+import { DIRECTIONS, type Direction, flattenPeers, type Rule, type RulePeer, remoteField } from "../model/rule.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { present } from "../util/collections.ts";
+import { listOf } from "../util/words.ts";
+import { policiesBySource } from "./declared-rules.ts";
+import type { FixGoal, Reason } from "./goal.ts";
+import { scopedId } from "./simulate-apply.ts";
+import { findServiceRules } from "./simulate-controller.ts";
+
+/** One direction of one firewall, as one baseline declares it. */
+export interface DeclaredPolicy {
+  readonly fw: FirewallContext;
+  readonly direction: Direction;
+  readonly policy: Policy;
+  /** True if the scan found no live firewall for this declaration. */
+  readonly unread: boolean;
+}
+
+export interface PolicyDiff extends Omit<DeclaredPolicy, "policy"> {
+  readonly before: Policy;
+  readonly after: Policy;
+}
+
+export function indexPolicies({
+  firewallContexts,
+  unmatched,
+  ambiguous,
+  baseline,
+}: CheckContext): Map<string, DeclaredPolicy> {
+  const reconciled = new Set(
+    firewallContexts.flatMap((fw) => findServiceRules(fw, baseline)).map(({ service }) => service.id),
+  );
+  const unpaired = [...unmatched, ...ambiguous.map(({ entry }) => entry)].filter(({ id }) => !reconciled.has(id));
+  const unread = new Set(estateFromBaseline({ ...baseline, firewalls: unpaired }).firewallContexts);
+  const all = new Map<string, DeclaredPolicy>();
+  for (const fw of [...firewallContexts, ...unread]) {
+    for (const [source, policies] of policiesBySource(fw, baseline)) {
+      for (const direction of DIRECTIONS) {
+        const policy = policies[direction];
+        const key = `${scopedId(fw.firewall)} ${direction} ${source}`;
+        if (policy) all.set(key, { fw, direction, policy, unread: unread.has(fw) });
+      }
+    }
+  }
+  return all;
+}
+
+const texts = (peers: readonly RulePeer[] = []): string[] => flattenPeers(peers).map(({ text }) => text);
+const servicesKey = ({ services }: Rule): string =>
+  services.map((each) => `${each.protocol}/${each.ports.edges.join()}`).join();
+
+function policyKey({ rules }: Policy): string {
+  return JSON.stringify(
+    rules.map((rule) => [
+      rule.action,
+      rule.priority,
+      rule.optional,
+      servicesKey(rule),
+      rule.sourcePorts?.edges.join(),
+      texts(rule.remote),
+      texts(rule.local),
+    ]),
+  );
+}
+
+export function diffPolicies(
+  before: ReadonlyMap<string, DeclaredPolicy>,
+  after: ReadonlyMap<string, DeclaredPolicy>,
+): PolicyDiff[] {
+  return [...new Map([...after, ...before])].flatMap(([key, { fw, direction, unread }]) => {
+    const [old, edited] = [before, after].map((all) => all.get(key)?.policy ?? Policy.CLOSED) as [Policy, Policy];
+    return policyKey(old) === policyKey(edited) ? [] : [{ fw, direction, unread, before: old, after: edited }];
+  });
+}
+
+export function trafficPhrases(traffic: PacketSet, ...policies: Policy[]): string[] {
+  return partPhrases(toParts(traffic, peerLabels(policies.flatMap(({ rules }) => rules))));
+}
+
+export function lostTraffic({ before, after }: Pick<PolicyDiff, "before" | "after">): PacketSet {
+  return before.admitted.subtract(after.admitted).union(before.possible.subtract(after.possible));
+}
+
+export function gainedTraffic({ before, after }: PolicyDiff): PacketSet {
+  return lostTraffic({ before: after, after: before });
+}
+
+/** AWS refuses a rule that a group has already. */
+function countDuplicates({ rules }: Policy): number {
+  const keys = rules.flatMap((rule) =>
+    flattenPeers(rule.remote)
+      .filter(({ endpoints }) => !endpoints.isEmpty())
+      .map(({ endpoints }) => `${servicesKey(rule)} ${endpoints.edges.join()}`),
+  );
+  return keys.length - new Set(keys).size;
+}
+
+/** Azure refuses two rules with one priority or one name. */
+function countClashes({ rules }: Policy): number {
+  const keys = present(rules.flatMap(({ priority, name }) => [priority, name?.toLowerCase()]));
+  return keys.length - new Set(keys).size;
+}
+
+function allowedChange(diff: PolicyDiff, goals: readonly FixGoal[]): Pick<FixGoal, "loses" | "gains"> {
+  const { direction, unread, before } = diff;
+  if (!unread) {
+    const own = goals.filter(({ result }) => result.candidate.direction === direction);
+    return {
+      loses: PacketSet.union(own.map(({ loses }) => loses)),
+      gains: PacketSet.union(own.map(({ gains }) => gains)),
+    };
+  }
+  const field = remoteField(direction);
+  const exchanges = present(goals.map(({ exchange }) => exchange));
+  const moved = ({ old, current }: { old: Ranges; current: Ranges }): PacketSet =>
+    before.possible
+      .where({ [field]: old })
+      .ignoring(field)
+      .where({ [field]: current });
+  return {
+    loses: PacketSet.of({ [field]: Ranges.union(exchanges.map(({ old }) => old)) }),
+    gains: PacketSet.union(exchanges.map(moved)),
+  };
+}
+
+/** `goals` are all those of the firewall, or of the run if it is unread: one value may serve several findings. */
+export function whyUnjustified(diff: PolicyDiff, goals: readonly FixGoal[]): Reason | undefined {
+  const { fw, before, after, unread } = diff;
+  const { loses, gains } = allowedChange(diff, goals);
+  const name = `${fw.firewall.name}${unread ? ", which this scan did not find," : ""}`;
+  const describe = (traffic: PacketSet): string => listOf(trafficPhrases(traffic, before, after), 3);
+  const lost = lostTraffic(diff).subtract(loses);
+  if (!lost.isEmpty()) return `${name} would lose ${describe(lost)}, which no finding calls for`;
+  const gained = gainedTraffic(diff).subtract(gains);
+  if (!gained.isEmpty()) return `${name} would gain ${describe(gained)}, which no finding calls for`;
+  if (fw.firewall.kind === "security-group" && countDuplicates(after) > countDuplicates(before))
+    return `${name} would have the same rule twice`;
+  if (fw.firewall.kind === "network-security-group" && countClashes(after) > countClashes(before))
+    return `${name} would have two rules with one name or priority`;
+  return undefined;
+}
+
+/** Flows and exceptions use named addresses too, and an edit must not change what it is proven against. */
+export function whyIntentChanged(before: Baseline, after: Baseline, goals: readonly FixGoal[]): Reason | undefined {
+  const exchanged = Ranges.union(goals.flatMap(({ exchange }) => (exchange ? [exchange.old, exchange.current] : [])));
+  const isExchanged = ({ endpoints, reference }: RulePeer): boolean =>
+    !exchanged.isEmpty() && (reference ? reference.kind === "nat" : exchanged.covers(endpoints));
+  const peerTexts = (peers: readonly RulePeer[] = []): string[] =>
+    texts(flattenPeers(peers).filter((peer) => !isExchanged(peer)));
+  const intent = ({ flows, exceptions }: Baseline): string =>
+    JSON.stringify([...flows, ...exceptions].map(({ from, to }) => [peerTexts(from), peerTexts(to)]));
+  return intent(before) === intent(after) ? undefined : "a flow or an exception uses the same value";
+}

@@ -1,0 +1,57 @@
+// How the clouds differ, and the ids of their scopes.
+
+import type { ListingKind } from "./estate.ts";
+import type { FirewallKind } from "./firewall.ts";
+
+interface CloudTraits {
+  /** Whether a scope is one region of an account, and not all of it. */
+  readonly regional: boolean;
+  readonly caseSensitive: boolean;
+  /** The kinds of firewall on an interface and on a subnet. */
+  readonly hostFirewall: FirewallKind;
+  readonly subnetFirewall: FirewallKind;
+  /** Whether rules name service tags and application security groups, and not the groups on an interface. */
+  readonly hasServiceTags: boolean;
+  /** The listings that together hold every public address of a scope. */
+  readonly addressListings: readonly ListingKind[];
+}
+
+export type Cloud = "aws" | "azure";
+
+export const CLOUDS: Readonly<Record<Cloud, CloudTraits>> = {
+  aws: {
+    regional: true,
+    caseSensitive: true,
+    hostFirewall: "security-group",
+    subnetFirewall: "network-acl",
+    hasServiceTags: false,
+    addressListings: ["publicAddresses"],
+  },
+  azure: {
+    regional: false,
+    caseSensitive: false,
+    hostFirewall: "network-security-group",
+    subnetFirewall: "network-security-group",
+    hasServiceTags: true,
+    addressListings: ["publicAddresses", "publicPrefixes"],
+  },
+};
+
+export const UNKNOWN = "unknown";
+
+/** The parts of `aws:ACCOUNT:REGION` or `azure:SUBSCRIPTION`. Other scopes, such as a linted file, have none. */
+export function parseScope(id: string): { cloud?: Cloud; account?: string; region?: string } {
+  const [cloud = "", account, region] = id.split(":");
+  return Object.hasOwn(CLOUDS, cloud) && account ? { cloud: cloud as Cloud, account, region } : {};
+}
+
+export function cloudOf(scope: string): CloudTraits | undefined {
+  const { cloud } = parseScope(scope);
+  return cloud && CLOUDS[cloud];
+}
+
+/** Whether a scope id, whose parts may be unknown, could name the other. */
+export function standsFor(partial: string, scope: string): boolean {
+  const parts = scope.split(":");
+  return partial.split(":").every((part, index) => part === UNKNOWN || part === parts[index]);
+}

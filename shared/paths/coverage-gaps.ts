@@ -1,0 +1,67 @@
+// Why a firewall may guard more than the interfaces that were read.
+import type { Balancer, Listener, Target } from "../model/balancer.ts";
+import type { Firewall } from "../model/firewall.ts";
+import { tryCidr } from "../packets/address.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { memoiseWeak } from "../util/cache.ts";
+import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
+import { single } from "./hop-filter.ts";
+import type { NetworkMap } from "./network-map.ts";
+
+const unmodelledReasons = memoiseWeak((map: NetworkMap) => {
+  const reasons = new Map<string, string[]>();
+  for (const { subnet, firewall, reason } of map.scope.topology.unmodelled) {
+    for (const id of present([firewall, ...(map.subnet(subnet)?.firewalls ?? [])])) append(reasons, id, reason);
+  }
+  return reasons;
+});
+
+/** A public AWS balancer's target whose interface was not read. Any group of its network could be on it. */
+interface UnreadTarget {
+  readonly network: string | undefined;
+  readonly service: string;
+  readonly traffic: PacketSet;
+  readonly reason: string;
+}
+
+function findUnreadTargets(map: NetworkMap, balancer: Balancer, { protocol, forwards }: Listener): UnreadTarget[] {
+  const network = balancer.networks[0]?.id;
+  const isInNetwork = ({ id }: Target): boolean => {
+    const address = tryCidr(id);
+    return address ? map.network(network)?.ranges.covers(address) === true : id.startsWith("i-");
+  };
+  return forwards
+    .flatMap(({ group: { targets = [], family } }) =>
+      targets.filter((target) => map.endsOfTarget(target, family, balancer).length === 0),
+    )
+    .filter(isInNetwork)
+    .map(({ id, port }) => ({
+      network,
+      service: `${protocol}/${port}`,
+      traffic: PacketSet.of({ protocol: single(protocol), port: single(port) }),
+      reason: `the interface of ${id}, a target of ${balancer.name}, was not read`,
+    }));
+}
+
+const unreadTargets = memoiseWeak((map: NetworkMap) => {
+  const unread = map.scope.topology.balancers
+    .filter(({ type, publicFamilies }) => type !== "azure" && publicFamilies.length > 0)
+    .flatMap((balancer) =>
+      (balancer.listeners ?? []).flatMap((listener) => findUnreadTargets(map, balancer, listener)),
+    );
+  return groupBy(
+    uniqueBy(unread, ({ network, service }) => `${network} ${service}`),
+    ({ network }) => network,
+  );
+});
+
+/** Why the firewall may guard more than was read. An unread target counts only if `traffic` could reach its port. */
+export function findCoverageGap(map: NetworkMap, firewall: Firewall, traffic: PacketSet): string | undefined {
+  const { listed, id } = map.scope;
+  if (!listed.has("interfaces")) return "network interfaces were not read";
+  if (map.cloud === "azure" && !listed.has("networks")) return "virtual networks were not read";
+  // The participants of a shared VPC see only their own interfaces.
+  if (firewall.scope !== id && map.guardedBy(firewall.id).length === 0) return "its owner's interfaces were not read";
+  const unread = firewall.networks.flatMap((network) => unreadTargets(map).get(network.id) ?? []);
+  return unmodelledReasons(map).get(firewall.id)?.[0] ?? unread.find((each) => each.traffic.overlaps(traffic))?.reason;
+}

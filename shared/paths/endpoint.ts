@@ -1,0 +1,46 @@
+import type { Family } from "../model/balancer.ts";
+import type { NetworkInterface, PublicEndpoint, Subnet } from "../model/network.ts";
+import { IPV4, IPV6, toAddresses } from "../packets/address.ts";
+import { PUBLIC_TAGS } from "../packets/named-peers.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { listOf } from "../util/words.ts";
+import type { NetworkMap } from "./network-map.ts";
+
+export const FAMILIES: readonly Family[] = ["ipv4", "ipv6"];
+
+/** Every possible source in each address family. Azure's service tags count as IPv4. */
+export const FAMILY_SOURCES: Readonly<Record<Family, Ranges>> = { ipv4: IPV4.union(PUBLIC_TAGS), ipv6: IPV6 };
+
+export function familyOf(addresses: Ranges): Family {
+  return IPV6.overlaps(addresses) && !IPV4.overlaps(addresses) ? "ipv6" : "ipv4";
+}
+
+/** One end of a connection: an address of an interface, a balancer in one subnet, or addresses outside the estate. */
+export interface Endpoint {
+  readonly kind: "interface" | "load-balancer" | "address";
+  readonly id?: string;
+  readonly name: string;
+  readonly addresses: Ranges;
+  readonly family: Family;
+  /** The security groups and application security groups that the endpoint belongs to. */
+  readonly peers: Ranges;
+  /** The ids of its security groups, or of its interface's NSG. */
+  readonly firewalls: readonly string[];
+  readonly subnet?: Subnet;
+  readonly public?: PublicEndpoint;
+  readonly interface?: NetworkInterface;
+  /** Undefined for an external endpoint. */
+  readonly map?: NetworkMap;
+  /** Equal for the endpoints of one scope that every rule and route treats alike. */
+  readonly key: string;
+}
+
+/** Addresses that belong to no interface that was read, and so have no firewalls of their own. */
+export function externalEndpoint(addresses: Ranges, name: string = listOf(toAddresses(addresses))): Endpoint {
+  const key = addresses.edges.join();
+  return { kind: "address", name, addresses, family: familyOf(addresses), peers: Ranges.NONE, firewalls: [], key };
+}
+
+export function addressOf({ addresses, name }: Endpoint): string {
+  return toAddresses(addresses)[0] ?? name;
+}

@@ -1,0 +1,161 @@
+// Parses the two endpoints and the service of a query.
+
+import type { Balancer } from "../../model/balancer.ts";
+import type { NatGateway, Scope } from "../../model/estate.ts";
+import { type Firewall, isGroup } from "../../model/firewall.ts";
+import type { Named } from "../../model/resource.ts";
+import { cidrs, tryCidr } from "../../packets/address.ts";
+import type { Ranges } from "../../packets/ranges.ts";
+import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } from "../../packets/service.ts";
+import { groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
+import { InputError } from "../../util/errors.ts";
+import { listOf } from "../../util/words.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { mapOf, type NetworkMap } from "../network-map.ts";
+
+export interface QueryService {
+  readonly protocol: number;
+  /** For ICMP, type * 256 + code. */
+  readonly port: number;
+}
+
+export type QueryEndpoint =
+  | { readonly kind: "internet" }
+  | { readonly kind: "addresses"; readonly addresses: Ranges }
+  | { readonly kind: "nat"; readonly gateway: NatGateway }
+  | { readonly kind: "balancer"; readonly balancer: Balancer; readonly map: NetworkMap }
+  /** A group of which no member is known. */
+  | { readonly kind: "rules"; readonly firewall: Firewall; readonly map: NetworkMap }
+  /** `by` is set where the query named one of the host's addresses; only that address is then used. */
+  | { readonly kind: "ends"; readonly ends: readonly Endpoint[]; readonly by?: "public" | "private" };
+
+/** `tcp/22`, `22`, `udp/53`, `icmp`, `icmp/3/4` or `esp`. */
+export function parseService(text: string): QueryService {
+  const [head = "", ...rest] = (/^\s*\d+\s*$/.test(text) ? `tcp/${text}` : text).split(/[/:]/);
+  const protocol = parseProtocol(head);
+  const tail = rest.join("/");
+  const refusal = new InputError(`"${text}" is not one service: write it as tcp/22, udp/53 or icmp`);
+  if (protocol === "all") throw refusal;
+  const echo = protocol === ICMP ? 8 : 128;
+  if (isIcmp(protocol)) return { protocol, port: Number(parseIcmpTypes(tail || echo).edges[0]) };
+  if (!hasPorts(protocol)) return { protocol, port: 0 };
+  if (!/^\s*\d+\s*$/.test(tail)) throw refusal;
+  return { protocol, port: Number(parsePorts(tail).edges[0]) };
+}
+
+interface Hit {
+  readonly id: string;
+  readonly label: string;
+  readonly endpoint: QueryEndpoint;
+}
+
+type Finder = (map: NetworkMap, isWanted: (named: Named) => boolean) => Hit[];
+
+function hit({ id, name }: Named, noun: string, { scope }: NetworkMap, endpoint: QueryEndpoint): Hit {
+  return { id, label: `${noun} ${name}${name === id ? "" : ` (${id})`} in ${scope.id}`, endpoint };
+}
+
+function groupEndpoint(firewall: Firewall, map: NetworkMap): QueryEndpoint {
+  const ends = map.endsBehind(firewall.id);
+  return ends.length > 0 ? { kind: "ends", ends } : { kind: "rules", firewall, map };
+}
+
+function lastPart(id: string): Named {
+  return { id, name: id.split("/").at(-1) ?? id };
+}
+
+const FINDERS: Readonly<Record<string, Finder>> = {
+  group: (map, isWanted) =>
+    map.scope.firewalls
+      .filter((each) => isGroup(each) && isWanted(each))
+      .map((each) => hit(each, "group", map, groupEndpoint(each, map))),
+  asg(map, isWanted) {
+    const members = map.scope.topology.interfaces.flatMap((each) =>
+      each.addresses.flatMap(({ applicationGroups }, index) =>
+        applicationGroups.filter((id) => isWanted(lastPart(id))).map((id) => ({ id, end: map.endsOf(each)[index] })),
+      ),
+    );
+    return [...groupBy(members, ({ id }) => id)].map(([id, own]) =>
+      hit(lastPart(id), "application security group", map, { kind: "ends", ends: present(own.map(({ end }) => end)) }),
+    );
+  },
+  interface(map, isWanted) {
+    const own = map.scope.topology.interfaces.filter(
+      (each) => isWanted(each) || (each.machine && isWanted(lastPart(each.machine))),
+    );
+    return [...groupBy(own, (each) => (isWanted(each) ? each.id : each.machine)).values()].flatMap((same) =>
+      same
+        .slice(0, 1)
+        .map((first) => hit(first, "interface", map, { kind: "ends", ends: same.flatMap((each) => map.endsOf(each)) })),
+    );
+  },
+  lb: (map, isWanted) =>
+    map.scope.topology.balancers
+      .filter(isWanted)
+      .map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map })),
+  nat: (map, isWanted) =>
+    map.scope.natGateways
+      .filter((each) => each.active && isWanted(each))
+      .map((gateway) => hit(gateway, "NAT gateway", map, { kind: "nat", gateway })),
+};
+
+export function gatewayAddresses({ addresses }: NatGateway): Ranges {
+  return cidrs(addresses.filter(({ state }) => state !== "gone").map(({ cidr }) => cidr));
+}
+
+function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
+  const { interfaces, balancers } = map.scope.topology;
+  const isPublic = ({ public: endpoint }: Pick<Endpoint, "public">): boolean =>
+    Boolean(endpoint && tryCidr(endpoint.text)?.equals(address));
+  const fronts = balancers.filter(
+    (each) =>
+      each.interfaces.some(({ addresses }) => addresses.some((own) => isPublic(own) || own.ranges.equals(address))) ||
+      each.listeners?.some(({ frontend }) => frontend?.address?.equals(address)),
+  );
+  if (fronts.length > 0)
+    return fronts.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map }));
+  const publicly = interfaces.filter((each) => each.role === "host" && each.addresses.some(isPublic));
+  const ends = unique([...map.endsAt(address), ...publicly.flatMap((each) => map.endsOf(each)).filter(isPublic)]);
+  return ends.map((end) => {
+    const by = end.addresses.covers(address) ? "private" : "public";
+    // A global IPv6 address is both.
+    const endpoint: QueryEndpoint = { kind: "ends", ends: [end], by: end.family === "ipv6" ? undefined : by };
+    return hit({ id: end.id ?? end.name, name: end.name }, "interface", map, endpoint);
+  });
+}
+
+function findByName(text: string, maps: readonly NetworkMap[]): Hit[] {
+  const [, prefix = "", rest = text] = /^(group|nsg|asg|interface|lb|nat):(.*)$/is.exec(text) ?? [];
+  const kind = prefix.toLowerCase().replace("nsg", "group");
+  const wanted = rest.trim().toLowerCase();
+  const isWanted = ({ id, name }: Named): boolean => id.toLowerCase() === wanted || name.toLowerCase() === wanted;
+  const finders = Object.entries(FINDERS).filter(([key]) => !kind || key === kind);
+  return maps.flatMap((map) => finders.flatMap(([, find]) => find(map, isWanted)));
+}
+
+/** The Internet, an address or block, or something of the estate by its name or id. */
+export function findEndpoint(written: string, scopes: readonly Scope[]): QueryEndpoint {
+  const text = written.trim();
+  if (/^(internet|any|\*|0\.0\.0\.0\/0)$/i.test(text)) return { kind: "internet" };
+  const maps = scopes.map(mapOf);
+  const addresses = tryCidr(text);
+  const all = addresses ? maps.flatMap((map) => findByAddress(addresses, map)) : findByName(text, maps);
+  // The owner of a shared VPC sees its participants' groups and interfaces too.
+  const hits = uniqueBy(
+    all.sort((a, b) => Number(a.endpoint.kind === "ends") - Number(b.endpoint.kind === "ends")),
+    ({ id }) => id,
+  );
+  const [first] = hits;
+  if (hits.length > 1)
+    throw new InputError(
+      `"${text}" could be ${listOf(
+        hits.map(({ label }) => label),
+        6,
+      )}: give the id of one`,
+    );
+  if (first) return first.endpoint;
+  if (addresses) return { kind: "addresses", addresses };
+  throw new InputError(
+    `nothing that was read goes by "${text}": give internet, an address, or group:, asg:, interface:, lb: or nat: with a name or id`,
+  );
+}

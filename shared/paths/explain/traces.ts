@@ -1,0 +1,212 @@
+import type { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
+import { preferredExamples } from "../../model/describe/traffic.ts";
+import type { Hop } from "../../model/report.ts";
+import { ADDRESSES, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
+import { PacketSet } from "../../packets/packet-set.ts";
+import { type Point, Ranges } from "../../packets/ranges.ts";
+import { present, uniqueBy } from "../../util/collections.ts";
+import { listOf } from "../../util/words.ts";
+import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf } from "../endpoint.ts";
+import { pathOutcome, single, untilBlocked } from "../hop-filter.ts";
+import { internetHop } from "../internet.ts";
+import { isDefaultRoute, isInterconnect } from "../routed-ranges.ts";
+import { findRoute } from "../routes.ts";
+import { formatPoint } from "../witness.ts";
+import { type CandidatePath, noMemberHop, placeholderMember, type QueryDestination } from "./candidate-paths.ts";
+import { findEgressPath, natHop } from "./egress-path.ts";
+import { gatewayAddresses, type QueryEndpoint, type QueryService } from "./query.ts";
+
+export type TraceOutcome = "allowed" | "blocked" | "unknown";
+
+export interface Trace {
+  readonly outcome: TraceOutcome;
+  readonly from: string;
+  readonly to: string;
+  /** The hops from the source, as far as the packet gets. */
+  readonly path: readonly Hop[];
+}
+
+// Two large groups make too many pairs to read, or to work out.
+const MAX_CLASSES = 30;
+
+const TRACE_OUTCOMES: Readonly<Record<Hop["outcome"], TraceOutcome>> = {
+  passes: "allowed",
+  unknown: "unknown",
+  blocks: "blocked",
+};
+export const OUTCOME_ORDER: readonly TraceOutcome[] = ["allowed", "unknown", "blocked"];
+
+export function traceOutcome(path: readonly Hop[]): TraceOutcome {
+  return TRACE_OUTCOMES[pathOutcome(path)];
+}
+
+/** The path that works, or else the one that gets furthest. */
+function bestPath(paths: readonly Hop[][]): Hop[] | undefined {
+  const rank = (path: readonly Hop[]): number => OUTCOME_ORDER.indexOf(traceOutcome(path));
+  return [...paths].sort(
+    (a, b) => rank(a) - rank(b) || (traceOutcome(a) === "allowed" ? a.length - b.length : b.length - a.length),
+  )[0];
+}
+
+function exampleAddress(addresses: Ranges): Point | undefined {
+  return preferredExamples(PacketSet.of({ source: addresses.intersect(ADDRESSES) })).first()?.source;
+}
+
+function sourceHop(end: Endpoint): Hop {
+  return { kind: end.kind, id: end.id, name: end.name, outcome: "passes", detail: `sent from ${addressOf(end)}` };
+}
+
+function nameOf({ end, count }: QueryDestination): string {
+  return count > 1 ? `${end.name} and ${count - 1} more like it` : end.name;
+}
+
+export class Tracer {
+  readonly notes: string[] = [];
+  readonly #service: QueryService;
+  readonly #threshold: ExposureThreshold;
+
+  constructor(service: QueryService, threshold: ExposureThreshold) {
+    this.#service = service;
+    this.#threshold = threshold;
+  }
+
+  trace(from: QueryEndpoint, to: QueryDestination): Omit<Trace, "outcome">[] {
+    const toTrace = (name: string, path: Hop[]): Omit<Trace, "outcome"> => ({
+      from: name,
+      to: nameOf(to),
+      path: untilBlocked(path),
+    });
+    if (from.kind === "internet") return this.#fromAnyone(to).map((path) => toTrace("the Internet", path));
+    if (from.kind === "nat") {
+      const addresses = gatewayAddresses(from.gateway);
+      const paths = addresses.isEmpty()
+        ? this.#fromAnyone(to)
+        : this.#fromEach(addresses, to.fromInternet(), internetHop);
+      return paths.map((path) => toTrace(from.gateway.name, [natHop(from.gateway), ...path]));
+    }
+    if (from.kind === "addresses") {
+      const sender = externalEndpoint(from.addresses);
+      const start = (name: string): Hop => ({ kind: "address", name, outcome: "passes", detail: "the sender" });
+      const paths =
+        to.fromInside && isInside(from.addresses, to.end)
+          ? this.#fromEach(from.addresses, to.fromInside(sender), start)
+          : this.#fromEach(from.addresses, to.fromInternet(), internetHop);
+      return paths.map((path) => toTrace(sender.name, path));
+    }
+    return this.findSenders(from, to.targets).flatMap((end) =>
+      this.#fromHost(end, to, from.kind === "rules" ? noMemberHop(end, from.firewall, from.map) : undefined).map(
+        (path) => toTrace(end.name, path),
+      ),
+    );
+  }
+
+  findSenders(endpoint: QueryEndpoint, apart?: ReadonlySet<Endpoint>): Endpoint[] {
+    if (endpoint.kind === "rules") return [placeholderMember(endpoint.firewall, endpoint.map)];
+    if (endpoint.kind === "balancer") return endpoint.map.nodesOf(endpoint.balancer, "ipv4");
+    if (endpoint.kind !== "ends") return [];
+    return this.capped(uniqueBy([...endpoint.ends].reverse(), (end) => `${end.key} ${apart?.has(end)}`).reverse());
+  }
+
+  capped<T>(classes: readonly T[]): T[] {
+    if (classes.length > MAX_CLASSES)
+      this.notes.push(
+        `Only ${MAX_CLASSES} of ${classes.length} kinds of host were tried: name an interface to ask about another.`,
+      );
+    return classes.slice(0, MAX_CLASSES);
+  }
+
+  /** "The Internet" is anyone at all, so an allowlist of a few addresses keeps it out. */
+  #fromAnyone(to: QueryDestination): Hop[][] {
+    const candidates = to.fromInternet();
+    const through = (bound: "certain" | "possible"): Ranges =>
+      Ranges.union(candidates.map(({ senders }) => senders[bound]));
+    const [certain, possible] = [through("certain"), through("possible")];
+    const broad = [certain, possible].find((sources) => this.#threshold.isBroad(sources));
+    const few = toAddresses(possible.intersect(PUBLIC));
+    if (!broad && few.length > 0) this.notes.push(`Of the Internet, only ${listOf(few, 8)} can get to ${nameOf(to)}.`);
+    const anyone = Ranges.union(candidates.map(({ open }) => open)).subtract(possible);
+    const source = exampleAddress((broad ?? anyone).intersect(PUBLIC));
+    return present([source === undefined ? undefined : this.#follow(source, candidates, internetHop)]);
+  }
+
+  /** One path for the addresses that get through, and one for those that do not. */
+  #fromEach(addresses: Ranges, candidates: readonly CandidatePath[], start: (source: string) => Hop): Hop[][] {
+    const certain = Ranges.union(candidates.map(({ senders }) => senders.certain));
+    const possible = Ranges.union(candidates.map(({ senders }) => senders.possible));
+    const parts = [
+      addresses.intersect(certain),
+      addresses.intersect(possible).subtract(certain),
+      addresses.subtract(possible),
+    ];
+    return present(present(parts.map(exampleAddress)).map((source) => this.#follow(source, candidates, start)));
+  }
+
+  #follow(source: Point, candidates: readonly CandidatePath[], start: (source: string) => Hop): Hop[] | undefined {
+    const own = candidates.filter(({ open }) => open.has(source));
+    return bestPath(own.map((candidate) => [start(formatPoint(source)), ...candidate.hops(source)]));
+  }
+
+  /** `absence` is set where the sender is a placeholder. */
+  #fromHost(from: Endpoint, to: QueryDestination, absence: Hop | undefined): Hop[][] {
+    const start = absence ?? sourceHop(from);
+    const inside = (to.fromInside?.(from) ?? []).flatMap((candidate) => {
+      const source = exampleAddress(candidate.senders.possible) ?? from.addresses.edges[0] ?? 0;
+      return [[start, ...candidate.hops(source)]];
+    });
+    const isNear =
+      to.fromInside && (absence !== undefined || !to.end.subnet || from.subnet?.network === to.end.subnet.network);
+    if (isNear) return present([bestPath(inside)]);
+    const outside = this.#overInternet(from, to).map((path) => untilBlocked([start, ...path]));
+    const direct = bestPath(inside);
+    if (!direct || outside.some((path) => bestPath([direct, path]) === path && traceOutcome(path) !== "blocked"))
+      return outside;
+    return traceOutcome(direct) === "blocked" && to.publicText && !isRoutedTo(from, to.end) && outside.length > 0
+      ? outside
+      : [direct];
+  }
+
+  #overInternet(from: Endpoint, to: QueryDestination): Hop[][] {
+    const destination = tryCidr(to.publicText ?? "")?.edges[0] ?? exampleAddress(FAMILY_SOURCES[from.family]) ?? 0;
+    if (familyOf(single(destination)) !== from.family) return [];
+    const { hops, addresses } = findEgressPath(from, destination, this.#service);
+    const paths = addresses ? this.#fromEach(addresses, to.fromInternet(), internetHop) : this.#fromAnyone(to);
+    return paths.map((path) => [...hops, ...path]);
+  }
+}
+
+function isRoutedTo(from: Endpoint, to: Endpoint): boolean {
+  const route = findRoute(from.subnet?.routeTable, to.addresses.edges[0] ?? 0);
+  return route !== undefined && isInterconnect(route) && !isDefaultRoute(route);
+}
+
+/** A public address is inside too, where it is the network's own or is routed in. */
+function isInside(addresses: Ranges, to: Endpoint): boolean {
+  const own = to.map?.network(to.subnet?.network)?.ranges;
+  return !PUBLIC.overlaps(addresses) || own?.covers(addresses) === true || isRoutedTo(to, externalEndpoint(addresses));
+}
+
+export function traceOutbound(
+  senders: readonly Endpoint[],
+  to: QueryEndpoint,
+  service: QueryService,
+): Omit<Trace, "outcome">[] {
+  return senders.flatMap((from) => {
+    const wanted = to.kind === "addresses" ? to.addresses : PUBLIC;
+    const destination = exampleAddress(wanted.intersect(FAMILY_SOURCES[from.family]));
+    if (destination === undefined) return [];
+    const name = formatPoint(destination);
+    const last: Hop = {
+      kind: "address",
+      name,
+      outcome: "passes",
+      detail: "it is outside what was read, and so are its own firewalls",
+    };
+    return [
+      {
+        from: from.name,
+        to: name,
+        path: untilBlocked([sourceHop(from), ...findEgressPath(from, destination, service).hops, last]),
+      },
+    ];
+  });
+}

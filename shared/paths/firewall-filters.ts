@@ -1,0 +1,134 @@
+// Security groups, NSGs and network ACLs as hop filters.
+
+import { describeRule } from "../model/describe/phrases.ts";
+import type { Firewall } from "../model/firewall.ts";
+import type { Subnet } from "../model/network.ts";
+import type { Policy } from "../model/policy.ts";
+import { type Direction, type Rule, remoteField } from "../model/rule.ts";
+import { type Box, type Packet, PacketSet } from "../packets/packet-set.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { TCP, UDP } from "../packets/service.ts";
+import { memoiseWeak } from "../util/cache.ts";
+import { present } from "../util/collections.ts";
+import { listOf } from "../util/words.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { fixedHop, type HopFilter, outcomeAt, toPacketSet } from "./hop-filter.ts";
+import { viewBetween } from "./policy-view.ts";
+
+const WITH_PORTS = Ranges.union([TCP, UDP].map((protocol) => Ranges.inclusive(protocol)));
+
+function describeDecision(rule: Rule | undefined, direction: Direction): string {
+  if (!rule) return direction === "ingress" ? "no inbound rule admits it" : "no outbound rule lets it out";
+  const title = present([rule.priority, rule.name]).join(" ");
+  return `${direction === "ingress" ? "inbound" : "outbound"} rule${title && ` ${title}`}: ${describeRule(rule)}`;
+}
+
+function unreadFilter(kind: string, name: string): HopFilter {
+  return fixedHop({ kind, name, outcome: "unknown", detail: "it was not read" });
+}
+
+/** The firewalls add up: one that admits a packet is enough. */
+function unionFilter(
+  kind: string,
+  ids: readonly string[],
+  direction: Direction,
+  near: Endpoint,
+  far: Endpoint,
+): HopFilter {
+  const firewalls = present(ids.map((id) => near.map?.firewall(id)));
+  const views = firewalls.map((firewall) => ({ firewall, view: viewBetween(firewall[direction], near, far) }));
+  const missing = ids.filter((id) => !near.map?.firewall(id));
+  const policies = views.map(({ view }) => view.policy);
+  const certain = PacketSet.union(policies.map(({ admitted }) => admitted));
+  const isExact = policies.every(({ admitted, possible }) => admitted === possible);
+  const upper = (): PacketSet => (isExact ? certain : PacketSet.union(policies.map(({ possible }) => possible)));
+  const bounds = { certain, possible: missing.length > 0 ? PacketSet.ALL : upper() };
+  return {
+    ...bounds,
+    rules: (packets) => views.flatMap(({ view }) => view.deciding(packets)),
+    describe(packet) {
+      const outcome = outcomeAt(bounds, packet);
+      const decider =
+        views.find(({ view }) => view.policy.admitted.has(packet)) ?? (ids.length === 1 ? views[0] : undefined);
+      const name = decider?.firewall.name ?? listOf([...firewalls.map((each) => each.name), ...missing]);
+      const why = missing.length > 0 ? `${listOf(missing)} was not read` : "a rule names something that was not read";
+      const detail =
+        outcome === "unknown" ? why : describeDecision(decider?.view.deciding(toPacketSet(packet))[0], direction);
+      return { kind, id: decider?.firewall.id, name, outcome, detail };
+    },
+  };
+}
+
+/** Turns requests into their replies, or the reverse. Any ICMP message counts as a reply to any other. */
+function reversePackets(packets: PacketSet): PacketSet {
+  const reverse = ({ protocol, source, destination, sourcePort, port }: Box): PacketSet[] => {
+    const ends = { source: destination, destination: source };
+    return [
+      PacketSet.of({ ...ends, protocol: protocol.intersect(WITH_PORTS), sourcePort: port, port: sourcePort }),
+      PacketSet.of({ ...ends, protocol: protocol.subtract(WITH_PORTS) }),
+    ];
+  };
+  return PacketSet.union(packets.boxes().flatMap(reverse));
+}
+
+const answerable = memoiseWeak((policy: Policy) => reversePackets(policy.admitted));
+
+/** A network ACL is stateless, so the reply must pass too. `inside` is what does not cross the subnet's edge. */
+function aclFilter(acl: Firewall, subnet: Subnet, direction: Direction, inside: PacketSet): HopFilter {
+  const opposite = direction === "ingress" ? "egress" : "ingress";
+  const [request, reply] = [acl[direction].admitted, answerable(acl[opposite])];
+  const passing = request.intersect(reply).union(inside);
+  const detailOf = (packet: Packet): string => {
+    if (inside.has(packet)) return "it stays within the subnet";
+    const first = describeDecision(acl[direction].deciding(toPacketSet(packet))[0], direction);
+    if (!request.has(packet)) return first;
+    const deciders = acl[opposite].deciding(reversePackets(toPacketSet(packet)));
+    const answer = deciders.find(({ action }) => (action === "allow") === reply.has(packet));
+    return reply.has(packet)
+      ? `${first}; the reply passes rule ${answer?.priority}`
+      : `the reply is stopped (${describeDecision(answer, opposite)})`;
+  };
+  const name = `${acl.name} on ${subnet.name}`;
+  return {
+    certain: passing,
+    possible: passing,
+    describe: (packet) => ({
+      kind: "network-acl",
+      id: acl.id,
+      name,
+      outcome: passing.has(packet) ? "passes" : "blocks",
+      detail: detailOf(packet),
+    }),
+  };
+}
+
+function subnetAclFilters(direction: Direction, { subnet, map }: Endpoint, far: Endpoint): HopFilter[] {
+  if (subnet && subnet === far.subnet) return [];
+  const acl = map?.firewall(subnet?.firewalls?.[0] ?? "");
+  if (!subnet || !acl) return [unreadFilter("network-acl", `of ${subnet?.name ?? "its subnet"}`)];
+  const inside = far.map ? PacketSet.NONE : PacketSet.of({ [remoteField(direction)]: subnet.ranges });
+  return [aclFilter(acl, subnet, direction, inside)];
+}
+
+/** The network ACL or NSG of the subnet of `near`. */
+export function subnetFilters(direction: Direction, near: Endpoint, far: Endpoint): HopFilter[] {
+  if (!near.map) return [];
+  if (near.map.hasAcls) return subnetAclFilters(direction, near, far);
+  const ids = near.subnet?.firewalls;
+  if (!ids) return [unreadFilter("subnet", near.subnet?.name ?? `of ${near.name}`)];
+  return ids.length > 0 ? [unionFilter("network-security-group", ids, direction, near, far)] : [];
+}
+
+/** The security groups or NSG of `near`. A NAT gateway or an older balancer has none, and filters nothing. */
+export function ownFilters(direction: Direction, near: Endpoint, far: Endpoint): HopFilter[] {
+  const kind = near.map?.traits?.hostFirewall ?? "firewall";
+  return near.firewalls.length > 0 ? [unionFilter(kind, near.firewalls, direction, near, far)] : [];
+}
+
+export function egressFilters(from: Endpoint, to: Endpoint): HopFilter[] {
+  return [...ownFilters("egress", from, to), ...subnetFilters("egress", from, to)];
+}
+
+export function ingressFilters(from: Endpoint, to: Endpoint): HopFilter[] {
+  return [...subnetFilters("ingress", to, from), ...ownFilters("ingress", to, from)];
+}

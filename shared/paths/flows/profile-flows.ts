@@ -1,0 +1,66 @@
+// Resolves the flows of a cluster's profile.
+
+import type { Cluster } from "../../analysis/clusters/clusters.ts";
+import { findRoleMembers } from "../../analysis/clusters/roles.ts";
+import { isNamed, type RoleFlow } from "../../baseline/model/profile.ts";
+import { escapeGlob } from "../../model/match.ts";
+import { endpointsOf, type Rule } from "../../model/rule.ts";
+import { ADDRESSES } from "../../packets/address.ts";
+import { memoise } from "../../util/cache.ts";
+import { groupBy, present, unique } from "../../util/collections.ts";
+import { type FlowTools, flowTitle } from "./declared-flow.ts";
+import { toGroupPeer } from "./host-index.ts";
+import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
+
+function membersIn(cluster: Cluster, role: string, { hostIndex, references }: FlowTools): FlowMember[] {
+  const { groups, applicationGroups, interfaces } = findRoleMembers(cluster, role);
+  const found = references.applicationGroups;
+  const asgs = applicationGroups.flatMap(({ id = "" }) => {
+    const all = found().find({ id: [escapeGlob(id)] });
+    return all.find(({ scope }) => scope === cluster.scope.id) ?? all;
+  });
+  const counted = new Set(asgs.map(({ id }) => id));
+  const attached = interfaces.filter((each) => each.attached);
+  const others = hostIndex
+    .classify(cluster.scope, attached)
+    .filter((nicClass) => !nicClass.groups.some((id) => counted.has(id)));
+  const byTags = [...groupBy(others, (nicClass) => hostIndex.aboutClass(nicClass))].map(
+    ([about, classes]): FlowMember => {
+      const peer = "firewall" in about ? toGroupPeer(about.firewall) : undefined;
+      return { about, hosts: classes.map(({ hosts }) => ({ ...hosts, peer })) };
+    },
+  );
+  return [...[...groups, ...asgs].map(hostIndex.membersOf), ...byTags];
+}
+
+/** The rules of the destinations' own groups that admit every protocol from the sources' own. */
+function roleToRoleRules(sources: readonly FlowMember[], destinations: readonly FlowMember[]): Set<Rule> {
+  const senders = endpointsOf(present(hostsIn(sources).map(({ peer }) => peer)));
+  const fits = ({ action, services, remote }: Rule): boolean =>
+    action === "allow" &&
+    services.some(({ protocol }) => protocol === "all") &&
+    remote.some(({ endpoints }) => senders.overlaps(endpoints) && !endpoints.overlaps(ADDRESSES));
+  const groups = destinations.flatMap(({ about }) => (about && "firewall" in about ? about.firewall : []));
+  return new Set(groups.flatMap(({ ingress }) => ingress.rules.filter(fits)));
+}
+
+function applies({ ifRule }: RoleFlow, { firewalls }: Cluster): boolean {
+  return (
+    !ifRule ||
+    firewalls.some(({ ingress, egress }) =>
+      [...ingress.rules, ...egress.rules].some(({ name }) => isNamed(name, ifRule)),
+    )
+  );
+}
+
+export function resolveProfileFlows(cluster: Cluster, tools: FlowTools): ResolvedFlow[] {
+  const playing = memoise((role: string) => membersIn(cluster, role, tools));
+  const flows = cluster.profile.flows.filter((flow) => applies(flow, cluster));
+  return flows.flatMap((flow): ResolvedFlow[] => {
+    const [sources, destinations] = [unique(flow.from.flatMap(playing)), unique(flow.to.flatMap(playing))];
+    if (sources.length === 0 || destinations.length === 0) return [];
+    const cause = `${cluster.profileName}: ${flowTitle(flow, flow.from, flow.to)}`;
+    const mode = flow.openedBy && { ...flow.openedBy, rules: roleToRoleRules(sources, destinations) };
+    return [{ ...flow, sources, destinations, cause, mode, author: `The ${cluster.profileName} profile` }];
+  });
+}

@@ -1,0 +1,137 @@
+// The paths from the Internet to the endpoints that a firewall guards.
+import type { NetworkSetting } from "../baseline/model/baseline.ts";
+import type { Firewall } from "../model/firewall.ts";
+import type { Hop } from "../model/report.ts";
+import { trafficOf } from "../model/rule.ts";
+import { type Packet, PacketSet } from "../packets/packet-set.ts";
+import type { Ranges } from "../packets/ranges.ts";
+import { lazy } from "../util/cache.ts";
+import { uniqueBy } from "../util/collections.ts";
+import type { BalancerPath } from "./balancer-paths.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { ownFilters, subnetFilters } from "./firewall-filters.ts";
+import { type Bounds, fixedHop, type HopFilter, single } from "./hop-filter.ts";
+import { entryFilters, internetEndpoint } from "./internet.ts";
+import type { NetworkMap } from "./network-map.ts";
+import { Path } from "./path.ts";
+import { publicPathsTo } from "./public-paths.ts";
+import { findUnmodelledIngress, indexSettings, type SettingsOf, type UnmodelledIngress } from "./unmodelled-ingress.ts";
+
+/** One path in. Its sets hold packets as the firewall's rules see them: by target port and rule destination. */
+export interface IngressPath extends Bounds<PacketSet> {
+  readonly end: Endpoint;
+  /** Set where the path leads through a balancer. */
+  readonly via?: BalancerPath;
+  /** Set where the path starts at an `UnmodelledIngress`. */
+  readonly unmodelled?: Hop;
+  hops(packet: Packet): Hop[];
+}
+
+export function targetPackets({ listener, target }: BalancerPath, source: Ranges): PacketSet {
+  return PacketSet.of({ protocol: single(listener.protocol), source, port: single(target.port) });
+}
+
+export function toIngressPath(via: BalancerPath): IngressPath {
+  const [certain, possible] = [targetPackets(via, via.served.certain), targetPackets(via, via.served.possible)];
+  return { end: via.inner.to, via, certain, possible, hops: ({ source }) => via.hops(source) };
+}
+
+/** A balancer answers only on its listeners. */
+export function listenerFilters({ kind, id = "", map }: Endpoint): HopFilter[] {
+  const balancer = kind === "load-balancer" ? map?.balancer(id) : undefined;
+  if (!balancer?.listeners) return [];
+  const ports = balancer.listeners.map(({ protocol, port }) =>
+    PacketSet.of({ protocol: single(protocol), port: single(port) }),
+  );
+  const hop = {
+    kind: "listener",
+    name: `of ${balancer.name}`,
+    outcome: "passes",
+    detail: "it listens on this port",
+  } as const;
+  return [fixedHop(hop, PacketSet.union(ports), "there is none for it")];
+}
+
+/** The traffic that an NSG's rules allow to one endpoint, with the destinations that those rules name. */
+function trafficAllowedTo({ ingress }: Firewall, end: Endpoint): PacketSet {
+  const identity = end.addresses.union(end.peers);
+  const allows = ingress.rules.filter(({ action, builtin }) => action === "allow" && !builtin);
+  if (allows.every(({ local }) => !local)) return PacketSet.ALL;
+  return PacketSet.union(
+    allows.map((rule) =>
+      trafficOf({ ...rule, local: rule.local?.filter(({ endpoints }) => endpoints.overlaps(identity)) }),
+    ),
+  );
+}
+
+export class IngressIndex {
+  readonly map: NetworkMap;
+  readonly settingsOf: SettingsOf;
+  readonly #subnetPaths = new Map<string, Path>();
+
+  constructor(map: NetworkMap, settings: readonly NetworkSetting[]) {
+    this.map = map;
+    this.settingsOf = indexSettings(map, settings);
+  }
+
+  /** One endpoint of each class that the firewall guards. */
+  distinctEnds({ id }: Firewall): Endpoint[] {
+    return uniqueBy(this.map.endsBehind(id).reverse(), (end) => this.#classKey(end)).reverse();
+  }
+
+  /** The direct path and one for each unmodelled ingress, through all the endpoint's firewalls. */
+  directPaths(end: Endpoint): Path[] {
+    return [undefined, ...findUnmodelledIngress(this.map, end, this.settingsOf)].map((unmodelled) =>
+      this.#buildPath(end, unmodelled, true),
+    );
+  }
+
+  findDirect(end: Endpoint): IngressPath[] {
+    return [undefined, ...findUnmodelledIngress(this.map, end, this.settingsOf)].map((unmodelled) => {
+      const fullPath = lazy(() => this.#buildPath(end, unmodelled, true));
+      const { certain, possible } = this.map.hasAcls ? this.#pathToSubnet(end, unmodelled) : fullPath();
+      return { end, unmodelled: unmodelled?.hop, certain, possible, hops: (packet) => fullPath().hops(packet) };
+    });
+  }
+
+  findAll(firewall: Firewall, ends: readonly Endpoint[]): IngressPath[] {
+    const balanced = publicPathsTo(this.map, firewall.id).map(toIngressPath);
+    const all = [...ends.flatMap((end) => this.findDirect(end)), ...balanced];
+    if (this.map.hasAcls) return all;
+    return all.map((path) => {
+      if (path.possible.isEmpty()) return path;
+      const allowed = trafficAllowedTo(firewall, path.end);
+      return { ...path, certain: path.certain.intersect(allowed), possible: path.possible.intersect(allowed) };
+    });
+  }
+
+  /** Security groups add up, so what one of them admits does not depend on the others, nor on the host's address. */
+  #classKey(end: Endpoint): string {
+    const isAwsHost = this.map.cloud === "aws" && end.interface;
+    return isAwsHost
+      ? [end.subnet?.id, end.family, Boolean(end.public)].join()
+      : `${end.key} ${end.interface?.frontEnd}`;
+  }
+
+  #pathToSubnet(end: Endpoint, unmodelled: UnmodelledIngress | undefined): Path {
+    const key = `${this.#classKey(end)} ${unmodelled?.hop.name}`;
+    const path = this.#subnetPaths.get(key) ?? this.#buildPath(end, unmodelled, false);
+    this.#subnetPaths.set(key, path);
+    return path;
+  }
+
+  #buildPath(end: Endpoint, unmodelled: UnmodelledIngress | undefined, withGroups: boolean): Path {
+    const internet = internetEndpoint(this.map, end.subnet?.network, end.family);
+    const entry = unmodelled
+      ? [fixedHop(unmodelled.hop, unmodelled.carries, "it does not carry this service")]
+      : entryFilters(end);
+    // A front end that is not followed may hide the client's address, and an ACL would then not see it.
+    const skipsAcl = unmodelled?.hop.outcome === "unknown" && this.map.hasAcls;
+    if (!unmodelled && !end.public) return new Path(entry, internet.addresses, end);
+    const firewalls = [
+      ...(skipsAcl ? [] : subnetFilters("ingress", end, internet)),
+      ...(withGroups ? ownFilters("ingress", end, internet) : []),
+    ];
+    return new Path([...entry, ...firewalls, ...listenerFilters(end)], internet.addresses, end);
+  }
+}

@@ -1,0 +1,212 @@
+import type { Balancer, Family, Target } from "../model/balancer.ts";
+import type { Cloud } from "../model/cloud.ts";
+import { cloudOf, parseScope } from "../model/cloud.ts";
+import type { Scope } from "../model/estate.ts";
+import type { Firewall } from "../model/firewall.ts";
+import type { InterfaceAddress, Network, NetworkInterface, Subnet } from "../model/network.ts";
+import { DIRECTIONS } from "../model/rule.ts";
+import { IPV4, IPV6, tryCidr } from "../packets/address.ts";
+import { membersOf } from "../packets/named-peers.ts";
+import { before, edgesUpTo, type Point, Ranges } from "../packets/ranges.ts";
+import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
+import { append, byId, groupBy, present, unique } from "../util/collections.ts";
+import { type Endpoint, familyOf } from "./endpoint.ts";
+
+const ADDRESSES_OF: Readonly<Record<Family, Ranges>> = { ipv4: IPV4, ipv6: IPV6 };
+
+/** One scope's topology, with the indexes that following a packet needs. Each is built when it is first used. */
+export class NetworkMap {
+  readonly scope: Scope;
+  readonly cloud: Cloud | undefined;
+  readonly traits: ReturnType<typeof cloudOf>;
+  /** Whether a subnet has a stateless ACL, and not a firewall of the same kind as its hosts'. */
+  readonly hasAcls: boolean;
+
+  constructor(scope: Scope) {
+    this.scope = scope;
+    this.cloud = parseScope(scope.id).cloud;
+    this.traits = cloudOf(scope.id);
+    this.hasAcls = this.traits?.subnetFirewall === "network-acl";
+  }
+
+  readonly #firewalls = lazy(() => byId(this.scope.firewalls));
+  readonly #balancers = lazy(() => byId(this.scope.topology.balancers));
+  readonly #peersOf = memoise((ids: string) => Ranges.union(ids.split("\0").filter(Boolean).map(membersOf)));
+
+  /** Every address at which a rule or route begins or ends. Addresses between two of them are treated alike. */
+  readonly #boundaries = lazy(() => {
+    const edges = new Set<Point>();
+    const add = (ranges: Ranges | undefined): void => {
+      for (const edge of ranges?.edges ?? []) if (typeof edge !== "string") edges.add(edge);
+    };
+    for (const firewall of this.scope.firewalls) {
+      for (const { remote, local = [] } of DIRECTIONS.flatMap((direction) => firewall[direction].rules)) {
+        for (const peer of remote) add(peer.endpoints);
+        for (const peer of local) add(peer.endpoints);
+      }
+    }
+    const tables = unique([...this.scope.topology.subnets.values()].map(({ routeTable }) => routeTable));
+    for (const table of tables) for (const route of table?.routes ?? []) add(route.ranges);
+    return [...edges].sort((a, b) => (before(a, b) ? -1 : 1));
+  });
+
+  readonly #guarded = lazy(() => {
+    const guarded = new Map<string, NetworkInterface[]>();
+    for (const each of this.scope.topology.interfaces) {
+      const ofSubnet = this.hasAcls ? undefined : this.subnet(each.subnet)?.firewalls;
+      for (const id of ofSubnet?.length ? unique([...each.firewalls, ...ofSubnet]) : each.firewalls) {
+        append(guarded, id, each);
+      }
+    }
+    return guarded;
+  });
+
+  readonly #balancerIndex = lazy(() => {
+    const { balancers } = this.scope.topology;
+    const byGroup = new Map<string, Balancer[]>();
+    for (const balancer of balancers) for (const id of balancer.firewalls) append(byGroup, id, balancer);
+    return { byGroup, interfaces: new Set(balancers.flatMap(({ interfaces }) => interfaces)) };
+  });
+
+  readonly #byMachine = lazy(() => groupBy(this.scope.topology.interfaces, ({ machine }) => machine));
+
+  readonly #byAddress = lazy(() => {
+    const holders = new Map<Point | undefined, { holder: NetworkInterface; index: number }[]>();
+    for (const holder of this.scope.topology.interfaces) {
+      for (const [index, { id, ranges }] of holder.addresses.entries()) {
+        append(holders, ranges.edges[0], { holder, index });
+        if (id) append(holders, id, { holder, index });
+      }
+    }
+    return holders;
+  });
+
+  /** One endpoint for each of the interface's addresses, the primary one first. */
+  readonly endsOf: (holder: NetworkInterface) => Endpoint[] = memoise((holder: NetworkInterface) =>
+    holder.addresses.map((address) => this.#toEnd(holder, address)),
+  );
+
+  firewall(id: string): Firewall | undefined {
+    return this.#firewalls().get(id);
+  }
+
+  balancer(id: string): Balancer | undefined {
+    return this.#balancers().get(id);
+  }
+
+  subnet(id: string | undefined): Subnet | undefined {
+    return id === undefined ? undefined : this.scope.topology.subnets.get(id);
+  }
+
+  network(id: string | undefined): Network | undefined {
+    return id === undefined ? undefined : this.scope.topology.networks.get(id);
+  }
+
+  /** The interfaces that a group is on, or that an NSG guards directly or through their subnet. */
+  guardedBy(firewall: string): readonly NetworkInterface[] {
+    return this.#guarded().get(firewall) ?? [];
+  }
+
+  /** The endpoints that a firewall guards and that can receive: addresses of attached interfaces, and balancers. */
+  endsBehind(firewall: string): Endpoint[] {
+    const { byGroup, interfaces } = this.#balancerIndex();
+    const hosts = this.guardedBy(firewall).filter((each) => each.attached && !interfaces.has(each));
+    const nodes = (byGroup.get(firewall) ?? []).flatMap((balancer) => this.allNodesOf(balancer));
+    return [...nodes, ...hosts.flatMap((each) => this.endsOf(each))];
+  }
+
+  allNodesOf(balancer: Balancer): Endpoint[] {
+    return unique<Family>(["ipv4", ...balancer.publicFamilies]).flatMap((family) => this.nodesOf(balancer, family));
+  }
+
+  /** The endpoints that hold an address, directly or in a delegated prefix. */
+  endsAt(address: Ranges): Endpoint[] {
+    const [point] = address.edges;
+    // AWS delegates a /28 of IPv4 or a /80 of IPv6.
+    const prefix = typeof point === "bigint" ? (point >> 48n) << 48n : Number(point) - (Number(point) % 16);
+    return unique([point, prefix])
+      .flatMap((start) => this.#endsBy(start))
+      .filter(({ addresses }) => addresses.covers(address));
+  }
+
+  /** The endpoints of a balancer's target. Empty where the target was not read. */
+  endsOfTarget(target: Target, family: Family, balancer: Balancer): Endpoint[] {
+    const inner = this.balancer(target.id);
+    if (inner) return this.nodesOf(inner, family);
+    const address = tryCidr(target.id);
+    if (!address) {
+      const primary = this.#byMachine().get(target.id)?.[0];
+      const own = primary && this.endsOf(primary).find((end) => end.family === family);
+      return own ? [own] : this.#endsBy(target.id);
+    }
+    const home = target.network ?? balancer.networks[0]?.id;
+    const holders = this.endsAt(address);
+    const atHome = holders.filter(({ subnet }) => subnet?.network === home);
+    // Networks reuse addresses, so a holder elsewhere counts only if the address is outside the target's network.
+    return atHome.length > 0 || this.network(home)?.ranges.covers(address) ? atHome : holders;
+  }
+
+  /** An AWS balancer in each of its subnets. Where its interfaces were not read, it may have any address there. */
+  nodesOf(balancer: Balancer, family: Family): Endpoint[] {
+    const whole = ADDRESSES_OF[family];
+    return present(balancer.subnets.map((id) => this.subnet(id))).map((subnet): Endpoint => {
+      const own = balancer.interfaces.filter((each) => each.subnet === subnet.id).flatMap((each) => each.addresses);
+      const fallbacks = [
+        Ranges.union(own.map(({ ranges }) => ranges)),
+        subnet.ranges,
+        this.network(subnet.network)?.ranges,
+      ];
+      const addresses =
+        fallbacks.map((each) => each?.intersect(whole)).find((each) => each && !each.isEmpty()) ?? whole;
+      const text = own.find(({ ranges }) => familyOf(ranges) === family)?.public?.text ?? balancer.dnsName;
+      return {
+        kind: "load-balancer",
+        id: balancer.id,
+        name: balancer.name,
+        addresses,
+        family,
+        peers: this.#peersOf(balancer.firewalls.join("\0")),
+        firewalls: balancer.firewalls,
+        subnet,
+        public: balancer.publicFamilies.includes(family) ? { text: text ?? balancer.name } : undefined,
+        map: this,
+        key: `${balancer.id} ${subnet.id} ${family}`,
+      };
+    });
+  }
+
+  #endsBy(key: Point | undefined): Endpoint[] {
+    return present((this.#byAddress().get(key) ?? []).map(({ holder, index }) => this.endsOf(holder)[index]));
+  }
+
+  #toEnd(holder: NetworkInterface, address: InterfaceAddress): Endpoint {
+    const subnet = this.subnet(holder.subnet);
+    // An address that is not allocated yet will be one of its subnet's.
+    const anywhere = (): Ranges => (subnet && !subnet.ranges.isEmpty() ? subnet.ranges.intersect(IPV4) : IPV4);
+    const addresses = address.ranges.isEmpty() ? anywhere() : address.ranges;
+    const groups = (this.traits?.hasServiceTags ? address.applicationGroups : holder.firewalls).join("\0");
+    const [start = 0, end = 0] = addresses.edges;
+    const boundaries = this.#boundaries();
+    const first = edgesUpTo(boundaries, start);
+    const next = boundaries[first];
+    const interval = next !== undefined && before(next, end) ? `${start}-${end}` : first;
+    const family = familyOf(addresses);
+    const publicPart = address.public && [address.public.openByDefault, Boolean(address.public.uncertainty)].join();
+    return {
+      kind: "interface",
+      id: holder.id,
+      name: holder.name === holder.id ? (holder.machine ?? holder.id) : holder.name,
+      addresses,
+      family,
+      peers: this.#peersOf(groups),
+      firewalls: holder.firewalls,
+      subnet,
+      public: address.public,
+      interface: holder,
+      map: this,
+      key: [holder.subnet, holder.firewalls, groups, family, interval, publicPart].join(" "),
+    };
+  }
+}
+
+export const mapOf: (scope: Scope) => NetworkMap = memoiseWeak((scope: Scope) => new NetworkMap(scope));

@@ -1,0 +1,117 @@
+// Ingress from the Internet that cannot be traced: it is not modelled, was not read, or is only declared.
+import type { NetworkSetting } from "../baseline/model/baseline.ts";
+import type { Balancer } from "../model/balancer.ts";
+import { matches } from "../model/match.ts";
+import type { NetworkInterface } from "../model/network.ts";
+import type { Hop } from "../model/report.ts";
+import { NO_TAGS } from "../model/resource.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { parsePorts, TCP } from "../packets/service.ts";
+import { memoise, memoiseWeak } from "../util/cache.ts";
+import { present } from "../util/collections.ts";
+import { formatPlace } from "../util/errors.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { single } from "./hop-filter.ts";
+import type { NetworkMap } from "./network-map.ts";
+
+/** One hop that stands for the whole path from the Internet to a subnet. */
+export interface UnmodelledIngress {
+  readonly hop: Hop;
+  /** Undefined where it may carry any traffic. */
+  readonly carries?: PacketSet;
+}
+
+/** Front ends that call private hosts on behalf of the Internet, but only over HTTP. */
+const WEB_FRONT_ENDS: Partial<Record<NetworkInterface["role"], string>> = {
+  cloudfront: "CloudFront VPC origin",
+  "api-gateway": "API Gateway VPC link",
+};
+const HTTP = PacketSet.of({ protocol: single(TCP), port: parsePorts("80, 443, 1024-65535") });
+
+function unknownHop(kind: string, name: string, detail: string): Hop {
+  return { kind, name, outcome: "unknown", detail };
+}
+
+function balancerGap({ name, listeners }: Balancer): Hop | undefined {
+  if (!listeners) return unknownHop("load-balancer", name, "its listeners were not read");
+  if (listeners.some(({ incomplete }) => incomplete))
+    return unknownHop("load-balancer", name, "some of its rules or target groups were not read");
+  const unread = listeners.flatMap(({ forwards }) => forwards).find(({ group }) => !group.targets);
+  return unread && unknownHop("load-balancer", name, `the targets of ${unread.group.name} were not read`);
+}
+
+/** A public balancer always has public interfaces, so one that no known balancer owns reveals an unread balancer. */
+function frontEndGap(each: NetworkInterface, read: ReadonlySet<NetworkInterface>): Hop | undefined {
+  if (each.role === "accelerator")
+    return unknownHop("front-end", "Global Accelerator", "it can deliver to private addresses, and is not modelled");
+  const isUnread = each.role === "balancer" && !read.has(each) && each.addresses.some((address) => address.public);
+  return isUnread ? unknownHop("load-balancer", each.balancer ?? each.id, "it was not read") : undefined;
+}
+
+const unmodelledIndex = memoiseWeak(({ scope, cloud }: NetworkMap) => {
+  const { balancers, interfaces } = scope.topology;
+  const byNetwork = new Map<string | undefined, Hop>();
+  const read = new Set(balancers.flatMap((balancer) => balancer.interfaces));
+  const forwardedTo = new Set(
+    balancers
+      .filter(({ publicFamilies }) => publicFamilies.length > 0)
+      .flatMap(({ listeners = [] }) => listeners.flatMap(({ forwards }) => forwards))
+      .flatMap(({ group }) => (group.targets ?? []).map(({ id }) => id)),
+  );
+  for (const balancer of balancers.filter(
+    ({ id, publicFamilies }) => publicFamilies.length > 0 || forwardedTo.has(id),
+  )) {
+    const gap = balancerGap(balancer);
+    if (gap) byNetwork.set(balancer.networks[0]?.id, gap);
+  }
+  const webIngress = new Map<string | undefined, UnmodelledIngress>();
+  for (const each of interfaces) {
+    const web = WEB_FRONT_ENDS[each.role];
+    if (web)
+      webIngress.set(each.network, {
+        hop: unknownHop("front-end", web, "what it forwards is not known"),
+        carries: HTTP,
+      });
+    const frontEnd = frontEndGap(each, read);
+    if (frontEnd) byNetwork.set(each.network, frontEnd);
+  }
+  const failed = scope.errors.some(({ call }) => call === "elasticloadbalancing:DescribeLoadBalancers");
+  const unlisted = failed || (cloud === "azure" && !scope.listed.has("balancers"));
+  return {
+    byNetwork,
+    webDoors: webIngress,
+    everywhere: unlisted ? unknownHop("front-end", "load balancers", "they were not read") : undefined,
+  };
+});
+
+export type SettingsOf = (network: string | undefined) => readonly NetworkSetting[];
+
+export function indexSettings(map: NetworkMap, settings: readonly NetworkSetting[]): SettingsOf {
+  return memoise((id: string | undefined) => {
+    if (id === undefined) return [];
+    const { name = id.split("/").at(-1) ?? id, tags = NO_TAGS, region } = map.network(id) ?? {};
+    const network = { kind: "network", id, name, tags, region, scope: map.scope.id, networks: [{ id, name }] };
+    return settings.filter(({ match }) => matches(match, network));
+  });
+}
+
+function declaredHop({ ingress, place }: NetworkSetting): Hop {
+  const detail = `${formatPlace(place)} says that ${ingress === "open" ? "all" : "some"} Internet traffic comes this way`;
+  return {
+    kind: "front-end",
+    name: "transit gateway or appliance",
+    outcome: ingress === "open" ? "passes" : "unknown",
+    detail,
+  };
+}
+
+export function findUnmodelledIngress(map: NetworkMap, end: Endpoint, settingsOf: SettingsOf): UnmodelledIngress[] {
+  const network = end.subnet?.network;
+  const declared = settingsOf(network).find(({ ingress }) => ingress);
+  const frontEnd = end.interface?.frontEnd;
+  const { byNetwork, webDoors: webIngress, everywhere } = unmodelledIndex(map);
+  const unread = frontEnd
+    ? unknownHop("front-end", frontEnd, "what it forwards is not known")
+    : (byNetwork.get(network) ?? everywhere);
+  return present([declared && { hop: declaredHop(declared) }, unread ? { hop: unread } : webIngress.get(network)]);
+}

@@ -1,0 +1,173 @@
+import * as z from "zod";
+import { parseScope, UNKNOWN } from "../../model/cloud.ts";
+import type { PrefixList } from "../../model/estate.ts";
+import type { Firewall } from "../../model/firewall.ts";
+import { escapeGlob } from "../../model/match.ts";
+import { Policy } from "../../model/policy.ts";
+import type { Named } from "../../model/resource.ts";
+import { NO_TAGS } from "../../model/resource.ts";
+import { addressPeer, type Direction, listPeer, type Rule, type RulePeer } from "../../model/rule.ts";
+import { ADDRESSES } from "../../packets/address.ts";
+import { membersOf } from "../../packets/named-peers.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import { awsService, type Service } from "../../packets/service.ts";
+import { memoise } from "../../util/cache.ts";
+import { byId, groupBy } from "../../util/collections.ts";
+import { type AwsListings, tagList, text } from "./replies.ts";
+
+const port = z
+  .union([
+    z.number(),
+    z
+      .string()
+      .regex(/^-?\d+$/)
+      .transform(Number),
+  ])
+  .nullish();
+const service = { IpProtocol: z.union([z.string(), z.number()]), FromPort: port, ToPort: port };
+
+const permissionSchema = z.object({
+  ...service,
+  IpRanges: z.array(z.object({ CidrIp: z.string(), Description: text })).nullish(),
+  Ipv6Ranges: z.array(z.object({ CidrIpv6: z.string(), Description: text })).nullish(),
+  PrefixListIds: z.array(z.object({ PrefixListId: z.string(), Description: text })).nullish(),
+  UserIdGroupPairs: z.array(z.object({ GroupId: z.string(), Description: text })).nullish(),
+});
+
+const identitySchema = z.object({ GroupId: z.string(), GroupName: text, VpcId: text });
+
+const groupSchema = identitySchema
+  .extend({
+    OwnerId: text,
+    Tags: tagList,
+    IpPermissions: z.array(permissionSchema).nullish(),
+    IpPermissionsEgress: z.array(permissionSchema).nullish(),
+  })
+  .refine((group) => group.IpPermissions ?? group.IpPermissionsEgress, "a security group needs IpPermissions");
+
+const flatRuleSchema = z.object({
+  ...service,
+  GroupId: z.string(),
+  GroupOwnerId: text,
+  IsEgress: z.boolean(),
+  Description: text,
+  CidrIpv4: text,
+  CidrIpv6: text,
+  PrefixListId: text,
+  ReferencedGroupInfo: z.object({ GroupId: z.string() }).nullish(),
+});
+
+type Permission = z.output<typeof permissionSchema>;
+type Group = z.output<typeof groupSchema>;
+type FlatRule = z.output<typeof flatRuleSchema>;
+
+interface ScopeContext {
+  readonly scope: string;
+  readonly prefixLists: readonly PrefixList[];
+  networkOf(id: string | null | undefined): Named[];
+}
+
+/** Makes each peer once, as thousands of rules name the same few. */
+interface PeerCache {
+  address(cidr: string): RulePeer;
+  list(id: string): RulePeer;
+  group(id: string, seenFrom: Group): RulePeer;
+}
+
+function createPeerCache(listings: AwsListings, prefixLists: readonly PrefixList[]): PeerCache {
+  const lists = byId(prefixLists);
+  const identities = new Map(listings.read("securityGroups", identitySchema).map((group) => [group.GroupId, group]));
+  const members = (id: string, name: string): RulePeer => ({
+    text: `group:${escapeGlob(name)}`,
+    id,
+    endpoints: membersOf(id),
+  });
+  const byName = memoise((id: string) => members(id, identities.get(id)?.GroupName || id));
+  const byIdAlone = memoise((id: string) => members(id, id));
+  return {
+    address: memoise(addressPeer),
+    list: memoise((id: string): RulePeer => {
+      const { name = id, entries } = lists.get(id) ?? {};
+      const written = `list:${escapeGlob(name)}`;
+      if (entries) return { ...listPeer(written, entries), id };
+      const unresolved = { reason: `the entries of prefix list ${id} were not read` };
+      return { text: written, id, endpoints: Ranges.NONE, possibly: ADDRESSES, unresolved };
+    }),
+    // Names are unique only within a VPC.
+    group: (id, seenFrom) => (identities.get(id)?.VpcId === seenFrom.VpcId ? byName(id) : byIdAlone(id)),
+  };
+}
+
+/** One rule for each source, since a permission only bundles those that happen to share ports. */
+function buildPolicy(permissions: readonly Permission[], direction: Direction, group: Group, peers: PeerCache): Policy {
+  const rules: Rule[] = [];
+  const add = (services: readonly Service[], peer: RulePeer, description: string | null | undefined): void => {
+    rules.push({ direction, action: "allow", services, remote: [peer], description: description || undefined });
+  };
+  for (const { IpProtocol, FromPort, ToPort, IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs } of permissions) {
+    const services = [awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined)];
+    for (const range of IpRanges ?? []) add(services, peers.address(range.CidrIp), range.Description);
+    for (const range of Ipv6Ranges ?? []) add(services, peers.address(range.CidrIpv6), range.Description);
+    for (const list of PrefixListIds ?? []) add(services, peers.list(list.PrefixListId), list.Description);
+    for (const pair of UserIdGroupPairs ?? []) add(services, peers.group(pair.GroupId, group), pair.Description);
+  }
+  return new Policy(rules);
+}
+
+function asPermission({
+  CidrIpv4,
+  CidrIpv6,
+  PrefixListId,
+  ReferencedGroupInfo,
+  Description,
+  ...rule
+}: FlatRule): Permission {
+  return {
+    ...rule,
+    IpRanges: CidrIpv4 ? [{ CidrIp: CidrIpv4, Description }] : [],
+    Ipv6Ranges: CidrIpv6 ? [{ CidrIpv6, Description }] : [],
+    PrefixListIds: PrefixListId ? [{ PrefixListId, Description }] : [],
+    UserIdGroupPairs: ReferencedGroupInfo ? [{ ...ReferencedGroupInfo, Description }] : [],
+  };
+}
+
+/** `describe-security-group-rules` knows the same rules, but no group names. */
+function readFlatRuleGroups(listings: AwsListings): Group[] {
+  const byGroup = groupBy(listings.read("securityGroupRules", flatRuleSchema), (rule) => rule.GroupId);
+  return [...byGroup].map(([GroupId, rules]) => ({
+    GroupId,
+    OwnerId: rules[0]?.GroupOwnerId,
+    Tags: NO_TAGS,
+    IpPermissions: rules.filter((rule) => !rule.IsEgress).map(asPermission),
+    IpPermissionsEgress: rules.filter((rule) => rule.IsEgress).map(asPermission),
+  }));
+}
+
+export function readSecurityGroups(listings: AwsListings, context: ScopeContext): Firewall[] {
+  const peers = createPeerCache(listings, context.prefixLists);
+  const { account, region } = parseScope(context.scope);
+
+  const toFirewall = (group: Group): Firewall => {
+    // The owner of a shared VPC also sees its participants' groups.
+    const foreign = account !== UNKNOWN && group.OwnerId && /^\d{12}$/.test(group.OwnerId) && group.OwnerId !== account;
+    return {
+      kind: "security-group",
+      id: group.GroupId,
+      name: group.GroupName ?? group.GroupId,
+      scope: foreign ? `aws:${group.OwnerId}:${region}` : context.scope,
+      networks: context.networkOf(group.VpcId),
+      tags: group.Tags,
+      ingress: buildPolicy(group.IpPermissions ?? [], "ingress", group, peers),
+      egress: buildPolicy(group.IpPermissionsEgress ?? [], "egress", group, peers),
+    };
+  };
+
+  const groups = listings.build("securityGroups", groupSchema, toFirewall);
+  const described = byId(groups);
+  return [
+    ...groups,
+    ...readFlatRuleGroups(listings)
+      .filter(({ GroupId }) => !described.has(GroupId))
+      .map(toFirewall),
+  ];
+}
