@@ -6,10 +6,9 @@ import { kindName } from "../model/describe/phrases.ts";
 import type { Witness } from "../model/report.ts";
 import { ADDRESSES } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import type { Ranges } from "../packets/ranges.ts";
+import { Ranges } from "../packets/ranges.ts";
 import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../paths/balancer-paths.ts";
 import { type Endpoint, externalEndpoint, FAMILY_SOURCES } from "../paths/endpoint.ts";
-import { single } from "../paths/hop-filter.ts";
 import { mapOf, type NetworkMap } from "../paths/network-map.ts";
 import { publicPathsThrough } from "../paths/public-paths.ts";
 import { findRoutedRanges, type RoutedRanges } from "../paths/routed-ranges.ts";
@@ -71,8 +70,8 @@ export function findInternalClients(balancer: Balancer, map: NetworkMap, { basel
   return findRoutedRanges(map, balancer.subnets, indexSettings(map, baseline.networks));
 }
 
-export function toListener({ protocol, port }: Listener, source: Ranges): PacketSet {
-  return PacketSet.of({ protocol: single(protocol), source, port: single(port) });
+export function toListener({ protocol, port }: Pick<Listener, "protocol" | "port">, source?: Ranges): PacketSet {
+  return PacketSet.of({ protocol: Ranges.inclusive(protocol), source, port: Ranges.inclusive(port) });
 }
 
 export function listNames(endpoints: readonly Endpoint[]): string {

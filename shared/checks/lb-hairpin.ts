@@ -6,7 +6,6 @@ import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type BalancerPath, buildBalancerPath, buildListenerPath, classifyTargets } from "../paths/balancer-paths.ts";
 import { isFlowRequired } from "../paths/flows/required.ts";
-import { single } from "../paths/hop-filter.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { balancerWitness } from "../paths/witness.ts";
@@ -84,7 +83,7 @@ function describeLoop(
   };
 }
 
-function isRequiredFlow({ ends, listener, target }: BalancerPath, context: CheckContext): boolean {
-  const services = [listener.port, target.port].map((port) => ({ protocol: listener.protocol, ports: single(port) }));
+function isRequiredFlow({ ends, listener: { protocol, port }, target }: BalancerPath, context: CheckContext): boolean {
+  const services = [port, target.port].map((each) => ({ protocol, ports: Ranges.inclusive(each) }));
   return ends.some((end) => end.interface && isFlowRequired(context, end.interface, end.interface, services));
 }

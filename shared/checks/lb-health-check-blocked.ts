@@ -4,19 +4,18 @@ import { preferredExamples } from "../model/describe/traffic.ts";
 import type { Hop } from "../model/report.ts";
 import { toAddresses } from "../packets/address.ts";
 import { AZURE_LOAD_BALANCER, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
-import { PacketSet } from "../packets/packet-set.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { TCP } from "../packets/service.ts";
 import { classifyTargets, pathToTarget, type TargetClass } from "../paths/balancer-paths.ts";
 import { addressOf, type Endpoint } from "../paths/endpoint.ts";
 import { AZURE_PROBE, findProbeSources, probedGroups } from "../paths/health-checks.ts";
-import { single } from "../paths/hop-filter.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { type Path, privatePath } from "../paths/path.ts";
 import { buildWitness } from "../paths/witness.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import { type BalancerFault, checkBalancers, describeBlocker, listNames } from "./lb-common.ts";
+import { type BalancerFault, checkBalancers, describeBlocker, listNames, toListener } from "./lb-common.ts";
 
 export const lbHealthCheckBlocked: Check = {
   id: "lb-health-check-blocked",
@@ -62,7 +61,7 @@ function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] 
       const port = targets.target.healthPort;
       if (port === undefined) return [];
       return probeTarget(targets, port, group, balancer, map).map((probe) => {
-        const traffic = PacketSet.of({ protocol: single(TCP), source: probe.from.addresses, port: single(port) });
+        const traffic = toListener({ protocol: TCP, port }, probe.from.addresses);
         return { ...probe, targets, port, traffic };
       });
     });

@@ -3,11 +3,11 @@
 import type { Severity } from "../../model/report.ts";
 import { rankOf } from "../../model/severity.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import { single } from "../../paths/hop-filter.ts";
 import type { IngressPath } from "../../paths/ingress-paths.ts";
 import type { ReachAssessment, ReachShare } from "../../paths/reach.ts";
 import { memoise } from "../../util/cache.ts";
 import { groupBy } from "../../util/collections.ts";
+import { toListener } from "../lb-common.ts";
 import type { Grader } from "./grade.ts";
 
 export interface GradedShare extends ReachShare {
@@ -36,10 +36,7 @@ function gradeShare(share: ReachShare, { paths, gap }: ReachAssessment, grader: 
   if (!through.some(({ via }) => via)) return { ...plain, through };
   const candidates = [...groupBy(through, ({ via }) => via?.entry.listener)].map(([listener, own]): GradedShare => {
     const worst = traffic.intersect(PacketSet.union([...new Set(own.map((path) => path[bound]))]));
-    const gradedTraffic =
-      listener && !worst.overlaps(grader.sensitive)
-        ? PacketSet.of({ protocol: single(listener.protocol), port: single(listener.port) })
-        : worst;
+    const gradedTraffic = listener && !worst.overlaps(grader.sensitive) ? toListener(listener) : worst;
     return { ...share, severity: grader.severity(gradedTraffic, reach), worst, through: own };
   });
   const { severity } = candidates.sort(byGrade)[0] ?? plain;

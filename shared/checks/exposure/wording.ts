@@ -9,7 +9,6 @@ import { Ranges } from "../../packets/ranges.ts";
 import type { BalancerPath } from "../../paths/balancer-paths.ts";
 import type { Endpoint } from "../../paths/endpoint.ts";
 import { AZURE_PROBE, isProbed } from "../../paths/health-checks.ts";
-import { single } from "../../paths/hop-filter.ts";
 import type { IngressIndex } from "../../paths/ingress-paths.ts";
 import type { NetworkMap } from "../../paths/network-map.ts";
 import type { ReachAssessment } from "../../paths/reach.ts";
@@ -17,6 +16,7 @@ import { findRoutedRanges, isDefaultRoute, isInterconnect } from "../../paths/ro
 import { describeRoute } from "../../paths/routes.ts";
 import { groupBy, present, unique } from "../../util/collections.ts";
 import { capitalise, listOf } from "../../util/words.ts";
+import { toListener } from "../lb-common.ts";
 import type { Grader } from "./grade.ts";
 import type { ProxiedExposure } from "./proxied.ts";
 import type { GradedShare } from "./ranking.ts";
@@ -39,10 +39,7 @@ function describeBalancer(paths: readonly BalancerPath[]): string {
   const name = paths[0]?.entry.balancer.name ?? "";
   if (paths.every(({ entry, target }) => entry.listener.port === target.port)) return name;
   const listeners = unique(paths.map(({ entry }) => entry.listener));
-  const called = listeners.map(({ protocol, port }) =>
-    PacketSet.of({ protocol: single(protocol), port: single(port) }),
-  );
-  return `${name} (${describeServices(PacketSet.union(called))})`;
+  return `${name} (${describeServices(PacketSet.union(listeners.map((each) => toListener(each))))})`;
 }
 
 function describeEntryPoints({ through }: GradedShare): string {
