@@ -8,7 +8,8 @@ import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import type { Balancer, Listener } from "../model/balancer.ts";
 import { globMatches } from "../model/match.ts";
 import { Policy } from "../model/policy.ts";
-import { flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
+import type { Resource } from "../model/resource.ts";
+import { endpointsOf, flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { ALL_PORTS } from "../packets/service.ts";
@@ -32,6 +33,11 @@ export function coversPort({ services }: Pick<Rule, "services">, protocol: numbe
   return services.some((each) => (each.protocol === "all" || each.protocol === protocol) && each.ports.has(port));
 }
 
+/** Resolves references as seen from a resource that has no rules of its own. */
+export function resolverFor({ references }: CheckContext, from: Resource): Resolver {
+  return new Resolver(references, { ...from, kind: "firewall", ingress: Policy.CLOSED, egress: Policy.CLOSED });
+}
+
 /** The Services behind a listener, with their clients resolved. There are several where two manifests use one name. */
 export function findServiceAllowlists(
   context: CheckContext,
@@ -44,17 +50,15 @@ export function findServiceAllowlists(
     .filter(({ scopes }) => !scopes || scopes.some((glob) => globMatches(glob.toLowerCase(), balancer.scope)))
     .filter((each) => coversPort(each, listener.protocol, listener.port));
   if (own.length === 0) return own;
-  const asFirewall = { ...balancer, kind: "firewall", ingress: Policy.CLOSED, egress: Policy.CLOSED } as const;
-  const resolver = new Resolver(context.references, asFirewall);
+  const resolver = resolverFor(context, balancer);
   return own.map((each) => ({ ...each, clients: each.clients?.map((peer) => resolver.resolve(peer)) }));
 }
 
 /** A Service's ranges in the form of a rule, so that a finding points at the line that declares them. */
 export function allowlistRules({ id, services, clients, place }: ServiceAllowlist): Rule[] {
   if (!clients) return [];
-  return [
-    { direction: "ingress", action: "allow", name: id, services, remote: clients, place: clients[0]?.place ?? place },
-  ];
+  const declaredAt = clients[0]?.place ?? place;
+  return [{ direction: "ingress", action: "allow", name: id, services, remote: clients, place: declaredAt }];
 }
 
 export interface BalancerAllowlist {
@@ -87,8 +91,7 @@ function inferAllowlist(path: BalancerPath, context: CheckContext): BalancerAllo
   // Behind a proxy or a group reference, a rule for every port is operator access and not a client allowlist.
   const isDeliberate = ({ services }: Rule): boolean =>
     (balancer.type === "network" && !isReferenced) || services.some(({ ports }) => !ports.equals(ALL_PORTS));
-  const all = Ranges.union(clients.map(({ endpoints }) => endpoints));
-  return rules.some(isDeliberate) && !isBroad(context, all) ? { clients, rules } : undefined;
+  return rules.some(isDeliberate) && !isBroad(context, endpointsOf(clients)) ? { clients, rules } : undefined;
 }
 
 export function referencesGroupOf({ remote }: Rule, { peers }: Endpoint): boolean {
@@ -99,11 +102,8 @@ export function findAllowlist(path: BalancerPath, context: CheckContext): Balanc
   const allowlists = findServiceAllowlists(context, path.entry.balancer, path.entry.listener);
   if (allowlists.length === 0) return inferAllowlist(path, context);
   if (allowlists.some(({ clients }) => !clients)) return undefined;
-  return {
-    clients: allowlists.flatMap(({ clients = [] }) => clients),
-    service: allowlists[0],
-    rules: allowlists.flatMap(allowlistRules),
-  };
+  const clients = allowlists.flatMap((each) => each.clients ?? []);
+  return { clients, service: allowlists[0], rules: allowlists.flatMap(allowlistRules) };
 }
 
 /** The clients that certainly get in, and are certainly not on the list. */

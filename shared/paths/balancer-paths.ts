@@ -5,11 +5,11 @@ import { ADDRESSES, PUBLIC } from "../packets/address.ts";
 import { ANYONE } from "../packets/named-peers.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
 import { formatProtocol } from "../packets/service.ts";
-import { groupBy } from "../util/collections.ts";
 import { addressOf, type Endpoint, FAMILIES, FAMILY_SOURCES, familyOf } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
-import { type Bounds, fixedHop, untilBlocked } from "./hop-filter.ts";
-import { edgeFilters, entryFilters } from "./internet.ts";
+import { groupAlike } from "./grouping.ts";
+import { type Bounds, exactBounds, fixedHop, unknownHop, untilBlocked } from "./hop-filter.ts";
+import { edgeFilters, entryFilters, publicAddressHop } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path, privatePath } from "./path.ts";
 
@@ -61,10 +61,6 @@ function intersectBounds(a: Bounds<Ranges>, b: Bounds<Ranges>): Bounds<Ranges> {
   return { certain: a.certain.intersect(b.certain), possible: a.possible.intersect(b.possible) };
 }
 
-function exactBounds(ranges: Ranges): Bounds<Ranges> {
-  return { certain: ranges, possible: ranges };
-}
-
 export function describeListener({ protocol, port }: Listener): string {
   return `${formatProtocol(protocol).toUpperCase()} ${port}`;
 }
@@ -89,27 +85,18 @@ function azureListenerPaths(balancer: Balancer, listener: Listener, origin: Clie
   const sender = origin.sender(address ? familyOf(address) : "ipv4", undefined);
   if (!sender || Boolean(publicEnd) !== origin.public) return [];
   const clients = { certain: publicEnd?.uncertainty ? Ranges.NONE : sender.addresses, possible: sender.addresses };
-  const detail = publicEnd?.uncertainty ?? `it leads to ${balancer.name}`;
-  const hops: Hop[] = publicEnd
-    ? [{ kind: "public-address", name: publicEnd.text, outcome: publicEnd.uncertainty ? "unknown" : "passes", detail }]
-    : [];
+  const hops = publicEnd ? [publicAddressHop(publicEnd, balancer.name)] : [];
   return [{ balancer, listener, sender, clients, hops: () => hops }];
 }
 
-function findListenerPaths(
-  map: NetworkMap,
-  balancer: Balancer,
-  listener: Listener,
-  origin: ClientOrigin,
-): ListenerPath[] {
+function listenerPaths(map: NetworkMap, balancer: Balancer, listener: Listener, origin: ClientOrigin): ListenerPath[] {
   if (balancer.type === "azure") return azureListenerPaths(balancer, listener, origin);
   return (origin.public ? balancer.publicFamilies : FAMILIES).flatMap((family) => {
     const sender = origin.sender(family, balancer.networks[0]?.id);
     const isUsed = family === "ipv4" || origin.public || balancer.interfaces.some(hasIpv6);
     if (!sender || !isUsed) return [];
-    return map
-      .nodesOf(balancer, family)
-      .map((node) => buildListenerPath(node, balancer, listener, sender, origin.public));
+    const nodes = map.nodesOf(balancer, family);
+    return nodes.map((node) => buildListenerPath(node, balancer, listener, sender, origin.public));
   });
 }
 
@@ -124,10 +111,8 @@ export function classifyTargets(map: NetworkMap, balancer: Balancer, group: Targ
       .filter((end) => end.interface?.attached !== false)
       .map((end) => ({ target, end })),
   );
-  const alike = groupBy(members, ({ target, end }) => `${end.key} ${target.port} ${target.healthPort}`);
-  return [...alike.values()].flatMap((same) =>
-    same.slice(0, 1).map((first) => ({ ...first, ends: same.map(({ end }) => end) })),
-  );
+  const alike = groupAlike(members, ({ target, end }) => `${end.key} ${target.port} ${target.healthPort}`);
+  return alike.map((same) => ({ ...same[0], ends: same.map(({ end }) => end) }));
 }
 
 const BALANCER_PORTS = Ranges.inclusive(1024, 65535);
@@ -138,12 +123,8 @@ const BALANCER_PORTS = Ranges.inclusive(1024, 65535);
  */
 export function pathToTarget(node: Endpoint, end: Endpoint, client?: Endpoint): Path {
   const seen = client ? { ...node, peers: node.peers.union(client.peers) } : node;
-  return new Path(
-    [...egressFilters(node, end), ...ingressFilters(seen, end)],
-    ADDRESSES,
-    end,
-    client ? undefined : BALANCER_PORTS,
-  );
+  const filters = [...egressFilters(node, end), ...ingressFilters(seen, end)];
+  return new Path(filters, ADDRESSES, end, client ? undefined : BALANCER_PORTS);
 }
 
 function azurePathToTarget({ sender, balancer, listener: { frontend, floating } }: ListenerPath, end: Endpoint): Path {
@@ -153,20 +134,11 @@ function azurePathToTarget({ sender, balancer, listener: { frontend, floating } 
   const filters = frontend?.public
     ? [...edgeFilters(end, frontend.public), ...ingressFilters(sender, to)]
     : privatePath(sender, to).filters;
-  const unread: Hop = {
-    kind: "front-end",
-    name: balancer.name,
-    outcome: "unknown",
-    detail: "its floating address was not read",
-  };
+  const unread = unknownHop("front-end", balancer.name, "its floating address was not read");
   return new Path(floating && !frontend?.address ? [fixedHop(unread), ...filters] : filters, sender.addresses, to);
 }
 
-function admittedClients(
-  senders: Bounds<Ranges>,
-  node: Endpoint | undefined,
-  hidesClient: boolean | undefined,
-): Bounds<Ranges> {
+function admittedClients(senders: Bounds<Ranges>, node?: Endpoint, hidesClient?: boolean): Bounds<Ranges> {
   if (!node || hidesClient === false) return senders;
   const proxied = {
     certain: senders.certain.covers(node.addresses) ? ANYONE : Ranges.NONE,
@@ -252,6 +224,6 @@ function extendThroughAlb(map: NetworkMap, path: BalancerPath): BalancerPath[] {
 /** Every path from the origin through a balancer to a target that was read. */
 export function findBalancerPaths(map: NetworkMap, balancer: Balancer, origin: ClientOrigin): BalancerPath[] {
   return (balancer.listeners ?? []).flatMap((listener) =>
-    extendToTargets(map, balancer, listener, findListenerPaths(map, balancer, listener, origin)),
+    extendToTargets(map, balancer, listener, listenerPaths(map, balancer, listener, origin)),
   );
 }

@@ -2,18 +2,16 @@
 import type { Balancer, Listener, Target } from "../model/balancer.ts";
 import type { Firewall } from "../model/firewall.ts";
 import { tryCidr } from "../packets/address.ts";
-import { PacketSet } from "../packets/packet-set.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
-import { single } from "./hop-filter.ts";
+import { groupBy, uniqueBy } from "../util/collections.ts";
+import { groupByEach } from "./grouping.ts";
+import { packetsTo } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 
-const unmodelledReasons = memoiseWeak((map: NetworkMap) => {
-  const reasons = new Map<string, string[]>();
-  for (const { subnet, firewall, reason } of map.scope.topology.unmodelled) {
-    for (const id of present([firewall, ...(map.subnet(subnet)?.firewalls ?? [])])) append(reasons, id, reason);
-  }
-  return reasons;
+const unmodelledByFirewall = memoiseWeak((map: NetworkMap) => {
+  const { unmodelled } = map.scope.topology;
+  return groupByEach(unmodelled, ({ subnet, firewall }) => [firewall, ...(map.subnet(subnet)?.firewalls ?? [])]);
 });
 
 /** A public AWS balancer's target whose interface was not read. Any group of its network could be on it. */
@@ -38,7 +36,7 @@ function findUnreadTargets(map: NetworkMap, balancer: Balancer, { protocol, forw
     .map(({ id, port }) => ({
       network,
       service: `${protocol}/${port}`,
-      traffic: PacketSet.of({ protocol: single(protocol), port: single(port) }),
+      traffic: packetsTo(protocol, port),
       reason: `the interface of ${id}, a target of ${balancer.name}, was not read`,
     }));
 }
@@ -46,13 +44,9 @@ function findUnreadTargets(map: NetworkMap, balancer: Balancer, { protocol, forw
 const unreadTargets = memoiseWeak((map: NetworkMap) => {
   const unread = map.scope.topology.balancers
     .filter(({ type, publicFamilies }) => type !== "azure" && publicFamilies.length > 0)
-    .flatMap((balancer) =>
-      (balancer.listeners ?? []).flatMap((listener) => findUnreadTargets(map, balancer, listener)),
-    );
-  return groupBy(
-    uniqueBy(unread, ({ network, service }) => `${network} ${service}`),
-    ({ network }) => network,
-  );
+    .flatMap((balancer) => (balancer.listeners ?? []).flatMap((each) => findUnreadTargets(map, balancer, each)));
+  const distinct = uniqueBy(unread, ({ network, service }) => `${network} ${service}`);
+  return groupBy(distinct, ({ network }) => network);
 });
 
 /** Why the firewall may guard more than was read. An unread target counts only if `traffic` could reach its port. */
@@ -63,5 +57,6 @@ export function findCoverageGap(map: NetworkMap, firewall: Firewall, traffic: Pa
   // The participants of a shared VPC see only their own interfaces.
   if (firewall.scope !== id && map.guardedBy(firewall.id).length === 0) return "its owner's interfaces were not read";
   const unread = firewall.networks.flatMap((network) => unreadTargets(map).get(network.id) ?? []);
-  return unmodelledReasons(map).get(firewall.id)?.[0] ?? unread.find((each) => each.traffic.overlaps(traffic))?.reason;
+  const [unmodelled] = unmodelledByFirewall(map).get(firewall.id) ?? [];
+  return (unmodelled ?? unread.find((each) => each.traffic.overlaps(traffic)))?.reason;
 }

@@ -2,17 +2,25 @@ import type { Family } from "../model/balancer.ts";
 import type { NetworkInterface, PublicEndpoint, Subnet } from "../model/network.ts";
 import { IPV4, IPV6, toAddresses } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
-import { Ranges } from "../packets/ranges.ts";
+import { type Point, Ranges } from "../packets/ranges.ts";
 import { listOf } from "../util/words.ts";
 import type { NetworkMap } from "./network-map.ts";
 
 export const FAMILIES: readonly Family[] = ["ipv4", "ipv6"];
+
+export const FAMILY_ADDRESSES: Readonly<Record<Family, Ranges>> = { ipv4: IPV4, ipv6: IPV6 };
 
 /** Every possible source in each address family. Azure's service tags count as IPv4. */
 export const FAMILY_SOURCES: Readonly<Record<Family, Ranges>> = { ipv4: IPV4.union(PUBLIC_TAGS), ipv6: IPV6 };
 
 export function familyOf(addresses: Ranges): Family {
   return IPV6.overlaps(addresses) && !IPV4.overlaps(addresses) ? "ipv6" : "ipv4";
+}
+
+/** As `Ranges.inclusive`, for a point that may be an IPv6 address or a named peer. */
+export function pointRange(point: Point): Ranges {
+  if (typeof point === "string") return Ranges.span(point, `${point}\0`);
+  return Ranges.span(point, typeof point === "bigint" ? point + 1n : point + 1);
 }
 
 /** One end of a connection: an address of an interface, a balancer in one subnet, or addresses outside the estate. */

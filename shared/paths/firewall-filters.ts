@@ -4,6 +4,7 @@ import { describeRule } from "../model/describe/phrases.ts";
 import type { Firewall } from "../model/firewall.ts";
 import type { Subnet } from "../model/network.ts";
 import type { Policy } from "../model/policy.ts";
+import type { Hop } from "../model/report.ts";
 import { type Direction, type Rule, remoteField } from "../model/rule.ts";
 import { type Box, type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -12,7 +13,7 @@ import { memoiseWeak } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { fixedHop, type HopFilter, outcomeAt, toPacketSet } from "./hop-filter.ts";
+import { exactBounds, fixedHop, type HopFilter, outcomeAt, toPacketSet, unknownHop } from "./hop-filter.ts";
 import { viewBetween } from "./policy-view.ts";
 
 const WITH_PORTS = Ranges.union([TCP, UDP].map((protocol) => Ranges.inclusive(protocol)));
@@ -23,18 +24,9 @@ function describeDecision(rule: Rule | undefined, direction: Direction): string 
   return `${direction === "ingress" ? "inbound" : "outbound"} rule${title && ` ${title}`}: ${describeRule(rule)}`;
 }
 
-function unreadFilter(kind: string, name: string): HopFilter {
-  return fixedHop({ kind, name, outcome: "unknown", detail: "it was not read" });
-}
-
 /** The firewalls add up: one that admits a packet is enough. */
-function unionFilter(
-  kind: string,
-  ids: readonly string[],
-  direction: Direction,
-  near: Endpoint,
-  far: Endpoint,
-): HopFilter {
+function unionFilter(ids: readonly string[], direction: Direction, near: Endpoint, far: Endpoint): HopFilter {
+  const kind = near.map?.traits?.hostFirewall ?? "firewall";
   const firewalls = present(ids.map((id) => near.map?.firewall(id)));
   const views = firewalls.map((firewall) => ({ firewall, view: viewBetween(firewall[direction], near, far) }));
   const missing = ids.filter((id) => !near.map?.firewall(id));
@@ -77,7 +69,7 @@ const answerable = memoiseWeak((policy: Policy) => reversePackets(policy.admitte
 function aclFilter(acl: Firewall, subnet: Subnet, direction: Direction, inside: PacketSet): HopFilter {
   const opposite = direction === "ingress" ? "egress" : "ingress";
   const [request, reply] = [acl[direction].admitted, answerable(acl[opposite])];
-  const passing = request.intersect(reply).union(inside);
+  const passing = exactBounds(request.intersect(reply).union(inside));
   const detailOf = (packet: Packet): string => {
     if (inside.has(packet)) return "it stays within the subnet";
     const first = describeDecision(acl[direction].deciding(toPacketSet(packet))[0], direction);
@@ -88,24 +80,15 @@ function aclFilter(acl: Firewall, subnet: Subnet, direction: Direction, inside: 
       ? `${first}; the reply passes rule ${answer?.priority}`
       : `the reply is stopped (${describeDecision(answer, opposite)})`;
   };
-  const name = `${acl.name} on ${subnet.name}`;
-  return {
-    certain: passing,
-    possible: passing,
-    describe: (packet) => ({
-      kind: "network-acl",
-      id: acl.id,
-      name,
-      outcome: passing.has(packet) ? "passes" : "blocks",
-      detail: detailOf(packet),
-    }),
-  };
+  const hop = { kind: "network-acl", id: acl.id, name: `${acl.name} on ${subnet.name}` };
+  const describe = (packet: Packet): Hop => ({ ...hop, outcome: outcomeAt(passing, packet), detail: detailOf(packet) });
+  return { ...passing, describe };
 }
 
 function subnetAclFilters(direction: Direction, { subnet, map }: Endpoint, far: Endpoint): HopFilter[] {
   if (subnet && subnet === far.subnet) return [];
   const acl = map?.firewall(subnet?.firewalls?.[0] ?? "");
-  if (!subnet || !acl) return [unreadFilter("network-acl", `of ${subnet?.name ?? "its subnet"}`)];
+  if (!subnet || !acl) return [fixedHop(unknownHop("network-acl", `of ${subnet?.name ?? "its subnet"}`))];
   const inside = far.map ? PacketSet.NONE : PacketSet.of({ [remoteField(direction)]: subnet.ranges });
   return [aclFilter(acl, subnet, direction, inside)];
 }
@@ -115,14 +98,13 @@ export function subnetFilters(direction: Direction, near: Endpoint, far: Endpoin
   if (!near.map) return [];
   if (near.map.hasAcls) return subnetAclFilters(direction, near, far);
   const ids = near.subnet?.firewalls;
-  if (!ids) return [unreadFilter("subnet", near.subnet?.name ?? `of ${near.name}`)];
-  return ids.length > 0 ? [unionFilter("network-security-group", ids, direction, near, far)] : [];
+  if (!ids) return [fixedHop(unknownHop("subnet", near.subnet?.name ?? `of ${near.name}`))];
+  return ids.length > 0 ? [unionFilter(ids, direction, near, far)] : [];
 }
 
 /** The security groups or NSG of `near`. A NAT gateway or an older balancer has none, and filters nothing. */
 export function ownFilters(direction: Direction, near: Endpoint, far: Endpoint): HopFilter[] {
-  const kind = near.map?.traits?.hostFirewall ?? "firewall";
-  return near.firewalls.length > 0 ? [unionFilter(kind, near.firewalls, direction, near, far)] : [];
+  return near.firewalls.length > 0 ? [unionFilter(near.firewalls, direction, near, far)] : [];
 }
 
 export function egressFilters(from: Endpoint, to: Endpoint): HopFilter[] {

@@ -1,12 +1,18 @@
 import type { Hop } from "../model/report.ts";
 import type { Rule } from "../model/rule.ts";
+import { DIMENSIONS } from "../packets/dimensions.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
+import { pointRange } from "./endpoint.ts";
 
 /** A lower and an upper bound. They differ only where something was not read or is not modelled. */
 export interface Bounds<T> {
   readonly certain: T;
   readonly possible: T;
+}
+
+export function exactBounds<T>(value: T): Bounds<T> {
+  return { certain: value, possible: value };
 }
 
 /** One hop of a path: the packets that it lets through, and an explanation for any one packet. */
@@ -30,27 +36,24 @@ export function fixedHop(hop: Hop, packets: PacketSet = PacketSet.ALL, otherwise
   };
 }
 
-export function single(point: Packet["source"]): Ranges {
-  if (typeof point === "string") return Ranges.span(point, `${point}\0`);
-  return Ranges.span(point, typeof point === "bigint" ? point + 1n : point + 1);
+export function hopAt(at: Pick<Hop, "kind" | "id" | "name">, outcome: Hop["outcome"], detail: string): Hop {
+  return { kind: at.kind, id: at.id, name: at.name, outcome, detail };
 }
 
-export function toPacketSet({ protocol, source, sourcePort, destination, port }: Packet): PacketSet {
-  return PacketSet.of({
-    protocol: single(protocol),
-    source: single(source),
-    sourcePort: single(sourcePort),
-    destination: single(destination),
-    port: single(port),
-  });
+export function unknownHop(kind: string, name: string, detail = "it was not read"): Hop {
+  return { kind, name, outcome: "unknown", detail };
+}
+
+export function toPacketSet(packet: Packet): PacketSet {
+  return PacketSet.of(Object.fromEntries(DIMENSIONS.map((field) => [field, pointRange(packet[field])])));
+}
+
+export function packetsTo(protocol: number, port: number, source?: Ranges): PacketSet {
+  return PacketSet.of({ protocol: Ranges.inclusive(protocol), source, port: Ranges.inclusive(port) });
 }
 
 /** Cuts a path after the first hop that blocks. */
 export function untilBlocked(hops: readonly Hop[]): Hop[] {
   const last = hops.findIndex(({ outcome }) => outcome === "blocks");
   return last < 0 ? [...hops] : hops.slice(0, last + 1);
-}
-
-export function pathOutcome(hops: readonly Hop[]): Hop["outcome"] {
-  return (["blocks", "unknown"] as const).find((each) => hops.some(({ outcome }) => outcome === each)) ?? "passes";
 }

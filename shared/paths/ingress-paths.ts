@@ -2,7 +2,7 @@
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
 import type { Firewall } from "../model/firewall.ts";
 import type { Hop } from "../model/report.ts";
-import { trafficOf } from "../model/rule.ts";
+import { type RulePeer, trafficOf } from "../model/rule.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
@@ -10,7 +10,7 @@ import { uniqueBy } from "../util/collections.ts";
 import type { BalancerPath } from "./balancer-paths.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ownFilters, subnetFilters } from "./firewall-filters.ts";
-import { type Bounds, fixedHop, type HopFilter, single } from "./hop-filter.ts";
+import { type Bounds, fixedHop, type HopFilter, packetsTo } from "./hop-filter.ts";
 import { entryFilters, internetEndpoint } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path } from "./path.ts";
@@ -28,7 +28,7 @@ export interface IngressPath extends Bounds<PacketSet> {
 }
 
 export function targetPackets({ listener, target }: BalancerPath, source: Ranges): PacketSet {
-  return PacketSet.of({ protocol: single(listener.protocol), source, port: single(target.port) });
+  return packetsTo(listener.protocol, target.port, source);
 }
 
 export function toIngressPath(via: BalancerPath): IngressPath {
@@ -40,28 +40,20 @@ export function toIngressPath(via: BalancerPath): IngressPath {
 export function listenerFilters({ kind, id = "", map }: Endpoint): HopFilter[] {
   const balancer = kind === "load-balancer" ? map?.balancer(id) : undefined;
   if (!balancer?.listeners) return [];
-  const ports = balancer.listeners.map(({ protocol, port }) =>
-    PacketSet.of({ protocol: single(protocol), port: single(port) }),
-  );
-  const hop = {
-    kind: "listener",
-    name: `of ${balancer.name}`,
-    outcome: "passes",
-    detail: "it listens on this port",
-  } as const;
+  const ports = balancer.listeners.map(({ protocol, port }) => packetsTo(protocol, port));
+  const name = `of ${balancer.name}`;
+  const hop: Hop = { kind: "listener", name, outcome: "passes", detail: "it listens on this port" };
   return [fixedHop(hop, PacketSet.union(ports), "there is none for it")];
 }
 
 /** The traffic that an NSG's rules allow to one endpoint, with the destinations that those rules name. */
 function trafficAllowedTo({ ingress }: Firewall, end: Endpoint): PacketSet {
   const identity = end.addresses.union(end.peers);
+  const namesEnd = ({ endpoints }: RulePeer): boolean => endpoints.overlaps(identity);
   const allows = ingress.rules.filter(({ action, builtin }) => action === "allow" && !builtin);
   if (allows.every(({ local }) => !local)) return PacketSet.ALL;
-  return PacketSet.union(
-    allows.map((rule) =>
-      trafficOf({ ...rule, local: rule.local?.filter(({ endpoints }) => endpoints.overlaps(identity)) }),
-    ),
-  );
+  const toEnd = allows.map((rule) => ({ ...rule, local: rule.local?.filter(namesEnd) }));
+  return PacketSet.union(toEnd.map((rule) => trafficOf(rule)));
 }
 
 export class IngressIndex {
@@ -81,9 +73,8 @@ export class IngressIndex {
 
   /** The direct path and one for each unmodelled ingress, through all the endpoint's firewalls. */
   directPaths(end: Endpoint): Path[] {
-    return [undefined, ...findUnmodelledIngress(this.map, end, this.settingsOf)].map((unmodelled) =>
-      this.#buildPath(end, unmodelled, true),
-    );
+    const entries = [undefined, ...findUnmodelledIngress(this.map, end, this.settingsOf)];
+    return entries.map((unmodelled) => this.#buildPath(end, unmodelled, true));
   }
 
   findDirect(end: Endpoint): IngressPath[] {
@@ -107,10 +98,8 @@ export class IngressIndex {
 
   /** Security groups add up, so what one of them admits does not depend on the others, nor on the host's address. */
   #classKey(end: Endpoint): string {
-    const isAwsHost = this.map.cloud === "aws" && end.interface;
-    return isAwsHost
-      ? [end.subnet?.id, end.family, Boolean(end.public)].join()
-      : `${end.key} ${end.interface?.frontEnd}`;
+    if (this.map.cloud === "aws" && end.interface) return [end.subnet?.id, end.family, Boolean(end.public)].join();
+    return `${end.key} ${end.interface?.frontEnd}`;
   }
 
   #pathToSubnet(end: Endpoint, unmodelled: UnmodelledIngress | undefined): Path {

@@ -7,7 +7,7 @@ import { INTERNET } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./endpoint.ts";
-import { fixedHop, type HopFilter } from "./hop-filter.ts";
+import { fixedHop, type HopFilter, hopAt } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { routeFilter } from "./routes.ts";
 
@@ -26,18 +26,9 @@ export function internetEndpoint(map: NetworkMap, network: string | undefined, f
   return internetCache(map)(network)[family];
 }
 
-function addressFilter(end: Endpoint): HopFilter {
-  const hop = { kind: "public-address", name: end.public?.text ?? `of ${end.name}` };
-  if (!end.public) {
-    const detail = end.kind === "load-balancer" ? "it has no public" : "there is no public";
-    return fixedHop({ ...hop, outcome: "blocks", detail: `${detail} ${FAMILY_NAMES[end.family]} address` });
-  }
-  const { uncertainty } = end.public;
-  return fixedHop({
-    ...hop,
-    outcome: uncertainty ? "unknown" : "passes",
-    detail: uncertainty ?? `it leads to ${end.name}`,
-  });
+export function publicAddressHop({ text, uncertainty }: PublicEndpoint, holder: string): Hop {
+  const detail = uncertainty ?? `it leads to ${holder}`;
+  return { kind: "public-address", name: text, outcome: uncertainty ? "unknown" : "passes", detail };
 }
 
 /** VPC Block Public Access: for ingress or, given `publicEgress`, for egress by a NAT or egress-only gateway. */
@@ -47,15 +38,9 @@ export function publicAccessFilters(
 ): HopFilter[] {
   if (!subnet?.[setting]) return [];
   const hop = { kind: "subnet", id: subnet.id, name: subnet.name };
-  return subnet[setting] === "blocked"
-    ? [fixedHop({ ...hop, outcome: "blocks", detail: "VPC Block Public Access is on" })]
-    : [
-        fixedHop({
-          ...hop,
-          outcome: "unknown",
-          detail: "VPC Block Public Access is on, and its exclusions were not read",
-        }),
-      ];
+  const detail = "VPC Block Public Access is on";
+  if (subnet[setting] === "blocked") return [fixedHop({ ...hop, outcome: "blocks", detail })];
+  return [fixedHop({ ...hop, outcome: "unknown", detail: `${detail}, and its exclusions were not read` })];
 }
 
 /** With no NSG at either level, the public IP's SKU decides. */
@@ -78,21 +63,24 @@ export function edgeFilters(end: Endpoint, publicEnd: PublicEndpoint): HopFilter
 }
 
 export function entryFilters(end: Endpoint): HopFilter[] {
-  return [addressFilter(end), ...(end.public ? edgeFilters(end, end.public) : [])];
+  if (end.public) return [fixedHop(publicAddressHop(end.public, end.name)), ...edgeFilters(end, end.public)];
+  const lack = end.kind === "load-balancer" ? "it has no public" : "there is no public";
+  const detail = `${lack} ${FAMILY_NAMES[end.family]} address`;
+  return [fixedHop({ kind: "public-address", name: `of ${end.name}`, outcome: "blocks", detail })];
 }
 
 export function internetHop(source: string): Hop {
   return { kind: "internet", name: "Internet", outcome: "passes", detail: `sent from ${source}` };
 }
 
-function deliveryHop(end: Endpoint): Hop {
-  const { kind, id, name } = end;
-  if (end.interface?.attached === false)
-    return { kind, id, name, outcome: "blocks", detail: "it is attached to nothing" };
-  return { kind, id, name, outcome: "passes", detail: `it arrives at ${addressOf(end)}` };
+/** The first or last hop of a path, at an address outside the estate. */
+export function addressHop(name: string, detail: string): Hop {
+  return { kind: "address", name, outcome: "passes", detail };
 }
 
 /** Ends a path at its target, if the packet gets that far. */
 export function withDelivery(hops: readonly Hop[], end: Endpoint): Hop[] {
-  return hops.at(-1)?.outcome === "blocks" ? [...hops] : [...hops, deliveryHop(end)];
+  if (hops.at(-1)?.outcome === "blocks") return [...hops];
+  if (end.interface?.attached === false) return [...hops, hopAt(end, "blocks", "it is attached to nothing")];
+  return [...hops, hopAt(end, "passes", `it arrives at ${addressOf(end)}`)];
 }

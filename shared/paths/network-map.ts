@@ -1,18 +1,16 @@
 import type { Balancer, Family, Target } from "../model/balancer.ts";
-import type { Cloud } from "../model/cloud.ts";
-import { cloudOf, parseScope } from "../model/cloud.ts";
+import { type Cloud, cloudOf, parseScope } from "../model/cloud.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Firewall } from "../model/firewall.ts";
 import type { InterfaceAddress, Network, NetworkInterface, Subnet } from "../model/network.ts";
 import { DIRECTIONS } from "../model/rule.ts";
-import { IPV4, IPV6, tryCidr } from "../packets/address.ts";
+import { IPV4, tryCidr } from "../packets/address.ts";
 import { membersOf } from "../packets/named-peers.ts";
 import { before, edgesUpTo, type Point, Ranges } from "../packets/ranges.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
 import { append, byId, groupBy, present, unique } from "../util/collections.ts";
-import { type Endpoint, familyOf } from "./endpoint.ts";
-
-const ADDRESSES_OF: Readonly<Record<Family, Ranges>> = { ipv4: IPV4, ipv6: IPV6 };
+import { type Endpoint, FAMILY_ADDRESSES, familyOf } from "./endpoint.ts";
+import { groupByEach } from "./grouping.ts";
 
 /** One scope's topology, with the indexes that following a packet needs. Each is built when it is first used. */
 export class NetworkMap {
@@ -50,24 +48,14 @@ export class NetworkMap {
     return [...edges].sort((a, b) => (before(a, b) ? -1 : 1));
   });
 
-  readonly #guarded = lazy(() => {
-    const guarded = new Map<string, NetworkInterface[]>();
-    for (const each of this.scope.topology.interfaces) {
-      const ofSubnet = this.hasAcls ? undefined : this.subnet(each.subnet)?.firewalls;
-      for (const id of ofSubnet?.length ? unique([...each.firewalls, ...ofSubnet]) : each.firewalls) {
-        append(guarded, id, each);
-      }
-    }
-    return guarded;
-  });
+  readonly #guarded = lazy(() =>
+    groupByEach(this.scope.topology.interfaces, ({ firewalls, subnet }) =>
+      this.guardsOf({ firewalls, subnet: this.subnet(subnet) }),
+    ),
+  );
 
-  readonly #balancerIndex = lazy(() => {
-    const { balancers } = this.scope.topology;
-    const byGroup = new Map<string, Balancer[]>();
-    for (const balancer of balancers) for (const id of balancer.firewalls) append(byGroup, id, balancer);
-    return { byGroup, interfaces: new Set(balancers.flatMap(({ interfaces }) => interfaces)) };
-  });
-
+  readonly #balancersByGroup = lazy(() => groupByEach(this.scope.topology.balancers, ({ firewalls }) => firewalls));
+  readonly #balancerInterfaces = lazy(() => new Set(this.scope.topology.balancers.flatMap((each) => each.interfaces)));
   readonly #byMachine = lazy(() => groupBy(this.scope.topology.interfaces, ({ machine }) => machine));
 
   readonly #byAddress = lazy(() => {
@@ -102,6 +90,11 @@ export class NetworkMap {
     return id === undefined ? undefined : this.scope.topology.networks.get(id);
   }
 
+  /** The ids of an endpoint's groups or NSG, and of its subnet's NSG. */
+  guardsOf({ firewalls, subnet }: Pick<Endpoint, "firewalls" | "subnet">): readonly string[] {
+    return this.hasAcls ? firewalls : unique([...firewalls, ...(subnet?.firewalls ?? [])]);
+  }
+
   /** The interfaces that a group is on, or that an NSG guards directly or through their subnet. */
   guardedBy(firewall: string): readonly NetworkInterface[] {
     return this.#guarded().get(firewall) ?? [];
@@ -109,9 +102,8 @@ export class NetworkMap {
 
   /** The endpoints that a firewall guards and that can receive: addresses of attached interfaces, and balancers. */
   endsBehind(firewall: string): Endpoint[] {
-    const { byGroup, interfaces } = this.#balancerIndex();
-    const hosts = this.guardedBy(firewall).filter((each) => each.attached && !interfaces.has(each));
-    const nodes = (byGroup.get(firewall) ?? []).flatMap((balancer) => this.allNodesOf(balancer));
+    const hosts = this.guardedBy(firewall).filter((each) => each.attached && !this.#balancerInterfaces().has(each));
+    const nodes = (this.#balancersByGroup().get(firewall) ?? []).flatMap((balancer) => this.allNodesOf(balancer));
     return [...nodes, ...hosts.flatMap((each) => this.endsOf(each))];
   }
 
@@ -148,14 +140,11 @@ export class NetworkMap {
 
   /** An AWS balancer in each of its subnets. Where its interfaces were not read, it may have any address there. */
   nodesOf(balancer: Balancer, family: Family): Endpoint[] {
-    const whole = ADDRESSES_OF[family];
+    const whole = FAMILY_ADDRESSES[family];
     return present(balancer.subnets.map((id) => this.subnet(id))).map((subnet): Endpoint => {
       const own = balancer.interfaces.filter((each) => each.subnet === subnet.id).flatMap((each) => each.addresses);
-      const fallbacks = [
-        Ranges.union(own.map(({ ranges }) => ranges)),
-        subnet.ranges,
-        this.network(subnet.network)?.ranges,
-      ];
+      const held = Ranges.union(own.map(({ ranges }) => ranges));
+      const fallbacks = [held, subnet.ranges, this.network(subnet.network)?.ranges];
       const addresses =
         fallbacks.map((each) => each?.intersect(whole)).find((each) => each && !each.isEmpty()) ?? whole;
       const text = own.find(({ ranges }) => familyOf(ranges) === family)?.public?.text ?? balancer.dnsName;

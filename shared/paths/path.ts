@@ -2,12 +2,12 @@ import { preferredExamples } from "../model/describe/traffic.ts";
 import type { Hop } from "../model/report.ts";
 import type { Rule } from "../model/rule.ts";
 import { type Box, type Packet, PacketSet } from "../packets/packet-set.ts";
-import type { Point, Ranges } from "../packets/ranges.ts";
+import { type Point, Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { type Endpoint, pointRange } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
-import { type Bounds, type HopFilter, single, untilBlocked } from "./hop-filter.ts";
+import { type Bounds, type HopFilter, untilBlocked } from "./hop-filter.ts";
 import { privateRouteFilters } from "./routes.ts";
 
 /** The packets that pass a row of filters. The destination is left open where it is an endpoint of the estate. */
@@ -39,14 +39,14 @@ export class Path implements Bounds<PacketSet> {
 
   /** The sources that get through to one port, from any source port of their choosing. */
   senders(protocol: number, port: number): Bounds<Ranges> {
-    const { certain, possible } = this.#through({ protocol: single(protocol), port: single(port) });
+    const { certain, possible } = this.#through({ protocol: Ranges.inclusive(protocol), port: Ranges.inclusive(port) });
     const sure = certain.values("source");
     return { certain: sure, possible: possible === certain ? sure : possible.values("source") };
   }
 
   /** The hops of a packet from one sender, who picks a source port that works if there is one. */
   hopsFrom(source: Point, protocol: number, port: number): Hop[] {
-    const box = { protocol: single(protocol), source: single(source), port: single(port) };
+    const box = { protocol: Ranges.inclusive(protocol), source: pointRange(source), port: Ranges.inclusive(port) };
     const { certain, possible } = this.#through(box);
     const best = [certain, possible].find((packets) => !packets.isEmpty()) ?? PacketSet.of(box);
     return this.hops(preferredExamples(best).first() as Packet);

@@ -2,7 +2,7 @@
 import type { Subnet } from "../model/network.ts";
 import { internetRanges, virtualNetworkRanges } from "../model/network-tags.ts";
 import { Policy } from "../model/policy.ts";
-import type { Rule, RulePeer } from "../model/rule.ts";
+import { endpointsOf, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES } from "../packets/address.ts";
 import { ANYONE, AZURE_LOAD_BALANCER, INTERNET, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
@@ -11,25 +11,21 @@ import { memoiseWeak } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import type { Endpoint } from "./endpoint.ts";
 
-export interface PolicyView {
+interface PolicyView {
   readonly policy: Policy;
   /** The rules that decide some of the packets, as they are written. */
   deciding(packets: PacketSet): Rule[];
 }
 
-export function isSymbolic({ endpoints }: RulePeer): boolean {
+function isSymbolic({ endpoints }: RulePeer): boolean {
   return !ADDRESSES.overlaps(endpoints);
 }
 
 const virtualNetworkOf = memoiseWeak((subnet: Subnet) => virtualNetworkRanges(subnet));
 
-const symbolIndex = memoiseWeak((policy: Policy) => ({
-  remote: Ranges.union(
-    policy.rules.flatMap(({ remote }) => remote.filter(isSymbolic).map(({ endpoints }) => endpoints)),
-  ),
-  local: Ranges.union(
-    policy.rules.flatMap(({ local = [] }) => local.filter(isSymbolic).map(({ endpoints }) => endpoints)),
-  ),
+const symbolIndex = memoiseWeak(({ rules }: Policy) => ({
+  remote: endpointsOf(rules.flatMap(({ remote }) => remote.filter(isSymbolic))),
+  local: endpointsOf(rules.flatMap(({ local = [] }) => local.filter(isSymbolic))),
   views: new Map<string, PolicyView>(),
 }));
 

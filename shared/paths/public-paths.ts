@@ -1,8 +1,8 @@
 // The paths from the Internet through a scope's balancers, cached for the exposure and balancer checks.
 import type { Balancer } from "../model/balancer.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
-import { append, unique } from "../util/collections.ts";
 import { type BalancerPath, findBalancerPaths } from "./balancer-paths.ts";
+import { groupByEach } from "./grouping.ts";
 import { internetEndpoint } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 
@@ -13,14 +13,8 @@ const pathIndex = memoiseWeak((map: NetworkMap) => {
       sender: (family, network) => internetEndpoint(map, network, family),
     }),
   );
-  const byFirewall = lazy(() => {
-    const index = new Map<string, BalancerPath[]>();
-    for (const path of map.scope.topology.balancers.flatMap(through)) {
-      const ofSubnet = map.hasAcls ? [] : (path.end.subnet?.firewalls ?? []);
-      for (const id of unique([...path.end.firewalls, ...ofSubnet])) append(index, id, path);
-    }
-    return index;
-  });
+  const { balancers } = map.scope.topology;
+  const byFirewall = lazy(() => groupByEach(balancers.flatMap(through), ({ end }) => map.guardsOf(end)));
   return { through, byFirewall };
 });
 

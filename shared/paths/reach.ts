@@ -1,8 +1,7 @@
 // Splits what a firewall admits by whether it can really arrive.
 
 import type { ExposureThreshold } from "../analysis/exposure-threshold.ts";
-import type { Firewall } from "../model/firewall.ts";
-import { KIND_TRAITS } from "../model/firewall.ts";
+import { type Firewall, KIND_TRAITS } from "../model/firewall.ts";
 import type { Reach } from "../model/report.ts";
 import { IPV4, IPV6 } from "../packets/address.ts";
 import { ANYONE, INTERNET } from "../packets/named-peers.ts";
@@ -49,12 +48,7 @@ function arrivingPart(traffic: PacketSet, paths: readonly IngressPath[], bound: 
 }
 
 /** Sources that are not on the Internet stay with the rest of their rule, so that `0.0.0.0/0` is reported whole. */
-function withPrivateSources(
-  traffic: PacketSet,
-  broad: PacketSet,
-  map: NetworkMap,
-  ends: readonly Endpoint[],
-): PacketSet {
+function withPrivateSources(traffic: PacketSet, broad: PacketSet, map: NetworkMap, ends: Endpoint[]): PacketSet {
   if (broad.isEmpty()) return broad;
   const own = Ranges.union(present(ends.map(({ subnet }) => map.network(subnet?.network)?.ranges)));
   const inside = ANYONE.subtract(INTERNET.subtract(own));
@@ -76,30 +70,24 @@ export function assessReach(
   threshold: ExposureThreshold,
 ): ReachAssessment {
   const { map } = index;
-  const whole = (reach: Reach, gap?: string): ReachAssessment => ({
-    shares: [{ reach, traffic }],
-    ends: [],
-    paths: [],
-    gap,
-  });
+  const whole = (reach: Reach): ReachAssessment => ({ shares: [{ reach, traffic }], ends: [], paths: [] });
   const { fixedReach } = KIND_TRAITS[firewall.kind];
   if (fixedReach || !map.cloud) return whole(fixedReach ?? "unknown");
   const gap = findCoverageGap(map, firewall, traffic);
   const ends = index.distinctEnds(firewall);
   if (ends.length === 0) {
-    if (gap) return whole("unknown", gap);
+    if (gap) return { ...whole("unknown"), gap };
     return whole(subnetFirewalls(map).has(firewall.id) ? "latent" : "unattached");
   }
 
   const paths = index.findAll(firewall, ends);
-  const arriving = (bound: keyof Bounds<PacketSet>): PacketSet => arrivingPart(traffic, paths, bound);
   const broadPart = (packets: PacketSet): PacketSet =>
     withPrivateSources(traffic, threshold.broadPart(packets), map, ends);
-  const sure = arriving("certain");
+  const sure = arrivingPart(traffic, paths, "certain");
   const reachable = broadPart(sure);
   const narrowPart = sure.subtract(reachable);
   const rest = traffic.subtract(reachable).subtract(narrowPart);
-  const unknown = gap || rest.isEmpty() ? rest : rest.intersect(broadPart(arriving("possible")));
+  const unknown = gap || rest.isEmpty() ? rest : rest.intersect(broadPart(arrivingPart(traffic, paths, "possible")));
   const shares: ReachShare[] = [
     { reach: "reachable", traffic: reachable },
     { reach: "unknown", traffic: unknown },

@@ -55,10 +55,8 @@ export function findRoutedRanges(
     const declared = present(settingsOf(network.id).map(({ routedIn }) => routedIn));
     if (declared.length > 0) return { ranges: Ranges.union([ranges, ...declared]) };
     const table = subnet.routeTable;
-    return {
-      ranges,
-      gap: network.unlisted ?? (table ? routeTableGap(table) : `the routes of ${subnet.name} were not read`),
-    };
+    const gap = network.unlisted ?? (table ? routeTableGap(table) : `the routes of ${subnet.name} were not read`);
+    return { ranges, gap };
   });
   return { ranges: Ranges.union(each.map(({ ranges }) => ranges)), gap: each.find(({ gap }) => gap)?.gap };
 }

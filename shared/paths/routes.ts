@@ -6,7 +6,7 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { type Endpoint, FAMILY_SOURCES } from "./endpoint.ts";
-import { fixedHop, type HopFilter, outcomeAt } from "./hop-filter.ts";
+import { fixedHop, type HopFilter, outcomeAt, unknownHop } from "./hop-filter.ts";
 
 export type RouteOutcomes = Partial<Readonly<Record<RouteKind | "none", Hop["outcome"]>>>;
 
@@ -44,20 +44,9 @@ export function describeRoute({ destination, kind, target }: Route): string {
 }
 
 /** The route from an endpoint's subnet to the packet's destination, or back to its source. Unlisted kinds block. */
-export function routeFilter(
-  { subnet }: Endpoint,
-  towards: "source" | "destination",
-  outcomes: RouteOutcomes,
-): HopFilter {
-  const table = subnet?.routeTable;
-  if (!table) {
-    return fixedHop({
-      kind: "route-table",
-      name: `of ${subnet?.name ?? "its subnet"}`,
-      outcome: "unknown",
-      detail: "it was not read",
-    });
-  }
+export function routeFilter(end: Endpoint, towards: "source" | "destination", outcomes: RouteOutcomes): HopFilter {
+  const table = end.subnet?.routeTable;
+  if (!table) return fixedHop(unknownHop("route-table", `of ${end.subnet?.name ?? "its subnet"}`));
   const outcomeOf = (route: Route | undefined): Hop["outcome"] => outcomes[route?.kind ?? "none"] ?? "blocks";
   const routed = (wanted: (outcome: Hop["outcome"]) => boolean): PacketSet => {
     const packets = routeMatches(table).decidedBy((index) => wanted(outcomeOf(table.routes[index])));

@@ -5,13 +5,13 @@ import { matches } from "../model/match.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
 import { NO_TAGS } from "../model/resource.ts";
-import { PacketSet } from "../packets/packet-set.ts";
+import { type PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { parsePorts, TCP } from "../packets/service.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { single } from "./hop-filter.ts";
+import { unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 
 /** One hop that stands for the whole path from the Internet to a subnet. */
@@ -26,10 +26,10 @@ const WEB_FRONT_ENDS: Partial<Record<NetworkInterface["role"], string>> = {
   cloudfront: "CloudFront VPC origin",
   "api-gateway": "API Gateway VPC link",
 };
-const HTTP = PacketSet.of({ protocol: single(TCP), port: parsePorts("80, 443, 1024-65535") });
+const HTTP = packetsFor({ protocol: TCP, ports: parsePorts("80, 443, 1024-65535") });
 
-function unknownHop(kind: string, name: string, detail: string): Hop {
-  return { kind, name, outcome: "unknown", detail };
+function opaqueFrontEnd(name: string): Hop {
+  return unknownHop("front-end", name, "what it forwards is not known");
 }
 
 function balancerGap({ name, listeners }: Balancer): Hop | undefined {
@@ -45,43 +45,32 @@ function frontEndGap(each: NetworkInterface, read: ReadonlySet<NetworkInterface>
   if (each.role === "accelerator")
     return unknownHop("front-end", "Global Accelerator", "it can deliver to private addresses, and is not modelled");
   const isUnread = each.role === "balancer" && !read.has(each) && each.addresses.some((address) => address.public);
-  return isUnread ? unknownHop("load-balancer", each.balancer ?? each.id, "it was not read") : undefined;
+  return isUnread ? unknownHop("load-balancer", each.balancer ?? each.id) : undefined;
 }
 
 const unmodelledIndex = memoiseWeak(({ scope, cloud }: NetworkMap) => {
   const { balancers, interfaces } = scope.topology;
   const byNetwork = new Map<string | undefined, Hop>();
   const read = new Set(balancers.flatMap((balancer) => balancer.interfaces));
-  const forwardedTo = new Set(
-    balancers
-      .filter(({ publicFamilies }) => publicFamilies.length > 0)
-      .flatMap(({ listeners = [] }) => listeners.flatMap(({ forwards }) => forwards))
-      .flatMap(({ group }) => (group.targets ?? []).map(({ id }) => id)),
-  );
-  for (const balancer of balancers.filter(
-    ({ id, publicFamilies }) => publicFamilies.length > 0 || forwardedTo.has(id),
-  )) {
+  const isPublic = ({ publicFamilies }: Balancer): boolean => publicFamilies.length > 0;
+  const publicListeners = balancers.filter(isPublic).flatMap(({ listeners = [] }) => listeners);
+  const forwards = publicListeners.flatMap((listener) => listener.forwards);
+  const forwardedTo = new Set(forwards.flatMap(({ group }) => (group.targets ?? []).map(({ id }) => id)));
+  for (const balancer of balancers.filter((each) => isPublic(each) || forwardedTo.has(each.id))) {
     const gap = balancerGap(balancer);
     if (gap) byNetwork.set(balancer.networks[0]?.id, gap);
   }
   const webIngress = new Map<string | undefined, UnmodelledIngress>();
   for (const each of interfaces) {
     const web = WEB_FRONT_ENDS[each.role];
-    if (web)
-      webIngress.set(each.network, {
-        hop: unknownHop("front-end", web, "what it forwards is not known"),
-        carries: HTTP,
-      });
+    if (web) webIngress.set(each.network, { hop: opaqueFrontEnd(web), carries: HTTP });
     const frontEnd = frontEndGap(each, read);
     if (frontEnd) byNetwork.set(each.network, frontEnd);
   }
   const failed = scope.errors.some(({ call }) => call === "elasticloadbalancing:DescribeLoadBalancers");
   const unlisted = failed || (cloud === "azure" && !scope.listed.has("balancers"));
-  return {
-    byNetwork,
-    webDoors: webIngress,
-    everywhere: unlisted ? unknownHop("front-end", "load balancers", "they were not read") : undefined,
-  };
+  const everywhere = unlisted ? unknownHop("front-end", "load balancers", "they were not read") : undefined;
+  return { byNetwork, webIngress, everywhere };
 });
 
 export type SettingsOf = (network: string | undefined) => readonly NetworkSetting[];
@@ -97,21 +86,15 @@ export function indexSettings(map: NetworkMap, settings: readonly NetworkSetting
 
 function declaredHop({ ingress, place }: NetworkSetting): Hop {
   const detail = `${formatPlace(place)} says that ${ingress === "open" ? "all" : "some"} Internet traffic comes this way`;
-  return {
-    kind: "front-end",
-    name: "transit gateway or appliance",
-    outcome: ingress === "open" ? "passes" : "unknown",
-    detail,
-  };
+  const outcome = ingress === "open" ? "passes" : "unknown";
+  return { kind: "front-end", name: "transit gateway or appliance", outcome, detail };
 }
 
 export function findUnmodelledIngress(map: NetworkMap, end: Endpoint, settingsOf: SettingsOf): UnmodelledIngress[] {
   const network = end.subnet?.network;
   const declared = settingsOf(network).find(({ ingress }) => ingress);
   const frontEnd = end.interface?.frontEnd;
-  const { byNetwork, webDoors: webIngress, everywhere } = unmodelledIndex(map);
-  const unread = frontEnd
-    ? unknownHop("front-end", frontEnd, "what it forwards is not known")
-    : (byNetwork.get(network) ?? everywhere);
+  const { byNetwork, webIngress, everywhere } = unmodelledIndex(map);
+  const unread = frontEnd ? opaqueFrontEnd(frontEnd) : (byNetwork.get(network) ?? everywhere);
   return present([declared && { hop: declaredHop(declared) }, unread ? { hop: unread } : webIngress.get(network)]);
 }

@@ -2,12 +2,12 @@ import { examplePacket, type PeerLabels, preferredExamples } from "../model/desc
 import type { Hop, Witness } from "../model/report.ts";
 import { formatAddress } from "../packets/address.ts";
 import type { Packet, PacketSet } from "../packets/packet-set.ts";
-import type { Point } from "../packets/ranges.ts";
+import { type Point, Ranges } from "../packets/ranges.ts";
 import type { BalancerPath } from "./balancer-paths.ts";
 import { type Endpoint, FAMILY_SOURCES } from "./endpoint.ts";
-import { single, toPacketSet } from "./hop-filter.ts";
+import { hopAt, toPacketSet } from "./hop-filter.ts";
 import type { IngressPath } from "./ingress-paths.ts";
-import { FAMILY_NAMES, internetHop, withDelivery } from "./internet.ts";
+import { addressHop, FAMILY_NAMES, internetHop, withDelivery } from "./internet.ts";
 import type { ReachAssessment, ReachShare } from "./reach.ts";
 
 // A firewall can guard thousands of classes of host, and any one serves as an example.
@@ -29,13 +29,11 @@ export function buildWitness(
 
 /** A client's packet on one path through a balancer, shown as it is addressed to the target. */
 export function balancerWitness(path: BalancerPath, clients: PacketSet): Witness | undefined {
-  const packet = preferredExamples(clients.where({ protocol: single(path.listener.protocol) })).first();
+  const packet = preferredExamples(clients.where({ protocol: Ranges.inclusive(path.listener.protocol) })).first();
   if (!packet) return undefined;
   const source = formatPoint(packet.source);
-  const isPublic = path.entry.node ? path.entry.node.public : path.listener.frontend?.public;
-  const start: Hop = isPublic
-    ? internetHop(source)
-    : { kind: "address", name: source, outcome: "passes", detail: "the client" };
+  const isPublic = (path.entry.node ?? path.listener.frontend)?.public;
+  const start = isPublic ? internetHop(source) : addressHop(source, "the client");
   return buildWitness({ ...packet, port: path.target.port }, path.end, [start, ...path.hops(packet.source)]);
 }
 
@@ -59,15 +57,15 @@ function blockedWitness(packet: Packet, { paths, ends }: ReachAssessment, labels
     .filter(fits)
     .sort((a, b) => score(b) - score(a))
     .slice(0, MAX_TRIED);
-  const stopped = tried
+  const [best] = tried
     .flatMap((path) => ingressWitness(path, packet, labels) ?? [])
-    .filter(({ path = [] }) => path.at(-1)?.outcome === "blocks");
-  const [best] = stopped.sort((a, b) => (b.path?.length ?? 0) - (a.path?.length ?? 0));
+    .filter(({ path = [] }) => path.at(-1)?.outcome === "blocks")
+    .sort((a, b) => (b.path?.length ?? 0) - (a.path?.length ?? 0));
   const [end] = ends;
   const example = examplePacket(toPacketSet(packet), labels);
   if (tried.length > 0 || !end || !example) return best;
   const detail = `it has no ${FAMILY_NAMES[end.family === "ipv4" ? "ipv6" : "ipv4"]} address`;
-  const last: Hop = { kind: end.kind, id: end.id, name: end.name, outcome: "blocks", detail };
+  const last = hopAt(end, "blocks", detail);
   return { packet: { ...example, destination: "*" }, path: [internetHop(example.source), last] };
 }
 

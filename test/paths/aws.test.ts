@@ -203,7 +203,7 @@ it.each([
   expect((await exposureIn(behindBalancer([], balancer))).reach).toBe("latent");
 });
 
-it.each(["cloudfront_managed", "api_gateway_managed"])("doubts only HTTP ports behind a %s interface", async (type) => {
+it.each(["cloudfront_managed", "api_gateway_managed"])("has only HTTP unknown behind %s", async (type) => {
   const finding = await exposureIn({
     groups: { app: [SSH, allow("tcp/9200", "0.0.0.0/0")] },
     hosts: [PRIVATE_HOST, { name: "link", address: "10.0.1.5", groups: [], InterfaceType: type }],

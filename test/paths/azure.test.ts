@@ -167,7 +167,7 @@ it.each([
     spec: { nics: [{ name: "bare", sku: "Basic" }], routes: ["0.0.0.0/0 None"] },
     found: [],
   },
-])("judges $name with no NSG at either level", async ({ spec, found }) => {
+])("checks $name with no NSG at either level", async ({ spec, found }) => {
   const findings = findingsOf(await reportOn({ nsgs: {}, ...spec }), "internet");
 
   expect(findings.map(({ resource, severity }) => `${resource.kind} ${resource.name} ${severity}`)).toEqual(found);
@@ -243,9 +243,9 @@ const OF_SERVICE = { floating: true, tags: { "k8s-azure-service": "other/one, de
 it.each([
   { name: "an allowlist", spec: web(["100 Allow Tcp/443 203.0.113.0/24", "200 Deny */* Internet"]), checks: [] },
   { name: "a closed NAT rule", spec: web([], { nat: true }), checks: [] },
-  { name: "a kept promise", spec: web(["500 Allow Tcp/443 203.0.113.0/24 192.0.2.200"], OF_SERVICE), checks: [] },
+  { name: "a kept allowlist", spec: web(["500 Allow Tcp/443 203.0.113.0/24 192.0.2.200"], OF_SERVICE), checks: [] },
   {
-    name: "a broken promise",
+    name: "a bypassed allowlist",
     spec: web(["500 Allow Tcp/443 Internet 192.0.2.200"], OF_SERVICE),
     checks: ["lb-allowlist-bypassed"],
   },
@@ -255,7 +255,7 @@ it.each([
     checks: [],
   },
   {
-    name: "a promise in the older tag",
+    name: "an allowlist in the older tag",
     spec: web(["500 Allow Tcp/443 Internet"], { tags: { service: "default/shop" } }),
     checks: ["lb-allowlist-bypassed"],
   },
@@ -276,7 +276,7 @@ it.each([
     spec: web(["100 Allow Tcp/443 Internet", "4096 Deny */* *"]),
     checks: ["lb-health-check-blocked"],
   },
-])("judges a balancer with $name", async ({ spec, checks }) => {
+])("checks a balancer with $name", async ({ spec, checks }) => {
   expect(findingsOf(await reportOn(spec, SERVICE), "lb-").map(({ check }) => check)).toEqual(checks);
 });
 

@@ -111,7 +111,7 @@ describe("exposure behind a balancer", () => {
     expect(await verdictsOn(spec)).toEqual(found.map((each) => `internet-exposure ${each}`));
   });
 
-  it("reports a hidden exposure from the clients' side, with the rule that admits the balancer", async () => {
+  it("reports a proxied exposure from the clients' side, with the rule that admits the balancer", async () => {
     const findings = findingsOf(
       await scanOf(estate({ app: [EDGE], port: 15432, targetPort: 5432, balancer: BY_ADDRESS })),
       "internet",
@@ -228,7 +228,7 @@ describe("with no Service", () => {
       found: [],
     },
     {
-      name: "an office's direct way past the balancer",
+      name: "an office's direct path past the balancer",
       spec: { app: ["sg-front", "198.51.100.0/24"], front: [OFFICE], balancer: BY_ADDRESS },
       found: [],
     },
@@ -268,7 +268,7 @@ describe("with no Service", () => {
     },
     { name: "targets that were not read", spec: { without: ["TargetHealthDescriptions"] }, found: [] },
     { name: "groups that were not read", spec: { without: ["SecurityGroups"] }, found: [] },
-  ])("judges $name", async ({ spec, found }) => {
+  ])("checks $name", async ({ spec, found }) => {
     expect(await verdictsOn(spec)).toEqual(found);
   });
 
@@ -298,7 +298,7 @@ describe("with no Service", () => {
   });
 });
 
-describe("a Service's promise", () => {
+describe("a Service's allowlist", () => {
   const service = (ranges: string[], annotations = {}) => ({
     "service.yaml": {
       apiVersion: "v1",
@@ -397,7 +397,7 @@ describe("a hairpin", () => {
       found: [],
     },
     { name: "an attribute that was not read", spec: { ...internal([VPC]), without: ["Attributes"] }, found: [] },
-  ])("is judged for $name", async ({ spec, found }) => {
+  ])("is checked for $name", async ({ spec, found }) => {
     expect(await verdictsOn(spec)).toEqual(found);
   });
 

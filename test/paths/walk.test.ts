@@ -216,13 +216,13 @@ it("agrees with a naive walk on Azure", { timeout: 120_000 }, async () => {
       // The default rule for `VirtualNetwork` takes in every prefix that is routed to an appliance.
       const byDefault = (sender) =>
         routes.some(({ block, target }) => target === "VirtualAppliance" && holds(block, sender));
-      /** With `judged`, only a rule of that NSG's own counts there, as only those make its finding. */
-      const arrives = (nic, sender, port, judged?: string) => {
+      /** With `checked`, only a rule of that NSG's own counts there, as only those make its finding. */
+      const arrives = (nic, sender, port, checked?: string) => {
         const own = [subnetNsg, nic.nsg].filter(Boolean);
         const passes = (names: string[], openByDefault: boolean) => {
           const admits = (name) => {
             const rule = nsgs[name].find((each) => fits(each, sender, port) && ["*", ...names].includes(each.to));
-            return rule ? rule.access === "Allow" : name !== judged && byDefault(sender);
+            return rule ? rule.access === "Allow" : name !== checked && byDefault(sender);
           };
           return (
             (nextHop(routes, sender) ?? "Internet") === "Internet" &&

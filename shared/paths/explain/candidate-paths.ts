@@ -3,17 +3,18 @@ import type { NetworkSetting } from "../../baseline/model/baseline.ts";
 import type { Balancer } from "../../model/balancer.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Hop } from "../../model/report.ts";
-import { ADDRESSES, IPV4, IPV6 } from "../../packets/address.ts";
+import { ADDRESSES, IPV4 } from "../../packets/address.ts";
 import { GROUPS, membersOf } from "../../packets/named-peers.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { append, groupBy, present, unique } from "../../util/collections.ts";
-import { type BalancerPath, findBalancerPaths } from "../balancer-paths.ts";
+import { present, unique } from "../../util/collections.ts";
+import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../balancer-paths.ts";
 import { findCoverageGap } from "../coverage-gaps.ts";
-import { type Endpoint, externalEndpoint } from "../endpoint.ts";
+import { type Endpoint, externalEndpoint, FAMILY_ADDRESSES } from "../endpoint.ts";
 import { ownFilters } from "../firewall-filters.ts";
-import { type Bounds, fixedHop } from "../hop-filter.ts";
+import { groupAlike, groupByEach } from "../grouping.ts";
+import { type Bounds, exactBounds, fixedHop } from "../hop-filter.ts";
 import { IngressIndex, listenerFilters } from "../ingress-paths.ts";
 import { withDelivery } from "../internet.ts";
 import type { NetworkMap } from "../network-map.ts";
@@ -57,10 +58,6 @@ function fromBalancerPath(path: BalancerPath, end: Endpoint = path.end): Candida
     senders: path.served,
     hops: (source) => withDelivery(path.hops(source), end),
   };
-}
-
-function wholeFamily({ family }: Endpoint): Ranges {
-  return family === "ipv4" ? IPV4 : IPV6;
 }
 
 function privateCandidates(from: Endpoint, to: Endpoint, service: QueryService): CandidatePath[] {
@@ -115,14 +112,8 @@ function placeholderDestination(firewall: Firewall, map: NetworkMap, service: Qu
       fixedHop(noMemberHop(end, firewall, map)),
     ];
     const path = new Path(filters, sender.addresses, end);
-    const { protocol, port } = service;
-    return [
-      {
-        open: sender.addresses,
-        senders: path.senders(protocol, port),
-        hops: (source) => path.hopsFrom(source, protocol, port),
-      },
-    ];
+    const hops = (source: Point): Hop[] => path.hopsFrom(source, service.protocol, service.port);
+    return [{ ...fromPath(path, sender.addresses, service), hops }];
   };
   return { end, count: 1, fromInternet: () => from(externalEndpoint(ADDRESSES)), fromInside: from };
 }
@@ -132,12 +123,11 @@ export class DestinationFinder {
   readonly #ingressIndex: (map: NetworkMap) => IngressIndex;
 
   readonly #balancerPaths = memoise((map: NetworkMap) => {
-    const paths = new Map<Endpoint | string, BalancerPath[]>();
-    for (const path of map.scope.topology.balancers.flatMap((balancer) => publicPathsThrough(map, balancer))) {
-      if (path.listener.protocol !== this.#service.protocol || path.target.port !== this.#service.port) continue;
-      for (const end of path.ends) append(paths, end.interface ? end : end.key, path);
-    }
-    return paths;
+    const { protocol, port } = this.#service;
+    const paths = map.scope.topology.balancers
+      .flatMap((balancer) => publicPathsThrough(map, balancer))
+      .filter(({ listener, target }) => listener.protocol === protocol && target.port === port);
+    return groupByEach(paths, ({ ends }) => ends.map((end) => (end.interface ? end : end.key)));
   });
 
   constructor(service: QueryService, settings: readonly NetworkSetting[]) {
@@ -148,16 +138,8 @@ export class DestinationFinder {
   find(endpoint: QueryEndpoint & { kind: "ends" | "rules" | "balancer" }): QueryDestination[] {
     if (endpoint.kind === "rules") return [placeholderDestination(endpoint.firewall, endpoint.map, this.#service)];
     if (endpoint.kind === "balancer") return this.#balancerTargets(endpoint.balancer, endpoint.map);
-    const alike = groupBy(
-      endpoint.ends,
-      (end) =>
-        `${end.key} ${this.#pathsTo(end)
-          .map(({ balancer }) => balancer.id)
-          .join()}`,
-    );
-    return [...alike.values()].flatMap((same) =>
-      same.slice(0, 1).map((end) => this.#host(end, same.length, endpoint.by === "public")),
-    );
+    const keyOf = (end: Endpoint): string => [end.key, ...this.#pathsTo(end).map(({ balancer }) => balancer.id)].join();
+    return groupAlike(endpoint.ends, keyOf).map((same) => this.#host(same[0], same.length, endpoint.by === "public"));
   }
 
   #pathsTo(end: Endpoint): BalancerPath[] {
@@ -165,17 +147,14 @@ export class DestinationFinder {
   }
 
   #host(end: Endpoint, count: number, onlyPublic: boolean): QueryDestination {
-    const directPaths = (end.map ? this.#ingressIndex(end.map).directPaths(end) : []).map((path) =>
-      fromPath(path, wholeFamily(end), this.#service),
-    );
+    const paths = end.map ? this.#ingressIndex(end.map).directPaths(end) : [];
+    const direct = paths.map((path) => fromPath(path, FAMILY_ADDRESSES[end.family], this.#service));
+    const balanced = onlyPublic ? [] : this.#pathsTo(end);
     return {
       end,
       count,
       publicText: end.public?.text,
-      fromInternet: () => [
-        ...directPaths,
-        ...(onlyPublic ? [] : this.#pathsTo(end).map((path) => fromBalancerPath(path, end))),
-      ],
+      fromInternet: () => [...direct, ...balanced.map((path) => fromBalancerPath(path, end))],
       fromInside: onlyPublic ? undefined : (from) => privateCandidates(from, end, this.#service),
     };
   }
@@ -186,24 +165,20 @@ export class DestinationFinder {
     const isPublic = balancer.publicFamilies.length > 0;
     const toHosts = (paths: readonly BalancerPath[]): BalancerPath[] =>
       paths.filter(({ end }) => end.kind === "interface");
-    const inside = memoise((from: Endpoint) =>
-      toHosts(
-        findBalancerPaths(map, balancer, {
-          public: false,
-          sender: (family) => (family === from.family ? from : undefined),
-        }),
-      ),
-    );
+    const inside = memoise((from: Endpoint) => {
+      const origin: ClientOrigin = { public: false, sender: (family) => (family === from.family ? from : undefined) };
+      return toHosts(findBalancerPaths(map, balancer, origin));
+    });
     const keyOf = ({ end, target }: BalancerPath): string => `${end.key} ${target.port}`;
     const known = isPublic ? toHosts(publicPathsThrough(map, balancer)) : inside(externalEndpoint(IPV4));
     if (known.length === 0) return this.#balancerNodes(balancer, map);
     const atNodes = (): CandidatePath[] =>
       map.allNodesOf(balancer).flatMap((node) => this.#host(node, 1, true).fromInternet());
-    return [...groupBy(known, keyOf)].map(([key, paths]): QueryDestination => {
-      const { end, ends, entry } = paths[0] as BalancerPath;
+    return groupAlike(known, keyOf).map((paths): QueryDestination => {
+      const { end, ends, entry } = paths[0];
       const fromInside = (from: Endpoint): CandidatePath[] =>
         inside(from)
-          .filter((path) => keyOf(path) === key)
+          .filter((path) => keyOf(path) === keyOf(paths[0]))
           .map((path) => withLastHop(fromBalancerPath(path), hairpinHop(path, from)));
       return {
         end,
@@ -221,11 +196,7 @@ export class DestinationFinder {
     const isPublic = balancer.publicFamilies.length > 0;
     if (balancer.type === "azure" && isPublic) {
       // A public frontend lies in no subnet, so nothing stands before it.
-      const candidate = {
-        open: ADDRESSES,
-        senders: { certain: Ranges.NONE, possible: Ranges.NONE },
-        hops: () => [last],
-      };
+      const candidate = { open: ADDRESSES, senders: exactBounds(Ranges.NONE), hops: () => [last] };
       return [{ end: externalEndpoint(IPV4, balancer.name), count: 1, fromInternet: () => [candidate] }];
     }
     const terminate = (candidates: readonly CandidatePath[]): CandidatePath[] =>

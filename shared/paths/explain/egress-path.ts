@@ -4,15 +4,15 @@ import type { Hop } from "../../model/report.ts";
 import { PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import type { Point, Ranges } from "../../packets/ranges.ts";
 import { listOf } from "../../util/words.ts";
-import { type Endpoint, externalEndpoint } from "../endpoint.ts";
+import { type Endpoint, externalEndpoint, pointRange } from "../endpoint.ts";
 import { egressFilters, subnetFilters } from "../firewall-filters.ts";
-import { fixedHop, type HopFilter, single } from "../hop-filter.ts";
+import { fixedHop, type HopFilter, hopAt, unknownHop } from "../hop-filter.ts";
 import { publicAccessFilters } from "../internet.ts";
 import { Path } from "../path.ts";
 import { findRoute, type RouteOutcomes, routeFilter, UNFOLLOWED } from "../routes.ts";
 import { gatewayAddresses, type QueryService } from "./query.ts";
 
-export interface EgressPath {
+interface EgressPath {
   readonly hops: readonly Hop[];
   /** The public addresses that the packet leaves with. Undefined where those are not known. */
   readonly addresses?: Ranges;
@@ -20,10 +20,8 @@ export interface EgressPath {
 
 export function natHop(gateway: NatGateway): Hop {
   const addresses = toAddresses(gatewayAddresses(gateway));
-  const hop = { kind: gateway.kind, id: gateway.id, name: gateway.name };
-  return addresses.length > 0
-    ? { ...hop, outcome: "passes", detail: `it sends from ${listOf(addresses)}` }
-    : { ...hop, outcome: "unknown", detail: "its addresses are not known" };
+  if (addresses.length === 0) return hopAt(gateway, "unknown", "its addresses are not known");
+  return hopAt(gateway, "passes", `it sends from ${listOf(addresses)}`);
 }
 
 /** On Azure a subnet's NAT gateway comes before a host's own address, and that before a balancer's outbound rules. */
@@ -68,29 +66,19 @@ function ownAddressHop({ name, map, public: own }: Endpoint): Hop {
 
 function translate(from: Endpoint, destination: Point): Translation {
   const gateway = findGateway(from, destination);
-  if (gateway) return throughGateway(gateway, from, externalEndpoint(single(destination)));
+  if (gateway) return throughGateway(gateway, from, externalEndpoint(pointRange(destination)));
   const route = findRoute(from.subnet?.routeTable, destination);
-  if (route?.kind === "nat")
-    return {
-      filters: [fixedHop({ kind: "nat-gateway", name: route.target, outcome: "unknown", detail: "it was not read" })],
-    };
+  if (route?.kind === "nat") return { filters: [fixedHop(unknownHop("nat-gateway", route.target))] };
   if (route?.kind !== "internet" && route?.kind !== "egress-only") return { filters: [] };
   const blocks = publicAccessFilters(from, route.kind === "internet" ? "publicAccess" : "publicEgress");
   return { filters: [fixedHop(ownAddressHop(from)), ...blocks], addresses: from.public && tryCidr(from.public.text) };
 }
 
-const TO_PUBLIC: RouteOutcomes = {
-  ...UNFOLLOWED,
-  internet: "passes",
-  nat: "passes",
-  "egress-only": "passes",
-  peering: "passes",
-  local: "passes",
-};
 const TO_PRIVATE: RouteOutcomes = { ...UNFOLLOWED, peering: "passes", local: "passes" };
+const TO_PUBLIC: RouteOutcomes = { ...TO_PRIVATE, internet: "passes", nat: "passes", "egress-only": "passes" };
 
 export function findEgressPath(from: Endpoint, destination: Point, { protocol, port }: QueryService): EgressPath {
-  const to = externalEndpoint(single(destination));
+  const to = externalEndpoint(pointRange(destination));
   const isPublic = PUBLIC.has(destination);
   const { filters, addresses } = isPublic ? translate(from, destination) : { filters: [], addresses: undefined };
   const route = routeFilter(from, "destination", isPublic ? TO_PUBLIC : TO_PRIVATE);

@@ -4,14 +4,13 @@ import { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
 import type { Baseline } from "../../baseline/model/baseline.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
-import { PacketSet } from "../../packets/packet-set.ts";
 import { unique } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
-import { single } from "../hop-filter.ts";
+import { packetsTo } from "../hop-filter.ts";
 import { DestinationFinder } from "./candidate-paths.ts";
 import { portHints } from "./listeners.ts";
 import { findEndpoint, type QueryService } from "./query.ts";
-import { OUTCOME_ORDER, type Trace, type TraceOutcome, Tracer, traceOutbound, traceOutcome } from "./traces.ts";
+import { OUTCOME_ORDER, type Trace, type TraceOutcome, Tracer, traceOutbound } from "./traces.ts";
 
 export interface Explanation {
   readonly version: 1;
@@ -43,25 +42,11 @@ export function explain(
     : tracer
         .capped(new DestinationFinder(queried, baseline.networks).find(target))
         .flatMap((each) => tracer.trace(source, each));
-  const journeys = found
-    .map((each): Trace => ({ outcome: traceOutcome(each.path), ...each }))
-    .sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
-  const service = describeServices(PacketSet.of({ protocol: single(queried.protocol), port: single(queried.port) }));
-  const none =
-    journeys.length === 0
-      ? [`There is no way from ${from} to ${to} for ${service}: they share no address family, or nothing listens.`]
-      : [];
-  return {
-    version: 1,
-    outcome: journeys[0]?.outcome ?? "blocked",
-    from,
-    to,
-    service,
-    journeys,
-    notes: unique([
-      ...tracer.notes,
-      ...none,
-      ...(journeys[0]?.outcome === "blocked" ? portHints(target, queried) : []),
-    ]),
-  };
+  const traces = found.sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
+  const [best] = traces;
+  const service = describeServices(packetsTo(queried.protocol, queried.port));
+  const noPath = `There is no way from ${from} to ${to} for ${service}: they share no address family, or nothing listens.`;
+  const hints = best?.outcome === "blocked" ? portHints(target, queried) : [];
+  const notes = unique([...tracer.notes, ...(best ? hints : [noPath])]);
+  return { version: 1, outcome: best?.outcome ?? "blocked", from, to, service, journeys: traces, notes };
 }

@@ -4,6 +4,7 @@ import type { Hop } from "../../model/report.ts";
 import { unique, uniqueBy } from "../../util/collections.ts";
 import { type BalancerPath, describeListener } from "../balancer-paths.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { hopAt } from "../hop-filter.ts";
 import { publicPathsTo } from "../public-paths.ts";
 import type { QueryEndpoint, QueryService } from "./query.ts";
 
@@ -36,15 +37,12 @@ export function noTargetHop({ id, name, type, listeners }: Balancer): Hop {
 export function portHints(endpoint: QueryEndpoint, { protocol, port }: QueryService): string[] {
   if (endpoint.kind !== "ends") return [];
   const queried = new Set(endpoint.ends);
-  const paths = uniqueBy(endpoint.ends, ({ key }) => key).flatMap(({ map, firewalls, subnet }) =>
-    [...firewalls, ...(subnet?.firewalls ?? [])].flatMap((id) => (map ? publicPathsTo(map, id) : [])),
+  const paths = uniqueBy(endpoint.ends, ({ key }) => key).flatMap(({ map, ...end }) =>
+    map ? map.guardsOf(end).flatMap((id) => publicPathsTo(map, id)) : [],
   );
   return unique(paths)
-    .filter(
-      ({ entry: { listener }, target }) =>
-        listener.protocol === protocol && listener.port === port && target.port !== port,
-    )
-    .filter(({ ends }) => ends.some((end) => queried.has(end)))
+    .filter(({ entry: { listener } }) => listener.protocol === protocol && listener.port === port)
+    .filter(({ target, ends }) => target.port !== port && ends.some((end) => queried.has(end)))
     .map(
       ({ entry: { balancer, listener }, target }) =>
         `${describeListener(listener)} of ${balancer.name} goes to port ${target.port} there: ask about that port, or about lb:${balancer.name}.`,
@@ -54,8 +52,7 @@ export function portHints(endpoint: QueryEndpoint, { protocol, port }: QueryServ
 /** A target that sees its own address as the client's cannot answer itself. */
 export function hairpinHop({ ends, hidesClient, group }: BalancerPath, from: Endpoint): Hop | undefined {
   if (hidesClient !== false || !ends.includes(from)) return undefined;
-  const hop = { kind: from.kind, id: from.id, name: from.name };
   return group.targets?.length === 1
-    ? { ...hop, outcome: "blocks", detail: "it is the only target, and drops a packet from its own address" }
-    : { ...hop, outcome: "passes", detail: "it is a target too, so the calls that are routed back to it time out" };
+    ? hopAt(from, "blocks", "it is the only target, and drops a packet from its own address")
+    : hopAt(from, "passes", "it is a target too, so the calls that are routed back to it time out");
 }

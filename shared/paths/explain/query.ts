@@ -11,6 +11,7 @@ import { groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { listOf } from "../../util/words.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { groupAlike } from "../grouping.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
 
 export interface QueryService {
@@ -55,6 +56,10 @@ function hit({ id, name }: Named, noun: string, { scope }: NetworkMap, endpoint:
   return { id, label: `${noun} ${name}${name === id ? "" : ` (${id})`} in ${scope.id}`, endpoint };
 }
 
+function balancerHits(balancers: readonly Balancer[], map: NetworkMap): Hit[] {
+  return balancers.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map }));
+}
+
 function groupEndpoint(firewall: Firewall, map: NetworkMap): QueryEndpoint {
   const ends = map.endsBehind(firewall.id);
   return ends.length > 0 ? { kind: "ends", ends } : { kind: "rules", firewall, map };
@@ -83,16 +88,11 @@ const FINDERS: Readonly<Record<string, Finder>> = {
     const own = map.scope.topology.interfaces.filter(
       (each) => isWanted(each) || (each.machine && isWanted(lastPart(each.machine))),
     );
-    return [...groupBy(own, (each) => (isWanted(each) ? each.id : each.machine)).values()].flatMap((same) =>
-      same
-        .slice(0, 1)
-        .map((first) => hit(first, "interface", map, { kind: "ends", ends: same.flatMap((each) => map.endsOf(each)) })),
+    return groupAlike(own, (each) => (isWanted(each) ? each.id : each.machine)).map((same) =>
+      hit(same[0], "interface", map, { kind: "ends", ends: same.flatMap((each) => map.endsOf(each)) }),
     );
   },
-  lb: (map, isWanted) =>
-    map.scope.topology.balancers
-      .filter(isWanted)
-      .map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map })),
+  lb: (map, isWanted) => balancerHits(map.scope.topology.balancers.filter(isWanted), map),
   nat: (map, isWanted) =>
     map.scope.natGateways
       .filter((each) => each.active && isWanted(each))
@@ -112,8 +112,7 @@ function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
       each.interfaces.some(({ addresses }) => addresses.some((own) => isPublic(own) || own.ranges.equals(address))) ||
       each.listeners?.some(({ frontend }) => frontend?.address?.equals(address)),
   );
-  if (fronts.length > 0)
-    return fronts.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map }));
+  if (fronts.length > 0) return balancerHits(fronts, map);
   const publicly = interfaces.filter((each) => each.role === "host" && each.addresses.some(isPublic));
   const ends = unique([...map.endsAt(address), ...publicly.flatMap((each) => map.endsOf(each)).filter(isPublic)]);
   return ends.map((end) => {
@@ -141,19 +140,11 @@ export function findEndpoint(written: string, scopes: readonly Scope[]): QueryEn
   const addresses = tryCidr(text);
   const all = addresses ? maps.flatMap((map) => findByAddress(addresses, map)) : findByName(text, maps);
   // The owner of a shared VPC sees its participants' groups and interfaces too.
-  const hits = uniqueBy(
-    all.sort((a, b) => Number(a.endpoint.kind === "ends") - Number(b.endpoint.kind === "ends")),
-    ({ id }) => id,
-  );
-  const [first] = hits;
-  if (hits.length > 1)
-    throw new InputError(
-      `"${text}" could be ${listOf(
-        hits.map(({ label }) => label),
-        6,
-      )}: give the id of one`,
-    );
-  if (first) return first.endpoint;
+  all.sort((a, b) => Number(a.endpoint.kind === "ends") - Number(b.endpoint.kind === "ends"));
+  const hits = uniqueBy(all, ({ id }) => id);
+  const labels = hits.map(({ label }) => label);
+  if (hits.length > 1) throw new InputError(`"${text}" could be ${listOf(labels, 6)}: give the id of one`);
+  if (hits[0]) return hits[0].endpoint;
   if (addresses) return { kind: "addresses", addresses };
   throw new InputError(
     `nothing that was read goes by "${text}": give internet, an address, or group:, asg:, interface:, lb: or nat: with a name or id`,

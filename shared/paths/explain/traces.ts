@@ -6,9 +6,9 @@ import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
-import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf } from "../endpoint.ts";
-import { pathOutcome, single, untilBlocked } from "../hop-filter.ts";
-import { internetHop } from "../internet.ts";
+import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf, pointRange } from "../endpoint.ts";
+import { type Bounds, hopAt, untilBlocked } from "../hop-filter.ts";
+import { addressHop, internetHop } from "../internet.ts";
 import { isDefaultRoute, isInterconnect } from "../routed-ranges.ts";
 import { findRoute } from "../routes.ts";
 import { formatPoint } from "../witness.ts";
@@ -29,15 +29,22 @@ export interface Trace {
 // Two large groups make too many pairs to read, or to work out.
 const MAX_CLASSES = 30;
 
-const TRACE_OUTCOMES: Readonly<Record<Hop["outcome"], TraceOutcome>> = {
-  passes: "allowed",
-  unknown: "unknown",
-  blocks: "blocked",
-};
 export const OUTCOME_ORDER: readonly TraceOutcome[] = ["allowed", "unknown", "blocked"];
 
-export function traceOutcome(path: readonly Hop[]): TraceOutcome {
-  return TRACE_OUTCOMES[pathOutcome(path)];
+function traceOutcome(path: readonly Hop[]): TraceOutcome {
+  if (path.some(({ outcome }) => outcome === "blocks")) return "blocked";
+  return path.some(({ outcome }) => outcome === "unknown") ? "unknown" : "allowed";
+}
+
+function toTrace(from: string, to: string, hops: readonly Hop[]): Trace {
+  return { outcome: traceOutcome(hops), from, to, path: untilBlocked(hops) };
+}
+
+function sendersOf(candidates: readonly CandidatePath[]): Bounds<Ranges> {
+  return {
+    certain: Ranges.union(candidates.map(({ senders }) => senders.certain)),
+    possible: Ranges.union(candidates.map(({ senders }) => senders.possible)),
+  };
 }
 
 /** The path that works, or else the one that gets furthest. */
@@ -53,7 +60,7 @@ function exampleAddress(addresses: Ranges): Point | undefined {
 }
 
 function sourceHop(end: Endpoint): Hop {
-  return { kind: end.kind, id: end.id, name: end.name, outcome: "passes", detail: `sent from ${addressOf(end)}` };
+  return hopAt(end, "passes", `sent from ${addressOf(end)}`);
 }
 
 function nameOf({ end, count }: QueryDestination): string {
@@ -70,34 +77,26 @@ export class Tracer {
     this.#threshold = threshold;
   }
 
-  trace(from: QueryEndpoint, to: QueryDestination): Omit<Trace, "outcome">[] {
-    const toTrace = (name: string, path: Hop[]): Omit<Trace, "outcome"> => ({
-      from: name,
-      to: nameOf(to),
-      path: untilBlocked(path),
-    });
-    if (from.kind === "internet") return this.#fromAnyone(to).map((path) => toTrace("the Internet", path));
+  trace(from: QueryEndpoint, to: QueryDestination): Trace[] {
+    const sentBy = (sender: string, paths: Hop[][]): Trace[] => paths.map((path) => toTrace(sender, nameOf(to), path));
+    if (from.kind === "internet") return sentBy("the Internet", this.#fromAnyone(to));
     if (from.kind === "nat") {
       const addresses = gatewayAddresses(from.gateway);
-      const paths = addresses.isEmpty()
-        ? this.#fromAnyone(to)
-        : this.#fromEach(addresses, to.fromInternet(), internetHop);
-      return paths.map((path) => toTrace(from.gateway.name, [natHop(from.gateway), ...path]));
+      const paths = addresses.isEmpty() ? this.#fromAnyone(to) : this.#fromEach(addresses, to.fromInternet());
+      return paths.map((path) => toTrace(from.gateway.name, nameOf(to), [natHop(from.gateway), ...path]));
     }
     if (from.kind === "addresses") {
       const sender = externalEndpoint(from.addresses);
-      const start = (name: string): Hop => ({ kind: "address", name, outcome: "passes", detail: "the sender" });
       const paths =
         to.fromInside && isInside(from.addresses, to.end)
-          ? this.#fromEach(from.addresses, to.fromInside(sender), start)
-          : this.#fromEach(from.addresses, to.fromInternet(), internetHop);
-      return paths.map((path) => toTrace(sender.name, path));
+          ? this.#fromEach(from.addresses, to.fromInside(sender), (name) => addressHop(name, "the sender"))
+          : this.#fromEach(from.addresses, to.fromInternet());
+      return sentBy(sender.name, paths);
     }
-    return this.findSenders(from, to.targets).flatMap((end) =>
-      this.#fromHost(end, to, from.kind === "rules" ? noMemberHop(end, from.firewall, from.map) : undefined).map(
-        (path) => toTrace(end.name, path),
-      ),
-    );
+    return this.findSenders(from, to.targets).flatMap((end) => {
+      const absence = from.kind === "rules" ? noMemberHop(end, from.firewall, from.map) : undefined;
+      return sentBy(end.name, this.#fromHost(end, to, absence));
+    });
   }
 
   findSenders(endpoint: QueryEndpoint, apart?: ReadonlySet<Endpoint>): Endpoint[] {
@@ -118,9 +117,7 @@ export class Tracer {
   /** "The Internet" is anyone at all, so an allowlist of a few addresses keeps it out. */
   #fromAnyone(to: QueryDestination): Hop[][] {
     const candidates = to.fromInternet();
-    const through = (bound: "certain" | "possible"): Ranges =>
-      Ranges.union(candidates.map(({ senders }) => senders[bound]));
-    const [certain, possible] = [through("certain"), through("possible")];
+    const { certain, possible } = sendersOf(candidates);
     const broad = [certain, possible].find((sources) => this.#threshold.isBroad(sources));
     const few = toAddresses(possible.intersect(PUBLIC));
     if (!broad && few.length > 0) this.notes.push(`Of the Internet, only ${listOf(few, 8)} can get to ${nameOf(to)}.`);
@@ -130,9 +127,8 @@ export class Tracer {
   }
 
   /** One path for the addresses that get through, and one for those that do not. */
-  #fromEach(addresses: Ranges, candidates: readonly CandidatePath[], start: (source: string) => Hop): Hop[][] {
-    const certain = Ranges.union(candidates.map(({ senders }) => senders.certain));
-    const possible = Ranges.union(candidates.map(({ senders }) => senders.possible));
+  #fromEach(addresses: Ranges, candidates: readonly CandidatePath[], start = internetHop): Hop[][] {
+    const { certain, possible } = sendersOf(candidates);
     const parts = [
       addresses.intersect(certain),
       addresses.intersect(possible).subtract(certain),
@@ -149,9 +145,9 @@ export class Tracer {
   /** `absence` is set where the sender is a placeholder. */
   #fromHost(from: Endpoint, to: QueryDestination, absence: Hop | undefined): Hop[][] {
     const start = absence ?? sourceHop(from);
-    const inside = (to.fromInside?.(from) ?? []).flatMap((candidate) => {
+    const inside = (to.fromInside?.(from) ?? []).map((candidate) => {
       const source = exampleAddress(candidate.senders.possible) ?? from.addresses.edges[0] ?? 0;
-      return [[start, ...candidate.hops(source)]];
+      return [start, ...candidate.hops(source)];
     });
     const isNear =
       to.fromInside && (absence !== undefined || !to.end.subnet || from.subnet?.network === to.end.subnet.network);
@@ -160,16 +156,15 @@ export class Tracer {
     const direct = bestPath(inside);
     if (!direct || outside.some((path) => bestPath([direct, path]) === path && traceOutcome(path) !== "blocked"))
       return outside;
-    return traceOutcome(direct) === "blocked" && to.publicText && !isRoutedTo(from, to.end) && outside.length > 0
-      ? outside
-      : [direct];
+    const goesOutside = traceOutcome(direct) === "blocked" && to.publicText && !isRoutedTo(from, to.end);
+    return goesOutside && outside.length > 0 ? outside : [direct];
   }
 
   #overInternet(from: Endpoint, to: QueryDestination): Hop[][] {
     const destination = tryCidr(to.publicText ?? "")?.edges[0] ?? exampleAddress(FAMILY_SOURCES[from.family]) ?? 0;
-    if (familyOf(single(destination)) !== from.family) return [];
+    if (familyOf(pointRange(destination)) !== from.family) return [];
     const { hops, addresses } = findEgressPath(from, destination, this.#service);
-    const paths = addresses ? this.#fromEach(addresses, to.fromInternet(), internetHop) : this.#fromAnyone(to);
+    const paths = addresses ? this.#fromEach(addresses, to.fromInternet()) : this.#fromAnyone(to);
     return paths.map((path) => [...hops, ...path]);
   }
 }
@@ -185,28 +180,13 @@ function isInside(addresses: Ranges, to: Endpoint): boolean {
   return !PUBLIC.overlaps(addresses) || own?.covers(addresses) === true || isRoutedTo(to, externalEndpoint(addresses));
 }
 
-export function traceOutbound(
-  senders: readonly Endpoint[],
-  to: QueryEndpoint,
-  service: QueryService,
-): Omit<Trace, "outcome">[] {
+export function traceOutbound(senders: readonly Endpoint[], to: QueryEndpoint, service: QueryService): Trace[] {
   return senders.flatMap((from) => {
     const wanted = to.kind === "addresses" ? to.addresses : PUBLIC;
     const destination = exampleAddress(wanted.intersect(FAMILY_SOURCES[from.family]));
     if (destination === undefined) return [];
     const name = formatPoint(destination);
-    const last: Hop = {
-      kind: "address",
-      name,
-      outcome: "passes",
-      detail: "it is outside what was read, and so are its own firewalls",
-    };
-    return [
-      {
-        from: from.name,
-        to: name,
-        path: untilBlocked([sourceHop(from), ...findEgressPath(from, destination, service).hops, last]),
-      },
-    ];
+    const last = addressHop(name, "it is outside what was read, and so are its own firewalls");
+    return toTrace(from.name, name, [sourceHop(from), ...findEgressPath(from, destination, service).hops, last]);
   });
 }

@@ -1,6 +1,5 @@
 // All the flows of one run, resolved once for the checks that need them.
 import type { CheckContext } from "../../analysis/context.ts";
-
 import { memoiseWeak } from "../../util/cache.ts";
 import { DeclaredFlow, type UnresolvedReference } from "./declared-flow.ts";
 import type { RulesOf } from "./flow-path.ts";

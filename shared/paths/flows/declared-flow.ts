@@ -1,6 +1,5 @@
 // Turns a baseline's flow into resolved flows, one for each network in which it has an end.
 import type { CheckContext } from "../../analysis/context.ts";
-
 import type { Flow, FlowIntent } from "../../baseline/model/flow.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
 import { ESTATE, NO_TAGS, type Resource } from "../../model/resource.ts";
@@ -10,7 +9,8 @@ import { INTERNET, NAMED_PEERS, VIRTUAL_NETWORK } from "../../packets/named-peer
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy } from "../../util/cache.ts";
-import { groupBy, unique } from "../../util/collections.ts";
+import { unique } from "../../util/collections.ts";
+import { groupAlike } from "../grouping.ts";
 import {
   hostsByPublicAddress,
   hostsNear,
@@ -54,8 +54,8 @@ export function flowCause(flow: Flow): string {
 
 function bySite(members: readonly FlowMember[]): { site: NetworkSite; members: FlowMember[] }[] {
   const placed = members.flatMap((member) => (member.hosts[0] ? { member, site: member.hosts[0].site } : []));
-  return [...groupBy(placed, ({ site }) => siteKey(site)).values()].map((same) => ({
-    site: same[0]?.site as NetworkSite,
+  return groupAlike(placed, ({ site }) => siteKey(site)).map((same) => ({
+    site: same[0].site,
     members: same.map(({ member }) => member),
   }));
 }
@@ -125,8 +125,8 @@ export class DeclaredFlow {
     if (senders.length === 0) return fromGroups;
     // With addresses at both ends, each network is checked for the hosts that it has at either.
     const fromAddresses = hostIndex.sites().flatMap((site) => {
-      const seat = viewpoint(site.scope.id, site.network);
-      const [theirs, ours] = [this.#endpoints(senders, site, seat), this.#endpoints(peers, site, seat)];
+      const here = viewpoint(site.scope.id, site.network);
+      const [theirs, ours] = [this.#endpoints(senders, site, here), this.#endpoints(peers, site, here)];
       const inbound = [
         ...this.#hosts(ours, () => hostsWithin(hostIndex, site, ours)),
         ...hostsByPublicAddress(hostIndex, site, ours),
@@ -134,7 +134,7 @@ export class DeclaredFlow {
       const outbound = this.#hosts(theirs, () => hostsWithin(hostIndex, site, theirs));
       const outside = (): FlowMember[] => this.#destinations(peers, site).filter(({ about }) => !about);
       return [
-        ...(inbound.length > 0 ? [this.#resolve(this.#sources(senders, site, seat), inbound, site)] : []),
+        ...(inbound.length > 0 ? [this.#resolve(this.#sources(senders, site, here), inbound, site)] : []),
         ...(outbound.length > 0 ? [this.#resolve(outbound, outside(), site)] : []),
       ];
     });
@@ -143,11 +143,8 @@ export class DeclaredFlow {
 
   #sources(peers: readonly RulePeer[], site: NetworkSite, from: Resource): FlowMember[] {
     const groups = peers.filter(isGroupPeer).flatMap((peer) => this.#members(peer, from, site));
-    const endpoints = this.#endpoints(
-      peers.filter((peer) => !isGroupPeer(peer)),
-      site,
-      from,
-    );
+    const addresses = peers.filter((peer) => !isGroupPeer(peer));
+    const endpoints = this.#endpoints(addresses, site, from);
     const known = this.#hosts(endpoints, () => hostsNear(this.#tools.hostIndex, site, endpoints));
     return unique([
       ...groups,

@@ -1,7 +1,7 @@
 // The firewalls on a flow's path, each with the hosts that it stands in front of.
 import type { Direction, Rule } from "../../model/rule.ts";
 import { ALL_PORTS, hasPorts, isIcmp } from "../../packets/service.ts";
-import { groupBy } from "../../util/collections.ts";
+import { groupAlike } from "../grouping.ts";
 import { type FirewallLayer, type Hosts, UNKNOWN_LAYER } from "./hosts.ts";
 
 export const FLOW_ENDS = ["source", "destination"] as const;
@@ -29,8 +29,8 @@ function hopsAt(end: FlowEnd, direction: Direction, atEdge: boolean, all: readon
   guarded.sort((a, b) => (direction === "egress" ? a.depth - b.depth : b.depth - a.depth));
   const keyOf = ({ firewalls, incomplete }: FirewallLayer): string =>
     JSON.stringify([incomplete, firewalls.map(({ scope, id }) => [scope, id])]);
-  return [...groupBy(guarded, ({ layer }) => keyOf(layer)).values()].map((same) => ({
-    ...(same[0]?.layer as FirewallLayer),
+  return groupAlike(guarded, ({ layer }) => keyOf(layer)).map((same) => ({
+    ...same[0].layer,
     end,
     direction,
     atEdge,
@@ -54,7 +54,7 @@ export function hopsBetween(sources: readonly Hosts[], destinations: readonly Ho
 export function toRequestRules(rule: Rule): Rule[] {
   const direction = rule.direction === "ingress" ? "egress" : "ingress";
   return rule.services.flatMap(({ protocol, ports }) => {
-    // Which type answers an ICMP message is not modelled, so a reply is given the benefit of the doubt.
+    // Which type answers an ICMP message is not modelled, so a deny of only some types is taken to let the reply pass.
     if (isIcmp(protocol) && rule.action === "deny" && !ports.equals(ALL_PORTS)) return [];
     const sourcePorts = hasPorts(protocol) ? ports : undefined;
     return { ...rule, direction, sourcePorts, services: [{ protocol, ports: ALL_PORTS }] };

@@ -44,8 +44,8 @@ export class FlowPath {
     };
     this.#withinSubnets = this.#pairsInOneSubnet(sources, destinations);
     const services = PacketSet.union(intent.services.map(packetsFor));
-    const asked = services.intersect(this.#pairsOfOneFamily());
-    this.#wanted = this.#isRequired ? asked.where({ sourcePort: CLIENT_PORTS }) : asked;
+    const packets = services.intersect(this.#pairsOfOneFamily());
+    this.#wanted = this.#isRequired ? packets.where({ sourcePort: CLIENT_PORTS }) : packets;
     const stopped = PacketSet.union(this.#hops.map((hop) => this.stoppedBy(hop)));
     const passing = this.#wanted.subtract(stopped);
     this.faults = this.#isRequired ? this.#wanted.subtract(passing.ignoring("sourcePort")) : passing;
@@ -91,8 +91,8 @@ export class FlowPath {
   }
 
   #peersAbout(end: FlowEnd): RulePeer[] {
-    const sides = this.#hops.flatMap((hop) => hop.firewalls.map((firewall) => ({ hop, firewall })));
-    const lists = sides.map(({ hop, firewall }) => ({
+    const guards = this.#hops.flatMap((hop) => hop.firewalls.map((firewall) => ({ hop, firewall })));
+    const lists = guards.map(({ hop, firewall }) => ({
       rules: this.#rulesOf(firewall, hop.direction),
       isNear: hop.end === end,
     }));

@@ -2,21 +2,22 @@
 
 import type { CheckContext } from "../../analysis/context.ts";
 import { findReferenced } from "../../analysis/reference-index.ts";
-import { Resolver } from "../../analysis/resolve.ts";
 import { groupsNamedBy } from "../../model/firewall.ts";
 import { type Match, ResourceIndex } from "../../model/match.ts";
-import { Policy } from "../../model/policy.ts";
 import { describeResource, NO_TAGS, type Resource } from "../../model/resource.ts";
 import type { Reference, RulePeer, Unresolved } from "../../model/rule.ts";
 import { lazy, memoise } from "../../util/cache.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
+import { resolverFor } from "../allowlists.ts";
+
+const GROUP_KINDS = ["security-group", "network-security-group", "firewall"];
 
 export function isGroupPeer({ reference }: RulePeer): boolean {
   return reference?.kind === "group" || reference?.kind === "asg";
 }
 
-export interface GroupLookup {
+interface GroupLookup {
   readonly groups: readonly Resource[];
   readonly unresolved?: Unresolved;
 }
@@ -45,10 +46,7 @@ export class FlowReferences {
   readonly #findApplicationGroups = memoise((match: Match) => this.applicationGroups().find(match));
 
   readonly #findGroups = memoise((match: Match): Resource[] =>
-    this.#context.references.firewalls.find({
-      ...match,
-      kind: ["security-group", "network-security-group", "firewall"],
-    }),
+    this.#context.references.firewalls.find({ ...match, kind: GROUP_KINDS }),
   );
 
   groups(peer: RulePeer, from: Resource): GroupLookup {
@@ -65,7 +63,6 @@ export class FlowReferences {
 
   /** Resolves any peer that is not a group. */
   addresses(peer: RulePeer, from: Resource): RulePeer {
-    const viewpoint = { ...from, kind: "firewall", ingress: Policy.CLOSED, egress: Policy.CLOSED } as const;
-    return new Resolver(this.#context.references, viewpoint).resolve(peer);
+    return resolverFor(this.#context, from).resolve(peer);
   }
 }

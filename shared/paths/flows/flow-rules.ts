@@ -1,6 +1,5 @@
 // The rules against which flows are checked. Code says less than a cloud does, so `lint` has gaps to fill.
 import type { CheckContext } from "../../analysis/context.ts";
-
 import type { Firewall } from "../../model/firewall.ts";
 import { type Direction, flattenPeers, type Rule, type RulePeer } from "../../model/rule.ts";
 import { ANYONE, membersOf } from "../../packets/named-peers.ts";

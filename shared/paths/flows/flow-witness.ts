@@ -5,6 +5,7 @@ import type { Rule } from "../../model/rule.ts";
 import { formatAddress } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
+import { toPacketSet, untilBlocked } from "../hop-filter.ts";
 import { type FlowEnd, type FlowHop, seesReplies } from "./flow-hops.ts";
 import { type FirewallDecision, findBlockers, findDecisions, type Violation } from "./violation.ts";
 
@@ -18,7 +19,7 @@ function hostAt({ path }: Violation, end: FlowEnd, number: Point): string {
   return formatAddress(preferredExamples(PacketSet.of({ source: addresses })).first()?.source as number | bigint);
 }
 
-function hopAt(hop: FlowHop, decisions: readonly FirewallDecision[], blocks: boolean): Hop[] {
+function describeHop(hop: FlowHop, decisions: readonly FirewallDecision[], blocks: boolean): Hop[] {
   const decides = ({ action }: Rule): boolean => action === (blocks ? "deny" : "allow");
   const { firewall, rules } = decisions.find((each) => each.rules.some(decides)) ?? decisions[0] ?? {};
   if (!firewall) return [];
@@ -39,17 +40,12 @@ export function violationWitness(violation: Violation): Witness | undefined {
   const candidates = preferredExamples(usual.isEmpty() ? all : usual);
   const first = candidates.first();
   if (!first) return undefined;
-  const one = PacketSet.of(
-    Object.fromEntries(Object.entries(first).map(([field, value]) => [field, Ranges.inclusive(Number(value))])),
-  );
+  const one = toPacketSet(first);
   const hops = path
     .hopsFor(one)
-    .flatMap((hop) => hopAt(hop, findDecisions(path, hop, one), path.stoppedBy(hop).has(first)));
-  const stop = hops.findIndex(({ outcome }) => outcome === "blocks");
+    .flatMap((hop) => describeHop(hop, findDecisions(path, hop, one), path.stoppedBy(hop).has(first)));
   const packet = examplePacket(one, new Map());
-  const [source, destination] = [
-    hostAt(violation, "source", first.source),
-    hostAt(violation, "destination", first.destination),
-  ];
-  return packet && { packet: { ...packet, source, destination }, path: stop < 0 ? hops : hops.slice(0, stop + 1) };
+  const source = hostAt(violation, "source", first.source);
+  const destination = hostAt(violation, "destination", first.destination);
+  return packet && { packet: { ...packet, source, destination }, path: untilBlocked(hops) };
 }

@@ -1,18 +1,17 @@
 // The hosts behind each firewall. Interfaces that rules treat alike are counted once, as a class.
 import type { CheckContext, CheckedResource } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
-import type { Scope } from "../../model/estate.ts";
-import { asResource } from "../../model/estate.ts";
+import { asResource, type Scope } from "../../model/estate.ts";
 import { type Firewall, groupsNamedBy, isGroup } from "../../model/firewall.ts";
 import type { NetworkInterface } from "../../model/network.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { RulePeer } from "../../model/rule.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { lazy, memoise } from "../../util/cache.ts";
-import { append, groupBy, unique } from "../../util/collections.ts";
+import { byId, groupBy, unique } from "../../util/collections.ts";
+import { groupAlike, groupByEach } from "../grouping.ts";
 import { type Hosts, UNKNOWN_LAYER } from "./hosts.ts";
-import type { InterfaceClass } from "./interface-classes.ts";
-import { classifyInterfaces, placeholderHost } from "./interface-classes.ts";
+import { classifyInterfaces, type InterfaceClass, placeholderHost } from "./interface-classes.ts";
 import type { FlowMember } from "./resolved-flow.ts";
 import { type NetworkSite, siteKey } from "./sites.ts";
 
@@ -33,10 +32,8 @@ export class HostIndex {
   readonly #firewallContexts = lazy(
     () => new Map(this.#context.firewallContexts.map((fw) => [keyOf(fw.firewall), fw])),
   );
-  readonly #firewalls = lazy(
-    () => new Map(this.#context.firewallContexts.map(({ firewall }) => [firewall.id, firewall])),
-  );
-  readonly #scopes = lazy(() => new Map(this.#context.scopes.map((scope) => [scope.id, scope])));
+  readonly #firewalls = lazy(() => byId(this.#context.firewallContexts.map(({ firewall }) => firewall)));
+  readonly #scopes = lazy(() => byId(this.#context.scopes));
 
   readonly #classes = lazy(() =>
     this.#context.scopes.flatMap((scope) => this.classify(scope, scope.topology.interfaces)),
@@ -44,24 +41,18 @@ export class HostIndex {
   readonly #classesBySite = lazy(() => groupBy(this.#classes(), ({ hosts }) => siteKey(hosts.site)));
   readonly #groupsBySite = lazy(() => groupBy(this.#groups(), (fw) => siteKey(siteOf(fw))));
 
-  readonly #classesByGroup = lazy(() => {
-    const index = new Map<string, InterfaceClass[]>();
-    for (const nicClass of this.#classes()) for (const id of nicClass.groups) append(index, id, nicClass);
-    return index;
-  });
+  readonly #classesByGroup = lazy(() => groupByEach(this.#classes(), ({ groups }) => groups));
 
   readonly #guardsByGroup = lazy(() => {
-    const index = new Map<string, FirewallContext[]>();
-    for (const fw of this.#groups().filter(({ firewall }) => firewall.kind !== "security-group")) {
-      const ids = unique(groupsNamedBy(fw.firewall, "near").map(({ id = "" }) => id));
-      for (const id of ids) append(index, keyOf({ scope: fw.firewall.scope, id }), fw);
-    }
-    return index;
+    const guards = this.#groups().filter(({ firewall }) => firewall.kind !== "security-group");
+    return groupByEach(guards, ({ firewall }) =>
+      unique(groupsNamedBy(firewall, "near").map(({ id = "" }) => keyOf({ scope: firewall.scope, id }))),
+    );
   });
 
   readonly sites = lazy((): NetworkSite[] => {
     const all = [...this.#groups().map(siteOf), ...this.#classes().map(({ hosts }) => hosts.site)];
-    return [...groupBy(all, siteKey).values()].map((same) => same[0] as NetworkSite);
+    return groupAlike(all, siteKey).map(([first]) => first);
   });
 
   classify(scope: Scope, interfaces: readonly NetworkInterface[]): InterfaceClass[] {

@@ -5,7 +5,8 @@ import { ADDRESSES, IPV4, IPV6 } from "../../packets/address.ts";
 import { GROUPS, NAMED_PEERS, peerName } from "../../packets/named-peers.ts";
 import { before, edgesUpTo, type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { append, groupBy, present, unique } from "../../util/collections.ts";
+import { append, present, unique } from "../../util/collections.ts";
+import { groupByEach } from "../grouping.ts";
 import type { Hosts } from "./hosts.ts";
 
 /** Hosts that no rule tells apart. They share one number. */
@@ -86,8 +87,8 @@ export class HostNumbering {
   /** The peer, standing for the numbers of the hosts that it matches. */
   rewrite({ text, endpoints, possibly }: RulePeer): RulePeer {
     const certain = this.#certain(endpoints);
-    const uncertain = possibly ? [this.#certain(possibly), this.#doubtful(possibly)] : [];
-    const more = Ranges.union([this.#doubtful(endpoints), ...uncertain]).subtract(certain);
+    const uncertain = possibly ? [this.#certain(possibly), this.#possible(possibly)] : [];
+    const more = Ranges.union([this.#possible(endpoints), ...uncertain]).subtract(certain);
     return { text, endpoints: certain, possibly: more.isEmpty() ? undefined : more };
   }
 
@@ -106,7 +107,7 @@ export class HostNumbering {
     return Ranges.union(present([...byAddress, ...byName, ...covered]));
   });
 
-  readonly #doubtful = memoise((endpoints: Ranges): Ranges => {
+  readonly #possible = memoise((endpoints: Ranges): Ranges => {
     const near = [...this.#unplaced, ...this.#byAliases].filter(([where]) => endpoints.overlaps(where));
     const isAnyGroup = endpoints.covers(GROUPS) && !endpoints.overlaps(ADDRESSES);
     const members = isAnyGroup ? this.select(({ hosts }) => hosts.peers.overlaps(GROUPS)) : Ranges.NONE;
@@ -114,9 +115,7 @@ export class HostNumbering {
   });
 
   #index<K>(keysOf: (entry: NumberedHosts) => readonly K[]): Map<K, Ranges> {
-    const pairs = this.entries.flatMap((entry, number) => keysOf(entry).map((key) => ({ key, number })));
-    return new Map(
-      [...groupBy(pairs, ({ key }) => key)].map(([key, same]) => [key, toRanges(same.map(({ number }) => number))]),
-    );
+    const numbers = groupByEach(this.entries.keys(), (number) => keysOf(this.entries[number] as NumberedHosts));
+    return new Map([...numbers].map(([key, same]) => [key, toRanges(same)]));
   }
 }

@@ -1,15 +1,14 @@
 // Indirect paths, on which a host arrives under another address or group.
 import type { CheckContext } from "../../analysis/context.ts";
-
 import { activeAddresses } from "../../analysis/resolve.ts";
 import type { FlowIntent } from "../../baseline/model/flow.ts";
 import type { Balancer, Listener } from "../../model/balancer.ts";
 import { ADDRESSES, cidrs, PUBLIC, toAddresses } from "../../packets/address.ts";
 import { membersOf, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
-import { packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
 import { present } from "../../util/collections.ts";
+import { packetsTo } from "../hop-filter.ts";
 import { publicAddressesOf } from "./addresses.ts";
 import type { Hosts } from "./hosts.ts";
 import { type FlowMember, hostsIn } from "./resolved-flow.ts";
@@ -58,9 +57,9 @@ export function acrossNetworks({ kind }: FlowIntent, { sources, destinations }: 
 
 function clientsOf({ firewalls }: Balancer, { protocol, port }: Listener, { references }: CheckContext): Ranges {
   if (firewalls.length === 0) return ADDRESSES;
-  const asked = packetsFor({ protocol, ports: Ranges.inclusive(port) });
+  const calls = packetsTo(protocol, port);
   const groups = references.firewalls.find({ id: firewalls });
-  return Ranges.union(groups.map(({ ingress }) => ingress.possible.intersect(asked).values("source")));
+  return Ranges.union(groups.map(({ ingress }) => ingress.possible.intersect(calls).values("source")));
 }
 
 /** A client that an AWS balancer admits may come to its targets as the balancer. Azure's keep the client's address. */

@@ -54,10 +54,10 @@ function applies({ ifRule }: RoleFlow, { firewalls }: Cluster): boolean {
 }
 
 export function resolveProfileFlows(cluster: Cluster, tools: FlowTools): ResolvedFlow[] {
-  const playing = memoise((role: string) => membersIn(cluster, role, tools));
+  const membersOf = memoise((role: string) => membersIn(cluster, role, tools));
   const flows = cluster.profile.flows.filter((flow) => applies(flow, cluster));
   return flows.flatMap((flow): ResolvedFlow[] => {
-    const [sources, destinations] = [unique(flow.from.flatMap(playing)), unique(flow.to.flatMap(playing))];
+    const [sources, destinations] = [unique(flow.from.flatMap(membersOf)), unique(flow.to.flatMap(membersOf))];
     if (sources.length === 0 || destinations.length === 0) return [];
     const cause = `${cluster.profileName}: ${flowTitle(flow, flow.from, flow.to)}`;
     const mode = flow.openedBy && { ...flow.openedBy, rules: roleToRoleRules(sources, destinations) };

@@ -11,22 +11,22 @@ import { append, unique } from "../../util/collections.ts";
 import { isDefaultRoute } from "../routed-ranges.ts";
 import { rangesAt } from "./sites.ts";
 
-interface Post {
+interface GuardedSubnet {
   readonly subnet: Subnet;
   /** The ranges of its network. */
   readonly own: Ranges;
 }
 
 /** The subnets in which each NSG guards something, by its id. */
-function postsIn(scopes: readonly Scope[]): Map<string, Post[]> {
-  const index = new Map<string, Post[]>();
+function indexGuardedSubnets(scopes: readonly Scope[]): Map<string, GuardedSubnet[]> {
+  const index = new Map<string, GuardedSubnet[]>();
   for (const scope of scopes.filter(({ id }) => id.startsWith("azure:"))) {
     const { subnets, interfaces } = scope.topology;
     const added = new Map<string | undefined, string[]>();
     for (const { subnet, firewalls } of interfaces) for (const id of firewalls) append(added, subnet, id);
     for (const subnet of subnets.values()) {
-      const post = { subnet, own: rangesAt({ scope, network: subnet.network }) };
-      for (const id of unique([...(subnet.firewalls ?? []), ...(added.get(subnet.id) ?? [])])) append(index, id, post);
+      const at = { subnet, own: rangesAt({ scope, network: subnet.network }) };
+      for (const id of unique([...(subnet.firewalls ?? []), ...(added.get(subnet.id) ?? [])])) append(index, id, at);
     }
   }
   return index;
@@ -37,15 +37,15 @@ function commonTo(all: readonly Ranges[]): Ranges {
 }
 
 /** Only what holds in all its subnets is certain. A default route may or may not put everyone in `VirtualNetwork`. */
-function resolverAt(posts: readonly Post[]): (peer: RulePeer) => RulePeer {
-  const surely = posts.map(({ subnet, own }) =>
+function resolverAt(guarded: readonly GuardedSubnet[]): (peer: RulePeer) => RulePeer {
+  const surely = guarded.map(({ subnet, own }) =>
     virtualNetworkRanges(subnet, (route) => !isDefaultRoute(route)).union(own),
   );
   const network = {
     endpoints: commonTo(surely).union(VIRTUAL_NETWORK),
-    possibly: Ranges.union([...surely, ...posts.map(({ subnet }) => virtualNetworkRanges(subnet))]),
+    possibly: Ranges.union([...surely, ...guarded.map(({ subnet }) => virtualNetworkRanges(subnet))]),
   };
-  const outside = posts.map(({ own }) => internetRanges(own));
+  const outside = guarded.map(({ own }) => internetRanges(own));
   const internet = { endpoints: commonTo(outside), possibly: Ranges.union(outside) };
   return (peer) => {
     if (peer.endpoints.equals(VIRTUAL_NETWORK)) return { ...peer, ...network };
@@ -56,11 +56,11 @@ function resolverAt(posts: readonly Post[]): (peer: RulePeer) => RulePeer {
 export function createTagResolver(
   scopes: readonly Scope[],
 ): (nsg: Firewall, rules: readonly Rule[]) => readonly Rule[] {
-  const index = lazy(() => postsIn(scopes));
+  const index = lazy(() => indexGuardedSubnets(scopes));
   return ({ id }, rules) => {
-    const posts = index().get(id);
-    if (!posts) return rules;
-    const resolve = resolverAt(posts);
+    const guarded = index().get(id);
+    if (!guarded) return rules;
+    const resolve = resolverAt(guarded);
     return rules.map((rule) => ({ ...rule, remote: rule.remote.map(resolve), local: rule.local?.map(resolve) }));
   };
 }

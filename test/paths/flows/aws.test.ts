@@ -96,12 +96,12 @@ describe("a flow between two groups", () => {
       aHost("10.0.1.5", ["app"], more),
       aHost("10.0.2.5", ["db"], { Ipv6Addresses: [{ Ipv6Address: "2001:db8::6" }] }),
     );
-    const judge = async (source, flow) =>
+    const findingsFor = async (source, flow) =>
       brief(await scanAws([groups(app("sg-db"), db(source)), members], flows(flow)));
 
-    expect(await judge("10.0.1.99/32", FORBID)).toEqual(OPEN);
-    expect(await judge("2001:db8::/64", FORBID)).toEqual(OPEN);
-    expect(await judge("10.0.1.5/32", REQUIRE)).toEqual([]);
+    expect(await findingsFor("10.0.1.99/32", FORBID)).toEqual(OPEN);
+    expect(await findingsFor("2001:db8::/64", FORBID)).toEqual(OPEN);
+    expect(await findingsFor("10.0.1.5/32", REQUIRE)).toEqual([]);
   });
 
   it.each([
@@ -198,7 +198,7 @@ describe("a flow with addresses", () => {
     ).toEqual([]);
   });
 
-  it("judges egress towards an address that no host holds yet", async () => {
+  it("checks egress towards an address that no host holds yet", async () => {
     const report = await scanAws([groups(app(), db()), PAIR], flows("require group:app 10.0.2.9"));
 
     expect(brief(report)).toEqual(["flow-blocked app: TCP 5432 to 10.0.2.9"]);

@@ -1,4 +1,4 @@
-// `flows` judges whole groups at once and `explain` follows one packet. Where all was read, they must agree.
+// `flows` checks whole groups at once and `explain` follows one packet. Where all was read, they must agree.
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { explain } from "../../../shared/paths/explain/explain.ts";
@@ -38,7 +38,7 @@ it("on AWS", async () => {
   const rules = fc.array(rule, { minLength: 1, maxLength: 4 }).map((all) => all.flatMap((each) => allow(...each)));
   const entry = words(oneOf("in", "out"), oneOf("allow", "deny"), oneOf("all", "tcp/1"), oneOf(...blocks));
   const cases = fc.record({
-    sides: fc.array(fc.tuple(rules, rules), { minLength: 3, maxLength: 3 }),
+    policies: fc.array(fc.tuple(rules, rules), { minLength: 3, maxLength: 3 }),
     acls: fc.array(fc.array(entry, { maxLength: 2 }), { minLength: 2, maxLength: 2 }),
     more: fc.tuple(fc.subarray(["ops"]), fc.subarray(["ops"])),
     from: oneOf("10.0.1.5", "group:app", "192.168.0.9"),
@@ -50,9 +50,9 @@ it("on AWS", async () => {
   ];
   const routes = { RouteTables: [{ RouteTableId: "rtb", VpcId: "vpc-main", Routes, Associations: [{ Main: true }] }] };
 
-  await expectBothOutcomes(cases, ({ sides, acls, more, from, to }) => {
+  await expectBothOutcomes(cases, ({ policies, acls, more, from, to }) => {
     const all = ["app", "db", "ops"].map((name, index) =>
-      aGroup(name, sides[index][0], { IpPermissionsEgress: sides[index][1] }),
+      aGroup(name, policies[index][0], { IpPermissionsEgress: policies[index][1] }),
     );
     const NetworkAcls = acls.map((own, index) =>
       anAcl(`10.0.${index + 1}`, ...own, "in allow all 0.0.0.0/0", "out allow all 0.0.0.0/0"),

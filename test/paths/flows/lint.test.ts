@@ -29,7 +29,7 @@ describe("flows under lint", () => {
     { egress: 'egress = [{ protocol = "-1", from_port = 0, to_port = 0, cidr_blocks = ["0.0.0.0/0"] }]', found: OPEN },
     // Terraform removes the egress that AWS gives a new group.
     { egress: "", found: BLOCKED },
-  ])("judges Terraform by the flows of another file: $found", async ({ egress, found }) => {
+  ])("checks Terraform by the flows of another file: $found", async ({ egress, found }) => {
     const terraform = `
 resource "aws_security_group" "app" {
   name = "app"

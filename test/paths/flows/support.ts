@@ -41,10 +41,10 @@ export function hosts(...all: ReturnType<typeof aHost>[]) {
 /** `anAcl("10.0.2", "in allow tcp/5432 10.0.0.0/16", "out allow all 0.0.0.0/0")`, first match first. */
 export function anAcl(subnet: string, ...entries: string[]) {
   const Entries = entries.map((entry, index) => {
-    const [way, RuleAction, service = "", CidrBlock] = entry.split(" ");
+    const [direction, RuleAction, service = "", CidrBlock] = entry.split(" ");
     const [From, To = From] = service.split("/")[1]?.split("-").map(Number) ?? [];
     const what = service === "all" ? { Protocol: "-1" } : { Protocol: "6", PortRange: { From, To } };
-    return { RuleNumber: index + 1, Egress: way === "out", RuleAction, CidrBlock, ...what };
+    return { RuleNumber: index + 1, Egress: direction === "out", RuleAction, CidrBlock, ...what };
   });
   return {
     NetworkAclId: `acl-${subnet}`,
