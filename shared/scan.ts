@@ -35,24 +35,14 @@ export function readScopes(snapshots: readonly Snapshot[], baseline: Baseline): 
 export function scanContext(scopes: readonly Scope[], baseline: Baseline, ledger: Ledger, now: Date): CheckContext {
   const time = now.toISOString();
   const addresses = new AddressBook(ledger, scopes, time);
-  return {
-    ...withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways), baseline),
-    mode: "scan",
-    baseline,
-    addresses,
-    now: time,
-  };
+  const estate = withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways), baseline);
+  return { ...estate, mode: "scan", baseline, addresses, now: time };
 }
 
 export function lintContext(baseline: Baseline, now: Date): CheckContext {
   const time = now.toISOString();
-  return {
-    ...withHostFirewalls(estateFromBaseline(baseline), baseline),
-    mode: "lint",
-    baseline,
-    addresses: new AddressBook({}, [], time),
-    now: time,
-  };
+  const estate = withHostFirewalls(estateFromBaseline(baseline), baseline);
+  return { ...estate, mode: "lint", baseline, addresses: new AddressBook({}, [], time), now: time };
 }
 
 export function checkAndReport(context: CheckContext): Report {
@@ -70,9 +60,8 @@ export async function scan({ snapshots, baseline, now, state }: ScanInput): Prom
     if (!(error instanceof StateError)) throw error;
     // Findings that need no history are still worth reporting, as long as the report says that it is incomplete.
     const report = reportWith(update({}));
-    const errors = [
-      { call: LEDGER.key, message: error.message, hint: "Addresses that earlier scans saw were not checked." },
-    ];
+    const hint = "Addresses that earlier scans saw were not checked.";
+    const errors = [{ call: LEDGER.key, message: error.message, hint }];
     return { ...report, scopes: [...report.scopes, { id: STATE_SCOPE, status: "failed", firewalls: 0, errors }] };
   }
 }

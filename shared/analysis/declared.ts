@@ -7,7 +7,6 @@ import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../model/r
 import { ADDRESSES, IPV6 } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
 import type { Ranges } from "../packets/ranges.ts";
-import { present } from "../util/collections.ts";
 import type { Resolver } from "./resolve.ts";
 
 export interface DeclaredPolicies extends Partial<Readonly<Record<Direction, Policy>>> {
@@ -20,6 +19,12 @@ export interface RuleContext {
   /** The ranges of the firewall's network, as far as they are known. */
   readonly ownRanges: Ranges;
   readonly resolver: Resolver;
+}
+
+/** An entry as a resource, where no live firewall stands for it. */
+export function entryResource(entry: DesiredFirewall, scope: string): Omit<Firewall, Direction> {
+  const { id, name, kind, tags, place } = entry;
+  return { id, name, kind, tags, place, scope, networks: [] };
 }
 
 /** Outside an NSG, `*` and `Internet` are only addresses. */
@@ -54,9 +59,7 @@ function resolveRule(rule: Rule, { kind, ownRanges, resolver }: RuleContext): Ru
 function unownedRules(entries: readonly DesiredFirewall[], direction: Direction, live: Firewall): Rule[] {
   const own = entries.filter(({ rules }) => rules[direction]);
   if (own.length === 0 || own.some(({ partial }) => !partial)) return [];
-  const priorities = new Set(
-    own.flatMap(({ rules }) => present(rules[direction]?.map(({ priority }) => priority) ?? [])),
-  );
+  const priorities = new Set(own.flatMap(({ rules }) => rules[direction] ?? []).map(({ priority }) => priority));
   return live[direction].rules
     .filter(({ builtin, priority }) => !builtin && (priority === undefined || !priorities.has(priority)))
     .map((rule) => ({ ...rule, optional: true }));

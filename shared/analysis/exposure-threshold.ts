@@ -37,11 +37,10 @@ export class ExposureThreshold {
 
   /** The part of the traffic whose sources, port by port, are broad. */
   broadPart(traffic: PacketSet): PacketSet {
-    return PacketSet.union(
-      this.#measures.map((measure) =>
-        traffic.where({ source: measure.reported }).intersect(broadServices(measure, traffic)),
-      ),
+    const parts = this.#measures.map((each) =>
+      traffic.where({ source: each.reported }).intersect(broadServices(each, traffic)),
     );
+    return PacketSet.union(parts);
   }
 
   /** The traffic that a policy opens to the Internet, leaving out narrow sources beside a broad one. */

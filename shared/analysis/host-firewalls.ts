@@ -1,6 +1,5 @@
 import type { Baseline } from "../baseline/model/baseline.ts";
-import type { Scope } from "../model/estate.ts";
-import { emptyScope } from "../model/estate.ts";
+import { emptyScope, type Scope } from "../model/estate.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { byId, groupBy } from "../util/collections.ts";
 import { buildMachines } from "./clusters/talos-machines.ts";

@@ -1,17 +1,15 @@
 import type { Baseline, DesiredFirewall } from "../baseline/model/baseline.ts";
-import type { NatGateway, PrefixList, Scope } from "../model/estate.ts";
-import { emptyScope } from "../model/estate.ts";
-import type { Firewall } from "../model/firewall.ts";
+import { emptyScope, type NatGateway, type PrefixList, type Scope } from "../model/estate.ts";
+import { allRules, type Firewall } from "../model/firewall.ts";
 import { ResourceIndex } from "../model/match.ts";
 import { Policy } from "../model/policy.ts";
-import { DIRECTIONS } from "../model/rule.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { EVERY_SERVICE } from "../packets/service.ts";
 import { memoise } from "../util/cache.ts";
 import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
 import { type Cluster, findClusters } from "./clusters/clusters.ts";
 import { findProfileNatRules, type ProfileNatRules } from "./clusters/nat-rules.ts";
-import { buildDeclared, type DeclaredPolicies, type RuleContext } from "./declared.ts";
+import { buildDeclared, type DeclaredPolicies, entryResource, type RuleContext } from "./declared.ts";
 import { ExposureThreshold } from "./exposure-threshold.ts";
 import { type Pairing, pairFirewalls } from "./pairing.ts";
 import { indexReferences, type ReferenceIndex } from "./reference-index.ts";
@@ -52,19 +50,17 @@ function withClusters(estate: Omit<MatchedEstate, "clusters">, baseline: Baselin
   return { ...estate, firewallContexts, clusters };
 }
 
+type ScopedFirewall = Pick<FirewallContext, "firewall" | "scope">;
+
 /** A prefix list is checked through the groups that use it. An unused one still holds addresses that can go stale. */
-function unusedLists(scopes: readonly Scope[]): { firewall: Firewall; scope: Scope }[] {
-  const lists = scopes.flatMap((scope) =>
-    scope.prefixLists.filter(({ entries }) => entries).map((list) => ({ list, scope })),
+function unusedLists(scopes: readonly Scope[]): ScopedFirewall[] {
+  if (scopes.every(({ prefixLists }) => prefixLists.length === 0)) return [];
+  const rules = scopes.flatMap(({ firewalls }) => firewalls).flatMap(allRules);
+  const used = new Set(rules.map(({ remote }) => remote[0]?.id));
+  const isUnused = ({ id, entries }: PrefixList): boolean => entries !== undefined && !used.has(id);
+  return scopes.flatMap((scope) =>
+    scope.prefixLists.filter(isUnused).map((list) => ({ firewall: asFirewall(list), scope })),
   );
-  if (lists.length === 0) return [];
-  const used = new Set<string | undefined>();
-  for (const firewall of scopes.flatMap((scope) => scope.firewalls)) {
-    for (const direction of DIRECTIONS) for (const rule of firewall[direction].rules) used.add(rule.remote[0]?.id);
-  }
-  return lists
-    .filter(({ list }) => !used.has(list.id))
-    .map(({ list, scope }) => ({ firewall: asFirewall(list), scope }));
 }
 
 function asFirewall({ entries = [], ...list }: PrefixList): Firewall {
@@ -75,11 +71,9 @@ function asFirewall({ entries = [], ...list }: PrefixList): Firewall {
 }
 
 /** In a shared VPC several scopes see one firewall. Its owner's view wins. */
-function liveFirewalls(scopes: readonly Scope[]): { firewall: Firewall; scope: Scope }[] {
-  const seen = [
-    ...scopes.flatMap((scope) => scope.firewalls.map((firewall) => ({ firewall, scope }))),
-    ...unusedLists(scopes),
-  ];
+function liveFirewalls(scopes: readonly Scope[]): ScopedFirewall[] {
+  const listed = scopes.flatMap((scope) => scope.firewalls.map((firewall) => ({ firewall, scope })));
+  const seen = [...listed, ...unusedLists(scopes)];
   const owned = seen.filter(({ firewall, scope }) => firewall.scope === scope.id);
   return uniqueBy([...seen, ...owned], ({ firewall }) => `${firewall.scope} ${firewall.id}`);
 }
@@ -104,43 +98,22 @@ export function matchEstate(
     const ownRanges = Ranges.union(present(firewall.networks.map(({ id }) => scope.topology.networks.get(id)?.ranges)));
     const ruleContext = { kind: firewall.kind, ownRanges, resolver: new Resolver(references, firewall) };
     const entries = entriesOf.get(firewall);
-    return {
-      firewall,
-      scope,
-      ruleContext,
-      threshold: thresholdFor(ownRanges),
-      declared: entries && buildDeclared(entries, ruleContext, firewall),
-    };
+    const declared = entries && buildDeclared(entries, ruleContext, firewall);
+    return { firewall, scope, ruleContext, threshold: thresholdFor(ownRanges), declared };
   });
   return withClusters({ scopes, firewallContexts, unmatched, ambiguous, references }, baseline);
 }
 
 /** For `lint`: the baseline's own firewalls stand where the live ones would, and each path is a scope. */
 export function estateFromBaseline(baseline: Baseline): MatchedEstate {
-  const stubs = [...groupBy(baseline.firewalls, ({ source, id }) => JSON.stringify([source, id])).values()].map(
-    (entries) => {
-      const { id, name, kind, tags, source, place } = entries[0] as DesiredFirewall;
-      const stub: Firewall = {
-        id,
-        name,
-        kind,
-        tags,
-        place,
-        scope: source,
-        networks: [],
-        ingress: Policy.CLOSED,
-        egress: Policy.CLOSED,
-      };
-      return { entries, outline: stub };
-    },
-  );
-  const references = indexReferences(
-    [],
-    new ResourceIndex(stubs.map(({ outline: stub }) => stub)),
-    [],
-    stubs.flatMap(({ entries, outline: stub }) => entries.map((entry) => ({ entry, hits: [stub] }))),
-  );
-  const built = stubs.map(({ entries, outline: stub }) => {
+  const byFirewall = groupBy(baseline.firewalls, ({ source, id }) => JSON.stringify([source, id]));
+  const stubs = [...byFirewall.values()].map((entries) => {
+    const first = entries[0] as DesiredFirewall;
+    return { entries, stub: { ...entryResource(first, first.source), ingress: Policy.CLOSED, egress: Policy.CLOSED } };
+  });
+  const pairings = stubs.flatMap(({ entries, stub }) => entries.map((entry) => ({ entry, hits: [stub] })));
+  const references = indexReferences([], new ResourceIndex(stubs.map(({ stub }) => stub)), [], pairings);
+  const built = stubs.map(({ entries, stub }) => {
     const ruleContext = { kind: stub.kind, ownRanges: Ranges.NONE, resolver: new Resolver(references, stub) };
     const { ingress = Policy.CLOSED, egress = Policy.CLOSED } = buildDeclared(entries, ruleContext);
     return { firewall: { ...stub, ingress, egress }, ruleContext };

@@ -39,14 +39,8 @@ export function findPossibleScopes(
   const { listing, needsComplete } = KIND_TRAITS[entry.kind];
   const wasRead = ({ listed, status }: Scope): boolean =>
     listed.has(listing) && (status === "complete" || !needsComplete);
-  return {
-    read: candidates.filter(wasRead).map(({ id }) => id),
-    unread: [
-      ...candidates.filter((scope) => !wasRead(scope)).map(({ id }) => id),
-      ...findOmittedScopes(
-        selection,
-        scopes.map(({ id }) => id),
-      ).filter((id) => couldHold(id, entry)),
-    ],
-  };
+  const ids = (some: readonly Scope[]): string[] => some.map(({ id }) => id);
+  const omitted = findOmittedScopes(selection, ids(scopes)).filter((id) => couldHold(id, entry));
+  const unread = candidates.filter((scope) => !wasRead(scope));
+  return { read: ids(candidates.filter(wasRead)), unread: [...ids(unread), ...omitted] };
 }

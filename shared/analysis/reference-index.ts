@@ -1,13 +1,14 @@
 import type { NatGateway, PrefixList, PublicAddress, Scope } from "../model/estate.ts";
-import type { Firewall } from "../model/firewall.ts";
+import { allRules, type Firewall } from "../model/firewall.ts";
 import { type Match, ResourceIndex } from "../model/match.ts";
 import { type Named, NO_TAGS, type Resource, resourceGroupOf, shareNetwork } from "../model/resource.ts";
-import { DIRECTIONS, type Reference } from "../model/rule.ts";
+import type { Reference } from "../model/rule.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
 import { groupBy, present, unique, uniqueBy } from "../util/collections.ts";
 import type { Pairing } from "./pairing.ts";
 import { isWithin } from "./placement.ts";
+import { firstNonEmpty } from "./tiers.ts";
 
 type EntryKey = NonNullable<Reference["entry"]>;
 
@@ -32,10 +33,9 @@ export interface RangedResource extends Resource {
 
 function listRanged(scope: Scope, kind: "network" | "subnet"): RangedResource[] {
   const { networks, subnets } = scope.topology;
-  const all: (Named & { ranges?: Ranges; network?: string })[] = [
-    ...(kind === "network" ? networks : subnets).values(),
-  ];
-  return all.map(({ id, name, ranges, network = id }) => {
+  const all: ReadonlyMap<string, Named & { ranges?: Ranges; network?: string }> =
+    kind === "network" ? networks : subnets;
+  return [...all.values()].map(({ id, name, ranges, network = id }) => {
     const own = present([networks.get(network)]);
     return { id, name, ranges, kind, scope: scope.id, networks: own, tags: new Map([["Name", name]]) };
   });
@@ -44,24 +44,9 @@ function listRanged(scope: Scope, kind: "network" | "subnet"): RangedResource[] 
 /** Where application security groups were not collected, the rules that use them still name them. */
 function mentionedGroups(firewall: Firewall): Resource[] {
   if (firewall.kind !== "network-security-group") return [];
-  const peers = DIRECTIONS.flatMap((direction) => firewall[direction].rules).flatMap((rule) => [
-    ...rule.remote,
-    ...(rule.local ?? []),
-  ]);
-  return peers.flatMap(({ id, text }) =>
-    id
-      ? [
-          {
-            kind: "application-security-group",
-            id,
-            name: text.replace(/^asg:/, ""),
-            scope: firewall.scope,
-            networks: [],
-            tags: NO_TAGS,
-          },
-        ]
-      : [],
-  );
+  const common = { kind: "application-security-group", scope: firewall.scope, networks: [], tags: NO_TAGS };
+  const peers = allRules(firewall).flatMap(({ remote, local = [] }) => [...remote, ...local]);
+  return peers.flatMap(({ id, text }) => (id ? { ...common, id, name: text.replace(/^asg:/, "") } : []));
 }
 
 export function indexReferences(
@@ -100,24 +85,16 @@ export function indexReferences(
 function nearest<T extends Resource>(hits: readonly T[], from: Resource): readonly T[] {
   const inScope = hits.filter(({ scope }) => scope === from.scope);
   const group = resourceGroupOf(from.id);
-  const tiers = [
-    hits.filter((hit) => shareNetwork(hit, from)),
-    inScope.filter(({ id }) => group && resourceGroupOf(id) === group),
-    inScope,
-  ];
-  return tiers.find((tier) => tier.length > 0) ?? hits;
-}
-
-export interface ReferenceHits<T> {
-  readonly hits: readonly T[];
-  readonly ambiguous: boolean;
+  const inNetwork = hits.filter((hit) => shareNetwork(hit, from));
+  const inGroup = inScope.filter(({ id }) => group && resourceGroupOf(id) === group);
+  return firstNonEmpty(inNetwork, inGroup, inScope, hits);
 }
 
 export function findReferenced<T extends Resource>(
   find: (match: Match) => T[],
   reference: Reference,
   from: Resource,
-): ReferenceHits<T> {
+): { hits: readonly T[]; ambiguous: boolean } {
   const { matches, union } = reference;
   for (const match of matches) {
     const found = find(match).filter(({ scope }) => isWithin(reference, scope));
@@ -125,10 +102,8 @@ export function findReferenced<T extends Resource>(
     if (hits.length === 0) continue;
     // A match on a network alone means everything in it, so only the network has to be unique.
     const byNetwork = match.network && !match.name && !match.id && !match.tags;
-    return {
-      hits,
-      ambiguous: !union && unique(hits.map((hit) => (byNetwork ? hit.networks[0]?.id : hit.id))).length > 1,
-    };
+    const meanings = unique(hits.map((hit) => (byNetwork ? hit.networks[0]?.id : hit.id)));
+    return { hits, ambiguous: !union && meanings.length > 1 };
   }
   return { hits: [], ambiguous: false };
 }

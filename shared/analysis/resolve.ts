@@ -1,12 +1,11 @@
 // Gives the references of a baseline their values, as seen from one firewall.
 
 import { parseScope } from "../model/cloud.ts";
-import type { NatGateway } from "../model/estate.ts";
-import type { Firewall } from "../model/firewall.ts";
+import type { NatGateway, PrefixList } from "../model/estate.ts";
+import { allRules, type Firewall } from "../model/firewall.ts";
 import { ResourceIndex } from "../model/match.ts";
-import type { Resource } from "../model/resource.ts";
-import { describeResource } from "../model/resource.ts";
-import { DIRECTIONS, endpointsOf, flattenPeers, type Reference, type RulePeer } from "../model/rule.ts";
+import { describeResource, type Resource } from "../model/resource.ts";
+import { endpointsOf, flattenPeers, type Reference, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES, cidrs, countIpv4, countIpv6, IPV4, IPV6, PUBLIC, toCidrs } from "../packets/address.ts";
 import { GROUPS, membersOf } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -57,9 +56,7 @@ export class Resolver {
   readonly #firewall: Firewall;
 
   readonly #livePeers = lazy(() =>
-    DIRECTIONS.flatMap((direction) => this.#firewall[direction].rules).flatMap((rule) =>
-      flattenPeers([...rule.remote, ...(rule.local ?? [])]),
-    ),
+    flattenPeers(allRules(this.#firewall).flatMap(({ remote, local = [] }) => [...remote, ...local])),
   );
 
   /** An unresolved address may be any host that the live firewall names, but never a broad range. */
@@ -79,12 +76,8 @@ export class Resolver {
     if (!peer.entries || !flattenPeers(peer.entries).some((each) => each.reference ?? isUnknownHost(each))) return peer;
     const entries = peer.entries.map((entry) => this.resolve(entry));
     const uncertain = present(entries.map(({ possibly }) => possibly));
-    return {
-      ...peer,
-      entries,
-      endpoints: endpointsOf(entries),
-      possibly: uncertain.length > 0 ? Ranges.union(uncertain) : undefined,
-    };
+    const possibly = uncertain.length > 0 ? Ranges.union(uncertain) : undefined;
+    return { ...peer, entries, endpoints: endpointsOf(entries), possibly };
   }
 
   /** Even when unresolved, the local side of a rule is some of the hosts behind the firewall. */
@@ -100,28 +93,15 @@ export class Resolver {
 
   #resolveReference(reference: Reference): PeerValue {
     const references = this.#references;
-    const members = (hits: readonly Resource[]): PeerValue => ({
-      id: hits[0]?.id,
-      endpoints: Ranges.union(hits.map(({ id }) => membersOf(id))),
-    });
     switch (reference.kind) {
       case "self":
-        return members([this.#firewall]);
+        return groupValue([this.#firewall]);
       case "group":
-        return this.#resolveGroup(reference, members);
+        return this.#resolveGroup(reference);
       case "asg":
-        return this.#pick(references.applicationGroups(), reference, () => GROUPS, members);
+        return this.#pick(references.applicationGroups(), reference, () => GROUPS, groupValue);
       case "list":
-        return this.#pick(
-          references.prefixLists(),
-          reference,
-          () => ADDRESSES,
-          (lists) => {
-            if (lists.some(({ entries }) => !entries)) return unresolved("its entries were not read", ADDRESSES);
-            const entries = lists.flatMap((list) => list.entries ?? []);
-            return { id: lists[0]?.id, entries, endpoints: endpointsOf(entries) };
-          },
-        );
+        return this.#pick(references.prefixLists(), reference, () => ADDRESSES, listValue);
       case "nat":
         return this.#resolveNat(reference);
       case "public-ip":
@@ -170,14 +150,14 @@ export class Resolver {
     });
   }
 
-  #resolveGroup(reference: Reference, members: (hits: readonly Resource[]) => PeerValue): PeerValue {
+  #resolveGroup(reference: Reference): PeerValue {
     if (reference.entry) {
       const declared = new ResourceIndex(this.#references.declared(reference.entry));
-      const found = this.#pick(declared, { ...reference, matches: [{}] }, () => GROUPS, members);
+      const found = this.#pick(declared, { ...reference, matches: [{}] }, () => GROUPS, groupValue);
       if (!found.unresolved) return found;
     }
     const matches = reference.matches.map((match) => ({ ...match, kind: ["security-group", "firewall"] }));
-    const value = this.#pick(this.#references.firewalls, { ...reference, matches }, () => GROUPS, members);
+    const value = this.#pick(this.#references.firewalls, { ...reference, matches }, () => GROUPS, groupValue);
     // An id needs no look-up, and may be that of a group in an account that is not scanned.
     const id = matches.flatMap((match) => match.id ?? []).find((each) => /^sg-[\da-f]+$/.test(each));
     return value.unresolved && id ? { id, endpoints: membersOf(id) } : value;
@@ -185,14 +165,12 @@ export class Resolver {
 
   #addressesOf(gateways: readonly NatGateway[]): PeerValue {
     const endpoints = cidrs(gateways.flatMap(activeAddresses));
-    const leaving = gateways.flatMap(({ addresses }) =>
-      addresses.filter(({ state }) => state === "leaving").map(({ cidr }) => cidr),
-    );
+    const leaving = gateways.flatMap(({ addresses }) => addresses).filter(({ state }) => state === "leaving");
     const reason = present(gateways.map(gatewayUncertainty))[0];
     return {
       gateways,
       endpoints,
-      ...(leaving.length > 0 && { possibly: cidrs(leaving) }),
+      ...(leaving.length > 0 && { possibly: cidrs(leaving.map(({ cidr }) => cidr)) }),
       ...(reason && unresolved(reason, this.#hosts())),
     };
   }
@@ -211,6 +189,16 @@ export class Resolver {
     const candidates = hits.map(describeResource);
     return unresolved(`it could be ${listOf(candidates, 4, "or")}`, possibly(), candidates);
   }
+}
+
+function groupValue(groups: readonly Resource[]): PeerValue {
+  return { id: groups[0]?.id, endpoints: Ranges.union(groups.map(({ id }) => membersOf(id))) };
+}
+
+function listValue(lists: readonly PrefixList[]): PeerValue {
+  if (lists.some(({ entries }) => !entries)) return unresolved("its entries were not read", ADDRESSES);
+  const entries = lists.flatMap((list) => list.entries ?? []);
+  return { id: lists[0]?.id, entries, endpoints: endpointsOf(entries) };
 }
 
 function unresolved(reason: string, possibly: Ranges, candidates?: readonly string[]): PeerValue {

@@ -1,8 +1,10 @@
 import type { CheckContext, CheckedResource } from "../analysis/context.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
+import { matches } from "../model/match.ts";
 import type { CheckId, Finding, Severity, Witness } from "../model/report.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Direction, Rule, RulePeer } from "../model/rule.ts";
-import type { PacketSet } from "../packets/packet-set.ts";
+import { PacketSet } from "../packets/packet-set.ts";
 import type { ReachPortion } from "../paths/reach.ts";
 import type { Place } from "../util/errors.ts";
 
@@ -62,6 +64,15 @@ export interface Check {
   run(context: CheckContext): Candidate[];
 }
 
-export function resourceOf({ about }: Candidate): Resource & { readonly place?: Place } {
+export function resourceOf({ about }: Pick<Candidate, "about">): Resource & { readonly place?: Place } {
   return "firewall" in about ? about.firewall : about;
+}
+
+export function unionTraffic(parts: readonly { readonly traffic: PacketSet }[]): PacketSet {
+  return PacketSet.union(parts.map(({ traffic }) => traffic));
+}
+
+/** The severity that the baseline sets for a check on a resource. The first setting that fits wins. */
+export function severityOverride({ checks }: Baseline, id: CheckId, resource: Resource): Severity | "off" | undefined {
+  return checks.find(({ check, match }) => check === id && matches(match, resource))?.severity;
 }

@@ -2,7 +2,7 @@ import { findManagedRules, type Ownership } from "../analysis/controllers/manage
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Policy } from "../model/policy.ts";
-import { DIRECTIONS, type Direction, type Rule, trafficOf } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, isCustomDeny, type Rule, trafficOf, trafficOfAll } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { groupBy } from "../util/collections.ts";
 import type { Candidate, Check, FindingDetails } from "./check.ts";
@@ -44,7 +44,7 @@ function describeAdded(
   declared: Policy,
 ): FindingDetails {
   const allows = live.deciding(extra);
-  const lostDenies = declared.deciding(extra).filter((rule) => rule.action === "deny" && !rule.builtin);
+  const lostDenies = declared.deciding(extra).filter(isCustomDeny);
   return {
     severity: "medium",
     summary: `${fw.firewall.name} ${admitVerb(direction)} ${describeTraffic(extra, direction, allows)}, which its baseline does not`,
@@ -59,14 +59,15 @@ function describeAdded(
 /** One candidate for each deleted balancer that a controller's rules still name. */
 function findLeftovers(fw: FirewallContext, leftovers: readonly [Rule, Ownership][], packets: PacketSet): Candidate[] {
   return [...groupBy(leftovers, ([, { served }]) => served?.name)].map(([name, same]): Candidate => {
+    const all = same.map(([rule]) => rule);
     const balancer = name ? `the load balancer ${name}, which` : "a load balancer that";
     return {
       about: fw,
       direction: "ingress",
       cause: name ? `leftover of ${name}` : "leftover",
-      traffic: packets.intersect(PacketSet.union(same.map(([rule]) => trafficOf(rule)))),
+      traffic: packets.intersect(trafficOfAll(all)),
       describe(traffic) {
-        const rules = same.map(([rule]) => rule).filter((rule) => trafficOf(rule).overlaps(traffic));
+        const rules = all.filter((rule) => trafficOf(rule).overlaps(traffic));
         return {
           severity: "medium",
           summary: `${fw.firewall.name} still admits ${describeTraffic(traffic, "ingress", rules)} for ${balancer} is gone`,

@@ -1,7 +1,7 @@
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Policy } from "../model/policy.ts";
-import { DIRECTIONS, type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, isCustomDeny, remotePeers, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { listOf } from "../util/words.ts";
 import type { Candidate, Check } from "./check.ts";
@@ -32,7 +32,7 @@ function findRemoved(fw: FirewallContext, direction: Direction, baseline: Baseli
     managed,
     describe(lost) {
       const wanted = declared.deciding(lost);
-      const denies = live.deciding(lost).filter((rule) => rule.action === "deny" && !rule.builtin);
+      const denies = live.deciding(lost).filter(isCustomDeny);
       return {
         severity: "medium",
         summary: `${fw.firewall.name} drops ${describeTraffic(lost, direction, wanted)}, which its baseline allows`,
@@ -48,8 +48,6 @@ function findRemoved(fw: FirewallContext, direction: Direction, baseline: Baseli
 
 /** An unresolved reference may still have a last known value. Its absence is no drift, as it may have changed since. */
 function lastKnownTraffic({ rules }: Policy): PacketSet {
-  const unresolvedPeers = (rule: Rule): RulePeer[] => flattenPeers(rule.remote).filter(({ unresolved }) => unresolved);
-  return PacketSet.union(
-    rules.flatMap((rule) => unresolvedPeers(rule).map(({ endpoints }) => trafficOf(rule, endpoints))),
-  );
+  const unresolved = remotePeers(rules).filter(({ peer }) => peer.unresolved);
+  return PacketSet.union(unresolved.map(({ rule, peer }) => trafficOf(rule, peer.endpoints)));
 }

@@ -1,6 +1,6 @@
 import type { Exception } from "../baseline/model/baseline.ts";
 import { matches } from "../model/match.ts";
-import type { CheckId, ExceptionStatus } from "../model/report.ts";
+import type { ExceptionStatus } from "../model/report.ts";
 import { endpointsOf, flattenPeers, type RulePeer } from "../model/rule.ts";
 import { IPV4 } from "../packets/address.ts";
 import { NAMED_PEERS } from "../packets/named-peers.ts";
@@ -34,14 +34,9 @@ function resolvePeers(peers: readonly RulePeer[] | undefined, candidate: Candida
 }
 
 /** The packets that an exception accepts: `NONE` accepts a candidate without traffic, undefined accepts nothing. */
-export function exceptedTraffic(exception: Exception, check: CheckId, candidate: Candidate): PacketSet | undefined {
-  const { checks, match, direction, services, from, to } = exception;
-  if (
-    !checks.includes(check) ||
-    (direction && direction !== candidate.direction) ||
-    !matches(match, resourceOf(candidate))
-  )
-    return undefined;
+export function exceptedTraffic(exception: Exception, candidate: Candidate): PacketSet | undefined {
+  const { match, direction, services, from, to } = exception;
+  if ((direction && direction !== candidate.direction) || !matches(match, resourceOf(candidate))) return undefined;
   if (!candidate.traffic) return (services ?? from ?? to) ? undefined : PacketSet.NONE;
   const covered = (services ? PacketSet.union(services.map(packetsFor)) : PacketSet.ALL).where({
     source: resolvePeers(from, candidate),

@@ -1,4 +1,5 @@
 import type { CheckContext } from "../analysis/context.ts";
+import { entryResource } from "../analysis/declared.ts";
 import { findPossibleScopes } from "../analysis/placement.ts";
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { describeMatch } from "../model/match.ts";
@@ -23,9 +24,9 @@ function wasLookedFor(entry: DesiredFirewall, { scopes, baseline }: CheckContext
 }
 
 function toCandidate(entry: DesiredFirewall): Candidate {
-  const { id, name, kind, tags, place, matches, rules } = entry;
+  const { name, matches, rules } = entry;
   return {
-    about: { id, name, kind, tags, place, scope: ESTATE, networks: [] },
+    about: entryResource(entry, ESTATE),
     direction: "ingress",
     describe: () => ({
       severity: "medium",

@@ -2,6 +2,7 @@ import { findManagedRules } from "../analysis/controllers/managed-rules.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { couldHold } from "../analysis/placement.ts";
 import type { Controller } from "../baseline/model/controller.ts";
+import type { Scope } from "../model/estate.ts";
 import { isGroup, isUntouchedDefault } from "../model/firewall.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import type { Candidate, Check } from "./check.ts";
@@ -15,17 +16,12 @@ export const firewallUnmanaged: Check = {
   lints: false,
   run({ firewallContexts, scopes, unmatched, baseline }) {
     const matched = new Set(firewallContexts.filter(({ declared }) => declared).map(({ scope }) => scope));
-    const managed = new Set(
-      scopes.filter(
-        (scope) =>
-          matched.has(scope) || unmatched.some((entry) => entry.matches.length > 0 && couldHold(scope.id, entry)),
-      ),
-    );
+    const couldHoldEntry = ({ id }: Scope): boolean =>
+      unmatched.some((entry) => entry.matches.length > 0 && couldHold(id, entry));
+    const withBaseline = new Set(scopes.filter((scope) => matched.has(scope) || couldHoldEntry(scope)));
     return firewallContexts
-      .filter(
-        ({ firewall, scope, declared }) =>
-          managed.has(scope) && !declared && isGroup(firewall) && !isUntouchedDefault(firewall),
-      )
+      .filter(({ scope, declared }) => withBaseline.has(scope) && !declared)
+      .filter(({ firewall }) => isGroup(firewall) && !isUntouchedDefault(firewall))
       .map((fw) => toCandidate(fw, findManagedRules(fw, baseline).owner));
   },
 };

@@ -1,6 +1,6 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { describeServices } from "../model/describe/phrases.ts";
-import type { Rule } from "../model/rule.ts";
+import { isAllow } from "../model/rule.ts";
 import { resolvedFlows } from "../paths/flows/all-flows.ts";
 import type { RulesOf } from "../paths/flows/flow-path.ts";
 import type { ResolvedFlow } from "../paths/flows/resolved-flow.ts";
@@ -48,9 +48,8 @@ function describeForbidden({ violations, traffic, from, to, label }: ViolationSu
       .filter((hop) => !hop.atEdge && hop.direction === direction)
       .flatMap((hop) => findDecisions(path, hop, faults)),
   );
-  const allows = (rules: readonly Rule[]): Rule[] => rules.filter(({ action }) => action === "allow");
-  const openers = unique(decisions.filter(({ rules }) => allows(rules).length > 0).map(({ firewall }) => firewall));
-  const rules = unique(decisions.flatMap((decision) => allows(decision.rules)));
+  const openers = unique(decisions.filter(({ rules }) => rules.some(isAllow)).map(({ firewall }) => firewall));
+  const rules = unique(decisions.flatMap((decision) => decision.rules.filter(isAllow)));
   const services = describeServices(traffic);
   const summary = `${from} can reach ${to} on ${services}${label}`;
   const mode = violations.every(({ flow }) => flow.mode) ? violations[0]?.flow.mode : undefined;

@@ -5,17 +5,17 @@ import { examplePacket, peerLabels } from "../model/describe/traffic.ts";
 import type { Scope } from "../model/estate.ts";
 import { grantsAccess } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";
-import { type Rule, trafficOf } from "../model/rule.ts";
-import { PacketSet } from "../packets/packet-set.ts";
+import { isCustomAllow, type Rule, trafficOf, trafficOfAll } from "../model/rule.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
 import { IngressIndex } from "../paths/ingress-paths.ts";
 import { mapOf } from "../paths/network-map.ts";
 import { assessReach } from "../paths/reach.ts";
 import { findWitness } from "../paths/witness.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
-import type { Candidate, Check, FindingDetails } from "./check.ts";
+import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
 import { Grader } from "./exposure/grade.ts";
-import { findProxiedExposure, type ProxiedExposure, proxiedTraffic } from "./exposure/proxied.ts";
+import { findProxiedExposure, type ProxiedExposure } from "./exposure/proxied.ts";
 import { type GradedShare, gradeShares } from "./exposure/ranking.ts";
 import { findUnguarded } from "./exposure/unguarded.ts";
 import { exposureNotes, exposureRemedy, exposureSummary, proxiedNote } from "./exposure/wording.ts";
@@ -35,7 +35,7 @@ export const internetExposure: Check = {
       if (!grantsAccess(firewall)) return [];
       const proxied = findProxiedExposure(fw, context);
       const open = threshold.exposedBy(firewall.ingress);
-      const traffic = proxied.length > 0 ? open.union(proxiedTraffic(proxied)) : open;
+      const traffic = proxied.length > 0 ? open.union(unionTraffic(proxied)) : open;
       if (traffic.isEmpty()) return [];
       const own = grader.including(findClusterPorts(fw, context), findKnownServices(fw, context));
       const exposure = { fw, open, proxied, grader: own };
@@ -45,10 +45,8 @@ export const internetExposure: Check = {
       return [{ about: fw, direction: "ingress", traffic, describe }];
     });
     const defaultThreshold = new ExposureThreshold(baseline.exposure);
-    return [
-      ...guarded,
-      ...context.scopes.flatMap((scope) => findUnguarded(ingressIndex(scope), defaultThreshold, grader)),
-    ];
+    const unguarded = context.scopes.flatMap((scope) => findUnguarded(ingressIndex(scope), defaultThreshold, grader));
+    return [...guarded, ...unguarded];
   },
 };
 
@@ -60,11 +58,8 @@ interface Exposure {
   readonly grader: Grader;
 }
 
-function describeExposure(
-  traffic: PacketSet,
-  { fw, open, grader, ...exposure }: Exposure,
-  index: IngressIndex,
-): FindingDetails | undefined {
+function describeExposure(traffic: PacketSet, exposure: Exposure, index: IngressIndex): FindingDetails | undefined {
+  const { fw, open, grader } = exposure;
   if (traffic.isEmpty()) return undefined;
   const { firewall, threshold, declared } = fw;
   const proxied = exposure.proxied.filter((each) => each.traffic.overlaps(traffic));
@@ -96,17 +91,14 @@ function describeExposure(
 }
 
 /** An office range on the same port as `0.0.0.0/0` admits some of the same packets, but is not the cause. */
-function findCausingRules(
-  policy: Policy | undefined,
-  traffic: PacketSet,
-  { threshold, firewall }: FirewallContext,
-): Rule[] {
+function findCausingRules(policy: Policy | undefined, traffic: PacketSet, fw: FirewallContext): Rule[] {
+  const { threshold, firewall } = fw;
   if (!policy) return [];
-  const allows = policy.deciding(traffic).filter((rule) => rule.action === "allow" && !rule.builtin);
+  const allows = policy.deciding(traffic).filter(isCustomAllow);
   const broad = new Set(allows.filter((rule) => rule.remote.some(({ endpoints }) => threshold.isBroad(endpoints))));
   if (broad.size === allows.length) return allows;
   // Narrow declared rules are a cause only if the baseline itself adds them up to a broad range.
   const caused = policy === firewall.ingress ? traffic : traffic.intersect(threshold.exposedBy(policy));
-  const unexplained = caused.subtract(PacketSet.union([...broad].map((rule) => trafficOf(rule))));
+  const unexplained = caused.subtract(trafficOfAll([...broad]));
   return allows.filter((rule) => broad.has(rule) || (!unexplained.isEmpty() && trafficOf(rule).overlaps(unexplained)));
 }

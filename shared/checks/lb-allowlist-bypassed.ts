@@ -7,7 +7,6 @@ import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type BalancerAllowlist, findAllowlist, unlistedClients } from "../paths/allowlists.ts";
 import type { BalancerPath } from "../paths/balancer-paths.ts";
-import { FAMILY_SOURCES } from "../paths/endpoint.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { isDefaultRoute } from "../paths/routed-ranges.ts";
@@ -17,7 +16,15 @@ import { present, unique } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import { type BalancerFault, checkBalancers, findClientPaths, findInternalClients, toListener } from "./lb-common.ts";
+import {
+  type BalancerFault,
+  checkBalancers,
+  everyoneOf,
+  type Faults,
+  findClientPaths,
+  findInternalClients,
+  toListener,
+} from "./lb-common.ts";
 
 export const lbAllowlistBypassed: Check = {
   id: "lb-allowlist-bypassed",
@@ -49,29 +56,22 @@ function findCallers(balancer: Balancer, map: NetworkMap, context: CheckContext)
 }
 
 function findBypasses(balancer: Balancer, map: NetworkMap, context: CheckContext): Bypass[] {
+  const isInternal = balancer.publicFamilies.length === 0;
   const callers = lazy(() => findCallers(balancer, map, context));
   return findClientPaths(balancer, map).flatMap((path): Bypass[] => {
     const allowlist = findAllowlist(path, context);
     if (!allowlist) return [];
     const all = unlistedClients(path, allowlist);
-    const intruders = balancer.publicFamilies.length > 0 ? all : all.intersect(callers());
-    const traffic = toListener(
-      path.entry.listener,
-      balancer.publicFamilies.length > 0 ? widenToEveryone(intruders, path, allowlist) : intruders,
-    );
+    const intruders = isInternal ? all.intersect(callers()) : all;
+    const reported = isInternal ? intruders : widenToEveryone(intruders, path, endpointsOf(allowlist.clients));
+    const traffic = toListener(path.entry.listener, reported);
     return [{ path, allowlist, intruders, traffic, place: allowlist.service?.place }];
   });
 }
 
-/** Where everyone gets in, reports `0.0.0.0/0` less the allowlist, and not the many public blocks. */
-function widenToEveryone(
-  intruders: Ranges,
-  { entry: { sender } }: BalancerPath,
-  { clients }: BalancerAllowlist,
-): Ranges {
-  const listed = endpointsOf(clients);
+function widenToEveryone(intruders: Ranges, { entry: { sender } }: BalancerPath, listed: Ranges): Ranges {
   const isEveryone = !intruders.isEmpty() && intruders.covers(sender.addresses.intersect(ADDRESSES).subtract(listed));
-  return isEveryone ? FAMILY_SOURCES[sender.family].intersect(ADDRESSES).subtract(listed) : intruders;
+  return isEveryone ? everyoneOf(sender.family).subtract(listed) : intruders;
 }
 
 function openingRules({ path, intruders }: Bypass): Rule[] {
@@ -100,7 +100,7 @@ function buildRemedy({ path, allowlist }: Bypass, list: string): string {
   return `Set preserve_client_ip.enabled=true ${where}, or ${rebuild}.`;
 }
 
-function describeBypass(faults: readonly [Bypass, ...Bypass[]], left: PacketSet, balancer: Balancer): FindingDetails {
+function describeBypass(faults: Faults<Bypass>, left: PacketSet, balancer: Balancer): FindingDetails {
   const [first] = faults;
   const { path, allowlist } = first;
   const { service, clients } = allowlist;

@@ -1,7 +1,6 @@
 // Helpers that the load balancer checks share.
 import type { CheckContext } from "../analysis/context.ts";
-
-import type { Balancer, Listener } from "../model/balancer.ts";
+import type { Balancer, Family, Listener } from "../model/balancer.ts";
 import { kindName } from "../model/describe/phrases.ts";
 import type { Witness } from "../model/report.ts";
 import { ADDRESSES } from "../packets/address.ts";
@@ -17,7 +16,7 @@ import { memoise, memoiseWeak } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import type { Place } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
-import type { Candidate, FindingDetails } from "./check.ts";
+import { type Candidate, type FindingDetails, unionTraffic } from "./check.ts";
 
 /** Something wrong with some of a balancer's traffic. */
 export interface BalancerFault {
@@ -26,35 +25,38 @@ export interface BalancerFault {
   readonly place?: Place;
 }
 
-/** One candidate for each balancer that has faults. `describe` gets the faults that exceptions leave, at least one. */
+/** The faults of one balancer that exceptions leave: at least one. */
+export type Faults<F> = readonly [F, ...F[]];
+
+/** One candidate for each balancer that has faults. */
 export function checkBalancers<F extends BalancerFault>(
   { scopes }: CheckContext,
   find: (balancer: Balancer, map: NetworkMap) => F[],
-  describe: (faults: readonly [F, ...F[]], left: PacketSet, balancer: Balancer) => FindingDetails,
+  describe: (faults: Faults<F>, left: PacketSet, balancer: Balancer) => FindingDetails,
 ): Candidate[] {
   return scopes.flatMap((scope) =>
-    scope.topology.balancers.flatMap((balancer): Candidate[] => {
+    scope.topology.balancers.flatMap((balancer): Candidate | [] => {
       const faults = find(balancer, mapOf(scope)).filter(({ traffic }) => !traffic.isEmpty());
       if (faults.length === 0) return [];
-      return [
-        {
-          about: { ...balancer, place: faults.find(({ place }) => place)?.place },
-          direction: "ingress",
-          traffic: PacketSet.union(faults.map(({ traffic }) => traffic)),
-          describe(left) {
-            const [first, ...rest] = faults.filter(({ traffic }) => traffic.overlaps(left));
-            return first && describe([first, ...rest], left, balancer);
-          },
+      return {
+        about: { ...balancer, place: faults.find(({ place }) => place)?.place },
+        direction: "ingress",
+        traffic: unionTraffic(faults),
+        describe(left) {
+          const [first, ...rest] = faults.filter(({ traffic }) => traffic.overlaps(left));
+          return first && describe([first, ...rest], left, balancer);
         },
-      ];
+      };
     }),
   );
 }
 
-const INSIDE: ClientOrigin = {
-  public: false,
-  sender: (family) => externalEndpoint(FAMILY_SOURCES[family].intersect(ADDRESSES), "a client"),
-};
+/** `0.0.0.0/0` or `::/0`, private ranges and all. Findings say this for everyone, and not the many public blocks. */
+export function everyoneOf(family: Family): Ranges {
+  return FAMILY_SOURCES[family].intersect(ADDRESSES);
+}
+
+const INSIDE: ClientOrigin = { public: false, sender: (family) => externalEndpoint(everyoneOf(family), "a client") };
 
 const internalPaths = memoiseWeak((map: NetworkMap) =>
   memoise((balancer: Balancer) => findBalancerPaths(map, balancer, INSIDE)),

@@ -12,7 +12,7 @@ import { balancerWitness } from "../paths/witness.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import { type BalancerFault, checkBalancers, listNames, toListener } from "./lb-common.ts";
+import { type BalancerFault, checkBalancers, type Faults, listNames, toListener } from "./lb-common.ts";
 
 export const lbHairpin: Check = {
   id: "lb-hairpin",
@@ -39,25 +39,17 @@ function findHairpins(balancer: Balancer, map: NetworkMap): Hairpin[] {
       .flatMap((targets) => {
         const path = map
           .nodesOf(balancer, targets.end.family)
-          .map((node) =>
-            buildBalancerPath(
-              buildListenerPath(node, balancer, listener, targets.end, false),
-              balancer,
-              listener,
-              forward,
-              targets,
-            ),
-          )
+          .map((node) => buildListenerPath(node, balancer, listener, targets.end, false))
+          .map((entry) => buildBalancerPath(entry, balancer, listener, forward, targets))
           .find(({ served }) => !served.certain.isEmpty());
-        return path
-          ? [{ path, traffic: toListener(listener, Ranges.union(targets.ends.map(({ addresses }) => addresses))) }]
-          : [];
+        if (!path) return [];
+        return { path, traffic: toListener(listener, Ranges.union(targets.ends.map(({ addresses }) => addresses))) };
       }),
   );
 }
 
 function describeLoop(
-  faults: readonly [Hairpin, ...Hairpin[]],
+  faults: Faults<Hairpin>,
   left: PacketSet,
   balancer: Balancer,
   context: CheckContext,
@@ -65,13 +57,8 @@ function describeLoop(
   const [{ path }] = faults;
   const { end, listener, group } = path;
   const witness = balancerWitness(path, toListener(listener, end.addresses));
-  const last: Hop = {
-    kind: end.kind,
-    id: end.id,
-    name: end.name,
-    outcome: "blocks",
-    detail: "it drops a packet from its own address",
-  };
+  const detail = "it drops a packet from its own address";
+  const last: Hop = { kind: end.kind, id: end.id, name: end.name, outcome: "blocks", detail };
   const groups = listOf(unique(faults.map((each) => each.path.group.name)));
   return {
     severity: faults.some((each) => isRequiredFlow(each.path, context)) ? "medium" : "low",

@@ -2,6 +2,7 @@ import type { Balancer, TargetGroup } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { preferredExamples } from "../model/describe/traffic.ts";
 import type { Hop } from "../model/report.ts";
+import { isCustomDeny } from "../model/rule.ts";
 import { toAddresses } from "../packets/address.ts";
 import { AZURE_LOAD_BALANCER, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
@@ -15,7 +16,14 @@ import { type Path, privatePath } from "../paths/path.ts";
 import { buildWitness } from "../paths/witness.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import { type BalancerFault, checkBalancers, describeBlocker, listNames, toListener } from "./lb-common.ts";
+import {
+  type BalancerFault,
+  checkBalancers,
+  describeBlocker,
+  type Faults,
+  listNames,
+  toListener,
+} from "./lb-common.ts";
 
 export const lbHealthCheckBlocked: Check = {
   id: "lb-health-check-blocked",
@@ -38,13 +46,7 @@ interface RefusedProbe extends BalancerFault, Probe {
 /** Azure counts the probe's address into `VirtualNetwork` too. A probe is refused only if both forms are. */
 const AZURE_PROBES = [AZURE_PROBE, { ...AZURE_PROBE, peers: AZURE_LOAD_BALANCER.union(VIRTUAL_NETWORK) }];
 
-function probeTarget(
-  { end }: TargetClass,
-  port: number,
-  group: TargetGroup,
-  balancer: Balancer,
-  map: NetworkMap,
-): Probe[] {
+function probeTarget(end: Endpoint, port: number, group: TargetGroup, balancer: Balancer, map: NetworkMap): Probe[] {
   const isRefused = ({ from, path }: Probe): boolean => !path.senders(TCP, port).possible.overlaps(from.addresses);
   if (balancer.type !== "azure")
     return findProbeSources(map, balancer, group, end)
@@ -60,7 +62,7 @@ function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] 
     .flatMap(({ group, targets }) => {
       const port = targets.target.healthPort;
       if (port === undefined) return [];
-      return probeTarget(targets, port, group, balancer, map).map((probe) => {
+      return probeTarget(targets.end, port, group, balancer, map).map((probe) => {
         const traffic = toListener({ protocol: TCP, port }, probe.from.addresses);
         return { ...probe, targets, port, traffic };
       });
@@ -75,20 +77,11 @@ function sourceToAdmit(faults: readonly RefusedProbe[], balancer: Balancer): str
   return `the subnets of ${balancer.name}${subnets.length > 0 ? ` (${listOf(subnets)})` : ""}`;
 }
 
-function describeRefusal(
-  faults: readonly [RefusedProbe, ...RefusedProbe[]],
-  left: PacketSet,
-  balancer: Balancer,
-): FindingDetails {
+function describeRefusal(faults: Faults<RefusedProbe>, left: PacketSet, balancer: Balancer): FindingDetails {
   const [{ from, path, targets, port, traffic }] = faults;
   const packet = preferredExamples(traffic.intersect(left)).first();
-  const start: Hop = {
-    kind: "load-balancer",
-    id: balancer.id,
-    name: balancer.name,
-    outcome: "passes",
-    detail: `it checks from ${addressOf(from)}`,
-  };
+  const detail = `it checks from ${addressOf(from)}`;
+  const start: Hop = { kind: "load-balancer", id: balancer.id, name: balancer.name, outcome: "passes", detail };
   const witness = packet && buildWitness(packet, targets.end, [start, ...path.hopsFrom(packet.source, TCP, port)]);
   const consequence =
     balancer.type === "azure" || balancer.type === "classic"
@@ -99,7 +92,7 @@ function describeRefusal(
     summary: `The health check of ${balancer.name} (${describeServices(left)}) cannot reach ${listNames(faults.flatMap((each) => each.targets.ends))}`,
     notes: [consequence],
     remedy: `Let ${sourceToAdmit(faults, balancer)} reach ${describeServices(left)} of the targets: ${describeBlocker(witness)} stops it.`,
-    rules: path.rules(traffic).filter(({ action, builtin }) => action === "deny" && !builtin),
+    rules: path.rules(traffic).filter(isCustomDeny),
     witness,
   };
 }

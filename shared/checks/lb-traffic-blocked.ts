@@ -2,14 +2,13 @@ import type { CheckContext } from "../analysis/context.ts";
 import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import type { Balancer } from "../model/balancer.ts";
 import { describeEndpoints, describeServices } from "../model/describe/phrases.ts";
-import { endpointsOf, trafficOf } from "../model/rule.ts";
+import { endpointsOf, isAllow, isCustomDeny, trafficOf } from "../model/rule.ts";
 import { ADDRESSES, toAddresses } from "../packets/address.ts";
 import { GROUPS } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { allowlistRules, findServiceAllowlists, isBroad } from "../paths/allowlists.ts";
 import { type BalancerPath, describeListener } from "../paths/balancer-paths.ts";
-import { FAMILY_SOURCES } from "../paths/endpoint.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { balancerWitness } from "../paths/witness.ts";
@@ -21,6 +20,8 @@ import {
   type BalancerFault,
   checkBalancers,
   describeBlocker,
+  everyoneOf,
+  type Faults,
   findClientPaths,
   findInternalClients,
   listNames,
@@ -44,13 +45,10 @@ interface Refusal extends BalancerFault {
 
 /** Inside a network, clients can be admitted by their group and not by address. */
 function admitsSomeGroup(path: BalancerPath): boolean {
+  const { firewalls, subnet, map } = path.end;
   const packets = targetPackets(path, GROUPS);
-  const firewalls = present(
-    [...path.end.firewalls, ...(path.end.subnet?.firewalls ?? [])].map((id) => path.end.map?.firewall(id)),
-  );
-  return firewalls.some(({ ingress }) =>
-    ingress.rules.some((rule) => rule.action === "allow" && trafficOf(rule).overlaps(packets)),
-  );
+  const rules = [...firewalls, ...(subnet?.firewalls ?? [])].flatMap((id) => map?.firewall(id)?.ingress.rules ?? []);
+  return rules.some((rule) => isAllow(rule) && trafficOf(rule).overlaps(packets));
 }
 
 /** The clients that every manifest of the Service declares, and that are refused. */
@@ -81,25 +79,19 @@ function checkPaths(paths: readonly BalancerPath[], context: CheckContext): Refu
     return [{ path, refused: declared, allowlist, place: allowlist?.place, traffic: toListener(listener, declared) }];
   }
   const isPublic = balancer.publicFamilies.length > 0;
-  const own = Ranges.union(
-    present(paths.map(({ node }) => node))
-      .filter(() => !path.hidesClient)
-      .map(({ addresses }) => addresses),
-  );
+  const nodes = path.hidesClient ? [] : present(paths.map(({ node }) => node));
+  const own = Ranges.union(nodes.map(({ addresses }) => addresses));
   const offered = path.offered.possible.intersect(ADDRESSES);
   // A node whose address was not read stands for its whole subnet, where there can be clients too.
   const others = balancer.interfaces.length > 0 ? served.subtract(own) : served;
   if (!others.isEmpty() || (!isPublic && !path.hidesClient && admitsSomeGroup(path))) return [];
-  const everyone = offered.covers(sender.addresses.intersect(ADDRESSES))
-    ? FAMILY_SOURCES[sender.family].intersect(ADDRESSES)
-    : offered;
+  const everyone = offered.covers(sender.addresses.intersect(ADDRESSES)) ? everyoneOf(sender.family) : offered;
   return [{ path, refused: offered.subtract(own), traffic: toListener(listener, everyone) }];
 }
 
 function findRefusals(balancer: Balancer, map: NetworkMap, context: CheckContext): Refusal[] {
-  const paths = findClientPaths(balancer, map).filter(
-    (path) => path.balancer === balancer && !path.listener.inboundNat,
-  );
+  const all = findClientPaths(balancer, map);
+  const paths = all.filter((path) => path.balancer === balancer && !path.listener.inboundNat);
   return [...groupBy(paths, ({ listener }) => listener).values()].flatMap((own) => {
     const alike = groupBy(own, ({ end, target, entry }) => `${end.key} ${target.port} ${entry.sender.family}`);
     return [...alike.values()].flatMap((same) => checkPaths(same, context));
@@ -116,19 +108,13 @@ function buildRemedy({ path, refused, allowlist }: Refusal, obstacle: string): s
   return `Let ${who} reach port ${target.port} of the targets: ${obstacle} stops it.`;
 }
 
-function describeRefusal(
-  faults: readonly [Refusal, ...Refusal[]],
-  left: PacketSet,
-  balancer: Balancer,
-): FindingDetails {
+function describeRefusal(faults: Faults<Refusal>, left: PacketSet, balancer: Balancer): FindingDetails {
   const [first] = faults;
   const { path, allowlist, refused } = first;
   const witness = balancerWitness(path, left.intersect(toListener(path.listener, refused)));
   const who = allowlist ? describeEndpoints(left, "source", []) : "no client";
   const targets = listNames(faults.flatMap((each) => each.path.ends));
-  const denials = path.inner
-    .rules(targetPackets(path, refused))
-    .filter(({ action, builtin }) => action === "deny" && !builtin);
+  const denials = path.inner.rules(targetPackets(path, refused)).filter(isCustomDeny);
   return {
     severity: "medium",
     summary: `${capitalise(who)} ${allowlist ? "cannot" : "can"} reach ${targets} through ${describeServices(left)} of ${balancer.name}`,

@@ -5,8 +5,9 @@ import { findDeclaredLockOuts, type LockOut, mergeLockOuts } from "../analysis/a
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import type { NatAddress, NatGateway } from "../model/estate.ts";
+import type { Policy } from "../model/policy.ts";
 import { shareNetwork } from "../model/resource.ts";
-import { DIRECTIONS, type Direction, flattenPeers, type Rule, trafficOf } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, isAllow, remotePeers, trafficOf } from "../model/rule.ts";
 import { cidr } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
@@ -26,10 +27,9 @@ export const natMissing: Check = {
     const siblingsOf = siblingFinder(addresses);
     return firewallContexts.flatMap((fw) =>
       DIRECTIONS.flatMap((direction) => {
-        const missing = direction === "ingress" ? findMissingSiblings(fw, siblingsOf) : [];
-        return mergeLockOuts([...findDeclaredLockOuts(fw, direction), ...missing]).map((lockOut) =>
-          toCandidate(fw, direction, lockOut),
-        );
+        const missing = direction === "ingress" ? findMissingSiblings(fw.firewall.ingress, siblingsOf) : [];
+        const lockOuts = mergeLockOuts([...findDeclaredLockOuts(fw, direction), ...missing]);
+        return lockOuts.map((lockOut) => toCandidate(fw, direction, lockOut));
       }),
     );
   },
@@ -64,29 +64,16 @@ function isRequiredSibling({ address, state, gateway }: NatSource, named: NatSou
   return gateway.inUse === true && shareNetwork(gateway, named.gateway);
 }
 
-function findMissingSiblings(
-  { firewall: { ingress } }: FirewallContext,
-  siblingsOf: (source: Ranges) => NatSource[],
-): LockOut[] {
-  const mentions = (action: Rule["action"]): { rule: Rule; source: Ranges; siblings: NatSource[] }[] =>
-    ingress.rules
-      .filter((rule) => rule.action === action)
-      .flatMap((rule) =>
-        flattenPeers(rule.remote).flatMap(({ endpoints: source }) => {
-          const siblings = siblingsOf(source);
-          return siblings.length > 0 ? [{ rule, source, siblings }] : [];
-        }),
-      );
-  const allowed = mentions("allow");
+function findMissingSiblings(ingress: Policy, siblingsOf: (source: Ranges) => NatSource[]): LockOut[] {
+  const mentions = remotePeers(ingress.rules).filter(({ peer }) => siblingsOf(peer.endpoints).length > 0);
+  const allowed = mentions.filter(({ rule }) => isAllow(rule));
   if (allowed.length === 0) return [];
   // A deny that names this exact address is deliberate, not an oversight.
-  const decided = PacketSet.union([
-    ingress.possible,
-    ...mentions("deny").map(({ rule, source }) => trafficOf(rule, source)),
-  ]);
-  return allowed.flatMap(({ rule, source, siblings }) => {
-    const services = trafficOf(rule, source).intersect(ingress.admitted).ignoring("source");
-    return siblings.map(({ address, ranges, gateway }) => ({
+  const denied = mentions.filter(({ rule }) => !isAllow(rule)).map(({ rule, peer }) => trafficOf(rule, peer.endpoints));
+  const decided = PacketSet.union([ingress.possible, ...denied]);
+  return allowed.flatMap(({ rule, peer }) => {
+    const services = trafficOf(rule, peer.endpoints).intersect(ingress.admitted).ignoring("source");
+    return siblingsOf(peer.endpoints).map(({ address, ranges, gateway }) => ({
       address,
       gateway,
       rules: [rule],
@@ -95,11 +82,8 @@ function findMissingSiblings(
   });
 }
 
-function toCandidate(
-  fw: FirewallContext,
-  direction: Direction,
-  { address, gateway, traffic, rules }: LockOut,
-): Candidate {
+function toCandidate(fw: FirewallContext, direction: Direction, lockOut: LockOut): Candidate {
+  const { address, gateway, traffic, rules } = lockOut;
   return {
     about: fw,
     direction,

@@ -8,18 +8,21 @@ import {
   DIRECTIONS,
   type Direction,
   endpointsOf,
-  flattenPeers,
-  type Rule,
+  isAllow,
+  isCustomAllow,
+  type PeerUse,
   type RulePeer,
   remoteField,
+  remotePeers,
   trafficOf,
+  trafficOfAll,
 } from "../model/rule.ts";
 import { cidr, cidrs, toAddresses } from "../packets/address.ts";
-import { PacketSet } from "../packets/packet-set.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { dayOf } from "../util/time.ts";
 import { listOf } from "../util/words.ts";
-import type { Candidate, Check, FindingDetails } from "./check.ts";
+import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
 import { admitVerb } from "./wording.ts";
 
 export const natStale: Check = {
@@ -33,9 +36,7 @@ export const natStale: Check = {
 };
 
 /** One allow rule's use of one stale address. */
-interface StaleUse {
-  readonly rule: Rule;
-  readonly peer: RulePeer;
+interface StaleUse extends PeerUse {
   readonly traffic: PacketSet;
   readonly history: AddressHistory;
 }
@@ -54,28 +55,25 @@ function findStale(fw: FirewallContext, direction: Direction, addresses: Address
 }
 
 function findStaleUses(policy: Policy, historyOf: (peer: RulePeer) => AddressHistory | undefined): StaleUse[] {
-  return policy.rules.flatMap((rule) =>
-    rule.action === "deny"
-      ? []
-      : flattenPeers(rule.remote).flatMap((peer) => {
-          const history = historyOf(peer);
-          const traffic = history && trafficOf(rule, peer.endpoints).intersect(policy.admitted);
-          return history && traffic && !traffic.isEmpty() ? [{ rule, peer, traffic, history }] : [];
-        }),
-  );
+  return remotePeers(policy.rules.filter(isAllow)).flatMap(({ rule, peer }) => {
+    const history = historyOf(peer);
+    if (!history) return [];
+    const traffic = trafficOf(rule, peer.endpoints).intersect(policy.admitted);
+    return traffic.isEmpty() ? [] : { rule, peer, traffic, history };
+  });
 }
 
 /** A broad rule is a separate cause. Its traffic is not claimed, or its finding would have holes at these addresses. */
 function openToAll({ firewall, threshold }: FirewallContext, direction: Direction): PacketSet {
   const { rules, admitted } = firewall[direction];
   const broad = rules.filter(({ action, remote }) => action === "allow" && threshold.isBroad(endpointsOf(remote)));
-  return PacketSet.union(broad.map((rule) => trafficOf(rule))).intersect(admitted);
+  return trafficOfAll(broad).intersect(admitted);
 }
 
-function toCandidate(fw: FirewallContext, direction: Direction, uses: readonly StaleUse[]): Candidate {
+function toCandidate(fw: FirewallContext, direction: Direction, uses: StaleUse[]): Candidate {
   const { history } = uses[0] as StaleUse;
   const field = remoteField(direction);
-  const traffic = PacketSet.union(uses.map((use) => use.traffic));
+  const traffic = unionTraffic(uses);
   const bySuccessors = traffic.ignoring(field).where({ [field]: cidrs(history.successors) });
   // Rules may name only some addresses of a prefix.
   const named = unique(uses.flatMap(({ peer }) => toAddresses(peer.endpoints)));
@@ -93,9 +91,8 @@ function toCandidate(fw: FirewallContext, direction: Direction, uses: readonly S
       const { name } = fw.firewall;
       const isLive = live.admitted.overlaps(left);
       const what = `${admitVerb(direction)} ${describeServices(left)} ${direction === "ingress" ? "from" : "to"} ${listOf(named)}`;
-      const declaredNow =
-        fw.declared?.[direction]?.deciding(bySuccessors).filter((rule) => rule.action === "allow" && !rule.builtin) ??
-        [];
+      const declaredNow = fw.declared?.[direction]?.deciding(bySuccessors).filter(isCustomAllow) ?? [];
+      const sources = isLive ? lockedOut : history.successors;
       return {
         severity: history.custody === "held" ? "medium" : "high",
         summary: `${isLive ? name : `The baseline of ${name}`} still ${what}, ${describeOrigin(history)}`,
@@ -104,8 +101,8 @@ function toCandidate(fw: FirewallContext, direction: Direction, uses: readonly S
           lockOutNote(history, lockedOut, direction),
           history.inferred ? INFERRED : undefined,
         ]),
-        remedy: buildRemedy(listOf(named, 16), history, isLive ? lockedOut : history.successors, uses),
-        sources: isLive ? lockedOut : history.successors,
+        remedy: buildRemedy(listOf(named, 16), history, sources, uses),
+        sources,
         rules: unique([...uses.map(({ rule }) => rule), ...declaredNow]),
         history,
       };
@@ -129,11 +126,8 @@ function custodyNote({ custody }: AddressHistory, isLive: boolean): string {
   return `The address is not known to be ours any more, and whoever holds it ${when}.`;
 }
 
-function lockOutNote(
-  { gateway, successors }: AddressHistory,
-  lockedOut: readonly string[],
-  direction: Direction,
-): string {
+function lockOutNote(history: AddressHistory, lockedOut: readonly string[], direction: Direction): string {
+  const { gateway, successors } = history;
   if (successors.length === 0) return `No gateway has taken the place of ${gateway.name}.`;
   const now = (addresses: readonly string[]): string =>
     `Its traffic now comes from ${listOf(addresses)}, which ${addresses.length === 1 ? "is" : "are"}`;
@@ -142,18 +136,10 @@ function lockOutNote(
   return `${now(lockedOut)} not allowed, so ${effect}.`;
 }
 
-function buildRemedy(
-  address: string,
-  { successors }: AddressHistory,
-  toAdd: readonly string[],
-  uses: readonly StaleUse[],
-): string {
-  const lists = unique(
-    uses.flatMap(({ rule, peer }) =>
-      rule.remote.filter((outer) => outer.id && outer.entries?.includes(peer)).map(({ id }) => id),
-    ),
-  );
-  const where = lists.length > 0 ? ` in prefix list ${listOf(present(lists))}` : "";
+function buildRemedy(address: string, history: AddressHistory, toAdd: readonly string[], uses: StaleUse[]): string {
+  const holders = uses.flatMap(({ rule, peer }) => rule.remote.filter(({ entries }) => entries?.includes(peer)));
+  const lists = unique(present(holders.map(({ id }) => id)));
+  const where = lists.length > 0 ? ` in prefix list ${listOf(lists)}` : "";
   if (toAdd.length > 0) return `Replace ${address} with ${listOf(toAdd, 16)}${where}.`;
-  return `Remove ${address}${where}${successors.length > 0 ? "" : ", and allow the address by which that traffic leaves now, if it is still needed"}.`;
+  return `Remove ${address}${where}${history.successors.length > 0 ? "" : ", and allow the address by which that traffic leaves now, if it is still needed"}.`;
 }

@@ -1,10 +1,10 @@
-import { findNatSourceRules, type NatSourceRule } from "../analysis/addresses/nat-sources.ts";
+import { findNatSourceRules } from "../analysis/addresses/nat-sources.ts";
 import type { ProfileNatRules } from "../analysis/clusters/nat-rules.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { isNamed } from "../baseline/model/profile.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { escapeGlob } from "../model/match.ts";
-import { type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import { isCustomAllow, type PeerUse, type Rule, type RulePeer, trafficOf, trafficOfAll } from "../model/rule.ts";
 import { toAddresses } from "../packets/address.ts";
 import { ANYONE } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
@@ -28,16 +28,15 @@ function findUnscoped(fw: FirewallContext): Candidate[] {
   return fw.natRules ? [...declared, fromProfile(fw, fw.natRules, reported)] : declared;
 }
 
-function fromBaseline(fw: FirewallContext, sourceRules: readonly NatSourceRule[]): Candidate {
+function fromBaseline(fw: FirewallContext, sourceRules: readonly PeerUse[]): Candidate {
   const { firewall, declared, threshold } = fw;
-  const admitted = firewall.ingress.admitted.intersect(
-    PacketSet.union(sourceRules.map(({ rule }) => trafficOf(rule, ANYONE))),
-  );
+  const fromAnyone = PacketSet.union(sourceRules.map(({ rule }) => trafficOf(rule, ANYONE)));
+  const admitted = firewall.ingress.admitted.intersect(fromAnyone);
   // Where the baseline opens the same port to all, the gateway is only one of the intended sources.
   const undeclared = admitted.subtract(declared?.ingress?.possible ?? PacketSet.NONE);
   const traffic = threshold.exposedBy(firewall.ingress).intersect(threshold.broadPart(undeclared).ignoring("source"));
-  return toCandidate(fw, (sourceRules[0] as NatSourceRule).peer, traffic, (left) => [
-    ...firewall.ingress.deciding(left).filter((rule) => rule.action === "allow" && !rule.builtin),
+  return toCandidate(fw, (sourceRules[0] as PeerUse).peer, traffic, (left) => [
+    ...firewall.ingress.deciding(left).filter(isCustomAllow),
     ...sourceRules.map(({ rule }) => rule),
   ]);
 }
@@ -45,7 +44,7 @@ function fromBaseline(fw: FirewallContext, sourceRules: readonly NatSourceRule[]
 /** A profile names specific rules, so only their sources count, whatever else opens the port. */
 function fromProfile(fw: FirewallContext, { peer, rules, intended }: ProfileNatRules, reported: PacketSet): Candidate {
   const { firewall, declared, threshold } = fw;
-  const written = threshold.broadPart(PacketSet.union(rules.map((rule) => trafficOf(rule))));
+  const written = threshold.broadPart(trafficOfAll(rules));
   const traffic = threshold.exposedBy(firewall.ingress).intersect(written).subtract(reported);
   const names = rules.map(({ name = "" }) => escapeGlob(name));
   const inCode = declared?.ingress?.rules.filter(({ name }) => isNamed(name, names)) ?? [];

@@ -2,12 +2,12 @@ import type { Machine } from "../analysis/clusters/talos-machines.ts";
 import { isPodSource, nodePortsOf, openTo, possibleNodes, talosMachines } from "../analysis/clusters/talos-ports.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeServices } from "../model/describe/phrases.ts";
-import { type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import { type PeerUse, trafficOf } from "../model/rule.ts";
 import { IPV4, IPV6, toCidrs } from "../packets/address.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Candidate, Check, FindingDetails } from "./check.ts";
+import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
 
 export const podCidrSource: Check = {
   id: "pod-cidr-source",
@@ -18,9 +18,7 @@ export const podCidrSource: Check = {
   run: (context) => talosMachines(context).map(({ fw, machine }) => toCandidate(fw, machine)),
 };
 
-interface PodRangeUse {
-  readonly rule: Rule;
-  readonly peer: RulePeer;
+interface PodRangeUse extends PeerUse {
   readonly traffic: PacketSet;
 }
 
@@ -42,34 +40,28 @@ function findPodRangeUses(machine: Machine): PodRangeUse[] {
 
 function toCandidate(fw: FirewallContext, machine: Machine): Candidate {
   const uses = findPodRangeUses(machine);
-  const traffic = PacketSet.union(uses.map((use) => use.traffic));
+  const traffic = unionTraffic(uses);
   return {
     about: fw,
     direction: "ingress",
     traffic,
     claim: traffic.ignoring("source"),
-    describe: (left) =>
-      describeUses(
-        left,
-        machine,
-        uses.filter((use) => use.traffic.overlaps(left)),
-      ),
+    describe: (left) => describeUses(left, machine, uses),
   };
 }
 
-function describeUses(traffic: PacketSet, machine: Machine, uses: readonly PodRangeUse[]): FindingDetails {
+function describeUses(traffic: PacketSet, machine: Machine, all: readonly PodRangeUse[]): FindingDetails {
+  const uses = all.filter((use) => use.traffic.overlaps(traffic));
   const named = listOf(unique(uses.map(({ peer }) => peer.text)));
   const owners = unique(uses.map(({ peer }) => (machine.pods.covers(peer.endpoints) ? "pod" : "service")));
   const cutOff = nodePortsOf(machine).filter((port) => traffic.overlaps(packetsFor(port)));
+  const cutOffNames = cutOff.map(({ name }) => name);
   const sources = machine.nodes && toCidrs(machine.nodes);
   return {
     severity: "high",
     summary: `${machine.name} admits ${describeServices(traffic)} from the ${listOf(owners)} range ${named}, and not from the nodes`,
     notes: [
-      `Nodes send from their own addresses, so they are cut off from ${listOf(
-        cutOff.map(({ name }) => name),
-        8,
-      )}.`,
+      `Nodes send from their own addresses, so they are cut off from ${listOf(cutOffNames, 8)}.`,
       ...(machine.rangesAssumed ? ["This patch stands alone, so the default pod and service ranges are assumed."] : []),
     ],
     remedy: sources

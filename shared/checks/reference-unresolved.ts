@@ -1,4 +1,5 @@
 import type { CheckContext } from "../analysis/context.ts";
+import { entryResource } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Pairing } from "../analysis/pairing.ts";
 import { findPossibleScopes } from "../analysis/placement.ts";
@@ -15,11 +16,11 @@ import {
   trafficOf,
   type Unresolved,
 } from "../model/rule.ts";
-import { groupBy, present, unique } from "../util/collections.ts";
+import { resolvedFlows } from "../paths/flows/all-flows.ts";
+import { flowCause } from "../paths/flows/declared-flow.ts";
+import { groupBy, present, unique, uniqueBy } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Candidate, Check } from "./check.ts";
-import { findUnresolvedFlows } from "./flows/unresolved-flows.ts";
-import { describeUnresolved } from "./wording.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
 
 export const referenceUnresolved: Check = {
   id: "reference-unresolved",
@@ -32,21 +33,14 @@ export const referenceUnresolved: Check = {
     ...context.baseline.unreadSources.map((source) => fromUnreadSource(source, context)),
     ...context.unmatched.flatMap((entry) => fromUnnamed(entry, context) ?? []),
     ...context.ambiguous.map(fromAmbiguous),
-    ...findUnresolvedFlows(context),
+    ...fromFlows(context),
   ],
 };
 
 function fromUnreadSource({ id, reason, remedy, source, place }: UnreadSource, { mode }: CheckContext): Candidate {
+  const scope = mode === "lint" ? source : ESTATE;
   return {
-    about: {
-      id,
-      name: id,
-      kind: "firewall",
-      tags: NO_TAGS,
-      place,
-      scope: mode === "lint" ? source : ESTATE,
-      networks: [],
-    },
+    about: { id, name: id, kind: "firewall", tags: NO_TAGS, place, scope, networks: [] },
     direction: "ingress",
     cause: source,
     describe: () => ({
@@ -60,14 +54,13 @@ function fromUnreadSource({ id, reason, remedy, source, place }: UnreadSource, {
 }
 
 function fromUnpaired(entry: DesiredFirewall, reason: string, candidates?: readonly string[]): Candidate {
-  const { id, name, kind, tags, place, source } = entry;
   return {
-    about: { id, name, kind, tags, place, scope: ESTATE, networks: [] },
+    about: entryResource(entry, ESTATE),
     direction: "ingress",
-    cause: source,
+    cause: entry.source,
     describe: () => ({
       severity: "medium",
-      summary: `${name} cannot be paired with a live firewall: ${reason}`,
+      summary: `${entry.name} cannot be paired with a live firewall: ${reason}`,
       notes: ["Until it can, changes to it are not drift."],
       remedy:
         "Supply the values that its name is made of or the state that holds its id, or give it a name of its own.",
@@ -86,6 +79,37 @@ function fromUnnamed(entry: DesiredFirewall, { scopes, baseline }: CheckContext)
 function fromAmbiguous({ entry, ambiguousMatches }: Pairing): Candidate {
   const candidates = ambiguousMatches.map(describeResource);
   return fromUnpaired(entry, `${listOf(candidates)} fit it equally well`, candidates);
+}
+
+function fromFlows(context: CheckContext): Candidate[] {
+  const isScan = context.mode === "scan";
+  const unresolved = resolvedFlows(context).unresolved.filter(({ needsScan }) => isScan || !needsScan);
+  return uniqueBy(unresolved, ({ flow, peer }) => `${flowCause(flow)}\0${peer.text}`).map(({ flow, peer, ...why }) => {
+    const [name, scope] = [flowCause(flow), isScan ? ESTATE : flow.source];
+    return {
+      about: { id: name, name, kind: "flow", tags: NO_TAGS, place: flow.place, scope, networks: [] },
+      direction: "ingress",
+      cause: peer.text,
+      describe: () => ({
+        ...describeUnresolved(peer.text, why, "Correct the reference, or let the scan read what it names."),
+        notes: ["Until it has one, that end of the flow is not checked."],
+        rules: [],
+      }),
+    };
+  });
+}
+
+function describeUnresolved(text: string, unresolved: Unresolved, remedy: string): Omit<FindingDetails, "rules"> {
+  const { reason, about, candidates, hasMatch } = unresolved;
+  return {
+    severity: "medium",
+    summary: about === text ? reason : `${text} has no ${candidates ? "single " : ""}value: ${reason}`,
+    remedy: candidates
+      ? "Say which is meant: use its id, add @ACCOUNT or @SCOPE, or write a glob for all of them."
+      : remedy,
+    candidates,
+    hasMatch,
+  };
 }
 
 interface UnresolvedUse extends Unresolved {
@@ -108,7 +132,6 @@ function checkRules(fw: FirewallContext, direction: Direction, { mode }: CheckCo
       describe: () => ({
         ...describeUnresolved(text, unresolved, REMEDIES[unresolved.needs ?? "apply"]),
         notes: ["Until it has one, the traffic that it might stand for is not checked."],
-
         rules: unique(same.map(({ rule }) => rule)),
       }),
     };

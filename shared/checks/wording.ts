@@ -2,10 +2,8 @@
 
 import { describeEndpoints, describeRule, describeServices, partPhrases } from "../model/describe/phrases.ts";
 import { peerLabels, toParts } from "../model/describe/traffic.ts";
-import type { Unresolved } from "../model/rule.ts";
 import { type Direction, type Rule, remoteField } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
-import type { FindingDetails } from "./check.ts";
 
 const MAX_PARTS = 3;
 
@@ -27,21 +25,4 @@ export function admitVerb(direction: Direction): string {
 export function ruleLabel(rule: Rule): string {
   if (rule.name !== undefined) return `rule ${rule.name}`;
   return rule.priority === undefined ? `the rule "${describeRule(rule)}"` : `rule ${rule.priority}`;
-}
-
-export function describeUnresolved(
-  text: string,
-  unresolved: Unresolved,
-  remedy: string,
-): Omit<FindingDetails, "rules"> {
-  const { reason, about, candidates, hasMatch } = unresolved;
-  return {
-    severity: "medium",
-    summary: about === text ? reason : `${text} has no ${candidates ? "single " : ""}value: ${reason}`,
-    remedy: candidates
-      ? "Say which is meant: use its id, add @ACCOUNT or @SCOPE, or write a glob for all of them."
-      : remedy,
-    candidates,
-    hasMatch,
-  };
 }

@@ -1,6 +1,5 @@
 import type { Firewall } from "./firewall.ts";
 import type { NetworkInterface, Topology } from "./network.ts";
-import { NO_TOPOLOGY } from "./network.ts";
 import type { Named, Resource } from "./resource.ts";
 import type { RulePeer } from "./rule.ts";
 
@@ -87,19 +86,20 @@ export interface ReadError {
   readonly hint?: string;
 }
 
-export const EMPTY_INVENTORY: Inventory = {
-  listed: new Set(),
-  firewalls: [],
-  applicationGroups: [],
-  prefixLists: [],
-  natGateways: [],
-  publicAddresses: [],
-  topology: NO_TOPOLOGY,
-};
-
 /** A scope in which nothing was read, such as a linted file. */
 export function emptyScope(id: string): Scope {
-  return { ...EMPTY_INVENTORY, id, status: "complete", errors: [] };
+  return {
+    listed: new Set(),
+    firewalls: [],
+    applicationGroups: [],
+    prefixLists: [],
+    natGateways: [],
+    publicAddresses: [],
+    topology: { networks: new Map(), subnets: new Map(), interfaces: [], balancers: [], unmodelled: [] },
+    id,
+    status: "complete",
+    errors: [],
+  };
 }
 
 export function asResource({ id, name, tags, network }: NetworkInterface, scope: Scope): Resource {

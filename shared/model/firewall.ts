@@ -5,8 +5,7 @@ import type { ListingKind } from "./estate.ts";
 import { Policy } from "./policy.ts";
 import type { Reach } from "./report.ts";
 import type { Resource } from "./resource.ts";
-import type { Direction, Rule, RulePeer } from "./rule.ts";
-import { DIRECTIONS, flattenPeers } from "./rule.ts";
+import { type Direction, flattenPeers, type Rule, type RulePeer } from "./rule.ts";
 
 interface KindTraits {
   /** Left out, the kind is in both clouds or in neither. */
@@ -60,10 +59,15 @@ export function buildPolicies(rules: readonly Rule[]): Record<Direction, Policy>
   return { ingress: policy("ingress"), egress: policy("egress") };
 }
 
+export function allRules({ ingress, egress }: Firewall): Rule[] {
+  return [...ingress.rules, ...egress.rules];
+}
+
 /** The application security groups that a firewall's rules name, at the near end or at either. */
 export function groupsNamedBy(firewall: Firewall, ends: "near" | "both"): RulePeer[] {
-  const rules = DIRECTIONS.flatMap((direction) => firewall[direction].rules);
-  const peers = rules.flatMap(({ local = [], remote }) => (ends === "near" ? local : [...local, ...remote]));
+  const peers = allRules(firewall).flatMap(({ local = [], remote }) =>
+    ends === "near" ? local : [...local, ...remote],
+  );
   return flattenPeers(peers).filter(({ id, text }) => id && /^asg:/i.test(text));
 }
 

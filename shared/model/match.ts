@@ -1,8 +1,7 @@
 import { memoise } from "../util/cache.ts";
 import { append, present, unique } from "../util/collections.ts";
 import { cloudOf, parseScope, UNKNOWN } from "./cloud.ts";
-import type { Resource } from "./resource.ts";
-import { resourceGroupOf } from "./resource.ts";
+import { type Resource, resourceGroupOf } from "./resource.ts";
 
 /** Any one of the globs may match. `*` and `?` are wildcards, and a backslash escapes the next character. */
 type Globs = readonly string[];
@@ -111,10 +110,8 @@ export function matches(match: Match, resource: Resource): boolean {
 
 export function describeMatch(match: Match): string {
   const { tags = {}, ...fields } = match;
-  const all = [
-    ...Object.entries(fields),
-    ...Object.entries(tags).map(([key, globs]) => [`tag ${key}`, globs] as const),
-  ];
+  const ofTags = Object.entries(tags).map(([key, globs]) => [`tag ${key}`, globs] as const);
+  const all = [...Object.entries(fields), ...ofTags];
   return all.flatMap(([field, globs]) => (globs ? `${field} ${globs.map(unescapeGlob).join(" or ")}` : [])).join(", ");
 }
 

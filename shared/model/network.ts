@@ -102,14 +102,6 @@ export interface Topology {
   readonly unmodelled: readonly UnmodelledResource[];
 }
 
-export const NO_TOPOLOGY: Topology = {
-  networks: new Map(),
-  subnets: new Map(),
-  interfaces: [],
-  balancers: [],
-  unmodelled: [],
-};
-
 /** Orders routes by longest prefix. Ties keep their order. */
 export function sortRoutes(routes: readonly (Route & { readonly length: number })[]): Route[] {
   return [...routes].sort((a, b) => b.length - a.length);

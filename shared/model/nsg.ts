@@ -44,11 +44,8 @@ export function normaliseNsgRule(rule: Rule): Rule {
   if (!rule.local || rule.local.some(({ text }) => text === "*")) return { ...rule, remote, local: undefined };
   const limit = remoteLimit(endpointsOf(rule.local));
   if (!limit) return { ...rule, remote };
-  return {
-    ...rule,
-    remote: mapEndpoints(remote, (own) => own.intersect(limit)),
-    local: mapEndpoints(rule.local, () => ANYONE),
-  };
+  const local = mapEndpoints(rule.local, () => ANYONE);
+  return { ...rule, remote: mapEndpoints(remote, (own) => own.intersect(limit)), local };
 }
 
 function defaultRule(direction: Direction, priority: number, name: string, remote: string): Rule {

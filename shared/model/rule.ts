@@ -125,6 +125,28 @@ export function flattenPeers(peers: readonly RulePeer[]): RulePeer[] {
   return peers.flatMap((peer) => (peer.entries ? flattenPeers(peer.entries) : peer));
 }
 
+export function isAllow({ action }: Rule): boolean {
+  return action === "allow";
+}
+
+export function isCustomAllow({ action, builtin }: Rule): boolean {
+  return action === "allow" && !builtin;
+}
+
+export function isCustomDeny({ action, builtin }: Rule): boolean {
+  return action === "deny" && !builtin;
+}
+
+/** One address or named peer, with the rule that names it. */
+export interface PeerUse {
+  readonly rule: Rule;
+  readonly peer: RulePeer;
+}
+
+export function remotePeers(rules: readonly Rule[]): PeerUse[] {
+  return rules.flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ rule, peer })));
+}
+
 /** The packet field that holds the far end. */
 export function remoteField(direction: Direction): "source" | "destination" {
   return direction === "ingress" ? "source" : "destination";
@@ -148,6 +170,10 @@ function buildTraffic(rule: Rule, remote: Ranges, local: Ranges | undefined): Pa
 /** The packets that a rule is known to match, or that it would match with another far end. */
 export function trafficOf(rule: Rule, remote: Ranges = endpointsOf(rule.remote)): PacketSet {
   return buildTraffic(rule, remote, rule.local && endpointsOf(rule.local));
+}
+
+export function trafficOfAll(rules: readonly Rule[]): PacketSet {
+  return PacketSet.union(rules.map((rule) => trafficOf(rule)));
 }
 
 /** The packets that a rule might match, whatever its unresolved parts turn out to be. */

@@ -18,12 +18,9 @@ export function parseUnit(text: string): string {
 }
 
 export function parseRole(text: string): string {
+  const form = /^([\w+=,.@-]+\/)*[\w+=,.@-]{1,64}$/;
   const name = text.trim().replace(/^\//, "");
-  return requireForm(
-    name,
-    /^([\w+=,.@-]+\/)*[\w+=,.@-]{1,64}$/,
-    "a role's name, such as reader or audit/reader (not its ARN)",
-  );
+  return requireForm(name, form, "a role's name, such as reader or audit/reader (not its ARN)");
 }
 
 export function parseExternalId(text: string): string {

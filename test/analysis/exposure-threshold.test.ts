@@ -27,7 +27,7 @@ const aRule = fc.record({
 });
 
 function admits(rules, { source, destination, port }) {
-  const has = (parties, point) => !parties || parties.some(({ endpoints }) => endpoints.has(point));
+  const has = (peers, point) => !peers || peers.some(({ endpoints }) => endpoints.has(point));
   const first = rules.find(
     ({ remote, local, services }) => has(remote, source) && has(local, destination) && services[0].ports.has(port),
   );

@@ -134,7 +134,7 @@ describe("on an NSG", () => {
       open: ["TCP 22 to anywhere except 10.0.1.0/24"],
     },
     {
-      name: "an outbound rule is no way in",
+      name: "an outbound rule lets nothing in",
       rules: [aRule("100 Allow Tcp/22 *", { direction: "Outbound" })],
       open: [],
     },

@@ -10,7 +10,7 @@ const denied = awsSnapshot([], OTHER, { errors: [{ call: "ec2:DescribeSecurityGr
 
 describe("firewall-missing", () => {
   it.each([
-    { name: "is judged once for the scan", snapshots: [read, awsSnapshot([groups()], OTHER)], missing: ["api"] },
+    { name: "is checked once for the scan", snapshots: [read, awsSnapshot([groups()], OTHER)], missing: ["api"] },
     { name: "waits while a scope that could hold it is unread", snapshots: [read, denied], missing: [] },
     {
       name: "waits while its groups were not collected",
@@ -101,7 +101,7 @@ describe("rule-shadowed", () => {
     expect(findingsOf(report, "rule-shadowed").map(({ cause }) => cause)).toEqual(shadowed);
   });
 
-  it("is no concern of a security group, whose rules have no order", async () => {
+  it("does not apply to a security group, whose rules have no order", async () => {
     expect(
       (await scanOf(awsSnapshot([groups(aGroup("web", allow("tcp/22", "10.0.0.0/8", "10.1.0.0/16")))]))).findings,
     ).toEqual([]);

@@ -9,8 +9,8 @@ const OWNER = "aws:222222222222:eu-west-1";
 
 const owner = (gateways, options = {}) => awsSnapshot(egress(gateways, options), OWNER);
 const trusting = (...sources) => awsSnapshot([groups(aGroup("db", allow("tcp/5432", ...sources)))]);
-const declaring = (party) =>
-  `firewalls: [{ match: { name: db }, ingress: { from: "${party}", protocol: tcp, ports: 5432 } }]`;
+const declaring = (peer) =>
+  `firewalls: [{ match: { name: db }, ingress: { from: "${peer}", protocol: tcp, ports: 5432 } }]`;
 const brief = (report) =>
   findingsOf(report, "nat", "drift", "reference", "internet").map(({ check, cause, severity }) =>
     [check, cause, severity].filter(Boolean).join(" "),
@@ -318,18 +318,18 @@ describe("with a declared gateway", () => {
 
   const namesakes = [rebuilt, azureSnapshot(azureEgress("prod", [OTHER]))];
   it.each([
-    { party: "nat:prod", live: [NEW], found: ["reference-unresolved nat:prod medium"] },
-    { party: "nat:prod@222222222222", live: [NEW], found: [] },
-    { party: "nat:prod@azure", live: [OTHER], found: [] },
-    { party: "nat:pro?", live: [NEW, OTHER], found: [] },
-  ])("among namesakes, $party means $live", async ({ party, live, found }) => {
-    expect(brief(await scanOf([...namesakes, trusting(...live)], declaring(party)))).toEqual(found);
+    { peer: "nat:prod", live: [NEW], found: ["reference-unresolved nat:prod medium"] },
+    { peer: "nat:prod@222222222222", live: [NEW], found: [] },
+    { peer: "nat:prod@azure", live: [OTHER], found: [] },
+    { peer: "nat:pro?", live: [NEW, OTHER], found: [] },
+  ])("among namesakes, $peer means $live", async ({ peer, live, found }) => {
+    expect(brief(await scanOf([...namesakes, trusting(...live)], declaring(peer)))).toEqual(found);
   });
 
-  it.each(["nat:vpc-egress", "nat:network:vpc-egress"])("%s is all the gateways of the network", async (party) => {
+  it.each(["nat:vpc-egress", "nat:network:vpc-egress"])("%s is all the gateways of the network", async (peer) => {
     const zones = owner([aGateway("a", [NEW]), aGateway("b", [OTHER])], { idle: ["b"] });
 
-    expect(brief(await scanOf([zones, trusting(NEW)], declaring(party)))).toEqual([`nat-missing ${OTHER} medium`]);
+    expect(brief(await scanOf([zones, trusting(NEW)], declaring(peer)))).toEqual([`nat-missing ${OTHER} medium`]);
   });
 
   it("trusts the ledger for an unread gateway while the firewall agrees, and accuses nobody when it does not", async () => {

@@ -62,7 +62,7 @@ const declaredRules = (far: string) =>
     pick(...ADDRESSES, "*", "Internet", "nat:prod", "nat:lost", "group:front", "group:a*", "self", "asg:web"),
     pick({ protocol: "tcp", ports: 22 }, { protocol: "all" }, { protocol: "icmp", icmpTypes: 8 }),
     pick("allow", "allow", "deny"),
-  ).map((rules) => rules.map(([party, service, action]) => ({ [far]: party, ...service, action })));
+  ).map((rules) => rules.map(([peer, service, action]) => ({ [far]: peer, ...service, action })));
 
 const flowEnd = pick("group:app", "group:front", "203.0.113.0/24", "0.0.0.0/0");
 const baseline = fc.record({

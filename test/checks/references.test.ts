@@ -2,43 +2,42 @@ import { expect, it } from "vitest";
 import { aGroup, allow, awsSnapshot, groups, prefixList } from "../support/aws.ts";
 import { findingsOf, lintOf, scanOf, trafficIn } from "../support/scan.ts";
 
-const from = (party) =>
-  `firewalls: [{ match: { name: web }, ingress: { from: "${party}", protocol: tcp, ports: 22 } }]`;
+const from = (peer) => `firewalls: [{ match: { name: web }, ingress: { from: "${peer}", protocol: tcp, ports: 22 } }]`;
 const elsewhere = (name, id) => aGroup(name, [], { GroupId: id, VpcId: `vpc-of-${id}` });
 const checksIn = (report) => findingsOf(report, "drift", "reference").map(({ check }) => check);
 
 it.each([
   {
     name: "the firewall's own network comes first",
-    party: "group:ci",
+    peer: "group:ci",
     others: [aGroup("ci"), elsewhere("ci", "sg-1")],
     live: ["sg-ci"],
     checks: [],
   },
-  { name: "then its scope", party: "group:ci", others: [elsewhere("ci", "sg-1")], live: ["sg-1"], checks: [] },
+  { name: "then its scope", peer: "group:ci", others: [elsewhere("ci", "sg-1")], live: ["sg-1"], checks: [] },
   {
     name: "a glob makes a union",
-    party: "group:ci-*",
+    peer: "group:ci-*",
     others: [aGroup("ci-a"), aGroup("ci-b")],
     live: ["sg-ci-a", "sg-ci-b"],
     checks: [],
   },
   {
     name: "a name that nothing has is unresolved, not drift",
-    party: "group:ci",
+    peer: "group:ci",
     others: [],
     live: ["sg-1"],
     checks: ["reference-unresolved"],
   },
   {
     name: "an unresolved group excuses no address",
-    party: "group:ci",
+    peer: "group:ci",
     others: [],
     live: ["10.0.0.0/8"],
     checks: ["drift-added", "reference-unresolved"],
   },
-])("$name", async ({ party, others, live, checks }) => {
-  const report = await scanOf(awsSnapshot([groups(aGroup("web", allow("tcp/22", ...live)), ...others)]), from(party));
+])("$name", async ({ peer, others, live, checks }) => {
+  const report = await scanOf(awsSnapshot([groups(aGroup("web", allow("tcp/22", ...live)), ...others)]), from(peer));
 
   expect(checksIn(report)).toEqual(checks);
 });
@@ -69,6 +68,6 @@ it("is quiet about an unread list in egress that nothing compares", async () => 
   expect(checksIn(await scanOf(snapshot))).toEqual([]);
 });
 
-it.each(["nat:prod", "group:ci", "list:office"])("lint leaves %s to a scan", async (party) => {
-  expect((await lintOf(from(party))).findings).toEqual([]);
+it.each(["nat:prod", "group:ci", "list:office"])("lint leaves %s to a scan", async (peer) => {
+  expect((await lintOf(from(peer))).findings).toEqual([]);
 });

@@ -24,7 +24,7 @@ const resource = (id, name, scope, more = {}) => ({
   tags: new Map(),
   ...more,
 });
-const catalogue = new ResourceIndex([
+const index = new ResourceIndex([
   resource("sg-1", "Api", "aws:111111111111:us-east-1", {
     networks: [{ id: "vpc-1", name: "prod" }],
     tags: new Map([["Team", "shop"]]),
@@ -44,7 +44,7 @@ it.each([
   { name: "every field must match", match: { name: ["?pi"], region: ["eu-*"] }, found: ["api"] },
   { name: "an Azure location is a region", match: { region: ["EastUS"], resourceGroup: ["RG"] }, found: ["API"] },
 ])("$name", ({ match, found }) => {
-  expect(catalogue.find(match).map(({ name }) => name)).toEqual(found);
+  expect(index.find(match).map(({ name }) => name)).toEqual(found);
 });
 
 it("finds by the start of a name what trying each would find", () => {

@@ -1,13 +1,13 @@
 import type { NatGateway, Scope } from "../../model/estate.ts";
 import type { AddressHistory } from "../../model/report.ts";
 import { NO_TAGS } from "../../model/resource.ts";
-import { cidr, cidrs } from "../../packets/address.ts";
+import { cidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { byId, compareText, groupBy, unique } from "../../util/collections.ts";
+import { byId, groupBy, unique } from "../../util/collections.ts";
 import { daysAfter } from "../../util/time.ts";
 import { indexByAddress } from "./by-address.ts";
-import { type AddressAssignment, isGateway, type Ledger } from "./ledger.ts";
+import { type AddressAssignment, byGoneAt, isGateway, type Ledger } from "./ledger.ts";
 import { findSuccessors } from "./successors.ts";
 import { isListed } from "./update.ts";
 
@@ -59,15 +59,11 @@ export class AddressBook {
     const ofGateways = this.entries.filter(isGateway);
     const open = ofGateways.filter(({ goneAt }) => !goneAt);
     const oldest = daysAfter(now, -DAYS_TO_TRUST_UNREAD_GATEWAYS);
-    const unread = open.filter(
-      (entry) =>
-        !isListed(this.#scopes.get(entry.scope), entry) && !liveById.has(entry.owner.id) && entry.lastSeen > oldest,
-    );
+    const recent = open.filter(({ lastSeen }) => lastSeen > oldest);
+    const unread = recent.filter((entry) => !this.#isListed(entry) && !liveById.has(entry.owner.id));
     this.gateways = [...live, ...Array.from(groupBy(unread, ({ owner }) => owner.id).values(), rememberedGateway)];
-    const liveAddresses = live.flatMap(({ addresses }) =>
-      addresses.filter(({ state }) => state !== "gone").map((each) => each.cidr),
-    );
-    this.current = Ranges.union(open.map(({ ranges }) => ranges)).union(cidrs(liveAddresses));
+    const liveAddresses = live.flatMap(({ addresses }) => addresses).filter(({ state }) => state !== "gone");
+    this.current = Ranges.union([...open.map(({ ranges }) => ranges), ...liveAddresses.map((each) => cidr(each.cidr))]);
     this.stale = Ranges.union(ofGateways.map(({ ranges }) => ranges)).subtract(this.current);
   }
 
@@ -75,17 +71,18 @@ export class AddressBook {
   historyOf(endpoints: Ranges): AddressHistory | undefined {
     if (endpoints.isEmpty() || !this.stale.covers(endpoints)) return undefined;
     const past = this.entriesAt(endpoints).filter((entry) => isGateway(entry) && entry.ranges.covers(endpoints));
-    const last = past.sort((a, b) => compareText(a.goneAt ?? "", b.goneAt ?? "")).at(-1);
+    const last = past.sort(byGoneAt).at(-1);
     return last && this.#history(last);
   }
 
   /** Whether the estate holds the addresses in this scan, or was seen to at or after `since`. */
   holds(endpoints: Ranges, since = ""): boolean {
-    const isRecent = (entry: AddressEntry): boolean =>
-      entry.lastSeen >= since || isListed(this.#scopes.get(entry.scope), entry);
-    return this.entriesAt(endpoints).some(
-      (entry) => !isGateway(entry) && !entry.goneAt && entry.ranges.covers(endpoints) && isRecent(entry),
-    );
+    const held = this.entriesAt(endpoints).filter((entry) => !isGateway(entry) && !entry.goneAt);
+    return held.some((entry) => entry.ranges.covers(endpoints) && (entry.lastSeen >= since || this.#isListed(entry)));
+  }
+
+  #isListed(entry: AddressEntry): boolean {
+    return isListed(this.#scopes.get(entry.scope), entry);
   }
 
   #historyOf(entry: AddressEntry): AddressHistory {

@@ -2,26 +2,20 @@
 
 import { UNKNOWN } from "../../model/cloud.ts";
 import type { Scope } from "../../model/estate.ts";
+import { shareNetwork } from "../../model/resource.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { type AddressAssignment, assignmentKey, isGateway, type Ledger } from "./ledger.ts";
 
-export function isPartlyUnknown(scope: string): boolean {
-  return scope.includes(UNKNOWN);
-}
-
+/** Unlike in `standsFor`, both ids may have unknown parts. */
 function couldBeSameScope(a: string, b: string): boolean {
-  if (!isPartlyUnknown(a) && !isPartlyUnknown(b)) return false;
   const others = b.split(":");
   return a.split(":").every((part, index) => part === others[index] || [part, others[index]].includes(UNKNOWN));
 }
 
 /** No two networks share an id, so replies that show a gateway's network are from that gateway's scope. */
 export function showsNetworkOf(scope: Scope, { owner }: AddressAssignment): boolean {
-  const resources = [...scope.natGateways, ...scope.firewalls];
-  return owner.networks.some(
-    ({ id }) =>
-      scope.topology.networks.has(id) || resources.some(({ networks }) => networks.some((own) => own.id === id)),
-  );
+  const shown = [...scope.natGateways, ...scope.firewalls].some((resource) => shareNetwork(resource, owner));
+  return shown || owner.networks.some(({ id }) => scope.topology.networks.has(id));
 }
 
 /** Moves the scope's gateway records from its other names, which this scan does not use, to its present id. */

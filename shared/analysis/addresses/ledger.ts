@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { tryCidr } from "../../packets/address.ts";
+import { compareText } from "../../util/collections.ts";
 import type { DocumentDefinition } from "../../util/versioned-document.ts";
 
 const time = z.iso.datetime();
@@ -52,4 +53,8 @@ export function isGateway({ owner }: Pick<AddressAssignment, "owner">): boolean 
 /** Traffic to one destination leaves by addresses of one family, so only those can stand in for each other. */
 export function sameFamily(a: string, b: string): boolean {
   return a.includes(":") === b.includes(":");
+}
+
+export function byGoneAt(a: AddressAssignment, b: AddressAssignment): number {
+  return compareText(a.goneAt ?? "", b.goneAt ?? "");
 }

@@ -3,7 +3,7 @@
 import { describeRule } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
 import type { ReportedResource } from "../../model/report.ts";
-import { DIRECTIONS, flattenPeers, type Rule, type RulePeer, trafficOf } from "../../model/rule.ts";
+import { DIRECTIONS, isAllow, type PeerUse, remotePeers, trafficOf } from "../../model/rule.ts";
 import { cidr, cidrs, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import { before, Ranges } from "../../packets/ranges.ts";
 import { present, unique, uniqueBy } from "../../util/collections.ts";
@@ -38,10 +38,8 @@ export interface AddressAnswer {
   readonly trustedBy: readonly ReferencingRule[];
 }
 
-interface AllowedPeer {
+interface AllowedPeer extends PeerUse {
   readonly fw: FirewallContext;
-  readonly rule: Rule;
-  readonly peer: RulePeer;
   readonly ranges: Ranges;
 }
 
@@ -49,9 +47,8 @@ interface AllowedPeer {
 function findAllowedPeers({ firewallContexts }: CheckContext): AllowedPeer[] {
   return firewallContexts.flatMap((fw) => {
     const policies = present(DIRECTIONS.flatMap((direction) => [fw.firewall[direction], fw.declared?.[direction]]));
-    return policies
-      .flatMap(({ rules }) => rules.filter(({ action }) => action === "allow"))
-      .flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ fw, rule, peer, ranges: peer.endpoints })))
+    return remotePeers(policies.flatMap(({ rules }) => rules.filter(isAllow)))
+      .map((use) => ({ ...use, fw, ranges: use.peer.endpoints }))
       .filter(({ ranges }) => PUBLIC.overlaps(ranges) && !fw.threshold.isBroad(ranges));
   });
 }
@@ -73,14 +70,8 @@ function toReferencingRule({ fw, rule, peer }: AllowedPeer, ranges: Ranges): Ref
   };
 }
 
-function toHolder({
-  owner: { kind, id, name },
-  address,
-  scope,
-  firstSeen,
-  lastSeen,
-  goneAt,
-}: AddressEntry): AddressHolder {
+function toHolder({ owner, address, scope, firstSeen, lastSeen, goneAt }: AddressEntry): AddressHolder {
+  const { kind, id, name } = owner;
   return { kind, id, name, address, scope, firstSeen, lastSeen, goneAt };
 }
 
@@ -105,10 +96,8 @@ function statusOf(entries: readonly AddressEntry[], holders: readonly AddressHol
   return holders.length > 0 ? "gone" : "foreign";
 }
 
-function createLookup(
-  { addresses, scopes, now }: CheckContext,
-  allowed: readonly AllowedPeer[],
-): (address: string) => AddressAnswer {
+function createLookup(context: CheckContext, allowed: readonly AllowedPeer[]): (address: string) => AddressAnswer {
+  const { addresses, scopes, now } = context;
   const allowedAt = indexByAddress(allowed);
   const ephemeralAt = indexByAddress(scopes.flatMap((scope) => ephemeralHolders(scope, now)));
   return (address) => {
@@ -141,15 +130,12 @@ export function lookUpAddresses(context: CheckContext, address?: string): Addres
 
 /** The public hosts that rules trust and the estate does not hold. */
 export function findUnowned(context: CheckContext): AddressAnswer[] {
-  const networks = Ranges.union(
-    context.scopes.flatMap(({ topology }) => [...topology.networks.values()].map(({ ranges }) => ranges)),
-  );
-  const allowed = findAllowedPeers(context).filter(
-    ({ peer, ranges }) => couldBeNatAddress(peer) && !networks.covers(ranges),
-  );
+  const networks = context.scopes.flatMap(({ topology }) => [...topology.networks.values()]);
+  const own = Ranges.union(networks.map(({ ranges }) => ranges));
+  const hosts = findAllowedPeers(context).filter(({ peer, ranges }) => couldBeNatAddress(peer) && !own.covers(ranges));
   const isHeld = ({ address, holders }: AddressAnswer): boolean =>
     cidrs(holders.filter(({ goneAt }) => !goneAt).map((holder) => holder.address)).covers(cidr(address));
-  return sortAddresses(allowed.flatMap(({ ranges }) => toAddresses(ranges)))
-    .map(createLookup(context, allowed))
+  return sortAddresses(hosts.flatMap(({ ranges }) => toAddresses(ranges)))
+    .map(createLookup(context, hosts))
     .filter((answer) => answer.trustedBy.length > 0 && !isHeld(answer));
 }

@@ -1,7 +1,16 @@
 // With no history, an old NAT address is recognised by being allowed exactly the traffic that its gateway lacks.
 
 import type { AddressHistory } from "../../model/report.ts";
-import { type Direction, endpointsOf, flattenPeers, type RulePeer, remoteField, trafficOf } from "../../model/rule.ts";
+import {
+  type Direction,
+  endpointsOf,
+  flattenPeers,
+  isAllow,
+  type RulePeer,
+  remoteField,
+  remotePeers,
+  trafficOf,
+} from "../../model/rule.ts";
 import { cidr, toAddresses } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { groupBy } from "../../util/collections.ts";
@@ -25,13 +34,10 @@ export function inferHistories(
   const live = fw.firewall[direction];
   const field = remoteField(direction);
   // A profile's intended policy copies the other live rules, so only a baseline shows that a host is wanted.
-  const written =
-    declared === fw.declared?.[direction] ? declared.rules.flatMap(({ remote }) => flattenPeers(remote)) : [];
-  const known = addresses.current.union(endpointsOf(written.filter(couldBeNatAddress)));
-  const unknownHosts = live.rules
-    .filter(({ action }) => action === "allow")
-    .flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ rule, peer })))
-    .filter(({ peer }) => couldBeNatAddress(peer) && !known.overlaps(peer.endpoints));
+  const written = declared === fw.declared?.[direction] ? declared.rules.flatMap(({ remote }) => remote) : [];
+  const known = addresses.current.union(endpointsOf(flattenPeers(written).filter(couldBeNatAddress)));
+  const hosts = remotePeers(live.rules.filter(isAllow)).filter(({ peer }) => couldBeNatAddress(peer));
+  const unknownHosts = hosts.filter(({ peer }) => !known.overlaps(peer.endpoints));
 
   for (const [address, same] of groupBy(unknownHosts, ({ peer }) => toAddresses(peer.endpoints).join())) {
     const endpoints = endpointsOf(same.map(({ peer }) => peer));

@@ -1,29 +1,20 @@
 import type { NatGateway } from "../../model/estate.ts";
 import type { Policy } from "../../model/policy.ts";
-import { type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../../model/rule.ts";
+import { type Direction, isAllow, type PeerUse, type Rule, remotePeers, trafficOf } from "../../model/rule.ts";
 import { cidr } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { groupBy, unique } from "../../util/collections.ts";
 import type { FirewallContext } from "../match-estate.ts";
 import { activeAddresses } from "../resolve.ts";
 
-/** An allow rule that is meant for a NAT gateway. */
-export interface NatSourceRule {
-  readonly rule: Rule;
-  readonly peer: RulePeer;
-}
-
-export function findNatSourceRules(policy: Policy | undefined): NatSourceRule[] {
-  const allows = policy?.rules.filter((rule) => rule.action === "allow") ?? [];
-  return allows.flatMap((rule) =>
-    flattenPeers(rule.remote)
-      .filter(({ reference, gateways }) => gateways ?? reference?.kind === "nat")
-      .map((peer) => ({ rule, peer })),
-  );
+/** The allow rules that are meant for a NAT gateway. */
+export function findNatSourceRules(policy: Policy | undefined): PeerUse[] {
+  const allowed = remotePeers(policy?.rules.filter(isAllow) ?? []);
+  return allowed.filter(({ peer }) => peer.gateways ?? peer.reference?.kind === "nat");
 }
 
 /** The rules that the baseline assigns to a gateway, and those that a profile does. */
-export function allNatSourceRules({ declared, natRules }: FirewallContext, direction: Direction): NatSourceRule[] {
+export function allNatSourceRules({ declared, natRules }: FirewallContext, direction: Direction): PeerUse[] {
   const assigned = direction === "ingress" && natRules?.rules.map((rule) => ({ rule, peer: natRules.peer }));
   return [...findNatSourceRules(declared?.[direction]), ...(assigned || [])];
 }
@@ -44,12 +35,8 @@ export interface LockOut {
 
 /** One lock-out for each address. */
 export function mergeLockOuts(lockOuts: readonly LockOut[]): LockOut[] {
-  return [
-    ...groupBy(
-      lockOuts.filter(({ traffic }) => !traffic.isEmpty()),
-      ({ address }) => address,
-    ).values(),
-  ].map((same) => ({
+  const real = lockOuts.filter(({ traffic }) => !traffic.isEmpty());
+  return [...groupBy(real, ({ address }) => address).values()].map((same) => ({
     ...(same[0] as LockOut),
     traffic: PacketSet.union(same.map(({ traffic }) => traffic)),
     rules: unique(same.flatMap(({ rules }) => rules)),
@@ -72,12 +59,8 @@ export function findDeclaredLockOuts(fw: FirewallContext, direction: Direction):
       .flatMap((gateway) =>
         activeAddresses(gateway).map((address) => {
           const wanted = trafficOf(rule, cidr(address)).intersect(declared.admitted);
-          return {
-            address,
-            gateway,
-            rules: [asWritten(rule, fw)],
-            traffic: wanted.subtract(fw.firewall[direction].possible),
-          };
+          const traffic = wanted.subtract(fw.firewall[direction].possible);
+          return { address, gateway, rules: [asWritten(rule, fw)], traffic };
         }),
       ),
   );

@@ -1,6 +1,7 @@
 // A gateway is known by its name, else by its subnet or network, so that a rebuilt one has a successor.
 import type { Scope } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
+import { firstNonEmpty } from "../tiers.ts";
 import { type AddressAssignment, isGateway, sameFamily } from "./ledger.ts";
 
 /** The assignments that now carry the traffic of a past one. `scope` is given if this scan read it. */
@@ -8,7 +9,7 @@ export function findSuccessors(
   past: AddressAssignment,
   assignments: readonly AddressAssignment[],
   scope: Scope | undefined,
-): AddressAssignment[] {
+): readonly AddressAssignment[] {
   const { owner: old, address, lastSeen, goneAt } = past;
   const open = assignments.filter((each) => isGateway(each) && !each.goneAt && sameFamily(each.address, address));
   const sameName = ({ owner }: AddressAssignment): boolean => owner.name === old.name;
@@ -20,7 +21,7 @@ export function findSuccessors(
   const newer = open.filter(({ firstSeen }) => firstSeen > lastSeen);
   const wasSeenAlive = lastSeen !== goneAt;
   const networkRemains = old.networks.some(({ id }) => scope?.topology.networks.has(id));
-  const tiers = [
+  return firstNonEmpty(
     open.filter(({ owner }) => owner.id === old.id),
     open.filter((each) => sameName(each) && sameSubnet(each)),
     newer.filter((each) => sameName(each) && sameNetwork(each)),
@@ -28,6 +29,5 @@ export function findSuccessors(
     open.filter(sameSubnet),
     wasSeenAlive || !networkRemains ? newer.filter(sameName) : [],
     wasSeenAlive || old.name === old.id ? newer.filter(sameNetwork) : [],
-  ];
-  return tiers.find((tier) => tier.length > 0) ?? [];
+  );
 }

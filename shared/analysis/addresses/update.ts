@@ -1,10 +1,10 @@
 // Records in the ledger what a scan saw.
-import { cloudOf } from "../../model/cloud.ts";
+import { cloudOf, UNKNOWN } from "../../model/cloud.ts";
 import type { ListingKind, Scope } from "../../model/estate.ts";
 import { compareText, groupBy } from "../../util/collections.ts";
 import { daysAfter } from "../../util/time.ts";
-import { isPartlyUnknown, mergeAliases, showsNetworkOf } from "./aliases.ts";
-import { type AddressAssignment, assignmentKey, isGateway, type Ledger, type ScopeLedger } from "./ledger.ts";
+import { mergeAliases, showsNetworkOf } from "./aliases.ts";
+import { type AddressAssignment, assignmentKey, byGoneAt, isGateway, type Ledger, type ScopeLedger } from "./ledger.ts";
 
 /** An address that was never a gateway's makes no rule stale, so it is kept only long enough to answer questions. */
 const DAYS_TO_KEEP_OTHER_ADDRESSES = 90;
@@ -51,7 +51,7 @@ function provesAbsent(scope: Scope, assignment: AddressAssignment): boolean {
   if (!isListed(scope, assignment)) return false;
   if (scope.natGateways.some(({ id, gap }) => id === assignment.owner.id && gap === "unread")) return false;
   // Saved files that do not name their account could be another account's.
-  return !isPartlyUnknown(scope.id) || !isGateway(assignment) || showsNetworkOf(scope, assignment);
+  return !scope.id.includes(UNKNOWN) || !isGateway(assignment) || showsNetworkOf(scope, assignment);
 }
 
 function applyReading(
@@ -61,15 +61,12 @@ function applyReading(
   time: string,
 ): AddressAssignment[] {
   const fresh = new Map(seen.map((assignment) => [assignmentKey(assignment), assignment]));
-  const carried = known.map((assignment): AddressAssignment => {
-    const again = fresh.get(assignmentKey(assignment));
-    fresh.delete(assignmentKey(assignment));
-    if (again?.goneAt)
-      return assignment.goneAt ? assignment : { ...assignment, inUse: undefined, goneAt: again.goneAt };
-    if (again) return { ...again, inUse: again.inUse ?? assignment.inUse, firstSeen: assignment.firstSeen };
-    return !assignment.goneAt && provesAbsent(scope, assignment)
-      ? { ...assignment, inUse: undefined, goneAt: time }
-      : assignment;
+  const carried = known.map((old): AddressAssignment => {
+    const again = fresh.get(assignmentKey(old));
+    fresh.delete(assignmentKey(old));
+    if (again?.goneAt) return old.goneAt ? old : { ...old, inUse: undefined, goneAt: again.goneAt };
+    if (again) return { ...again, inUse: again.inUse ?? old.inUse, firstSeen: old.firstSeen };
+    return !old.goneAt && provesAbsent(scope, old) ? { ...old, inUse: undefined, goneAt: time } : old;
   });
   return [...carried, ...fresh.values()];
 }
@@ -79,25 +76,16 @@ function backfill({ tenures, readAt }: ScopeLedger, seen: readonly AddressAssign
   const known = new Set(tenures.map(assignmentKey));
   const kindsRead = new Set(tenures.map(({ owner }) => owner.kind));
   const past = seen.filter((assignment) => !known.has(assignmentKey(assignment)));
-  return [
-    ...tenures,
-    ...past.map((assignment) =>
-      kindsRead.has(assignment.owner.kind) ? { goneAt: readAt, ...assignment } : assignment,
-    ),
-  ];
+  return [...tenures, ...past.map((each) => (kindsRead.has(each.owner.kind) ? { goneAt: readAt, ...each } : each))];
 }
 
 function prune(assignments: readonly AddressAssignment[], time: string): AddressAssignment[] {
   const tooOld = daysAfter(time, -DAYS_TO_KEEP_OTHER_ADDRESSES);
-  const past = assignments.filter(
-    (assignment) => assignment.goneAt && (isGateway(assignment) || assignment.goneAt > tooOld),
-  );
-  const recent = [...groupBy(past, (assignment) => `${assignment.address} ${isGateway(assignment)}`).values()].flatMap(
-    (same) => same.sort((a, b) => compareText(a.goneAt ?? "", b.goneAt ?? "")).slice(-MAX_PAST_PER_ADDRESS),
-  );
-  return [...assignments.filter(({ goneAt }) => !goneAt), ...recent].sort((a, b) =>
-    compareText(assignmentKey(a), assignmentKey(b)),
-  );
+  const open = assignments.filter(({ goneAt }) => !goneAt);
+  const past = assignments.filter((each) => each.goneAt && (isGateway(each) || each.goneAt > tooOld));
+  const byAddress = groupBy(past, (each) => `${each.address} ${isGateway(each)}`);
+  const recent = [...byAddress.values()].flatMap((same) => same.sort(byGoneAt).slice(-MAX_PAST_PER_ADDRESS));
+  return [...open, ...recent].sort((a, b) => compareText(assignmentKey(a), assignmentKey(b)));
 }
 
 function updateScope(known: ScopeLedger | undefined, scope: Scope, now: string): ScopeLedger | undefined {

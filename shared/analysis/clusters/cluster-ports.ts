@@ -1,5 +1,5 @@
 import type { NamedService } from "../../baseline/model/exposure.ts";
-import { endpointsOf, trafficOf } from "../../model/rule.ts";
+import { endpointsOf, isAllow, trafficOfAll } from "../../model/rule.ts";
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { TCP } from "../../packets/service.ts";
@@ -29,10 +29,8 @@ const indexPorts = memoiseWeak((clusters: readonly Cluster[]): Map<string, Clust
     for (const port of cluster.profile.sensitivePorts) {
       const roles = port.roles.map((role) => findRoleMembers(cluster, role));
       const own = new Set(roles.flatMap(({ groups }) => groups.map(({ id }) => id)));
-      const members =
-        own.size > 0
-          ? cluster.scope.topology.interfaces.filter(({ firewalls }) => firewalls.some((id) => own.has(id)))
-          : [];
+      const candidates = own.size > 0 ? cluster.scope.topology.interfaces : [];
+      const members = candidates.filter(({ firewalls }) => firewalls.some((id) => own.has(id)));
       const hosts = [...members, ...roles.flatMap(({ interfaces }) => interfaces)];
       for (const id of unique([...own, ...hosts.flatMap(({ firewalls }) => firewalls)]))
         append(index, keyOf(cluster.scope.id, id), port);
@@ -55,10 +53,10 @@ export function findClusterPorts(
 ): readonly NamedService[] {
   if (firewall.kind === "kubernetes-api") return MANAGED_API;
   if (isMachine(firewall)) return talosServices(firewall);
-  const index = indexPorts(clusters);
+  const ports = indexPorts(clusters).get(keyOf(scope.id, firewall.id)) ?? [];
   const isExposed = (port: ClusterPort): boolean =>
     threshold.exposedBy(firewall.ingress).overlaps(packetsFor(port).where({ destination: port.hosts }));
-  return (index.get(keyOf(scope.id, firewall.id)) ?? []).filter((port) => !port.hosts || isExposed(port));
+  return ports.filter((port) => !port.hosts || isExposed(port));
 }
 
 /**
@@ -71,12 +69,11 @@ export function findKnownServices(
 ): NamedService[] | undefined {
   if (!isMachine(firewall)) return undefined;
   const own = talosServices(firewall);
-  const rules = firewall.ingress.rules.filter((rule) => rule.action === "allow" && !isDefaultAccept(rule));
-  const written = PacketSet.union(rules.map((rule) => trafficOf(rule)))
+  const rules = firewall.ingress.rules.filter((rule) => isAllow(rule) && !isDefaultAccept(rule));
+  const written = trafficOfAll(rules)
     .intersect(threshold.exposedBy(firewall.ingress))
     .subtract(PacketSet.union(own.map(packetsFor)));
-  const isSingledOut = (service: NamedService): boolean => written.overlaps(packetsFor(service));
-  const others = baseline.exposure.sensitive.filter(isSingledOut);
+  const others = baseline.exposure.sensitive.filter((service) => written.overlaps(packetsFor(service)));
   // A rule for a wide range of ports says nothing of what listens there.
   return others.length > MAX_WORKLOADS ? own : [...own, ...others];
 }

@@ -62,17 +62,9 @@ export function findClusters(
     const join = (scope: Scope, network: string | undefined, tags: Tags): Cluster[] =>
       clusterNames(profile, tags).map((name) => {
         const key = `${network ?? scope.id}\0${name}`;
-        const cluster = clusters.get(key) ?? {
-          profileName,
-          profile,
-          name,
-          scope,
-          network,
-          firewalls: [],
-          interfaces: [],
-        };
-        clusters.set(key, cluster);
-        return cluster;
+        if (!clusters.has(key))
+          clusters.set(key, { profileName, profile, name, scope, network, firewalls: [], interfaces: [] });
+        return clusters.get(key) as Cluster;
       });
     for (const { firewall, scope } of firewallContexts.filter((each) => grantsAccess(each.firewall))) {
       for (const cluster of join(scope, firewall.networks[0]?.id, firewall.tags)) cluster.firewalls.push(firewall);

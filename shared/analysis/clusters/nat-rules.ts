@@ -1,14 +1,15 @@
 // The rules that a profile assigns to a cluster's NAT gateway, and what their firewall should then admit.
 
+import { referencePeer } from "../../baseline/model/peers.ts";
 import { isNamed } from "../../baseline/model/profile.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { escapeGlob, type Match } from "../../model/match.ts";
 import { Policy } from "../../model/policy.ts";
 import { shareNetwork } from "../../model/resource.ts";
 import type { Rule, RulePeer } from "../../model/rule.ts";
-import { Ranges } from "../../packets/ranges.ts";
 import type { ReferenceIndex } from "../reference-index.ts";
 import { Resolver } from "../resolve.ts";
+import { firstNonEmpty } from "../tiers.ts";
 import { type Cluster, clusterNames } from "./clusters.ts";
 
 export interface ProfileNatRules {
@@ -26,13 +27,12 @@ function findGateway({ profile, name }: Cluster, firewall: Firewall, references:
   const serving = near.filter((gateway) => shareNetwork(gateway, firewall));
   const tagged = near.filter(({ tags }) => name && clusterNames(profile, tags).includes(name));
   const namesakes = near.filter((gateway) => gateway.name.toLowerCase() === firewall.name.toLowerCase());
-  const tiers = [tagged.filter((gateway) => serving.includes(gateway)), serving, tagged, namesakes];
-  const gateways = tiers.find((tier) => tier.length > 0) ?? [];
+  const both = tagged.filter((gateway) => serving.includes(gateway));
+  const gateways = firstNonEmpty(both, serving, tagged, namesakes);
   const matches: Match[] = gateways.length > 0 ? [{ id: gateways.map(({ id }) => escapeGlob(id)) }] : [];
   // Named after the cluster, so that a finding keeps its id while the gateway is rebuilt or unread.
   const text = `nat:${name || firewall.name}`;
-  const reference = { kind: "nat", matches, union: true } as const;
-  return new Resolver(references, firewall).resolve({ text, endpoints: Ranges.NONE, reference });
+  return new Resolver(references, firewall).resolve(referencePeer(text, { kind: "nat", matches, union: true }));
 }
 
 export function findProfileNatRules(

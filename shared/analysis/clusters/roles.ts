@@ -1,8 +1,7 @@
 import { isNamed } from "../../baseline/model/profile.ts";
 import { cloudOf } from "../../model/cloud.ts";
 import { asResource } from "../../model/estate.ts";
-import type { Firewall } from "../../model/firewall.ts";
-import { groupsNamedBy } from "../../model/firewall.ts";
+import { type Firewall, groupsNamedBy } from "../../model/firewall.ts";
 import { type Match, matches } from "../../model/match.ts";
 import type { NetworkInterface } from "../../model/network.ts";
 import type { RulePeer } from "../../model/rule.ts";
@@ -17,11 +16,7 @@ export interface RoleMembers {
 }
 
 /** A cluster has many interfaces, and most can be ruled out by a tag that they lack. */
-function matchInterfaces(
-  { interfaces, scope }: Cluster,
-  match: Match,
-  groups: ReadonlySet<string>,
-): NetworkInterface[] {
+function matchInterfaces({ interfaces, scope }: Cluster, match: Match, groups: Set<string>): NetworkInterface[] {
   const keys = cloudOf(scope.id)?.caseSensitive ? Object.keys(match.tags ?? {}) : [];
   return interfaces.filter(
     (each) =>

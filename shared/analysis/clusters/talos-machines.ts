@@ -8,6 +8,7 @@ import { NO_TAGS } from "../../model/resource.ts";
 import { cidr, countIpv4, countIpv6, IPV4, IPV6, PUBLIC } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { groupBy, present, uniqueBy } from "../../util/collections.ts";
+import { firstNonEmpty } from "../tiers.ts";
 import { buildHostPolicy } from "./talos-policy.ts";
 
 export type Feature = "sideroLink" | "kubeSpan" | "flannel";
@@ -53,9 +54,9 @@ function inferNodeRange(links: readonly Ranges[], selector: Ranges | undefined):
   const networks = links.filter((link) => isNetwork(link) && (selector?.overlaps(link) ?? true));
   const stated = [IPV4, IPV6].map((family) => selector?.intersect(family) ?? Ranges.NONE).filter(isNetwork);
   // A machine with a public and a private network reaches the others on the private one.
-  const tiers = [stated, networks.filter((link) => !PUBLIC.overlaps(link)), networks];
-  const best = tiers.find((tier) => tier.length > 0);
-  return best && Ranges.union(best);
+  const privateNetworks = networks.filter((link) => !PUBLIC.overlaps(link));
+  const best = firstNonEmpty(stated, privateNetworks, networks);
+  return best.length > 0 ? Ranges.union(best) : undefined;
 }
 
 function toMachine(files: readonly TalosFile[]): Machine {
@@ -100,9 +101,8 @@ function hasFirewall({ isConfig, defaultAction, rules }: TalosFile): boolean {
 
 /** A file that is included with several sets of variables gives one copy of its folder for each set. */
 function splitByVariables(folder: readonly TalosFile[]): TalosFile[][] {
-  const byFile = [...groupBy(folder, ({ file }) => file).values()].map((same) =>
-    uniqueBy(same, ({ filling }) => filling),
-  );
+  const copies = [...groupBy(folder, ({ file }) => file).values()];
+  const byFile = copies.map((same) => uniqueBy(same, ({ filling }) => filling));
   const variants = uniqueBy(byFile.filter(({ length }) => length > 1).flat(), ({ filling }) => filling);
   if (variants.length === 0) return [byFile.flat()];
   return variants.map(({ filling, source }) =>

@@ -10,10 +10,8 @@ import { TALOS_PORTS, type TalosPort } from "./talos.ts";
 import { isMachine, type Machine } from "./talos-machines.ts";
 
 /** The machines to which the `talos` profile applies. */
-export function talosMachines({
-  firewallContexts,
-  baseline,
-}: CheckContext): { fw: FirewallContext; machine: Machine }[] {
+export function talosMachines(context: CheckContext): { fw: FirewallContext; machine: Machine }[] {
+  const { firewallContexts, baseline } = context;
   const isOff = baseline.profiles.findLast(({ name }) => name === "talos")?.profile === "off";
   if (isOff || baseline.hosts.length === 0) return [];
   return firewallContexts.flatMap((fw) => (isMachine(fw.firewall) ? { fw, machine: fw.firewall } : []));
@@ -21,9 +19,8 @@ export function talosMachines({
 
 /** The ports on which other nodes may connect to the machine. If its role is unknown, those of both roles. */
 export function nodePortsOf({ role, features }: Machine): TalosPort[] {
-  return TALOS_PORTS.filter(
-    (port) => (!role || !port.role || port.role === role) && !(port.unless && features[port.unless]),
-  );
+  const ports = TALOS_PORTS.filter((port) => !role || !port.role || port.role === role);
+  return ports.filter(({ unless }) => !unless || !features[unless]);
 }
 
 /** Whether a source is the pod range or the service range, or a part of one. */

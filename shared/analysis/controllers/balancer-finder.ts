@@ -1,7 +1,7 @@
 // Finds the balancers that a controller's rule serves.
 
 import type { BalancerLink } from "../../baseline/model/controller.ts";
-import type { Balancer, Frontend } from "../../model/balancer.ts";
+import type { Balancer, Forward, Frontend } from "../../model/balancer.ts";
 import type { Scope } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Tags } from "../../model/resource.ts";
@@ -34,11 +34,8 @@ function targetPorts({ listeners = [] }: Balancer): Ranges {
 
 /** A target group that is empty for the moment does not show its ports. */
 function showsAllPorts({ listeners }: Balancer): boolean {
-  return (
-    listeners?.every(
-      ({ incomplete, forwards }) => !incomplete && forwards.every(({ group }) => group.targets?.length),
-    ) ?? false
-  );
+  const hasTargets = ({ group }: Forward): boolean => Boolean(group.targets?.length);
+  return listeners?.every(({ incomplete, forwards }) => !incomplete && forwards.every(hasTargets)) ?? false;
 }
 
 export class BalancerFinder {
@@ -63,13 +60,10 @@ export class BalancerFinder {
   readonly #targetPorts = memoise(targetPorts);
   readonly #withTargetGroups = lazy(() => this.#scope.topology.balancers.filter(({ type }) => type !== "classic"));
   readonly #allPortsShown = lazy(() => this.#withTargetGroups().every(showsAllPorts));
-  readonly #frontends = lazy((): Frontend[] =>
-    unique(
-      this.#scope.topology.balancers.flatMap(({ listeners = [] }) =>
-        present(listeners.map(({ frontend }) => frontend)),
-      ),
-    ),
-  );
+  readonly #frontends = lazy((): Frontend[] => {
+    const listeners = this.#scope.topology.balancers.flatMap((balancer) => balancer.listeners ?? []);
+    return unique(present(listeners.map(({ frontend }) => frontend)));
+  });
 
   constructor(scope: Scope) {
     this.#scope = scope;

@@ -1,10 +1,9 @@
 // The controllers that are recognised without being declared. The first that fits a rule is taken.
 
 import type { BalancerLink, Controller } from "../../baseline/model/controller.ts";
-import { Ranges } from "../../packets/ranges.ts";
-import { TCP } from "../../packets/service.ts";
+import { parsePorts, TCP } from "../../packets/service.ts";
 
-const LOAD_BALANCER_CONTROLLER = "the AWS Load Balancer Controller";
+const LB_CONTROLLER = "the AWS Load Balancer Controller";
 const AWS_PROVIDER = "the Kubernetes cloud provider for AWS";
 const AZURE_PROVIDER = "the Kubernetes cloud provider for Azure";
 
@@ -17,29 +16,16 @@ const OLD_AZURE_NAMES = [`a${"?".repeat(31)}`, "shared"].flatMap((prefix) =>
   ["tcp", "udp", "sctp"].map((protocol) => `${prefix}-${protocol}-*-*`),
 );
 
-const ownsGroupsTagged = (name: string, tag: string): Controller => ({
-  name,
-  match: { kind: ["security-group"], tags: { [tag]: ["*"] } },
-  balancer: ATTACHED,
-});
+function ownsGroupsTagged(name: string, tags: readonly string[]): Controller[] {
+  return tags.map((tag) => ({ name, match: { kind: ["security-group"], tags: { [tag]: ["*"] } }, balancer: ATTACHED }));
+}
 
 export const BUILT_IN_CONTROLLERS: readonly Controller[] = [
-  {
-    name: LOAD_BALANCER_CONTROLLER,
-    rules: [{ description: ["elbv2.k8s.aws/targetgroupbinding=*"], balancer: TARGETS }],
-  },
+  { name: LB_CONTROLLER, rules: [{ description: ["elbv2.k8s.aws/targetgroupbinding=*"], balancer: TARGETS }] },
   // Node groups sometimes carry the controller's cluster tag too, so that tag alone does not count.
-  ...["service.k8s.aws/stack", "ingress.k8s.aws/stack", "elbv2.k8s.aws/resource"].map((tag) =>
-    ownsGroupsTagged(LOAD_BALANCER_CONTROLLER, tag),
-  ),
-  {
-    name: LOAD_BALANCER_CONTROLLER,
-    match: { name: ["k8s-*"], tags: { "elbv2.k8s.aws/cluster": ["*"] } },
-    balancer: ATTACHED,
-  },
-  ...["service.eks.amazonaws.com/stack", "ingress.eks.amazonaws.com/stack"].map((tag) =>
-    ownsGroupsTagged("EKS Auto Mode", tag),
-  ),
+  ...ownsGroupsTagged(LB_CONTROLLER, ["service.k8s.aws/stack", "ingress.k8s.aws/stack", "elbv2.k8s.aws/resource"]),
+  { name: LB_CONTROLLER, match: { name: ["k8s-*"], tags: { "elbv2.k8s.aws/cluster": ["*"] } }, balancer: ATTACHED },
+  ...ownsGroupsTagged("EKS Auto Mode", ["service.eks.amazonaws.com/stack", "ingress.eks.amazonaws.com/stack"]),
   {
     name: AWS_PROVIDER,
     rules: [
@@ -68,12 +54,7 @@ export const BUILT_IN_CONTROLLERS: readonly Controller[] = [
   {
     name: "EKS",
     match: { name: ["eks-remoteAccess-*"] },
-    rules: [
-      {
-        direction: "ingress",
-        services: [{ protocol: TCP, ports: Ranges.union([22, 3389].map((port) => Ranges.inclusive(port))) }],
-      },
-    ],
+    rules: [{ direction: "ingress", services: [{ protocol: TCP, ports: parsePorts("22, 3389") }] }],
     remedy: "Replace the node group with one whose remote access names source security groups, or that has none.",
   },
   ...[{ name: ["aks-agentpool-*-nsg"] }, undefined].map(

@@ -3,9 +3,10 @@
 import type { Baseline } from "../../baseline/model/baseline.ts";
 import type { BalancerLink, Controller, RulePattern } from "../../baseline/model/controller.ts";
 import type { Scope } from "../../model/estate.ts";
-import { type Firewall, isGroup } from "../../model/firewall.ts";
+import { allRules, type Firewall, isGroup } from "../../model/firewall.ts";
 import { globMatches, matches } from "../../model/match.ts";
 import { DIRECTIONS, type Rule } from "../../model/rule.ts";
+import type { Service } from "../../packets/service.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import type { FirewallContext } from "../match-estate.ts";
 import { BalancerFinder, type ServedBalancers } from "./balancer-finder.ts";
@@ -37,33 +38,25 @@ function matchesAny(globs: readonly string[] | undefined, text: string | undefin
 
 /** Controllers with no `match` are tried on every live rule, so a quick prefix test first rules out nearly all. */
 function buildPrefilter(controllers: readonly Controller[]): (rule: Rule) => boolean {
-  const globs = controllers
-    .filter(({ match }) => !match)
-    .flatMap(({ rules = [{}] }) =>
-      rules.flatMap(({ description, name, remote }) => description ?? name ?? remote ?? "*"),
-    );
+  const patterns = controllers.filter(({ match }) => !match).flatMap(({ rules = [{}] }) => rules);
+  const globs = patterns.flatMap(({ description, name, remote }) => description ?? name ?? remote ?? "*");
   const stems = globs.map((glob) => glob.replace(/^self$|[*?\\].*/s, "").replace(/\W/g, "\\$&"));
   const start = new RegExp(`^(?:${stems.join("|")})`, "i");
   return ({ description, name, remote }) =>
     start.test(remote[0]?.text ?? "") || (!!description && start.test(description)) || (!!name && start.test(name));
 }
 
-function matchesPattern(
-  { description, name, direction, remote, services }: RulePattern,
-  rule: Rule,
-  firewall: Firewall,
-): boolean {
+function matchesPattern(pattern: RulePattern, rule: Rule, firewall: Firewall): boolean {
+  const { description, name, direction, remote, services } = pattern;
+  const isCovered = (own: Service): boolean =>
+    !services ||
+    services.some(({ protocol, ports }) => ["all", own.protocol].includes(protocol) && ports.covers(own.ports));
   return (
     matchesAny(description, rule.description) &&
     matchesAny(name, rule.name) &&
     (!direction || direction === rule.direction) &&
     (!remote || rule.remote.every(({ id, text }) => matchesAny(remote, id === firewall.id ? "self" : text))) &&
-    (!services ||
-      rule.services.every((own) =>
-        services.some(
-          ({ protocol, ports }) => (protocol === "all" || protocol === own.protocol) && ports.covers(own.ports),
-        ),
-      ))
+    rule.services.every(isCovered)
   );
 }
 
@@ -90,14 +83,12 @@ function classifyRules(
   const maker = controllers.find(({ match }) => match);
   if (!maker && !DIRECTIONS.some((direction) => firewall[direction].rules.some(prefilter))) return UNMANAGED;
   const [managed, leftovers] = [new Map<Rule, Ownership>(), new Map<Rule, Ownership>()];
-  for (const direction of DIRECTIONS) {
-    for (const rule of firewall[direction].rules) {
-      const found = rule.builtin ? undefined : findController(rule, controllers, firewall);
-      if (!found) continue;
-      const served =
-        direction === "ingress" && found.link ? finderOf(scope).find(found.link, rule, firewall) : undefined;
-      (served?.gone ? leftovers : managed).set(rule, { controller: found.controller, served });
-    }
+  for (const rule of allRules(firewall)) {
+    const found = rule.builtin ? undefined : findController(rule, controllers, firewall);
+    if (!found) continue;
+    const link = rule.direction === "ingress" ? found.link : undefined;
+    const served = link && finderOf(scope).find(link, rule, firewall);
+    (served?.gone ? leftovers : managed).set(rule, { controller: found.controller, served });
   }
   const isUntouched = firewall.ingress.rules.every((rule) => rule.builtin || managed.has(rule) || leftovers.has(rule));
   return { managed, leftovers, owner: isUntouched ? maker : undefined };

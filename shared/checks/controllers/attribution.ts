@@ -5,8 +5,8 @@ import type { FirewallContext } from "../../analysis/match-estate.ts";
 import type { Baseline } from "../../baseline/model/baseline.ts";
 import type { Controller } from "../../baseline/model/controller.ts";
 import { Policy } from "../../model/policy.ts";
-import { type Direction, type Rule, trafficOf } from "../../model/rule.ts";
-import { PacketSet } from "../../packets/packet-set.ts";
+import { type Direction, type Rule, trafficOfAll } from "../../model/rule.ts";
+import type { PacketSet } from "../../packets/packet-set.ts";
 import { groupBy } from "../../util/collections.ts";
 import type { ManagedTraffic } from "../check.ts";
 
@@ -37,7 +37,7 @@ export class DriftAttribution {
   managedParts(packets: PacketSet, action: Rule["action"]): ManagedTraffic[] {
     const own = this.#managed.filter(([rule]) => rule.action === action);
     return [...groupBy(own, ([, { controller }]) => controller.name).values()].flatMap((same) => {
-      const traffic = packets.intersect(PacketSet.union(same.map(([rule]) => trafficOf(rule))));
+      const traffic = packets.intersect(trafficOfAll(same.map(([rule]) => rule)));
       return same[0] && !traffic.isEmpty() ? managedBy(same[0][1].controller, traffic) : [];
     });
   }

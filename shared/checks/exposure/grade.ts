@@ -45,10 +45,7 @@ export class Grader {
   /** The sensitive services among the traffic, best known first. */
   names(traffic: PacketSet): string[] {
     const hit = traffic.services().intersect(this.sensitive);
-    return hit.isEmpty()
-      ? []
-      : unique(
-          (this.known ?? this.#services).filter((service) => hit.overlaps(packetsFor(service))).map(({ name }) => name),
-        );
+    const services = hit.isEmpty() ? [] : (this.known ?? this.#services);
+    return unique(services.filter((service) => hit.overlaps(packetsFor(service))).map(({ name }) => name));
   }
 }

@@ -1,21 +1,19 @@
 // A group that admits only its own network is still public, behind a balancer that hides its clients' addresses.
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
-
-import { matches } from "../../model/match.ts";
 import type { Rule } from "../../model/rule.ts";
-import { ADDRESSES } from "../../packets/address.ts";
-import { PacketSet } from "../../packets/packet-set.ts";
+import type { PacketSet } from "../../packets/packet-set.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { coversPort, findAllowlist, referencesGroupOf, unlistedClients } from "../../paths/allowlists.ts";
 import type { BalancerPath } from "../../paths/balancer-paths.ts";
-import { FAMILY_SOURCES } from "../../paths/endpoint.ts";
 import { ownFilters } from "../../paths/firewall-filters.ts";
 import { targetPackets } from "../../paths/ingress-paths.ts";
 import { mapOf } from "../../paths/network-map.ts";
 import { Path } from "../../paths/path.ts";
 import { viewBetween } from "../../paths/policy-view.ts";
 import { publicPathsTo } from "../../paths/public-paths.ts";
+import { severityOverride } from "../check.ts";
+import { everyoneOf } from "../lb-common.ts";
 
 export interface ProxiedExposure {
   readonly path: BalancerPath;
@@ -29,10 +27,7 @@ export interface ProxiedExposure {
 function isReportedAsBypass(path: BalancerPath, context: CheckContext): boolean {
   const allowlist = findAllowlist(path, context);
   if (!allowlist || unlistedClients(path, allowlist).isEmpty()) return false;
-  const setting = context.baseline.checks.find(
-    ({ check, match }) => check === "lb-allowlist-bypassed" && matches(match, path.entry.balancer),
-  );
-  return setting?.severity !== "off";
+  return severityOverride(context.baseline, "lb-allowlist-bypassed", path.entry.balancer) !== "off";
 }
 
 /** The clients that the balancer's groups are known to admit. An unread prefix list does not count as exposure. */
@@ -47,10 +42,8 @@ function masksSensitivePort({ entry, listener, target }: BalancerPath, { baselin
   return entry.listener.port !== target.port && coversPort({ services }, listener.protocol, target.port);
 }
 
-export function findProxiedExposure(
-  { firewall, scope, threshold }: FirewallContext,
-  context: CheckContext,
-): ProxiedExposure[] {
+export function findProxiedExposure(fw: FirewallContext, context: CheckContext): ProxiedExposure[] {
+  const { firewall, scope, threshold } = fw;
   if (scope.topology.balancers.length === 0) return [];
   return publicPathsTo(mapOf(scope), firewall.id).flatMap((path): ProxiedExposure[] => {
     const { node, end, served, entry } = path;
@@ -61,13 +54,8 @@ export function findProxiedExposure(
       .deciding(targetPackets(path, node.addresses))
       .filter((rule) => !keepsClients || referencesGroupOf(rule, node));
     if (rules.length === 0 || isReportedAsBypass(path, context)) return [];
-    // With the private ranges put back, everyone is `0.0.0.0/0`.
     const refused = entry.sender.addresses.subtract(served.possible);
-    const clients = FAMILY_SOURCES[entry.sender.family].intersect(ADDRESSES).subtract(refused);
+    const clients = everyoneOf(entry.sender.family).subtract(refused);
     return [{ path, rules, traffic: targetPackets(path, clients) }];
   });
-}
-
-export function proxiedTraffic(proxied: readonly ProxiedExposure[]): PacketSet {
-  return PacketSet.union(proxied.map(({ traffic }) => traffic));
 }

@@ -6,7 +6,7 @@ import { PacketSet } from "../../packets/packet-set.ts";
 import type { IngressPath } from "../../paths/ingress-paths.ts";
 import type { ReachAssessment, ReachShare } from "../../paths/reach.ts";
 import { memoise } from "../../util/cache.ts";
-import { groupBy } from "../../util/collections.ts";
+import { groupBy, unique } from "../../util/collections.ts";
 import { toListener } from "../lb-common.ts";
 import type { Grader } from "./grade.ts";
 
@@ -23,19 +23,15 @@ function byGrade(a: GradedShare, b: GradedShare): number {
 
 function gradeShare(share: ReachShare, { paths, gap }: ReachAssessment, grader: Grader): GradedShare {
   const { reach, traffic } = share;
-  const plain = {
-    ...share,
-    severity: grader.severity(traffic, share.narrow ? "latent" : reach),
-    worst: traffic,
-    through: [],
-  };
+  const ownGrade = grader.severity(traffic, share.narrow ? "latent" : reach);
+  const plain = { ...share, severity: ownGrade, worst: traffic, through: [] };
   if (share.narrow || (reach !== "reachable" && (reach !== "unknown" || gap))) return plain;
   const bound = reach === "reachable" ? "certain" : "possible";
   const brings = memoise((packets: PacketSet) => packets.overlaps(traffic));
   const through = paths.filter((path) => brings(path[bound]));
   if (!through.some(({ via }) => via)) return { ...plain, through };
   const candidates = [...groupBy(through, ({ via }) => via?.entry.listener)].map(([listener, own]): GradedShare => {
-    const worst = traffic.intersect(PacketSet.union([...new Set(own.map((path) => path[bound]))]));
+    const worst = traffic.intersect(PacketSet.union(unique(own.map((path) => path[bound]))));
     const gradedTraffic = listener && !worst.overlaps(grader.sensitive) ? toListener(listener) : worst;
     return { ...share, severity: grader.severity(gradedTraffic, reach), worst, through: own };
   });

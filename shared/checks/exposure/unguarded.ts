@@ -1,6 +1,7 @@
 // On Azure, a Basic public IP lets everything in where there is no NSG. No firewall is there to report it on.
 
 import type { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
+import { asResource } from "../../model/estate.ts";
 import type { Resource } from "../../model/resource.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Endpoint, FAMILY_SOURCES } from "../../paths/endpoint.ts";
@@ -38,43 +39,21 @@ export function findUnguarded(index: IngressIndex, threshold: ExposureThreshold,
     const open = paths.map(({ certain, end }) =>
       threshold.broadPart(certain).ignoring("source").where({ source: FAMILY_SOURCES[end.family] }),
     );
-    return {
-      about,
-      direction: "ingress",
-      traffic: PacketSet.union(open),
-      describe: (left) => describeUnguarded(left, paths, grader),
-    };
+    const traffic = PacketSet.union(open);
+    return { about, direction: "ingress", traffic, describe: (left) => describeUnguarded(left, paths, grader) };
   };
   const hosts = interfaces
     .filter(({ addresses }) => addresses.some((address) => address.public?.openByDefault))
     .map((each) => {
-      const { id, name, tags } = each;
       const network = map.network(each.network);
-      const about = {
-        kind: "network-interface",
-        id,
-        name,
-        tags,
-        scope: map.scope.id,
-        region: network?.region,
-        networks: network ? [network] : [],
-      };
-      return toCandidate(
-        about,
-        map
-          .endsOf(each)
-          .filter(isUnguarded)
-          .flatMap((end) => index.findDirect(end))
-          .filter(({ unmodelled }) => !unmodelled),
-      );
+      const about = { ...asResource(each, map.scope), region: network?.region, networks: network ? [network] : [] };
+      const ends = map.endsOf(each).filter(isUnguarded);
+      const paths = ends.flatMap((end) => index.findDirect(end)).filter(({ unmodelled }) => !unmodelled);
+      return toCandidate(about, paths);
     });
-  const frontends = balancers.map((balancer) =>
-    toCandidate(
-      balancer,
-      publicPathsThrough(map, balancer)
-        .filter(({ end }) => isUnguarded(end))
-        .map(toIngressPath),
-    ),
-  );
+  const frontends = balancers.map((balancer) => {
+    const paths = publicPathsThrough(map, balancer).filter(({ end }) => isUnguarded(end));
+    return toCandidate(balancer, paths.map(toIngressPath));
+  });
   return [...hosts, ...frontends];
 }

@@ -1,8 +1,10 @@
 // The words of an exposure finding.
 
 import { describeEndpoints, describeServices, kindName } from "../../model/describe/phrases.ts";
+import { toParts } from "../../model/describe/traffic.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Witness } from "../../model/report.ts";
+import { isCustomDeny } from "../../model/rule.ts";
 import { IPV4, IPV6, toCidrs } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
@@ -16,6 +18,7 @@ import { findRoutedRanges, isDefaultRoute, isInterconnect } from "../../paths/ro
 import { describeRoute } from "../../paths/routes.ts";
 import { groupBy, present, unique } from "../../util/collections.ts";
 import { capitalise, listOf } from "../../util/words.ts";
+import { type FindingDetails, unionTraffic } from "../check.ts";
 import { toListener } from "../lb-common.ts";
 import type { Grader } from "./grade.ts";
 import type { ProxiedExposure } from "./proxied.ts";
@@ -23,11 +26,18 @@ import type { GradedShare } from "./ranking.ts";
 
 const MAX_NAMES = 3;
 
+/** Whether `describeServices` gives a list. More than three protocols that have only a number make one item. */
+function isSeveral(traffic: PacketSet): boolean {
+  const parts = toParts(traffic.services(), new Map());
+  if (parts.length > 3 && parts.every(({ protocol }) => Number.isInteger(Number(protocol)))) return false;
+  return parts.flatMap(({ protocol, ports, icmpTypes }) => ports ?? icmpTypes ?? protocol).length > 1;
+}
+
 /** "SSH (TCP 22) is", or "SSH, FTP and other services (TCP 0-1024) are". */
 function describeExposed(traffic: PacketSet, grader: Grader): string {
   const services = describeServices(traffic);
   const names = grader.names(traffic);
-  if (names.length === 0) return `${services} ${/, | and /.test(services) ? "are" : "is"}`;
+  if (names.length === 0) return `${services} ${isSeveral(traffic) ? "are" : "is"}`;
   const most = grader.known?.length ?? MAX_NAMES;
   const hasMore = names.length > most || !grader.named.covers(traffic);
   const shown = hasMore ? [...names.slice(0, most), "other services"] : names;
@@ -51,10 +61,8 @@ function describeEntryPoints({ through }: GradedShare): string {
     ...through.flatMap(({ unmodelled }) => (unmodelled ? `a ${unmodelled.name}` : [])),
   ]);
   const address = direct.find(({ kind }) => kind === "interface")?.public?.text;
-  return present([
-    address && ` at ${address}`,
-    frontends.length > 0 ? ` through ${listOf(frontends, 3)}` : undefined,
-  ]).join(" and");
+  const throughFrontends = frontends.length > 0 ? ` through ${listOf(frontends, 3)}` : undefined;
+  return present([address && ` at ${address}`, throughFrontends]).join(" and");
 }
 
 export function exposureSummary(top: GradedShare, grader: Grader): string {
@@ -69,11 +77,9 @@ export function exposureSummary(top: GradedShare, grader: Grader): string {
 }
 
 function routingNote(ends: readonly Endpoint[], { settingsOf }: IngressIndex): string | undefined {
-  const route = unique(
-    ends
-      .filter(({ subnet }) => !settingsOf(subnet?.network).some(({ ingress }) => ingress))
-      .map(({ subnet }) => subnet?.routeTable),
-  )
+  const subnets = present(ends.map(({ subnet }) => subnet));
+  const unconfigured = subnets.filter(({ network }) => !settingsOf(network).some(({ ingress }) => ingress));
+  const route = unique(unconfigured.map(({ routeTable }) => routeTable))
     .flatMap((table) => table?.routes ?? [])
     .find((each) => isInterconnect(each) && isDefaultRoute(each));
   return (
@@ -114,16 +120,13 @@ export function proxiedNote(proxied: readonly ProxiedExposure[]): string[] {
   ];
 }
 
-export interface ExposureRemedy {
-  readonly remedy: string;
-  readonly sources?: readonly string[];
-}
+type ExposureRemedy = Pick<FindingDetails, "remedy" | "sources">;
 
 const REPLACE = "Replace the open source with the addresses that need access, or remove the rule.";
 
 /** Azure's default rule admits the health probe, unless a custom Deny comes before it. */
 function probeToKeep({ id, ingress }: Firewall, latent: PacketSet, map: NetworkMap): Ranges {
-  const denies = ingress.rules.some(({ action, builtin }) => action === "deny" && !builtin);
+  const denies = ingress.rules.some(isCustomDeny);
   return map.cloud === "azure" && denies && isProbed(map, id, latent) ? AZURE_PROBE.addresses : Ranges.NONE;
 }
 
@@ -135,11 +138,8 @@ function narrowingRemedy(
   ends: readonly Endpoint[],
   index: IngressIndex,
 ): ExposureRemedy {
-  const { ranges, gap } = findRoutedRanges(
-    index.map,
-    ends.map(({ subnet }) => subnet?.id),
-    index.settingsOf,
-  );
+  const subnets = ends.map(({ subnet }) => subnet?.id);
+  const { ranges, gap } = findRoutedRanges(index.map, subnets, index.settingsOf);
   const few = ranked.find(({ narrow }) => narrow)?.traffic.values("source") ?? Ranges.NONE;
   const open = latent.values("source");
   const families = Ranges.union([IPV4, IPV6].filter((family) => family.overlaps(open)));
@@ -155,10 +155,8 @@ function narrowingRemedy(
   }
   if (sources.length === 0)
     return { remedy: `Remove the open source of ${services}: the network has no such addresses.` };
-  return {
-    remedy: `Narrow the source of ${services} to ${listOf(sources, 8)}, which is all that can get there today.`,
-    sources,
-  };
+  const remedy = `Narrow the source of ${services} to ${listOf(sources, 8)}, which is all that can get there today.`;
+  return { remedy, sources };
 }
 
 export function exposureRemedy(
@@ -172,18 +170,14 @@ export function exposureRemedy(
   if (top?.reach === "unattached")
     return { remedy: `Remove the rule, or delete ${firewall.name} if nothing needs it.` };
   // A service that is reachable in one address family is meant to be public, even if the other family is latent.
-  const latent = ranked
-    .filter(({ reach, narrow }) => reach !== "latent" && !narrow)
-    .reduce(
-      (left, { traffic }) => left?.subtract(traffic.ignoring("source")),
-      ranked.find(({ reach }) => reach === "latent")?.traffic,
-    );
-  const narrowed =
-    latent && !latent.isEmpty() && ends.length > 0 ? narrowingRemedy(firewall, latent, ranked, ends, index) : undefined;
+  const meant = ranked.filter(({ reach, narrow }) => reach !== "latent" && !narrow);
+  const allLatent = ranked.find(({ reach }) => reach === "latent")?.traffic;
+  const latent = allLatent?.subtract(unionTraffic(meant).ignoring("source"));
+  const canNarrow = latent && !latent.isEmpty() && ends.length > 0;
+  const narrowed = canNarrow ? narrowingRemedy(firewall, latent, ranked, ends, index) : undefined;
   if (top?.reach === "latent") return narrowed ?? { remedy: REPLACE };
-  const frontends = unique(
-    proxied.filter(({ traffic }) => top?.worst.overlaps(traffic)).map(({ path }) => path.entry.balancer.name),
-  );
+  const worstProxied = proxied.filter(({ traffic }) => top?.worst.overlaps(traffic));
+  const frontends = unique(worstProxied.map(({ path }) => path.entry.balancer.name));
   const first =
     frontends.length > 0
       ? `Limit the clients of ${listOf(frontends)} with its own security group, or make it internal.`

@@ -1,6 +1,5 @@
 // What `flow-blocked` and `flow-forbidden` have in common.
 import type { CheckContext } from "../../analysis/context.ts";
-
 import type { FlowIntent } from "../../baseline/model/flow.ts";
 import { describeEndpoints } from "../../model/describe/phrases.ts";
 import type { RulePeer } from "../../model/rule.ts";
@@ -17,7 +16,7 @@ import {
 } from "../../paths/flows/violation.ts";
 import { groupBy, unique, uniqueBy } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
-import type { Candidate, FindingDetails } from "../check.ts";
+import { type Candidate, type FindingDetails, resourceOf } from "../check.ts";
 
 /** One flow at one resource, in words. */
 export interface ViolationSummary {
@@ -29,7 +28,7 @@ export interface ViolationSummary {
   readonly label: string;
 }
 
-export type DescribeViolation = (summary: ViolationSummary) => FindingDetails;
+type DescribeViolation = (summary: ViolationSummary) => FindingDetails;
 
 export function allViolations(context: CheckContext, kind: FlowIntent["kind"]): Violation[] {
   const { flows, rulesOf } = resolvedFlows(context);
@@ -37,10 +36,7 @@ export function allViolations(context: CheckContext, kind: FlowIntent["kind"]): 
 }
 
 function violationPeers(violations: readonly Violation[]): RulePeer[] {
-  const all = violations.flatMap((violation) => [
-    ...peersAt(violation, "source"),
-    ...peersAt(violation, "destination"),
-  ]);
+  const all = violations.flatMap((violation) => FLOW_ENDS.flatMap((end) => peersAt(violation, end)));
   return uniqueBy(all, ({ endpoints }) => endpoints.edges[0]);
 }
 
@@ -58,35 +54,23 @@ function notesOn(violations: readonly Violation[]): string[] {
   );
 }
 
-function buildDetails(
-  all: readonly Violation[],
-  traffic: PacketSet,
-  describeSummary: DescribeViolation,
-): FindingDetails | undefined {
-  const violations = all
-    .map((violation) => narrowViolation(violation, traffic))
-    .filter(({ faults }) => !faults.isEmpty());
+function buildDetails(all: Violation[], traffic: PacketSet, describe: DescribeViolation): FindingDetails | undefined {
+  const violations = all.map((each) => narrowViolation(each, traffic)).filter(({ faults }) => !faults.isEmpty());
   const [first] = violations;
   if (!first) return undefined;
   const naming = { direction: "ingress", action: "allow", services: [], remote: violationPeers(violations) } as const;
   const near = first.direction === "ingress" ? "destination" : "source";
-  const { name } = "firewall" in first.about ? first.about.firewall : first.about;
-  const describe = (end: FlowEnd): string => (end === near ? name : describeEndpoints(traffic, end, [naming]));
+  const { name } = resourceOf(first);
+  const nameOf = (end: FlowEnd): string => (end === near ? name : describeEndpoints(traffic, end, [naming]));
   const label = first.flow.name ? ` (${first.flow.name})` : "";
-  const details = describeSummary({
-    violations,
-    traffic,
-    from: describe("source"),
-    to: describe("destination"),
-    label,
-  });
+  const details = describe({ violations, traffic, from: nameOf("source"), to: nameOf("destination"), label });
   return { witness: violationWitness(first), ...details, notes: [...(details.notes ?? []), ...notesOn(violations)] };
 }
 
 /** One candidate for each resource and flow. */
-export function toCandidates(all: readonly Violation[], describeSummary: DescribeViolation): Candidate[] {
+export function toCandidates(all: readonly Violation[], describe: DescribeViolation): Candidate[] {
   const keyOf = ({ about, direction, flow }: Violation): string => {
-    const { scope, id } = "firewall" in about ? about.firewall : about;
+    const { scope, id } = resourceOf({ about });
     return JSON.stringify([scope, id, direction, flow.cause]);
   };
   return [...groupBy(all, keyOf).values()].map((violations) => {
@@ -97,7 +81,7 @@ export function toCandidates(all: readonly Violation[], describeSummary: Describ
       cause: flow.cause,
       traffic: PacketSet.union(violations.map(violationTraffic)),
       peers: violationPeers(violations),
-      describe: (left) => buildDetails(violations, left, describeSummary),
+      describe: (left) => buildDetails(violations, left, describe),
     };
   });
 }

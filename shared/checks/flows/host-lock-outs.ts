@@ -6,10 +6,9 @@ import { findBlockedPorts, talosMachines } from "../../analysis/clusters/talos-p
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
-import { trafficOf } from "../../model/rule.ts";
+import { isCustomAllow, trafficOf } from "../../model/rule.ts";
 import { ADDRESSES, toCidrs } from "../../packets/address.ts";
-import type { PacketSet } from "../../packets/packet-set.ts";
-import { packetsFor } from "../../packets/packet-set.ts";
+import { type PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { listOf } from "../../util/words.ts";
 import type { Candidate } from "../check.ts";
 
@@ -25,9 +24,9 @@ function toCandidate(fw: FirewallContext, machine: Machine, port: TalosPort, tra
   const who = fromNodes ? "the nodes" : "everyone";
   const whom = fromNodes ? "the nodes' addresses" : "the addresses that need it";
   const rules = machine.ingress.rules.filter(
-    (rule) => rule.action === "allow" && !rule.builtin && trafficOf(rule, ADDRESSES).overlaps(packetsFor(port)),
+    (rule) => isCustomAllow(rule) && trafficOf(rule, ADDRESSES).overlaps(packetsFor(port)),
   );
-  const intersects = rules.length > 1 && machine.ingress.rules.some(({ action }) => action === "deny");
+  const intersects = rules.length > 1 && machine.ingress.isOrdered;
   return {
     about: fw,
     direction: "ingress",

@@ -6,7 +6,7 @@ import { findingsOf, scanOf } from "../../support/scan.ts";
 const onSubnet = { subnets: [{ id: armId("virtualNetworks", "main/subnets/nodes") }] };
 const OPEN_API = { AllowKubernetesAPI: "200 Allow Tcp/443 0.0.0.0/0 asg:control-plane.prod" };
 
-async function judged(nsg, baseline?: string, egress: object[] = azureEgress("gateway", ["192.0.2.1"])) {
+async function scanNsg(nsg, baseline?: string, egress: object[] = azureEgress("gateway", ["192.0.2.1"])) {
   return findingsOf(await scanOf(azureSnapshot([nsgs(nsg), egress]), baseline), "nat-", "internet-");
 }
 
@@ -30,29 +30,29 @@ describe("kops's rules for its NAT gateway, with no baseline", () => {
       found: ["internet-exposure 443", "nat-unscoped 3988,443"],
     },
   ])("$name", async ({ source, changes, found }) => {
-    expect((await judged(kopsNsg(source, changes, onSubnet))).map(portsOf).sort()).toEqual(found);
+    expect((await scanNsg(kopsNsg(source, changes, onSubnet))).map(portsOf).sort()).toEqual(found);
   });
 
   it("gives the gateway's address and the rules to narrow", async () => {
-    const [finding] = await judged(kopsNsg("*", {}, onSubnet));
+    const [finding] = await scanNsg(kopsNsg("*", {}, onSubnet));
 
     expect(finding?.remedy.sources).toEqual(["192.0.2.1"]);
     expect(finding?.rules.map(({ name }) => name)).toEqual(["AllowNodesToKubernetesAPI", "AllowNodesToKopsController"]);
   });
 
   it("keeps the finding, and guesses no address, when the gateway was not read", async () => {
-    const [[known], [unread]] = [await judged(kopsNsg("*", {}, onSubnet)), await judged(kopsNsg("*"), undefined, [])];
+    const [[known], [unread]] = [await scanNsg(kopsNsg("*", {}, onSubnet)), await scanNsg(kopsNsg("*"), undefined, [])];
 
     expect(unread?.id).toBe(known?.id);
     expect(unread?.remedy.sources).toBeUndefined();
   });
 
   it("does not take another network's gateway for the cluster's", async () => {
-    expect(await judged(kopsNsg("192.0.2.9"))).toEqual([]);
+    expect(await scanNsg(kopsNsg("192.0.2.9"))).toEqual([]);
   });
 
   it("knows the gateway by its name, where nothing else ties it to the cluster", async () => {
-    const found = await judged(kopsNsg("192.0.2.9"), undefined, azureEgress("Prod", ["192.0.2.1"]));
+    const found = await scanNsg(kopsNsg("192.0.2.9"), undefined, azureEgress("Prod", ["192.0.2.1"]));
 
     expect(found.map(portsOf)).toEqual(["nat-stale 3988,443"]);
   });
@@ -62,13 +62,13 @@ describe("kops's rules for its NAT gateway, with no baseline", () => {
   - match: { name: prod }
     ingress: [{ from: "nat:gateway", to: "asg:control-plane.prod", protocol: tcp, ports: [443, 3988] }]`;
 
-    expect((await judged(kopsNsg("*", {}, onSubnet), baseline)).map(({ cause }) => cause)).toEqual(["nat:gateway"]);
+    expect((await scanNsg(kopsNsg("*", {}, onSubnet), baseline)).map(({ cause }) => cause)).toEqual(["nat:gateway"]);
   });
 
   it.each([
     { name: "the profile is off", nsg: kopsNsg("*"), baseline: "profiles: { kops-azure: off }" },
     { name: "the NSG is not kops's", nsg: { ...kopsNsg("*"), tags: {} } },
   ])("leaves a plain exposure where $name", async ({ nsg, baseline }) => {
-    expect((await judged(nsg, baseline)).map(portsOf)).toEqual(["internet-exposure 3988,443"]);
+    expect((await scanNsg(nsg, baseline)).map(portsOf)).toEqual(["internet-exposure 3988,443"]);
   });
 });

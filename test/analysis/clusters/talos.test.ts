@@ -166,7 +166,7 @@ describe("exposure", () => {
     expect(remedy.text).toMatch(/^Give each port.*`ingress: block`/);
   });
 
-  it("is judged in a scan too, where the file is a scope", async () => {
+  it("is checked in a scan too, where the file is a scope", async () => {
     const file = talosFile(controlPlane, soundRules({ apid: ["0.0.0.0/0"] }));
     const report = await scanOf(awsSnapshot([groups(aGroup("web"))]), { "node.yaml": file });
 
@@ -193,7 +193,7 @@ describe("patches", () => {
     expect(causesIn(report)).toEqual(["pod-cidr-source"]);
   });
 
-  it("are judged once for each set of variables", async () => {
+  it("are checked once for each set of variables", async () => {
     const include = [NODES, PODS].map((FROM) => `  - { path: node.yaml, vars: { FROM: ${FROM} } }`);
     const report = await lintFolder({
       "talos/node.yaml": talosFile(controlPlane, soundRules({ kubelet: ["$FROM"] })),
