@@ -6,9 +6,12 @@ import type { StateStore } from "./ports.ts";
 /** The store could not be read or written. Nothing is known to be wrong with its data; the command exits with 3. */
 export class StateError extends Error {
   override readonly name = "StateError";
+  /** The cause alone, without the key and the store's location. */
+  readonly detail: string;
 
-  constructor(action: "read" | "write", location: string, key: string, cause: string) {
-    super(`could not ${action} ${key} in the state store ${location}: ${cause}`);
+  constructor(action: "read" | "write", location: string, key: string, detail: string) {
+    super(`could not ${action} ${key} in the state store ${location}: ${detail}`);
+    this.detail = detail;
   }
 }
 
