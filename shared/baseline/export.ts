@@ -14,6 +14,10 @@ import type { BaselinePart, DesiredFirewall } from "./model/baseline.ts";
 import type { LoadedSource } from "./model/format.ts";
 import { EXPORT_MARK } from "./path-contents.ts";
 
+function nonEmpty<T>(items: readonly T[]): readonly T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
+
 function optionalList<T>(items: readonly T[] | undefined): T | readonly T[] | undefined {
   return items?.length ? oneOrList(items) : undefined;
 }
@@ -129,29 +133,17 @@ function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
 
 function exportCode(parts: readonly BaselinePart[], name: string | undefined): object {
   const table = new ReferenceTable();
-  const section = <T>(pick: (part: BaselinePart) => readonly T[] | undefined, write: (item: T) => object): unknown => {
-    const items = parts.flatMap((part) => pick(part) ?? []);
-    return items.length > 0 ? items.map(write) : undefined;
-  };
+  const firewalls = parts.flatMap((part) => part.firewalls ?? []).map((entry) => writeFirewall(entry, table));
+  const services = parts.flatMap((part) => part.services ?? []).map((service) => writeService(service, table.format));
+  const hosts = parts.flatMap((part) => part.hosts ?? []).map((host) => writeHost(host, table.format));
+  const unread = parts.flatMap((part) => part.unreadSources ?? []);
   return {
     version: 1,
     deployment: name && { name },
-    firewalls: section(
-      (part) => part.firewalls,
-      (entry) => writeFirewall(entry, table),
-    ),
-    services: section(
-      (part) => part.services,
-      (service) => writeService(service, table.format),
-    ),
-    hosts: section(
-      (part) => part.hosts,
-      (host) => writeHost(host, table.format),
-    ),
-    unread: section(
-      (part) => part.unreadSources,
-      ({ id, reason, place }) => ({ id, reason, at: formatPlace(place) }),
-    ),
+    firewalls: nonEmpty(firewalls),
+    services: nonEmpty(services),
+    hosts: nonEmpty(hosts),
+    unread: nonEmpty(unread.map(({ id, reason, place }) => ({ id, reason, at: formatPlace(place) }))),
     references: table.references.size > 0 ? Object.fromEntries(table.references) : undefined,
   };
 }

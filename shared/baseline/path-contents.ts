@@ -23,6 +23,8 @@ export interface PathContents {
   readonly notices: readonly string[];
 }
 
+const DOCUMENT_FILE = /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template)$|\.tfstate$/i;
+
 export const EXPORT_MARK = "Written by `driftwall baseline export`.";
 
 export const NO_CONTENTS: PathContents = { documents: [], records: [], modules: [], notices: [] };
@@ -86,9 +88,7 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
   const modules = unique(paths.filter((path) => isSourceFile(posix.basename(path))).map((path) => posix.dirname(path)));
   const found: PathContents[] = [];
   const skipped: string[] = [];
-  for (const path of paths.filter((each) =>
-    /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template)$|\.tfstate$/i.test(each),
-  )) {
+  for (const path of paths.filter((each) => DOCUMENT_FILE.test(each))) {
     // Terraform folders also hold unrendered templates, and states, plans and exports that may be stale.
     const inModule = modules.some((module) => isInFolder(path, module));
     const isIncidental = inModule && !/driftwall[^/]*$/i.test(path);

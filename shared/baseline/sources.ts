@@ -6,6 +6,7 @@ import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Files } from "../util/ports.ts";
 import { listOf } from "../util/words.ts";
+import { parseParameterFile } from "./formats/cloudformation/parameters.ts";
 import { cloudFormation } from "./formats/cloudformation/read.ts";
 import { kubernetes } from "./formats/kubernetes/read.ts";
 import { talos } from "./formats/talos/read.ts";
@@ -13,8 +14,7 @@ import { type Include, isUrl, readIncludes } from "./formats/yaml/include.ts";
 import { nativeFormat } from "./formats/yaml/read.ts";
 import type { BaselinePart } from "./model/baseline.ts";
 import { bindToScopes } from "./model/bind.ts";
-import type { DeploymentInputs, LoadedSource } from "./model/format.ts";
-import { parseParameterFile } from "./parameter-file.ts";
+import type { BaselineFormat, DeploymentInputs, LoadedSource } from "./model/format.ts";
 import { fileOf, isInFolder, NO_CONTENTS, type PathContents, parseStateOrPlan, readContents } from "./path-contents.ts";
 
 const FORMATS = [cloudFormation, talos, kubernetes, nativeFormat];
@@ -28,7 +28,7 @@ interface FoundPath extends PathContents {
   readonly path: string;
 }
 
-function detectFormat(document: Document): (typeof FORMATS)[number] | undefined {
+function detectFormat(document: Document): BaselineFormat | undefined {
   return FORMATS.find((format) => format.recognises(document));
 }
 
@@ -53,11 +53,6 @@ function withoutIncluded(found: FoundPath): FoundPath {
     records: found.records.filter((each) => notIncluded(fileOf(each))),
     modules: found.modules.filter(notIncluded),
   };
-}
-
-/** A list becomes a CommaDelimitedList. */
-function asParameter(value: unknown): string {
-  return Array.isArray(value) ? value.join(",") : String(value);
 }
 
 export class SourceReader {
@@ -131,7 +126,8 @@ export class SourceReader {
     const variables: Record<string, string> = {};
     for (const file of byFormat.has(cloudFormation) ? (inputs.variableFiles ?? []) : [])
       Object.assign(variables, parseParameterFile(await readText(this.files, file), file));
-    for (const [name, value] of Object.entries(inputs.variables ?? {})) variables[name] = asParameter(value);
+    // A list becomes a CommaDelimitedList.
+    for (const [name, value] of Object.entries(inputs.variables ?? {})) variables[name] = String(value);
     return [...byFormat].flatMap(([format, own]) => format?.read(own, { path: inputs.name ?? path, variables }) ?? []);
   }
 
@@ -157,9 +153,8 @@ export class SourceReader {
       isBound: Boolean(outer.isBound || scopes || vars || state || varFiles.length > 0),
     };
     const results = await this.read([path], inputs, inner);
-    return scopes
-      ? results.map((each) => ({ ...each, parts: each.parts.map((part) => bindToScopes(part, scopes)) }))
-      : results;
+    if (!scopes) return results;
+    return results.map((each) => ({ ...each, parts: each.parts.map((part) => bindToScopes(part, scopes)) }));
   }
 }
 
@@ -169,10 +164,8 @@ function withoutQuery(url: string): string {
 }
 
 /** One path may be deployed many times, so each deployment needs a name that keeps its entries apart. */
-function deploymentName(
-  { path, scopes, workspace, varFiles = [], vars, state, place }: Include,
-  outer: DeploymentInputs,
-): string | undefined {
+function deploymentName(include: Include, outer: DeploymentInputs): string | undefined {
+  const { path, scopes, workspace, varFiles = [], vars, state, place } = include;
   const line = vars || state ? `${posix.basename(place.file)}:${place.line}` : undefined;
   const own = scopes?.join(", ") ?? workspace ?? (line || varFiles.join(", "));
   const marks = [outer.name, own].filter(Boolean);

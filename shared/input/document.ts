@@ -1,7 +1,6 @@
 import * as z from "zod";
-import type { Span } from "../util/errors.ts";
-import { InputError, type Place } from "../util/errors.ts";
-
+import { isRecord } from "../util/collections.ts";
+import { InputError, type Place, type Span } from "../util/errors.ts";
 import { truncate } from "../util/words.ts";
 
 export type KeyPath = readonly PropertyKey[];
@@ -22,10 +21,26 @@ export function subdocument(document: Document, path: KeyPath, value: unknown): 
   return { value, placeOf: (rest) => document.placeOf([...path, ...rest]) };
 }
 
+/** The items of a list, or the one value that is written in its place. */
+export function itemsOf(document: Document): Document[] {
+  const { value } = document;
+  if (Array.isArray(value)) return value.map((item, index) => subdocument(document, [index], item));
+  return value === undefined ? [] : [document];
+}
+
+/** How a mapping spells a key, which may be in any letter case. */
+export function findKey(mapping: unknown, name: string): string | undefined {
+  const isSameKey = (key: string): boolean => key.length === name.length && key.toLowerCase() === name.toLowerCase();
+  return isRecord(mapping) ? Object.keys(mapping).find(isSameKey) : undefined;
+}
+
 /** The same document, with places that say which tool wrote it. */
 export function generatedBy(tool: Place["generatedBy"], document: Document): Document {
   return { ...document, placeOf: (path) => ({ ...document.placeOf(path), generatedBy: tool }) };
 }
+
+/** Any scalar, as text. */
+export const scalarText: z.ZodType<string> = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
 /** Checks outside data against a schema. The error names the place and the value of the first fault. */
 export function validate<T>(schema: z.ZodType<T>, document: Document): T {
@@ -57,10 +72,8 @@ function explain(issues: readonly Issue[], outer: KeyPath): { path: KeyPath; rea
   if (!issue) return { path: outer, reason: "this is not valid" };
   const path = [...outer, ...issue.path];
   if (issue.code === "unrecognized_keys") {
-    return {
-      path: [...path, issue.keys[0] ?? ""],
-      reason: `unknown key "${issue.keys[0]}"${path.length ? ` in ${formatPath(path)}` : ""}`,
-    };
+    const [key = ""] = issue.keys;
+    return { path: [...path, key], reason: `unknown key "${key}"${path.length ? ` in ${formatPath(path)}` : ""}` };
   }
   if (issue.code === "invalid_union") {
     const meant = issue.errors.find((option) => !option.every(isWrongShape)) ?? issue.errors[0];

@@ -6,7 +6,7 @@ import type { KeyPath } from "./document.ts";
 /** A container with more values in it than this is looked up by a map. */
 const MAX_LINEAR_SEARCH = 32;
 
-export interface Located {
+interface Located {
   readonly start: number;
   readonly end: number;
   /** When false, the offsets are those of the nearest enclosing value. */

@@ -1,12 +1,13 @@
 import { createScanner, type JSONVisitor, printParseErrorCode } from "jsonc-parser";
 import { lazy } from "../util/cache.ts";
-import type { Span } from "../util/errors.ts";
-import { InputError, type Place } from "../util/errors.ts";
+import { InputError, type Place, type Span } from "../util/errors.ts";
 import type { Document, KeyPath } from "./document.ts";
 import { JsonIndex } from "./json-index.ts";
 import { lineFinder } from "./text.ts";
 
 const MAX_DEPTH = 200;
+
+export class JsonSyntaxError extends InputError {}
 
 /** How the tokens of JSON start. YAML in braces has bare words too, in which a slash means nothing. */
 const JSON_TOKEN = /^(?:[\s{}[\]:,"\d-]|(?:true|false|null)$)/;
@@ -22,7 +23,7 @@ function buildIndex(text: string, file: string): JsonIndex {
       .replace(/\B[A-Z]/g, " $&")
       .toLowerCase();
     const cause = text.slice(offset).trim() === "" || fault.startsWith("unexpected end") ? "it is cut short" : fault;
-    throw new InputError(`broken JSON: ${cause}`, { file, line: line + 1 });
+    throw new JsonSyntaxError(`broken JSON: ${cause}`, { file, line: line + 1 });
   };
   return new JsonIndex(text, onNest, onError);
 }
@@ -53,7 +54,7 @@ export function parseJson(text: string, file: string): Document {
     value = JSON.parse(text);
   } catch {
     index();
-    throw new InputError("broken JSON", { file });
+    throw new JsonSyntaxError("broken JSON", { file });
   }
   const lineOf = lazy(() => lineFinder(text));
   const placeOf = (path: KeyPath): Place => ({ file, line: lineOf()(index().locate(path).start) });

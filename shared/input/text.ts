@@ -31,3 +31,11 @@ export function lineFinder(text: string): (offset: number) => number {
   const starts = [0, ...Array.from(text.matchAll(/\n|\r(?!\n)/g), ({ index }) => index + 1)];
   return (offset) => edgesUpTo(starts, offset);
 }
+
+/** Fills in `$NAME` and `${NAME}` as `envsubst` would, leaving those that have no value. */
+export function substitute(text: string, variables: Readonly<Record<string, string>>): string {
+  return text.replace(/\$(?:\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
+    const name = braced ?? bare ?? "";
+    return Object.hasOwn(variables, name) ? String(variables[name]) : whole;
+  });
+}

@@ -15,8 +15,7 @@ import {
   type Document as YamlDocument,
 } from "yaml";
 import { isRecord } from "../util/collections.ts";
-import type { Span } from "../util/errors.ts";
-import { InputError, messageOf, type Place } from "../util/errors.ts";
+import { InputError, messageOf, type Place, type Span } from "../util/errors.ts";
 import type { Document, KeyPath } from "./document.ts";
 import { blankComments, parseJson } from "./json.ts";
 import { lineFinder } from "./text.ts";
@@ -144,12 +143,8 @@ export function parseYaml(written: string, file: string): Document[] {
       return range ? { ...placeAt(range[0]), start: range[0], end: range[1] } : undefined;
     };
     try {
-      return {
-        value: document.toJS({ maxAliasCount: MAX_ALIAS_COUNT }),
-        heading: headingOf(document),
-        placeOf,
-        spanOf,
-      };
+      const value: unknown = document.toJS({ maxAliasCount: MAX_ALIAS_COUNT });
+      return { value, heading: headingOf(document), placeOf, spanOf };
     } catch (error) {
       const reason = messageOf(error).startsWith("Excessive")
         ? `aliases expand past the limit of ${MAX_ALIAS_COUNT}`

@@ -11,14 +11,8 @@ export function kubernetesApi(
   isPublic: boolean,
   allowlist: readonly string[],
 ): Firewall {
-  const sources = allowlist.length > 0 ? allowlist : ["0.0.0.0/0"];
-  const rules = sources.map(
-    (source): Rule => ({
-      direction: "ingress",
-      action: "allow",
-      services: [{ protocol: TCP, ports: Ranges.inclusive(443) }],
-      remote: [prefixPeer(source)],
-    }),
-  );
+  const peers = (allowlist.length > 0 ? allowlist : ["0.0.0.0/0"]).map(prefixPeer);
+  const services = [{ protocol: TCP, ports: Ranges.inclusive(443) }];
+  const rules = peers.map((peer): Rule => ({ direction: "ingress", action: "allow", services, remote: [peer] }));
   return { ...cluster, kind: "kubernetes-api", ...buildPolicies(isPublic ? rules : []) };
 }

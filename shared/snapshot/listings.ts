@@ -1,11 +1,14 @@
 import * as z from "zod";
 import { type Document, type KeyPath, validate } from "../input/document.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { append } from "../util/collections.ts";
+import { groupBy } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Reply } from "./snapshot.ts";
 
 const MAX_DEPTH = 12;
+
+/** A port, in either cloud's replies. */
+export const port: z.ZodType<number> = z.coerce.number().int().min(0).max(65535);
 
 /** The items of one kind in one reply. */
 export interface ReplyBatch<Kind extends string> {
@@ -35,10 +38,10 @@ const compiled = memoiseWeak((schema: z.ZodType) => z.compile(schema));
 
 /** The replies of one scope, sorted by kind. */
 export class Listings<Kind extends string> {
-  readonly #batches = new Map<Kind, ReplyBatch<Kind>[]>();
+  readonly #batches: ReadonlyMap<Kind, readonly ReplyBatch<Kind>[]>;
 
   constructor(batches: readonly ReplyBatch<Kind>[]) {
-    for (const batch of batches) append(this.#batches, batch.kind, batch);
+    this.#batches = groupBy(batches, ({ kind }) => kind);
   }
 
   /** Whether the kind was listed in full, so that a missing resource does not exist. */

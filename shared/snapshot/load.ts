@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Document } from "../input/document.ts";
-import { parseJson } from "../input/json.ts";
+import { JsonSyntaxError, parseJson } from "../input/json.ts";
 import { listFiles } from "../input/list-files.ts";
 import { decodeText } from "../input/text.ts";
 import { compareText, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
@@ -30,7 +30,7 @@ async function readDocument(files: Files, path: string, isExplicit: boolean): Pr
     // Under another name, only what opens like a JSON object or a list of them is held to be JSON.
     return mustBeJson || /^\s*(\[\s*)?\{\s*"/.test(text) ? parseJson(text, path) : undefined;
   } catch (error) {
-    if (mustBeJson || (error instanceof InputError && error.reason.startsWith("broken JSON"))) throw error;
+    if (mustBeJson || error instanceof JsonSyntaxError) throw error;
     return undefined;
   }
 }
@@ -41,9 +41,8 @@ async function readSaved(files: Files, path: string, isExplicit: boolean): Promi
   const manifest = readManifest(document);
   const azureScopes = unique(azureBatches(document).map(({ scope }) => scope));
   const aws = manifest || azureScopes.length > 0 ? [] : awsBatches(document);
-  return manifest || aws.length > 0 || azureScopes.length > 0
-    ? { path, document, manifest, aws, azureScopes }
-    : undefined;
+  const isRecognised = manifest || aws.length > 0 || azureScopes.length > 0;
+  return isRecognised ? { path, document, manifest, aws, azureScopes } : undefined;
 }
 
 function toReply({ path, document }: SavedFile): Reply {
@@ -81,11 +80,9 @@ function merge(scope: string, parts: readonly Snapshot[]): Snapshot {
 
 /** A missing kind is no failure, but a snapshot with no firewalls needs a notice, or its scan would look clean. */
 function lacksFirewalls({ replies, errors, skipped }: Snapshot): boolean {
-  const holdsRules = (reply: Reply): boolean =>
-    [...azureBatches(toDocument(reply)), ...awsBatches(toDocument(reply))].some(({ kind }) =>
-      kind.startsWith("security"),
-    );
-  return !skipped && errors.length === 0 && !replies.some(holdsRules);
+  const holdsRules = (reply: Document): boolean =>
+    [...azureBatches(reply), ...awsBatches(reply)].some(({ kind }) => kind.startsWith("security"));
+  return !skipped && errors.length === 0 && !replies.map(toDocument).some(holdsRules);
 }
 
 /** Reads saved replies from files and folder trees, and sorts them into scopes. */
@@ -106,14 +103,10 @@ export async function loadSnapshots(
     if (saved.length === before)
       throw new InputError("nothing here is a saved AWS or Azure network reply", { file: root });
   }
-  const folders = groupBy(
-    uniqueBy(saved, ({ path }) => path),
-    ({ path }) => posix.dirname(path),
-  );
+  const distinct = uniqueBy(saved, ({ path }) => path);
+  const folders = groupBy(distinct, ({ path }) => posix.dirname(path));
   const scopes = groupBy([...folders.values()].flatMap(folderSnapshots), ({ scope }) => scope);
-  const snapshots = [...scopes]
-    .map(([scope, parts]) => merge(scope, parts))
-    .sort((a, b) => compareText(a.scope, b.scope));
+  const snapshots = [...scopes].sort(([a], [b]) => compareText(a, b)).map(([scope, parts]) => merge(scope, parts));
   const bare = snapshots.filter(lacksFirewalls).map(({ scope }) => scope);
   const notices = [
     skipped.length > 0 && `Skipped ${plural(skipped.length, "file")} of other kinds: ${listOf(skipped)}.`,

@@ -22,20 +22,14 @@ export type Manifest = z.output<typeof manifestSchema>;
 
 /** A manifest records what the replies do not: their scope, when they were read, and which calls failed. */
 export function buildManifest({ scope, time, skipped, errors, replies }: Snapshot): Reply {
-  return {
-    file: MANIFEST_FILE,
-    body: { driftwallSnapshot: VERSION, scope, time, skipped, errors, files: replies.map(({ file }) => file) },
-  };
+  const files = replies.map(({ file }) => file);
+  return { file: MANIFEST_FILE, body: { driftwallSnapshot: VERSION, scope, time, skipped, errors, files } };
 }
 
 export function readManifest(document: Document): Manifest | undefined {
   const version = isRecord(document.value) ? document.value.driftwallSnapshot : undefined;
   if (version === undefined) return undefined;
-  if (version !== VERSION) {
-    throw new InputError(
-      `snapshot format ${JSON.stringify(version)} needs a newer driftwall`,
-      document.placeOf(["driftwallSnapshot"]),
-    );
-  }
-  return validate(manifestSchema, document);
+  if (version === VERSION) return validate(manifestSchema, document);
+  const place = document.placeOf(["driftwallSnapshot"]);
+  throw new InputError(`snapshot format ${JSON.stringify(version)} needs a newer driftwall`, place);
 }

@@ -1,8 +1,6 @@
 import type { Document } from "../input/document.ts";
-import type { Cloud } from "../model/cloud.ts";
-import { parseScope } from "../model/cloud.ts";
-import type { Inventory, ReadError, Scope, ScopeStatus } from "../model/estate.ts";
-import { emptyScope } from "../model/estate.ts";
+import { type Cloud, parseScope } from "../model/cloud.ts";
+import { emptyScope, type Inventory, type ReadError, type Scope, type ScopeStatus } from "../model/estate.ts";
 import { type Firewall, isGroup } from "../model/firewall.ts";
 import { DIRECTIONS } from "../model/rule.ts";
 import { InputError } from "../util/errors.ts";
@@ -45,28 +43,12 @@ function statusOf(inventory: Inventory, errors: readonly ReadError[]): ScopeStat
   return inventory.listed.has("firewalls") || inventory.firewalls.some(isGroup) ? "partial" : "failed";
 }
 
-function toScope(snapshot: Snapshot): Scope {
-  const { inventory, cutShort } = READERS[parseScope(snapshot.scope).cloud as Cloud](
-    snapshot.replies.map(toDocument),
-    snapshot.scope,
-  );
-  const errors = [
-    ...snapshot.errors,
-    ...cutShort.map((kind) => ({
-      call: kind,
-      message: "The saved reply is one page of a longer list.",
-      hint: "Save every page.",
-    })),
-  ];
-  const firewalls = dedupeFirewalls(inventory.firewalls, snapshot.scope);
-  return {
-    ...inventory,
-    firewalls,
-    id: snapshot.scope,
-    time: snapshot.time,
-    status: statusOf(inventory, errors),
-    errors,
-  };
+function toScope({ scope: id, time, replies, errors: failedCalls }: Snapshot): Scope {
+  const { inventory, cutShort } = READERS[parseScope(id).cloud as Cloud](replies.map(toDocument), id);
+  const message = "The saved reply is one page of a longer list.";
+  const errors = [...failedCalls, ...cutShort.map((call) => ({ call, message, hint: "Save every page." }))];
+  const firewalls = dedupeFirewalls(inventory.firewalls, id);
+  return { ...inventory, firewalls, id, time, status: statusOf(inventory, errors), errors };
 }
 
 /** Turns a provider's replies into the cloud-neutral model. */

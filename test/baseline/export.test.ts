@@ -28,7 +28,7 @@ it("keeps a Talos machine's firewall and none of its secrets", async () => {
   expect(await exportOf({ "node.yaml": TALOS })).not.toContain("hunter2");
 });
 
-it("keeps what a Service promises", async () => {
+it("keeps a Service's allowlist", async () => {
   const exported = await exportOf({ "shop.yaml": SERVICE });
   const promiseIn = async (text) =>
     (await load({ "shop.yaml": text })).services.map(({ id, services, clients, place }) => [

@@ -75,48 +75,41 @@ export interface CheckSetting {
   readonly severity: Severity | "off";
 }
 
-/** One file's or folder's contribution to the baseline. */
-export interface BaselinePart {
-  /** The `source` of the part's entries, if the document names itself. */
-  readonly source?: string;
-  /** For driftwall's own YAML: the document, and the scopes that it is bound to. */
-  readonly written?: { readonly value: unknown; readonly scopes?: readonly string[] };
-  readonly firewalls?: readonly DesiredFirewall[];
-  readonly unreadSources?: readonly UnreadSource[];
-  readonly exceptions?: readonly Exception[];
-  readonly checks?: readonly CheckSetting[];
-  readonly exposure?: Partial<ExposureSettings>;
-  readonly scopes?: ScopeSettings;
-  readonly networks?: readonly NetworkSetting[];
-  readonly services?: readonly ServiceAllowlist[];
-  readonly controllers?: readonly Controller[];
-  readonly flows?: readonly Flow[];
-  readonly profiles?: readonly ProfileSetting[];
-  readonly hosts?: readonly TalosFile[];
-  readonly notify?: NotifySettings;
-  readonly fix?: FixSettings;
-  readonly notices?: readonly string[];
-}
-
-/** The desired state, from all the baselines together. */
-export interface Baseline {
-  readonly sources: readonly string[];
+/** The lists to which each part of a baseline adds its entries. */
+interface BaselineLists {
   readonly firewalls: readonly DesiredFirewall[];
   readonly unreadSources: readonly UnreadSource[];
   readonly exceptions: readonly Exception[];
   /** The first that matches a resource applies. */
   readonly checks: readonly CheckSetting[];
-  readonly exposure: ExposureSettings;
-  readonly scopes: ScopeSelection;
   readonly networks: readonly NetworkSetting[];
   readonly services: readonly ServiceAllowlist[];
   readonly controllers: readonly Controller[];
   readonly flows: readonly Flow[];
   readonly profiles: readonly ProfileSetting[];
   readonly hosts: readonly TalosFile[];
+  readonly notices: readonly string[];
+}
+
+/** One file's or folder's contribution to the baseline. */
+export interface BaselinePart extends Partial<BaselineLists> {
+  /** The `source` of the part's entries, if the document names itself. */
+  readonly source?: string;
+  /** For driftwall's own YAML: the document, and the scopes that it is bound to. */
+  readonly written?: { readonly value: unknown; readonly scopes?: readonly string[] };
+  readonly exposure?: Partial<ExposureSettings>;
+  readonly scopes?: ScopeSettings;
+  readonly notify?: NotifySettings;
+  readonly fix?: FixSettings;
+}
+
+/** The desired state, from all the baselines together. */
+export interface Baseline extends BaselineLists {
+  readonly sources: readonly string[];
+  readonly exposure: ExposureSettings;
+  readonly scopes: ScopeSelection;
   readonly notify: NotifySettings | undefined;
   readonly fix: FixSettings | undefined;
-  readonly notices: readonly string[];
 }
 
 export interface NetworkSetting {

@@ -1,7 +1,6 @@
 // The rule peers that values in code stand for, whichever format they are written in.
 
-import type { Match } from "../../model/match.ts";
-import { escapeGlob } from "../../model/match.ts";
+import { escapeGlob, type Match } from "../../model/match.ts";
 import type { Reference, RulePeer, Unresolved } from "../../model/rule.ts";
 import { ADDRESSES, IPV4, IPV6 } from "../../packets/address.ts";
 import { ANYONE, GROUPS } from "../../packets/named-peers.ts";

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { buildPolicies, type Firewall } from "../../model/firewall.ts";
-import type { Named } from "../../model/resource.ts";
 import { addressPeer, type Rule } from "../../model/rule.ts";
 import { awsService, isIcmp, parseProtocol } from "../../packets/service.ts";
-import { type AwsListings, list, nameOf, tagList, text } from "./replies.ts";
+import { type AwsListings, list, type NetworkOf, nameOf, tagList, text } from "./replies.ts";
 
 const FIRST_BUILTIN_NUMBER = 32767;
 
@@ -36,11 +35,7 @@ function toRule(entry: z.output<typeof entrySchema>): Rule {
   };
 }
 
-export function readAcls(
-  listings: AwsListings,
-  scope: string,
-  networkOf: (id: string | null | undefined) => Named[],
-): Firewall[] {
+export function readAcls(listings: AwsListings, scope: string, networkOf: NetworkOf): Firewall[] {
   return listings.build("acls", aclSchema, (acl) => ({
     kind: "network-acl",
     id: acl.NetworkAclId,

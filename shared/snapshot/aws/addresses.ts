@@ -1,11 +1,10 @@
 import * as z from "zod";
 import type { NatAddress, NatGateway, PublicAddress } from "../../model/estate.ts";
 import type { Topology } from "../../model/network.ts";
-import type { Named } from "../../model/resource.ts";
 import { canonicalCidr } from "../../packets/address.ts";
 import { lazy } from "../../util/cache.ts";
-import { unique, uniqueBy } from "../../util/collections.ts";
-import { type AwsListings, list, nameOf, tagList, text } from "./replies.ts";
+import { present, unique, uniqueBy } from "../../util/collections.ts";
+import { type AwsListings, list, type NetworkOf, nameOf, tagList, text } from "./replies.ts";
 
 // Version 1 of the AWS command line can print a time as seconds since 1970.
 const time = z
@@ -41,10 +40,8 @@ function addressesOf(gateway: Gateway): NatAddress[] {
 /** The gateways that some subnet with interfaces routes to, or undefined where that was not collected. */
 function gatewaysInUse(listings: AwsListings, { interfaces, subnets }: Topology): Set<string> | undefined {
   if (!listings.isComplete("routeTables") || !listings.isComplete("interfaces")) return undefined;
-  const gateways = listings.read("natGateways", gatewaySchema);
-  const natInterfaces = new Set(
-    gateways.flatMap((gateway) => gateway.NatGatewayAddresses.map((each) => each.NetworkInterfaceId)),
-  );
+  const addresses = listings.read("natGateways", gatewaySchema).flatMap((gateway) => gateway.NatGatewayAddresses);
+  const natInterfaces = new Set(addresses.map((each) => each.NetworkInterfaceId));
   const occupied = unique(interfaces.filter(({ id }) => !natInterfaces.has(id)).map(({ subnet }) => subnet ?? ""));
   const routes = unique(occupied.map((id) => subnets.get(id)?.routeTable)).flatMap((table) => table?.routes ?? []);
   return new Set(routes.filter(({ kind }) => kind === "nat").map(({ target }) => target));
@@ -54,54 +51,38 @@ export function readNatGateways(
   listings: AwsListings,
   scope: string,
   topology: Topology,
-  networkOf: (id: string | null | undefined) => Named[],
+  networkOf: NetworkOf,
 ): NatGateway[] {
   const inUse = lazy(() => gatewaysInUse(listings, topology));
-  const gateways = listings.build("natGateways", gatewaySchema, (gateway): NatGateway[] => {
+  const gateways = listings.build("natGateways", gatewaySchema, (gateway): NatGateway | undefined => {
     // A failed gateway never carried traffic, and a private one has no public address.
-    if (gateway.State === "failed" || gateway.ConnectivityType === "private") return [];
+    if (gateway.State === "failed" || gateway.ConnectivityType === "private") return undefined;
     const { NatGatewayId: id, SubnetId: subnet, Tags: tags } = gateway;
     const addresses = addressesOf(gateway);
-    return [
-      {
-        kind: "nat-gateway",
-        id,
-        name: nameOf(tags, id),
-        scope,
-        networks: networkOf(gateway.VpcId),
-        tags,
-        active: gateway.State !== "deleted" && gateway.State !== "deleting",
-        deletedAt: gateway.DeleteTime?.toISOString(),
-        addresses,
-        gap: addresses.length === 0 ? "unallocated" : undefined,
-        subnets: subnet ? [{ id: subnet, name: topology.subnets.get(subnet)?.name ?? subnet }] : [],
-        inUse: inUse()?.has(id),
-      },
-    ];
+    return {
+      kind: "nat-gateway",
+      id,
+      name: nameOf(tags, id),
+      scope,
+      networks: networkOf(gateway.VpcId),
+      tags,
+      active: gateway.State !== "deleted" && gateway.State !== "deleting",
+      deletedAt: gateway.DeleteTime?.toISOString(),
+      addresses,
+      gap: addresses.length === 0 ? "unallocated" : undefined,
+      subnets: subnet ? [{ id: subnet, name: topology.subnets.get(subnet)?.name ?? subnet }] : [],
+      inUse: inUse()?.has(id),
+    };
   });
-  return uniqueBy(gateways.flat(), ({ id }) => id);
+  return uniqueBy(present(gateways), ({ id }) => id);
 }
 
 export function readElasticIps(listings: AwsListings, scope: string): PublicAddress[] {
-  const addresses = listings.build(
-    "addresses",
-    elasticIpSchema,
-    ({ PublicIp, AllocationId, Tags: tags }): PublicAddress[] => {
-      if (!PublicIp) return [];
-      const id = AllocationId ?? PublicIp;
-      return [
-        {
-          kind: "elastic-ip",
-          id,
-          name: nameOf(tags, id),
-          scope,
-          networks: [],
-          tags,
-          cidr: canonicalCidr(PublicIp),
-          ephemeral: false,
-        },
-      ];
-    },
-  );
-  return uniqueBy(addresses.flat(), ({ id }) => id);
+  const addresses = listings.build("addresses", elasticIpSchema, (item): PublicAddress | undefined => {
+    const { PublicIp, AllocationId, Tags: tags } = item;
+    if (!PublicIp) return undefined;
+    const [id, cidr] = [AllocationId ?? PublicIp, canonicalCidr(PublicIp)];
+    return { kind: "elastic-ip", id, name: nameOf(tags, id), scope, networks: [], tags, cidr, ephemeral: false };
+  });
+  return uniqueBy(present(addresses), ({ id }) => id);
 }

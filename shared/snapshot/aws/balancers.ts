@@ -5,8 +5,9 @@ import type { Network, NetworkInterface } from "../../model/network.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { TCP } from "../../packets/service.ts";
 import { groupBy, present, uniqueBy } from "../../util/collections.ts";
+import { port } from "../listings.ts";
 import { readListeners } from "./listeners.ts";
-import { type AwsListings, list, port, tagList, text } from "./replies.ts";
+import { type AwsListings, list, tagList, text } from "./replies.ts";
 
 const shared = { LoadBalancerName: z.string(), Scheme: text, DNSName: text, SecurityGroups: list(z.string()) };
 

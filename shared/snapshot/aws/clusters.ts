@@ -1,8 +1,7 @@
 import * as z from "zod";
 import type { Firewall } from "../../model/firewall.ts";
-import type { Named } from "../../model/resource.ts";
 import { kubernetesApi } from "../kubernetes-api.ts";
-import { type AwsListings, list, text } from "./replies.ts";
+import { type AwsListings, list, type NetworkOf, text } from "./replies.ts";
 
 const clusterSchema = z.object({
   name: z.string(),
@@ -13,11 +12,7 @@ const clusterSchema = z.object({
     .nullish(),
 });
 
-export function readClusters(
-  listings: AwsListings,
-  scope: string,
-  networkOf: (id: string | null | undefined) => Named[],
-): Firewall[] {
+export function readClusters(listings: AwsListings, scope: string, networkOf: NetworkOf): Firewall[] {
   return listings.build("clusters", clusterSchema, ({ name, arn, tags, resourcesVpcConfig: access }) =>
     kubernetesApi(
       { id: arn ?? name, name, scope, networks: networkOf(access?.vpcId), tags: new Map(Object.entries(tags ?? {})) },

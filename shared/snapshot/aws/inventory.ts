@@ -1,11 +1,10 @@
 import type { Inventory, ListingKind } from "../../model/estate.ts";
-import type { Named } from "../../model/resource.ts";
 import { memoise } from "../../util/cache.ts";
 import { readAcls } from "./acls.ts";
 import { readElasticIps, readNatGateways } from "./addresses.ts";
 import { readClusters } from "./clusters.ts";
 import { readPrefixLists } from "./prefix-lists.ts";
-import type { AwsKind, AwsListings } from "./replies.ts";
+import type { AwsKind, AwsListings, NetworkOf } from "./replies.ts";
 import { readSecurityGroups } from "./security-groups.ts";
 import { readTopology } from "./topology.ts";
 
@@ -23,9 +22,7 @@ const LISTING_SOURCES: [ListingKind, AwsKind][] = [
 export function readAwsInventory(listings: AwsListings, scope: string): Inventory {
   const prefixLists = readPrefixLists(listings, scope);
   const topology = readTopology(listings, scope, prefixLists);
-  const networkOf = memoise((id: string | null | undefined): Named[] =>
-    id ? [{ id, name: topology.networks.get(id)?.name ?? id }] : [],
-  );
+  const networkOf: NetworkOf = memoise((id) => (id ? [{ id, name: topology.networks.get(id)?.name ?? id }] : []));
   return {
     listed: new Set(LISTING_SOURCES.filter(([, kind]) => listings.isComplete(kind)).map(([listing]) => listing)),
     firewalls: [

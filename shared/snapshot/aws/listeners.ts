@@ -4,7 +4,8 @@ import type { Forward, Listener, Target, TargetGroup } from "../../model/balance
 import { cidrs } from "../../packets/address.ts";
 import { TCP, UDP } from "../../packets/service.ts";
 import { byId, groupBy, present, uniqueBy } from "../../util/collections.ts";
-import { type AwsListings, list, port, text } from "./replies.ts";
+import { port } from "../listings.ts";
+import { type AwsListings, list, text } from "./replies.ts";
 
 const actions = list(
   z.object({
@@ -62,16 +63,12 @@ function toTargets(member: z.output<typeof memberSchema>, group: Group): Target[
   const targetPort = member.Target.Port ?? group.Port;
   const state = member.TargetHealth?.State ?? "";
   if (!targetPort || state === "unused" || state === "draining") return [];
-  const healthPort = Number(member.HealthCheckPort) || Number(group.HealthCheckPort) || targetPort;
-  return [
-    { id: member.Target.Id, port: targetPort, healthPort: group.HealthCheckEnabled === false ? undefined : healthPort },
-  ];
+  const checkedPort = Number(member.HealthCheckPort) || Number(group.HealthCheckPort) || targetPort;
+  const healthPort = group.HealthCheckEnabled === false ? undefined : checkedPort;
+  return [{ id: member.Target.Id, port: targetPort, healthPort }];
 }
 
-function preservesClients(
-  { Protocol, TargetType }: Group,
-  attributes: Map<string, string> | undefined,
-): boolean | undefined {
+function preservesClients({ Protocol, TargetType }: Group, attributes?: Map<string, string>): boolean | undefined {
   if (/^HTTP/i.test(Protocol ?? "")) return false;
   if (/UDP|QUIC/i.test(Protocol ?? "") || TargetType === "alb") return true;
   if (!attributes) return undefined;
@@ -79,7 +76,7 @@ function preservesClients(
   return written === undefined ? TargetType !== "ip" : written.toLowerCase() === "true";
 }
 
-function mayKeepToZone({ Protocol }: Group, attributes: Map<string, string> | undefined): boolean {
+function mayKeepToZone({ Protocol }: Group, attributes?: Map<string, string>): boolean {
   const written = attributes?.get("load_balancing.cross_zone.enabled");
   return written === "false" || (written === "use_load_balancer_configuration" && !/^HTTP/i.test(Protocol ?? ""));
 }
@@ -136,10 +133,8 @@ export function readListeners(listings: AwsListings): (balancer: string, hasRule
       }),
     ]),
   );
-  const written = groupBy(
-    uniqueBy(listings.read("listeners", listenerSchema), (each) => each.ListenerArn ?? each),
-    (each) => each.LoadBalancerArn,
-  );
+  const listeners = uniqueBy(listings.read("listeners", listenerSchema), (each) => each.ListenerArn ?? each);
+  const written = groupBy(listeners, (each) => each.LoadBalancerArn);
   const asked = new Set(listings.build("listenerOwners", ownerSchema, (each) => each.LoadBalancerArn));
 
   return (balancer, hasRules) => {
@@ -158,9 +153,8 @@ export function readListeners(listings: AwsListings): (balancer: string, hasRule
       });
       const incomplete = found.includes(undefined) || (hasRules && !byRules && hasMore);
       const forwards = present(found);
-      return Port
-        ? parseProtocols(Protocol ?? "").map((protocol) => ({ protocol, port: Port, forwards, incomplete }))
-        : [];
+      if (!Port) return [];
+      return parseProtocols(Protocol ?? "").map((protocol) => ({ protocol, port: Port, forwards, incomplete }));
     });
   };
 }

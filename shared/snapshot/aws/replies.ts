@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { type Document, subdocument } from "../../input/document.ts";
-import { NO_TAGS, type Tags } from "../../model/resource.ts";
+import { type Document, itemsOf, subdocument } from "../../input/document.ts";
+import { type Named, NO_TAGS, type Tags } from "../../model/resource.ts";
 import { isRecord } from "../../util/collections.ts";
 import type { Listings, ReplyBatch } from "../listings.ts";
 
@@ -45,6 +45,9 @@ const SHAPES = {
 export type AwsKind = keyof typeof SHAPES;
 export type AwsListings = Listings<AwsKind>;
 
+/** Gives the `networks` of a resource in a VPC. */
+export type NetworkOf = (vpc: string | null | undefined) => Named[];
+
 const KINDS = Object.entries(SHAPES) as [AwsKind, Shape][];
 
 // Batfish gathers the replies about each balancer or target group under these keys.
@@ -58,22 +61,15 @@ function kindOfItem(item: unknown): AwsKind | undefined {
   return isRecord(item) ? KINDS.find(([, { fields }]) => fields.every((field) => field in item))?.[0] : undefined;
 }
 
-function elements(document: Document): Document[] {
-  const { value } = document;
-  return Array.isArray(value) ? value.map((item, index) => subdocument(document, [index], item)) : [document];
-}
-
 function findLists(document: Document, reply: Record<string, unknown>): ReplyBatch<AwsKind>[] {
-  const more = Boolean(reply.NextToken ?? reply.NextMarker ?? reply.nextToken);
+  const extent = (reply.NextToken ?? reply.NextMarker ?? reply.nextToken) ? "page" : "whole";
   return KINDS.flatMap(([kind, { under = [] }]) =>
     under.flatMap((key): ReplyBatch<AwsKind>[] => {
       const list = reply[key];
       // `eks list-clusters` prints only names.
       if (list === undefined || (kind === "clusters" && Array.isArray(list) && typeof list[0] === "string")) return [];
-      const extent = more ? "page" : "whole";
-      return [
-        { kind, items: elements(subdocument(document, [key], list)), extent: key === "cluster" ? "some" : extent },
-      ];
+      const items = itemsOf(subdocument(document, [key], list));
+      return [{ kind, items, extent: key === "cluster" ? "some" : extent }];
     }),
   );
 }
@@ -83,9 +79,9 @@ export function awsBatches(document: Document, depth = 0): ReplyBatch<AwsKind>[]
   const { value } = document;
   if (Array.isArray(value)) {
     const kind = kindOfItem(value[0]);
-    if (kind && kind !== "listenerOwners") return [{ kind, items: elements(document), extent: "whole" }];
+    if (kind && kind !== "listenerOwners") return [{ kind, items: itemsOf(document), extent: "whole" }];
     // Several replies in one array, as `jq --slurp` makes.
-    return depth < 2 ? elements(document).flatMap((reply) => awsBatches(reply, depth + 1)) : [];
+    return depth < 2 ? itemsOf(document).flatMap((reply) => awsBatches(reply, depth + 1)) : [];
   }
   if (!isRecord(value)) return [];
   for (const [key, kind] of BATFISH_KEYS) {
@@ -109,7 +105,13 @@ export function list<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
 
 export const text: z.ZodOptional<z.ZodNullable<z.ZodString>> = z.string().nullish();
 
-export const port: z.ZodType<number> = z.coerce.number().int().min(0).max(65535);
+/** The state of a route table's or a block's association. */
+export const associationState = z.object({ State: text }).nullish();
+
+/** True for `associated` and `associating`, and where no state is given. */
+export function isAssociated(state: z.output<typeof associationState>): boolean {
+  return (state?.State ?? "associated").startsWith("associat");
+}
 
 export const tagList: z.ZodType<Tags> = z
   .array(z.object({ Key: z.string(), Value: text }))

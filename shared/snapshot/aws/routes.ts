@@ -3,7 +3,7 @@ import type { PrefixList } from "../../model/estate.ts";
 import { prefixLength, type Route, type RouteKind, type RouteTable, sortRoutes } from "../../model/network.ts";
 import { cidr } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
-import { type AwsListings, list, nameOf, tagList, text } from "./replies.ts";
+import { type AwsListings, associationState, isAssociated, list, nameOf, tagList, text } from "./replies.ts";
 
 const routeSchema = z.object({
   DestinationCidrBlock: text,
@@ -29,12 +29,7 @@ const tableSchema = z.object({
   Tags: tagList,
   Routes: list(routeSchema),
   Associations: list(
-    z.object({
-      Main: z.boolean().nullish(),
-      SubnetId: text,
-      GatewayId: text,
-      AssociationState: z.object({ State: text }).nullish(),
-    }),
+    z.object({ Main: z.boolean().nullish(), SubnetId: text, GatewayId: text, AssociationState: associationState }),
   ),
 });
 
@@ -85,7 +80,7 @@ function tieRank(route: AwsRoute): number {
   return route.Origin === "EnableVgwRoutePropagation" ? 2 : Number(Boolean(route.DestinationPrefixListId));
 }
 
-export interface Routing {
+interface Routing {
   tableOf(subnet: string, network: string): RouteTable | undefined;
   /** The VPCs whose Internet gateway has a table of its own. */
   readonly steered: ReadonlySet<string>;
@@ -103,7 +98,7 @@ export function readRouting(listings: AwsListings, prefixLists: readonly PrefixL
   });
   for (const { Associations, VpcId, table } of tables) {
     for (const { Main, SubnetId, GatewayId, AssociationState } of Associations) {
-      if (!(AssociationState?.State ?? "associated").startsWith("associat")) continue;
+      if (!isAssociated(AssociationState)) continue;
       if (SubnetId) explicit.set(SubnetId, table);
       else if (Main && VpcId) main.set(VpcId, table);
       else if (GatewayId?.startsWith("igw-") && VpcId) steered.add(VpcId);

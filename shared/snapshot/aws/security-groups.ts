@@ -4,7 +4,6 @@ import type { PrefixList } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { escapeGlob } from "../../model/match.ts";
 import { Policy } from "../../model/policy.ts";
-import type { Named } from "../../model/resource.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { addressPeer, type Direction, listPeer, type Rule, type RulePeer } from "../../model/rule.ts";
 import { ADDRESSES } from "../../packets/address.ts";
@@ -13,17 +12,10 @@ import { Ranges } from "../../packets/ranges.ts";
 import { awsService, type Service } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
-import { type AwsListings, tagList, text } from "./replies.ts";
+import { type AwsListings, type NetworkOf, tagList, text } from "./replies.ts";
 
-const port = z
-  .union([
-    z.number(),
-    z
-      .string()
-      .regex(/^-?\d+$/)
-      .transform(Number),
-  ])
-  .nullish();
+const digits = z.string().regex(/^-?\d+$/);
+const port = z.union([z.number(), digits.transform(Number)]).nullish();
 const service = { IpProtocol: z.union([z.string(), z.number()]), FromPort: port, ToPort: port };
 
 const permissionSchema = z.object({
@@ -64,7 +56,7 @@ type FlatRule = z.output<typeof flatRuleSchema>;
 interface ScopeContext {
   readonly scope: string;
   readonly prefixLists: readonly PrefixList[];
-  networkOf(id: string | null | undefined): Named[];
+  readonly networkOf: NetworkOf;
 }
 
 /** Makes each peer once, as thousands of rules name the same few. */
@@ -114,14 +106,8 @@ function buildPolicy(permissions: readonly Permission[], direction: Direction, g
   return new Policy(rules);
 }
 
-function asPermission({
-  CidrIpv4,
-  CidrIpv6,
-  PrefixListId,
-  ReferencedGroupInfo,
-  Description,
-  ...rule
-}: FlatRule): Permission {
+function asPermission(flat: FlatRule): Permission {
+  const { CidrIpv4, CidrIpv6, PrefixListId, ReferencedGroupInfo, Description, ...rule } = flat;
   return {
     ...rule,
     IpRanges: CidrIpv4 ? [{ CidrIp: CidrIpv4, Description }] : [],
@@ -164,10 +150,6 @@ export function readSecurityGroups(listings: AwsListings, context: ScopeContext)
 
   const groups = listings.build("securityGroups", groupSchema, toFirewall);
   const described = byId(groups);
-  return [
-    ...groups,
-    ...readFlatRuleGroups(listings)
-      .filter(({ GroupId }) => !described.has(GroupId))
-      .map(toFirewall),
-  ];
+  const implied = readFlatRuleGroups(listings).filter(({ GroupId }) => !described.has(GroupId));
+  return [...groups, ...implied.map(toFirewall)];
 }

@@ -6,18 +6,17 @@ import { Ranges } from "../../packets/ranges.ts";
 import { byId, present } from "../../util/collections.ts";
 import { readBalancers } from "./balancers.ts";
 import { readInterfaces } from "./interfaces.ts";
-import { type AwsListings, list, nameOf, tagList, text } from "./replies.ts";
+import { type AwsListings, associationState, isAssociated, list, nameOf, tagList, text } from "./replies.ts";
 import { readRouting } from "./routes.ts";
 
-const state = z.object({ State: text }).nullish();
 const blockMode = z.object({ InternetGatewayBlockMode: text });
 
 const shared = {
   VpcId: z.string(),
   Tags: tagList,
   CidrBlock: text,
-  CidrBlockAssociationSet: list(z.object({ CidrBlock: text, CidrBlockState: state })),
-  Ipv6CidrBlockAssociationSet: list(z.object({ Ipv6CidrBlock: text, Ipv6CidrBlockState: state })),
+  CidrBlockAssociationSet: list(z.object({ CidrBlock: text, CidrBlockState: associationState })),
+  Ipv6CidrBlockAssociationSet: list(z.object({ Ipv6CidrBlock: text, Ipv6CidrBlockState: associationState })),
   BlockPublicAccessStates: blockMode.nullish(),
 };
 
@@ -33,28 +32,23 @@ const aclSchema = z.object({
 
 type Vpc = z.output<typeof vpcSchema>;
 
-function ifAssociated(block: string | null | undefined, status: z.output<typeof state>): string | undefined {
-  return block && (status?.State ?? "associated").startsWith("associat") ? block : undefined;
+function ifAssociated(block: string | null | undefined, state: z.output<typeof associationState>): string | undefined {
+  return block && isAssociated(state) ? block : undefined;
 }
 
 function rangesOf(item: Vpc): Ranges {
-  const blocks = [
-    item.CidrBlock ?? undefined,
-    ...item.CidrBlockAssociationSet.map((each) => ifAssociated(each.CidrBlock, each.CidrBlockState)),
-    ...item.Ipv6CidrBlockAssociationSet.map((each) => ifAssociated(each.Ipv6CidrBlock, each.Ipv6CidrBlockState)),
-  ];
-  return cidrs(present(blocks));
+  const ipv4 = item.CidrBlockAssociationSet.map((each) => ifAssociated(each.CidrBlock, each.CidrBlockState));
+  const ipv6 = item.Ipv6CidrBlockAssociationSet.map((each) =>
+    ifAssociated(each.Ipv6CidrBlock, each.Ipv6CidrBlockState),
+  );
+  return cidrs(present([item.CidrBlock ?? undefined, ...ipv4, ...ipv6]));
 }
 
 function modeOf(item: Vpc): string | undefined {
   return item.BlockPublicAccessStates?.InternetGatewayBlockMode ?? undefined;
 }
 
-type PublicAccess = (
-  subnet: string,
-  network: string,
-  stated: string | undefined,
-) => Pick<Subnet, "publicAccess" | "publicEgress">;
+type PublicAccess = (subnet: string, network: string, stated?: string) => Pick<Subnet, "publicAccess" | "publicEgress">;
 
 /** A subnet's own state already accounts for exclusions; its VPC's and the region's do not. */
 function readPublicAccess(listings: AwsListings, vpcModes: ReadonlyMap<string, string | undefined>): PublicAccess {

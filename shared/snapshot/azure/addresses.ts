@@ -3,7 +3,7 @@ import type { NatGateway, PublicAddress } from "../../model/estate.ts";
 import type { Topology } from "../../model/network.ts";
 import { canonicalCidr } from "../../packets/address.ts";
 import { byId, present, unique, uniqueBy } from "../../util/collections.ts";
-import { arm, baseFields, id, link, list, named, parentOf, text, toResource } from "./arm.ts";
+import { type ArmResource, arm, baseFields, id, link, list, named, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const publicIpSchema = arm({ ...baseFields, ipAddress: text, publicIPAllocationMethod: text });
@@ -28,26 +28,18 @@ const balancerSchema = arm({
 const subnetSchema = arm({ id, natGateway: link.optional(), ipConfigurations: list(link) });
 
 export function readPublicAddresses(listings: AzureListings, scope: string): PublicAddress[] {
-  const addresses = listings.build(
-    "publicIps",
-    publicIpSchema,
-    (item): PublicAddress => ({
-      ...toResource(item, scope),
-      kind: "public-ip",
-      cidr: item.ipAddress && canonicalCidr(item.ipAddress),
-      ephemeral: item.publicIPAllocationMethod?.toLowerCase() === "dynamic",
-    }),
-  );
-  const prefixes = listings.build(
-    "publicPrefixes",
-    prefixSchema,
-    (item): PublicAddress => ({
-      ...toResource(item, scope),
-      kind: "public-ip-prefix",
-      cidr: item.ipPrefix && canonicalCidr(item.ipPrefix),
-      ephemeral: false,
-    }),
-  );
+  const addresses = listings.build("publicIps", publicIpSchema, (item) => ({
+    ...toResource(item, scope),
+    kind: "public-ip" as const,
+    cidr: item.ipAddress && canonicalCidr(item.ipAddress),
+    ephemeral: item.publicIPAllocationMethod?.toLowerCase() === "dynamic",
+  }));
+  const prefixes = listings.build("publicPrefixes", prefixSchema, (item) => ({
+    ...toResource(item, scope),
+    kind: "public-ip-prefix" as const,
+    cidr: item.ipPrefix && canonicalCidr(item.ipPrefix),
+    ephemeral: false,
+  }));
   return uniqueBy([...addresses, ...prefixes], (address) => address.id);
 }
 
@@ -62,7 +54,7 @@ interface GatewayContext {
 
 /** A gateway holds only references; its addresses are those of the public IPs and prefixes behind them. */
 function toGateway(
-  item: Parameters<typeof toResource>[0],
+  item: ArmResource,
   links: readonly string[],
   subnets: readonly string[],
   { scope, addresses }: GatewayContext,
@@ -71,7 +63,7 @@ function toGateway(
   const cidrs = present(found.map((address) => address?.cidr));
   const gap = found.includes(undefined) ? "unread" : "unallocated";
   return {
-    ...toResource(item, scope, unique(subnets.map(parentOf)).map(named)),
+    ...toResource(item, scope, subnets.map(parentOf)),
     active: true,
     addresses: cidrs.map((cidr) => ({ cidr, state: "active" })),
     gap: cidrs.length > 0 && cidrs.length === found.length ? undefined : gap,
@@ -87,10 +79,8 @@ function toNatGateway(item: z.output<typeof gatewaySchema>, context: GatewayCont
     ...item.publicIpPrefixes,
     ...item.publicIpPrefixesV6,
   ];
-  const subnets = [
-    ...item.subnets,
-    ...context.subnets.filter((subnet) => subnet.natGateway === item.id).map((subnet) => subnet.id),
-  ];
+  const attached = context.subnets.filter((subnet) => subnet.natGateway === item.id);
+  const subnets = [...item.subnets, ...attached.map((subnet) => subnet.id)];
   return {
     ...toGateway(item, links, subnets, context),
     kind: "nat-gateway",
@@ -100,12 +90,10 @@ function toNatGateway(item: z.output<typeof gatewaySchema>, context: GatewayCont
 
 function toOutboundGateway(item: z.output<typeof balancerSchema>, context: GatewayContext): NatGateway | undefined {
   if (item.outboundRules.length === 0) return undefined;
-  const frontends = item.frontendIPConfigurations.filter((each) =>
-    item.outboundRules.some((rule) => rule.frontendIPConfigurations.includes(each.id)),
-  );
-  const pools = item.backendAddressPools.filter((pool) =>
-    item.outboundRules.some((rule) => rule.backendAddressPool === pool.id),
-  );
+  const frontendIds = item.outboundRules.flatMap((rule) => rule.frontendIPConfigurations);
+  const poolIds = item.outboundRules.map((rule) => rule.backendAddressPool);
+  const frontends = item.frontendIPConfigurations.filter((each) => frontendIds.includes(each.id));
+  const pools = item.backendAddressPools.filter((pool) => poolIds.includes(pool.id));
   const subnets = present(pools.flatMap((pool) => pool.backendIPConfigurations).map(context.subnetOf));
   // A subnet's NAT gateway takes precedence over a balancer's outbound rules.
   const overridden = new Set(context.subnets.filter((subnet) => subnet.natGateway).map((subnet) => subnet.id));

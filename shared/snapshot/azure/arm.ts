@@ -1,19 +1,18 @@
 import * as z from "zod";
-import type { Document, KeyPath } from "../../input/document.ts";
+import { type Document, findKey, type KeyPath } from "../../input/document.ts";
 import { type Named, NO_TAGS, type Resource, type Tags } from "../../model/resource.ts";
-import { isRecord } from "../../util/collections.ts";
+import { isRecord, unique } from "../../util/collections.ts";
+
+type Fields = Record<string, unknown>;
+type ObjectSchema<Shape extends z.ZodRawShape> = z.ZodType<z.output<z.ZodObject<Shape>>>;
 
 /**
  * An ARM object in any of its spellings: fields under `properties` (ARM) or flattened (the SDK and `az`),
  * keys in any letter case, and null or "" for a field that is not set.
  */
-export function arm<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+export function arm<Shape extends z.ZodRawShape>(shape: Shape): ObjectSchema<Shape> {
   const keys = new Map(Object.keys(shape).map((key) => [key.toLowerCase(), key]));
-  const gather = (
-    from: Record<string, unknown>,
-    into: Record<string, unknown>,
-    nested: boolean,
-  ): Record<string, unknown> => {
+  const gather = (from: Fields, into: Fields, nested: boolean): Fields => {
     for (const [written, value] of Object.entries(from)) {
       const name = written.toLowerCase();
       const key = keys.get(name);
@@ -26,17 +25,13 @@ export function arm<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.outp
     return into;
   };
   const schema = z.object({ ...shape, properties: z.object({}).optional() });
-  return z.preprocess((value) => (isRecord(value) ? gather(value, {}, false) : value), schema) as z.ZodType<
-    z.output<z.ZodObject<Shape>>
-  >;
+  return z.preprocess((value) => (isRecord(value) ? gather(value, {}, false) : value), schema) as ObjectSchema<Shape>;
 }
 
 /** Where a key that `arm` gathered is written in an object. */
 function findKeyPath(key: PropertyKey, value: unknown, nested = false): KeyPath {
   if (Array.isArray(value)) return [key];
-  const spelling = (name: string): string | undefined =>
-    Object.keys(isRecord(value) ? value : {}).find((own) => own.toLowerCase() === name.toLowerCase());
-  const [own, properties] = [spelling(String(key)), spelling("properties")];
+  const [own, properties] = [findKey(value, String(key)), findKey(value, "properties")];
   if (own) return [own];
   const inner = properties && !nested ? findKeyPath(key, valueAt(value, [properties]), true) : [];
   return properties && inner.length > 0 ? [properties, ...inner] : [];
@@ -76,6 +71,7 @@ const tags: z.ZodType<Tags> = z
 
 /** The fields that every top-level resource has. */
 export const baseFields = { id, name: text, location: text, tags };
+export type ArmResource = z.output<z.ZodObject<typeof baseFields>>;
 
 export function lastSegment(resourceId: string): string {
   return resourceId.slice(resourceId.lastIndexOf("/") + 1);
@@ -90,17 +86,10 @@ export function named(resourceId: string): Named {
   return { id: resourceId, name: lastSegment(resourceId) };
 }
 
-export function toResource(
-  item: z.output<z.ZodObject<typeof baseFields>>,
-  scope: string,
-  networks: readonly Named[] = [],
-): Omit<Resource, "kind"> {
-  return {
-    id: item.id,
-    name: item.name ?? lastSegment(item.id),
-    scope,
-    region: item.location,
-    networks,
-    tags: item.tags,
-  };
+export function idAndName(item: { readonly id: string; readonly name?: string }): Named {
+  return { id: item.id, name: item.name ?? lastSegment(item.id) };
+}
+
+export function toResource(item: ArmResource, scope: string, networkIds: string[] = []): Omit<Resource, "kind"> {
+  return { ...idAndName(item), scope, region: item.location, networks: unique(networkIds).map(named), tags: item.tags };
 }

@@ -4,19 +4,18 @@ import { NO_TAGS } from "../../model/resource.ts";
 import { cidr, IPV6 } from "../../packets/address.ts";
 import { TCP, UDP } from "../../packets/service.ts";
 import { byId, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
+import { port } from "../listings.ts";
 import { arm, baseFields, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
 import type { AzureInterface } from "./interfaces.ts";
 import type { PublicIps } from "./public-ips.ts";
 import type { AzureListings } from "./replies.ts";
 
-const port = z.coerce.number().int().min(0).max(65535).optional();
-
 const ruleSchema = arm({
   id: id.optional(),
   protocol: text,
-  frontendPort: port,
-  frontendPortRangeStart: port,
-  backendPort: port,
+  frontendPort: port.optional(),
+  frontendPortRangeStart: port.optional(),
+  backendPort: port.optional(),
   enableFloatingIP: z.boolean().optional(),
   frontendIPConfiguration: link.optional(),
   backendAddressPool: link.optional(),
@@ -53,7 +52,7 @@ const balancerSchema = arm({
   backendAddressPools: list(poolSchema),
   loadBalancingRules: list(ruleSchema),
   inboundNatRules: list(ruleSchema),
-  probes: list(arm({ id, port })),
+  probes: list(arm({ id, port: port.optional() })),
 });
 
 type ArmBalancer = z.output<typeof balancerSchema>;
@@ -118,17 +117,15 @@ export function readBalancers(
   publicIps: PublicIps,
   interfaces: readonly AzureInterface[],
 ): Balancer[] {
-  const memberships = groupBy(
-    interfaces.flatMap((each) => each.memberships),
-    ({ of }) => of,
-  );
+  const allMemberships = interfaces.flatMap((each) => each.memberships);
+  const memberships = groupBy(allMemberships, ({ of }) => of);
   const nicMembers = (of: string): Member[] => (memberships.get(of) ?? []).map(({ member }) => ({ id: member }));
   const balancers = listings.build("balancers", balancerSchema, (item): Balancer => {
     const subnets = unique(present(item.frontendIPConfigurations.map(({ subnet }) => subnet)));
     const frontends = item.frontendIPConfigurations.map((each) => toFrontend(each, publicIps));
     const listeners = buildListeners(item, publicIps, nicMembers);
     return {
-      ...toResource(item, scope, unique(subnets.map(parentOf)).map(named)),
+      ...toResource(item, scope, subnets.map(parentOf)),
       kind: "load-balancer",
       type: "azure",
       tagsRead: true,

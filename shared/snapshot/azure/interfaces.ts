@@ -1,9 +1,9 @@
 import * as z from "zod";
-import type { InterfaceAddress, NetworkInterface } from "../../model/network.ts";
+import type { NetworkInterface } from "../../model/network.ts";
 import { cidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { uniqueBy } from "../../util/collections.ts";
-import { arm, baseFields, id, lastSegment, link, list, parentOf, text } from "./arm.ts";
+import { arm, baseFields, id, idAndName, lastSegment, link, list, parentOf, text } from "./arm.ts";
 import type { PublicIps } from "./public-ips.ts";
 import type { AzureListings } from "./replies.ts";
 
@@ -41,29 +41,23 @@ function toInterface(item: z.output<typeof interfaceSchema>, publicIps: PublicIp
   const subnet = configurations[0]?.subnet;
   const inScaleSet = item.id.includes("/virtualmachinescalesets/");
   return {
-    id: item.id,
-    name: item.name ?? lastSegment(item.id),
+    ...idAndName(item),
     network: subnet && parentOf(subnet),
     subnet,
     tags: item.tags,
-    addresses: configurations.map(
-      (each): InterfaceAddress => ({
-        id: each.id,
-        ranges: each.privateIPAddress ? cidr(each.privateIPAddress) : Ranges.NONE,
-        public: each.publicIPAddress ? publicIps(each.publicIPAddress).public : undefined,
-        applicationGroups: each.applicationSecurityGroups.sort(),
-      }),
-    ),
+    addresses: configurations.map((each) => ({
+      id: each.id,
+      ranges: each.privateIPAddress ? cidr(each.privateIPAddress) : Ranges.NONE,
+      public: each.publicIPAddress ? publicIps(each.publicIPAddress).public : undefined,
+      applicationGroups: each.applicationSecurityGroups.sort(),
+    })),
     firewalls: item.networkSecurityGroup ? [item.networkSecurityGroup] : [],
     attached: inScaleSet || Boolean(item.virtualMachine ?? item.privateEndpoint) || item.hostedWorkloads.length > 0,
     machine: item.virtualMachine,
     role: "host",
     frontEnd: gatewayPool && `Application Gateway ${lastSegment(parentOf(gatewayPool))}`,
-    memberships: configurations.flatMap((each) =>
-      [...each.loadBalancerBackendAddressPools, ...each.loadBalancerInboundNatRules].map((of) => ({
-        member: each.id,
-        of,
-      })),
+    memberships: configurations.flatMap(({ id: member, ...each }) =>
+      [...each.loadBalancerBackendAddressPools, ...each.loadBalancerInboundNatRules].map((of) => ({ member, of })),
     ),
   };
 }

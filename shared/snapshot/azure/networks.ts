@@ -12,7 +12,7 @@ import {
 import { prefixPeer } from "../../model/nsg.ts";
 import { cidrs } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
-import { arm, baseFields, id, lastSegment, link, list, parentOf, text } from "./arm.ts";
+import { arm, baseFields, id, idAndName, lastSegment, link, list, parentOf, text } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const space = arm({ addressPrefixes: list(z.string()) }).optional();
@@ -103,8 +103,7 @@ export interface AzureSubnet extends Subnet {
 export function readNetworks(listings: AzureListings): { networks: Map<string, Network>; subnets: AzureSubnet[] } {
   const tables = byId(
     listings.build("routeTables", tableSchema, (table) => ({
-      id: table.id,
-      name: table.name ?? lastSegment(table.id),
+      ...idAndName(table),
       routes: table.routes.map(({ addressPrefix, nextHopType, nextHopIpAddress }) =>
         route(addressPrefix, NEXT_HOPS.get(nextHopType.toLowerCase()) ?? "appliance", nextHopIpAddress ?? nextHopType),
       ),
@@ -115,8 +114,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
     return own && { ...own, routes: sortRoutes([...own.routes, ...system]) };
   };
   const toSubnet = (subnet: ArmSubnet, system: readonly RankedRoute[]): AzureSubnet => ({
-    id: subnet.id,
-    name: subnet.name ?? lastSegment(subnet.id),
+    ...idAndName(subnet),
     network: parentOf(subnet.id),
     ranges: cidrs([...subnet.addressPrefix, ...subnet.addressPrefixes]),
     routeTable: tableOf(subnet, system),
@@ -132,8 +130,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
   const networks = listings.build("networks", networkSchema, (network) => {
     const system = systemRoutes(network);
     return {
-      id: network.id,
-      name: network.name ?? lastSegment(network.id),
+      ...idAndName(network),
       ranges: cidrs(network.addressSpace?.addressPrefixes ?? []),
       tags: network.tags,
       region: network.location,
@@ -141,11 +138,6 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
       subnets: network.subnets.map((subnet) => toSubnet(subnet, system)),
     };
   });
-  return {
-    networks: byId(networks),
-    subnets: [
-      ...listings.build("subnets", subnetSchema, (subnet) => toSubnet(subnet, DEFAULT_ROUTES)),
-      ...networks.flatMap(({ subnets }) => subnets),
-    ],
-  };
+  const separate = listings.build("subnets", subnetSchema, (subnet) => toSubnet(subnet, DEFAULT_ROUTES));
+  return { networks: byId(networks), subnets: [...separate, ...networks.flatMap(({ subnets }) => subnets)] };
 }

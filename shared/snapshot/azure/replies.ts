@@ -1,4 +1,4 @@
-import { type Document, subdocument } from "../../input/document.ts";
+import { type Document, findKey, itemsOf, subdocument } from "../../input/document.ts";
 import { UNKNOWN } from "../../model/cloud.ts";
 import { groupBy, isRecord } from "../../util/collections.ts";
 import type { Listings, ReplyBatch } from "../listings.ts";
@@ -27,14 +27,14 @@ const TYPES = {
 export type AzureKind = (typeof TYPES)[keyof typeof TYPES];
 export type AzureListings = Listings<AzureKind>;
 
-export interface AzureBatch extends ReplyBatch<AzureKind> {
+interface AzureBatch extends ReplyBatch<AzureKind> {
   readonly scope: string;
 }
 
 const KINDS = new Map<string, AzureKind>(Object.entries(TYPES));
 
 function textAt(value: unknown, key: string): string | undefined {
-  const found = isRecord(value) ? Object.entries(value).find(([own]) => own.toLowerCase() === key)?.[1] : undefined;
+  const found = isRecord(value) ? value[findKey(value, key) ?? key] : undefined;
   return typeof found === "string" ? found.toLowerCase() : undefined;
 }
 
@@ -64,20 +64,13 @@ function toBatches(items: readonly Document[], extent: AzureBatch["extent"]): Az
 /** Recognises an ARM reply or `az` output by its content. Anything else gives no batch. */
 export function azureBatches(document: Document): AzureBatch[] {
   const { value } = document;
-  if (Array.isArray(value))
-    return toBatches(
-      value.map((item, index) => subdocument(document, [index], item)),
-      "whole",
-    );
+  if (Array.isArray(value)) return toBatches(itemsOf(document), "whole");
   if (!isRecord(value)) return [];
   if (Array.isArray(value.value)) {
     const extent = value.nextLink ? "page" : "whole";
     const kind = kindOf(value);
     if (value.value.length === 0) return kind ? [{ scope: scopeOf(value), kind, items: [], extent }] : [];
-    return toBatches(
-      value.value.map((item, index) => subdocument(document, ["value", index], item)),
-      extent,
-    );
+    return toBatches(itemsOf(subdocument(document, ["value"], value.value)), extent);
   }
   if (textAt(value, "id")) return toBatches([document], "some");
   // `az ... create` wraps the resource in a key such as `NewNSG`.

@@ -1,15 +1,15 @@
 import * as z from "zod";
 import { buildPolicies, type Firewall } from "../../model/firewall.ts";
 import { NSG_DEFAULT_RULES, normaliseNsgRule, prefixPeer } from "../../model/nsg.ts";
-import { type Named, NO_TAGS } from "../../model/resource.ts";
+import { NO_TAGS } from "../../model/resource.ts";
 import type { Rule, RulePeer } from "../../model/rule.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
-import { byId, groupBy, unique, uniqueBy } from "../../util/collections.ts";
+import { byId, groupBy, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
-import { arm, baseFields, id, lastSegment, link, list, named, parentOf, text, toResource } from "./arm.ts";
+import { arm, baseFields, id, lastSegment, link, list, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const texts = list(z.union([z.string(), z.number().transform(String)]));
@@ -107,10 +107,7 @@ export function readSecurityGroups(
       ...group.securityRules.map((rule) => toRule(rule, prefix)),
       ...(separate.get(group.id) ?? []).map(({ rule }) => rule),
     ];
-    const networks: Named[] = unique([
-      ...group.subnets.map(parentOf),
-      ...group.networkInterfaces.flatMap(networksOfInterface),
-    ]).map(named);
+    const networks = [...group.subnets.map(parentOf), ...group.networkInterfaces.flatMap(networksOfInterface)];
     return {
       ...toResource(group, scope, networks),
       kind: "network-security-group",
@@ -120,11 +117,8 @@ export function readSecurityGroups(
 
   const groups = listings.build("securityGroups", groupSchema, toFirewall);
   const described = byId(groups);
-  const implied = [...separate.keys()].filter((group) => !described.has(group));
-  return [
-    ...groups,
-    ...implied.map((group) =>
-      toFirewall({ id: group, tags: NO_TAGS, securityRules: [], subnets: [], networkInterfaces: [] }),
-    ),
-  ];
+  const implied = [...separate.keys()]
+    .filter((group) => !described.has(group))
+    .map((group) => toFirewall({ id: group, tags: NO_TAGS, securityRules: [], subnets: [], networkInterfaces: [] }));
+  return [...groups, ...implied];
 }

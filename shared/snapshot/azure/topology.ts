@@ -40,20 +40,16 @@ function findUnreadTargets(
   subnets: readonly Subnet[],
   interfaces: readonly NetworkInterface[],
 ): UnmodelledResource[] {
-  const held = lazy(
-    () =>
-      new Set(
-        interfaces.flatMap(({ network, addresses }) => addresses.map(({ ranges }) => `${network} ${ranges.edges[0]}`)),
-      ),
-  );
+  const heldBy = ({ network, addresses }: NetworkInterface): string[] =>
+    addresses.map(({ ranges }) => `${network} ${ranges.edges[0]}`);
+  const held = lazy(() => new Set(interfaces.flatMap(heldBy)));
   const subnetsIn = groupBy(subnets, ({ network }) => network);
   return targets.flatMap(({ id, network = "" }) => {
     const address = tryCidr(id);
     if (!address || held().has(`${network} ${address.edges[0]}`)) return [];
     const subnet = subnetsIn.get(network)?.find(({ ranges }) => ranges.covers(address));
-    return subnet
-      ? { subnet: subnet.id, reason: `the interface that holds ${id}, a balancer's target, was not read` }
-      : [];
+    if (!subnet) return [];
+    return { subnet: subnet.id, reason: `the interface that holds ${id}, a balancer's target, was not read` };
   });
 }
 
@@ -71,13 +67,8 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
   const subnets: Map<string, Subnet> = byId(described);
   const unmodelled = described.flatMap((subnet) => findUnmodelled(subnet, known));
   const addImplied = (subnet: string, firewalls: string[] | undefined): void => {
-    subnets.set(subnet, {
-      ...named(subnet),
-      network: parentOf(subnet),
-      ranges: Ranges.NONE,
-      routeTable: undefined,
-      firewalls,
-    });
+    const network = parentOf(subnet);
+    subnets.set(subnet, { ...named(subnet), network, ranges: Ranges.NONE, routeTable: undefined, firewalls });
   };
   // An NSG lists what it is attached to, which shows what is missing from the other replies.
   for (const group of listings.read("securityGroups", attachmentsSchema)) {

@@ -7,7 +7,7 @@ import { firstUnknown, textOf, type Unknown, unknown } from "./values.ts";
 export type Truth = boolean | Unknown;
 
 /** One false decides `Fn::And` and one true decides `Fn::Or`, whatever else is unknown. */
-export function combineTruths(truths: readonly Truth[], decisive: boolean): Truth {
+function combineTruths(truths: readonly Truth[], decisive: boolean): Truth {
   return truths.includes(decisive) ? decisive : (truths.find((truth) => typeof truth !== "boolean") ?? !decisive);
 }
 

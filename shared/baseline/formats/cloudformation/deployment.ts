@@ -13,7 +13,8 @@ import { toGlob } from "./values.ts";
 const MAX_DEPTH = 200;
 const MAX_NESTING = 16;
 const MAX_STACKS = 10_000;
-const MAX_STEPS_PER_TEMPLATE = 500_000;
+/** For each template. */
+const MAX_STEPS = 500_000;
 
 export function createsStack({ type }: StackResource): boolean {
   return type === "AWS::CloudFormation::Stack" || type === "AWS::Serverless::Application";
@@ -45,13 +46,9 @@ export class StackDeployment {
     return exports;
   });
 
-  /** The resources of all the stacks, by logical id. */
-  readonly resourcesById: () => ReadonlyMap<string, readonly StackResource[]> = lazy(() =>
-    groupBy(
-      this.stacks.flatMap((stack) => [...stack.resources().values()]),
-      ({ id }) => id,
-    ),
-  );
+  /** The resources of all the stacks. */
+  readonly resources = lazy((): StackResource[] => this.stacks.flatMap((stack) => [...stack.resources().values()]));
+  readonly resourcesById = lazy((): Map<string, StackResource[]> => groupBy(this.resources(), ({ id }) => id));
 
   constructor(templates: readonly Template[], variables: Readonly<Record<string, string>>, scope: Environment = {}) {
     this.variables = new Map(Object.entries(variables));
@@ -68,11 +65,8 @@ export class StackDeployment {
   step<T>(node: Node, run: () => T): T {
     const steps = (this.#steps.get(node.stack.template) ?? 0) + 1;
     this.#steps.set(node.stack.template, steps);
-    if (steps > MAX_STEPS_PER_TEMPLATE)
-      throw new InputError(
-        `evaluating this takes more than the limit of ${MAX_STEPS_PER_TEMPLATE} steps`,
-        placeOf(node),
-      );
+    if (steps > MAX_STEPS)
+      throw new InputError(`evaluating this takes more than the limit of ${MAX_STEPS} steps`, placeOf(node));
     if (this.#depth >= MAX_DEPTH)
       throw new InputError(`this refers to itself, or is nested deeper than the limit of ${MAX_DEPTH}`, placeOf(node));
     this.#depth += 1;

@@ -7,8 +7,6 @@ import { argumentsOf, type Call, child, field, itemsOf, type Node, parseCall, pl
 import { resolveAttribute, resolveImport, resolveRef, resolveStackOutput } from "./references.ts";
 import { asUnknown, concatenate, firstUnknown, NONE, text, textOf, unknown, type Value } from "./values.ts";
 
-type Intrinsic = (call: Call) => Value;
-
 /** Applies a function to arguments that must all be known text. */
 function withTexts(nodes: readonly Node[], apply: (...texts: string[]) => Value): Value {
   const values = nodes.map(evaluate);
@@ -16,8 +14,10 @@ function withTexts(nodes: readonly Node[], apply: (...texts: string[]) => Value)
   return texts.length === values.length ? apply(...texts) : firstUnknown(values);
 }
 
-function getAtt({ argument }: Call): Value {
-  return withTexts(itemsOf(argument), (...names) => resolveAttribute(names.join("."), argument));
+/** The pieces may add up to a dynamic reference. */
+function joinValues(values: readonly Value[], node: Node): Value {
+  const joined = concatenate(values, node);
+  return dynamicReference(textOf(joined)) ?? joined;
 }
 
 function sub(call: Call): Value {
@@ -32,22 +32,16 @@ function sub(call: Call): Value {
   };
   const pieces = template.split(/\$\{([^${}]*)\}/);
   if (pieces.length === 1) return evaluate(body);
-  const value = concatenate(
-    pieces.map((piece, index) => (index % 2 ? variable(piece.trim()) : text(piece, body))),
-    body,
-  );
-  return dynamicReference(textOf(value)) ?? value;
+  const values = pieces.map((piece, index) => (index % 2 ? variable(piece.trim()) : text(piece, body)));
+  return joinValues(values, body);
 }
 
 function join(call: Call): Value {
   const [delimiter, list] = argumentsOf(call, 2);
   const [between, value] = [evaluate(delimiter), evaluate(list)];
   if (value.kind !== "list") return asUnknown(value);
-  const joined = concatenate(
-    value.items.flatMap((item, index) => (index > 0 ? [between, item] : item)),
-    list,
-  );
-  return dynamicReference(textOf(joined)) ?? joined;
+  const values = value.items.flatMap((item, index) => (index > 0 ? [between, item] : item));
+  return joinValues(values, list);
 }
 
 export function split(value: Value, delimiter: string, tidy = (piece: string): string => piece): Value {
@@ -82,9 +76,9 @@ function evaluateIf(call: Call): Value {
   return a.kind === "text" && a.text === textOf(b) ? a : { kind: "either", options: [a, b], dependsOn: truth };
 }
 
-const INTRINSICS: Readonly<Record<string, Intrinsic>> = {
+const INTRINSICS: Readonly<Record<string, (call: Call) => Value>> = {
   Ref: ({ argument }) => withTexts([argument], (name) => resolveRef(name.trim(), argument)),
-  GetAtt: getAtt,
+  GetAtt: ({ argument }) => withTexts(itemsOf(argument), (...names) => resolveAttribute(names.join("."), argument)),
   Sub: sub,
   Join: join,
   Select: select,

@@ -132,9 +132,9 @@ function targetGroup({ target, resource }: StandaloneRule): StackResource | stri
 }
 
 /** The firewalls by id. Each is evaluated on demand, as one scope needs few of them. */
-export function readStackGroups({ stacks }: StackDeployment, source: string): Map<string, () => DesiredFirewall> {
-  const resources = stacks
-    .flatMap((stack) => [...stack.resources().values()])
+export function readStackGroups(deployment: StackDeployment, source: string): Map<string, () => DesiredFirewall> {
+  const resources = deployment
+    .resources()
     .filter((resource) => (isGroup(resource) || RULE_TYPES.has(resource.type)) && exists(resource.node) !== false);
   const entries = assignGroupIds(resources.filter(isGroup), source);
   const standalone = resources.flatMap((resource) => readStandaloneRules(resource, entries));

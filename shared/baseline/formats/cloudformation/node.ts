@@ -1,9 +1,8 @@
 // A piece of a template as it is written, with all that is needed to evaluate it and to point at it.
 
-import type { KeyPath } from "../../../input/document.ts";
+import { findKey, type KeyPath } from "../../../input/document.ts";
 import { isRecord } from "../../../util/collections.ts";
-import type { Span } from "../../../util/errors.ts";
-import { InputError, type Place } from "../../../util/errors.ts";
+import { InputError, type Place, type Span } from "../../../util/errors.ts";
 import type { Stack } from "./stack.ts";
 
 export interface Node {
@@ -39,16 +38,11 @@ export function child(node: Node | undefined, key: string): Node | undefined {
 /** The value under one of CloudFormation's own keys, in any letter case. */
 export function field(node: Node | undefined, name: string): Node | undefined {
   if (!node || !isRecord(node.value)) return undefined;
-  if (Object.hasOwn(node.value, name)) return child(node, name);
-  const isSameKey = (key: string): boolean => key.length === name.length && key.toLowerCase() === name.toLowerCase();
-  return child(node, Object.keys(node.value).find(isSameKey) ?? name);
+  return child(node, Object.hasOwn(node.value, name) ? name : (findKey(node.value, name) ?? name));
 }
 
 export function plainText(node: Node | undefined): string | undefined {
-  const value = node?.value;
-  return typeof value === "string" || typeof value === "number" || typeof value === "boolean"
-    ? String(value)
-    : undefined;
+  return ["string", "number", "boolean"].includes(typeof node?.value) ? String(node?.value) : undefined;
 }
 
 export interface Call {

@@ -1,9 +1,11 @@
 // The files in which people keep a stack's parameter values.
 import * as z from "zod";
-import type { Document } from "../../../input/document.ts";
+import { type Document, scalarText, validate } from "../../../input/document.ts";
+import { parseYaml } from "../../../input/yaml.ts";
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const value = z.union([scalar, z.array(scalar).transform((items) => items.join(","))]);
+// A list becomes a CommaDelimitedList.
+const value = z.union([scalarText, z.array(scalarText)]).transform(String);
+const mapping = z.record(z.string(), value);
 
 // `describe-stacks` masks a NoEcho parameter, and gives one from Parameter Store its resolved value.
 const pairs = z
@@ -18,11 +20,7 @@ const pairs = z
 
 const assignments = z
   .array(z.string().regex(/^[\w:]+=/))
-  .transform((all) =>
-    Object.fromEntries(
-      all.map((each) => [each.slice(0, each.indexOf("=")), each.slice(each.indexOf("=") + 1)] as const),
-    ),
-  );
+  .transform((all): Record<string, string> => Object.fromEntries(all.map((each) => each.split(/=(.*)/s, 2))));
 
 const describedStack = z
   .object({ Stacks: z.tuple([z.object({ StackName: z.string(), Parameters: pairs.optional() })]) })
@@ -32,10 +30,17 @@ const parameterFile = z.union([
   pairs,
   assignments,
   describedStack,
-  z.object({ Parameters: z.union([pairs, z.record(z.string(), value)]) }).transform(({ Parameters }) => Parameters),
+  z.object({ Parameters: z.union([pairs, mapping]) }).transform(({ Parameters }) => Parameters),
 ]);
 
 /** Undefined for a document of any other kind. */
 export function readParameterValues(document: Document): Record<string, string> | undefined {
   return parameterFile.safeParse(document.value).data;
+}
+
+/** Reads parameters in a form that AWS's tools take, or as a plain mapping. Skips `.tfvars`. */
+export function parseParameterFile(text: string, file: string): Record<string, string> {
+  if (/\.tfvars(\.json)?$/.test(file)) return {};
+  const all = parseYaml(text, file).map((document) => readParameterValues(document) ?? validate(mapping, document));
+  return Object.fromEntries(all.flatMap((values) => Object.entries(values)));
 }

@@ -5,9 +5,9 @@ import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../m
 import { ADDRESSES } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { at } from "../../../util/errors.ts";
-import type { PeerKind } from "../../model/peers.ts";
 import {
   defaultGroupMatches,
+  type PeerKind,
   peerById,
   referencePeer,
   unresolvedPeer,
@@ -36,10 +36,8 @@ export function undeclaredGroup(value: Value): { name: string; matches: Match[] 
   const { resource, name } = value;
   if (name === "DefaultSecurityGroup") {
     const network = knownTags(resource).get("Name");
-    return {
-      name: `${resource.id}.${name}`,
-      matches: defaultGroupMatches(network ? [escapeGlob(network)] : undefined),
-    };
+    const matches = defaultGroupMatches(network ? [escapeGlob(network)] : undefined);
+    return { name: `${resource.id}.${name}`, matches };
   }
   if (name !== "ClusterSecurityGroupId") return undefined;
   // An unnamed cluster is called LOGICALID-RANDOM.
@@ -102,29 +100,21 @@ function cidrPeer(value: Value, node: Node): RulePeer | undefined {
   return host?.kind === "attribute" && rest.map(textOf).join() === "/32" ? elasticIpPeer(host) : undefined;
 }
 
-function toPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupEntries): RulePeer {
-  const peer =
-    peerKind === "group"
-      ? groupPeer(value, entries)
-      : peerKind === "list"
-        ? prefixListPeer(value, entries)
-        : cidrPeer(value, node);
-  const cause = value.kind === "text" ? unknown(String(node.path.at(-1)), "it is empty") : asUnknown(value);
-  return peer ?? unknownPeer(cause, WIDEST[peerKind], peerKind);
+function knownPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupEntries): RulePeer | undefined {
+  if (peerKind === "group") return groupPeer(value, entries);
+  return peerKind === "list" ? prefixListPeer(value, entries) : cidrPeer(value, node);
 }
 
 /** Gives several peers for an `Fn::If` with an unknown condition, and none for `AWS::NoValue`. */
 export function evaluatePeers(node: Node, peerKind: PeerKind, entries: GroupEntries, uncertain?: Unknown): RulePeer[] {
   const argument = spanOf(node);
   return alternatives(evaluate(node), uncertain).map(({ value, dependsOn }) => {
-    const peer = toPeer(value, peerKind, node, entries);
+    const cause = value.kind === "text" ? unknown(String(node.path.at(-1)), "it is empty") : asUnknown(value);
+    const peer = knownPeer(value, peerKind, node, entries) ?? unknownPeer(cause, WIDEST[peerKind], peerKind);
     const origin = value.kind === "text" ? value.origin : undefined;
     const place = placeOf(origin ?? node);
-    if (dependsOn && !peer.unresolved)
-      return {
-        ...unknownPeer(dependsOn, peer.reference || peer.entries ? WIDEST[peerKind] : peer.endpoints, peerKind),
-        place,
-      };
+    const possibly = peer.reference || peer.entries ? WIDEST[peerKind] : peer.endpoints;
+    if (dependsOn && !peer.unresolved) return { ...unknownPeer(dependsOn, possibly, peerKind), place };
     const isLiteral = origin && value.kind === "text" && value.literal;
     const literal = isLiteral ? (origin === node ? argument : spanOf(origin)) : undefined;
     return { place, literal, argument, ...peer };

@@ -70,13 +70,8 @@ export function resolveAttribute(path: string, { stack }: Node): Value {
   const name = rest.join(".");
   const resource = stack.resources().get(id);
   if (!resource) return undeclared(id);
-  const output =
-    rest[0] === "Outputs"
-      ? stack.nested
-          .get(id)
-          ?.section("Outputs")
-          .get(rest[1] ?? "")
-      : undefined;
+  const outputs = rest[0] === "Outputs" ? stack.nested.get(id)?.section("Outputs") : undefined;
+  const output = outputs?.get(rest[1] ?? "");
   if (output) return property(output, "Value");
   const block = name === "CidrBlock" ? property(resource.properties, name) : NONE;
   return block.kind === "none" ? { kind: "attribute", resource, name } : block;
@@ -99,17 +94,14 @@ export function resolveImport(name: Value, { stack }: Node): Value {
 
 /** `Fn::GetStackOutput` names the stack outright, so only one whose name is known can be meant. */
 export function resolveStackOutput(call: Node): Value {
-  const [stackName, outputName, region] = ["StackName", "OutputName", "Region"].map((key) =>
-    textOf(property(call, key)),
-  );
+  const [stackName, output, region] = ["StackName", "OutputName", "Region"].map((key) => textOf(property(call, key)));
   const outputs = call.stack.deployment.stacks
-    .filter(
-      ({ name, environment }) => name && name === stackName && (!region || (environment.region ?? region) === region),
-    )
-    .flatMap((stack) => stack.section("Outputs").get(outputName ?? "") ?? []);
+    .filter(({ name }) => name && name === stackName)
+    .filter(({ environment }) => !region || (environment.region ?? region) === region)
+    .flatMap((stack) => stack.section("Outputs").get(output ?? "") ?? []);
   if (outputs.length === 1) return property(outputs[0], "Value");
   return unknown(
-    `the output ${outputName ?? "of a stack"}`,
+    `the output ${output ?? "of a stack"}`,
     "no one stack in the same baseline folder is known to have it",
   );
 }

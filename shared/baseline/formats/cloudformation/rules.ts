@@ -7,9 +7,8 @@ import { at, InputError } from "../../../util/errors.ts";
 import type { PeerKind } from "../../model/peers.ts";
 import { property } from "./evaluate.ts";
 import { field, type Node, placeOf } from "./node.ts";
-import type { GroupEntries } from "./peers.ts";
-import { evaluatePeers } from "./peers.ts";
-import { alternatives, asUnknown, textOf, type Unknown, type Value } from "./values.ts";
+import { evaluatePeers, type GroupEntries } from "./peers.ts";
+import { alternatives, asUnknown, textOf, type Unknown, unknown, type Value } from "./values.ts";
 
 const ADDRESS_FIELDS = { CidrIp: "ipv4", CidrIpv6: "ipv6" } as const;
 
@@ -47,10 +46,8 @@ function readRuleService(node: Node): { service: Service; dependsOn?: Unknown } 
   const [from, to] = unknownPort ? [] : ports.map((port) => readPort(port, node));
   if (from === undefined && to !== undefined && hasPorts(protocol))
     throw new InputError("a rule with ToPort needs FromPort", placeOf(node));
-  return {
-    service: at(placeOf(node), () => awsService(protocol, from, to)),
-    dependsOn: unknownPort && asUnknown(unknownPort),
-  };
+  const service = at(placeOf(node), () => awsService(protocol, from, to));
+  return { service, dependsOn: unknownPort && asUnknown(unknownPort) };
 }
 
 function readRemote(node: Node, direction: Direction, entries: GroupEntries): RulePeer[] {
@@ -66,23 +63,13 @@ function readRemote(node: Node, direction: Direction, entries: GroupEntries): Ru
 /** A stand-in for rules of which nothing is known. */
 function unknownRule(direction: Direction, dependsOn: Unknown, node: Node, name: string): Rule {
   const remote = [{ text: "*", endpoints: ANYONE }];
-  const unresolved = toUnresolved(dependsOn);
-  return {
-    direction,
-    action: "allow",
-    services: [EVERY_SERVICE],
-    remote,
-    name,
-    optional: true,
-    unresolved,
-    place: placeOf(node),
-  };
+  const [unresolved, place] = [toUnresolved(dependsOn), placeOf(node)];
+  return { direction, action: "allow", services: [EVERY_SERVICE], remote, name, optional: true, unresolved, place };
 }
 
 /** A macro may add anything to the mapping that calls it. */
 function findMacro(node: Node | undefined): Unknown | undefined {
-  const call = field(node, "Fn::Transform");
-  return call && { kind: "unknown", text: "Fn::Transform", reason: "a macro supplies it when the stack is deployed" };
+  return field(node, "Fn::Transform") && unknown("Fn::Transform", "a macro supplies it when the stack is deployed");
 }
 
 export function evaluateRule(node: Node, direction: Direction, entries: GroupEntries, uncertain?: Unknown): Rule {

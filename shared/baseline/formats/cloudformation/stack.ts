@@ -38,21 +38,13 @@ function toResource(id: string, node: Node): StackResource {
     throw new InputError(`the resource ${id} needs a Type`, placeOf(node));
   const name = plainText(type)?.trim();
   const call = properties && parseCall(properties);
-  if (
-    name?.startsWith("AWS::EC2::") &&
-    properties &&
-    (!isRecord(properties.value) || (call && call.name !== "Transform"))
-  )
+  const isMapping = isRecord(properties?.value) && (!call || call.name === "Transform");
+  if (name?.startsWith("AWS::EC2::") && properties && !isMapping)
     throw new InputError(`the Properties of ${id} must be a mapping of names to values`, placeOf(properties));
   return { id, node, type: name, properties };
 }
 
 export class Stack {
-  readonly template: Template;
-  readonly deployment: StackDeployment;
-  /** For a nested stack, the resource that creates it. */
-  readonly parent: StackResource | undefined;
-  readonly exists: Truth;
   readonly name: string | undefined;
   readonly environment: Environment;
   /** The nested stacks, by the logical id of the resource that creates each. */
@@ -67,16 +59,18 @@ export class Stack {
     return new Map(this.#unroll(node, name));
   });
 
-  readonly resources: () => ReadonlyMap<string, StackResource> = lazy(() => {
-    return new Map([...this.section("Resources")].map(([id, node]) => [id, toResource(id, node)]));
-  });
+  readonly resources: () => ReadonlyMap<string, StackResource> = lazy(
+    () => new Map([...this.section("Resources")].map(([id, node]) => [id, toResource(id, node)])),
+  );
 
-  constructor(template: Template, deployment: StackDeployment, parent?: StackResource, exists: Truth = true) {
+  constructor(
+    readonly template: Template,
+    readonly deployment: StackDeployment,
+    /** For a nested stack, the resource that creates it. */
+    readonly parent?: StackResource,
+    readonly exists: Truth = true,
+  ) {
     const { variables, scope } = deployment;
-    this.template = template;
-    this.deployment = deployment;
-    this.parent = parent;
-    this.exists = exists;
     this.name = parent ? undefined : (template.stackName ?? variables.get("AWS::StackName"));
     this.environment = parent?.node.stack.environment ?? {
       account: template.account ?? variables.get("AWS::AccountId") ?? scope.account,
@@ -100,10 +94,8 @@ export class Stack {
     const { parent, rootName, template } = this;
     if (!parent) return [escapeGlob(rootName ?? posix.basename(template.file).replace(/\..*/, ""))];
     const suffix = `-${escapeGlob(parent.id)}-*`;
-    return [
-      parent.node.stack.likelyNames[0] + suffix,
-      rootName === undefined ? `*${suffix}` : `${escapeGlob(rootName)}-*`,
-    ];
+    const fallback = rootName === undefined ? `*${suffix}` : `${escapeGlob(rootName)}-*`;
+    return [parent.node.stack.likelyNames[0] + suffix, fallback];
   }
 
   #unroll(node: Node | undefined, section: Section): [string, Node][] {
@@ -112,12 +104,10 @@ export class Stack {
       const [identifier, collection, body] = argumentsOf({ name: "ForEach", argument: entry }, 3);
       const list = evaluate(collection);
       const items = list.kind === "list" ? list.items.flatMap((item) => textOf(item) ?? []) : [];
-      if (section === "Resources" && (list.kind !== "list" || items.length < list.items.length))
-        this.unreadLoops.push({
-          id,
-          node: entry,
-          dependsOn: list.kind === "list" ? firstUnknown(list.items) : asUnknown(list),
-        });
+      if (section === "Resources" && (list.kind !== "list" || items.length < list.items.length)) {
+        const dependsOn = list.kind === "list" ? firstUnknown(list.items) : asUnknown(list);
+        this.unreadLoops.push({ id, node: entry, dependsOn });
+      }
       return items.flatMap((item) => {
         const bindings = new Map([...entry.bindings, [plainText(identifier) ?? "", item]]);
         return this.deployment.step(entry, () => this.#unroll({ ...body, bindings }, section));

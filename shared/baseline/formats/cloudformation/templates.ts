@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import * as z from "zod";
 import type { Document } from "../../../input/document.ts";
 import { groupBy, isRecord } from "../../../util/collections.ts";
+import { fileOf } from "../../path-contents.ts";
 
 export interface Environment {
   readonly account?: string;
@@ -42,10 +43,6 @@ export function isCdkManifest({ value }: Document): boolean {
   return membersOf(value, "artifacts").some(([, { type }]) => type === CDK_STACK);
 }
 
-function fileOf(document: Document): string {
-  return posix.normalize(document.placeOf([]).file);
-}
-
 function cdkStacks(manifest: Document): [string, Partial<Template>][] {
   return membersOf(manifest.value, "artifacts").flatMap(([id, written]): [string, Partial<Template>][] => {
     const artifact = artifactSchema.safeParse(written).data;
@@ -72,7 +69,7 @@ export function findTemplates(documents: readonly Document[]): Template[] {
   const templates = documents.filter(isTemplate);
   const byFileName = groupBy(templates, (document) => posix.basename(fileOf(document)));
   return templates.map((document) => {
-    const file = fileOf(document);
+    const file = posix.normalize(fileOf(document));
     const label = byFileName.get(posix.basename(file))?.length === 1 ? posix.basename(file) : file;
     return { document, file, label, fromCdk: looksLikeCdk(document, file), ...stacks.get(file) };
   });

@@ -8,12 +8,9 @@ import type { Stack, StackResource } from "./stack.ts";
 function whyUnread(resource: StackResource): string | undefined {
   const { id, type, node } = resource;
   if (id === "Fn::Transform") return "a macro adds resources when the stack is deployed";
-  if (createsStack(resource))
-    return node.stack.nested.has(id)
-      ? undefined
-      : `the template of the nested stack ${id} is not in the same baseline folder`;
-  const written = field(node, "Type");
-  const isModule = type?.endsWith("::MODULE") || parseCall(written ?? node);
+  if (node.stack.nested.has(id)) return undefined;
+  if (createsStack(resource)) return `the template of the nested stack ${id} is not in the same baseline folder`;
+  const isModule = type?.endsWith("::MODULE") || parseCall(field(node, "Type") ?? node);
   return isModule ? `${id} is a module, which is expanded only when the template is packaged or deployed` : undefined;
 }
 

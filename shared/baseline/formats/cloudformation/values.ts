@@ -71,7 +71,7 @@ export function asUnknown(value: Value): Unknown {
     case "either":
       return value.dependsOn;
     case "joined":
-      return asUnknown(value.parts.find(({ kind }) => kind !== "text") ?? NONE);
+      return firstUnknown(value.parts);
     case "attribute": {
       const name = value.name ? `${value.resource.id}.${value.name}` : value.resource.id;
       return unknown(name, "it is known only once the stack is deployed");
@@ -111,7 +111,7 @@ export function toGlob(value: Value): string {
 }
 
 /** One possible value, with the unknown condition, if any, that selects it. */
-export interface Alternative {
+interface Alternative {
   readonly value: Value;
   readonly dependsOn?: Unknown;
 }

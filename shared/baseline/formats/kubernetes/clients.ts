@@ -1,7 +1,7 @@
 // Reads the clients that a Service allows.
 
 import type { Document, KeyPath } from "../../../input/document.ts";
-import { substitute } from "../../../input/variables.ts";
+import { substitute } from "../../../input/text.ts";
 import { prefixPeer } from "../../../model/nsg.ts";
 import { addressPeer, type RulePeer } from "../../../model/rule.ts";
 import { ADDRESSES } from "../../../packets/address.ts";
@@ -27,8 +27,7 @@ function tagPeer(text: string): RulePeer {
 }
 
 function prefixListPeer(text: string): RulePeer {
-  if (!/^pl-\w+$/.test(text)) return placeholder(text);
-  return { ...peerById("list", text), id: text };
+  return /^pl-\w+$/.test(text) ? { ...peerById("list", text), id: text } : placeholder(text);
 }
 
 /** Undefined if the Service does not restrict its clients. */

@@ -1,7 +1,7 @@
 // The fields of a Service that decide who can reach it.
 import * as z from "zod";
+import { scalarText } from "../../../input/document.ts";
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const mapping = z
   .record(z.string(), z.unknown())
   .nullish()
@@ -19,11 +19,11 @@ const annotations = mapping.superRefine((all, context) => {
 const port = z.object({
   port: z.union([z.number(), z.string()]),
   protocol: z.string().nullish(),
-  name: scalar.nullish(),
+  name: scalarText.nullish(),
 });
 
 export const manifestSchema = z.object({
-  metadata: z.object({ name: scalar, namespace: scalar.nullish(), annotations, labels: mapping }),
+  metadata: z.object({ name: scalarText, namespace: scalarText.nullish(), annotations, labels: mapping }),
   spec: z.object({
     ports: z.union([z.array(port), port.transform((one) => [one])]).nullish(),
     loadBalancerSourceRanges: z.unknown().optional(),
@@ -39,5 +39,5 @@ export const BETA = "service.beta.kubernetes.io/";
 
 /** An annotation's value in lower case. A blank value counts as absent. */
 export function annotation({ metadata }: ServiceManifest, key: string): string | undefined {
-  return scalar.safeParse(metadata.annotations[key]).data?.trim().toLowerCase() || undefined;
+  return scalarText.safeParse(metadata.annotations[key]).data?.trim().toLowerCase() || undefined;
 }

@@ -16,12 +16,9 @@ const INTERNAL_WHEN: Readonly<Record<string, string>> = {
 /** The AWS Load Balancer Controller and EKS Auto Mode build internal balancers unless told otherwise. */
 function isInternalByDefault(manifest: ServiceManifest): boolean {
   const type = annotation(manifest, `${BETA}aws-load-balancer-type`);
+  if (type === "external" || type === "nlb-ip") return true;
   const balancerClass = manifest.spec.loadBalancerClass ?? "";
-  return (
-    type === "external" ||
-    type === "nlb-ip" ||
-    /^(service\.k8s\.aws|eks\.amazonaws\.com)\/nlb$|^networking\.gke\.io\/.*internal$/.test(balancerClass)
-  );
+  return /^(service\.k8s\.aws|eks\.amazonaws\.com)\/nlb$|^networking\.gke\.io\/.*internal$/.test(balancerClass);
 }
 
 export function isInternal(manifest: ServiceManifest): boolean {
@@ -34,8 +31,6 @@ export function isInternal(manifest: ServiceManifest): boolean {
 }
 
 export function hasIpv6(manifest: ServiceManifest): boolean {
-  return (
-    annotation(manifest, `${BETA}aws-load-balancer-ip-address-type`) === "dualstack" ||
-    [manifest.spec.ipFamilies].flat().includes("IPv6")
-  );
+  const addressType = annotation(manifest, `${BETA}aws-load-balancer-ip-address-type`);
+  return addressType === "dualstack" || [manifest.spec.ipFamilies].flat().includes("IPv6");
 }

@@ -1,5 +1,5 @@
 import { type Document, generatedBy, validate } from "../../../input/document.ts";
-import { substitute } from "../../../input/variables.ts";
+import { substitute } from "../../../input/text.ts";
 import { addressPeer, type Rule, type RulePeer } from "../../../model/rule.ts";
 import { INTERNET } from "../../../packets/named-peers.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../../packets/service.ts";
@@ -57,9 +57,8 @@ function hidesClientsFromFilter(manifest: ServiceManifest): boolean {
 
 function whyIgnored(manifest: ServiceManifest): string | undefined {
   if (annotation(manifest, BETA + OWN_GROUPS)) return `${OWN_GROUPS} replaces them`;
-  return hidesClientsFromFilter(manifest)
-    ? `${NO_GROUP} is set and its IP targets do not see the addresses of clients`
-    : undefined;
+  if (!hidesClientsFromFilter(manifest)) return undefined;
+  return `${NO_GROUP} is set and its IP targets do not see the addresses of clients`;
 }
 
 /** `helm template` heads each document with the template that it came from. */

@@ -1,27 +1,15 @@
 // Reads the two kinds of document that make up the firewall.
 
-import type { Document } from "../../../input/document.ts";
-import type { RulePeer } from "../../../model/rule.ts";
+import { type Document, itemsOf } from "../../../input/document.ts";
+import { endpointsOf, type RulePeer } from "../../../model/rule.ts";
 import { ADDRESSES, tryCidr } from "../../../packets/address.ts";
-import { Ranges } from "../../../packets/ranges.ts";
+import type { Ranges } from "../../../packets/ranges.ts";
 import { ICMP, ICMPV6, parsePorts, TCP, UDP } from "../../../packets/service.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { BaselineSource } from "../../model/format.ts";
 import { unresolvedPeer } from "../../model/peers.ts";
-import type { DefaultAction, Placeholder, RuleDocument } from "../../model/talos.ts";
-import { UNEXPANDED } from "../../model/talos.ts";
-import {
-  checkKeys,
-  expand,
-  field,
-  findPlaceholder,
-  isDeletion,
-  itemsOf,
-  lowerText,
-  placeOf,
-  refuse,
-  textOf,
-} from "./values.ts";
+import { type DefaultAction, type Placeholder, type RuleDocument, UNEXPANDED } from "../../model/talos.ts";
+import { checkKeys, expand, field, findPlaceholder, isDeletion, lowerText, placeOf, refuse, textOf } from "./values.ts";
 
 type Variables = BaselineSource["variables"];
 
@@ -64,7 +52,7 @@ function readCidr(written: Document, key: string): RulePeer {
 
 /** Talos pools the `except` values of a rule, and takes them out of all its subnets. */
 function withoutExcepted(subnets: readonly RulePeer[], excepted: readonly RulePeer[]): RulePeer[] {
-  const out = Ranges.union(excepted.map(({ endpoints }) => endpoints));
+  const out = endpointsOf(excepted);
   const unknownExcepts = excepted.filter(({ unresolved }) => unresolved);
   const narrowed = subnets.map((subnet): RulePeer => {
     if (subnet.possibly) return { ...subnet, possibly: subnet.possibly.subtract(out) };
@@ -85,19 +73,16 @@ function readSources(list: Document, variables: Variables): RulePeer[] {
     const excepted = itemsOf(field(entry, "except")).filter((each) => textOf(each) !== "");
     return { subnet: read(field(entry, "subnet"), "subnet"), excepted: excepted.map((each) => read(each, "except")) };
   });
-  return withoutExcepted(
-    entries.map(({ subnet }) => subnet),
-    entries.flatMap(({ excepted }) => excepted),
-  );
+  const subnets = entries.map(({ subnet }) => subnet);
+  const excepted = entries.flatMap((entry) => entry.excepted);
+  return withoutExcepted(subnets, excepted);
 }
 
 export function readRuleDocument(document: Document, variables: Variables): RuleDocument {
   checkKeys(document, "NetworkRuleConfig", [...COMMON_KEYS, "name", "portSelector", "ingress"]);
-  const [name, selector, ingress] = [
-    field(document, "name"),
-    field(document, "portSelector"),
-    field(document, "ingress"),
-  ];
+  const name = field(document, "name");
+  const selector = field(document, "portSelector");
+  const ingress = field(document, "ingress");
   if (selector.value !== undefined) checkKeys(selector, "portSelector", ["ports", "protocol"]);
   const protocol = expand(field(selector, "protocol"), variables);
   const ports = itemsOf(field(selector, "ports")).map((each) => readPorts(expand(each, variables)));

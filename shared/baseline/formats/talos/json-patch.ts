@@ -1,6 +1,6 @@
 // The older kind of patch: a list of RFC 6902 operations on the main document.
-import { type Document, subdocument } from "../../../input/document.ts";
-import { field, itemsOf, lowerText, textOf } from "./values.ts";
+import { type Document, itemsOf, subdocument } from "../../../input/document.ts";
+import { field, lowerText, textOf } from "./values.ts";
 
 // Far deeper than any setting that is read.
 const MAX_DEPTH = 32;
@@ -10,9 +10,8 @@ function pathKeys(operation: Document): string[] {
 }
 
 function isOperation(operation: Document): boolean {
-  return (
-    lowerText(field(operation, "op")) !== undefined && ["machine", "cluster"].includes(pathKeys(operation)[0] ?? "")
-  );
+  const [root] = pathKeys(operation);
+  return textOf(field(operation, "op")) !== undefined && (root === "machine" || root === "cluster");
 }
 
 export function isJsonPatch(document: Document): boolean {

@@ -1,11 +1,11 @@
 // Copies out the few settings that decide what a machine needs of its firewall, and nothing else.
 
-import type { Document } from "../../../input/document.ts";
+import { type Document, itemsOf } from "../../../input/document.ts";
 import { tryCidr } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { present } from "../../../util/collections.ts";
 import type { ClusterRanges, TalosSettings } from "../../model/talos.ts";
-import { field, isDeletion, itemsOf, kindOf, lowerText, textOf } from "./values.ts";
+import { field, isDeletion, kindOf, lowerText, textOf } from "./values.ts";
 
 const ROLES = new Map<string | undefined, TalosSettings["role"]>([
   ["controlplane", "control-plane"],

@@ -1,7 +1,7 @@
 // Talos files hold secret keys, so they are never validated as a whole: single fields are picked out of them.
 
-import { type Document, subdocument } from "../../../input/document.ts";
-import { substitute } from "../../../input/variables.ts";
+import { type Document, findKey, subdocument } from "../../../input/document.ts";
+import { substitute } from "../../../input/text.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { InputError, type Place } from "../../../util/errors.ts";
 
@@ -15,16 +15,9 @@ const MAX_QUOTED = 43;
 export function field(document: Document, ...keys: string[]): Document {
   return keys.reduce((outer, wanted) => {
     const mapping = isRecord(outer.value) ? outer.value : {};
-    const key = Object.keys(mapping).find((each) => each.toLowerCase() === wanted.toLowerCase());
+    const key = findKey(mapping, wanted);
     return subdocument(outer, [key ?? wanted], key === undefined ? undefined : (mapping[key] ?? undefined));
   }, document);
-}
-
-/** The items of a list, or the one value that is written in its place. */
-export function itemsOf(document: Document): Document[] {
-  const { value } = document;
-  if (Array.isArray(value)) return value.map((item, index) => subdocument(document, [index], item));
-  return value === undefined ? [] : [document];
 }
 
 export function textOf({ value }: Document): string | undefined {

@@ -1,11 +1,11 @@
 import type * as z from "zod";
+import type { Document } from "../../../input/document.ts";
 import { describeMatch } from "../../../model/match.ts";
 import { DIRECTIONS } from "../../../model/rule.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import type { Controller, RulePattern } from "../../model/controller.ts";
-import { anyNumberOf, globs, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
-import type { SectionContext } from "./read.ts";
+import { anyNumberOf, globs, match, oneOrMore, ports, protocols, section, text, type Written, word } from "./fields.ts";
 import { readServices } from "./services.ts";
 
 const pattern = section({
@@ -48,10 +48,7 @@ function toPattern(written: z.output<typeof pattern>, place: Place): RulePattern
   };
 }
 
-export function readControllers(
-  { controllers }: Partial<z.output<z.ZodObject<typeof controllerFields>>>,
-  { document }: SectionContext,
-): BaselinePart {
+export function readControllers({ controllers }: Written<typeof controllerFields>, document: Document): BaselinePart {
   const read = ({ name, match: firewalls, rules, remedy }: z.output<typeof controller>, index: number): Controller => {
     const path = ["controllers", index];
     if (!rules && describeMatch(firewalls ?? {}) === "")

@@ -1,6 +1,6 @@
 // The fields that `baseline export` writes to preserve what code declares. A hand-written baseline needs none.
 import * as z from "zod";
-import { parsedBy } from "../../../input/document.ts";
+import { parsedBy, scalarText } from "../../../input/document.ts";
 import { FIREWALL_KINDS } from "../../../model/firewall.ts";
 import { REFERENCE_KINDS } from "../../../model/rule.ts";
 import { cidr } from "../../../packets/address.ts";
@@ -26,10 +26,7 @@ export const endpoints: z.ZodType<Ranges> = anyNumberOf(text.transform(parsedBy(
   Ranges.union(all),
 );
 
-const whyUnresolved = {
-  about: text.optional().describe("The value that `unresolved` is a whole clause about."),
-  needs: word(["variable", "state", "apply"]).optional().describe("What would give it a value."),
-};
+const needs = word(["variable", "state", "apply"]).optional().describe("What would give it a value.");
 
 const reference = section({
   text: text.optional().describe("What reports call it. Left out, its key."),
@@ -44,7 +41,8 @@ const reference = section({
   addresses: endpoints.optional().describe("Its value, or its last known one."),
   possibly: endpoints.optional().describe("What it might stand for: CIDR blocks, group:* or *."),
   unresolved: text.optional().describe("Why it has no value."),
-  ...whyUnresolved,
+  about: text.optional().describe("The value that `unresolved` is a whole clause about."),
+  needs,
   needsScan: z.boolean().optional().describe("lint does not report it."),
 }).meta({ id: "reference" });
 
@@ -53,7 +51,7 @@ export const code = section({
   name: text,
   kind: word([...FIREWALL_KINDS, "firewall"]),
   at: place,
-  tags: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).optional(),
+  tags: z.record(z.string(), scalarText).optional(),
   otherwise: anyNumberOf(match).optional().describe("Tried in order, if `match` finds nothing."),
   within: anyNumberOf(match).optional().describe("Its scope must fit each of these."),
   single: z.boolean().optional().describe("Several hits in one scope are an ambiguity."),
@@ -66,7 +64,7 @@ export const exportedRuleFields = {
   priority: z.int().optional().describe("Lower ones are tried first."),
   optional: z.boolean().optional().describe("It may or may not be there, and neither is drift."),
   unresolved: text.optional().describe("Why its ports, or whether it exists, cannot be known."),
-  needs: whyUnresolved.needs,
+  needs,
   at: place.optional(),
 };
 

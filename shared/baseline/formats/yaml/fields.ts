@@ -1,24 +1,23 @@
 // Schema building blocks for the baseline's sections.
 import * as z from "zod";
-import { parsedBy } from "../../../input/document.ts";
+import { parsedBy, scalarText } from "../../../input/document.ts";
 import { FIREWALL_KINDS } from "../../../model/firewall.ts";
 import type { Match } from "../../../model/match.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { parseIcmpTypes, parsePorts, parseProtocol } from "../../../packets/service.ts";
 import { isRecord } from "../../../util/collections.ts";
 
+/** What a schema makes of a mapping with these fields. */
+export type Written<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
 /** One value, or a list of at least one. */
 export function oneOrMore<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
-  return z.union([item.transform((one): z.output<T>[] => [one]), z.array(item).min(1)]);
+  return z.union([item.transform((one) => [one]), z.array(item).min(1)]);
 }
 
 /** A list that may be empty, be left blank, or be written as its only item. */
 export function anyNumberOf<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
-  return z.union([
-    z.array(item),
-    item.transform((one): z.output<T>[] => [one]),
-    z.null().transform((): z.output<T>[] => []),
-  ]);
+  return z.union([z.array(item), item.transform((one) => [one]), z.null().transform(() => [])]);
 }
 
 /** One of some words, in any letter case. */
@@ -27,21 +26,20 @@ export function word<const Words extends readonly string[]>(words: Words): z.Zod
 }
 
 /** A mapping in which an unknown key is an error, and a known one may be in any letter case. */
-export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Written<Shape>> {
   const keys = new Map(Object.keys(shape).map((key) => [key.toLowerCase(), key]));
   const fixKeyCase = (value: Record<string, unknown>): Record<string, unknown> => {
-    const fixed = Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [keys.get(key.toLowerCase()) ?? key, item]),
-    );
+    const entries = Object.entries(value);
+    const fixed = Object.fromEntries(entries.map(([key, item]) => [keys.get(key.toLowerCase()) ?? key, item]));
     // Two spellings of one key are left for the schema to refuse.
-    return Object.keys(fixed).length === Object.keys(value).length ? fixed : value;
+    return Object.keys(fixed).length === entries.length ? fixed : value;
   };
   const normalise = (value: unknown): unknown =>
     isRecord(value) && !Object.keys(value).every((key) => key in shape) ? fixKeyCase(value) : value;
   return z.preprocess(normalise, z.strictObject(shape));
 }
 
-const scalar = z.union([z.string(), z.number()]);
+export const scalar = z.union([z.string(), z.number()]);
 
 /** Text, which YAML may have taken for a number. */
 export const text: z.ZodType<string> = z.union([z.string().min(1), z.number().transform(String)]);
@@ -60,14 +58,18 @@ export const icmpTypes: z.ZodType<Ranges> = oneOrMore(scalar.transform(parsedBy(
 
 export const globs: z.ZodType<string[]> = oneOrMore(text);
 
-// Unquoted, an account id loses its leading zeros.
-const accounts = oneOrMore(z.union([z.string().min(1), z.number().transform((id) => String(id).padStart(12, "0"))]));
+/** Unquoted, an account id loses its leading zeros. */
+export function padAccount(id: number): string {
+  return String(id).padStart(12, "0");
+}
+
+const accounts = oneOrMore(z.union([z.string().min(1), z.number().transform(padAccount)]));
 
 export const match: z.ZodType<Match> = section({
   name: globs.optional(),
   id: globs.optional(),
   kind: oneOrMore(word(FIREWALL_KINDS)).optional(),
-  tags: z.record(z.string(), oneOrMore(z.union([scalar, z.boolean()]).transform(String))).optional(),
+  tags: z.record(z.string(), oneOrMore(scalarText)).optional(),
   scope: globs.optional().describe("aws:ACCOUNT:REGION or azure:SUBSCRIPTION."),
   account: accounts.optional().describe("An AWS account or an Azure subscription."),
   region: globs.optional(),

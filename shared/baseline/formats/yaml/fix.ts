@@ -2,8 +2,7 @@ import * as z from "zod";
 import { SEVERITIES } from "../../../model/report.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import { DEFAULT_FIX, FIXABLE_CHECKS } from "../../model/fix.ts";
-import { oneOrMore, section, word } from "./fields.ts";
-import type { SectionContext } from "./read.ts";
+import { oneOrMore, section, type Written, word } from "./fields.ts";
 
 export const fixFields = {
   fix: section({
@@ -30,6 +29,6 @@ export const fixFields = {
     .describe("Which findings are fixed, and where pull requests go."),
 };
 
-export function readFix({ fix }: z.output<z.ZodObject<typeof fixFields>>, _context: SectionContext): BaselinePart {
+export function readFix({ fix }: Written<typeof fixFields>): BaselinePart {
   return fix ? { fix: { ...DEFAULT_FIX, ...fix } } : {};
 }

@@ -3,7 +3,6 @@ import * as z from "zod";
 import type { KeyPath } from "../../../input/document.ts";
 import { SEVERITIES } from "../../../model/report.ts";
 import { flattenPeers, type RulePeer } from "../../../model/rule.ts";
-import { servicesOn, TCP } from "../../../packets/service.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
@@ -11,7 +10,7 @@ import type { Flow, FlowIntent } from "../../model/flow.ts";
 import { BUILT_IN_NAMES, type Profile, type ProfileSetting } from "../../model/profile.ts";
 import { anyNumberOf, globs, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
 import type { SectionContext } from "./read.ts";
-import { readServices } from "./services.ts";
+import { readSensitivePort, readServices } from "./services.ts";
 
 const intentFields = {
   require: z.boolean().optional().describe("Every source must reach every destination."),
@@ -109,9 +108,9 @@ function toProfile(written: z.output<typeof profile>, path: KeyPath, { document 
       const [from, to] = [checkRoles(each.from, "flows", index, "from"), checkRoles(each.to, "flows", index, "to")];
       return { ...toIntent(each, place), from, to, ifRule: each.ifRule, openedBy: each.openedBy, place };
     }),
-    sensitivePorts: sensitivePorts.flatMap(({ name, protocol = [TCP], ...each }, index) => {
+    sensitivePorts: sensitivePorts.flatMap((each, index) => {
       const on = checkRoles(each.roles, "sensitivePorts", index, "roles");
-      return protocol.flatMap((one) => servicesOn(one, each.ports)).map((service) => ({ ...service, name, roles: on }));
+      return readSensitivePort(each).map((service) => ({ ...service, roles: on }));
     }),
   };
 }

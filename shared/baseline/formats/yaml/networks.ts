@@ -1,11 +1,10 @@
 // The `networks` section: what the clouds' replies cannot show about a VPC or a virtual network.
 import * as z from "zod";
-import { parsedBy } from "../../../input/document.ts";
+import { type Document, parsedBy } from "../../../input/document.ts";
 import { cidr } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
-import { anyNumberOf, match, section, word } from "./fields.ts";
-import type { SectionContext } from "./read.ts";
+import { anyNumberOf, match, section, type Written, word } from "./fields.ts";
 
 const network = section({
   match,
@@ -21,10 +20,7 @@ export const networkFields = {
   networks: anyNumberOf(network).optional().describe("What cannot be read about a VPC or a virtual network."),
 };
 
-export function readNetworks(
-  written: z.output<z.ZodObject<typeof networkFields>>,
-  { document }: SectionContext,
-): BaselinePart {
+export function readNetworks(written: Written<typeof networkFields>, document: Document): BaselinePart {
   return {
     networks: written.networks?.map(({ routedIn, ...rest }, index) => ({
       ...rest,

@@ -5,10 +5,8 @@ import { SEVERITIES } from "../../../model/report.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import { parseDuration } from "../../model/duration.ts";
-import type { Target } from "../../model/notify.ts";
-import { DEFAULT_NOTIFY } from "../../model/notify.ts";
-import { anyNumberOf, match, oneOrMore, section, text, word } from "./fields.ts";
-import type { SectionContext } from "./read.ts";
+import { DEFAULT_NOTIFY, type Target } from "../../model/notify.ts";
+import { anyNumberOf, match, oneOrMore, section, text, type Written, word } from "./fields.ts";
 
 const TARGETS = [
   /^slack$/,
@@ -64,10 +62,7 @@ export const notifyFields = {
     .describe("What is announced, when and to whom."),
 };
 
-export function readNotify(
-  { notify }: z.output<z.ZodObject<typeof notifyFields>>,
-  _context: SectionContext,
-): BaselinePart {
+export function readNotify({ notify }: Written<typeof notifyFields>): BaselinePart {
   if (!notify) return {};
   const { severity = DEFAULT_NOTIFY.severity, to = DEFAULT_NOTIFY.to, routes = [], hold: holds = [], remind } = notify;
   return {

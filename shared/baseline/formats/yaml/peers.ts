@@ -5,6 +5,7 @@ import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../m
 import { Ranges } from "../../../packets/ranges.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
 import type { WrittenReference } from "./export-fields.ts";
+import type { WrittenBaseline } from "./schema.ts";
 
 const MAX_NESTING = 16;
 const MAX_ENTRIES = 100_000;
@@ -50,17 +51,10 @@ export function parsePeer(written: string): RulePeer {
   );
 }
 
-/** The `references` section, and the source that its firewalls are in. */
-interface Definitions {
-  readonly source: string;
-  readonly references: Readonly<Record<string, WrittenReference>>;
-}
-
 function definedPeer(key: string, written: WrittenReference, source: string): RulePeer {
   const { text = key, kind, match: matches = [], union = false, firewall, publicIp: address, family } = written;
-  const { within } = written;
+  const { within, about, needs, needsScan } = written;
   const entry = firewall === undefined ? undefined : { source, id: firewall };
-  const { about, needs, needsScan } = written;
   return {
     text,
     endpoints: written.addresses ?? Ranges.NONE,
@@ -73,11 +67,8 @@ function definedPeer(key: string, written: WrittenReference, source: string): Ru
 export type PeerListReader = (texts: readonly string[], path: KeyPath) => RulePeer[];
 
 /** Reads the peers of one baseline file, expanding the names under `addresses` to their entries. */
-export function createPeerReader(
-  addresses: Readonly<Record<string, readonly string[]>>,
-  document: Document,
-  { source, references }: Definitions,
-): PeerListReader {
+export function createPeerReader(baseline: WrittenBaseline, document: Document, source: string): PeerListReader {
+  const [addresses, references] = [baseline.addresses ?? {}, baseline.references ?? {}];
   const sets = new Map<string, RulePeer>();
   const sizes = new Map<RulePeer, number>();
 

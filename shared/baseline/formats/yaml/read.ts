@@ -4,12 +4,10 @@ import { describeMatch, type Match } from "../../../model/match.ts";
 import { CHECK_IDS } from "../../../model/report.ts";
 import { type Direction, flattenPeers, type Rule } from "../../../model/rule.ts";
 import { INTERNET, NAMED_PEERS } from "../../../packets/named-peers.ts";
-import { servicesOn, TCP } from "../../../packets/service.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { at, InputError } from "../../../util/errors.ts";
-import type { BaselinePart, CheckSetting, DesiredFirewall, Exception } from "../../model/baseline.ts";
+import type { BaselinePart, DesiredFirewall, Exception } from "../../model/baseline.ts";
 import { bindToScopes } from "../../model/bind.ts";
-import type { ExposureSettings } from "../../model/exposure.ts";
 import type { BaselineFormat } from "../../model/format.ts";
 import { readControllers } from "./controllers.ts";
 import { readFix } from "./fix.ts";
@@ -17,15 +15,9 @@ import { readFlows } from "./flows.ts";
 import { readNetworks } from "./networks.ts";
 import { readNotify } from "./notify.ts";
 import { createPeerReader, type PeerListReader } from "./peers.ts";
-import {
-  baselineSchema,
-  type WrittenBaseline,
-  type WrittenException,
-  type WrittenFirewall,
-  type WrittenRule,
-} from "./schema.ts";
+import { baselineSchema, type WrittenException, type WrittenFirewall, type WrittenRule } from "./schema.ts";
 import { readScopeSettings } from "./scopes.ts";
-import { readServices } from "./services.ts";
+import { readSensitivePort, readServices } from "./services.ts";
 import { readWorkloads } from "./workloads.ts";
 
 export interface SectionContext {
@@ -38,18 +30,12 @@ export interface SectionContext {
 function isNativeBaseline({ value }: Document): boolean {
   if (!isRecord(value)) return false;
   const keys = Object.keys(value).map((key) => key.toLowerCase());
-  return (
-    keys.some((key) => key === "firewalls" || key === "exceptions") ||
-    [1, "1"].some((one) => one === (value.version ?? value.Version))
-  );
+  const version = value.version ?? value.Version;
+  return keys.includes("firewalls") || keys.includes("exceptions") || version === 1 || version === "1";
 }
 
-function toRule(
-  written: WrittenRule,
-  direction: Direction,
-  path: KeyPath,
-  { document, readPeers }: SectionContext,
-): Rule {
+function toRule(written: WrittenRule, direction: Direction, path: KeyPath, context: SectionContext): Rule {
+  const { document, readPeers } = context;
   const place = document.placeOf(path);
   const [remoteKey, localKey] = direction === "ingress" ? (["from", "to"] as const) : (["to", "from"] as const);
   const [remote, local] = [written[remoteKey], written[localKey]];
@@ -126,41 +112,28 @@ function toException(written: WrittenException, path: KeyPath, { document, readP
   };
 }
 
-function readCheckSettings({ checks }: WrittenBaseline): CheckSetting[] {
-  return CHECK_IDS.flatMap((check) =>
-    (checks?.[check] ?? []).map(({ severity, match = {} }) => ({ check, match, severity })),
-  );
-}
-
-function readExposure({
-  exposure: { sensitivePorts = [], ...settings } = {},
-}: WrittenBaseline): Partial<ExposureSettings> {
-  const sensitive = sensitivePorts.flatMap(({ name, protocol = [TCP], ports }) =>
-    protocol.flatMap((each) => servicesOn(each, ports)).map((service) => ({ ...service, name })),
-  );
-  return { ...settings, sensitive };
-}
-
 function readNativeBaseline(document: Document, path: string): BaselinePart {
   const written = validate(baselineSchema, document);
   const { name, scopes } = written.deployment ?? {};
   const source = name ?? path;
-  const definitions = { source, references: written.references ?? {} };
-  const context = { document, source, readPeers: createPeerReader(written.addresses ?? {}, document, definitions) };
+  const context = { document, source, readPeers: createPeerReader(written, document, source) };
+  const { sensitivePorts = [], ...exposure } = written.exposure ?? {};
   const part: BaselinePart = {
     source,
     written: { value: document.value },
     unreadSources: written.unread?.map(({ id, reason, at: place }) => ({ id, reason, source, place })),
     firewalls: written.firewalls?.map((firewall, index) => toFirewall(firewall, ["firewalls", index], context)),
     exceptions: written.exceptions?.map((exception, index) => toException(exception, ["exceptions", index], context)),
-    checks: readCheckSettings(written),
-    exposure: readExposure(written),
+    checks: CHECK_IDS.flatMap((check) =>
+      (written.checks?.[check] ?? []).map(({ severity, match = {} }) => ({ check, match, severity })),
+    ),
+    exposure: { ...exposure, sensitive: sensitivePorts.flatMap(readSensitivePort) },
     scopes: readScopeSettings(written),
-    ...readNetworks(written, context),
+    ...readNetworks(written, document),
     ...readFlows(written, context),
-    ...readControllers(written, context),
-    ...readNotify(written, context),
-    ...readFix(written, context),
+    ...readControllers(written, document),
+    ...readNotify(written),
+    ...readFix(written),
     ...readWorkloads(written, context),
   };
   return scopes ? bindToScopes(part, scopes) : part;

@@ -8,18 +8,14 @@ import { parseAccount, parseExternalId, parseRole, parseUnit } from "../../../mo
 import { present, unique } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { ScopeSettings } from "../../model/baseline.ts";
-import { anyNumberOf, globs, oneOrMore, section, text } from "./fields.ts";
+import { anyNumberOf, globs, oneOrMore, padAccount, section, text, type Written } from "./fields.ts";
 
 /** A section that its key alone turns on: a mapping of settings, `true` or blank. */
-function toggleSection<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<z.output<z.ZodObject<Shape>>>> {
+function toggleSection<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<Written<Shape>>> {
   return z.union([section(shape), z.union([z.literal(true), z.null()]).transform(() => ({}))]);
 }
 
-// Unquoted, an account id loses its leading zeros.
-const account = z
-  .union([z.string(), z.number().transform((id) => String(id).padStart(12, "0"))])
-  .transform(parsedBy(parseAccount));
-
+const account = z.union([z.string(), z.number().transform(padAccount)]).transform(parsedBy(parseAccount));
 const unit = text.transform(parsedBy(parseUnit));
 
 const aws = toggleSection({
@@ -47,7 +43,7 @@ const scopes = section({
 
 export const scopeFields = { scopes: scopes.optional().describe("What a live scan reads.") };
 
-export function readScopeSettings(written: { readonly scopes?: z.output<typeof scopes> }): ScopeSettings {
+export function readScopeSettings(written: Written<typeof scopeFields>): ScopeSettings {
   const { aws, azure, exclude = [] } = written.scopes ?? {};
   const organization = aws?.organization && {
     units: aws.organization.units ?? [],

@@ -1,6 +1,15 @@
 import type { Ranges } from "../../../packets/ranges.ts";
-import { ALL_PORTS, formatProtocol, hasPorts, isIcmp, type Service, servicesOn } from "../../../packets/service.ts";
+import {
+  ALL_PORTS,
+  formatProtocol,
+  hasPorts,
+  isIcmp,
+  type Service,
+  servicesOn,
+  TCP,
+} from "../../../packets/service.ts";
 import { InputError } from "../../../util/errors.ts";
+import type { NamedService } from "../../model/exposure.ts";
 
 interface WrittenServices {
   readonly protocol?: readonly (number | "all")[];
@@ -10,7 +19,7 @@ interface WrittenServices {
 }
 
 export function readServices({ protocol = ["all"], ports, sourcePorts, icmpTypes }: WrittenServices): Service[] {
-  const limited = (ranges: typeof ports): boolean => ranges !== undefined && !ranges.equals(ALL_PORTS);
+  const limited = (ranges?: Ranges): boolean => ranges !== undefined && !ranges.equals(ALL_PORTS);
   const names = protocol.map(formatProtocol).join(", ");
   if ((limited(ports) || limited(sourcePorts)) && !protocol.some((each) => each === "all" || hasPorts(each))) {
     throw new InputError(`protocol ${names} has no ports${protocol.some(isIcmp) ? ": use icmpTypes" : ""}`);
@@ -22,4 +31,10 @@ export function readServices({ protocol = ["all"], ports, sourcePorts, icmpTypes
       ? [{ protocol: each, ports: icmpTypes ?? ALL_PORTS }]
       : servicesOn(each, ports ?? ALL_PORTS, sourcePorts),
   );
+}
+
+/** One entry of `sensitivePorts`. */
+export function readSensitivePort(written: WrittenServices & { name: string; ports: Ranges }): NamedService[] {
+  const { name, protocol = [TCP], ports } = written;
+  return protocol.flatMap((each) => servicesOn(each, ports)).map((service) => ({ ...service, name }));
 }

@@ -10,7 +10,7 @@ import type { BaselinePart } from "../../model/baseline.ts";
 import type { ServiceAllowlist } from "../../model/service-allowlist.ts";
 import type { TalosFile } from "../../model/talos.ts";
 import { endpoints, place } from "./export-fields.ts";
-import { anyNumberOf, ports, protocols, section, text, word } from "./fields.ts";
+import { anyNumberOf, ports, protocols, section, text, type Written, word } from "./fields.ts";
 import { scopeGlobs } from "./include.ts";
 import type { SectionContext } from "./read.ts";
 import { readServices } from "./services.ts";
@@ -63,10 +63,8 @@ export const workloadFields = {
   hosts: anyNumberOf(host).optional().describe("What Talos files say of their firewalls."),
 };
 
-export function readWorkloads(
-  written: z.output<z.ZodObject<typeof workloadFields>>,
-  { readPeers, source }: SectionContext,
-): BaselinePart {
+export function readWorkloads(written: Written<typeof workloadFields>, context: SectionContext): BaselinePart {
+  const { readPeers, source } = context;
   return {
     services: written.services?.map(({ id, listeners, clients, scopes, at: own }, index) => ({
       id,
@@ -111,15 +109,13 @@ export function writeService(allowlist: ServiceAllowlist, formatPeer: FormatPeer
   };
 }
 
-export function writeHost(
-  { file, isConfig, defaultAction, rules, ...rest }: TalosFile,
-  formatPeer: FormatPeer,
-): object {
+export function writeHost(talos: TalosFile, formatPeer: FormatPeer): object {
+  const { file, source, filling, isConfig, defaultAction, rules } = talos;
   return {
     file,
-    deployment: rest.filling && rest.source,
+    deployment: filling && source,
     patch: !isConfig || undefined,
-    settings: withCidrs(rest.settings),
+    settings: withCidrs(talos.settings),
     defaultAction: defaultAction && { ingress: defaultAction.ingress, at: formatPlace(defaultAction.place) },
     rules: rules.map((rule) => ({
       name: rule.name,

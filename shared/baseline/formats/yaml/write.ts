@@ -31,24 +31,22 @@ function digitsToNumbers(texts: readonly string[]): (string | number)[] {
 
 export function toYamlRules(rule: BaselineRule): Record<string, unknown>[] {
   const [from, to] = rule.direction === "ingress" ? [rule.remote, rule.local] : [rule.local, rule.remote];
-  return [...groupBy(rule.services, ({ protocol, ports }) => `${isIcmp(protocol)} ${ports.edges.join()}`).values()].map(
-    (services) => {
-      const [{ protocol, ports }] = services as [BaselineRule["services"][number]];
-      const limited = !ports.equals(ALL_PORTS);
-      return {
-        action: rule.action === "deny" ? "deny" : undefined,
-        from: from && oneOrList(from),
-        to: to && oneOrList(to),
-        protocol: oneOrList(digitsToNumbers(services.map((each) => formatProtocol(each.protocol)))),
-        ports: limited && hasPorts(protocol) ? digitsToNumbers(formatPorts(ports)) : undefined,
-        sourcePorts:
-          rule.sourcePorts && hasPorts(protocol) ? digitsToNumbers(formatPorts(rule.sourcePorts)) : undefined,
-        icmpTypes: limited && isIcmp(protocol) ? digitsToNumbers(formatIcmpTypes(ports)) : undefined,
-        name: rule.name,
-        description: rule.description,
-      };
-    },
-  );
+  const byPorts = groupBy(rule.services, ({ protocol, ports }) => `${isIcmp(protocol)} ${ports.edges.join()}`);
+  return [...byPorts.values()].map((services) => {
+    const [{ protocol, ports }] = services as [Rule["services"][number]];
+    const limited = !ports.equals(ALL_PORTS);
+    return {
+      action: rule.action === "deny" ? "deny" : undefined,
+      from: from && oneOrList(from),
+      to: to && oneOrList(to),
+      protocol: oneOrList(digitsToNumbers(services.map((each) => formatProtocol(each.protocol)))),
+      ports: limited && hasPorts(protocol) ? digitsToNumbers(formatPorts(ports)) : undefined,
+      sourcePorts: rule.sourcePorts && hasPorts(protocol) ? digitsToNumbers(formatPorts(rule.sourcePorts)) : undefined,
+      icmpTypes: limited && isIcmp(protocol) ? digitsToNumbers(formatIcmpTypes(ports)) : undefined,
+      name: rule.name,
+      description: rule.description,
+    };
+  });
 }
 
 /** Where order does not matter, rules that differ only in their remote peers are written as one. */
@@ -62,8 +60,7 @@ function mergeRemotes(rules: readonly BaselineRule[]): readonly BaselineRule[] {
 }
 
 export function writeBaseline(firewalls: readonly BaselineFirewall[], comment: string): string {
-  const fields = (rules: readonly BaselineRule[] | undefined): unknown =>
-    rules && mergeRemotes(rules).flatMap(toYamlRules);
+  const fields = (rules?: readonly BaselineRule[]): unknown => rules && mergeRemotes(rules).flatMap(toYamlRules);
   const entries = firewalls.map(({ match, ingress, egress }) => ({
     match,
     ingress: fields(ingress),

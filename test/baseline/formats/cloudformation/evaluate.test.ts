@@ -99,10 +99,10 @@ describe("where a value is written", () => {
     { source: '!Sub "${Host}/32"', line: 3, literal: undefined },
     { source: "!Select [1, !Ref Ranges]", line: 4, literal: undefined },
   ])("is line $line for $source", ({ source, line, literal }) => {
-    const party = sourceOf(source);
+    const peer = sourceOf(source);
     const cut = (span) => span && from(source).slice(span.start, span.end);
 
-    expect([party.place.line, cut(party.literal), cut(party.argument)]).toEqual([line, literal, source]);
+    expect([peer.place.line, cut(peer.literal), cut(peer.argument)]).toEqual([line, literal, source]);
   });
 
   it("is no literal when the user supplied it", () => {

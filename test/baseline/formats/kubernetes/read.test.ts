@@ -80,7 +80,7 @@ describe("exposure under lint", () => {
   });
 });
 
-it("reads the promise, with the place of each range, from among other documents", async () => {
+it("reads the allowlist, with the place of each range, from among other documents", async () => {
   const { services } = await baselineOf({ "all.yaml": MANIFESTS });
 
   expect(services).toMatchObject([
