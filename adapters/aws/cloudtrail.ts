@@ -1,6 +1,6 @@
 // Reads who changed what from a CloudTrail event, as EventBridge delivers it.
 import * as z from "zod";
-import type { Change } from "../../shared/alerts/alert.ts";
+import type { ChangeEvent } from "../../shared/alerts/alert.ts";
 import { isRecord, unique } from "../../shared/util/collections.ts";
 import { InputError } from "../../shared/util/errors.ts";
 
@@ -36,7 +36,7 @@ function findIds(value: unknown, key: string, depth: number): string[] {
 }
 
 /** Returns `undefined` for a failed call, which changed nothing. */
-export function readCloudTrailEvent(event: unknown): Change | undefined {
+export function readCloudTrailEvent(event: unknown): ChangeEvent | undefined {
   const parsed = eventSchema.safeParse(event);
   if (!parsed.success) {
     const [issue] = parsed.error.issues;

@@ -6,7 +6,7 @@ import { SqsQueue } from "../../adapters/aws/queue.ts";
 import { readAwsSecret } from "../../adapters/aws/secrets.ts";
 import type { CollectOptions } from "../../adapters/collect.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
-import type { Change } from "../../shared/alerts/alert.ts";
+import type { ChangeEvent } from "../../shared/alerts/alert.ts";
 import type { FanOut } from "../../shared/fanout/fan-out.ts";
 import type { LogEntry } from "../../shared/fanout/ports.ts";
 import { parseTask } from "../../shared/fanout/tasks.ts";
@@ -89,7 +89,7 @@ async function runOrRetry(messages: readonly Message[], work: () => Promise<void
 }
 
 async function noteEvents(fanOut: FanOut, messages: readonly Message[]): Promise<(readonly Message[])[]> {
-  const parsed: { message: Message; change: Change }[] = [];
+  const parsed: { message: Message; change: ChangeEvent }[] = [];
   const unparsed = await Promise.all(
     messages.map((message) =>
       runOrRetry([message], () => {

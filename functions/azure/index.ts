@@ -6,7 +6,7 @@ import { readEventGridChanges } from "../../adapters/azure/events.ts";
 import { QUEUES, storageQueue } from "../../adapters/azure/queue.ts";
 import { readVaultSecret } from "../../adapters/azure/vault.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
-import type { Change } from "../../shared/alerts/alert.ts";
+import type { ChangeEvent } from "../../shared/alerts/alert.ts";
 import type { FanOut } from "../../shared/fanout/fan-out.ts";
 import type { LogEntry } from "../../shared/fanout/ports.ts";
 import { parseTask } from "../../shared/fanout/tasks.ts";
@@ -53,7 +53,7 @@ const startRound = handler(async () => (await fanOut()).run({ kind: "plan" }));
 const runTask = handler(async (message) => (await fanOut()).run(parseTask(message)));
 
 const noteChange = handler(async (event) => {
-  let changes: Change[];
+  let changes: ChangeEvent[];
   try {
     changes = readEventGridChanges(event);
   } catch (error) {

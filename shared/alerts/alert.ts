@@ -1,23 +1,25 @@
 // An alert is about a finding, or about a scope that is not being watched.
-
-import { createHash } from "node:crypto";
 import * as z from "zod";
-import type { AlertCheck } from "../model/check-traits.ts";
-import { ALERT_CHECKS, UNLISTED, UNREADABLE } from "../model/check-traits.ts";
+import { ALERT_CHECKS, type AlertCheck, UNLISTED, UNREADABLE } from "../model/check-traits.ts";
 import { parseScope } from "../model/cloud.ts";
 import { partPhrases } from "../model/describe/phrases.ts";
 import { type Match, matches } from "../model/match.ts";
-import { type Finding, type ReportedScope, SEVERITIES } from "../model/report.ts";
+import { type Finding, type ReportedScope, SEVERITIES, type TrafficPart } from "../model/report.ts";
+import { toCidrs, tryCidr } from "../packets/address.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { formatPorts, parsePorts } from "../packets/service.ts";
 import { groupFailures } from "../report/overview.ts";
 import { partSchema } from "../report/parse-traffic.ts";
-import { present, unique, uniqueBy } from "../util/collections.ts";
+import { groupBy, present, unique, uniqueBy } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
+import { shortHash } from "../util/hash.ts";
+import { texts } from "../util/schemas.ts";
+import { msBetween } from "../util/time.ts";
 import { listOf } from "../util/words.ts";
-import { coarsenTraffic } from "./coarsen-traffic.ts";
 
+const MAX_PARTS = 200;
 const MAX_PHRASES = 20;
-
-const texts = z.array(z.string()).readonly();
+const MAX_ACTORS = 3;
 
 /** Holds all that a message needs, so that a failed one can be sent again whatever the next scan can read. */
 export const alertSchema = z.object({
@@ -55,13 +57,33 @@ export const alertSchema = z.object({
 export type Alert = z.output<typeof alertSchema>;
 
 /** An API call that was recorded by CloudTrail or Event Grid. */
-export interface Change {
+export interface ChangeEvent {
   readonly scope: string;
   readonly time: string;
   readonly actor: string;
   readonly call: string;
   /** Ids, or for a call that gave none, the group's name. */
   readonly resourceIds: readonly string[];
+}
+
+function mergeCidrs(peers: readonly string[]): string[] {
+  return [...peers.filter((peer) => !tryCidr(peer)), ...toCidrs(Ranges.union(present(peers.map(tryCidr))))];
+}
+
+/** Bounds the size of stored traffic: too many parts become one per protocol that covers them all. */
+function coarsenTraffic(parts: readonly TrafficPart[]): readonly TrafficPart[] {
+  if (parts.length <= MAX_PARTS) return parts;
+  return [...groupBy(parts, ({ protocol }) => protocol)].map(([protocol, same]) => {
+    // Parts share their lists, so there are far fewer lists than parts.
+    const all = (field: "sources" | "destinations" | "ports"): string[] =>
+      unique(unique(same.map((part) => part[field] ?? [])).flat());
+    return {
+      protocol,
+      sources: mergeCidrs(all("sources")),
+      destinations: mergeCidrs(all("destinations")),
+      ports: same[0]?.ports && formatPorts(Ranges.union(all("ports").map(parsePorts))),
+    };
+  });
 }
 
 export function findingAlert(finding: Finding): Alert {
@@ -93,7 +115,7 @@ export function findingAlert(finding: Finding): Alert {
 
 function scopeAlertBase(check: AlertCheck, scope: string): Omit<Alert, "summary" | "remedy"> {
   return {
-    id: createHash("sha256").update(`${check} ${scope}`).digest("hex").slice(0, 16),
+    id: shortHash(`${check} ${scope}`),
     check,
     severity: "high",
     scope,
@@ -133,18 +155,15 @@ export function matchesAlert(match: Match, { scope, resource }: Alert): boolean 
   return matches(match, { ...resource, scope, tags: new Map(Object.entries(resource.tags ?? {})), networks: [] });
 }
 
-const MAX_ACTORS = 3;
-
 /** The last call of each actor who touched the alert's resources, the newest last. */
-export function findRelatedChanges({ scope, resource, involves }: Alert, changes: readonly Change[]): Change[] {
-  const ids = [resource.id, ...involves].map((id) => id.toLowerCase());
+export function findRelatedChanges(alert: Alert, changes: readonly ChangeEvent[]): ChangeEvent[] {
+  const ids = [alert.resource.id, ...alert.involves].map((id) => id.toLowerCase());
   // An Azure rule's id starts with its group's id.
   const touches = (changed: string): boolean => ids.some((id) => `${changed.toLowerCase()}/`.startsWith(`${id}/`));
-  const oldestFirst = (a: Change, b: Change): number => Date.parse(a.time) - Date.parse(b.time);
-  const own = changes.filter((change) =>
-    change.resourceIds.some((id) => touches(id) || (change.scope === scope && id === resource.name)),
+  const oldestFirst = (a: ChangeEvent, b: ChangeEvent): number => msBetween(b.time, a.time);
+  const own = changes.filter(({ scope, resourceIds }) =>
+    resourceIds.some((id) => touches(id) || (scope === alert.scope && id === alert.resource.name)),
   );
-  return uniqueBy(own.sort(oldestFirst), ({ actor }) => actor)
-    .sort(oldestFirst)
-    .slice(-MAX_ACTORS);
+  const lastCalls = uniqueBy(own.sort(oldestFirst), ({ actor }) => actor);
+  return lastCalls.sort(oldestFirst).slice(-MAX_ACTORS);
 }

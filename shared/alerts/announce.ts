@@ -1,25 +1,19 @@
 // Announces what has changed in a report. Sending comes before recording, so a crash may repeat but never loses.
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
-import type { NotifySettings } from "../baseline/model/notify.ts";
-import { DEFAULT_NOTIFY } from "../baseline/model/notify.ts";
+import { DEFAULT_NOTIFY, type NotifySettings } from "../baseline/model/notify.ts";
 import type { Report } from "../model/report.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { StateStore } from "../util/ports.ts";
+import { msAfter } from "../util/time.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
-import type { Change } from "./alert.ts";
+import type { ChangeEvent } from "./alert.ts";
 import { Coverage, type CoverageOptions } from "./coverage.ts";
 import { deliver } from "./deliver.ts";
 import type { Destinations } from "./destination.ts";
-import {
-  dropRemovedTargets,
-  dueNotifications,
-  type Notification,
-  type NotifyContext,
-  recordDelivered,
-  recordUnsent,
-} from "./lifecycle.ts";
+import type { Notification, NotifyContext } from "./lifecycle.ts";
+import { dropRemovedTargets, dueNotifications, recordDelivered, recordUnsent } from "./lifecycle.ts";
 import { ALERT_INDEX, type AlertIndex, alertRecordDoc, indexKind, type ScopeRecord, SNOOZES } from "./records.ts";
 import { trackAlerts } from "./track.ts";
 import type { AlertLinks } from "./wording.ts";
@@ -35,7 +29,7 @@ export interface AnnounceRequest extends CoverageOptions, AlertLinks {
   readonly state: StateStore;
   readonly destinations: Destinations;
   readonly now: Date;
-  readonly changes?: readonly Change[];
+  readonly changes?: readonly ChangeEvent[];
   /** For a caller that can tell when another run has died, and so need not wait out its lease. */
   readonly runner?: Runner;
 }
@@ -56,12 +50,10 @@ export interface AnnounceResult {
   readonly unrecorded: readonly string[];
 }
 
-interface Run extends NotifyContext {
-  readonly state: StateStore;
+interface Run extends NotifyContext, Pick<AnnounceRequest, "state" | "runner"> {
   readonly coverage: Coverage;
-  readonly changes: readonly Change[];
+  readonly changes: readonly ChangeEvent[];
   readonly lease: NonNullable<ScopeRecord["lease"]>;
-  readonly runner: Runner | undefined;
 }
 
 interface ScopeEntry {
@@ -111,7 +103,7 @@ async function updateIndex(index: AlertIndex, entries: readonly ScopeEntry[], st
 export async function announce(request: AnnounceRequest): Promise<AnnounceResult> {
   const { report, state, now, runner, settings = DEFAULT_NOTIFY, changes = [] } = request;
   const [index, snoozes] = await Promise.all([readDocument(state, ALERT_INDEX), readDocument(state, SNOOZES)]);
-  const lease = { holder: runner?.id ?? randomUUID(), until: new Date(now.getTime() + LEASE_MS).toISOString() };
+  const lease = { holder: runner?.id ?? randomUUID(), until: msAfter(now, LEASE_MS) };
   const coverage = new Coverage(report, request);
   const run: Run = { state, settings, snoozes, changes, coverage, lease, runner, now: now.toISOString() };
 
@@ -130,11 +122,10 @@ export async function announce(request: AnnounceRequest): Promise<AnnounceResult
   const entries = present(updated);
   const indexed = (await attempt(() => updateIndex(index, entries, state))) ?? index;
   const held = entries.filter(({ record }) => record.lease?.holder === lease.holder);
-  const outcome = await deliver(
-    held.flatMap(({ record }) => dueNotifications(record, run)),
-    { ...request, now: run.now, tracked: entries.flatMap(({ record }) => record.tracked) },
-  );
-  const delivered = groupBy(outcome.delivered, ({ tracked }) => tracked.concern.scope);
+  const due = held.flatMap(({ record }) => dueNotifications(record, run));
+  const tracked = entries.flatMap(({ record }) => record.tracked);
+  const outcome = await deliver(due, { ...request, now: run.now, tracked });
+  const delivered = groupBy(outcome.delivered, (each) => each.tracked.concern.scope);
   const finished = await Promise.all(
     held.map(({ scope }) => attempt(() => recordAndRelease(scope, delivered.get(scope) ?? [], run))),
   );
@@ -151,10 +142,9 @@ export async function announce(request: AnnounceRequest): Promise<AnnounceResult
 export async function announceAll(
   request: Pick<AnnounceRequest, "report" | "settings" | "destinations" | "now" | "only" | keyof AlertLinks>,
 ): Promise<AnnounceResult> {
-  const { report } = request;
   const settings = { ...(request.settings ?? DEFAULT_NOTIFY), holds: [] };
   const now = request.now.toISOString();
-  const coverage = new Coverage(report, { only: request.only });
+  const coverage = new Coverage(request.report, { only: request.only });
   const blank: ScopeRecord = { tracked: [] };
   const tracked = coverage
     .affectedScopes([])

@@ -17,8 +17,12 @@ export function threadKey({ channel, ts }: Thread): string {
   return `${channel} ${ts}`;
 }
 
-export function resourceKey({ tracked: { concern: alert } }: Notification): string {
+function resourceKey({ tracked: { concern: alert } }: Notification): string {
   return `${alert.scope} ${alert.resource.id}`;
+}
+
+export function countResources(notifications: readonly Notification[]): number {
+  return unique(notifications.map(resourceKey)).length;
 }
 
 /** A scope that has left the scan ranks above the alerts that close with it. */
@@ -34,15 +38,13 @@ function byUrgency(a: Notification, b: Notification): number {
 
 /** Groups by Slack thread, else by shared cause, else by firewall. */
 function groupRelated(notifications: readonly Notification[]): Notification[][] {
-  const spread = [...groupBy(notifications, ({ tracked }) => tracked.concern.cause)]
-    .filter(([cause, same]) => cause !== undefined && unique(same.map(resourceKey)).length > 1)
-    .map(([cause]) => cause);
-  const sharedCauses = new Set(spread);
+  const byCause = [...groupBy(notifications, ({ tracked }) => tracked.concern.cause)];
+  const shared = new Set(byCause.filter(([, same]) => countResources(same) > 1).map(([cause]) => cause));
   const groupKey = (notification: Notification): string | undefined => {
     const { cause } = notification.tracked.concern;
     if (notification.thread) return threadKey(notification.thread);
     if (notification.reason === "unlisted" || notification.reason === "retired") return "retired";
-    return sharedCauses.has(cause) ? cause : resourceKey(notification);
+    return cause !== undefined && shared.has(cause) ? cause : resourceKey(notification);
   };
   return [...groupBy(notifications, (notification) => `${isClosing(notification)} ${groupKey(notification)}`).values()];
 }

@@ -1,5 +1,4 @@
 // How well a report covers each scope. A finding's absence means something only where it was looked for.
-
 import type { CheckSetting } from "../baseline/model/baseline.ts";
 import { CHECK_TRAITS, UNREADABLE } from "../model/check-traits.ts";
 import { parseScope, standsFor, UNKNOWN } from "../model/cloud.ts";
@@ -8,8 +7,7 @@ import type { Accepted, Finding, Report, ReportedScope } from "../model/report.t
 import { ESTATE, STATE_SCOPE } from "../model/resource.ts";
 import { unreadScopes } from "../model/severity.ts";
 import { byId, groupBy, unique } from "../util/collections.ts";
-import type { Alert } from "./alert.ts";
-import { findingAlert, matchesAlert, unreadableScopeAlert } from "./alert.ts";
+import { type Alert, findingAlert, matchesAlert, unreadableScopeAlert } from "./alert.ts";
 import type { AlertIndex, ScopeRecord } from "./records.ts";
 
 export interface CoverageOptions {
@@ -54,6 +52,7 @@ const LISTINGS: readonly ListingKind[] = ["firewalls", "natGateways", "publicAdd
 
 export class Coverage {
   readonly #report: Report;
+  readonly #options: CoverageOptions;
   readonly #listed: ReadonlyMap<string, ReportedScope>;
   readonly #unread: readonly string[];
   readonly #findings: ReadonlyMap<string, Finding[]>;
@@ -61,35 +60,24 @@ export class Coverage {
   readonly #estate: ReadonlySet<string> | undefined;
   readonly #undiscovered: readonly string[];
   /** The regions of a wholly excluded account are not listed, so one placeholder is skipped in their place. */
-  readonly #skippedPlaceholders: readonly string[];
+  readonly #skippedPlaceholders: readonly ReportedScope[];
   /** The findings about parts of the baseline that could not be read, such as a module. */
   readonly #unreadSources: readonly string[];
-  readonly #ownsScope: (scope: string) => boolean;
-  readonly #only: (scope: string) => boolean;
-  readonly #checks: readonly CheckSetting[];
-  readonly #readAt: CoverageOptions["readAt"];
 
-  constructor(
-    report: Report,
-    { estate, ownsScope = () => true, only = () => true, checks = [], readAt }: CoverageOptions,
-  ) {
+  constructor(report: Report, options: CoverageOptions) {
+    const { estate } = options;
     this.#report = report;
+    this.#options = options;
     this.#listed = byId(report.scopes);
     this.#unread = unreadScopes(report).map(({ id }) => id);
     this.#findings = groupBy(report.findings, ({ scope }) => scope);
     this.#accepted = groupBy(report.accepted, ({ scope }) => scope);
     this.#estate = estate && new Set(estate);
     this.#undiscovered = [...(estate ?? []), ...this.#unread].filter(isPlaceholder);
-    this.#skippedPlaceholders = report.scopes.flatMap(({ id, status }) =>
-      status === "skipped" && isPlaceholder(id) ? id : [],
-    );
+    this.#skippedPlaceholders = report.scopes.filter(({ id, status }) => status === "skipped" && isPlaceholder(id));
     this.#unreadSources = (this.#findings.get(ESTATE) ?? [])
       .filter(({ check }) => CHECK_TRAITS[check].fault === "unresolved")
       .map(({ id }) => id);
-    this.#ownsScope = ownsScope;
-    this.#only = only;
-    this.#checks = checks;
-    this.#readAt = readAt;
   }
 
   affectedScopes(index: AlertIndex): string[] {
@@ -97,10 +85,11 @@ export class Coverage {
       .filter(({ scope, kind }) => kind === "indirect" || this.#hasRecovered(scope) || this.#isGone(scope))
       .map(({ scope }) => scope);
     const others = [...this.#findings.keys(), ...tracked].filter((scope) => !this.#estate?.has(scope));
-    return unique([...this.#listed.keys(), ...others]).filter(this.#only);
+    return unique([...this.#listed.keys(), ...others]).filter((scope) => this.#options.only?.(scope) ?? true);
   }
 
   observe(scope: string, record: ScopeRecord): ScopeObservation {
+    const { checks = [], readAt } = this.#options;
     const listed = this.#listed.get(scope);
     const findings = this.#findings.get(scope) ?? [];
     // `firewall-missing` lies in no scope, and a shared VPC's owner sees the groups of accounts that are not read.
@@ -114,7 +103,7 @@ export class Coverage {
     const isUnread = listed?.status === "partial" || listed?.status === "failed";
     return {
       scope,
-      time: new Date(this.#readAt?.get(scope) ?? this.#report.time).toISOString(),
+      time: new Date(readAt?.get(scope) ?? this.#report.time).toISOString(),
       alerts: retired ? [] : [...findings.map(findingAlert), ...(isUnread ? [unreadableScopeAlert(listed)] : [])],
       accepted: this.#accepted.get(scope) ?? [],
       retired,
@@ -131,8 +120,7 @@ export class Coverage {
         return fault === "exposed" || fault === "unresolved" ? uncollected : [...uncollected, ...this.#unreadSources];
       },
       isSwitchedOff: (alert) =>
-        this.#checks.find(({ check, match }) => check === alert.check && matchesAlert(match, alert))?.severity ===
-        "off",
+        checks.find(({ check, match }) => check === alert.check && matchesAlert(match, alert))?.severity === "off",
       mayBeReadArtefact: ({ check, reach }) =>
         check === UNREADABLE ||
         (isUnread && (reach === "unknown" || CHECK_TRAITS[check].fault === "no-path")) ||
@@ -142,16 +130,15 @@ export class Coverage {
 
   #listingOf(scope: string): ScopeObservation["listing"] {
     const status = this.#listed.get(scope)?.status;
-    if (!status)
-      return this.#skippedPlaceholders.some((placeholder) => standsFor(placeholder, scope)) ? "excluded" : undefined;
+    if (!status) return this.#skippedPlaceholders.some(({ id }) => standsFor(id, scope)) ? "excluded" : undefined;
     if (status === "skipped") return "excluded";
     return parseScope(scope).cloud && !isPlaceholder(scope) ? "watched" : undefined;
   }
 
   #isGone(scope: string): boolean {
     if (this.#listingOf(scope) === "excluded") return true;
-    if (this.#listed.has(scope)) return false;
-    if (!this.#estate || this.#estate.has(scope) || scope === ESTATE || !this.#ownsScope(scope)) return false;
+    if (this.#listed.has(scope) || !this.#estate || this.#estate.has(scope) || scope === ESTATE) return false;
+    if (this.#options.ownsScope?.(scope) === false) return false;
     return !this.#undiscovered.some((placeholder) => standsFor(placeholder, scope));
   }
 
@@ -177,12 +164,10 @@ export class Coverage {
 
   #seenThrough(scope: string, kept: ScopeRecord["seenThrough"]): ScopeRecord["seenThrough"] {
     if (kept && !this.#findings.has(scope)) return kept;
-    return {
-      read: unique([...(kept?.read ?? []), ...this.#nearbyScopes(scope, "complete", "partial")]),
-      // A participant's group is known only through the owner of its VPC, so there a partial read is never enough.
-      lacking:
-        kept?.lacking ?? this.#nearbyScopes(scope, "failed", ...(parseScope(scope).cloud ? [] : ["partial" as const])),
-    };
+    const read = unique([...(kept?.read ?? []), ...this.#nearbyScopes(scope, "complete", "partial")]);
+    // A participant's group is known only through the owner of its VPC, so there a partial read is never enough.
+    const partial = parseScope(scope).cloud ? [] : ["partial" as const];
+    return { read, lacking: kept?.lacking ?? this.#nearbyScopes(scope, "failed", ...partial) };
   }
 
   #readsAsWidelyAsBefore(scope: string, { seenThrough }: ScopeRecord): boolean {

@@ -1,21 +1,19 @@
 // Sends notifications, and reports which of them arrived.
 import type { Target } from "../baseline/model/notify.ts";
-
 import { groupBy, present, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
 import { type Batch, buildBatches, threadKey } from "./batches.ts";
-import { DeliveryError, type Destinations, type JsonDestination, type SlackDestination } from "./destination.ts";
+import { DeliveryError, type Destinations, type SlackDestination } from "./destination.ts";
 import { buildJsonMessage, splitBySize } from "./json.ts";
 import { isClosing, type Notification } from "./lifecycle.ts";
 import type { TrackedAlert } from "./records.ts";
-
 import { buildClosedMessage, buildSlackMessage } from "./slack.ts";
 import type { AlertLinks } from "./wording.ts";
 
 // Slack allows about 50 updates a minute.
 const MAX_UPDATES = 40;
 
-interface DeliveryContext extends AlertLinks {
+interface Delivery extends AlertLinks {
   readonly destinations: Destinations;
   /** Every tracked alert of these scopes, to tell whether a message has anything left open. */
   readonly tracked: readonly TrackedAlert[];
@@ -38,13 +36,9 @@ function countScopes(tracked: readonly TrackedAlert[]): number {
 }
 
 /** Edits each thread's first message once these notifications close all of its alerts. */
-async function markClosed(
-  { notifications }: Batch,
-  slack: SlackDestination,
-  { tracked, now }: DeliveryContext,
-): Promise<void> {
-  const [{ target }] = notifications;
-  const closing = notifications.filter(isClosing);
+async function markClosed(batch: Batch, slack: SlackDestination, { tracked, now }: Delivery): Promise<void> {
+  const [{ target }] = batch.notifications;
+  const closing = batch.notifications.filter(isClosing);
   const ending = new Set(closing.map((notification) => notification.tracked));
   const byThread = groupBy(tracked, ({ told }) => told[target]?.thread && threadKey(told[target].thread));
   const threads = groupBy(closing, ({ thread }) => thread && threadKey(thread));
@@ -62,11 +56,7 @@ async function markClosed(
   }
 }
 
-async function postToSlack(
-  batch: Batch,
-  slack: SlackDestination,
-  context: DeliveryContext,
-): Promise<readonly Notification[]> {
+async function postToSlack(batch: Batch, slack: SlackDestination, context: Delivery): Promise<readonly Notification[]> {
   const { notifications, thread } = batch;
   // Edits come first because they are safe to repeat.
   await markClosed(batch, slack, context);
@@ -80,43 +70,25 @@ async function postToSlack(
     }
   }
   const posted = await slack.post(buildSlackMessage({ ...batch, thread: undefined }, context));
-  const moving = new Set(
-    notifications.filter((notification) => !isClosing(notification) && (thread ?? !notification.thread)),
-  );
+  const moving = new Set(notifications.filter((each) => !isClosing(each) && (thread ?? !each.thread)));
   const newThread = posted && { ...posted, scopes: countScopes([...moving].map(({ tracked }) => tracked)) };
-  return notifications.map((notification) =>
-    moving.has(notification) ? { ...notification, thread: newThread } : notification,
-  );
+  return notifications.map((each) => (moving.has(each) ? { ...each, thread: newThread } : each));
 }
 
-async function sendJson(
-  batch: Batch,
-  destination: JsonDestination,
-  context: DeliveryContext,
-): Promise<readonly Notification[]> {
-  await destination.send(buildJsonMessage(batch, context, context.now));
-  return batch.notifications;
-}
-
-async function deliverTo(
-  target: Target,
-  notifications: readonly Notification[],
-  context: DeliveryContext,
-): Promise<DeliveryResult> {
+async function deliverTo(target: Target, due: readonly Notification[], context: Delivery): Promise<DeliveryResult> {
   const destination = context.destinations.get(target);
   if (!destination) return { sent: 0, delivered: [], failures: [new DeliveryError(`${target} is not set up`)] };
-  const batches = buildBatches(notifications).flatMap((batch) =>
-    "send" in destination ? splitBySize(batch, context) : batch,
-  );
+  const batches = buildBatches(due).flatMap((batch) => ("send" in destination ? splitBySize(batch, context) : batch));
   const arrived: (readonly Notification[])[] = [];
   let failure: Error | undefined;
   for (const batch of batches) {
     try {
-      arrived.push(
-        await ("send" in destination
-          ? sendJson(batch, destination, context)
-          : postToSlack(batch, destination, context)),
-      );
+      if ("send" in destination) {
+        await destination.send(buildJsonMessage(batch, context, context.now));
+        arrived.push(batch.notifications);
+      } else {
+        arrived.push(await postToSlack(batch, destination, context));
+      }
     } catch (error) {
       failure = new DeliveryError(`${target}: ${messageOf(error)}`);
       // A destination that is down would make each message wait out its retries.
@@ -127,13 +99,9 @@ async function deliverTo(
 }
 
 /** A destination that fails or is slow does not hold up the others. */
-export async function deliver(
-  notifications: readonly Notification[],
-  context: DeliveryContext,
-): Promise<DeliveryResult> {
-  const outcomes = await Promise.all(
-    [...groupBy(notifications, ({ target }) => target)].map(([target, own]) => deliverTo(target, own, context)),
-  );
+export async function deliver(notifications: readonly Notification[], context: Delivery): Promise<DeliveryResult> {
+  const byTarget = [...groupBy(notifications, ({ target }) => target)];
+  const outcomes = await Promise.all(byTarget.map(([target, due]) => deliverTo(target, due, context)));
   return {
     sent: outcomes.reduce((sum, { sent }) => sum + sent, 0),
     delivered: outcomes.flatMap(({ delivered }) => delivered),

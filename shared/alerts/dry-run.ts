@@ -10,9 +10,9 @@ export function dryRunStore(store: StateStore): StateStore {
   return {
     location: store.location,
     read: async (key) => written.get(key) ?? (await store.read(key)),
-    write(key, text) {
+    async write(key, text) {
       written.set(key, { text, revision: text });
-      return Promise.resolve(true);
+      return true;
     },
   };
 }
@@ -33,9 +33,8 @@ function withoutMarkup(text: string): string {
 }
 
 export function dryRunDestinations(targets: readonly Target[], print: (line: string) => void): Destinations {
-  const show = (heading: string, lines: readonly string[]): Promise<undefined> => {
+  const show = async (heading: string, lines: readonly string[]): Promise<undefined> => {
     for (const line of [`Would ${heading}:`, ...lines.map((each) => `  ${each}`), ""]) print(line);
-    return Promise.resolve(undefined);
   };
   const destinationOf = (target: Target): SlackDestination | JsonDestination =>
     isSlack(target)

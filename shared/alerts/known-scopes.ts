@@ -1,15 +1,14 @@
 // Distinguishes a scope that was removed from one that this command was never asked to read.
-import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { Report } from "../model/report.ts";
 import { unique } from "../util/collections.ts";
-import type { DocumentDefinition } from "../util/versioned-document.ts";
+import { shortHash } from "../util/hash.ts";
+import { type DocumentDefinition, defineDocument } from "../util/versioned-document.ts";
 import { type CoverageOptions, isPlaceholder } from "./coverage.ts";
 
 /** The scopes that the last scan with these arguments found. */
 export function knownScopesDoc(selection: unknown): DocumentDefinition<string[]> {
-  const name = createHash("sha256").update(JSON.stringify(selection)).digest("hex").slice(0, 16);
-  return { key: `alerts/rosters/${name}.json`, version: 1, schema: z.array(z.string()), empty: [] };
+  return defineDocument(`alerts/rosters/${shortHash(JSON.stringify(selection))}.json`, z.array(z.string()), []);
 }
 
 /** Saved replies may not name their region, and are a scope all the same. */

@@ -4,8 +4,7 @@ import { UNLISTED } from "../model/check-traits.ts";
 import { atLeast, worst } from "../model/severity.ts";
 import { hasExtraTraffic } from "../report/parse-traffic.ts";
 import { groupBy, unique } from "../util/collections.ts";
-import type { Alert } from "./alert.ts";
-
+import { msBetween } from "../util/time.ts";
 import type { NotificationLogEntry, ScopeRecord, Snooze, Thread, TrackedAlert } from "./records.ts";
 import { allTargets, holdMsFor, routeAlert } from "./routing.ts";
 import { isFlapping } from "./track.ts";
@@ -34,33 +33,25 @@ export function isClosing({ reason }: Pick<Notification, "reason">): boolean {
   return CLOSING_REASONS.some((closing) => closing === reason);
 }
 
-function msBetween(from: string, to: string): number {
-  return Date.parse(to) - Date.parse(from);
-}
-
-function closingReason(
-  tracked: TrackedAlert,
-  target: Target,
-  told: NotificationLogEntry,
-  { settings, now }: NotifyContext,
-): NotifyReason | undefined {
+function closingReason(tracked: TrackedAlert, target: Target, context: NotifyContext): NotifyReason | undefined {
   const { ended, concern: alert } = tracked;
+  const told = tracked.told[target];
+  // Only destinations that were told of an alert are told of its end.
+  if (!told?.open) return undefined;
   // Accepting and retiring are deliberate, so they cannot flap.
   if (ended?.how === "accepted" || ended?.how === "retired") return ended.how;
   // While an alert flaps, wrongly saying "open" is safer than wrongly saying "resolved".
-  if (isFlapping(tracked, now)) return undefined;
+  if (isFlapping(tracked, context.now)) return undefined;
   if (ended) return "resolved";
   const wouldRoute = [told.severity, "critical" as const].some((severity) =>
-    routeAlert({ ...alert, severity }, settings).includes(target),
+    routeAlert({ ...alert, severity }, context.settings).includes(target),
   );
   return wouldRoute && alert.severity !== "critical" && tracked.eased ? "downgraded" : "rerouted";
 }
 
-function openingReason(
-  tracked: TrackedAlert,
-  told: NotificationLogEntry | undefined,
-  { settings, snoozes, now }: NotifyContext,
-): NotifyReason | undefined {
+function openingReason(tracked: TrackedAlert, target: Target, context: NotifyContext): NotifyReason | undefined {
+  const { settings, snoozes, now } = context;
+  const told = tracked.told[target];
   const { concern: alert, since, seen, confirmed } = tracked;
   const snooze = snoozes.find(({ id }) => id === alert.id);
   if (!confirmed || (snooze && snooze.until > now)) return undefined;
@@ -79,58 +70,44 @@ function openingReason(
 }
 
 export function dueNotifications(record: ScopeRecord, context: NotifyContext): Notification[] {
-  const { settings, now } = context;
   return record.tracked.flatMap((tracked) => {
-    const wanted = tracked.ended ? [] : routeAlert(tracked.concern, settings);
-    const flapping = isFlapping(tracked, now);
-    const { unsent } = tracked;
-    return unique([...wanted, ...Object.keys(tracked.told), ...(unsent?.targets ?? [])]).flatMap(
-      (target): Notification[] => {
-        const told = tracked.told[target];
-        if (unsent?.targets.includes(target) && !wanted.includes(target)) {
-          const reason = unsent.concern.check === UNLISTED ? "unlisted" : "missed";
-          return [{ target, reason, tracked: { ...tracked, concern: unsent.concern }, flapping, thread: undefined }];
-        }
-        // Only destinations that were told of an alert are told of its end.
-        const reason = wanted.includes(target)
-          ? openingReason(tracked, told, context)
-          : told?.open && closingReason(tracked, target, told, context);
-        return reason ? [{ target, reason, tracked, flapping, thread: told?.open ? told.thread : undefined }] : [];
-      },
-    );
+    const { unsent, told } = tracked;
+    const wanted = tracked.ended ? [] : routeAlert(tracked.concern, context.settings);
+    const flapping = isFlapping(tracked, context.now);
+    return unique([...wanted, ...Object.keys(told), ...(unsent?.targets ?? [])]).flatMap((target): Notification[] => {
+      if (unsent?.targets.includes(target) && !wanted.includes(target)) {
+        const reason = unsent.concern.check === UNLISTED ? "unlisted" : "missed";
+        return [{ target, reason, tracked: { ...tracked, concern: unsent.concern }, flapping, thread: undefined }];
+      }
+      const reason = (wanted.includes(target) ? openingReason : closingReason)(tracked, target, context);
+      const thread = told[target]?.open ? told[target].thread : undefined;
+      return reason ? [{ target, reason, tracked, flapping, thread }] : [];
+    });
   });
 }
 
-function withUnsent(tracked: TrackedAlert, alert: Alert | undefined, targets: readonly Target[]): TrackedAlert {
-  return { ...tracked, unsent: alert && targets.length > 0 ? { concern: alert, targets } : undefined };
-}
-
-function filterUnsent(tracked: TrackedAlert, test: (target: Target) => boolean): TrackedAlert {
-  return withUnsent(tracked, tracked.unsent?.concern, tracked.unsent?.targets.filter(test) ?? []);
+function filterUnsent({ unsent, ...tracked }: TrackedAlert, test: (target: Target) => boolean): TrackedAlert {
+  const targets = unsent?.targets.filter(test) ?? [];
+  return { ...tracked, unsent: unsent && targets.length > 0 ? { ...unsent, targets } : undefined };
 }
 
 export function dropRemovedTargets(record: ScopeRecord, settings: NotifySettings): ScopeRecord {
   const targets = allTargets(settings);
-  const kept = (told: TrackedAlert["told"]): TrackedAlert["told"] =>
-    Object.fromEntries(Object.entries(told).filter(([target]) => targets.includes(target)));
-  return {
-    ...record,
-    tracked: record.tracked.map((each) => ({
-      ...filterUnsent(each, (target) => targets.includes(target)),
-      told: kept(each.told),
-    })),
-  };
+  const tracked = record.tracked.map((each) => ({
+    ...filterUnsent(each, (target) => targets.includes(target)),
+    told: Object.fromEntries(Object.entries(each.told).filter(([target]) => targets.includes(target))),
+  }));
+  return { ...record, tracked };
 }
 
 /** Records first notifications before they are sent, so that neither a failure nor a crash loses them. */
 export function recordUnsent(record: ScopeRecord, notifications: readonly Notification[]): ScopeRecord {
-  const firsts = notifications.filter(
-    (notification) => !isClosing(notification) && !notification.tracked.told[notification.target]?.open,
-  );
+  const firsts = notifications.filter((each) => !isClosing(each) && !each.tracked.told[each.target]?.open);
   const byAlert = groupBy(firsts, ({ tracked }) => tracked.concern.id);
   const note = (each: TrackedAlert): TrackedAlert => {
-    const targets = byAlert.get(each.concern.id)?.map(({ target }) => target);
-    return targets ? withUnsent(each, each.concern, unique([...(each.unsent?.targets ?? []), ...targets])) : each;
+    const added = byAlert.get(each.concern.id)?.map(({ target }) => target) ?? [];
+    const targets = unique([...(each.unsent?.targets ?? []), ...added]);
+    return added.length > 0 ? { ...each, unsent: { concern: each.concern, targets } } : each;
   };
   return { ...record, tracked: record.tracked.map(note) };
 }
@@ -154,10 +131,8 @@ function toLogEntry(notification: Notification, now: string): NotificationLogEnt
 export function recordDelivered(record: ScopeRecord, delivered: readonly Notification[], now: string): ScopeRecord {
   const byAlert = groupBy(delivered, ({ tracked }) => tracked.concern.id);
   const note = (each: TrackedAlert): TrackedAlert => {
-    const notifications = byAlert.get(each.concern.id) ?? [];
-    const logged = Object.fromEntries(
-      notifications.map((notification) => [notification.target, toLogEntry(notification, now)]),
-    );
+    const own = byAlert.get(each.concern.id) ?? [];
+    const logged = Object.fromEntries(own.map((sent) => [sent.target, toLogEntry(sent, now)]));
     return { ...filterUnsent(each, (target) => !logged[target]), told: { ...each.told, ...logged } };
   };
   return { ...record, tracked: record.tracked.map(note) };

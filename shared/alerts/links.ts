@@ -1,5 +1,4 @@
-import type { Cloud } from "../model/cloud.ts";
-import { parseScope, UNKNOWN } from "../model/cloud.ts";
+import { type Cloud, parseScope, UNKNOWN } from "../model/cloud.ts";
 import type { Alert } from "./alert.ts";
 
 const AWS_PAGES: Readonly<Record<string, (id: string, name: string) => [service: string, fragment: string]>> = {

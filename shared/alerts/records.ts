@@ -1,12 +1,10 @@
 // The documents that alerting keeps in the state store.
-import { createHash } from "node:crypto";
 import * as z from "zod";
 import { SEVERITIES } from "../model/report.ts";
-import type { DocumentDefinition } from "../util/versioned-document.ts";
+import { sha256 } from "../util/hash.ts";
+import { leaseSchema, texts, time } from "../util/schemas.ts";
+import { type DocumentDefinition, defineDocument } from "../util/versioned-document.ts";
 import { alertSchema } from "./alert.ts";
-
-const time = z.iso.datetime();
-const texts = z.array(z.string()).readonly();
 
 const threadSchema = z.object({
   channel: z.string(),
@@ -53,7 +51,7 @@ const recordSchema = z.object({
   time: time.optional(),
   /** The scope is a cloud's and was in the last listing, so its absence from the next is announced. */
   watched: z.literal(true).optional(),
-  lease: z.object({ holder: z.string(), until: time }).optional(),
+  lease: leaseSchema.optional(),
   /** For a scope that is not read itself: the scopes around it when its findings were last seen. */
   seenThrough: z.object({ read: texts, lacking: texts }).optional(),
   tracked: z.array(trackedSchema),
@@ -66,32 +64,20 @@ export type ScopeRecord = z.output<typeof recordSchema>;
 
 /** One record per scope, so that runs over different scopes never contend. */
 export function alertRecordDoc(scope: string): DocumentDefinition<ScopeRecord> {
-  const name = /^[a-z\d:-]{1,100}$/.test(scope)
-    ? scope.replaceAll(":", "_")
-    : createHash("sha256").update(scope).digest("hex");
-  return { key: `alerts/scopes/${name}.json`, version: 1, schema: recordSchema, empty: { tracked: [] } };
+  const name = /^[a-z\d:-]{1,100}$/.test(scope) ? scope.replaceAll(":", "_") : sha256(scope);
+  return defineDocument(`alerts/scopes/${name}.json`, recordSchema, { tracked: [] });
 }
 
 const indexSchema = z.array(z.object({ scope: z.string(), kind: z.enum(["quiet", "open", "indirect"]) }));
 export type AlertIndex = z.output<typeof indexSchema>;
 
 /** The scopes that are watched or have something open, as a store cannot list its keys. */
-export const ALERT_INDEX: DocumentDefinition<AlertIndex> = {
-  key: "alerts/scopes.json",
-  version: 1,
-  schema: indexSchema,
-  empty: [],
-};
+export const ALERT_INDEX = defineDocument("alerts/scopes.json", indexSchema, []);
 
-const snoozesSchema = z.array(z.object({ id: z.string(), until: time, reason: z.string() }));
-export type Snooze = z.output<typeof snoozesSchema>[number];
+const snoozeSchema = z.object({ id: z.string(), until: time, reason: z.string() });
+export type Snooze = z.output<typeof snoozeSchema>;
 
-export const SNOOZES: DocumentDefinition<Snooze[]> = {
-  key: "alerts/snoozes.json",
-  version: 1,
-  schema: snoozesSchema,
-  empty: [],
-};
+export const SNOOZES = defineDocument("alerts/snoozes.json", z.array(snoozeSchema), []);
 
 /** Whether the alert is still active, or a destination has yet to be told of it or of its end. */
 export function isOpen({ ended, told, unsent }: TrackedAlert): boolean {

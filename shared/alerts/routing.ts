@@ -1,7 +1,5 @@
 // Which destinations get an alert, and how soon.
-
-import type { NotifySettings, Selector, Target } from "../baseline/model/notify.ts";
-import { DEFAULT_NOTIFY } from "../baseline/model/notify.ts";
+import { DEFAULT_NOTIFY, type NotifySettings, type Selector, type Target } from "../baseline/model/notify.ts";
 import { cloudOf } from "../model/cloud.ts";
 import { atLeast } from "../model/severity.ts";
 import { unique } from "../util/collections.ts";

@@ -9,14 +9,8 @@ import { isClosing, type Notification, type NotifyReason } from "./lifecycle.ts"
 import { consoleLink } from "./links.ts";
 import { fallbackText, link, markup, plain, preformatted } from "./markup.ts";
 import type { TrackedAlert } from "./records.ts";
-import {
-  type AlertLinks,
-  batchTitle,
-  explainClosing,
-  REACH_SENTENCES,
-  REASON_LABELS,
-  tallySeverities,
-} from "./wording.ts";
+import type { AlertLinks } from "./wording.ts";
+import { batchTitle, explainClosing, REACH_SENTENCES, REASON_LABELS, tallySeverities } from "./wording.ts";
 
 // Together these keep a message under 13,000 characters, past which Slack has been seen to refuse one.
 const MAX_DETAILED = 2;
@@ -63,10 +57,8 @@ function headline(notification: Notification): string {
 }
 
 function linksBlock(alert: Alert, { links }: AlertLinks): SlackBlock {
-  const pages = present([
-    link(consoleLink(alert), "Open in the console"),
-    link(links?.get(alert.id), "Fix: pull request"),
-  ]);
+  const pull = link(links?.get(alert.id), "Fix: pull request");
+  const pages = present([link(consoleLink(alert), "Open in the console"), pull]);
   const facts = plain([`${locationOf(alert)} · ${alert.check} ${alert.id}`], 300);
   return { type: "context", elements: pages.length > 0 ? [facts, markup(pages.join(" · "))] : [facts] };
 }
@@ -106,24 +98,18 @@ function detailBlocks(notification: Notification, withCommands: boolean, links: 
 }
 
 function entryBlock(notification: Notification): SlackBlock {
-  const { concern: alert } = notification.tracked;
-  const under = [
-    `${locationOf(alert)} · ${alert.id}`,
-    changeLines(notification.tracked).at(-1),
-    explainClosing(notification),
-  ];
+  const { tracked } = notification;
+  const identity = `${locationOf(tracked.concern)} · ${tracked.concern.id}`;
+  const under = [identity, changeLines(tracked).at(-1), explainClosing(notification)];
   return section([headline(notification), ...present(under).map((line) => `      ${line}`)], MAX_ENTRY_LENGTH);
 }
 
 function footerBlock(hidden: number, { reportLocation }: AlertLinks): SlackBlock {
   const page = link(reportLocation, "Full report");
   const where = reportLocation ? `The full report is at ${reportLocation}` : "Run driftwall scan for the full report.";
-  const words = [hidden > 0 ? `And ${hidden} more.` : undefined, page ? undefined : where];
-  const text = present(words).join(" ");
-  return {
-    type: "context",
-    elements: present([text ? plain([text], 400) : undefined, page ? markup(page) : undefined]),
-  };
+  const text = present([hidden > 0 ? `And ${hidden} more.` : undefined, page ? undefined : where]).join(" ");
+  const elements = present([text ? plain([text], 400) : undefined, page ? markup(page) : undefined]);
+  return { type: "context", elements };
 }
 
 /** One rule is often both drift and exposure, and its commands would fail the second time. */
@@ -155,19 +141,12 @@ export function buildSlackMessage(batch: Batch, links: AlertLinks): SlackMessage
 
 /** Replaces a thread's first message once all its alerts are closed. Omits the commands, which no longer apply. */
 export function buildClosedMessage(last: Notification, alerts: readonly Alert[], now: string): SlackMessage {
-  const subject = alerts.length > 1 ? plural(alerts.length, "finding") : last.tracked.concern.summary;
-  const title = `${markOf(last)} ${REASON_LABELS[last.reason]}: ${subject}`;
-  const was = (alert: Alert): SlackBlock =>
-    section(
-      [`Was ${alert.severity}: ${truncate(alert.summary, 240)}`, locationOf(alert), trafficLine(alert)],
-      MAX_ENTRY_LENGTH,
-    );
-  return {
-    text: fallbackText(title),
-    blocks: [
-      header(title),
-      ...alerts.slice(0, MAX_LISTED).map(was),
-      { type: "context", elements: [plain([`Closed at ${now}.`], 100)] },
-    ],
-  };
+  const topic = alerts.length > 1 ? plural(alerts.length, "finding") : last.tracked.concern.summary;
+  const title = `${markOf(last)} ${REASON_LABELS[last.reason]}: ${topic}`;
+  const entries = alerts.slice(0, MAX_LISTED).map((alert) => {
+    const was = `Was ${alert.severity}: ${truncate(alert.summary, 240)}`;
+    return section([was, locationOf(alert), trafficLine(alert)], MAX_ENTRY_LENGTH);
+  });
+  const footer: SlackBlock = { type: "context", elements: [plain([`Closed at ${now}.`], 100)] };
+  return { text: fallbackText(title), blocks: [header(title), ...entries, footer] };
 }

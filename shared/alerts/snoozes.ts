@@ -1,5 +1,4 @@
 // Stopping one finding's alerts for a while.
-
 import { tryDuration } from "../baseline/model/duration.ts";
 import { InputError } from "../util/errors.ts";
 import type { StateStore } from "../util/ports.ts";
@@ -11,6 +10,7 @@ import { ALERT_INDEX, alertRecordDoc, SNOOZES, type Snooze } from "./records.ts"
 /** An expired snooze is kept until scans have had time to send a reminder that its finding is still open. */
 const DAYS_KEPT = 30;
 const LATEST = Date.UTC(9999, 0);
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:\d\d)?)?$/;
 
 export function parseFindingId(text: string): string {
   const id = text.trim().toLowerCase();
@@ -21,9 +21,7 @@ export function parseFindingId(text: string): string {
 }
 
 function tryTime(text: string): number | undefined {
-  const [, day, clock, zone = "Z"] =
-    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:\d\d)?)?$/.exec(text.trim().toUpperCase()) ??
-    [];
+  const [, day, clock, zone = "Z"] = TIME.exec(text.trim().toUpperCase()) ?? [];
   // Date takes 30 February for a day in March.
   if (!day || new Date(day).toJSON()?.slice(0, 10) !== day) return undefined;
   // As with an exception's `expires`, a bare date is the last day on which it applies.

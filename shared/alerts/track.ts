@@ -1,13 +1,11 @@
 // Updates a scope's record from a scan. lifecycle.ts then decides what to announce.
-
 import type { NotifySettings } from "../baseline/model/notify.ts";
 import { CHECK_TRAITS, UNLISTED } from "../model/check-traits.ts";
 import { atLeast } from "../model/severity.ts";
 import { hasExtraTraffic, parseTraffic } from "../report/parse-traffic.ts";
 import { byId, groupBy } from "../util/collections.ts";
-import { daysAfter } from "../util/time.ts";
-import type { Alert, Change } from "./alert.ts";
-import { findRelatedChanges, unlistedScopeAlert } from "./alert.ts";
+import { daysAfter, msBetween } from "../util/time.ts";
+import { type Alert, type ChangeEvent, findRelatedChanges, unlistedScopeAlert } from "./alert.ts";
 import { isPlaceholder, type ScopeObservation } from "./coverage.ts";
 import { isOpen, type NotificationLogEntry, type ScopeRecord, type TrackedAlert } from "./records.ts";
 import { routeAlert } from "./routing.ts";
@@ -20,23 +18,19 @@ export function isFlapping({ relapses }: Pick<TrackedAlert, "relapses">, now: st
   return relapses.filter((time) => daysAfter(time, 1) > now).length >= RELAPSES_TO_FLAP;
 }
 
-interface Scan {
-  readonly sight: ScopeObservation;
-  readonly changes: readonly Change[];
+interface Scan extends ScopeObservation {
+  readonly changes: readonly ChangeEvent[];
   readonly isFirst: boolean;
   /** The unresolved references and unread inputs around an alert. Any of them could explain its absence. */
   readonly uncertainties: (alert: Alert) => string[];
 }
 
-function exceeds(
-  a: Pick<NotificationLogEntry, "severity" | "traffic">,
-  b: Pick<NotificationLogEntry, "severity" | "traffic">,
-): boolean {
+function exceeds(a: Alert, b: Alert): boolean {
   return !atLeast(b.severity, a.severity) || hasExtraTraffic(a.traffic, b.traffic);
 }
 
-function isConclusive({ concern: alert, doubts }: TrackedAlert, { sight: observation, uncertainties }: Scan): boolean {
-  return observation.canResolve(alert) && uncertainties(alert).every((id) => doubts.includes(id));
+function isConclusive({ concern: alert, doubts }: TrackedAlert, scan: Scan): boolean {
+  return scan.canResolve(alert) && scan.uncertainties(alert).every((id) => doubts.includes(id));
 }
 
 function addRelapse(earlier: TrackedAlert | undefined, time: string): string[] {
@@ -45,27 +39,26 @@ function addRelapse(earlier: TrackedAlert | undefined, time: string): string[] {
 }
 
 function trackNew(alert: Alert, earlier: TrackedAlert | undefined, scan: Scan): TrackedAlert {
-  const { sight: observation, changes, isFirst, uncertainties } = scan;
   const wasAnnounced = earlier !== undefined && Object.keys(earlier.told).length > 0;
   return {
     concern: alert,
-    since: observation.time,
-    seen: observation.time,
-    initial: isFirst,
+    since: scan.time,
+    seen: scan.time,
+    initial: scan.isFirst,
     // A placeholder first appears when it first fails, which does not yet mean that it stays unreadable.
-    confirmed: !observation.mayBeReadArtefact(alert) || (isFirst && !isPlaceholder(alert.scope)),
-    doubts: uncertainties(alert),
+    confirmed: !scan.mayBeReadArtefact(alert) || (scan.isFirst && !isPlaceholder(alert.scope)),
+    doubts: scan.uncertainties(alert),
     eased: false,
-    relapses: wasAnnounced ? addRelapse(earlier, observation.time) : [],
-    changes: findRelatedChanges(alert, changes),
+    relapses: wasAnnounced ? addRelapse(earlier, scan.time) : [],
+    changes: findRelatedChanges(alert, scan.changes),
     told: earlier?.told ?? {},
     unsent: earlier?.unsent,
   };
 }
 
 /** After a failed read, a severity can be too low for what was missed, or too high because reach is unknown. */
-function stabiliseSeverity(alert: Alert, last: Alert, observation: ScopeObservation): Alert {
-  const isGuess = observation.mayBeReadArtefact(alert) && !hasExtraTraffic(alert.traffic, last.traffic);
+function stabiliseSeverity(alert: Alert, last: Alert, scan: Scan): Alert {
+  const isGuess = scan.mayBeReadArtefact(alert) && !hasExtraTraffic(alert.traffic, last.traffic);
   return isGuess || atLeast(last.severity, alert.severity) ? { ...alert, severity: last.severity } : alert;
 }
 
@@ -79,43 +72,37 @@ function lowerLogEntry(told: NotificationLogEntry, { severity, traffic }: Alert)
 }
 
 /** An event can arrive after the scan that saw its effect. A call made after that scan was not the cause. */
-function withLateChanges(
-  { concern: alert, since, initial, changes: known }: TrackedAlert,
-  changes: readonly Change[],
-): TrackedAlert["changes"] {
-  if (known.length > 0 || initial) return known;
-  return findRelatedChanges(
-    alert,
-    changes.filter(({ time }) => Date.parse(time) <= Date.parse(since)),
-  );
+function withLateChanges(tracked: TrackedAlert, scan: Scan): TrackedAlert["changes"] {
+  if (tracked.changes.length > 0 || tracked.initial) return tracked.changes;
+  const earlier = scan.changes.filter(({ time }) => msBetween(time, tracked.since) >= 0);
+  return findRelatedChanges(tracked.concern, earlier);
 }
 
 function trackOngoing(shown: Alert, tracked: TrackedAlert, scan: Scan): TrackedAlert {
-  const { sight: observation, changes, uncertainties } = scan;
   const conclusive = isConclusive(tracked, scan);
-  const alert = conclusive ? shown : stabiliseSeverity(shown, tracked.concern, observation);
+  const alert = conclusive ? shown : stabiliseSeverity(shown, tracked.concern, scan);
   const worsened = exceeds(alert, tracked.concern);
-  const relapses = worsened ? addRelapse(tracked, observation.time) : tracked.relapses;
-  const settled = conclusive && !isFlapping({ relapses }, observation.time);
+  const relapses = worsened ? addRelapse(tracked, scan.time) : tracked.relapses;
+  const settled = conclusive && !isFlapping({ relapses }, scan.time);
   return {
     ...tracked,
     concern: alert,
-    seen: observation.time,
-    confirmed: tracked.confirmed || observation.time > tracked.since,
-    doubts: uncertainties(alert).filter((id) => tracked.doubts.includes(id)),
+    seen: scan.time,
+    confirmed: tracked.confirmed || scan.time > tracked.since,
+    doubts: scan.uncertainties(alert).filter((id) => tracked.doubts.includes(id)),
     eased: (conclusive && exceeds(tracked.concern, alert)) || (tracked.eased && !worsened),
     relapses,
-    changes: worsened ? findRelatedChanges(alert, changes) : withLateChanges(tracked, changes),
+    changes: worsened ? findRelatedChanges(alert, scan.changes) : withLateChanges(tracked, scan),
     told: settled
       ? Object.fromEntries(Object.entries(tracked.told).map(([target, told]) => [target, lowerLogEntry(told, alert)]))
       : tracked.told,
   };
 }
 
-function classifyEnd(alert: Alert, observation: ScopeObservation): TrackedAlert["ended"] {
-  if (observation.isSwitchedOff(alert)) return { how: "accepted", reason: "the baseline switches this check off" };
+function classifyEnd(alert: Alert, scan: Scan): TrackedAlert["ended"] {
+  if (scan.isSwitchedOff(alert)) return { how: "accepted", reason: "the baseline switches this check off" };
   const { check, resource, direction, traffic } = alert;
-  const exception = observation.accepted.find(
+  const exception = scan.accepted.find(
     (each) =>
       each.check === check &&
       each.resource.id === resource.id &&
@@ -126,21 +113,16 @@ function classifyEnd(alert: Alert, observation: ScopeObservation): TrackedAlert[
 }
 
 function trackAbsent(tracked: TrackedAlert, scan: Scan): TrackedAlert {
-  const { sight: observation, changes } = scan;
   if (tracked.ended) return tracked;
-  if (observation.retired) return { ...tracked, ended: { how: "retired" }, changes: [] };
+  if (scan.retired) return { ...tracked, ended: { how: "retired" }, changes: [] };
   if (!isConclusive(tracked, scan)) return tracked;
-  return {
-    ...tracked,
-    ended: classifyEnd(tracked.concern, observation),
-    eased: true,
-    changes: findRelatedChanges(tracked.concern, changes),
-  };
+  const changes = findRelatedChanges(tracked.concern, scan.changes);
+  return { ...tracked, ended: classifyEnd(tracked.concern, scan), eased: true, changes };
 }
 
 /** The scope may be gone for good, so this alert has no end to wait for and closes as soon as it is sent. */
 function trackUnlistedScope(scan: Scan, settings: NotifySettings): TrackedAlert {
-  const alert = unlistedScopeAlert(scan.sight.scope);
+  const alert = unlistedScopeAlert(scan.scope);
   const unsent = { concern: alert, targets: routeAlert(alert, settings) };
   return { ...trackNew(alert, undefined, scan), ended: { how: "retired" }, unsent };
 }
@@ -156,14 +138,14 @@ function isWorthKeeping(tracked: TrackedAlert, settings: NotifySettings, now: st
 export function trackAlerts(
   record: ScopeRecord,
   observation: ScopeObservation,
-  changes: readonly Change[],
+  changes: readonly ChangeEvent[],
   settings: NotifySettings,
 ): ScopeRecord {
   const policyKey = ({ resource, direction }: Alert): string => `${resource.id} ${direction}`;
   const isUnresolved = ({ check }: Alert): boolean => CHECK_TRAITS[check].fault === "unresolved";
   const unresolved = groupBy(observation.alerts.filter(isUnresolved), policyKey);
   const scan: Scan = {
-    sight: observation,
+    ...observation,
     changes,
     isFirst: record.time === undefined,
     uncertainties: (alert) => [

@@ -3,7 +3,7 @@ import type { Reach } from "../model/report.ts";
 import { countBySeverity } from "../model/severity.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { plural } from "../util/words.ts";
-import { type Batch, resourceKey } from "./batches.ts";
+import { type Batch, countResources } from "./batches.ts";
 import { isClosing, type Notification, type NotifyReason } from "./lifecycle.ts";
 
 export interface AlertLinks {
@@ -43,10 +43,8 @@ const ENDINGS = {
 } as const;
 
 /** Why a notification closes an alert, unless the finding was fixed. */
-export function explainClosing({
-  reason,
-  tracked: { ended, concern: alert, since },
-}: Notification): string | undefined {
+export function explainClosing({ reason, tracked }: Notification): string | undefined {
+  const { ended, concern: alert, since } = tracked;
   if (reason === "unlisted") return alert.remedy;
   if (reason === "missed") {
     const ending = ended ? ENDINGS[ended.how] : "What is left of it is not announced here.";
@@ -61,7 +59,7 @@ export function explainClosing({
 /** "12 new, 1 resolved". */
 function tallyReasons(notifications: readonly Notification[]): string {
   return [...groupBy(notifications, ({ reason }) => reason)]
-    .map(([news, same]) => `${same.length} ${REASON_LABELS[news].toLowerCase()}`)
+    .map(([reason, same]) => `${same.length} ${REASON_LABELS[reason].toLowerCase()}`)
     .join(", ");
 }
 
@@ -77,7 +75,7 @@ export function batchTitle({ notifications, digest }: Batch): string {
   if (digest) return `driftwall: ${plural(notifications.length, "finding")} (${tallyReasons(notifications)})`;
   const [{ reason, tracked }] = notifications;
   const { summary, resource } = tracked.concern;
-  const others = unique(notifications.map(resourceKey)).length - 1;
-  const subject = summary.includes(resource.name) ? summary : `${summary} on ${resource.name}`;
-  return `${REASON_LABELS[reason]}: ${subject}${others > 0 ? ` (and ${others} more)` : ""}`;
+  const others = countResources(notifications) - 1;
+  const topic = summary.includes(resource.name) ? summary : `${summary} on ${resource.name}`;
+  return `${REASON_LABELS[reason]}: ${topic}${others > 0 ? ` (and ${others} more)` : ""}`;
 }

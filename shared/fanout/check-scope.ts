@@ -1,17 +1,14 @@
 // Checks one scope, together with the exported subsets of the few scopes that it refers to (its neighbours).
-
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import type { Ledger } from "../analysis/addresses/ledger.ts";
 import type { CheckContext } from "../analysis/context.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
-import type { FindingDetails } from "../checks/check.ts";
-import { resourceOf } from "../checks/check.ts";
+import { type FindingDetails, resourceOf } from "../checks/check.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { parseScope } from "../model/cloud.ts";
-import type { Scope } from "../model/estate.ts";
-import { emptyScope } from "../model/estate.ts";
+import { emptyScope, type Scope } from "../model/estate.ts";
 import { grantsAccess } from "../model/firewall.ts";
 import { buildReport, findingId } from "../report/build.ts";
 import { readScopes, scanContext } from "../scan.ts";
@@ -19,12 +16,14 @@ import { memoiseWeak } from "../util/cache.ts";
 import { compareText, present, unique } from "../util/collections.ts";
 import { readDocument } from "../util/versioned-document.ts";
 import { DependencyIndex, entryKey, hashExportedSubset, namedAddressKeys } from "./dependency-index.ts";
+import type { Job } from "./ports.ts";
 import { syncScopePulls } from "./pulls.ts";
 import { dependenciesDoc, inboxDoc, ledgerDoc, type ScopeResult, type ScopeSummary, snapshotDoc } from "./records.ts";
-import type { Job } from "./stored-baseline.ts";
 
 const NEIGHBOURS_AT_ONCE = 4;
 const ATTRIBUTION_HOURS = 1;
+
+export type ReadInfo = Pick<ScopeSummary, "round" | "readAt">;
 
 const cachedIndex = memoiseWeak((baseline: Baseline) => new DependencyIndex(baseline));
 
@@ -43,26 +42,14 @@ async function loadNeighbour(job: Job, id: string, isRead: boolean): Promise<{ s
   const snapshot = isRead ? await readDocument(ports.state, snapshotDoc(id)) : undefined;
   const ledger = await readDocument(ports.state, ledgerDoc(id));
   const [scope] = readScopes(present([snapshot]), baseline);
-  return {
-    ledger,
-    scope: scope && cachedIndex(baseline).exportedSubset(buildContext([scope], baseline, ledger, ports.now()), scope),
-  };
+  const isolated = scope && buildContext([scope], baseline, ledger, ports.now());
+  return { ledger, scope: isolated && cachedIndex(baseline).exportedSubset(isolated, scope) };
 }
 
 /** The estate-wide findings, by id. */
 function estateFindings(results: readonly CheckResult[]): Map<string, FindingDetails> {
   const own = results.filter(({ candidate }) => isEstateWide(resourceOf(candidate).scope));
   return new Map(own.map((each) => [findingId(each), each.details]));
-}
-
-/** The estate-wide findings that there would be if this scope were empty. */
-function estateFindingsIfEmpty(
-  { id, status, listed }: Scope,
-  baseline: Baseline,
-  now: Date,
-): Map<string, FindingDetails> {
-  const { results } = runChecks(buildContext([{ ...emptyScope(id), status, listed }], baseline, {}, now));
-  return estateFindings(results);
 }
 
 async function recentChanges({ ports }: Job, scopes: readonly string[], now: Date): Promise<ScopeResult["changes"]> {
@@ -90,20 +77,18 @@ export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading
   const context = canReuse ? isolated : buildContext(scopes, local, ledgers, now);
 
   const { results, candidates } = runChecks(context);
-  const ifEmpty = estateFindingsIfEmpty(scope, local, now);
+  // An estate-wide finding that an empty scope would also give says nothing about this one.
+  const emptied = { ...emptyScope(scope.id), status: scope.status, listed: scope.listed };
+  const ifEmpty = estateFindings(runChecks(buildContext([emptied], local, {}, now)).results);
   const stillFound = estateFindings(results);
   const seenHere = new Set([scope.id, ...scope.firewalls.map((firewall) => firewall.scope)]);
   const isOwn = (each: (typeof candidates)[number]): boolean => {
     const { about } = each.candidate;
     const where = resourceOf(each.candidate).scope;
-    if (isEstateWide(where)) {
-      const id = findingId(each);
-      return (
-        !CHECK_TRAITS[each.check.id].unmatched &&
-        !(ifEmpty.has(id) && stillFound.has(id) && !stillFound.get(id)?.hasMatch)
-      );
-    }
-    return "firewall" in about ? about.scope.id === scope.id : seenHere.has(where);
+    if (!isEstateWide(where)) return "firewall" in about ? about.scope.id === scope.id : seenHere.has(where);
+    const id = findingId(each);
+    const isFoundAnyway = ifEmpty.has(id) && stillFound.has(id) && !stillFound.get(id)?.hasMatch;
+    return !CHECK_TRAITS[each.check.id].unmatched && !isFoundAnyway;
   };
   const { findings, accepted } = buildReport(context, results.filter(isOwn), candidates.filter(isOwn));
 
@@ -130,15 +115,8 @@ export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading
   return { outline, findings, accepted, changes, pulls };
 }
 
-export type ReadInfo = Pick<ScopeSummary, "round" | "readAt">;
-
 /** The summary of a scope for which there are only errors. */
-export function failedSummary(
-  errors: ScopeSummary["errors"],
-  reading: ReadInfo,
-  revision = "",
-  basis = "",
-): ScopeSummary {
+export function failedSummary(errors: Scope["errors"], reading: ReadInfo, revision = "", basis = ""): ScopeSummary {
   const nothing = { listed: [], matched: [], reports: [], refutes: [], offers: [], wants: [], showing: "" };
   const stamp = randomUUID();
   return { ...reading, ...nothing, stamp, revision, basis, status: "failed", errors, firewalls: 0, managed: false };

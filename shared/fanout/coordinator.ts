@@ -1,11 +1,12 @@
 // Tracks which scopes there are, which are awaited, and which are due to be announced. Does no input or output.
-
 import { isPlaceholder } from "../alerts/coverage.ts";
 import { CLOUDS, parseScope, UNKNOWN } from "../model/cloud.ts";
+import type { ReadError } from "../model/estate.ts";
 import { append, groupBy, present, unique } from "../util/collections.ts";
+import { hashJson } from "../util/hash.ts";
+import { msAfter, msBetween } from "../util/time.ts";
 import { failedSummary } from "./check-scope.ts";
-import { ADDRESS_KEY, SAMPLE_KEY } from "./dependency-index.ts";
-import { hashJson } from "./hash.ts";
+import { isAddressKey, SAMPLE_KEY } from "./dependency-index.ts";
 import {
   type CoordinatorState,
   NO_DEPENDENCIES,
@@ -26,7 +27,7 @@ const OVERDUE_MS = 20 * 60_000;
 
 const SAMPLE_SIZE = 5;
 
-export const TIMEOUT_ERRORS: ScopeSummary["errors"] = [
+export const TIMEOUT_ERRORS: readonly ReadError[] = [
   {
     call: "scan",
     code: "Timeout",
@@ -55,12 +56,12 @@ export class Coordinator {
     this.#now = now;
   }
 
-  scopesWhere(test: (member: ScopeProgress, scope: string) => unknown): string[] {
-    return Object.entries(this.state.members).flatMap(([scope, member]) => (test(member, scope) ? scope : []));
+  scopesWhere(test: (progress: ScopeProgress, scope: string) => unknown): string[] {
+    return Object.entries(this.state.members).flatMap(([scope, progress]) => (test(progress, scope) ? scope : []));
   }
 
   get idleMs(): number {
-    return this.#now.getTime() - Date.parse(this.state.activeAt ?? this.#time());
+    return msBetween(this.state.activeAt ?? this.#now, this.#now);
   }
 
   get isBusy(): boolean {
@@ -82,10 +83,8 @@ export class Coordinator {
     // Where a listing fails, what was known is still read.
     const wanted = new Set([...accounts.ids, ...(accounts.failures.length > 0 ? known : [])]);
     const gone = [UNKNOWN, ...known.filter((account) => !wanted.has(account))];
-    this.#replaceScopes(
-      { ...accounts, ids: [] },
-      gone.flatMap((account) => byListing.get(`aws:${account}`) ?? []),
-    );
+    const goneScopes = gone.flatMap((account) => byListing.get(`aws:${account}`) ?? []);
+    this.#replaceScopes({ ...accounts, ids: [] }, goneScopes);
     this.state.listing = [...wanted];
     for (const account of wanted) this.tasks.push({ kind: "list", account, round });
 
@@ -109,18 +108,18 @@ export class Coordinator {
 
   /** An urgent result is announced without waiting for other scopes. */
   applySummary(scope: string, outline: ScopeSummary, urgent: boolean): void {
-    const member = this.state.members[scope];
-    if (!member) return;
-    const wasRead = member.awaited === "read" && outline.round >= (this.state.round?.started ?? "");
-    if (urgent) member.due = this.#time();
-    if (!wasRead && outline.stamp === member.outline?.stamp) return;
-    if (wasRead || member.awaited === "judge") {
-      member.awaited = undefined;
+    const progress = this.state.members[scope];
+    if (!progress) return;
+    const wasRead = progress.awaited === "read" && outline.round >= (this.state.round?.started ?? "");
+    if (urgent) progress.due = this.#time();
+    if (!wasRead && outline.stamp === progress.outline?.stamp) return;
+    if (wasRead || progress.awaited === "judge") {
+      progress.awaited = undefined;
       this.state.activeAt = this.#time();
     }
-    member.outline = outline;
-    member.overdue = undefined;
-    member.due ??= this.#time(BATCH_WINDOW_MS);
+    progress.outline = outline;
+    progress.overdue = undefined;
+    progress.due ??= this.#time(BATCH_WINDOW_MS);
   }
 
   /** Works out each scope's neighbours, and queues a recheck of scopes whose neighbours or baseline have changed. */
@@ -134,23 +133,20 @@ export class Coordinator {
     }
     for (const scopes of offeredBy.values()) scopes.sort();
     const offering = (key: string): readonly string[] =>
-      key.startsWith(SAMPLE_KEY)
-        ? (offeredBy.get(key.slice(1)) ?? []).slice(0, SAMPLE_SIZE)
-        : (offeredBy.get(key) ?? []);
-    for (const [scope, member] of Object.entries(members)) {
-      if (!member.outline || isPlaceholder(scope)) continue;
-      const others = unique(member.outline.wants.flatMap(offering))
-        .filter((other) => other !== scope)
-        .sort();
+      (key.startsWith(SAMPLE_KEY) ? offeredBy.get(key.slice(1))?.slice(0, SAMPLE_SIZE) : offeredBy.get(key)) ?? [];
+    for (const [scope, progress] of Object.entries(members)) {
+      if (!progress.outline || isPlaceholder(scope)) continue;
+      const wanted = unique(progress.outline.wants.flatMap(offering)).sort();
+      const others = wanted.filter((other) => other !== scope);
       const basis = others.length > 0 ? hashJson(others.map((id) => [id, members[id]?.outline?.showing])) : "";
       // After a crash, the stored dependencies may differ from this state. The basis that the worker echoes shows it.
-      if (basis !== member.basis || (basis !== member.outline.basis && !member.awaited)) {
+      if (basis !== progress.basis || (basis !== progress.outline.basis && !progress.awaited)) {
         const [neighbours, remembered] = [others.filter((id) => members[id]), others.filter((id) => !members[id])];
         this.dependencies.set(scope, { neighbours, remembered, basis });
-        member.basis = basis;
+        progress.basis = basis;
       }
-      if (member.awaited || member.overdue || this.#isCurrent(member, scope)) continue;
-      member.awaited = "judge";
+      if (progress.awaited || progress.overdue || this.#isCurrent(progress, scope)) continue;
+      progress.awaited = "judge";
       this.state.activeAt = this.#time();
       this.tasks.push({ kind: "judge", scope });
     }
@@ -158,12 +154,12 @@ export class Coordinator {
 
   /** Whether every scope has been checked against the current baseline and neighbours, or is overdue. */
   get isUpToDate(): boolean {
-    return this.scopesWhere((member, scope) => !member.overdue && !this.#isCurrent(member, scope)).length === 0;
+    return this.scopesWhere((progress, scope) => !progress.overdue && !this.#isCurrent(progress, scope)).length === 0;
   }
 
   dueScopes(): string[] {
     const now = this.#time();
-    const ready = this.scopesWhere((member, scope) => member.overdue || this.#isCurrent(member, scope));
+    const ready = this.scopesWhere((progress, scope) => progress.overdue || this.#isCurrent(progress, scope));
     const timesOf = (field: "due" | "retry"): string[] => present(ready.map((id) => this.state.members[id]?.[field]));
     const isTime = [...timesOf("due"), ...timesOf("retry")].some((time) => time <= now);
     const isAllIn = !this.isBusy && timesOf("due").length > 0;
@@ -174,21 +170,19 @@ export class Coordinator {
   markAnnounced(scopes: readonly string[], retryMs: number | undefined): void {
     this.state.introduced = true;
     const retry = retryMs === undefined ? undefined : this.#time(retryMs);
-    for (const member of present(scopes.map((scope) => this.state.members[scope]))) {
-      member.due = undefined;
-      member.retry = retry;
+    for (const progress of present(scopes.map((scope) => this.state.members[scope]))) {
+      progress.due = undefined;
+      progress.retry = retry;
     }
   }
 
   #time(laterMs = 0): string {
-    return new Date(this.#now.getTime() + laterMs).toISOString();
+    return msAfter(this.#now, laterMs);
   }
 
   #isCurrent({ outline, basis }: ScopeProgress, scope: string): boolean {
-    return (
-      outline !== undefined &&
-      (isPlaceholder(scope) || (outline.basis === basis && outline.revision === this.#revision))
-    );
+    if (!outline) return false;
+    return isPlaceholder(scope) || (outline.basis === basis && outline.revision === this.#revision);
   }
 
   /** Replaces the scopes of one listing, but keeps any that a listing failure could be hiding. */
@@ -196,7 +190,7 @@ export class Coordinator {
     const { members, retired } = this.state;
     const listed = new Set([...ids, ...failures.map(({ scope }) => scope)]);
     for (const scope of known.filter((id) => !listed.has(id) && (failures.length === 0 || isPlaceholder(id)))) {
-      const addresses = members[scope]?.outline?.offers.filter((key) => key.startsWith(ADDRESS_KEY)) ?? [];
+      const addresses = members[scope]?.outline?.offers.filter(isAddressKey) ?? [];
       if (addresses.length > 0) retired[scope] = addresses;
       if (!isPlaceholder(scope)) this.dependencies.set(scope, { ...NO_DEPENDENCIES, retired: true });
       delete members[scope];
@@ -209,7 +203,7 @@ export class Coordinator {
     for (const { scope, errors } of failures) this.#fail(scope, errors, round);
   }
 
-  #fail(scope: string, errors: ScopeSummary["errors"], round: string): void {
+  #fail(scope: string, errors: readonly ReadError[], round: string): void {
     const outline = failedSummary(errors, { round, readAt: round });
     this.state.members[scope] = { outline, basis: "", due: this.#time(BATCH_WINDOW_MS) };
   }
@@ -218,10 +212,10 @@ export class Coordinator {
     const round = this.state.round?.started ?? this.#time();
     for (const account of this.state.listing) this.#fail(`aws:${account}:${UNKNOWN}`, TIMEOUT_ERRORS, round);
     this.state.listing = [];
-    for (const member of Object.values(this.state.members).filter(({ awaited }) => awaited)) {
-      member.awaited = undefined;
-      member.overdue = true;
-      member.due ??= this.#time();
+    for (const progress of Object.values(this.state.members).filter(({ awaited }) => awaited)) {
+      progress.awaited = undefined;
+      progress.overdue = true;
+      progress.due ??= this.#time();
     }
   }
 }

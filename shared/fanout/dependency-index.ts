@@ -1,12 +1,10 @@
 // Which scopes depend on which. A scope offers keys for what it holds, and wants keys for what its rules refer to.
 import type { CheckContext } from "../analysis/context.ts";
-
 import { couldBeNatAddress } from "../analysis/resolve.ts";
 import type { Baseline, DesiredFirewall } from "../baseline/model/baseline.ts";
 import type { Flow } from "../baseline/model/flow.ts";
 import { describeRule } from "../model/describe/phrases.ts";
-import type { Scope } from "../model/estate.ts";
-import { emptyScope } from "../model/estate.ts";
+import { emptyScope, type Scope } from "../model/estate.ts";
 import { type Firewall, grantsAccess, isUntouchedDefault } from "../model/firewall.ts";
 import { matches } from "../model/match.ts";
 import type { Resource } from "../model/resource.ts";
@@ -14,11 +12,11 @@ import { DIRECTIONS, flattenPeers } from "../model/rule.ts";
 import { toCidrs } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { isGroupPeer } from "../paths/flows/flow-references.ts";
-import { groupBy, present, unique, uniqueBy } from "../util/collections.ts";
-import { hashJson } from "./hash.ts";
-import { buildChain, collectReferences, find, type Search, type SearchChain } from "./searches.ts";
+import { byId, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
+import { hashJson } from "../util/hash.ts";
+import { buildChain, collectReferences, runSearch, type Search, type SearchChain } from "./searches.ts";
 
-export const ADDRESS_KEY = "ip:";
+const ADDRESS_KEY = "ip:";
 /** A prefix on a wanted key that asks for only a few of the scopes that offer it. */
 export const SAMPLE_KEY = "~";
 const BLOCK_SIZE = 16;
@@ -28,15 +26,17 @@ export function entryKey({ source, id, matches: own }: DesiredFirewall): string 
   return hashJson([source, id, own]);
 }
 
+export function isAddressKey(key: string): boolean {
+  return key.startsWith(ADDRESS_KEY);
+}
+
 /** The aligned blocks that the addresses touch. */
 function addressKeys({ edges: [start, end] }: Ranges): string[] {
   if (typeof start === "bigint") return [`${ADDRESS_KEY}${(start / BigInt(BLOCK_SIZE)).toString(36)}`];
   if (typeof start !== "number") return [];
   const count = typeof end === "number" ? Math.min(Math.ceil((end - start) / BLOCK_SIZE), MAX_BLOCKS) : 1;
-  return Array.from(
-    { length: count },
-    (_, index) => ADDRESS_KEY + (Math.floor(start / BLOCK_SIZE) + index).toString(36),
-  );
+  const first = Math.floor(start / BLOCK_SIZE);
+  return Array.from({ length: count }, (_, index) => ADDRESS_KEY + (first + index).toString(36));
 }
 
 /** The keys of the public hosts that the rules of these firewalls name, live or declared. */
@@ -69,10 +69,7 @@ export class DependencyIndex {
 
   offeredKeys(isolated: CheckContext): string[] {
     const named = this.#searches.flatMap((search) =>
-      find(search, isolated).flatMap(({ networks }) => [
-        search.key,
-        ...networks.map(({ id }) => networkKey(search, id)),
-      ]),
+      runSearch(search, isolated).flatMap((hit) => [search.key, ...networkKeys(search, hit.networks)]),
     );
     return unique([...named, ...isolated.addresses.entries.flatMap(({ ranges }) => addressKeys(ranges))]);
   }
@@ -93,16 +90,13 @@ export class DependencyIndex {
       ({ match, from, to }) => (from ?? to) && firewallContexts.some(({ firewall }) => matches(match, firewall)),
     );
     const flows = this.#buildChains(this.flowsInto(isolated, scope));
-    const networks = unique(firewallContexts.flatMap(({ firewall }) => firewall.networks.map(({ id }) => id)));
+    const networks = [...byId(firewallContexts.flatMap(({ firewall }) => firewall.networks)).values()];
     const chains = [...this.#buildChains([entries, exceptions]), ...flows, ...(isInUse(scope) ? this.#general : [])];
     const references = chains.flatMap((chain) => {
       const own = firstHit(chain, isolated);
       // A scope's own match yields only to an earlier search, or to a namesake in a network that it shares.
-      const nearby = own < 0 ? chain : chain.slice(0, own + 1);
-      return [
-        ...(own < 0 ? chain : chain.slice(0, own)).map(wantedKey),
-        ...nearby.flatMap((search) => networks.map((id) => networkKey(search, id))),
-      ];
+      const [earlier, nearby] = own < 0 ? [chain, chain] : [chain.slice(0, own), chain.slice(0, own + 1)];
+      return [...earlier.map(wantedKey), ...nearby.flatMap((search) => networkKeys(search, networks))];
     });
     // A flow has no place of its own to look from, so a namesake anywhere makes it ambiguous.
     const namesakes = flows.flatMap((chain) => chain.filter(({ single }) => single).map(wantedKey));
@@ -116,29 +110,22 @@ export class DependencyIndex {
 
   /** The scope reduced to what other scopes can refer to, so that a worker can hold many neighbours. */
   exportedSubset(isolated: CheckContext, scope: Scope): Scope {
-    const named = new Set(this.#searches.flatMap((search) => find(search, isolated).map(({ id }) => id)));
+    const named = new Set(this.#searches.flatMap((search) => runSearch(search, isolated).map(({ id }) => id)));
     const firewalls = scope.firewalls.filter(({ id }) => named.has(id));
     // A flow follows a group's members, through whatever other firewalls they have.
     const hasMembers = firewalls.length > 0 || scope.applicationGroups.some(({ id }) => named.has(id));
     if (hasMembers && this.#baseline.flows.length > 0) return scope;
     const { networks, subnets } = scope.topology;
-    const bare = { ...emptyScope(scope.id).topology, networks, subnets };
-    return {
-      ...scope,
-      firewalls,
-      prefixLists: scope.prefixLists.filter(({ id }) => named.has(id)),
-      topology: hasMembers ? scope.topology : bare,
-    };
+    const topology = hasMembers ? scope.topology : { ...emptyScope(scope.id).topology, networks, subnets };
+    return { ...scope, firewalls, prefixLists: scope.prefixLists.filter(({ id }) => named.has(id)), topology };
   }
 
   #buildChains(value: unknown): SearchChain[] {
     return collectReferences(value).flatMap(({ kind, matches: own, entry, address, within, union }) => {
       if (kind === "self") return [];
       const declared = (entry && this.#entries.get(`${entry.source} ${entry.id}`)) ?? [];
-      const first = uniqueBy(
-        declared.flatMap((each) => buildChain("group", each.matches, each.within)),
-        ({ key }) => key,
-      );
+      const ofEntries = declared.flatMap((each) => buildChain("group", each.matches, each.within));
+      const first = uniqueBy(ofEntries, ({ key }) => key);
       const chain = [...first, ...buildChain("public-ip", address ?? [], within), ...buildChain(kind, own, within)];
       return [chain.map((search) => ({ ...search, single: !union }))];
     });
@@ -146,7 +133,7 @@ export class DependencyIndex {
 }
 
 function firstHit(chain: SearchChain, isolated: CheckContext): number {
-  return chain.findIndex((search) => find(search, isolated).length > 0);
+  return chain.findIndex((search) => runSearch(search, isolated).length > 0);
 }
 
 function wantedKey({ key, single }: Search): string {
@@ -158,8 +145,8 @@ function isInUse({ firewalls, topology }: Scope): boolean {
   return topology.interfaces.length > 0 || firewalls.some((each) => grantsAccess(each) && !isUntouchedDefault(each));
 }
 
-function networkKey({ key }: Search, network: string): string {
-  return hashJson([key, network]);
+function networkKeys({ key }: Search, networks: Resource["networks"]): string[] {
+  return networks.map(({ id }) => hashJson([key, id]));
 }
 
 /** Changes when a neighbour would see something else, and not with the mere time of reading. */

@@ -1,7 +1,8 @@
 // Turns a burst of change events into one rescan. Events only say where to look and who acted.
 import { randomUUID } from "node:crypto";
-import type { Change } from "../alerts/alert.ts";
+import type { ChangeEvent } from "../alerts/alert.ts";
 import { compareText, uniqueBy } from "../util/collections.ts";
+import { msBetween } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import type { FanOutPorts } from "./ports.ts";
 import { dependenciesDoc, inboxDoc, MAILBOX, resultDoc } from "./records.ts";
@@ -29,12 +30,13 @@ async function isWatched({ state }: FanOutPorts, scope: string): Promise<boolean
   return result !== undefined && result.outline.status !== "skipped" && !dependencies.retired;
 }
 
-export async function noteChanges(ports: FanOutPorts, scope: string, changes: readonly Change[]): Promise<void> {
+export async function noteChanges(ports: FanOutPorts, scope: string, changes: readonly ChangeEvent[]): Promise<void> {
   const watched = await isWatched(ports, scope);
   ports.log({ level: "info", event: watched ? "changes-noted" : "changes-ignored", scope, changes: changes.length });
   if (!watched) return;
   const token = randomUUID();
-  const keyOf = ({ time, actor, call, resourceIds }: Change): string => [time, actor, call, ...resourceIds].join(" ");
+  const keyOf = ({ time, actor, call, resourceIds }: ChangeEvent): string =>
+    [time, actor, call, ...resourceIds].join(" ");
   await updateDocument(ports.state, inboxDoc(scope), (inbox) => ({
     ...inbox,
     changes: uniqueBy([...inbox.changes, ...changes], keyOf)
@@ -62,9 +64,7 @@ export async function rescan(
     isRepeat = inbox.claims.includes(token);
     const claimed = { ...inbox, claims: [...inbox.claims, token].slice(-MAX_CLAIMS) };
     if (late) return claimed;
-    if (!burst || (burst.last !== token && ports.now().getTime() - Date.parse(burst.since) < MAX_BURST_MS)) {
-      return inbox;
-    }
+    if (!burst || (burst.last !== token && msBetween(burst.since, ports.now()) < MAX_BURST_MS)) return inbox;
     return { ...claimed, burst: undefined };
   });
   if (!claims.includes(token)) return;
@@ -72,9 +72,7 @@ export async function rescan(
   const { changed, stamp } = await read();
   // An earlier attempt may have stored a changed result and crashed before reporting it.
   if (!changed && !isRepeat) return;
-  await updateDocument(ports.state, MAILBOX, (mail) => [
-    ...mail.filter((each) => each.scope !== scope),
-    { scope, stamp },
-  ]);
+  const entry = { scope, stamp };
+  await updateDocument(ports.state, MAILBOX, (mail) => [...mail.filter((each) => each.scope !== scope), entry]);
   await ports.queue.send([{ kind: "gather" }], GATHER_SECONDS);
 }

@@ -1,29 +1,33 @@
 // Scans an estate of any size through a queue and a state store. Every task is safe to repeat.
-import type { Change } from "../alerts/alert.ts";
+import type { ChangeEvent } from "../alerts/alert.ts";
+import { loadBaseline } from "../baseline/load.ts";
 import { groupBy } from "../util/collections.ts";
+import { messageOf } from "../util/errors.ts";
+import { hashJson } from "../util/hash.ts";
+import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { noteChanges, rescan } from "./events.ts";
 import { gather } from "./gather.ts";
-import type { FanOutPorts } from "./ports.ts";
+import { packedFiles } from "./packed-baseline.ts";
+import type { FanOutPorts, Job } from "./ports.ts";
 import { publish } from "./publish.ts";
-import { type Job, StoredBaseline } from "./stored-baseline.ts";
+import { BASELINE, BASELINE_REVISION } from "./records.ts";
 import type { Task } from "./tasks.ts";
 import { checkStored, listAccount, planRound, readLive } from "./worker.ts";
 
 /** Keep one for each process, as it holds the baseline between tasks. */
 export class FanOut {
   readonly #ports: FanOutPorts;
-  readonly #baseline: StoredBaseline;
+  #cached?: Job;
 
   constructor(ports: FanOutPorts) {
     this.#ports = ports;
-    this.#baseline = new StoredBaseline(ports);
   }
 
   /** If it throws, the task should be delivered again. */
   async run(task: Task): Promise<void> {
     switch (task.kind) {
       case "plan": {
-        const baselineFailure = await this.#baseline.refresh();
+        const baselineFailure = await this.#refreshBaseline();
         return planRound(await this.#job(), baselineFailure);
       }
       case "list":
@@ -34,7 +38,7 @@ export class FanOut {
       case "rescan":
         return rescan(this.#ports, task, async () => {
           // The change may come from applying a merged baseline edit, which is not drift.
-          await this.#baseline.refresh();
+          await this.#refreshBaseline();
           return readLive(await this.#job(), task.scope, "");
         });
       case "judge":
@@ -47,11 +51,32 @@ export class FanOut {
   }
 
   /** Schedules a rescan of each scope that the changes touch, for when they stop arriving. */
-  async noteChanges(changes: readonly Change[]): Promise<void> {
+  async noteChanges(changes: readonly ChangeEvent[]): Promise<void> {
     for (const [scope, own] of groupBy(changes, (change) => change.scope)) await noteChanges(this.#ports, scope, own);
   }
 
+  /** Tasks use the stored copy of the baseline: a thousand workers cannot each fetch it from a repository. */
   async #job(): Promise<Job> {
-    return { ...(await this.#baseline.current()), ports: this.#ports };
+    const ports = this.#ports;
+    const revision = await readDocument(ports.state, BASELINE_REVISION);
+    if (this.#cached?.revision === revision) return this.#cached;
+    const packed = await readDocument(ports.state, BASELINE);
+    if (!packed) throw new Error("no baseline has loaded yet, so nothing can be judged");
+    const baseline = await loadBaseline(packed.paths, packedFiles(packed), { remote: ports.remote });
+    this.#cached = { ports, baseline, revision: hashJson(packed) };
+    return this.#cached;
+  }
+
+  /** Stores the source's baseline. If that does not load, keeps the last good one and returns the error. */
+  async #refreshBaseline(): Promise<string | undefined> {
+    const { state, log } = this.#ports;
+    const packed = await this.#ports.baseline().catch(messageOf);
+    if (typeof packed === "string") {
+      log({ level: "error", event: "baseline-failed", message: packed });
+      return packed;
+    }
+    await updateDocument(state, BASELINE, () => packed);
+    await updateDocument(state, BASELINE_REVISION, () => hashJson(packed));
+    return undefined;
   }
 }

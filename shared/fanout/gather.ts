@@ -2,22 +2,15 @@
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import { isPlaceholder } from "../alerts/coverage.ts";
+import { msBetween } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { Coordinator } from "./coordinator.ts";
 import { DOCUMENTS_AT_ONCE, readDocuments } from "./documents.ts";
 import { withLease } from "./lease.ts";
-import type { FanOutPorts } from "./ports.ts";
-import {
-  COORDINATOR_STATE,
-  dependenciesDoc,
-  listingDoc,
-  MAILBOX,
-  ROUND_PLAN,
-  resultDoc,
-  type ScopeResult,
-} from "./records.ts";
+import type { FanOutPorts, Job } from "./ports.ts";
+import type { ScopeResult } from "./records.ts";
+import { COORDINATOR_STATE, dependenciesDoc, listingDoc, MAILBOX, ROUND_PLAN, resultDoc } from "./records.ts";
 import { sendAlerts } from "./send-alerts.ts";
-import type { Job } from "./stored-baseline.ts";
 
 const RETRY_MS = 2 * 60_000;
 const MIN_POLL_SECONDS = 5;
@@ -27,21 +20,16 @@ const SCOPES_PER_SECOND = 20;
 const REGIONS_PER_ACCOUNT = 17;
 
 export async function gather(job: Job, poll: string | undefined): Promise<void> {
-  await withLease(
-    job.ports,
-    "gather",
-    () => gatherUnderLease(job, poll),
-    () => job.ports.queue.send([{ kind: "gather", poll }], MIN_POLL_SECONDS),
-  );
+  const later = (): Promise<void> => job.ports.queue.send([{ kind: "gather", poll }], MIN_POLL_SECONDS);
+  await withLease(job.ports, "gather", () => gatherUnderLease(job, poll), later);
 }
 
 function pollSeconds(coordinator: Coordinator): number {
-  const awaited =
-    coordinator.state.listing.length * REGIONS_PER_ACCOUNT + coordinator.scopesWhere((each) => each.awaited).length;
-  const seconds = coordinator.isBusy
-    ? Math.max(awaited / SCOPES_PER_SECOND, coordinator.idleMs / 4000)
-    : MAX_POLL_SECONDS;
-  return Math.round(Math.min(Math.max(seconds, MIN_POLL_SECONDS), MAX_POLL_SECONDS));
+  if (!coordinator.isBusy) return MAX_POLL_SECONDS;
+  const unlisted = coordinator.state.listing.length * REGIONS_PER_ACCOUNT;
+  const awaited = unlisted + coordinator.scopesWhere((each) => each.awaited).length;
+  const seconds = Math.max(awaited / SCOPES_PER_SECOND, coordinator.idleMs / 4000, MIN_POLL_SECONDS);
+  return Math.round(Math.min(seconds, MAX_POLL_SECONDS));
 }
 
 async function collectResults(
@@ -68,21 +56,19 @@ function completeRound({ log, now }: FanOutPorts, coordinator: Coordinator): voi
   if (!round || round.completed || coordinator.isBusy) return;
   round.completed = true;
   const unread = coordinator.scopesWhere(({ outline, overdue }) => overdue || (outline?.errors.length ?? 0) > 0).length;
-  const ms = now().getTime() - Date.parse(round.started);
+  const ms = msBetween(round.started, now());
   log({ level: "info", event: "round-completed", scopes: Object.keys(members).length, unread, ms });
 }
 
 async function gatherUnderLease(job: Job, poll: string | undefined): Promise<void> {
   const { ports } = job;
-  const { state, queue } = ports;
-  const coordinatorState = await readDocument(state, COORDINATOR_STATE);
+  const state = await readDocument(ports.state, COORDINATOR_STATE);
   // A later run has taken the polling over.
-  if (poll !== undefined && poll !== coordinatorState.poll) return;
-  const [plan, mail] = await Promise.all([readDocument(state, ROUND_PLAN), readDocument(state, MAILBOX)]);
-  const coordinator = new Coordinator(coordinatorState, job.revision, ports.now());
+  if (poll !== undefined && poll !== state.poll) return;
+  const [plan, mail] = await Promise.all([readDocument(ports.state, ROUND_PLAN), readDocument(ports.state, MAILBOX)]);
+  const coordinator = new Coordinator(state, job.revision, ports.now());
 
-  const sincePoll = ports.now().getTime() - Date.parse(coordinatorState.polledAt ?? "");
-  const isPoll = poll !== undefined || sincePoll >= pollSeconds(coordinator) * 1000;
+  const isPoll = poll !== undefined || msBetween(state.polledAt ?? "", ports.now()) >= pollSeconds(coordinator) * 1000;
   const results = await collectResults(ports, coordinator, new Set(mail.map(({ scope }) => scope)), isPoll);
   coordinator.scheduleRechecks();
   completeRound(ports, coordinator);
@@ -91,25 +77,22 @@ async function gatherUnderLease(job: Job, poll: string | undefined): Promise<voi
   const scopes = coordinator.dueScopes();
   if (scopes.length > 0) {
     coordinator.markAnnounced(scopes, (await sendAlerts(job, coordinator, scopes, results)) ? undefined : RETRY_MS);
-    coordinatorState.edition = ports.now().toISOString();
-    await queue.send([{ kind: "publish", edition: coordinatorState.edition }], 0);
+    state.edition = ports.now().toISOString();
+    await ports.queue.send([{ kind: "publish", edition: state.edition }], 0);
   }
   if (plan && coordinator.isReadyFor(plan)) coordinator.beginRound(plan);
   await flush(ports, coordinator);
 
   // Mail whose result could not be fetched stays for the next run.
-  const seen = new Set(
-    mail.filter(({ scope }) => results.has(scope) || !coordinatorState.members[scope]).map(({ stamp }) => stamp),
-  );
+  const handled = mail.filter(({ scope }) => results.has(scope) || !state.members[scope]);
+  const seen = new Set(handled.map(({ stamp }) => stamp));
+  const hasDue = coordinator.scopesWhere(({ due, retry }) => due ?? retry).length > 0;
+  const isWaiting = coordinator.isBusy || seen.size < mail.length || hasDue;
+  state.poll = isWaiting ? randomUUID() : undefined;
   // Sent before the state is stored: after a crash between the two, this task is redelivered and starts over.
-  const isWaiting =
-    coordinator.isBusy ||
-    seen.size < mail.length ||
-    coordinator.scopesWhere(({ due, retry }) => due ?? retry).length > 0;
-  coordinatorState.poll = isWaiting ? randomUUID() : undefined;
-  if (isWaiting) await queue.send([{ kind: "gather", poll: coordinatorState.poll }], pollSeconds(coordinator));
-  await updateDocument(state, COORDINATOR_STATE, () => coordinatorState);
-  if (seen.size > 0) await updateDocument(state, MAILBOX, (all) => all.filter(({ stamp }) => !seen.has(stamp)));
+  if (isWaiting) await ports.queue.send([{ kind: "gather", poll: state.poll }], pollSeconds(coordinator));
+  await updateDocument(ports.state, COORDINATOR_STATE, () => state);
+  if (seen.size > 0) await updateDocument(ports.state, MAILBOX, (all) => all.filter(({ stamp }) => !seen.has(stamp)));
 }
 
 async function flush({ state, queue }: FanOutPorts, { dependencies, tasks }: Coordinator): Promise<void> {

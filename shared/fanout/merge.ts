@@ -1,34 +1,37 @@
 // Joins the results of scopes into one report, with the findings that only the whole estate can show.
-
 import { couldHold } from "../analysis/placement.ts";
 import { withUnscanned } from "../analysis/unscanned.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { reviewExceptions } from "../checks/exceptions.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { parseScope, UNKNOWN } from "../model/cloud.ts";
-import type { Scope } from "../model/estate.ts";
-import { emptyScope } from "../model/estate.ts";
-import type { Accepted, Finding, Report } from "../model/report.ts";
+import { emptyScope, type Scope } from "../model/estate.ts";
+import type { Accepted, Finding, Report, ReportedScope } from "../model/report.ts";
 import { rankOf } from "../model/severity.ts";
 import { checkAndReport, scanContext } from "../scan.ts";
 import { uniqueBy } from "../util/collections.ts";
 import { isEstateWide } from "./check-scope.ts";
 import { TIMEOUT_ERRORS } from "./coordinator.ts";
 import { entryKey } from "./dependency-index.ts";
+import type { Job } from "./ports.ts";
 import type { CoordinatorState, ScopeProgress, ScopeResult } from "./records.ts";
-import type { Job } from "./stored-baseline.ts";
 
 /** How a baseline that no longer loads is listed among the report's scopes. */
 export const BASELINE_SCOPE = "baseline";
 
 const NOT_READ_YET = [{ call: "scan", message: "It has not been read yet." }];
 
+function failedBaseline(message: string): ReportedScope {
+  const hint = "Mend it. Until then, the last baseline that loaded is in force.";
+  return { id: BASELINE_SCOPE, status: "failed", firewalls: 0, errors: [{ call: "load", message, hint }] };
+}
+
 /** A scope checked against another baseline lists nothing: it cannot prove that this baseline's entries are missing. */
 function statusOnlyScope(id: string, { outline, overdue }: ScopeProgress, revision: string): Scope {
-  if (overdue || !outline)
-    return { ...emptyScope(id), status: "failed", errors: overdue ? TIMEOUT_ERRORS : NOT_READ_YET };
+  const scope = emptyScope(id);
+  if (overdue || !outline) return { ...scope, status: "failed", errors: overdue ? TIMEOUT_ERRORS : NOT_READ_YET };
   const { status, errors, listed } = outline;
-  return { ...emptyScope(id), status, errors, listed: new Set(outline.revision === revision ? listed : []) };
+  return { ...scope, status, errors, listed: new Set(outline.revision === revision ? listed : []) };
 }
 
 function statusOnlyScopes({ members, listing }: CoordinatorState, revision: string): Scope[] {
@@ -50,11 +53,8 @@ export function mergeReport(job: Job, state: CoordinatorState, results: Readonly
   const { baseline, revision, ports } = job;
   const { members, round } = state;
   const scopes = statusOnlyScopes(state, revision);
-  const whole = withUnscanned(
-    baseline,
-    scopes.map(({ id }) => id),
-  );
-  const bare = checkAndReport(scanContext(scopes, whole, {}, ports.now()));
+  const ids = scopes.map(({ id }) => id);
+  const bare = checkAndReport(scanContext(scopes, withUnscanned(baseline, ids), {}, ports.now()));
   const refuted = new Set(Object.values(members).flatMap(({ outline }) => outline?.refutes ?? []));
   const estateWide = bare.findings.filter(({ id, scope }) => isEstateWide(scope) && !refuted.has(id));
 
@@ -80,19 +80,11 @@ export function mergeReport(job: Job, state: CoordinatorState, results: Readonly
   const couldBeUnused = new Set(bare.exceptions.filter(({ status }) => status === "unused").map(placeOf));
   const among = (places: ReadonlySet<string>) => (exception: Exception) => places.has(placeOf(exception.place));
   const { exceptions } = baseline;
-  const message = round?.baselineFailure;
-  const hint = "Mend it. Until then, the last baseline that loaded is in force.";
+  const countIn = ({ id, firewalls }: ReportedScope): number => members[id]?.outline?.firewalls ?? firewalls;
+  const counted = bare.scopes.map((scope) => ({ ...scope, firewalls: countIn(scope) }));
   return {
     ...bare,
-    scopes: [
-      ...bare.scopes.map((scope) => ({
-        ...scope,
-        firewalls: members[scope.id]?.outline?.firewalls ?? scope.firewalls,
-      })),
-      ...(message
-        ? [{ id: BASELINE_SCOPE, status: "failed" as const, firewalls: 0, errors: [{ call: "load", message, hint }] }]
-        : []),
-    ],
+    scopes: round?.baselineFailure ? [...counted, failedBaseline(round.baselineFailure)] : counted,
     findings: findings.sort((a, b) => rankOf(b.severity) - rankOf(a.severity)),
     accepted,
     exceptions: reviewExceptions(exceptions, new Set(exceptions.filter(among(used))), among(couldBeUnused), bare.time),

@@ -5,13 +5,14 @@ import { loadBaseline } from "../baseline/load.ts";
 import type { RemoteReader } from "../baseline/sources.ts";
 import { compareText } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
+import { hashJson } from "../util/hash.ts";
 import type { Files } from "../util/ports.ts";
-import { hashJson } from "./hash.ts";
+import { texts } from "../util/schemas.ts";
 
 const entries = <T>(value: z.ZodType<T>): z.ZodType<[string, T][]> => z.array(z.tuple([z.string(), value]));
 
 export const packedBaselineSchema = z.object({
-  paths: z.array(z.string()).readonly(),
+  paths: texts,
   kinds: entries(z.enum(["file", "folder"])),
   folders: entries(z.array(z.string())),
   /** In base64. */

@@ -1,5 +1,6 @@
 // What the fan-out needs from the cloud that it runs on.
 import type { Destinations } from "../alerts/destination.ts";
+import type { Baseline } from "../baseline/model/baseline.ts";
 import type { NotifySettings } from "../baseline/model/notify.ts";
 import type { RemoteReader } from "../baseline/sources.ts";
 import type { PullResults } from "../fix/pull-requests/proposal.ts";
@@ -45,4 +46,12 @@ export interface FanOutPorts {
   readonly now: () => Date;
   /** Where alerts say that the full report is. */
   readonly reportLocation?: string;
+}
+
+/** The inputs of every task. */
+export interface Job {
+  readonly ports: FanOutPorts;
+  readonly baseline: Baseline;
+  /** Changes only when a file of the baseline does. */
+  readonly revision: string;
 }

@@ -1,44 +1,35 @@
 // Stores the latest report, and the whole ledger for the command to read.
 import { LEDGER } from "../analysis/addresses/ledger.ts";
 import { htmlReport } from "../report/html/page.ts";
-import type { StateStore } from "../util/ports.ts";
-import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
+import { readDocument, updateDocument, updateText } from "../util/versioned-document.ts";
 import { plural } from "../util/words.ts";
-import { ADDRESS_KEY } from "./dependency-index.ts";
+import { isAddressKey } from "./dependency-index.ts";
 import { readDocuments } from "./documents.ts";
 import { mergeReport } from "./merge.ts";
+import type { Job } from "./ports.ts";
 import { COORDINATOR_STATE, ledgerDoc, resultDoc } from "./records.ts";
-import type { Job } from "./stored-baseline.ts";
 
 const ATTEMPTS = 5;
 const WAIT_SECONDS = 5;
 
-async function overwrite(state: StateStore, key: string, text: string): Promise<void> {
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if (await state.write(key, text, (await state.read(key))?.revision)) return;
-  }
-  throw new StateError("write", state.location, key, `other writers came first ${ATTEMPTS} times`);
-}
-
 export async function publish(job: Job, edition: string): Promise<void> {
   const { ports } = job;
-  const coordinatorState = await readDocument(ports.state, COORDINATOR_STATE);
-  const stored = coordinatorState.edition ?? "";
+  const state = await readDocument(ports.state, COORDINATOR_STATE);
+  const stored = state.edition ?? "";
   if (stored > edition) return;
   // This task is queued before the coordinator's state is stored, so that no crash between the two can lose it.
   if (stored < edition) return ports.queue.send([{ kind: "publish", edition }], WAIT_SECONDS);
-  const members = Object.entries(coordinatorState.members);
+  const members = Object.entries(state.members);
   const reporting = members.flatMap(([id, { outline }]) => (outline?.reports.length ? id : []));
   const results = await readDocuments(ports, reporting, resultDoc);
   // A scope whose findings cannot be fetched must not look clean.
-  for (const [id, member] of members) member.overdue ||= Boolean(member.outline?.reports.length) && !results.has(id);
-  const report = mergeReport(job, coordinatorState, results);
-  await overwrite(ports.state, "report.json", `${JSON.stringify(report)}\n`);
-  await overwrite(ports.state, "report.html", htmlReport(report));
+  for (const [id, progress] of members)
+    progress.overdue ||= Boolean(progress.outline?.reports.length) && !results.has(id);
+  const report = mergeReport(job, state, results);
+  await updateText(ports.state, "report.json", ATTEMPTS, () => `${JSON.stringify(report)}\n`);
+  await updateText(ports.state, "report.html", ATTEMPTS, () => htmlReport(report));
 
-  const holding = members.flatMap(([id, { outline }]) =>
-    outline?.offers.some((key) => key.startsWith(ADDRESS_KEY)) ? id : [],
-  );
+  const holding = members.flatMap(([id, { outline }]) => (outline?.offers.some(isAddressKey) ? id : []));
   const ledgers = await readDocuments(ports, holding, ledgerDoc);
   const parts = [...ledgers.values()].flatMap((part) => Object.entries(part));
   await updateDocument(ports.state, LEDGER, (ledger) => ({ ...ledger, ...Object.fromEntries(parts) }));

@@ -5,13 +5,14 @@ import type { ScannedEstate } from "../fix/workspace.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Finding } from "../model/report.ts";
 import { messageOf } from "../util/errors.ts";
+import { hashJson } from "../util/hash.ts";
 import { dayOf } from "../util/time.ts";
 import { readDocument } from "../util/versioned-document.ts";
-import { hashJson } from "./hash.ts";
 import { withLease } from "./lease.ts";
+import type { Job } from "./ports.ts";
 import { resultDoc, type ScopeResult } from "./records.ts";
-import type { Job } from "./stored-baseline.ts";
 
+const FIXABLE: ReadonlySet<string> = new Set(FIXABLE_CHECKS);
 /** Scopes that found the repository busy spread themselves over this many seconds. */
 const MIN_RETRY_SECONDS = 30;
 const MAX_RETRY_SECONDS = 900;
@@ -27,9 +28,7 @@ export async function syncScopePulls(
   if (!openPulls || !baseline.fix?.pullRequests || own.status === "failed") return undefined;
   const old = (await readDocument(ports.state, resultDoc(own.id)))?.pulls;
   // Only what code declares can be edited.
-  const fixable = findings.filter(
-    ({ check, resource }) => resource.file && FIXABLE_CHECKS.some((each) => each === check),
-  );
+  const fixable = findings.filter(({ check, resource }) => resource.file && FIXABLE.has(check));
   if (fixable.length === 0 && Object.keys(old?.links ?? {}).length === 0) return undefined;
   // Once a day even so, as a closed pull request makes room for one that had to wait.
   const now = ports.now();

@@ -1,12 +1,11 @@
 // The searches behind a baseline's references, each with a key that is the same in every worker.
 import type { CheckContext } from "../analysis/context.ts";
 import { isWithin } from "../analysis/placement.ts";
-
 import type { Match } from "../model/match.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Reference, RulePeer } from "../model/rule.ts";
 import { isRecord, present } from "../util/collections.ts";
-import { hashJson } from "./hash.ts";
+import { hashJson } from "../util/hash.ts";
 
 export interface Search {
   readonly kind: Exclude<Reference["kind"], "self">;
@@ -34,7 +33,7 @@ export function collectReferences(value: unknown, seen = new Set<unknown>()): Re
   return [...own, ...parts.flatMap((part) => collectReferences(part, seen))];
 }
 
-export function find({ kind, match, within }: Search, { references }: CheckContext): readonly Resource[] {
+export function runSearch({ kind, match, within }: Search, { references }: CheckContext): readonly Resource[] {
   const indexes: Record<Search["kind"], () => { find(match: Match): readonly Resource[] }> = {
     group: () => references.firewalls,
     asg: () => references.applicationGroups(),
@@ -44,7 +43,6 @@ export function find({ kind, match, within }: Search, { references }: CheckConte
     network: () => references.networks(),
     subnet: () => references.subnets(),
   };
-  return indexes[kind]()
-    .find(match)
-    .filter(({ scope }) => isWithin({ within }, scope));
+  const found = indexes[kind]().find(match);
+  return found.filter(({ scope }) => isWithin({ within }, scope));
 }

@@ -6,8 +6,8 @@ import { isEstateWide } from "./check-scope.ts";
 import type { Coordinator } from "./coordinator.ts";
 import { readDocuments } from "./documents.ts";
 import { BASELINE_SCOPE, mayReportFor, mergeReport } from "./merge.ts";
+import type { Job } from "./ports.ts";
 import { resultDoc, type ScopeResult } from "./records.ts";
-import type { Job } from "./stored-baseline.ts";
 
 const BASELINE_OK: ReportedScope = { id: BASELINE_SCOPE, status: "complete", firewalls: 0, errors: [] };
 

@@ -3,8 +3,7 @@ import * as z from "zod";
 import { globMatches } from "../model/match.ts";
 import type { AwsSelection, ScopeSelection } from "../model/scope-selection.ts";
 import { InputError } from "../util/errors.ts";
-
-const texts = z.array(z.string()).readonly();
+import { texts } from "../util/schemas.ts";
 
 const settingsSchema = z.strictObject({
   /** The name of the secret that holds the variables of the destinations and of GitHub. */
@@ -50,10 +49,8 @@ export function parseSettings(text: string | undefined): DeploymentSettings {
   }
 }
 
-export function selectScopes(
-  { aws, azure, exclude = [] }: DeploymentSettings,
-  written: ScopeSelection,
-): ScopeSelection {
+export function selectScopes(settings: DeploymentSettings, written: ScopeSelection): ScopeSelection {
+  const { aws, azure, exclude = [] } = settings;
   const isChosen = Boolean(aws?.accounts ?? aws?.organization);
   return {
     aws: aws && {

@@ -1,25 +1,17 @@
 // The steps that work on one account or one scope.
-
 import { updateLedger } from "../analysis/addresses/update.ts";
 import type { Scope } from "../model/estate.ts";
 import { readScopes } from "../scan.ts";
 import type { ScopeListing, Snapshot } from "../snapshot/snapshot.ts";
 import { compareText, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
+import { hashJson } from "../util/hash.ts";
+import { msBetween } from "../util/time.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
 import { checkScope, failedSummary, type ReadInfo } from "./check-scope.ts";
-import { hashJson } from "./hash.ts";
-import {
-  dependenciesDoc,
-  ledgerDoc,
-  listingDoc,
-  ROUND_PLAN,
-  resultDoc,
-  type ScopeResult,
-  type StoredListing,
-  snapshotDoc,
-} from "./records.ts";
-import type { Job } from "./stored-baseline.ts";
+import type { Job } from "./ports.ts";
+import type { ScopeResult, StoredListing } from "./records.ts";
+import { dependenciesDoc, ledgerDoc, listingDoc, ROUND_PLAN, resultDoc, snapshotDoc } from "./records.ts";
 
 export interface ReadOutcome {
   readonly stamp: string;
@@ -34,25 +26,18 @@ function toStoredListing({ ids, failures }: ScopeListing, round: string): Stored
 export async function planRound({ ports, baseline }: Job, baselineFailure: string | undefined): Promise<void> {
   const round = ports.now().toISOString();
   const clouds = ports.clouds(baseline.scopes);
-  const [accounts, subscriptions] = await Promise.all([clouds.listAccounts(), clouds.listSubscriptionScopes()]);
-  const plan = {
-    round,
-    accounts: toStoredListing(accounts, round),
-    subscriptions: toStoredListing(subscriptions, round),
-  };
-  await updateDocument(ports.state, ROUND_PLAN, (old) =>
-    old && old.round > round ? old : { ...plan, baselineFailure },
-  );
+  const [aws, azure] = await Promise.all([clouds.listAccounts(), clouds.listSubscriptionScopes()]);
+  const [accounts, subscriptions] = [toStoredListing(aws, round), toStoredListing(azure, round)];
+  const plan = { round, accounts, subscriptions, baselineFailure };
+  await updateDocument(ports.state, ROUND_PLAN, (old) => (old && old.round > round ? old : plan));
   await ports.queue.send([{ kind: "gather" }], 0);
 }
 
 export async function listAccount({ ports, baseline }: Job, account: string, round: string): Promise<void> {
   const listing = toStoredListing(await ports.clouds(baseline.scopes).listAccountScopes(account), round);
   await updateDocument(ports.state, listingDoc(account), (old) => (old && old.round > round ? old : listing));
-  await ports.queue.send(
-    listing.ids.map((scope) => ({ kind: "read", scope, round })),
-    0,
-  );
+  const reads = listing.ids.map((scope) => ({ kind: "read" as const, scope, round }));
+  await ports.queue.send(reads, 0);
 }
 
 /** Reads a scope from its cloud. Outside a round, `round` is empty. */
@@ -66,15 +51,9 @@ export async function readLive(job: Job, scope: string, round: string): Promise<
     stored?.time && stored.time > time ? stored : { ...collected, time },
   );
   const { errors, replies } = collected;
-  const ms = ports.now().getTime() - started.getTime();
-  ports.log({
-    level: errors.length > 0 ? "warn" : "info",
-    event: "scope-read",
-    scope,
-    ms,
-    replies: replies.length,
-    errors,
-  });
+  const ms = msBetween(started, ports.now());
+  const level = errors.length > 0 ? "warn" : "info";
+  ports.log({ level, event: "scope-read", scope, ms, replies: replies.length, errors });
   return checkAndStore(job, newest ?? collected, round);
 }
 

@@ -26,6 +26,10 @@ export interface DocumentDefinition<T> {
   readonly empty: T;
 }
 
+export function defineDocument<T>(key: string, schema: z.ZodType<T>, empty: NoInfer<T>): DocumentDefinition<T> {
+  return { key, version: 1, schema, empty };
+}
+
 // A conflict means that another writer finished, so even the unluckiest of this many writers gets its turn.
 const ATTEMPTS = 100;
 
@@ -45,15 +49,27 @@ export async function updateDocument<T>(
   definition: DocumentDefinition<T>,
   change: (current: T) => T,
 ): Promise<T> {
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const stored = await store.read(definition.key);
-    const current = decode(stored?.text, store, definition);
+  let next = definition.empty;
+  await updateText(store, definition.key, ATTEMPTS, (text) => {
+    const current = decode(text, store, definition);
     const before = encode(current, definition);
-    const next = change(current);
+    next = change(current);
     const after = encode(next, definition);
-    if (after === before || (await store.write(definition.key, after, stored?.revision))) return next;
+    return after === before ? undefined : after;
+  });
+  return next;
+}
+
+/** Gives the text to store in place of this one, or `undefined` to leave it. */
+type Rewrite = (text: string | undefined) => string | undefined;
+
+export async function updateText(store: StateStore, key: string, attempts: number, rewrite: Rewrite): Promise<void> {
+  for (let attempt = 0; attempt < attempts; attempt++) {
+    const stored = await store.read(key);
+    const text = rewrite(stored?.text);
+    if (text === undefined || (await store.write(key, text, stored?.revision))) return;
   }
-  throw new StateError("write", store.location, definition.key, `other writers came first ${ATTEMPTS} times`);
+  throw new StateError("write", store.location, key, `other writers came first ${attempts} times`);
 }
 
 // Going through the schema puts fields in one order, and never stores what the next scan would refuse.
@@ -64,9 +80,9 @@ function encode<T>(value: T, { version, schema }: DocumentDefinition<T>): string
 function decode<T>(text: string | undefined, store: StateStore, definition: DocumentDefinition<T>): T {
   if (text === undefined) return structuredClone(definition.empty);
 
-  const subject = `${definition.key} in the state store ${store.location}`;
+  const where = `${definition.key} in the state store ${store.location}`;
   const damaged = (cause: string): InputError =>
-    new InputError(`${subject} is damaged (${cause}). It was left as it is: restore it, or remove it to start afresh`);
+    new InputError(`${where} is damaged (${cause}). It was left as it is: restore it, or remove it to start afresh`);
 
   // trim() also drops the byte order mark that an editor may have added.
   const json = text.trim();
@@ -77,7 +93,7 @@ function decode<T>(text: string | undefined, store: StateStore, definition: Docu
   const { version, data } = outer.data;
   if (version > definition.version) {
     throw new InputError(
-      `${subject} was written by a newer driftwall (version ${version}; this one reads up to ${definition.version}). ` +
+      `${where} was written by a newer driftwall (version ${version}; this one reads up to ${definition.version}). ` +
         "It was left as it is: upgrade driftwall",
     );
   }

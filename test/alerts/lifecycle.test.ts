@@ -13,8 +13,8 @@ const PINNED = "firewalls: [{ match: { name: web }, ingress: [] }]";
 const HOLD = "notify: { hold: [{ check: internet-exposure, match: { name: w* }, for: 1h }] }";
 const OTHER = estate({}, scopeOf(2));
 
-/** A step is what a scan finds, the news that it must bring, and what happens before it. */
-type Step = [snapshots: unknown, news: string, before?: { wait?: string; baseline?: string; estate?: string[] }];
+/** A step is what a scan finds, what it must announce, and what happens before it. */
+type Step = [snapshots: unknown, announced: string, before?: { wait?: string; baseline?: string; estate?: string[] }];
 
 const TIMELINES: Record<string, Step[]> = {
   "a finding is announced once, and so is its end": [
@@ -40,29 +40,29 @@ const TIMELINES: Record<string, Step[]> = {
     [CLEAN, "", { wait: "31d" }],
     [SSH, "New"],
   ],
-  "a higher grade is news": [
+  "a higher grade is announced": [
     [estate({ web: "tcp/8080" }), "New"],
     [estate({ web: "tcp/8080 tcp/22" }), "Worse"],
   ],
-  "more ports are news, and fewer are not": [
+  "more ports are announced, and fewer are not": [
     [SSH, "New"],
     [estate({ web: "tcp/22 tcp/3389" }), "Wider"],
     [SSH, ""],
     [estate({ web: "tcp/22 tcp/3389" }), "Wider"],
   ],
-  "other ports are news": [
+  "other ports are announced": [
     [SSH, "New"],
     [estate({ web: "tcp/3389" }), "Wider"],
   ],
-  "more sources are news": [
+  "more sources are announced": [
     [SSH, "New"],
     [web(allow("tcp/22", OPEN, "::/0")), "Wider"],
   ],
-  "another spelling is not news": [
+  "another spelling is not announced": [
     [web(allow("tcp/20-23", OPEN)), "New"],
     [web(allow("tcp/20-21", "0.0.0.0/1", "128.0.0.0/1"), allow("6/22-23", OPEN)), ""],
   ],
-  "narrowing * to Internet is not news": [
+  "narrowing * to Internet is not announced": [
     [azureSnapshot([nsgs(anNsg("a", ["100 Allow * *"]))]), "New"],
     [azureSnapshot([nsgs(anNsg("a", ["100 Allow * Internet"]))]), ""],
   ],
@@ -87,7 +87,7 @@ const TIMELINES: Record<string, Step[]> = {
     [SSH, "Accepted", { baseline: exception() }],
     [CLEAN, ""],
   ],
-  "an exception that expires is news once": [
+  "an exception that expires is announced once": [
     [SSH, "", { baseline: exception(", expires: 2030-03-02") }],
     [SSH, "", { wait: "1d" }],
     [SSH, "Exception expired", { wait: "1d" }],
@@ -127,7 +127,7 @@ const TIMELINES: Record<string, Step[]> = {
     [unreadable("aws:unknown:unknown"), "New", { estate: [] }],
     [SSH, "Resolved"],
   ],
-  "a prefix list that is not read is news, and resolves nothing": [
+  "a prefix list that is not read is announced, and resolves nothing": [
     [awsSnapshot([groups(aGroup("web", [allow("tcp/22", "pl-a")])), prefixList("a", [OPEN])]), "New"],
     [awsSnapshot([groups(aGroup("web", [allow("tcp/22", "pl-a")])), prefixList("a")]), "New"],
   ],
@@ -152,7 +152,7 @@ const TIMELINES: Record<string, Step[]> = {
     ],
     [OTHER, "No longer watched", { estate: [scopeOf(2)] }],
   ],
-  "a clean scope that is excluded is no news, then or when it goes": [
+  "a clean scope that is excluded is not announced, then or when it goes": [
     [[CLEAN, OTHER], ""],
     [[{ ...CLEAN, skipped: true }, OTHER], ""],
     [OTHER, "", { estate: [scopeOf(2)] }],
@@ -192,7 +192,7 @@ const TIMELINES: Record<string, Step[]> = {
     [CLEAN, ""],
     [CLEAN, "Resolved", { wait: "1d" }],
   ],
-  "what flaps is still news when it gets wider": [
+  "what flaps is still announced when it gets wider": [
     [SSH, "New"],
     [CLEAN, "Resolved"],
     [SSH, "Returned"],
@@ -217,38 +217,38 @@ describe.each(["bot", "webhook"])("through a %s", (via) => {
     for (const [snapshots, , { wait = "0m", baseline = watch.baseline, estate } = {}] of steps) {
       watch.wait(wait);
       watch.baseline = baseline;
-      heard.push(await watch.news(snapshots, { estate }));
+      heard.push(await watch.announced(snapshots, { estate }));
     }
-    expect(heard).toEqual(steps.map(([, news]) => news));
+    expect(heard).toEqual(steps.map(([, announced]) => announced));
   });
 });
 
 it.each([
-  { via: "bot", news: "No longer watched, Retired" },
-  { via: "webhook", news: "No longer watched" },
-])("retires the findings of a scope that drops out, through a $via", async ({ via, news }) => {
+  { via: "bot", announced: "No longer watched, Retired" },
+  { via: "webhook", announced: "No longer watched" },
+])("retires the findings of a scope that drops out, through a $via", async ({ via, announced }) => {
   const watch = await startWatch({ via });
   await watch.run([SSH, OTHER]);
 
-  expect(await watch.news(OTHER, { estate: [scopeOf(2)] })).toBe(news);
+  expect(await watch.announced(OTHER, { estate: [scopeOf(2)] })).toBe(announced);
   const words = watch.slack.messages.slice(1).map(wordsOf).join("\n");
   expect(words).toMatch(new RegExp(`${AWS_SCOPE} has dropped out.*read role.*Retired, high: SSH`, "s"));
   expect(words).not.toMatch(/resolved/i);
-  expect(await watch.news([SSH, OTHER])).toBe("Returned");
+  expect(await watch.announced([SSH, OTHER])).toBe("Returned");
 });
 
 it.each([
-  { name: "is gone", next: CLEAN, news: "Missed", says: /high: SSH.*TCP 22 from 0.0.0.0\/0.*has since gone/s },
-  { name: "is now minor", next: estate({ web: "tcp/443" }), news: "Missed", says: /high: SSH.*What is left/s },
-  { name: "is still there", next: SSH, news: "New", says: /high: SSH/ },
-])("tells once of a finding whose alert failed and that $name", async ({ next, news, says }) => {
+  { name: "is gone", next: CLEAN, announced: "Missed", says: /high: SSH.*TCP 22 from 0.0.0.0\/0.*has since gone/s },
+  { name: "is now minor", next: estate({ web: "tcp/443" }), announced: "Missed", says: /high: SSH.*What is left/s },
+  { name: "is still there", next: SSH, announced: "New", says: /high: SSH/ },
+])("tells once of a finding whose alert failed and that $name", async ({ next, announced, says }) => {
   const watch = await startWatch();
   for (const snapshot of [SSH, next]) {
     watch.slack.inject({ error: "not_in_channel" });
     expect((await watch.run(snapshot)).failures).toHaveLength(1);
   }
 
-  expect([await watch.news(next), await watch.news(next)]).toEqual([news, ""]);
+  expect([await watch.announced(next), await watch.announced(next)]).toEqual([announced, ""]);
   expect(wordsOf(watch.slack.messages[0])).toMatch(says);
 });
 
@@ -261,11 +261,11 @@ it("says nothing of a snoozed finding, and once that it is still open when the s
     watch.now,
   );
 
-  expect(await watch.news(estate({ web: "tcp/22 tcp/23" }))).toBe("");
-  expect(await watch.news(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("New");
+  expect(await watch.announced(estate({ web: "tcp/22 tcp/23" }))).toBe("");
+  expect(await watch.announced(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("New");
   watch.wait("2d");
-  expect(await watch.news(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("Still open");
-  expect(await watch.news(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("");
+  expect(await watch.announced(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("Still open");
+  expect(await watch.announced(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("");
 });
 
 it("does not resolve drift while a part of the baseline cannot be read", async () => {
@@ -274,10 +274,10 @@ it("does not resolve drift while a part of the baseline cannot be read", async (
   await watch.run(drifted);
   const announcement = await watch.prepare(CLEAN);
   const [known] = (await watch.prepare(drifted)).report.findings;
-  const gap = { ...known, id: "0123456789abcdef", scope: "estate", check: "reference-unresolved", traffic: [] };
+  const unread = { ...known, id: "0123456789abcdef", scope: "estate", check: "reference-unresolved", traffic: [] };
 
-  expect(await watch.news(CLEAN, { report: { ...announcement.report, findings: [gap] } })).toBe("New");
-  expect(await watch.news(CLEAN)).toBe("Resolved, Resolved");
+  expect(await watch.announced(CLEAN, { report: { ...announcement.report, findings: [unread] } })).toBe("New");
+  expect(await watch.announced(CLEAN)).toBe("Resolved, Resolved");
 });
 
 it("does not resolve a stale address while its gateway's scope cannot be read", async () => {
@@ -286,20 +286,20 @@ it("does not resolve a stale address while its gateway's scope cannot be read", 
   const gateway = (address) => awsSnapshot(egress([aGateway("prod", [address])]), scopeOf(2));
   await watch.run([trusting, gateway("198.51.100.1")]);
 
-  expect(await watch.news([trusting, gateway("198.51.100.2")])).toBe("New");
-  expect(await watch.news([trusting, unreadable(scopeOf(2))])).toBe("");
-  expect(await watch.news([web(allow("tcp/22", "198.51.100.2/32")), gateway("198.51.100.2")])).toBe("Resolved");
+  expect(await watch.announced([trusting, gateway("198.51.100.2")])).toBe("New");
+  expect(await watch.announced([trusting, unreadable(scopeOf(2))])).toBe("");
+  expect(await watch.announced([web(allow("tcp/22", "198.51.100.2/32")), gateway("198.51.100.2")])).toBe("Resolved");
 });
 
-it("keeps an outline of a finding with very many parts, and still tells when that widens", async () => {
+it("keeps coarser traffic for a finding with very many parts, and still tells when that widens", async () => {
   const watch = await startWatch({ baseline: PINNED });
   const rules = Array.from({ length: 256 }, (_, index) => allow(`tcp/${1000 + index}`, `10.0.${index}.0/24`));
   const { messages } = await watch.run(web(...rules));
 
   expect(wordsOf(messages[0])).toContain("Traffic: TCP 1000 from 10.0.0.0/24; TCP 1001 from");
   expect([...watch.state.texts.values()].join().length).toBeLessThan(5000);
-  expect(await watch.news(web(...rules.slice(1)))).toBe("");
-  expect(await watch.news(web(...rules, allow("tcp/22", "10.0.0.0/24")))).toBe("Wider");
+  expect(await watch.announced(web(...rules.slice(1)))).toBe("");
+  expect(await watch.announced(web(...rules, allow("tcp/22", "10.0.0.0/24")))).toBe("Wider");
 });
 
 it("ignores a slow scan that finishes after a later one", async () => {
@@ -307,5 +307,5 @@ it("ignores a slow scan that finishes after a later one", async () => {
   const { report } = await watch.prepare(CLEAN);
   await watch.run(SSH);
 
-  expect(await watch.news(CLEAN, { report })).toBe("");
+  expect(await watch.announced(CLEAN, { report })).toBe("");
 });

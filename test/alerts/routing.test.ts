@@ -71,7 +71,7 @@ describe("channels", () => {
     const watch = await startWatch({ baseline });
     await watch.run(owned("search", "tcp/22"));
 
-    expect((await watch.news(owned("payments", "tcp/22"))).split(", ").sort()).toEqual([
+    expect((await watch.announced(owned("payments", "tcp/22"))).split(", ").sort()).toEqual([
       "New",
       "No longer followed here",
     ]);

@@ -149,7 +149,7 @@ describe("threads", () => {
     await watch.run(SSH);
     watch.slack.inject({ error: "edit_window_closed" });
 
-    expect(await watch.news(estate())).toBe("Resolved");
+    expect(await watch.announced(estate())).toBe("Resolved");
   });
 
   it("start afresh when their channel is gone", async () => {
@@ -174,14 +174,17 @@ describe("no floods", () => {
     expect(wordsOf(messages[0])).toMatch(
       /1 high, 199 medium, in 10 scopes\.\n.*high: SSH[\s\S]*And 191 more.*s3:\/\/state/,
     );
-    expect(await watch.news(scopes)).toBe("");
+    expect(await watch.announced(scopes)).toBe("");
   });
 
   it("a burst is one digest, and its end is one reply", async () => {
     const watch = await startWatch();
     await watch.run(estate());
 
-    expect([await watch.news(estate(many(6))), await watch.news(estate())]).toEqual(["driftwall", "Resolved"]);
+    expect([await watch.announced(estate(many(6))), await watch.announced(estate())]).toEqual([
+      "driftwall",
+      "Resolved",
+    ]);
   });
 
   it.each([
@@ -223,7 +226,7 @@ describe.each(["bot", "webhook"])("when Slack's %s misbehaves", (via) => {
     const watch = await startWatch({ via });
     watch.slack.inject(BUSY, { status: 500 }, "drop");
 
-    expect([await watch.news(SSH), await watch.news(SSH)]).toEqual(["New", ""]);
+    expect([await watch.announced(SSH), await watch.announced(SSH)]).toEqual(["New", ""]);
   });
 
   it.each([
@@ -236,7 +239,7 @@ describe.each(["bot", "webhook"])("when Slack's %s misbehaves", (via) => {
     watch.slack.inject(...faults);
 
     expect(await watch.run(SSH)).toMatchObject({ sent: 0, failures: [expect.any(Error)] });
-    expect([await watch.news(unreadable()), await watch.news(SSH)]).toEqual(["New", ""]);
+    expect([await watch.announced(unreadable()), await watch.announced(SSH)]).toEqual(["New", ""]);
   });
 
   it("sends again only the message that failed", async () => {
@@ -254,14 +257,14 @@ describe.each(["bot", "webhook"])("when Slack's %s misbehaves", (via) => {
     watch.slack.inject(...range(5).map(() => ({ status: 503 })));
     await watch.run(estate());
 
-    expect([await watch.news(estate()), await watch.news(estate())]).toEqual(["Resolved", ""]);
+    expect([await watch.announced(estate()), await watch.announced(estate())]).toEqual(["Resolved", ""]);
   });
 
   it("repeats a message whose answer was lost", async () => {
     const watch = await startWatch({ via });
     watch.slack.inject("accept-and-drop");
 
-    expect([await watch.news(SSH), await watch.news(SSH)]).toEqual(["New, New", ""]);
+    expect([await watch.announced(SSH), await watch.announced(SSH)]).toEqual(["New, New", ""]);
   });
 });
 
@@ -282,7 +285,11 @@ describe("the record", () => {
       left-- > 0 ? watch.state.write(key, ...rest) : Promise.reject(new StateError("write", "memory", key, "down"));
 
     expect((await watch.run(SSH, { state: { ...watch.state, write } })).failures).not.toEqual([]);
-    expect([await watch.news(SSH), await watch.news(SSH), await watch.news(estate())]).toEqual(["New", "", "Resolved"]);
+    expect([await watch.announced(SSH), await watch.announced(SSH), await watch.announced(estate())]).toEqual([
+      "New",
+      "",
+      "Resolved",
+    ]);
   });
 
   it("that is damaged is left as it is, and silences no other scope", async () => {
@@ -301,7 +308,7 @@ describe("the record", () => {
     const watch = await startWatch();
     watch.state.texts.set(alertRecordDoc(scopeOf(2)).key, "{");
 
-    expect(await watch.news([SSH, estate({}, scopeOf(2))], { only: (scope) => scope === AWS_SCOPE })).toBe("New");
+    expect(await watch.announced([SSH, estate({}, scopeOf(2))], { only: (scope) => scope === AWS_SCOPE })).toBe("New");
   });
 
   it("of a quiet scope is not written again", async () => {
@@ -309,6 +316,6 @@ describe("the record", () => {
     await watch.run(estate());
     const write = () => Promise.reject(new Error("written"));
 
-    expect(await watch.news(estate(), { state: { ...watch.state, write } })).toBe("");
+    expect(await watch.announced(estate(), { state: { ...watch.state, write } })).toBe("");
   });
 });

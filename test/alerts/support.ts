@@ -70,7 +70,7 @@ export async function startWatch({ via = "bot", baseline = "" as string | Record
       return { ...outcome, report: announcement.report, messages: slack.messages.slice(before) };
     },
     /** The first word or words of each new message: "New", "Resolved", or "driftwall" for a digest. */
-    async news(snapshots, more = {}) {
+    async announced(snapshots, more = {}) {
       const { messages, failures } = await watch.run(snapshots, more);
       if (failures.length > 0) throw failures[0];
       return messages.map((message) => titleOf(message).split(":")[0]).join(", ");

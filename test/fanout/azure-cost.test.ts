@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { anNsg, azureSnapshot, nsgs } from "../support/azure.ts";
-import { aFleet } from "../support/fleet.ts";
+import { aDeployment } from "../support/fan-out.ts";
 import { many } from "../support/live-estate.ts";
 
 /** What the second round does in an estate where each subscription has one open finding. */
 async function count(subscriptions: number) {
   const bodies = [nsgs(anNsg("jump", ["100 Allow Tcp/22 Internet"]))];
   const scopes = many(subscriptions, (index) => `azure:s${index}`);
-  const world = aFleet(Object.fromEntries(scopes.map((scope) => [scope, azureSnapshot(bodies, { scope })])));
+  const world = aDeployment(Object.fromEntries(scopes.map((scope) => [scope, azureSnapshot(bodies, { scope })])));
   await world.round(900);
   world.accesses.length = 0;
   await world.round(900);

@@ -1,7 +1,7 @@
 // The counts behind the costs in docs/deploy-aws.md. ACCOUNTS=1000 counts for that many, and prints the figures.
 import { expect, it } from "vitest";
 import { aGateway, aGroup, allow, egress, groups } from "../support/aws.ts";
-import { aFleet } from "../support/fleet.ts";
+import { aDeployment } from "../support/fan-out.ts";
 
 const REGIONS = 17;
 const CONCURRENCY = 20;
@@ -19,12 +19,12 @@ function estateOf(accounts: number) {
   return Object.fromEntries(scopes);
 }
 
-async function counted(fleet, work) {
-  fleet.accesses.length = 0;
-  fleet.tasks.length = 0;
+async function counted(world, work) {
+  world.accesses.length = 0;
+  world.tasks.length = 0;
   await work();
-  const writes = fleet.accesses.filter(({ isWrite }) => isWrite).length;
-  return { tasks: fleet.tasks.length, reads: fleet.accesses.length - writes, writes };
+  const writes = world.accesses.filter(({ isWrite }) => isWrite).length;
+  return { tasks: world.tasks.length, reads: world.accesses.length - writes, writes };
 }
 
 it("makes a few calls for each scope in a round, and none for the other scopes on an event", {
@@ -32,18 +32,18 @@ it("makes a few calls for each scope in a round, and none for the other scopes o
 }, async () => {
   const accounts = Number(process.env.ACCOUNTS ?? 20);
   const scopes = accounts * REGIONS;
-  const fleet = aFleet(estateOf(accounts));
+  const world = aDeployment(estateOf(accounts));
   let turn = 0;
-  fleet.lag = ({ kind }) => (kind === "read" ? ((turn++ % scopes) * READ_SECONDS) / CONCURRENCY : 0);
-  await fleet.round();
-  expect(fleet.report().findings).toHaveLength(accounts);
+  world.lag = ({ kind }) => (kind === "read" ? ((turn++ % scopes) * READ_SECONDS) / CONCURRENCY : 0);
+  await world.round();
+  expect(world.report().findings).toHaveLength(accounts);
 
-  const round = await counted(fleet, () => fleet.round());
-  const [scope] = Object.keys(fleet.estate);
-  fleet.estate[scope] = fleet.estate[scope].with(0, groups());
-  const event = await counted(fleet, () => fleet.change(scope).then(() => fleet.wait(60)));
+  const round = await counted(world, () => world.round());
+  const [scope] = Object.keys(world.estate);
+  world.estate[scope] = world.estate[scope].with(0, groups());
+  const event = await counted(world, () => world.change(scope).then(() => world.wait(60)));
   if (process.env.ACCOUNTS)
-    console.log({ accounts, round, event, rosterBytes: fleet.texts.get("fleet/roster.json").length });
+    console.log({ accounts, round, event, coordinatorBytes: world.texts.get("fleet/roster.json").length });
 
   expect(round.tasks).toBeLessThan(1.1 * scopes + 10);
   expect(round.writes).toBeLessThan(2.3 * scopes + 30);

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { StateError } from "../../shared/util/versioned-document.ts";
 import { aGateway, aGroup, allow, egress, groups, prefixList } from "../support/aws.ts";
-import { aFleet, DENIED } from "../support/fleet.ts";
+import { aDeployment, DENIED } from "../support/fan-out.ts";
 import { memoryStore } from "../support/memory.ts";
 import { NOW, scanOf } from "../support/scan.ts";
 
@@ -27,13 +27,13 @@ const contents = fc.record({
 });
 const estate = fc.tuple(contents, contents, contents, contents);
 
-const party = pick("nat:prod", "nat:*", "group:web", "group:e*", "list:office", "10.0.0.0/8");
+const peer = pick("nat:prod", "nat:*", "group:web", "group:e*", "list:office", "10.0.0.0/8");
 const entry = fc.record({
   match: fc.oneof(
     fc.record({ name: pick(...NAMES, "absent") }),
     fc.record({ name: pick(...NAMES), account: pick(...ACCOUNTS) }),
   ),
-  ingress: party.map((from) => ({ from, protocol: "tcp", ports: 22 })),
+  ingress: peer.map((from) => ({ from, protocol: "tcp", ports: 22 })),
 });
 const baseline = fc.record({
   firewalls: fc.array(entry, { maxLength: 3 }),
@@ -69,23 +69,23 @@ const gist = ({ scopes, findings, accepted, exceptions }) => ({
   exceptions,
 });
 
-async function compare(estates, sections, disturb = (_fleet) => {}) {
+async function compare(estates, sections, disturb = (_world) => {}) {
   const text = Object.entries(sections).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
-  const fleet = aFleet({}, text.join("\n"));
-  disturb(fleet);
+  const world = aDeployment({}, text.join("\n"));
+  disturb(world);
   const state = memoryStore();
   for (const [hour, each] of estates.entries()) {
-    Object.assign(fleet.estate, Object.fromEntries(snapshotsOf(each)));
-    await fleet.round();
+    Object.assign(world.estate, Object.fromEntries(snapshotsOf(each)));
+    await world.round();
     const whole = await scanOf(
-      fleet.snapshots(),
-      { "driftwall.yaml": fleet.baselineText() },
+      world.snapshots(),
+      { "driftwall.yaml": world.baselineText() },
       { state, now: new Date(+NOW + hour * 3_600_000) },
     );
 
-    expect(fleet.deadLetters).toEqual([]);
-    expect(gist(fleet.report())).toEqual(JSON.parse(JSON.stringify(gist(whole))));
-    expect(fleet.isIdle()).toBe(true);
+    expect(world.deadLetters).toEqual([]);
+    expect(gist(world.report())).toEqual(JSON.parse(JSON.stringify(gist(whole))));
+    expect(world.isIdle()).toBe(true);
   }
 }
 
@@ -99,11 +99,11 @@ it("finds the same as one scan of the whole estate", async () => {
 it("does so when messages are late, out of order and repeated, and a task crashes", async () => {
   const chaos = fc.tuple(fc.infiniteStream(fc.nat(40)), fc.nat(250));
   const property = fc.asyncProperty(fc.tuple(estate, estate), baseline, chaos, (estates, sections, [dice, crashAt]) =>
-    compare(estates, sections, (fleet) => {
+    compare(estates, sections, (world) => {
       let step = 0;
-      fleet.lag = () => dice.next().value;
-      fleet.isRepeated = () => dice.next().value > 30;
-      fleet.fault = (key) =>
+      world.lag = () => dice.next().value;
+      world.isRepeated = () => dice.next().value > 30;
+      world.fault = (key) =>
         step++ === crashAt ? Promise.reject(new StateError("read", "memory", key, "down")) : undefined;
     }),
   );

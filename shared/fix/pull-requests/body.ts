@@ -61,7 +61,7 @@ export function describePull(proposal: Proposal, record: PullRecord): string {
     "Limits of the proof": [...recordLimits(proposal, record), ...limits.map(prose)],
   }).filter(([, items]) => items.length > 0);
   const marker = formatMarker(record);
-  // Equal shares, so that a long list of findings cannot crowd out the limits.
+  // Equal shares, so that a long list of findings cannot push out the limits.
   const room = (MAX_BODY - RESERVE - marker.length) / sections.length;
   return [marker, ...sections.map(([heading, items]) => section(heading, items, room)), FOOTER].join("\n\n");
 }

@@ -1,5 +1,6 @@
 // Names a cause's branch, and seals commits so that driftwall can recognise its own.
-import { createHash } from "node:crypto";
+
+import { shortHash } from "../../util/hash.ts";
 import { inertText } from "../../util/markdown.ts";
 import { truncate } from "../../util/words.ts";
 import type { Proposal } from "./proposal.ts";
@@ -9,10 +10,6 @@ export const BRANCH_PREFIX = "driftwall/";
 
 const MAX_SUBJECT = 200;
 const TRAILERS = /^(?<text>.*\nDriftwall-Edit: (?<edit>\w+))\nDriftwall-Seal: (?<seal>\w+)\s*$/s;
-
-export function shortHash(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex").slice(0, 16);
-}
 
 /** Open and declined pull requests are found by this name, so it must never change. */
 export function branchName(cause: string, base: string): string {

@@ -2,8 +2,8 @@
 import { posix } from "node:path";
 import { compareText } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
+import { shortHash } from "../../util/hash.ts";
 import type { Files } from "../../util/ports.ts";
-import { shortHash } from "./branch.ts";
 import type { Proposal } from "./proposal.ts";
 import type { FileWrite } from "./repository.ts";
 

@@ -1,7 +1,8 @@
 // Brings one cause's branch and pull request into line with its proposal. Every step is safe to repeat.
 import { compareText, groupBy } from "../../util/collections.ts";
+import { shortHash } from "../../util/hash.ts";
 import { asksToProposeAgain, describePull } from "./body.ts";
-import { branchName, commitSubject, readSealedEdit, sealCommit, shortHash } from "./branch.ts";
+import { branchName, commitSubject, readSealedEdit, sealCommit } from "./branch.ts";
 import { diffProposal, type FileChanges } from "./file-changes.ts";
 import type { Proposal, PullOutcome, PullRun } from "./proposal.ts";
 import { type PullRecord, parseMarker, recordedFindings } from "./record.ts";
@@ -16,7 +17,7 @@ export interface PullContext extends PullRun {
   readonly slots: Set<string>;
 }
 
-export interface PullStepResult {
+export interface StepResult {
   readonly outcome: PullOutcome["outcome"];
   readonly pull?: Pull;
 }
@@ -28,7 +29,7 @@ interface BranchUpdate {
   readonly edit: FileChanges;
 }
 
-export async function propose(context: PullContext, proposal: Proposal): Promise<PullStepResult> {
+export async function propose(context: PullContext, proposal: Proposal): Promise<StepResult> {
   // After losing a race for the branch, a second look finds the winner's work.
   const result = (await tryPropose(context, proposal)) ?? (await tryPropose(context, proposal));
   if (!result) throw new Error("its branch keeps changing");
@@ -36,7 +37,7 @@ export async function propose(context: PullContext, proposal: Proposal): Promise
 }
 
 /** Returns `undefined` if the branch moved meanwhile. */
-async function tryPropose(context: PullContext, proposal: Proposal): Promise<PullStepResult | undefined> {
+async function tryPropose(context: PullContext, proposal: Proposal): Promise<StepResult | undefined> {
   const { repository, base, tip, slots } = context;
   const branch = branchName(proposal.cause, base.branch);
   const pull = await repository.lastPull(branch);
@@ -51,11 +52,7 @@ async function tryPropose(context: PullContext, proposal: Proposal): Promise<Pul
   return pull?.state === "open" ? refreshPull(context, update, pull) : openPull(context, update, pull);
 }
 
-async function openPull(
-  context: PullContext,
-  update: BranchUpdate,
-  last: Pull | undefined,
-): Promise<PullStepResult | undefined> {
+async function openPull(context: PullContext, update: BranchUpdate, last?: Pull): Promise<StepResult | undefined> {
   const { repository, base, tip, slots, maxOpen } = context;
   const { proposal, branch, head, edit } = update;
   // A merged branch holds no unsaved work, whoever pushed it.
@@ -72,11 +69,7 @@ async function openPull(
   return { outcome: "opened", pull };
 }
 
-async function refreshPull(
-  context: PullContext,
-  update: BranchUpdate,
-  pull: Pull,
-): Promise<PullStepResult | undefined> {
+async function refreshPull(context: PullContext, update: BranchUpdate, pull: Pull): Promise<StepResult | undefined> {
   const { repository, base, completeScopes } = context;
   const { proposal, head, edit } = update;
   if (head === undefined) return undefined;
@@ -105,10 +98,8 @@ function isStale(old: PullRecord, record: PullRecord, sawLess: boolean): boolean
 }
 
 /** One commit on the base branch's tip, so that the pull request holds nothing but the edit. */
-async function pushEdit(
-  { repository, base, tip }: PullContext,
-  { proposal, branch, head, edit }: BranchUpdate,
-): Promise<boolean> {
+async function pushEdit({ repository, base, tip }: PullContext, update: BranchUpdate): Promise<boolean> {
+  const { proposal, branch, head, edit } = update;
   const tree = await repository.writeTree(tip, edit.files);
   const message = `${commitSubject(proposal)}\n\nProposed by driftwall, and proven on ${base.commit}.`;
   const commit = await repository.writeCommit(sealCommit({ tree, parents: [tip], message }, edit.id));

@@ -3,7 +3,7 @@ import { InputError, messageOf } from "../../util/errors.ts";
 import { describeClosed } from "./body.ts";
 import { BRANCH_PREFIX, branchName, readSealedEdit } from "./branch.ts";
 import type { PullOutcome, PullResults, PullRun } from "./proposal.ts";
-import { type PullContext, type PullStepResult, propose } from "./propose.ts";
+import { type PullContext, propose, type StepResult } from "./propose.ts";
 import { type PullRecord, parseMarker, recordedFindings } from "./record.ts";
 import type { Pull, Repository } from "./repository.ts";
 
@@ -57,7 +57,7 @@ export async function syncPulls(repository: Repository, run: PullRun): Promise<P
 async function runStep(
   cause: string,
   known: Pull | undefined,
-  step: () => Promise<PullStepResult>,
+  step: () => Promise<StepResult>,
 ): Promise<[PullOutcome, Pull | undefined]> {
   try {
     const { outcome, pull } = await step();
@@ -74,7 +74,7 @@ function isResolved({ report, completeScopes }: PullContext, record: PullRecord)
   return findings.length > 0 && areGone && !report.mayHaveMissed(record.cause);
 }
 
-async function closeIfResolved(context: PullContext, pull: Pull, record: PullRecord): Promise<PullStepResult> {
+async function closeIfResolved(context: PullContext, pull: Pull, record: PullRecord): Promise<StepResult> {
   const { repository, slots } = context;
   if (!isResolved(context, record)) return { outcome: "kept", pull };
   // Open although driftwall closed it: a person wants it.
@@ -88,10 +88,8 @@ async function closeIfResolved(context: PullContext, pull: Pull, record: PullRec
 }
 
 /** Deletes the branches of pull requests that driftwall closed, and those that a crash left with none. */
-async function deleteStaleBranches(
-  { repository, slots }: PullContext,
-  proposed: ReadonlySet<string>,
-): Promise<string[]> {
+async function deleteStaleBranches(context: PullContext, proposed: ReadonlySet<string>): Promise<string[]> {
+  const { repository, slots } = context;
   const notices: string[] = [];
   const note = (error: unknown): never[] => {
     notices.push(`A leftover branch may remain: ${messageOf(error)}`);

@@ -13,14 +13,14 @@ const DELIVERIES = 3;
 export const DENIED = [{ call: "sts:AssumeRole", code: "AccessDenied", message: "Not allowed." }];
 
 /** `estate` holds the replies of each scope, or a whole snapshot. Change it, and the rest, as the timeline goes on. */
-export function aFleet(estate: Record<string, object>, baseline = "") {
+export function aDeployment(estate: Record<string, object>, baseline = "") {
   const store = memoryStore();
   let clock = NOW.getTime();
   let queue = [];
   let running: object | undefined;
   const accountOf = (scope) => /^aws:(\d+)/.exec(scope)?.[1] ?? [];
   const failure = (scope) => ({ ids: [], failures: [{ scope, replies: [], errors: DENIED }] });
-  const listing = (standIn, ids) => (world.denied.has(standIn) ? failure(standIn) : { ids, failures: [] });
+  const listing = (placeholder, ids) => (world.denied.has(placeholder) ? failure(placeholder) : { ids, failures: [] });
   const snapshot = (scope) => (Array.isArray(estate[scope]) ? awsSnapshot(estate[scope], scope) : estate[scope]);
   const scopes = (prefix) => Object.keys(estate).filter((scope) => scope.startsWith(prefix));
 
@@ -41,7 +41,7 @@ export function aFleet(estate: Record<string, object>, baseline = "") {
       world.messages.push(message);
     },
   };
-  const fleet = new FanOut({
+  const fanOut = new FanOut({
     state,
     now: () => new Date(clock),
     log: (entry) => world.log.push(entry),
@@ -79,7 +79,7 @@ export function aFleet(estate: Record<string, object>, baseline = "") {
     tasks: [],
     accesses: [],
     deadLetters: [],
-    /** The stand-ins of the listings that fail, and the scopes whose workers die. */
+    /** The placeholders of the listings that fail, and the scopes whose workers die. */
     denied: new Set<string>(),
     hanging: new Set<string>(),
     isHookDown: false,
@@ -91,7 +91,7 @@ export function aFleet(estate: Record<string, object>, baseline = "") {
     snapshots: () => Object.keys(estate).map(snapshot),
     report: () => JSON.parse(store.texts.get("report.json")),
     /** The messages since it was last called, each as lines such as `new internet-exposure bastion`. */
-    news: () =>
+    announced: () =>
       world.messages
         .splice(0)
         .map(({ alerts }) => alerts.map(({ event, check, resource }) => `${event} ${check} ${resource.name}`).sort()),
@@ -105,7 +105,7 @@ export function aFleet(estate: Record<string, object>, baseline = "") {
         clock = Math.max(clock, message.at);
         running = parseTask(JSON.parse(message.json));
         world.tasks.push(running);
-        await fleet.run(running).catch((error) => {
+        await fanOut.run(running).catch((error) => {
           if (++message.tries < DELIVERIES) queue.push({ ...message, at: clock + REDELIVERY_SECONDS * 1000 });
           else world.deadLetters.push(`${message.json}: ${error.stack}`);
         });
@@ -119,7 +119,7 @@ export function aFleet(estate: Record<string, object>, baseline = "") {
       await world.wait(seconds);
     },
     change: (scope, resourceIds = [], actor = "deployer", call = "SomeCall") =>
-      fleet.noteChanges([{ scope, resourceIds, actor, call, time: new Date(clock).toISOString() }]),
+      fanOut.noteChanges([{ scope, resourceIds, actor, call, time: new Date(clock).toISOString() }]),
     isIdle: () => queue.length === 0,
   };
   return world;
