@@ -88,17 +88,13 @@ function groupCommand(
   direction: Direction,
 ): string[] {
   if (permissions.length === 0) return [];
+  const entry = ({ value, rule }: Permission): object => ({
+    ...value,
+    Description: verb === "authorize" ? descriptionOf(rule) : undefined,
+  });
   const json = [...groupBy(permissions, ({ service }) => JSON.stringify(service)).values()].map((same) => ({
     ...same[0]?.service,
-    ...Object.fromEntries(
-      [...groupBy(same, ({ field }) => field)].map(([field, own]) => [
-        field,
-        own.map(({ value, rule }) => ({
-          ...value,
-          Description: verb === "authorize" ? descriptionOf(rule) : undefined,
-        })),
-      ]),
-    ),
+    ...Object.fromEntries([...groupBy(same, ({ field }) => field)].map(([field, own]) => [field, own.map(entry)])),
   }));
   const call = ["aws", "ec2", `${verb}-security-group-${direction}`, ...regionOf(group)];
   return [commandLine([...call, "--group-id", group.id, "--ip-permissions", JSON.stringify(json)])];
@@ -117,18 +113,10 @@ function listCommand(id: string, before: readonly RulePeer[], after: readonly Ru
   if (changes.length === 0) return [];
   const call = (name: string, ...rest: string[]): string =>
     commandLine(["aws", "ec2", name, ...regionOf(owner), ...rest]);
-  const version = call(
-    "describe-managed-prefix-lists",
-    "--prefix-list-ids",
-    id,
-    "--query",
-    "PrefixLists[0].Version",
-    "--output",
-    "text",
-  );
-  return [
-    `${call("modify-managed-prefix-list", "--prefix-list-id", id, ...changes)} --current-version "$(${version})"`,
-  ];
+  const query = ["--query", "PrefixLists[0].Version", "--output", "text"];
+  const version = call("describe-managed-prefix-lists", "--prefix-list-ids", id, ...query);
+  const modify = call("modify-managed-prefix-list", "--prefix-list-id", id, ...changes);
+  return [`${modify} --current-version "$(${version})"`];
 }
 
 function listCommands(changes: readonly RuleChange[], firewall: Firewall): string[] {
@@ -140,30 +128,22 @@ function listCommands(changes: readonly RuleChange[], firewall: Firewall): strin
 }
 
 export function awsCommands(changes: readonly RuleChange[], firewall: Firewall, direction: Direction): string[] {
-  const [before, after] = [
-    present(changes.map((change) => change.before)),
-    present(changes.map((change) => change.after)),
-  ];
+  const before = present(changes.map((change) => change.before));
+  const after = present(changes.map((change) => change.after));
   if (firewall.kind === "prefix-list") {
     const peersOf = (rules: readonly Rule[]): RulePeer[] => rules.flatMap(({ remote }) => remote);
     return listCommand(firewall.id, peersOf(before), peersOf(after), firewall);
   }
   const [was, is] = [permissionsOf(before), permissionsOf(after)];
   const [wasKeys, isKeys] = [new Set(was.map(keyOf)), new Set(is.map(keyOf))];
-  const untouched = applyChanges(
-    firewall[direction],
-    before.map((rule) => ({ before: rule })),
-  );
+  const removals = before.map((rule) => ({ before: rule }));
+  const untouched = applyChanges(firewall[direction], removals);
   const isNew = (each: Permission): boolean =>
     !wasKeys.has(keyOf(each)) && !untouched.admitted.covers(trafficOf(each.rule));
+  const isGone = (each: Permission): boolean => !isKeys.has(keyOf(each));
   return [
     ...listCommands(changes, firewall),
     ...groupCommand("authorize", is.filter(isNew), firewall, direction),
-    ...groupCommand(
-      "revoke",
-      was.filter((each) => !isKeys.has(keyOf(each))),
-      firewall,
-      direction,
-    ),
+    ...groupCommand("revoke", was.filter(isGone), firewall, direction),
   ];
 }

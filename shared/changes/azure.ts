@@ -45,9 +45,8 @@ function endOf(end: "source" | "destination", peers: readonly RulePeer[] | undef
   if (!peers) return [`--${end}-address-prefixes`, ["*"]];
   const literals = flattenPeers(peers);
   const groups = literals.map(groupIdsOf);
-  if (groups.some((ids) => ids.length > 0)) {
+  if (groups.some((ids) => ids.length > 0))
     return groups.every((ids) => ids.length > 0) ? [`--${end}-asgs`, unique(groups.flat())] : undefined;
-  }
   const prefixes = unique(
     literals.flatMap(({ reference, text, endpoints }) => (reference ? toCidrs(endpoints) : text)),
   );

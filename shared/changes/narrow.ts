@@ -21,10 +21,6 @@ export function isAtFault(rule: Rule, peer: RulePeer, unwanted: UnwantedTraffic)
   return unwanted.blames(withoutImpliedPeers(peer)) && trafficOf(rule, peer.endpoints).overlaps(unwanted.traffic);
 }
 
-function servicesOf(traffic: PacketSet): PacketSet {
-  return traffic.services();
-}
-
 /** Only a set of TCP and UDP ports can be written as a part of a rule. */
 function asServices(packets: PacketSet): Service[] | undefined {
   const services = [TCP, UDP]
@@ -44,8 +40,8 @@ export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, admitted: Pack
   const faulty = peers.filter((peer) => isAtFault(rule, peer, unwanted));
   if (faulty.length === 0) return [];
   const own = trafficOf(rule, endpointsOf(faulty)).intersect(admitted);
-  const wrong = servicesOf(own.intersect(unwanted.traffic));
-  const innocent = servicesOf(own).subtract(wrong);
+  const wrong = own.intersect(unwanted.traffic).services();
+  const innocent = own.services().subtract(wrong);
   const kept = [...peers.filter((peer) => !faulty.includes(peer)).map(withoutImpliedPeers), ...unwanted.successors];
   if (innocent.isEmpty()) {
     const remote = list ? [withEntries(list, kept)] : kept;
@@ -55,6 +51,6 @@ export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, admitted: Pack
   if (list || !left) return undefined;
   const narrowed = { before: rule, after: { ...rule, services: left } };
   if (kept.length === 0) return [narrowed];
-  const services = asServices(servicesOf(trafficOf(rule)).subtract(innocent));
+  const services = asServices(trafficOf(rule).services().subtract(innocent));
   return services && [narrowed, { after: { ...rule, name: undefined, services, remote: kept } }];
 }

@@ -60,7 +60,7 @@ function withoutWeb({ result: { traffic, severity, details }, blamed }: Job): Pa
   return rest.isEmpty() && atLeast(severity, "medium") ? traffic : rest;
 }
 
-function unwantedIn(job: Job): UnwantedTraffic | undefined {
+function findUnwanted(job: Job): UnwantedTraffic | undefined {
   const { result, fw, successors } = job;
   const { check, candidate, traffic } = result;
   const isBroad = ({ endpoints }: RulePeer): boolean => fw.threshold.isBroad(endpoints);
@@ -84,7 +84,7 @@ function isInCode(rule: Rule, { declared }: FirewallContext): boolean {
   );
 }
 
-function written({ rules }: Policy, action: Rule["action"]): Rule[] {
+function listWritten({ rules }: Policy, action: Rule["action"]): Rule[] {
   return rules.filter((rule) => rule.action === action && rule.place && !rule.optional);
 }
 
@@ -93,22 +93,22 @@ function hasEqual({ rules }: Policy, rule: Rule): boolean {
 }
 
 /** Adds the declared rules that admit some of the packets, where the firewall would not. */
-function restoring(packets: PacketSet, rules: readonly Rule[], after: Policy, { declared }: Job): RuleChange[] {
+function restoreRules(packets: PacketSet, rules: readonly Rule[], after: Policy, { declared }: Job): RuleChange[] {
   const lacking = packets.intersect(declared.admitted).subtract(after.admitted);
   return rules.filter((rule) => trafficOf(rule).overlaps(lacking)).map((rule) => ({ after: rule }));
 }
 
-function closing(job: Job, unwanted: UnwantedTraffic): RuleChange[] | undefined {
+function draftClosing(job: Job, unwanted: UnwantedTraffic): RuleChange[] | undefined {
   const { fw, live, declared, blamed } = job;
   const isFaulty = (rule: Rule, peer: RulePeer): boolean => isAtFault(rule, peer, unwanted);
-  const culprits = written(declared, "allow").filter(
+  const culprits = listWritten(declared, "allow").filter(
     (rule) =>
       trafficOf(rule).intersect(declared.admitted).overlaps(unwanted.traffic) &&
       flattenPeers(rule.remote).some((peer) => isFaulty(rule, peer)),
   );
   if (culprits.some((rule) => isInCode(rule, fw))) return undefined;
 
-  const lostDenies = written(declared, "deny").filter(
+  const lostDenies = listWritten(declared, "deny").filter(
     (rule) => trafficOf(rule).overlaps(unwanted.traffic) && !hasEqual(live, rule),
   );
   const denies: RuleChange[] = lostDenies.map((rule) => ({ after: rule }));
@@ -121,18 +121,19 @@ function closing(job: Job, unwanted: UnwantedTraffic): RuleChange[] | undefined 
     changes.push(...own);
   }
   // A wide rule may have been put in the place of the narrow one that is declared.
-  const sound = written(declared, "allow").filter((rule) => !culprits.includes(rule));
+  const sound = listWritten(declared, "allow").filter((rule) => !culprits.includes(rule));
   if (sound.length === 0) return changes;
   const needed = live.admitted.union(job.result.candidate.claim ?? PacketSet.NONE);
-  return [...changes, ...restoring(needed, sound, applyChanges(live, changes), job)];
+  return [...changes, ...restoreRules(needed, sound, applyChanges(live, changes), job)];
 }
 
-function opening(job: Job): RuleChange[] {
+function draftOpening(job: Job): RuleChange[] {
   const { result, live, declared, blamed, successors } = job;
   const strayDenies = blamed.filter((rule) => rule.action === "deny" && !hasEqual(declared, rule));
   const changes: RuleChange[] = strayDenies.map((rule) => ({ before: rule }));
   if (successors.length === 0 || declared.admitted.covers(result.traffic)) {
-    return [...changes, ...restoring(result.traffic, written(declared, "allow"), applyChanges(live, changes), job)];
+    const allows = listWritten(declared, "allow");
+    return [...changes, ...restoreRules(result.traffic, allows, applyChanges(live, changes), job)];
   }
   // A forgotten NAT address goes where its siblings are.
   const widened = ({ remote }: Rule): RulePeer[] =>
@@ -144,7 +145,7 @@ function opening(job: Job): RuleChange[] {
     .map((rule) => ({ before: rule, after: { ...rule, remote: widened(rule) } }));
 }
 
-/** It lets in nobody new unasked, and shuts out nobody who is, or might be, meant to get in. */
+/** Whether the changed policy lets in nobody new unasked, and shuts out nobody who is, or might be, meant to get in. */
 function isHarmless(after: Policy, { result, fw, live, declared, successors }: Job): boolean {
   const { candidate, accepted } = result;
   const isOwnedByCode = fw.declared?.entries.some(
@@ -198,14 +199,12 @@ export function planChanges(result: CheckResult, fw: FirewallContext): RuleChang
     blamed: details.rules.filter((rule) => !rule.builtin && live.rules.includes(rule)),
     successors: (details.sources ?? []).flatMap((text) => (tryCidr(text) ? addressPeer(text) : [])),
   };
-  if (commands === "restore") {
-    return attempt(job, opening(job), (admitted) => admitted.covers(traffic));
-  }
-  const unwanted = unwantedIn(job);
+  if (commands === "restore") return attempt(job, draftOpening(job), (admitted) => admitted.covers(traffic));
+  const unwanted = findUnwanted(job);
   if (!unwanted || unwanted.traffic.isEmpty()) return undefined;
   // An office that keeps its access is still some of the Internet.
   const mayLeaveSome = commands === "narrow" || commands === "narrow-to-gateway";
-  return attempt(job, closing(job, unwanted), (admitted) => {
+  return attempt(job, draftClosing(job, unwanted), (admitted) => {
     const left = admitted.intersect(unwanted.traffic);
     return left.isEmpty() || (mayLeaveSome && fw.threshold.broadPart(left).isEmpty());
   });

@@ -26,3 +26,8 @@ export function prefixListIdOf({ id }: RulePeer): string | undefined {
 export function groupIdsOf({ endpoints }: RulePeer): string[] {
   return GROUPS.covers(endpoints) ? endpoints.spans().map(({ start }) => String(start).replace(/^group:/, "")) : [];
 }
+
+/** Equal for rules that list the same protocols and ports. */
+export function servicesKey({ services }: Rule): string {
+  return services.map(({ protocol, ports }) => `${protocol}/${ports.edges.join()}`).join();
+}

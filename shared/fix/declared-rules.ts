@@ -2,8 +2,10 @@
 import { buildDeclared } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
+import { withoutImpliedPeers } from "../model/nsg.ts";
 import { Policy } from "../model/policy.ts";
-import { type Direction, flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
+import { type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
 import { groupBy } from "../util/collections.ts";
 import { findServiceRules } from "./simulate-controller.ts";
 
@@ -25,6 +27,7 @@ export function policiesBySource(fw: FirewallContext, baseline: Baseline): Map<s
 
 /** One peer of one declared allow rule. `source` is the baseline path or Service that declares it. */
 export interface DeclaredPeer {
+  readonly fw: FirewallContext;
   readonly source: string;
   readonly policy: Policy;
   readonly rule: Rule;
@@ -32,9 +35,18 @@ export interface DeclaredPeer {
 }
 
 export function listAllowedPeers(fw: FirewallContext, direction: Direction, baseline: Baseline): DeclaredPeer[] {
-  return [...policiesBySource(fw, baseline)].flatMap(([source, { [direction]: policy }]) =>
-    (policy?.rules ?? [])
+  return [...policiesBySource(fw, baseline)].flatMap(([source, { [direction]: policy = Policy.CLOSED }]) =>
+    policy.rules
       .filter(({ action, builtin }) => action === "allow" && !builtin)
-      .flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ source, policy: policy as Policy, rule, peer }))),
+      .flatMap((rule) => flattenPeers(rule.remote).map((peer) => ({ fw, source, policy, rule, peer }))),
   );
+}
+
+export function admitsSome({ rule, peer }: DeclaredPeer, traffic: PacketSet): boolean {
+  return trafficOf(rule, peer.endpoints).overlaps(traffic);
+}
+
+/** Whether this one source is a broad part of the Internet, whatever is listed beside it. */
+export function isOpen({ fw, peer }: DeclaredPeer): boolean {
+  return fw.threshold.isBroad(withoutImpliedPeers(peer).endpoints);
 }

@@ -3,7 +3,6 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import type { CheckId } from "../model/report.ts";
-
 import { DIRECTIONS, flattenPeers } from "../model/rule.ts";
 import { tryCidr } from "../packets/address.ts";
 import { findingId } from "../report/build.ts";

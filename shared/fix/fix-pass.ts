@@ -2,8 +2,7 @@
 
 import { posix } from "node:path";
 import type { CheckContext } from "../analysis/context.ts";
-import type { FixSettings } from "../baseline/model/fix.ts";
-import { DEFAULT_FIX } from "../baseline/model/fix.ts";
+import { DEFAULT_FIX, type FixSettings } from "../baseline/model/fix.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { atLeast, rankOf } from "../model/severity.ts";
 import { findingId } from "../report/build.ts";
@@ -54,15 +53,13 @@ export async function startPass(
   if (unknownId)
     throw new InputError(`no finding has the id "${unknownId}": give fix the inputs of the scan that showed it`);
   const chosen = results
+    .filter(({ severity }) => atLeast(severity, settings.severity))
+    .filter(({ check }) => settings.checks?.includes(check.id) ?? true)
     .map((result) => ({ result, id: findingId(result) }))
-    .filter(
-      ({ result: { check, severity } }) =>
-        atLeast(severity, settings.severity) && (settings.checks?.includes(check.id) ?? true),
-    )
     .filter(({ id }) => selection.findings?.includes(id) ?? true)
     .sort((a, b) => rankOf(b.result.severity) - rankOf(a.result.severity) || compareText(a.id, b.id));
 
-  const draft = createDrafter(workspace, loaded, context);
+  const draft = createDrafter(workspace, loaded);
   const goals: FixGoal[] = [];
   const drafts: Draft[] = [];
   const refusals: Refusal[] = [];
@@ -73,15 +70,8 @@ export async function startPass(
     if (typeof drafted === "string") refusals.push({ result, reason: drafted });
     else drafts.push(drafted);
   }
-  return {
-    loaded,
-    context,
-    settings,
-    results,
-    drafts,
-    refusals,
-    prove: createProver(workspace, loaded, context, goals),
-  };
+  const prove = createProver(workspace, loaded, context, goals);
+  return { loaded, context, settings, results, drafts, refusals, prove };
 }
 
 function editFiles(edits: readonly TextEdit[], { contents, text }: BaselineFiles): FileContents | Reason {
@@ -96,7 +86,7 @@ function editFiles(edits: readonly TextEdit[], { contents, text }: BaselineFiles
   return edited;
 }
 
-export interface ProvenEdits {
+interface ProvenEdits {
   readonly edited: FileContents;
   readonly proof: Proof | undefined;
   readonly refusals: readonly Refusal[];
@@ -110,27 +100,22 @@ export async function proveEdits({ loaded, prove }: FixPass, drafts: readonly Dr
 
   async function tryEdits(more: typeof accepted): Promise<Reason | undefined> {
     const all = [...accepted, ...more];
-    const edited = editFiles(
-      all.flatMap(({ edits }) => edits),
-      loaded,
-    );
+    const edits = all.flatMap((each) => each.edits);
+    const edited = editFiles(edits, loaded);
     if (typeof edited === "string") return edited;
-    const proof = await prove(
-      edited,
-      all.map(({ goal }) => goal),
-    );
+    const goals = all.map(({ goal }) => goal);
+    const proof = await prove(edited, goals);
     if (typeof proof === "string") return proof;
     [accepted, proven] = [all, { edited, proof }];
     return undefined;
   }
 
   async function tryDraft({ goal, alternatives }: Draft): Promise<void> {
-    let reason: Reason = "";
+    let reason: Reason | undefined = "";
+    // The last reason is kept: the simplest alternative comes last, and its failure is the most useful.
     for (const edits of alternatives) {
-      const fault = await tryEdits([{ goal, edits }]);
-      if (!fault) return;
-      // Keep the last reason: the simplest alternative comes last, and its failure is the most useful.
-      reason = fault;
+      reason = await tryEdits([{ goal, edits }]);
+      if (!reason) return;
     }
     refusals.push({ result: goal.result, reason });
   }

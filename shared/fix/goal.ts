@@ -1,23 +1,18 @@
 // The change that a finding needs in the code, independent of any file format.
 
-import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { BaselineRule } from "../baseline/formats/yaml/write.ts";
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import type { CheckResult } from "../checks/run.ts";
 import type { NatGateway } from "../model/estate.ts";
-import type { Direction, Rule, RulePeer } from "../model/rule.ts";
+import type { Direction } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
+import type { DeclaredPeer } from "./declared-rules.ts";
 
 /** Replaces one peer of a declared rule with other sources, or adds them beside it. */
-export interface SourceReplacement {
-  readonly kind: "swap";
-  readonly fw: FirewallContext;
-  /** The baseline path that declares the rule. */
-  readonly source: string;
-  readonly rule: Rule;
-  readonly peer: RulePeer;
+export interface SourceReplacement extends DeclaredPeer {
+  readonly kind: "replace";
   /** Addresses, blocks or a service tag. Unknown where only a scan could tell a gateway's addresses. */
   readonly sources: readonly string[] | undefined;
   /** Set where the sources are a gateway's, and a reference is better than its addresses. */

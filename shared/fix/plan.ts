@@ -19,16 +19,14 @@ export interface Unfixed {
   readonly refusals: readonly Refusal[];
 }
 
-export interface FixPlan extends Unfixed {
+interface FixPlan extends Unfixed {
   readonly files: readonly EditedFile[];
   readonly fixed: readonly FixGoal[];
 }
 
 export async function collectUnfixed(pass: FixPass): Promise<Unfixed> {
-  const { proof, refusals } = await proveEdits(
-    pass,
-    pass.drafts.filter(({ generatedBy }) => generatedBy),
-  );
+  const generated = pass.drafts.filter(({ generatedBy }) => generatedBy);
+  const { proof, refusals } = await proveEdits(pass, generated);
   return {
     snippets: pass.drafts.flatMap(({ goal, generatedBy }) =>
       generatedBy && proof?.fulfilled.includes(goal) ? [{ goal, lines: buildSnippet(goal, generatedBy) }] : [],
@@ -42,16 +40,14 @@ export async function planFixes(workspace: Workspace, selection: FixSelection = 
   const first = await startPass(workspace, selection);
   const edited = new Map<string, Uint8Array>();
   const fixed = new Map<string, FixGoal>();
-  for (
-    let pass = first;
-    ;
-    pass = await startPass(workspace, selection, new Map([...first.loaded.contents, ...edited]))
-  ) {
+
+  async function run(pass: FixPass): Promise<FixPlan> {
     const open = pass.drafts.filter(({ goal, generatedBy }) => !generatedBy && !fixed.has(findingId(goal.result)));
     const proven = await proveEdits(pass, open);
     for (const [path, bytes] of proven.edited) edited.set(path, bytes);
     for (const goal of proven.proof?.fulfilled ?? []) fixed.set(findingId(goal.result), goal);
-    if (proven.proof && proven.refusals.length > 0) continue;
+    if (proven.proof && proven.refusals.length > 0)
+      return run(await startPass(workspace, selection, new Map([...first.loaded.contents, ...edited])));
 
     const { snippets, refusals } = await collectUnfixed(pass);
     return {
@@ -63,4 +59,5 @@ export async function planFixes(workspace: Workspace, selection: FixSelection = 
       refusals: [...proven.refusals, ...refusals].filter(({ result }) => !fixed.has(findingId(result))),
     };
   }
+  return run(first);
 }

@@ -1,11 +1,11 @@
 // Compares the traffic that code admits before and after an edit, and checks that findings justify the difference.
 import type { CheckContext } from "../analysis/context.ts";
 import { estateFromBaseline, type FirewallContext } from "../analysis/match-estate.ts";
-import type { Baseline } from "../baseline/model/baseline.ts";
+import { servicesKey } from "../changes/rule-change.ts";
 import { partPhrases } from "../model/describe/phrases.ts";
 import { peerLabels, toParts } from "../model/describe/traffic.ts";
 import { Policy } from "../model/policy.ts";
-import { DIRECTIONS, type Direction, flattenPeers, type Rule, type RulePeer, remoteField } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, flattenPeers, type RulePeer, remoteField } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { present } from "../util/collections.ts";
@@ -16,7 +16,7 @@ import { scopedId } from "./simulate-apply.ts";
 import { findServiceRules } from "./simulate-controller.ts";
 
 /** One direction of one firewall, as one baseline declares it. */
-export interface DeclaredPolicy {
+interface DeclaredPolicy {
   readonly fw: FirewallContext;
   readonly direction: Direction;
   readonly policy: Policy;
@@ -29,15 +29,10 @@ export interface PolicyDiff extends Omit<DeclaredPolicy, "policy"> {
   readonly after: Policy;
 }
 
-export function indexPolicies({
-  firewallContexts,
-  unmatched,
-  ambiguous,
-  baseline,
-}: CheckContext): Map<string, DeclaredPolicy> {
-  const reconciled = new Set(
-    firewallContexts.flatMap((fw) => findServiceRules(fw, baseline)).map(({ service }) => service.id),
-  );
+export function indexPolicies(context: CheckContext): Map<string, DeclaredPolicy> {
+  const { firewallContexts, unmatched, ambiguous, baseline } = context;
+  const serviceRules = firewallContexts.flatMap((fw) => findServiceRules(fw, baseline));
+  const reconciled = new Set(serviceRules.map(({ service }) => service.id));
   const unpaired = [...unmatched, ...ambiguous.map(({ entry }) => entry)].filter(({ id }) => !reconciled.has(id));
   const unread = new Set(estateFromBaseline({ ...baseline, firewalls: unpaired }).firewallContexts);
   const all = new Map<string, DeclaredPolicy>();
@@ -54,21 +49,13 @@ export function indexPolicies({
 }
 
 const texts = (peers: readonly RulePeer[] = []): string[] => flattenPeers(peers).map(({ text }) => text);
-const servicesKey = ({ services }: Rule): string =>
-  services.map((each) => `${each.protocol}/${each.ports.edges.join()}`).join();
 
 function policyKey({ rules }: Policy): string {
-  return JSON.stringify(
-    rules.map((rule) => [
-      rule.action,
-      rule.priority,
-      rule.optional,
-      servicesKey(rule),
-      rule.sourcePorts?.edges.join(),
-      texts(rule.remote),
-      texts(rule.local),
-    ]),
-  );
+  const keys = rules.map((rule) => {
+    const { action, priority, optional, sourcePorts, remote, local } = rule;
+    return [action, priority, optional, servicesKey(rule), sourcePorts?.edges.join(), texts(remote), texts(local)];
+  });
+  return JSON.stringify(keys);
 }
 
 export function diffPolicies(
@@ -146,16 +133,4 @@ export function whyUnjustified(diff: PolicyDiff, goals: readonly FixGoal[]): Rea
   if (fw.firewall.kind === "network-security-group" && countClashes(after) > countClashes(before))
     return `${name} would have two rules with one name or priority`;
   return undefined;
-}
-
-/** Flows and exceptions use named addresses too, and an edit must not change what it is proven against. */
-export function whyIntentChanged(before: Baseline, after: Baseline, goals: readonly FixGoal[]): Reason | undefined {
-  const exchanged = Ranges.union(goals.flatMap(({ exchange }) => (exchange ? [exchange.old, exchange.current] : [])));
-  const isExchanged = ({ endpoints, reference }: RulePeer): boolean =>
-    !exchanged.isEmpty() && (reference ? reference.kind === "nat" : exchanged.covers(endpoints));
-  const peerTexts = (peers: readonly RulePeer[] = []): string[] =>
-    texts(flattenPeers(peers).filter((peer) => !isExchanged(peer)));
-  const intent = ({ flows, exceptions }: Baseline): string =>
-    JSON.stringify([...flows, ...exceptions].map(({ from, to }) => [peerTexts(from), peerTexts(to)]));
-  return intent(before) === intent(after) ? undefined : "a flow or an exception uses the same value";
 }

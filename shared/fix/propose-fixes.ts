@@ -2,7 +2,6 @@
 import type { Baseline } from "../baseline/model/baseline.ts";
 import { resourceOf } from "../checks/check.ts";
 import { remoteField } from "../model/rule.ts";
-import type { PacketSet } from "../packets/packet-set.ts";
 import { findingId } from "../report/build.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import type { Files } from "../util/ports.ts";
@@ -18,7 +17,7 @@ import { syncPulls } from "./pull-requests/sync.ts";
 import type { FileContents, ScannedEstate, Workspace } from "./workspace.ts";
 
 /** A commit of a repository, and the branch that it is the tip of. */
-export interface BaseCommit {
+interface BaseCommit {
   readonly repository: Repository;
   readonly ref: string;
   readonly commit: string;
@@ -28,17 +27,12 @@ export interface BaseCommit {
 function describeDiff(side: "before" | "after", diff: PolicyDiff): string[] {
   const { fw, direction, before, after } = diff;
   const services = lostTraffic(diff).union(gainedTraffic(diff)).ignoring(remoteField(direction));
-  const traffic: PacketSet = diff[side].admitted.intersect(services);
+  const admitted = trafficPhrases(diff[side].admitted.intersect(services), before, after);
+  const known = new Set(before.rules.flatMap(({ remote }) => remote).map(({ text }) => text));
   const pending = diff[side].rules
     .flatMap(({ remote }) => remote)
-    .filter(
-      ({ unresolved, text }) =>
-        unresolved && !before.rules.some(({ remote }) => remote.some((old) => old.text === text)),
-    );
-  const phrases = [
-    ...trafficPhrases(traffic, before, after),
-    ...pending.map(({ text }) => `the same ports from ${text}`),
-  ];
+    .filter(({ unresolved, text }) => unresolved && !known.has(text));
+  const phrases = [...admitted, ...pending.map(({ text }) => `the same ports from ${text}`)];
   return phrases.map((phrase) => `${fw.firewall.name} (${direction}): ${phrase}`);
 }
 

@@ -2,7 +2,6 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { buildDeclared } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
-
 import type { Scope } from "../model/estate.ts";
 import { buildPolicies, type Firewall } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";
@@ -62,19 +61,15 @@ export function createApplier(original: CheckContext): (edited: CheckContext, sc
   }
 
   return (edited, scopes) => {
-    const firewalls = new Map(
-      edited.firewallContexts.filter(({ declared }) => declared).map((fw) => [scopedId(fw.firewall), apply(fw)]),
-    );
-    return scopes.map((scope) => ({
-      ...reconcileServices(
-        scope,
-        scope.firewalls.map((firewall) => firewalls.get(scopedId(firewall)) ?? firewall),
-        edited,
-      ),
-      prefixLists: scope.prefixLists.map((list) => ({
+    const declared = edited.firewallContexts.filter((fw) => fw.declared);
+    const applied = new Map(declared.map((fw) => [scopedId(fw.firewall), apply(fw)]));
+    return scopes.map((scope) => {
+      const firewalls = scope.firewalls.map((firewall) => applied.get(scopedId(firewall)) ?? firewall);
+      const prefixLists = scope.prefixLists.map((list) => ({
         ...list,
-        entries: firewalls.get(scopedId(list))?.ingress.rules.flatMap(({ remote }) => remote) ?? list.entries,
-      })),
-    }));
+        entries: applied.get(scopedId(list))?.ingress.rules.flatMap(({ remote }) => remote) ?? list.entries,
+      }));
+      return { ...reconcileServices(scope, firewalls, edited), prefixLists };
+    });
   };
 }

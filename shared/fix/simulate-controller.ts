@@ -6,6 +6,7 @@ import { findOwners } from "../analysis/controllers/owners.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
+import { servicesKey } from "../changes/rule-change.ts";
 import { findClientPaths } from "../checks/lb-common.ts";
 import type { Balancer, TargetGroup } from "../model/balancer.ts";
 import type { Scope } from "../model/estate.ts";
@@ -20,7 +21,7 @@ import { mapOf } from "../paths/network-map.ts";
 import { append, groupBy, uniqueBy } from "../util/collections.ts";
 
 /** The live rules that a controller wrote for a Service's public clients, and those that the Service now asks for. */
-export interface ServiceRules {
+interface ServiceRules {
   readonly service: ServiceAllowlist;
   readonly live: readonly Rule[];
   readonly wanted: readonly Rule[];
@@ -46,9 +47,7 @@ export function findServiceRules(fw: FirewallContext, baseline: Baseline): Servi
     if (!service?.clients) return [];
     const live = owned.map(([rule]) => rule);
     const remote = service.clients.filter((peer) => isPublic(peer, fw));
-    const kinds = uniqueBy(live, ({ services, priority }) =>
-      JSON.stringify([priority, services.map(({ protocol, ports }) => [protocol, ports.edges])]),
-    );
+    const kinds = uniqueBy(live, (rule) => `${rule.priority} ${servicesKey(rule)}`);
     return [{ service, live, wanted: kinds.map((rule) => ({ ...rule, remote, place: service.place })) }];
   });
 }
@@ -56,9 +55,8 @@ export function findServiceRules(fw: FirewallContext, baseline: Baseline): Servi
 /** The paths through a network balancer on which targets see its address, but could see the client's. */
 export function findSnatPaths(balancer: Balancer, scope: Scope): BalancerPath[] {
   if (balancer.type !== "network") return [];
-  return findClientPaths(balancer, mapOf(scope)).filter(
-    (path) => path.hidesClient && path.entry.balancer === path.balancer,
-  );
+  const paths = findClientPaths(balancer, mapOf(scope));
+  return paths.filter((path) => path.hidesClient && path.entry.balancer === path.balancer);
 }
 
 /** Once client addresses are preserved, a controller that writes the targets' rules adds the Service's ranges. */
@@ -71,9 +69,8 @@ function simulatePreservation(
   if (!context.baseline.services.some(({ preservesClients }) => preservesClients)) return { groups, added };
   const byId = groupBy(context.firewallContexts, ({ firewall }) => firewall.id);
   for (const path of scope.topology.balancers.flatMap((balancer) => findSnatPaths(balancer, scope))) {
-    const service = findServiceAllowlists(context, path.balancer, path.listener).find(
-      ({ preservesClients }) => preservesClients,
-    );
+    const allowlists = findServiceAllowlists(context, path.balancer, path.listener);
+    const service = allowlists.find(({ preservesClients }) => preservesClients);
     if (!service) continue;
     groups.add(path.group);
     if (!service.clients || !path.node || path.balancer.firewalls.length > 0) continue;
@@ -102,11 +99,8 @@ function withPreservation(balancer: Balancer, groups: ReadonlySet<TargetGroup>):
 /** `scope` is as it was read, and `firewalls` are its firewalls with their code applied. */
 export function reconcileServices(scope: Scope, firewalls: readonly Firewall[], context: CheckContext): Scope {
   const { groups, added } = simulatePreservation(context, scope);
-  const serviceRules = new Map(
-    context.firewallContexts
-      .filter((fw) => fw.scope.id === scope.id)
-      .map((fw) => [fw.firewall.id, findServiceRules(fw, context.baseline)]),
-  );
+  const inScope = context.firewallContexts.filter((fw) => fw.scope.id === scope.id);
+  const serviceRules = new Map(inScope.map((fw) => [fw.firewall.id, findServiceRules(fw, context.baseline)]));
   const reconcile = (firewall: Firewall): Firewall => {
     const own = serviceRules.get(firewall.id) ?? [];
     const more = [...own.flatMap(({ wanted }) => wanted), ...(added.get(firewall.id) ?? [])];
@@ -115,9 +109,6 @@ export function reconcileServices(scope: Scope, firewalls: readonly Firewall[], 
     return { ...firewall, ingress: buildPolicies([...kept, ...more]).ingress };
   };
   const balancers = scope.topology.balancers.map((balancer) => withPreservation(balancer, groups));
-  return {
-    ...scope,
-    firewalls: firewalls.map(reconcile),
-    topology: groups.size > 0 ? { ...scope.topology, balancers } : scope.topology,
-  };
+  const topology = groups.size > 0 ? { ...scope.topology, balancers } : scope.topology;
+  return { ...scope, firewalls: firewalls.map(reconcile), topology };
 }

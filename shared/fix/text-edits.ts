@@ -12,7 +12,7 @@ export interface Splice extends TextRange {
 }
 
 /** Replaces one item of a list with any number of items. */
-export interface ListEdit {
+interface ListEdit {
   readonly file: string;
   readonly list: readonly TextRange[];
   /** True if commas separate the items, false if each has a line that starts with a dash. */
@@ -76,12 +76,8 @@ function spliceReplacement(text: string, edit: ListEdit, last: number): Splice {
   const comma = (isLast: boolean): string => (commas && !(isLast && endsList) ? "," : "");
   const lines = rest.map((item, at) => detectNewline(text) + line.prefix + item + comma(at === rest.length - 1));
   const lineEnd = endOfLine(text, end);
-  return {
-    file,
-    start,
-    end: lineEnd,
-    text: first + (line.hasComma ? "" : comma(false)) + text.slice(end, lineEnd) + lines.join(""),
-  };
+  const firstLine = first + (line.hasComma ? "" : comma(false)) + text.slice(end, lineEnd);
+  return { file, start, end: lineEnd, text: firstLine + lines.join("") };
 }
 
 function spliceRemoval(text: string, edit: ListEdit, last: number): Splice {
@@ -92,12 +88,8 @@ function spliceRemoval(text: string, edit: ListEdit, last: number): Splice {
   // Remove the preceding comma too, unless a comment lies between.
   if (previous && index > last && last >= 0 && /^[\s,]*$/.test(text.slice(previous.end, start)))
     return { file, start: previous.end, end, text: "" };
-  return {
-    file,
-    start,
-    end: end + (/^\s*,[ \t]*/.exec(text.slice(end, endOfLine(text, end)))?.[0].length ?? 0),
-    text: "",
-  };
+  const separator = /^\s*,[ \t]*/.exec(text.slice(end, endOfLine(text, end)))?.[0] ?? "";
+  return { file, start, end: end + separator.length, text: "" };
 }
 
 /** Merges the edits of one list: rules that share it each ask for an edit, and may add the same source. */
@@ -125,10 +117,8 @@ function listSplices(text: string, edits: readonly ListEdit[]): Splice[] {
 /** Applies the edits of one file. Returns undefined if two of them conflict. */
 export function applyEdits(text: string, edits: readonly TextEdit[]): string | undefined {
   if (!text.endsWith("\n")) return applyEdits(text + detectNewline(text), edits)?.replace(/\r?\n$/, "");
-  const lists = groupBy(
-    edits.filter((edit) => "list" in edit),
-    ({ list }) => list[0]?.start,
-  );
+  const listEdits = edits.filter((edit) => "list" in edit);
+  const lists = groupBy(listEdits, ({ list }) => list[0]?.start);
   const splices = uniqueBy(
     [...edits.filter((edit) => "text" in edit), ...[...lists.values()].flatMap((same) => listSplices(text, same))],
     ({ start, end, text }) => `${start} ${end} ${text}`,

@@ -1,25 +1,20 @@
 // Describes a scanned estate as a baseline that it does not drift from. The rules of controllers are left out.
 import type { CheckContext } from "../analysis/context.ts";
-
 import { findManagedRules } from "../analysis/controllers/managed-rules.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { activeAddresses } from "../analysis/resolve.ts";
 import { parsePeer } from "../baseline/formats/yaml/peers.ts";
-import {
-  type BaselineFirewall,
-  type BaselineRule,
-  formatLiteralPeer,
-  writeBaseline,
-} from "../baseline/formats/yaml/write.ts";
+import { type BaselineRule, formatLiteralPeer, writeBaseline } from "../baseline/formats/yaml/write.ts";
+import { servicesKey } from "../changes/rule-change.ts";
 import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import type { NatGateway } from "../model/estate.ts";
 import { type Firewall, isGroup, isUntouchedDefault } from "../model/firewall.ts";
 import { escapeGlob, type Match } from "../model/match.ts";
 import { resourceGroupOf } from "../model/resource.ts";
-import { type Direction, endpointsOf, type Rule, type RulePeer } from "../model/rule.ts";
+import { endpointsOf, type Rule, type RulePeer } from "../model/rule.ts";
 import { cidrs } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
-import { groupBy, present, unique } from "../util/collections.ts";
+import { groupBy, unique } from "../util/collections.ts";
 
 /** The plainest match that selects this firewall alone. Names outlive a rebuild, so they come before the id. */
 function buildMatch(firewall: Firewall, { references }: CheckContext): Record<string, string> {
@@ -45,13 +40,9 @@ function buildMatch(firewall: Firewall, { references }: CheckContext): Record<st
 }
 
 /** The first of `forms` that resolves, from this firewall, to exactly `endpoints`. */
-function findExactForm(
-  forms: readonly string[],
-  endpoints: Ranges,
-  { ruleContext }: FirewallContext,
-): string | undefined {
+function findExactForm(forms: readonly string[], endpoints: Ranges, fw: FirewallContext): string | undefined {
   return forms.find((form) => {
-    const peer = ruleContext.resolver.resolve(parsePeer(form));
+    const peer = fw.ruleContext.resolver.resolve(parsePeer(form));
     return !peer.unresolved && peer.endpoints.equals(endpoints);
   });
 }
@@ -65,11 +56,8 @@ function formatLivePeer(peer: RulePeer, fw: FirewallContext): string {
 export function formatNatReference(gateway: NatGateway, fw: FirewallContext): string | undefined {
   const { id, name, scope, subnets } = gateway;
   const names = name === id ? subnets.map((subnet) => subnet.id) : [escapeGlob(name), `${escapeGlob(name)}@${scope}`];
-  return findExactForm(
-    [...names, escapeGlob(id)].map((each) => `nat:${each}`),
-    cidrs(activeAddresses(gateway)),
-    fw,
-  );
+  const forms = [...names, escapeGlob(id)].map((each) => `nat:${each}`);
+  return findExactForm(forms, cidrs(activeAddresses(gateway)), fw);
 }
 
 /** Writes a NAT gateway's full set of addresses as a `nat:` reference, so that the rule follows the gateway. */
@@ -91,10 +79,7 @@ function formatRemote(peers: readonly RulePeer[], fw: FirewallContext, { address
 /** A security group has a rule for each source; a gateway's addresses are recognised only among those with equal ports. */
 function mergeByService(rules: readonly Rule[], { firewall }: FirewallContext): readonly Rule[] {
   if (firewall.kind !== "security-group") return rules;
-  const alike = groupBy(rules, ({ services }) =>
-    services.map(({ protocol, ports }) => `${protocol} ${ports.edges.join()}`).join(),
-  );
-  return [...alike.values()].map((same) => {
+  return [...groupBy(rules, servicesKey).values()].map((same) => {
     const descriptions = unique(same.map(({ description }) => description));
     return {
       ...(same[0] as Rule),
@@ -115,11 +100,6 @@ export function toBaselineRules(rules: readonly Rule[], fw: FirewallContext, con
   }));
 }
 
-function toBaselineFirewall(fw: FirewallContext, context: CheckContext): BaselineFirewall {
-  const rules = (direction: Direction): BaselineRule[] => toBaselineRules(fw.firewall[direction].rules, fw, context);
-  return { match: buildMatch(fw.firewall, context), ingress: rules("ingress"), egress: rules("egress") };
-}
-
 /** A group that a controller owns whole is created and deleted with its Service. */
 function isControllerOwned(fw: FirewallContext, { baseline }: CheckContext): boolean {
   const { owner } = findManagedRules(fw, baseline);
@@ -127,9 +107,14 @@ function isControllerOwned(fw: FirewallContext, { baseline }: CheckContext): boo
 }
 
 export function initialBaseline(context: CheckContext): string {
-  const firewallContexts = context.firewallContexts
+  const firewalls = context.firewallContexts
     .filter(({ firewall }) => isGroup(firewall) && !isUntouchedDefault(firewall))
-    .filter((fw) => !isControllerOwned(fw, context));
+    .filter((fw) => !isControllerOwned(fw, context))
+    .map((fw) => ({
+      match: buildMatch(fw.firewall, context),
+      ingress: toBaselineRules(fw.firewall.ingress.rules, fw, context),
+      egress: toBaselineRules(fw.firewall.egress.rules, fw, context),
+    }));
   const comment = "The rules as they were found. Review them: this ends drift, but only an exception accepts exposure.";
-  return writeBaseline(present(firewallContexts.map((fw) => toBaselineFirewall(fw, context))), comment);
+  return writeBaseline(firewalls, comment);
 }

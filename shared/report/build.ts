@@ -3,9 +3,9 @@
 import { createHash } from "node:crypto";
 import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
+import { prefixListIdOf } from "../changes/rule-change.ts";
 import { CHECKS } from "../checks/all.ts";
-import type { Candidate } from "../checks/check.ts";
-import { resourceOf } from "../checks/check.ts";
+import { type Candidate, resourceOf } from "../checks/check.ts";
 import { reviewExceptions } from "../checks/exceptions.ts";
 import type { CheckResult, FilteredCandidate } from "../checks/run.ts";
 import { describeRule } from "../model/describe/phrases.ts";
@@ -28,19 +28,13 @@ function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | u
 function reportedResource(candidate: Candidate): ReportedResource {
   const { kind, id, name, region, tags, place } = resourceOf(candidate);
   const declaredAt = "declared" in candidate.about ? candidate.about.declared?.entries[0]?.place : undefined;
-  return {
-    kind,
-    id,
-    name,
-    region,
-    tags: tags.size > 0 ? Object.fromEntries(tags) : undefined,
-    ...fileAndLine(place ?? declaredAt),
-  };
+  const tagged = tags.size > 0 ? Object.fromEntries(tags) : undefined;
+  return { kind, id, name, region, tags: tagged, ...fileAndLine(place ?? declaredAt) };
 }
 
 function reportedRule(rule: Rule): ReportedRule {
   const { name, priority, description, place } = rule;
-  const lists = rule.remote.flatMap(({ id }) => (id?.startsWith("pl-") ? id : []));
+  const lists = rule.remote.flatMap((peer) => prefixListIdOf(peer) ?? []);
   return {
     origin: place ? "baseline" : "live",
     text: describeRule(rule),
@@ -54,14 +48,9 @@ function reportedRule(rule: Rule): ReportedRule {
 
 function candidateLabels({ about, direction, peers = [] }: Candidate, rules: readonly Rule[]): PeerLabels {
   const named: Rule = { direction, action: "allow", services: [], remote: peers };
-  if (!("firewall" in about)) return peerLabels([named, ...rules]);
   // The live spelling comes last, so that it wins: a declared peer may be a glob or an expression.
-  return peerLabels([
-    named,
-    ...rules,
-    ...(about.declared?.[direction]?.rules ?? []),
-    ...about.firewall[direction].rules,
-  ]);
+  const policies = "firewall" in about ? [about.declared?.[direction], about.firewall[direction]] : [];
+  return peerLabels([named, ...rules, ...policies.flatMap((policy) => policy?.rules ?? [])]);
 }
 
 export function findingId({ check, candidate }: FilteredCandidate): string {
@@ -121,12 +110,10 @@ function toFinding(result: CheckResult, isUniqueName: (name: string) => boolean,
 }
 
 function toAccepted({ check, candidate, accepted }: FilteredCandidate): Accepted[] {
-  const excepted = accepted.map(({ exception: { reason, expires, place }, traffic }) => ({
-    traffic,
-    reason,
-    expires,
-    ...place,
-  }));
+  const excepted = accepted.map(({ exception, traffic }) => {
+    const { reason, expires, place } = exception;
+    return { traffic, reason, expires, ...place };
+  });
   return [...excepted, ...(candidate.managed ?? [])].map(({ traffic, ...why }) => ({
     check: check.id,
     scope: resourceOf(candidate).scope,

@@ -3,17 +3,14 @@ import { azureCommands } from "../changes/azure.ts";
 import { planChanges } from "../changes/plan.ts";
 import type { RuleChange } from "../changes/rule-change.ts";
 import type { CheckResult } from "../checks/run.ts";
-import type { Cloud } from "../model/cloud.ts";
-import { parseScope } from "../model/cloud.ts";
-import type { Firewall } from "../model/firewall.ts";
-import { KIND_TRAITS } from "../model/firewall.ts";
+import { type Cloud, parseScope } from "../model/cloud.ts";
+import { type Firewall, KIND_TRAITS } from "../model/firewall.ts";
 import type { Direction } from "../model/rule.ts";
 import { printable } from "../util/words.ts";
 
-const WRITERS: Record<
-  Cloud,
-  (changes: RuleChange[], firewall: Firewall, direction: Direction) => string[] | undefined
-> = { aws: awsCommands, azure: azureCommands };
+type Writer = (changes: RuleChange[], firewall: Firewall, direction: Direction) => string[] | undefined;
+
+const WRITERS: Record<Cloud, Writer> = { aws: awsCommands, azure: azureCommands };
 
 /** The commands that fix a finding on a live firewall, in the order in which to run them. */
 export function buildCommands(result: CheckResult): string[] | undefined {

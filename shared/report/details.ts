@@ -1,7 +1,8 @@
-// A finding as labelled lines, for the formats that people read. Nothing here is escaped yet.
+// The parts of a report as lines, for the formats that people read. Nothing here is escaped yet.
 import { describePacket, kindName, partPhrases } from "../model/describe/phrases.ts";
-import type { ExceptionStatus, Finding, Hop, ReportedRule } from "../model/report.ts";
+import type { ExceptionStatus, Finding, Hop, ReportedRule, ReportedScope } from "../model/report.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
+import { plural } from "../util/words.ts";
 
 export interface LabelledLines {
   readonly label: string;
@@ -10,12 +11,13 @@ export interface LabelledLines {
   readonly code?: boolean;
 }
 
+export const HOP_MARKS: Readonly<Record<Hop["outcome"], string>> = { passes: "✓", blocks: "✗", unknown: "?" };
+
 const MAX_LINES = 5;
 
 function capped(lines: readonly string[]): readonly string[] {
-  return lines.length > MAX_LINES
-    ? [...lines.slice(0, MAX_LINES - 1), `and ${lines.length - MAX_LINES + 1} more`]
-    : lines;
+  const shown = lines.slice(0, MAX_LINES - 1);
+  return lines.length > MAX_LINES ? [...shown, `and ${lines.length - shown.length} more`] : lines;
 }
 
 export function ruleLine({ text, name, priority, description, file, line }: ReportedRule): string {
@@ -26,8 +28,7 @@ export function ruleLine({ text, name, priority, description, file, line }: Repo
 }
 
 export function hopLine({ kind, name, outcome, detail }: Hop): string {
-  const mark = { passes: "✓", blocks: "✗", unknown: "?" }[outcome];
-  return `${mark} ${kind === "internet" ? name : `${kindName(kind)} ${name}`}: ${detail}`;
+  return `${HOP_MARKS[outcome]} ${kind === "internet" ? name : `${kindName(kind)} ${name}`}: ${detail}`;
 }
 
 export function exceptionLine(exception: ExceptionStatus): string {
@@ -37,6 +38,10 @@ export function exceptionLine(exception: ExceptionStatus): string {
     unused: "accepts nothing",
   }[exception.status];
   return `The exception at ${formatPlace(exception)} ${state}: ${exception.reason}`;
+}
+
+export function incompleteLine(unread: readonly ReportedScope[]): string {
+  return `Incomplete: ${plural(unread.length, "scope")} could not be read in full`;
 }
 
 /** Tells a resource from others of the same name: its kind and id, its scope, and where it is declared. */
@@ -53,7 +58,10 @@ export function placesOf({ rules, resource }: Finding): Place[] {
   return rules.some(({ file }) => file) && resource.file ? placed.slice(0, -1) : placed;
 }
 
-export function detailLines({ traffic, witness, rules, remedy }: Finding): LabelledLines[] {
+export function detailLines(
+  { traffic, witness, rules, remedy }: Finding,
+  { withException = true } = {},
+): LabelledLines[] {
   const ruleLines = (origin: ReportedRule["origin"]): readonly string[] =>
     capped(rules.filter((rule) => rule.origin === origin).map(ruleLine));
   return [
@@ -64,6 +72,6 @@ export function detailLines({ traffic, witness, rules, remedy }: Finding): Label
     { label: "declared", lines: ruleLines("baseline") },
     { label: "remedy", lines: [remedy.text] },
     { label: "run", lines: remedy.commands ?? [], code: true },
-    { label: "accept", lines: remedy.exception.split("\n"), code: true },
+    { label: "accept", lines: withException ? remedy.exception.split("\n") : [], code: true },
   ].filter(({ lines }) => lines.length > 0);
 }

@@ -8,10 +8,8 @@ import { exceptionLine } from "./details.ts";
 
 /** The report's order is kept, so the resource with the worst finding comes first. */
 export function byResource(findings: readonly Finding[]): [Finding, ...Finding[]][] {
-  return [...groupBy(findings, ({ scope, resource }) => `${scope} ${resource.id}`).values()] as [
-    Finding,
-    ...Finding[],
-  ][];
+  const groups = groupBy(findings, ({ scope, resource }) => `${scope} ${resource.id}`);
+  return [...groups.values()] as [Finding, ...Finding[]][];
 }
 
 /** The text and Markdown reports only count info findings and known ones. */
@@ -25,8 +23,8 @@ export function totalsLine({ findings, scopes, since }: Report): string {
   const firewalls = read.reduce((sum, scope) => sum + scope.firewalls, 0);
   const counts = countBySeverity(findings).map(({ severity, count }) => `${count} ${severity}`);
   const found = findings.length === 0 ? "No findings" : `${plural(findings.length, "finding")} (${counts.join(", ")})`;
-  const news = since ? `; ${findings.filter(({ change }) => change !== "known").length} new or worse` : "";
-  return `${found} among ${plural(firewalls, "firewall")} in ${plural(read.length, "scope")}${news}`;
+  const changed = since ? `; ${findings.filter(({ change }) => change !== "known").length} new or worse` : "";
+  return `${found} among ${plural(firewalls, "firewall")} in ${plural(read.length, "scope")}${changed}`;
 }
 
 export function severityLabel({ severity, change }: Finding): string {
@@ -39,20 +37,20 @@ export function footnotes({ findings, accepted, exceptions, scopes }: Report): s
   const names = (some: readonly Finding[]): string[] => some.map(({ resource }) => resource.name);
   const known = findings.filter(({ change }) => change === "known").length;
   const skipped = scopes.filter(({ status }) => status === "skipped").map(({ id }) => id);
+  const inJson = (count: number, state: string): string =>
+    count > 0 ? `${plural(count, "finding")} ${state} (see --format json)` : "";
   return [
     ...[...groupBy(infos, ({ check }) => check)].map(
       ([check, same]) => `${same.length} info ${check}: ${listOf(names(same), 6)}`,
     ),
-    known > 0 ? `${plural(known, "finding")} known from the earlier report (see --format json)` : "",
-    accepted.length > 0
-      ? `${plural(accepted.length, "finding")} accepted, in whole or in part (see --format json)`
-      : "",
+    inJson(known, "known from the earlier report"),
+    inJson(accepted.length, "accepted, in whole or in part"),
     ...exceptions.map(exceptionLine),
     skipped.length > 0 ? `Skipped as excluded: ${listOf(skipped)}` : "",
   ].filter(Boolean);
 }
 
-export interface ReadFailure {
+interface ReadFailure {
   readonly calls: readonly string[];
   readonly message: string;
   readonly hint?: string;
@@ -60,18 +58,9 @@ export interface ReadFailure {
 
 /** A scope's errors, with the calls that failed in the same way taken together. */
 export function groupFailures({ errors }: Pick<ReportedScope, "errors">): ReadFailure[] {
-  return [...groupBy(errors, ({ code, message, hint }) => JSON.stringify([code ?? message, hint])).values()].flatMap(
-    (same) => {
-      const [first] = same;
-      return first
-        ? [
-            {
-              calls: same.map(({ call }) => call),
-              message: first.code ? `${first.code}: ${first.message}` : first.message,
-              hint: first.hint,
-            },
-          ]
-        : [];
-    },
-  );
+  const alike = groupBy(errors, ({ code, message, hint }) => JSON.stringify([code ?? message, hint]));
+  return [...alike.values()].map((same) => {
+    const { code, message, hint } = same[0] as ReportedScope["errors"][number];
+    return { calls: same.map(({ call }) => call), message: code ? `${code}: ${message}` : message, hint };
+  });
 }

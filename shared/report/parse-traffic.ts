@@ -1,5 +1,6 @@
 // Reads reported traffic back into packets, so that "wider" does not depend on how it was spelled or split.
 import * as z from "zod";
+import { OTHER_PEERS } from "../model/describe/traffic.ts";
 import type { TrafficPart } from "../model/report.ts";
 import { tryCidr } from "../packets/address.ts";
 import { ANYONE, membersOf, NAMED_PEERS, serviceTag } from "../packets/named-peers.ts";
@@ -21,7 +22,7 @@ export const partSchema = z.object({
 
 function parseEndpoint(text: string): Ranges {
   if (text === "*") return ANYONE;
-  if (text === "other tags and groups") return NAMED_PEERS;
+  if (text === OTHER_PEERS) return NAMED_PEERS;
   // A report names a group and does not give its id, which serves as well for comparing two reports.
   return tryCidr(text) ?? (text.includes(":") ? membersOf(text) : serviceTag(text));
 }

@@ -46,12 +46,6 @@ function classifyChange(finding: Finding, before: EarlierReport["findings"][numb
 
 export function markChanges(report: Report, earlier: EarlierReport): Report {
   const before = byId(earlier.findings);
-  return {
-    ...report,
-    since: { time: earlier.time },
-    findings: report.findings.map((finding) => ({
-      ...finding,
-      change: classifyChange(finding, before.get(finding.id)),
-    })),
-  };
+  const findings = report.findings.map((each) => ({ ...each, change: classifyChange(each, before.get(each.id)) }));
+  return { ...report, since: { time: earlier.time }, findings };
 }

@@ -27,13 +27,10 @@ function yamlList(texts: readonly string[]): string {
   return texts.length === 1 ? yamlScalar(texts[0] as string) : `[${texts.map(yamlScalar).join(", ")}]`;
 }
 
-function distinctValues(
-  parts: readonly TrafficPart[],
-  field: "sources" | "destinations" | "ports" | "icmpTypes",
-): string[] {
-  const values = new Set<string>();
-  for (const each of unique(parts.map((part) => part[field]))) for (const value of each ?? []) values.add(value);
-  return [...values];
+type ListField = "sources" | "destinations" | "ports" | "icmpTypes";
+
+function distinctValues(parts: readonly TrafficPart[], field: ListField): string[] {
+  return unique(unique(parts.map((part) => part[field])).flatMap((list) => list ?? []));
 }
 
 /** Subtracting from `*` leaves tags and groups that have no name, so no traffic part lists them. */
@@ -67,9 +64,8 @@ interface ExceptionInput extends Pick<Finding, "check" | "direction" | "resource
 /** One line for each protocol. Matches the resource by name if that is unique in the estate, or else by id. */
 export function suggestException(finding: ExceptionInput, nameIsUnique: boolean, now: string): string {
   const { check, direction, resource, traffic } = finding;
-  const target = nameIsUnique
-    ? `name: ${yamlScalar(escapeGlob(resource.name))}`
-    : `id: ${yamlScalar(escapeGlob(resource.id))}`;
+  const field = nameIsUnique ? "name" : "id";
+  const target = `${field}: ${yamlScalar(escapeGlob(resource[field]))}`;
   const head = [`check: ${check}`, `match: { ${target} }`, ...(direction === "egress" ? ["direction: egress"] : [])];
   const tail = ["reason: Say why", `expires: ${dayOf(daysAfter(now, DAYS_TO_EXPIRY))}`];
   const byProtocol = groupBy(traffic, ({ protocol }) => protocol);

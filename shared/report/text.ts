@@ -1,7 +1,7 @@
 import type { Finding, Report, ReportedScope, Severity } from "../model/report.ts";
 import { unreadScopes } from "../model/severity.ts";
-import { plural, printable } from "../util/words.ts";
-import { detailLines, type LabelledLines, locationLine } from "./details.ts";
+import { printable } from "../util/words.ts";
+import { detailLines, incompleteLine, type LabelledLines, locationLine } from "./details.ts";
 import { byResource, footnotes, groupFailures, isShownInFull, severityLabel, totalsLine } from "./overview.ts";
 
 export type Style = Severity | "strong" | "faint";
@@ -41,18 +41,13 @@ function unreadLines(scope: ReportedScope, paint: Paint): string[] {
 /** The report for a terminal: worst first, by firewall, with the totals last, where they stay on screen. */
 export function textReport(report: Report, paint: Paint = (_style, text) => text): string {
   const unread = unreadScopes(report);
-  const incomplete =
-    unread.length > 0
-      ? ` ${paint("high", `Incomplete: ${plural(unread.length, "scope")} could not be read in full.`)}`
-      : "";
+  const incomplete = unread.length > 0 ? ` ${paint("high", `${incompleteLine(unread)}.`)}` : "";
   const paragraphs = [
     ...byResource(report.findings.filter(isShownInFull)).map((findings) => resourceLines(findings, paint)),
     footnotes(report).map(printable),
     ...unread.map((scope) => unreadLines(scope, paint)),
     [`${paint("strong", `${totalsLine(report)}.`)}${incomplete}`],
   ];
-  return `${paragraphs
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n")}\n`;
+  const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
+  return `${texts.join("\n\n")}\n`;
 }

@@ -1,5 +1,5 @@
 // Edits a driftwall baseline.
-import { isMap, isPair, isScalar, isSeq, parse, type Scalar, type YAMLMap } from "yaml";
+import { isMap, isPair, isScalar, isSeq, parse, type Scalar } from "yaml";
 import { activeAddresses } from "../../analysis/resolve.ts";
 import { toYamlRules } from "../../baseline/formats/yaml/write.ts";
 import type { Baseline } from "../../baseline/model/baseline.ts";
@@ -8,23 +8,17 @@ import { cidrs } from "../../packets/address.ts";
 import { formatNatReference } from "../../report/baseline-init.ts";
 import { present } from "../../util/collections.ts";
 import type { Adoption, SourceReplacement } from "../goal.ts";
+import { formatLike, matchesPeer } from "../source-text.ts";
 import type { TextEdit } from "../text-edits.ts";
-import { asAlternatives, type EditAlternatives, type EditorContext, formatLike, matchesPeer } from "./editor.ts";
+import { asAlternatives, type EditAlternatives, type EditorContext } from "./editor.ts";
 import { findPair, nodeRange, pairKey, type YamlFile, type YamlLocation } from "./yaml-file.ts";
 
-function writeValues(
-  file: YamlFile,
-  location: YamlLocation<Scalar>,
-  values: readonly string[],
-  keeps: boolean | undefined,
-): TextEdit | undefined {
-  const own = nodeRange(location.node);
-  const items = [...(keeps ? [file.slice(own)] : []), ...values.map((value) => file.quote(value, location.node))];
+function writeItems(file: YamlFile, location: YamlLocation<Scalar>, items: readonly string[]): TextEdit | undefined {
   const list = location.around.at(-1);
   if (items.length === 0 && isSeq(list) && list.items.length === 1) return undefined;
   const inList = file.replaceItem(location, items);
   if (inList || items.length === 0) return inList;
-  return file.splice(own, items.length === 1 ? (items[0] as string) : `[${items.join(", ")}]`);
+  return file.splice(nodeRange(location.node), items.length === 1 ? (items[0] as string) : `[${items.join(", ")}]`);
 }
 
 /** The `nat:` references that stand for the new sources, if each of their gateways has one. */
@@ -36,12 +30,8 @@ function natReferences({ nat, sources, fw }: SourceReplacement): string[] | unde
 }
 
 /** Finds a rule's mapping by its line and its position there, as several rules may share a line. */
-function findRuleMap(
-  { place, direction }: Rule,
-  file: YamlFile,
-  { firewalls }: Baseline,
-): YamlLocation<YAMLMap> | undefined {
-  const places = firewalls.flatMap(({ rules }) => rules[direction] ?? []).map((rule) => rule.place);
+function findRuleMap({ place, direction }: Rule, file: YamlFile, baseline: Baseline): YamlLocation | undefined {
+  const places = baseline.firewalls.flatMap(({ rules }) => rules[direction] ?? []).map((rule) => rule.place);
   const index = places.filter((each) => each?.file === place?.file && each?.line === place?.line).indexOf(place);
   const maps = file
     .mapsAt(place?.line)
@@ -58,24 +48,24 @@ export function replaceInBaseline(change: SourceReplacement, { yaml, loaded }: E
   const end = findPair(written?.node, rule.direction === "ingress" ? "from" : "to");
   const used = (isSeq(end?.value) ? end.value.items : [end?.value]).filter((node) => isScalar(node));
   const locate = (node: Scalar): YamlLocation<Scalar> => ({ node, around: isSeq(end?.value) ? [end.value] : [] });
-  const own = used.find((node) => matchesPeer(String(node.value), change));
+  const own = used.find(({ value }) => matchesPeer(value, change));
+  const home = own ? file : yaml(peer.place.file);
   const defined = own
     ? locate(own)
-    : yaml(peer.place.file)
-        .scalarsAt(peer.place.line)
-        .find(({ node }) => matchesPeer(String(node.value), change));
+    : home.scalarsAt(peer.place.line).find(({ node }) => matchesPeer(node.value, change));
   // Where a named set cannot be changed for all its users, this rule can stop using it.
   const set = rule.remote.find((outer) => outer !== peer && flattenPeers([outer]).every((each) => each === peer));
   const use = used.find(({ value }) => String(value).trim() === set?.text);
 
   const references = natReferences(change);
   const isCovered = nat?.gateways.some((each) => cidrs(activeAddresses(each)).covers(peer.endpoints));
-  const editsAt = (where: YamlFile, location: YamlLocation<Scalar> | undefined): (TextEdit | undefined)[] => [
-    location && references && writeValues(where, location, references, keeps && !isCovered),
-    location && sources && writeValues(where, location, formatLike(peer.text, sources), keeps),
+  const addresses = sources && formatLike(peer.text, sources);
+  const editsAt = (where: YamlFile, at: YamlLocation<Scalar> | undefined): (TextEdit | undefined)[] => [
+    at && references && writeItems(where, at, where.itemsFor(at.node, references, keeps && !isCovered)),
+    at && addresses && writeItems(where, at, where.itemsFor(at.node, addresses, keeps)),
   ];
   return asAlternatives([
-    ...editsAt(own ? file : yaml(peer.place.file), defined),
+    ...editsAt(home, defined),
     ...editsAt(file, use && locate(use)),
     change.empties && written ? file.replaceItem(written, []) : undefined,
   ]);
@@ -90,10 +80,8 @@ function oneLine(fields: Record<string, unknown>, file: YamlFile): string {
     const text = value.replace(/\s+/g, " ");
     return file.quote(text) === text && parse(text) === text ? text : JSON.stringify(text);
   };
-  const pairs = Object.entries(fields).flatMap(([key, value]) =>
-    value === undefined ? [] : `${key}: ${format(value)}`,
-  );
-  return `{ ${pairs.join(", ")} }`;
+  const stated = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return `{ ${stated.map(([key, value]) => `${key}: ${format(value)}`).join(", ")} }`;
 }
 
 export function adoptInBaseline({ entry, direction, rules }: Adoption, { yaml }: EditorContext): EditAlternatives {
@@ -104,13 +92,8 @@ export function adoptInBaseline({ entry, direction, rules }: Adoption, { yaml }:
   const list = pair.value;
   if (isMap(list))
     return list.flow ? [[file.splice(nodeRange(list), `[${[file.slice(nodeRange(list)), ...added].join(", ")}]`)]] : [];
-  if (!isSeq(list) || list.items.length === 0) {
-    const { start, end } = file.valueRange(pair);
-    const isBlank = isScalar(list) && list.source === "";
-    return isScalar(list) || isSeq(list)
-      ? [[file.splice({ start, end: isBlank ? start : end }, ` [${added.join(", ")}]`)]]
-      : [];
-  }
+  if (!isSeq(list) || list.items.length === 0)
+    return isScalar(list) || isSeq(list) ? [[file.setValue(pair, `[${added.join(", ")}]`)]] : [];
   const beside = (node: unknown, order: (own: string) => string[]): TextEdit | undefined =>
     file.replaceItem({ node, around: [list] }, order(file.slice(nodeRange(node))));
   // The first match wins, so a rule that a deny would block must come before it.

@@ -2,14 +2,16 @@
 import { isMap, isPair, isScalar, isSeq, type Pair, type Scalar } from "yaml";
 import { present } from "../../util/collections.ts";
 import type { SourceReplacement } from "../goal.ts";
+import { formatLike, replaceInCsv } from "../source-text.ts";
 import { detectNewline, endOfLine, replacePart, startOfLine, type TextEdit, wholeLines } from "../text-edits.ts";
-import { asAlternatives, type EditAlternatives, type EditorContext, formatLike, replaceInCsv } from "./editor.ts";
+import { asAlternatives, type EditAlternatives, type EditorContext, findDataFiles } from "./editor.ts";
 import { findPair, nodeRange, pairKey, parentOf, type YamlFile, type YamlLocation } from "./yaml-file.ts";
 
 const ADDRESS_KEYS = ["CidrIp", "CidrIpv6", "Cidr"];
 
 /** The pair that gives a rule its address, and the list item or the resource that the rule is. */
 interface AddressUse {
+  readonly file: YamlFile;
   readonly pair: Pair;
   readonly rule: YamlLocation<unknown>;
 }
@@ -19,7 +21,8 @@ function findUse({ peer: { argument } }: SourceReplacement, file: YamlFile): Add
     argument && file.pairsAround(argument.end).findLast(({ node }) => ADDRESS_KEYS.includes(pairKey(node)));
   if (!location) return undefined;
   const holder = parentOf(location);
-  return { pair: location.node, rule: pairKey(holder.around.at(-1)) === "Properties" ? parentOf(holder) : holder };
+  const rule = pairKey(holder.around.at(-1)) === "Properties" ? parentOf(holder) : holder;
+  return { file, pair: location.node, rule };
 }
 
 function listResources(file: YamlFile): Pair[] {
@@ -39,10 +42,8 @@ function natReference({ nat, sources }: SourceReplacement, file: YamlFile): stri
   const own =
     declared.find((pair) => pairKey(pair) === gateway.tags.get("aws:cloudformation:logical-id")) ?? declared[0];
   const allocation = findPair(findPair(own?.value, "Properties")?.value, "AllocationId");
-  const [, eip] =
-    /(\w+)["']?\s*[.,]\s*["']?AllocationId/.exec(
-      allocation ? file.slice(file.valueRange(allocation)).replace(/\n\s*-/g, ",") : "",
-    ) ?? [];
+  const written = allocation ? file.slice(file.valueRange(allocation)).replace(/\n\s*-/g, ",") : "";
+  const eip = /(\w+)["']?\s*[.,]\s*["']?AllocationId/.exec(written)?.[1];
   if (!eip) return undefined;
   const text = `"\${${eip}}/32"`;
   const usesTags = !file.isJson && /!(Ref|Sub|GetAtt)\b/.test(file.text);
@@ -50,13 +51,8 @@ function natReference({ nat, sources }: SourceReplacement, file: YamlFile): stri
 }
 
 /** A rule that is a resource is copied under a free logical id. */
-function editRuleResource(
-  file: YamlFile,
-  resource: Pair,
-  { pair }: AddressUse,
-  values: readonly string[],
-  keeps: boolean | undefined,
-): TextEdit[] | undefined {
+function editResource(use: AddressUse, resource: Pair, values: string[], keeps: boolean): TextEdit[] | undefined {
+  const { file, pair } = use;
   const whole = nodeRange(resource);
   const [id, taken] = [pairKey(resource), new Set(listResources(file).map(pairKey))];
   const isUsed = file.text.split(new RegExp(`\\b${id.replace(/\W/g, "\\$&")}\\b`)).length > 2;
@@ -77,29 +73,21 @@ function editRuleResource(
 }
 
 /** A rule holds one address, so each further one is a copy of the rule. */
-function editUse(
-  file: YamlFile,
-  use: AddressUse,
-  values: readonly string[],
-  keeps: boolean | undefined,
-): TextEdit[] | undefined {
-  const { pair, rule } = use;
+function editUse(use: AddressUse, values: string[], keeps: boolean): TextEdit[] | undefined {
+  const { file, pair, rule } = use;
   const value = file.valueRange(pair);
   const gap = /^[ \t]*(?=\S)/.exec(file.slice(value))?.[0] ?? " ";
   if (values.length === 1 && !keeps) return [file.splice(value, gap + values[0])];
   const holder = rule.around.at(-1);
-  if (isPair(holder) && findPair(rule.node, "Type")) return editRuleResource(file, holder, use, values, keeps);
+  if (isPair(holder) && findPair(rule.node, "Type")) return editResource(use, holder, values, keeps);
   // The items of Fn::If are its arguments, and not a list of rules.
   if (!isSeq(holder) || holder.tag || pairKey(rule.around.at(-2)).startsWith("Fn::")) return undefined;
   // A group with no egress rule admits all egress.
   if (values.length === 0 && holder.items.length === 1 && pairKey(rule.around.at(-2)) === "SecurityGroupEgress")
     return undefined;
   const whole = nodeRange(rule.node);
-  const items = [
-    ...(keeps ? [file.slice(whole)] : []),
-    ...values.map((each) => replacePart(file.text, whole, value, gap + each)),
-  ];
-  return present([file.replaceItem(rule, items)]);
+  const copies = values.map((each) => replacePart(file.text, whole, value, gap + each));
+  return present([file.replaceItem(rule, keeps ? [file.slice(whole), ...copies] : copies)]);
 }
 
 /** A parameter or a mapping may hold several addresses, with commas between them. */
@@ -121,31 +109,21 @@ function servesOnlyRules(mapping: string | undefined, file: YamlFile): boolean {
 }
 
 /** A stack keeps a parameter's value when its default changes, so only a stale address is edited there. */
-function editDefinition(
-  change: SourceReplacement,
-  file: YamlFile,
-  { loaded, yaml }: EditorContext,
-): (TextEdit | undefined)[] {
+function editDefinition(change: SourceReplacement, file: YamlFile, editor: EditorContext): EditAlternatives {
   const { peer, everywhere } = change;
   const own = file.scalarsAt(peer.place?.line).filter((location) => {
     const [section, name] = keyPath(location);
     return everywhere ? section !== "Resources" : section === "Mappings" && servesOnlyRules(name, file);
   });
-  const others = everywhere ? [...loaded.contents.keys()].filter((path) => /\.(json|ya?ml)$/i.test(path)) : [];
-  const given = others
-    .filter(
-      (path) => loaded.text(path).includes(peer.text.replace(/\/32$/, "")) && listResources(yaml(path)).length === 0,
-    )
-    .flatMap((path) =>
-      yaml(path)
-        .scalars.filter((location) => keyPath(location).some((key) => /^Parameter(Value|s)$/.test(key)))
-        .map((location) => editScalar(change, yaml(path), location)),
-    );
-  return [...given, ...own.map((location) => editScalar(change, file, location))];
+  const isParameter = (at: YamlLocation): boolean => keyPath(at).some((key) => /^Parameter(Value|s)$/.test(key));
+  const given = (everywhere ? findDataFiles(peer.text.replace(/\/32$/, ""), editor) : [])
+    .filter((other) => listResources(other).length === 0)
+    .flatMap((other) => other.scalars.filter(isParameter).map((location) => editScalar(change, other, location)));
+  return asAlternatives([...given, ...own.map((location) => editScalar(change, file, location))]);
 }
 
 export function replaceInTemplate(change: SourceReplacement, editor: EditorContext): EditAlternatives {
-  const { rule, peer, sources, keeps } = change;
+  const { rule, peer, sources, keeps = false } = change;
   if (!rule.place || !sources) return [];
   const file = editor.yaml(rule.place.file);
   const use = findUse(change, file);
@@ -154,19 +132,17 @@ export function replaceInTemplate(change: SourceReplacement, editor: EditorConte
   const isChoice = argument && /(!|Fn::)If\b/.test(file.slice(argument));
   const { literal } = peer;
   const branch = isChoice && literal && literal.start >= argument.start && literal.end <= argument.end && literal;
-  const write = (values: readonly string[] | undefined): TextEdit[] | undefined => {
+  const write = (values: string[] | undefined): TextEdit[] | undefined => {
     if (!use || !values) return undefined;
-    if (!isChoice) return editUse(file, use, values, keeps);
-    return branch && values.length === 1 && !keeps
-      ? [file.splice({ start: branch.start, end: branch.end }, values.join())]
-      : undefined;
+    if (!isChoice) return editUse(use, values, keeps);
+    return branch && values.length === 1 && !keeps ? [file.splice(branch, values.join())] : undefined;
   };
   const reference = rule.place.generatedBy ? undefined : natReference(change, file);
   const like = isScalar(use?.pair.value) && !use.pair.value.tag ? use.pair.value : undefined;
   const addresses = formatLike("/", sources).map((source) => file.quote(source, like));
   return [
     ...present([write(reference ? [reference] : undefined)]),
-    ...asAlternatives(editDefinition(change, file, editor)),
+    ...editDefinition(change, file, editor),
     ...present([write(addresses)]),
   ].filter(({ length }) => length > 0);
 }

@@ -1,16 +1,16 @@
 // Drafts the alternative edits that could meet a goal, using the editor for each file's format.
 
 import { posix } from "node:path";
-import type { CheckContext } from "../../analysis/context.ts";
 import { memoise } from "../../util/cache.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
 import { formatPlace, type Place } from "../../util/errors.ts";
-import type { CodeChange, FixGoal, Reason, SourceReplacement } from "../goal.ts";
+import type { CodeChange, FixGoal, Reason } from "../goal.ts";
 import type { BaselineFiles, Workspace } from "../workspace.ts";
 import { adoptInBaseline, replaceInBaseline } from "./baseline.ts";
 import { replaceInTemplate } from "./cloudformation.ts";
 import type { EditAlternatives, EditorContext } from "./editor.ts";
 import { realign } from "./hcl-alignment.ts";
+import { HCL_PATH } from "./hcl-file.ts";
 import { preserveInService, replaceInService } from "./kubernetes.ts";
 import { replaceInTalos } from "./talos.ts";
 import { replaceInTerraform } from "./terraform.ts";
@@ -23,11 +23,10 @@ export interface Draft {
 }
 
 const TERRAFORM = /\.(tf|tofu|tfvars)(\.json)?$/;
-const HCL = /\.(tf|tofu|tfvars)$/;
 const DOWNLOADED = /(^|\/)\.(terraform|terragrunt-cache)\//;
 
 function placeOf(change: CodeChange): Place | undefined {
-  if (change.kind === "swap") return change.rule.place;
+  if (change.kind === "replace") return change.rule.place;
   return change.kind === "adopt" ? change.entry.place : change.service.place;
 }
 
@@ -35,11 +34,9 @@ function findGenerator(place: Place | undefined): Place["generatedBy"] {
   return place?.generatedBy ?? (place?.file.endsWith("cdk.tf.json") ? "CDK" : undefined);
 }
 
-async function draftReplacement(
-  change: SourceReplacement,
-  file: string,
-  editor: EditorContext,
-): Promise<EditAlternatives | Reason> {
+async function draftIn(file: string, change: CodeChange, editor: EditorContext): Promise<EditAlternatives | Reason> {
+  if (change.kind === "adopt") return adoptInBaseline(change, editor);
+  if (change.kind === "preserve") return preserveInService(change, editor);
   if (TERRAFORM.test(file)) return replaceInTerraform(change, editor);
   if (change.fw.firewall.kind === "host-firewall") return replaceInTalos(change, editor);
   const has = (...keys: string[]): boolean => editor.yaml(file).roots.some((root) => findPair(root, ...keys));
@@ -48,30 +45,17 @@ async function draftReplacement(
   return has("firewalls") ? replaceInBaseline(change, editor) : replaceInTemplate(change, editor);
 }
 
-async function draftChange(
-  change: CodeChange,
-  file: string,
-  editor: EditorContext,
-): Promise<EditAlternatives | Reason> {
-  if (change.kind === "swap") return draftReplacement(change, file, editor);
-  return change.kind === "adopt" ? adoptInBaseline(change, editor) : preserveInService(change, editor);
-}
-
-export function createDrafter(
-  workspace: Workspace,
-  loaded: BaselineFiles,
-  context: CheckContext,
-): (goal: FixGoal) => Promise<Draft | Reason> {
-  const editor = { loaded, context, yaml: memoise((path: string) => new YamlFile(path, loaded.text(path))) };
+export function createDrafter(workspace: Workspace, loaded: BaselineFiles): (goal: FixGoal) => Promise<Draft | Reason> {
+  const editor = { loaded, yaml: memoise((path: string) => new YamlFile(path, loaded.text(path))) };
   const canEdit = async (file: string): Promise<boolean> =>
     !DOWNLOADED.test(file) && loaded.contents.has(posix.normalize(file)) && ((await workspace.canEdit?.(file)) ?? true);
 
   async function draftEditable(change: CodeChange): Promise<EditAlternatives | Reason> {
     const place = placeOf(change);
     if (!place) return "no file declares the rule";
-    const alternatives = await draftChange(change, place.file, editor);
+    const alternatives = await draftIn(place.file, change, editor);
     if (typeof alternatives === "string") return alternatives;
-    if (alternatives.length === 0 && change.kind === "swap" && !change.sources)
+    if (alternatives.length === 0 && change.kind === "replace" && !change.sources)
       return "the code declares no one gateway to refer to, and only a scan can tell its addresses";
     if (alternatives.length === 0)
       return `what is written at ${formatPlace(place)} has no form that a small edit can change`;
@@ -101,5 +85,5 @@ export function createDrafter(
 
 /** Keeps a file as its formatter would have it. */
 export function reformat(path: string, before: string, after: string): string {
-  return HCL.test(path) ? realign(before, after) : after;
+  return HCL_PATH.test(path) ? realign(before, after) : after;
 }

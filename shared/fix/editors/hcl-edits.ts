@@ -29,7 +29,7 @@ function freeNames(name: string, count: number, isTaken: (name: string) => boole
 }
 
 /** Adds copies of a block after it. Copies of a resource get unused names. */
-function copyBlock(file: HclFile, block: Block, texts: readonly string[], files: readonly HclFile[]): TextEdit {
+function copyBlock({ files, file }: HclSite, block: Block, texts: readonly string[]): TextEdit {
   const [type, own = ""] = block.labels;
   const isTaken = (name: string): boolean =>
     files.some(({ body }) => body.blocks.some(({ labels }) => labels[0] === type && labels[1] === name));
@@ -44,15 +44,12 @@ function copyBlock(file: HclFile, block: Block, texts: readonly string[], files:
 }
 
 /** For a resource that holds one source: each further source gets a copy of the resource. */
-function copyResource(
-  { file, blocks, expression }: HclSite,
-  items: readonly string[],
-  files: readonly HclFile[],
-): TextEdit[] {
+function copyResource(site: HclSite, items: readonly string[]): TextEdit[] {
+  const { file, blocks, expression } = site;
   const block = blocks[0] as Block;
   const [first = "", ...rest] = items;
   const texts = rest.map((item) => replacePart(file.text, block.range, expression.range, item));
-  return [splice(file, expression.range, first), copyBlock(file, block, texts, files)];
+  return [splice(file, expression.range, first), copyBlock(site, block, texts)];
 }
 
 function keyText(key: Expression): string | undefined {
@@ -61,11 +58,8 @@ function keyText(key: Expression): string | undefined {
 }
 
 /** Repeats the item of a list, or the entry of a map, that holds the site, once for each of `items`. */
-function repeatEntry(
-  parent: Expression,
-  { file, expression }: HclSite,
-  items: readonly string[],
-): TextEdit | undefined {
+function repeatEntry(parent: Expression, site: HclSite, items: readonly string[]): TextEdit | undefined {
+  const { file, expression } = site;
   const render = (whole: TextRange): string[] =>
     items.map((item) => replacePart(file.text, whole, expression.range, item));
   if (parent.kind === "tuple") {
@@ -92,18 +86,14 @@ function repeatEntry(
 }
 
 /** Where only one value fits, offers to repeat each entry that encloses it, such as that of a `for_each` map. */
-export function repeatEnclosing(site: HclSite, items: readonly string[], files: readonly HclFile[]): TextEdit[][] {
+export function repeatEnclosing(site: HclSite, items: readonly string[]): TextEdit[][] {
   // Any other resource that loops over the map would gain an instance too.
-  if (items.length < 2 || site.parents[0]?.kind !== "object" || !servesOnlyRules(site, files)) return [];
+  if (items.length < 2 || site.parents[0]?.kind !== "object" || !servesOnlyRules(site)) return [];
   return present(site.parents.map((parent) => repeatEntry(parent, site, items))).map((edit) => [edit]);
 }
 
-/** Returns undefined if the site cannot hold that many values. `files` is the whole configuration. */
-export function writeValues(
-  site: HclSite,
-  items: readonly string[],
-  files: readonly HclFile[],
-): TextEdit[] | undefined {
+/** Returns undefined if the site cannot hold that many values. */
+export function writeValues(site: HclSite, items: readonly string[]): TextEdit[] | undefined {
   const { file, blocks, name, attribute, expression } = site;
   const [parent] = site.parents;
   if (parent?.kind === "tuple") return present([repeatEntry(parent, site, items)]);
@@ -111,39 +101,31 @@ export function writeValues(
   if (items.length === 0 || parent || !declaresRules(blocks[0])) return undefined;
   if (name.endsWith("_address_prefix") && !blocks.at(-1)?.attributes.has(`${name}es`)) {
     const { start } = attribute.range;
-    return [
-      splice(file, { start, end: start + name.length }, `${name}es`),
-      splice(file, expression.range, `[${items.join(", ")}]`),
-    ];
+    const plural = splice(file, { start, end: start + name.length }, `${name}es`);
+    return [plural, splice(file, expression.range, `[${items.join(", ")}]`)];
   }
-  return blocks.length === 1 && ONE_SOURCE_EACH.test(blocks[0]?.labels[0] ?? "")
-    ? copyResource(site, items, files)
-    : undefined;
+  const holdsOne = blocks.length === 1 && ONE_SOURCE_EACH.test(blocks[0]?.labels[0] ?? "");
+  return holdsOne ? copyResource(site, items) : undefined;
 }
 
 /** An NSG rule holds one address family, so the IPv6 sources get a copy of it with this priority. */
-export function splitByFamily(
-  site: HclSite,
-  [ipv4, ipv6]: readonly [readonly string[], readonly string[]],
-  priority: number,
-  files: readonly HclFile[],
-): TextEdit[] | undefined {
+export function splitByFamily(site: HclSite, ipv4: string[], ipv6: string[], priority: number): TextEdit[] | undefined {
   const { file, blocks } = site;
   const block = blocks.at(-1);
   const [name, rank] = ["name", "priority"].map((key) => block?.attributes.get(key)?.expression);
   const isRepeated = blocks.some(({ attributes }) => attributes.has("for_each") || attributes.has("count"));
-  const [first, second] = [writeValues(site, ipv4, files), writeValues(site, ipv6, files)];
+  const [first, second] = [writeValues(site, ipv4), writeValues(site, ipv6)];
   if (!block || isRepeated || name?.kind !== "literal" || !rank || !first || !second) return undefined;
   const label = `"${name.value}-ipv6"`;
   const renamed = [splice(file, name.range, label), splice(file, rank.range, String(priority))];
   const edited = file.text.includes(label) ? undefined : applyEdits(file.text, [...second, ...renamed]);
   if (edited === undefined) return undefined;
   const copy = edited.slice(block.range.start, block.range.end + edited.length - file.text.length);
-  return [...first, copyBlock(file, block, [copy], files)];
+  return [...first, copyBlock(site, block, [copy])];
 }
 
 /** Removes the rule that an argument belongs to. */
-export function removeRule({ file, blocks }: HclSite, files: readonly HclFile[]): TextEdit[] | undefined {
+export function removeRule({ files, file, blocks }: HclSite): TextEdit[] | undefined {
   const [resource, inline] = blocks;
   if (!resource || !declaresRules(resource)) return undefined;
   // Terraform stops managing a group's rules, and removes none, once it has no block of their kind.

@@ -11,6 +11,8 @@ export interface HclFile {
 
 /** An expression with the blocks, attribute and expressions that enclose it. */
 export interface HclSite {
+  /** The whole configuration. */
+  readonly files: readonly HclFile[];
   readonly file: HclFile;
   /** Outermost first. A variable file has none. */
   readonly blocks: readonly Block[];
@@ -20,6 +22,8 @@ export interface HclSite {
   /** Innermost first. Empty where the expression is the attribute's whole value. */
   readonly parents: readonly Expression[];
 }
+
+export const HCL_PATH = /\.(tf|tofu|tfvars)$/;
 
 const RULE_RESOURCES =
   /^(aws_(default_)?security_group(_rule)?|aws_vpc_security_group_(in|e)gress_rule|azurerm_network_security_(group|rule))$/;
@@ -33,23 +37,24 @@ function subexpressions(value: unknown): Expression[] {
   return "range" in value ? [value as Expression] : subexpressions(Object.values(value));
 }
 
-function descend(
-  expression: Expression,
-  at: TextRange,
-  parents: readonly Expression[] = [],
-): Pick<HclSite, "expression" | "parents"> | undefined {
-  if (expression.range.start === at.start && expression.range.end === at.end) return { expression, parents };
-  const part = subexpressions(Object.values(expression)).find(({ range }) => encloses(range, at));
-  return part && descend(part, at, [expression, ...parents]);
+function enclosingBlocks({ blocks }: Body, at: TextRange): Block[] {
+  const block = blocks.find(({ range }) => encloses(range, at));
+  return block ? [block, ...enclosingBlocks(block, at)] : [];
 }
 
-export function siteAt(file: HclFile, at: TextRange, blocks: readonly Block[] = []): HclSite | undefined {
-  const body = blocks.at(-1) ?? file.body;
-  const block = body.blocks.find(({ range }) => encloses(range, at));
-  if (block) return siteAt(file, at, [...blocks, block]);
-  const [name, attribute] = [...body.attributes].find(([, { range }]) => encloses(range, at)) ?? [];
-  const found = attribute && descend(attribute.expression, at);
-  return found && name !== undefined ? { file, blocks, name, attribute, ...found } : undefined;
+function descend(site: HclSite, at: TextRange): HclSite | undefined {
+  const { expression, parents } = site;
+  if (expression.range.start === at.start && expression.range.end === at.end) return site;
+  const part = subexpressions(Object.values(expression)).find(({ range }) => encloses(range, at));
+  return part && descend({ ...site, expression: part, parents: [expression, ...parents] }, at);
+}
+
+export function siteAt(files: readonly HclFile[], file: HclFile, at: TextRange): HclSite | undefined {
+  const blocks = enclosingBlocks(file.body, at);
+  const { attributes } = blocks.at(-1) ?? file.body;
+  const [name = "", attribute] = [...attributes].find(([, { range }]) => encloses(range, at)) ?? [];
+  if (!attribute) return undefined;
+  return descend({ files, file, blocks, name, attribute, expression: attribute.expression, parents: [] }, at);
 }
 
 export function declaresRules(block: Block | undefined): boolean {

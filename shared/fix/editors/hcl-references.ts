@@ -5,8 +5,8 @@ import { cidrs, toAddresses } from "../../packets/address.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { unique, uniqueBy } from "../../util/collections.ts";
 import type { SourceReplacement } from "../goal.ts";
-import { formatLike } from "./editor.ts";
-import type { HclFile, HclSite } from "./hcl-file.ts";
+import { formatLike } from "../source-text.ts";
+import type { HclSite } from "./hcl-file.ts";
 import { canRefer } from "./hcl-uses.ts";
 
 /** Without a scan, assumes the gateway that the finding names, or the module's only one. */
@@ -31,12 +31,7 @@ function matchAddresses(all: readonly DeclaredAddress[], wanted: Ranges, { fw }:
 }
 
 /** Expressions for the new sources, if they can be written at this site. */
-export function natReferences(
-  site: HclSite,
-  change: SourceReplacement,
-  withLength: boolean,
-  files: readonly HclFile[],
-): string[] | undefined {
+export function natReferences(site: HclSite, change: SourceReplacement, withLength: boolean): string[] | undefined {
   const { nat, sources, rule } = change;
   if (!nat) return undefined;
   const folder = posix.dirname(site.file.path);
@@ -44,7 +39,7 @@ export function natReferences(
   const wanted = sources && cidrs(sources);
   const own = wanted ? matchAddresses(near, wanted, change) : guessAddresses(near, change);
   const expressions = own.map(({ expression }) => expression);
-  if (own.length === 0 || !canRefer(site, expressions, files)) return undefined;
+  if (own.length === 0 || !canRefer(site, expressions)) return undefined;
   const rest = wanted ? toAddresses(wanted.subtract(endpointsOf(own.map(({ peer }) => peer)))) : [];
   const format = ({ expression, isBlock }: DeclaredAddress): string =>
     withLength && !isBlock ? `"\${${expression}}/32"` : expression;

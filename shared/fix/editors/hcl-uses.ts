@@ -1,7 +1,7 @@
 // Finds the other uses of a Terraform value. The proof sees only firewall rules, so it would miss harm to those uses.
 // Names are matched as text, which errs on the side of caution.
 import { posix } from "node:path";
-import type { Attribute, Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
+import type { Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { memoise, memoiseWeak } from "../../util/cache.ts";
 import { append, groupBy } from "../../util/collections.ts";
 import type { TextRange } from "../text-edits.ts";
@@ -31,17 +31,9 @@ function passedOnAs({ blocks: [block], name }: Pick<HclSite, "blocks" | "name">)
 }
 
 function listAttributes(file: HclFile, blocks: readonly Block[]): Reader[] {
-  const block = blocks.at(-1) as Block;
-  const own = ([name, { expression }]: [string, Attribute]): Reader => ({
-    file,
-    blocks,
-    name,
-    text: slice(file, expression.range),
-  });
-  return [
-    ...[...block.attributes].map(own),
-    ...block.blocks.flatMap((inner) => listAttributes(file, [...blocks, inner])),
-  ];
+  const { attributes, blocks: nested } = blocks.at(-1) as Block;
+  const own = [...attributes].map(([name, each]) => ({ file, blocks, name, text: slice(file, each.expression.range) }));
+  return [...own, ...nested.flatMap((inner) => listAttributes(file, [...blocks, inner]))];
 }
 
 const readersByName = memoiseWeak((files: readonly HclFile[]) => {
@@ -56,7 +48,7 @@ const readersByName = memoiseWeak((files: readonly HclFile[]) => {
 });
 
 /** Follows a value through locals, variables and the arguments of all modules alike. */
-function findReaders({ file, blocks, name, attribute }: HclSite, files: readonly HclFile[]): Reader[] {
+function findReaders({ files, file, blocks, name, attribute }: HclSite): Reader[] {
   const reached = new Set<Reader>([{ file, blocks, name, text: slice(file, attribute.expression.range) }]);
   for (const reader of reached)
     for (const next of readersByName(files).get(passedOnAs(reader) ?? "") ?? []) reached.add(next);
@@ -74,14 +66,14 @@ function isConditional({ file, blocks }: Reader): boolean {
 }
 
 /** Whether only firewall rules read a value: the engine would not notice a route that lost its `0.0.0.0/0`. */
-export function servesOnlyRules(site: HclSite, files: readonly HclFile[]): boolean {
-  return findReaders(site, files).every((reader) => declaresRules(reader.blocks[0]) && !isConditional(reader));
+export function servesOnlyRules(site: HclSite): boolean {
+  return findReaders(site).every((reader) => declaresRules(reader.blocks[0]) && !isConditional(reader));
 }
 
 /** Terraform cannot plan a `for_each` whose keys it does not know, and a new gateway's address is unknown until applied. */
-function becomesKey(site: HclSite, files: readonly HclFile[]): boolean {
+function becomesKey(site: HclSite): boolean {
   const isInMapValue = site.parents.at(-1)?.kind === "object";
-  return findReaders(site, files).some(
+  return findReaders(site).some(
     ({ blocks, name, text }) =>
       blocks.length === 1 && name === "for_each" && !(isInMapValue && /^([\w.-]+$|\{(?!\s*for\b))/.test(text)),
   );
@@ -105,7 +97,7 @@ const declarationsByFolder = memoiseWeak((files: readonly HclFile[]) =>
 );
 
 /** Whether the expression, or a provider, depends on the block or local that holds the site. */
-function closesCycle({ file, blocks: [block], name }: HclSite, expression: string, files: readonly HclFile[]): boolean {
+function closesCycle({ files, file, blocks: [block], name }: HclSite, expression: string): boolean {
   const declared = declarationsByFolder(files)(posix.dirname(file.path));
   const needed = new Set([...(expression.match(NAMES) ?? []), "provider.aws", "provider.azurerm"]);
   for (const each of needed) for (const next of declared.get(each)?.match(NAMES) ?? []) needed.add(next);
@@ -114,10 +106,7 @@ function closesCycle({ file, blocks: [block], name }: HclSite, expression: strin
 }
 
 /** Whether Terraform could still plan with these references at the site. */
-export function canRefer(site: HclSite, expressions: readonly string[], files: readonly HclFile[]): boolean {
-  return (
-    ["resource", "locals", "module"].includes(site.blocks[0]?.type ?? "") &&
-    !becomesKey(site, files) &&
-    !expressions.some((expression) => closesCycle(site, expression, files))
-  );
+export function canRefer(site: HclSite, expressions: readonly string[]): boolean {
+  const takesReferences = ["resource", "locals", "module"].includes(site.blocks[0]?.type ?? "");
+  return takesReferences && !becomesKey(site) && !expressions.some((expression) => closesCycle(site, expression));
 }

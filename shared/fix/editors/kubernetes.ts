@@ -2,14 +2,8 @@
 import { isMap, isScalar, type YAMLMap } from "yaml";
 import { BETA } from "../../baseline/formats/kubernetes/manifest.ts";
 import type { Preservation, SourceReplacement } from "../goal.ts";
-import {
-  asAlternatives,
-  type EditAlternatives,
-  type EditorContext,
-  formatLike,
-  matchesPeer,
-  replaceInCsv,
-} from "./editor.ts";
+import { formatLike, matchesPeer, replaceInCsv } from "../source-text.ts";
+import { asAlternatives, type EditAlternatives, type EditorContext } from "./editor.ts";
 import { findPair, nodeRange, type YamlFile } from "./yaml-file.ts";
 
 export const TARGET_GROUP_ATTRIBUTES = `${BETA}aws-load-balancer-target-group-attributes`;
@@ -21,17 +15,10 @@ function annotate(file: YamlFile, metadata: YAMLMap): EditAlternatives {
   const annotation = `${file.quote(TARGET_GROUP_ATTRIBUTES)}: ${file.quote(PRESERVE_CLIENT_IP)}`;
   const flow = file.isJson ? `{${annotation}}` : `{ ${annotation} }`;
   const pair = findPair(metadata, "annotations");
-  if (!pair)
-    return [
-      [file.addPair(metadata, `${file.quote("annotations")}: ${flow}`, (step) => ["annotations:", step + annotation])],
-    ];
+  const block = (step: string): string[] => ["annotations:", step + annotation];
+  if (!pair) return [[file.addPair(metadata, `${file.quote("annotations")}: ${flow}`, block)]];
   const annotations = pair.value;
-  if (!isMap(annotations) || annotations.items.length === 0) {
-    const { start, end } = file.valueRange(pair);
-    return [
-      [file.splice({ start, end: isScalar(annotations) && annotations.source === "" ? start : end }, ` ${flow}`)],
-    ];
-  }
+  if (!isMap(annotations) || annotations.items.length === 0) return [[file.setValue(pair, flow)]];
   const attributes = findPair(annotations, TARGET_GROUP_ATTRIBUTES)?.value;
   if (!attributes) return [[file.addPair(annotations, annotation, () => [annotation])]];
   if (!isScalar(attributes)) return [];
@@ -44,10 +31,8 @@ function annotate(file: YamlFile, metadata: YAMLMap): EditAlternatives {
 
 export function preserveInService({ service: { place } }: Preservation, { yaml }: EditorContext): EditAlternatives {
   const file = yaml(place.file);
-  const metadata = findPair(
-    file.mapsAt(place.line).find(({ node }) => findPair(node, "spec"))?.node,
-    "metadata",
-  )?.value;
+  const service = file.mapsAt(place.line).find(({ node }) => findPair(node, "spec"));
+  const metadata = findPair(service?.node, "metadata")?.value;
   return isMap(metadata) ? annotate(file, metadata) : [];
 }
 
@@ -58,12 +43,11 @@ export function replaceInService(change: SourceReplacement, { yaml }: EditorCont
   const file = yaml(peer.place.file);
   return asAlternatives(
     file.scalarsAt(peer.place.line).map((location) => {
-      const [own, written] = [nodeRange(location.node), String(location.node.value)];
-      const added = formatLike("/", sources).map((source) => file.quote(source, location.node));
-      const inList =
-        matchesPeer(written, change) && file.replaceItem(location, [...(keeps ? [file.slice(own)] : []), ...added]);
-      const text = replaceInCsv(written, change);
-      return inList || (text === undefined ? undefined : file.splice(own, file.quote(text, location.node)));
+      const { node } = location;
+      const items = file.itemsFor(node, formatLike("/", sources), keeps);
+      const inList = matchesPeer(node.value, change) && file.replaceItem(location, items);
+      const text = replaceInCsv(String(node.value), change);
+      return inList || (text === undefined ? undefined : file.splice(nodeRange(node), file.quote(text, node)));
     }),
   );
 }

@@ -81,17 +81,17 @@ export class YamlFile {
     }
   }
 
+  #nodesAt<T extends Node>(line: number | undefined, isWanted: (node: unknown) => node is T): YamlLocation<T>[] {
+    return (this.#lines.get(line ?? 0) ?? []).filter((each): each is YamlLocation<T> => isWanted(each.node));
+  }
+
   scalarsAt(line: number | undefined): YamlLocation<Scalar>[] {
-    return (this.#lines.get(line ?? 0) ?? []).filter((location): location is YamlLocation<Scalar> =>
-      isScalar(location.node),
-    );
+    return this.#nodesAt(line, isScalar);
   }
 
   /** Outermost first. */
   mapsAt(line: number | undefined): YamlLocation<YAMLMap>[] {
-    return (this.#lines.get(line ?? 0) ?? []).filter((location): location is YamlLocation<YAMLMap> =>
-      isMap(location.node),
-    );
+    return this.#nodesAt(line, isMap);
   }
 
   /** The pairs that hold the text before an offset, outermost first. */
@@ -104,8 +104,8 @@ export class YamlFile {
     return this.text.slice(start, end);
   }
 
-  splice(range: TextRange, text: string): Splice {
-    return { file: this.path, ...range, text };
+  splice({ start, end }: TextRange, text: string): Splice {
+    return { file: this.path, start, end, text };
   }
 
   /** Quotes a value in the style of `like`. Parsers differ over a plain value with a colon, so that is quoted. */
@@ -114,6 +114,11 @@ export class YamlFile {
     if (type === "QUOTE_SINGLE") return `'${value.replaceAll("'", "''")}'`;
     const isPlain = !this.isJson && type !== "QUOTE_DOUBLE" && /^\w[\w./=-]*$/.test(value);
     return isPlain ? value : JSON.stringify(value);
+  }
+
+  /** What takes a scalar's place: itself if it stays, and then the values, quoted in its style. */
+  itemsFor(node: Scalar, values: readonly string[], keeps?: boolean): string[] {
+    return [...(keeps ? [this.slice(nodeRange(node))] : []), ...values.map((value) => this.quote(value, node))];
   }
 
   /** Replaces one item of a list with any number of items. */
@@ -132,6 +137,12 @@ export class YamlFile {
   /** A pair's value with its tag, from just after the colon. */
   valueRange(pair: Pair): TextRange {
     return { start: this.text.indexOf(":", nodeRange(pair.key).end) + 1, end: nodeRange(pair).end };
+  }
+
+  setValue(pair: Pair, text: string): Splice {
+    const { start, end } = this.valueRange(pair);
+    const isBlank = isScalar(pair.value) && pair.value.source === "";
+    return this.splice({ start, end: isBlank ? start : end }, ` ${text}`);
   }
 
   /** Adds a key to a mapping that has one already. `block` gives its lines, for a given step of indentation. */

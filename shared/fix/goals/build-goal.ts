@@ -11,13 +11,11 @@ import { admitNodes, narrowLatent } from "./narrow.ts";
 import { addMissing, replaceStale, scopeToGateway } from "./nat.ts";
 import { preserveClients } from "./preserve.ts";
 
-type GoalBuilder = (result: CheckResult, scope: Scope, context: CheckContext) => FixGoal | Reason;
+type GoalBuilder<On = Scope> = (result: CheckResult, on: On, context: CheckContext) => FixGoal | Reason;
 
 const NO_GOAL = "the remedy is a choice that only you can make";
 
-function onFirewall(
-  build: (result: CheckResult, fw: FirewallContext, context: CheckContext) => FixGoal | Reason,
-): GoalBuilder {
+function onFirewall(build: GoalBuilder<FirewallContext>): GoalBuilder {
   return (result, _scope, context) =>
     "firewall" in result.candidate.about ? build(result, result.candidate.about, context) : NO_GOAL;
 }
@@ -33,10 +31,8 @@ const GOALS: Partial<Record<CheckId, GoalBuilder>> = {
 } satisfies Record<(typeof FIXABLE_CHECKS)[number], GoalBuilder>;
 
 export function buildGoal(result: CheckResult, context: CheckContext, { adopt }: FixSettings): FixGoal | Reason {
-  const {
-    check,
-    candidate: { about },
-  } = result;
+  const { check, candidate } = result;
+  const { about } = candidate;
   if (CHECK_TRAITS[check.id].commands === "revoke" && !adopt) return "drift is adopted only on request (--adopt)";
   const build = GOALS[check.id];
   if (!build) return NO_GOAL;

@@ -6,17 +6,10 @@ import type { CheckResult } from "../../checks/run.ts";
 import type { Reach } from "../../model/report.ts";
 import { trafficOf } from "../../model/rule.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import { listAllowedPeers } from "../declared-rules.ts";
+import { admitsSome, isOpen, listAllowedPeers } from "../declared-rules.ts";
 import type { FixGoal, Reason } from "../goal.ts";
-import {
-  computeBounds,
-  isOpen,
-  omitListed,
-  parseSources,
-  replacePeers,
-  whyNothingToEdit,
-  whyShared,
-} from "./source-replacements.ts";
+import { parseSources } from "../source-text.ts";
+import { computeBounds, omitListed, replacePeers, whyNothingToEdit, whyShared } from "./source-replacements.ts";
 
 const WHY_NOT_LATENT: Partial<Record<Reach, string>> = {
   reachable: "the Internet can reach it",
@@ -36,11 +29,11 @@ export function narrowLatent(result: CheckResult, fw: FirewallContext, { baselin
   if (latent.isEmpty()) return `${WHY_NOT_LATENT[reach]}, and only you know who should be admitted`;
   if (!sources?.length) return "the ranges that should take its place cannot be listed";
   const all = listAllowedPeers(fw, "ingress", baseline);
-  const wrong = all.filter(({ rule, peer }) => isOpen(peer, fw) && trafficOf(rule, peer.endpoints).overlaps(latent));
+  const wrong = all.filter((at) => isOpen(at) && admitsSome(at, latent));
   if (wrong.length === 0) return whyNothingToEdit(fw);
   const shared = whyShared(wrong, latent, (traffic) => threshold.broadPart(traffic));
   if (shared) return shared;
-  const replacements = replacePeers(fw, wrong, (at) => omitListed(sources, at, all, fw));
+  const replacements = replacePeers(wrong, (at) => omitListed(sources, at, all));
   const bounds = computeBounds(replacements, result, sources);
   const inside = firewall.ingress.admitted.where({ source: parseSources(sources) });
   return {
@@ -59,12 +52,11 @@ export function admitNodes(result: CheckResult, fw: FirewallContext, { baseline 
   const { sources } = details;
   const machine = fw.firewall;
   if (!sources || !isMachine(machine)) return "these files do not state the range of the nodes' own addresses";
-  const wrong = listAllowedPeers(fw, "ingress", baseline).filter(
-    ({ rule, peer }) => isPodSource(machine, peer) && trafficOf(rule, peer.endpoints).overlaps(traffic),
-  );
-  const shared = whyShared(wrong, traffic, (all) => all);
+  const all = listAllowedPeers(fw, "ingress", baseline);
+  const wrong = all.filter((at) => isPodSource(machine, at.peer) && admitsSome(at, traffic));
+  const shared = whyShared(wrong, traffic);
   if (shared) return shared;
-  const replacements = replacePeers(fw, wrong, () => sources);
+  const replacements = replacePeers(wrong, () => sources);
   const bounds = computeBounds(replacements, result, sources);
   return {
     result,

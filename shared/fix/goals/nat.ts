@@ -3,17 +3,16 @@ import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { activeAddresses } from "../../analysis/resolve.ts";
 import type { CheckResult } from "../../checks/run.ts";
-
 import type { NatGateway } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
-import { flattenPeers, type RulePeer, trafficOf } from "../../model/rule.ts";
+import { flattenPeers, type Rule, type RulePeer, trafficOf } from "../../model/rule.ts";
 import { cidr, cidrs } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
-import { type DeclaredPeer, listAllowedPeers } from "../declared-rules.ts";
+import { admitsSome, type DeclaredPeer, isOpen, listAllowedPeers } from "../declared-rules.ts";
 import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
-import { computeBounds, isOpen, omitListed, replacePeers, whyNothingToEdit, whyShared } from "./source-replacements.ts";
+import { computeBounds, omitListed, replacePeers, whyNothingToEdit, whyShared } from "./source-replacements.ts";
 
 function findGateways(sources: readonly string[], { addresses }: CheckContext): NatGateway[] {
   const wanted = cidrs(sources);
@@ -27,20 +26,16 @@ export function replaceStale(result: CheckResult, fw: FirewallContext, context: 
   const successors = history.successors.filter((each) => each.includes(":") === address.includes(":"));
   const old = cidr(address);
   const all = listAllowedPeers(fw, result.candidate.direction, context.baseline);
-  const wrong = all.filter(
-    ({ rule, peer }) =>
-      peer.place &&
-      !peer.reference &&
-      old.covers(peer.endpoints) &&
-      trafficOf(rule, peer.endpoints).overlaps(result.traffic),
-  );
+  const wrong = all
+    .filter(({ peer }) => peer.place && !peer.reference && old.covers(peer.endpoints))
+    .filter((at) => admitsSome(at, result.traffic));
   if (wrong.length === 0) return whyNothingToEdit(fw);
   if (custody === "held" && successors.length === 0)
     return `${address} is still ours and no gateway took over, so something else may now send from it`;
-  const shared = whyShared(wrong, result.traffic, (traffic) => traffic);
+  const shared = whyShared(wrong, result.traffic);
   if (shared) return shared;
   const nat = { gateways: findGateways(successors, context) };
-  const replacements = replacePeers(fw, wrong, (at) => omitListed(successors, at, all, fw), { nat, everywhere: true });
+  const replacements = replacePeers(wrong, (at) => omitListed(successors, at, all), { nat, everywhere: true });
   return {
     result,
     cause: `nat-stale ${address}`,
@@ -57,32 +52,18 @@ export function replaceStale(result: CheckResult, fw: FirewallContext, context: 
 }
 
 /** Whether a rule or a required flow says that this gateway is meant to get in. */
-function isDeclared(
-  gateway: NatGateway,
-  { traffic, candidate }: CheckResult,
-  fw: FirewallContext,
-  context: CheckContext,
-): boolean {
+function isDeclared(gateway: NatGateway, result: CheckResult, fw: FirewallContext, context: CheckContext): boolean {
   const names = ({ gateways }: RulePeer): boolean => gateways?.some(({ id }) => id === gateway.id) ?? false;
-  const { resolver } = fw.ruleContext;
-  const byRule = allNatSourceRules(fw, candidate.direction).some(
-    ({ rule, peer }) => names(peer) && trafficOf(rule).overlaps(traffic),
-  );
-  return (
-    byRule ||
-    context.baseline.flows.some(({ kind, from, to, services }) => {
-      const resolvePeers = (peers: readonly RulePeer[]): RulePeer[] =>
-        flattenPeers(peers.map((peer) => resolver.resolve(peer)));
-      const asRule = { direction: "ingress", action: "allow", services, remote: resolvePeers(from) } as const;
-      const isHere = ({ id, reference }: RulePeer): boolean => reference?.kind !== "group" || id === fw.firewall.id;
-      return (
-        kind === "require" &&
-        asRule.remote.some(names) &&
-        resolvePeers(to).some(isHere) &&
-        trafficOf(asRule).overlaps(traffic)
-      );
-    })
-  );
+  const isAbout = (rule: Rule): boolean => trafficOf(rule).overlaps(result.traffic);
+  const natRules = allNatSourceRules(fw, result.candidate.direction);
+  if (natRules.some(({ rule, peer }) => names(peer) && isAbout(rule))) return true;
+  const resolve = (peers: readonly RulePeer[]): RulePeer[] =>
+    flattenPeers(peers.map((peer) => fw.ruleContext.resolver.resolve(peer)));
+  const isHere = ({ id, reference }: RulePeer): boolean => reference?.kind !== "group" || id === fw.firewall.id;
+  return context.baseline.flows.some(({ kind, from, to, services }) => {
+    const rule: Rule = { direction: "ingress", action: "allow", services, remote: resolve(from) };
+    return kind === "require" && rule.remote.some(names) && resolve(to).some(isHere) && isAbout(rule);
+  });
 }
 
 export function addMissing(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
@@ -98,7 +79,7 @@ export function addMissing(result: CheckResult, fw: FirewallContext, context: Ch
         !at.peer.endpoints.isEmpty() &&
         named.covers(at.peer.endpoints) &&
         trafficOf(at.rule, cidrs(sources)).overlaps(result.traffic) &&
-        omitListed(sources, at, all, fw).length > 0,
+        omitListed(sources, at, all).length > 0,
     );
   };
   const nearby = findAllowlists(
@@ -109,16 +90,7 @@ export function addMissing(result: CheckResult, fw: FirewallContext, context: Ch
   if (lists.length === 0)
     return `nothing declares this allowlist for NAT gateway ${gateway.name}: a \`nat:\` rule or a required flow from it would`;
   const replacements = uniqueBy(lists, ({ rule }) => rule).map(
-    ({ source, rule, peer }): SourceReplacement => ({
-      kind: "swap",
-      fw,
-      source,
-      rule,
-      peer,
-      sources,
-      keeps: true,
-      nat: { gateways: [gateway] },
-    }),
+    (at): SourceReplacement => ({ kind: "replace", ...at, sources, keeps: true, nat: { gateways: [gateway] } }),
   );
   const bounds = computeBounds(replacements, result, sources);
   return {
@@ -135,9 +107,7 @@ export function addMissing(result: CheckResult, fw: FirewallContext, context: Ch
 export function scopeToGateway(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
   const { traffic, details, candidate } = result;
   const { threshold, firewall } = fw;
-  const broad = listAllowedPeers(fw, "ingress", context.baseline).filter(
-    ({ rule, peer }) => isOpen(peer, fw) && trafficOf(rule, peer.endpoints).overlaps(traffic),
-  );
+  const broad = listAllowedPeers(fw, "ingress", context.baseline).filter((at) => isOpen(at) && admitsSome(at, traffic));
   // Another rule on the same port, such as an API's own allowlist, is not the gateway's.
   const natRules = allNatSourceRules(fw, "ingress").filter(({ peer }) => peer.text === candidate.cause);
   const wrong = broad.filter(({ rule }) => natRules.some((nat) => nat.rule.name === rule.name));
@@ -147,8 +117,9 @@ export function scopeToGateway(result: CheckResult, fw: FirewallContext, context
   const sources = details.sources?.length ? details.sources : undefined;
   if (!sources && context.mode === "scan") return "the gateway's address is not known, so the edit cannot be proven";
   const nat = { gateways: findGateways(sources ?? [], context), text: candidate.cause };
-  const replacements = replacePeers(fw, wrong, () => sources, { nat });
+  const replacements = replacePeers(wrong, () => sources, { nat });
   const bounds = computeBounds(replacements, result, sources);
+  const unscanned = "No cloud was read: check that the gateway that is referred to is the one these clients use.";
   return {
     result,
     cause: `nat-unscoped ${firewall.name} ${candidate.cause} ${firewall.scope}`,
@@ -158,9 +129,7 @@ export function scopeToGateway(result: CheckResult, fw: FirewallContext, context
     gains: sources ? bounds.gains : PacketSet.union(wrong.map(({ rule, peer }) => trafficOf(rule, peer.endpoints))),
     limits: [
       "Other clients that got in through these rules lose access unless another rule admits them.",
-      ...(sources
-        ? []
-        : ["No cloud was read: check that the gateway that is referred to is the one these clients use."]),
+      ...(sources ? [] : [unscanned]),
     ],
   };
 }

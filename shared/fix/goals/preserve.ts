@@ -22,9 +22,8 @@ export function preserveClients(result: CheckResult, scope: Scope, context: Chec
   if (paths.length === 0) return "preserving client addresses would not keep them out";
   const allowlists = paths.flatMap(({ listener }) => findServiceAllowlists(context, balancer, listener));
   if (allowlists.length === 0) return "the baseline holds no Service for this balancer";
-  const services = uniqueBy(allowlists, ({ place }) => `${place.file} ${place.line}`).filter(
-    (each) => !each.preservesClients,
-  );
+  const distinct = uniqueBy(allowlists, ({ place }) => `${place.file} ${place.line}`);
+  const services = distinct.filter((each) => !each.preservesClients);
   const [first] = services;
   if (!first) return "the Service has the annotation, so it is the cluster that has to be brought into line with it";
   const admitting = `${balancer.name}: ${describeServices(traffic)} from`;

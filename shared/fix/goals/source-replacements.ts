@@ -3,24 +3,15 @@
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
-import { prefixPeer, withoutImpliedPeers } from "../../model/nsg.ts";
-import { endpointsOf, flattenPeers, type RulePeer, remoteField, trafficOf } from "../../model/rule.ts";
+import { flattenPeers, remoteField, trafficOf } from "../../model/rule.ts";
 import { IPV4, IPV6 } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { groupBy } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
-import type { DeclaredPeer } from "../declared-rules.ts";
+import { type DeclaredPeer, isOpen } from "../declared-rules.ts";
 import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
-
-export function parseSources(sources: readonly string[] = []): Ranges {
-  return endpointsOf(sources.map(prefixPeer));
-}
-
-/** Whether this one source is a broad part of the Internet, whatever is listed beside it. */
-export function isOpen(peer: RulePeer, { threshold }: FirewallContext): boolean {
-  return threshold.isBroad(withoutImpliedPeers(peer).endpoints);
-}
+import { parseSources } from "../source-text.ts";
 
 export function whyNothingToEdit({ declared, firewall }: FirewallContext): Reason {
   return declared || firewall.place
@@ -29,16 +20,11 @@ export function whyNothingToEdit({ declared, firewall }: FirewallContext): Reaso
 }
 
 /** Drops the sources that the same baseline already lists for this rule's traffic. */
-export function omitListed(
-  sources: readonly string[],
-  at: DeclaredPeer,
-  all: readonly DeclaredPeer[],
-  fw: FirewallContext,
-): string[] {
+export function omitListed(sources: readonly string[], at: DeclaredPeer, all: readonly DeclaredPeer[]): string[] {
   return sources.filter((source) => {
     const endpoints = parseSources([source]);
     const naming = all.filter(
-      ({ source, peer }) => source === at.source && peer.endpoints.covers(endpoints) && !isOpen(peer, fw),
+      (each) => each.source === at.source && each.peer.endpoints.covers(endpoints) && !isOpen(each),
     );
     return !PacketSet.union(naming.map(({ rule }) => trafficOf(rule, endpoints))).covers(trafficOf(at.rule, endpoints));
   });
@@ -52,7 +38,6 @@ function fitsFamily(source: string, { peer }: DeclaredPeer): boolean {
 
 /** In each rule, a new source replaces the first peer of its address family. A peer that gets none is removed. */
 export function replacePeers(
-  fw: FirewallContext,
   wrong: readonly DeclaredPeer[],
   getSources: (declared: DeclaredPeer) => readonly string[] | undefined,
   more: Pick<SourceReplacement, "nat" | "everywhere"> = {},
@@ -66,18 +51,7 @@ export function replacePeers(
     });
     const empties =
       assigned.every((sources) => sources?.length === 0) && flattenPeers(first.rule.remote).length === assigned.length;
-    return peers.map(
-      ({ source, rule, peer }, index): SourceReplacement => ({
-        kind: "swap",
-        fw,
-        source,
-        rule,
-        peer,
-        sources: assigned[index],
-        empties,
-        ...more,
-      }),
-    );
+    return peers.map((at, index) => ({ kind: "replace", ...at, sources: assigned[index], empties, ...more }));
   });
 }
 
@@ -85,7 +59,7 @@ export function replacePeers(
 export function whyShared(
   wrong: readonly DeclaredPeer[],
   traffic: PacketSet,
-  counted: (all: PacketSet) => PacketSet,
+  counted = (all: PacketSet): PacketSet => all,
 ): Reason | undefined {
   for (const { rule, peer, policy } of wrong) {
     const field = remoteField(rule.direction);

@@ -3,23 +3,13 @@
 import { ADDRESSES, IPV4, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import type { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import {
-  ALL_PORTS,
-  formatIcmpTypes,
-  formatPorts,
-  formatProtocol,
-  hasPorts,
-  isIcmp,
-  type Service,
-} from "../../packets/service.ts";
+import { formatPorts } from "../../packets/service.ts";
 import { memoise, memoiseBy } from "../../util/cache.ts";
 import { groupBy, present } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
 import type { ExamplePacket, TrafficPart } from "../report.ts";
-import type { Rule } from "../rule.ts";
-import { formatEndpoints, peerLabels, toParts } from "./traffic.ts";
-
-type ServicePart = Pick<TrafficPart, "protocol" | "ports" | "icmpTypes">;
+import type { Rule, RulePeer } from "../rule.ts";
+import { formatEndpoints, peerLabels, type ServicePart, toParts, toServicePart } from "./traffic.ts";
 
 const isNumbered = ({ protocol }: ServicePart): boolean => /^\d/.test(protocol);
 
@@ -43,10 +33,8 @@ export function servicePhrase(part: ServicePart): string {
 function servicesPhrase(parts: readonly ServicePart[]): string {
   const numbered = parts.filter(isNumbered);
   if (numbered.length <= 3) return listOf(parts.map(servicePhrase), 5);
-  return listOf(
-    [...parts.filter((part) => !isNumbered(part)).map(servicePhrase), `${numbered.length} other protocols`],
-    5,
-  );
+  const named = parts.filter((part) => !isNumbered(part));
+  return listOf([...named.map(servicePhrase), `${numbered.length} other protocols`], 5);
 }
 
 /** A long list of blocks is usually everything but a few, and is said that way. */
@@ -94,44 +82,22 @@ export function describeEndpoints(traffic: PacketSet, end: "source" | "destinati
   return endpointsPhrase(formatEndpoints(traffic.values(end), peerLabels(rules)));
 }
 
-function asPart({ protocol, ports }: Service): ServicePart {
-  return {
-    protocol: formatProtocol(protocol),
-    ports: hasPorts(protocol) ? formatPorts(ports) : undefined,
-    icmpTypes: isIcmp(protocol) && !ports.equals(ALL_PORTS) ? formatIcmpTypes(ports) : undefined,
-  };
-}
-
 export function describeRule(rule: Rule): string {
-  const [remote, local] = [rule.remote, rule.local].map(
-    (peers) =>
-      peers &&
-      shortList(
-        peers.map(({ text, id }) => (id?.match(/^(sg|pl)-/) && !text.endsWith(id) ? `${text} (${id})` : text)),
-        6,
-      ),
-  );
+  const label = ({ text, id }: RulePeer): string =>
+    id?.match(/^(sg|pl)-/) && !text.endsWith(id) ? `${text} (${id})` : text;
+  const [remote, local] = [rule.remote, rule.local].map((peers) => peers && shortList(peers.map(label), 6));
   const [from, to] = rule.direction === "ingress" ? [remote, local] : [local, remote];
   const sourcePorts = rule.sourcePorts && `(source port ${shortList(formatPorts(rule.sourcePorts), 4)})`;
-  return [rule.action, servicesPhrase(rule.services.map(asPart)), from && `from ${from}`, sourcePorts, to && `to ${to}`]
-    .filter(Boolean)
-    .join(" ");
+  const services = servicesPhrase(rule.services.map(toServicePart));
+  return [rule.action, services, from && `from ${from}`, sourcePorts, to && `to ${to}`].filter(Boolean).join(" ");
 }
 
-export function describePacket({
-  protocol,
-  source,
-  destination,
-  sourcePort,
-  port,
-  icmpType,
-  icmpCode,
-}: ExamplePacket): string {
+export function describePacket(packet: ExamplePacket): string {
+  const { protocol, source, destination, sourcePort, port, icmpType, icmpCode } = packet;
   const end = (host: string, number: number | undefined): string =>
-    number === undefined ? host : `${host} port ${number}`;
+    (host === "*" ? "any host" : host) + (number === undefined ? "" : ` port ${number}`);
   const message = icmpType === undefined ? "" : ` type ${icmpType}/${icmpCode}`;
-  const to = destination === "*" ? "any host" : destination;
-  return `${protocolName(protocol)}${message} from ${end(source === "*" ? "any host" : source, sourcePort)} to ${end(to, port)}`;
+  return `${protocolName(protocol)}${message} from ${end(source, sourcePort)} to ${end(destination, port)}`;
 }
 
 export function kindName(kind: string): string {

@@ -11,6 +11,7 @@ import {
   ICMP,
   ICMPV6,
   isIcmp,
+  type Service,
   TCP,
   UDP,
 } from "../../packets/service.ts";
@@ -35,6 +36,9 @@ export function peerLabels(rules: readonly Rule[]): PeerLabels {
   return labels;
 }
 
+/** Stands for the tags and groups that no rule names. Saved reports and alerts hold it, so it must not change. */
+export const OTHER_PEERS = "other tags and groups";
+
 export function formatEndpoints(endpoints: Ranges, labels: PeerLabels): string[] {
   if (endpoints.equals(ANYONE)) return ["*"];
   const internet = endpoints.covers(INTERNET) && !endpoints.covers(IPV4);
@@ -48,7 +52,17 @@ export function formatEndpoints(endpoints: Ranges, labels: PeerLabels): string[]
     });
   const named = [...(internet ? ["Internet"] : []), ...toCidrs(rest), ...present(peers)];
   // The unnamed peers that `*` leaves behind are reached through the addresses beside them.
-  return peers.includes(undefined) && !endpoints.overlaps(ADDRESSES) ? [...named, "other tags and groups"] : named;
+  return peers.includes(undefined) && !endpoints.overlaps(ADDRESSES) ? [...named, OTHER_PEERS] : named;
+}
+
+export type ServicePart = Pick<TrafficPart, "protocol" | "ports" | "icmpTypes">;
+
+export function toServicePart({ protocol, ports }: Service): ServicePart {
+  return {
+    protocol: formatProtocol(protocol),
+    ports: hasPorts(protocol) ? formatPorts(ports) : undefined,
+    icmpTypes: isIcmp(protocol) && !ports.equals(ALL_PORTS) ? formatIcmpTypes(ports) : undefined,
+  };
 }
 
 /** Many boxes share endpoints or ports, so the returned function formats each set once. */

@@ -4,7 +4,7 @@ import type { Finding, Report } from "../../model/report.ts";
 import { unreadScopes } from "../../model/severity.ts";
 import { markdownText } from "../../util/markdown.ts";
 import { capitalise, plural, printable } from "../../util/words.ts";
-import { detailLines, type LabelledLines, locationLine } from "../details.ts";
+import { detailLines, incompleteLine, type LabelledLines, locationLine } from "../details.ts";
 import { byResource, footnotes, groupFailures, isShownInFull, severityLabel, totalsLine } from "../overview.ts";
 
 /** Resources past this many appear only in the table. */
@@ -38,11 +38,8 @@ function findingBlocks(finding: Finding): string[] {
 
 function resourceBlocks(findings: readonly [Finding, ...Finding[]]): string[] {
   const [first] = findings;
-  return [
-    `## ${markdownText(first.resource.name)}`,
-    markdownText(locationLine(first)),
-    ...findings.flatMap(findingBlocks),
-  ];
+  const heading = `## ${markdownText(first.resource.name)}`;
+  return [heading, markdownText(locationLine(first)), ...findings.flatMap(findingBlocks)];
 }
 
 function unreadBlocks(report: Report): string[] {
@@ -51,10 +48,7 @@ function unreadBlocks(report: Report): string[] {
   const rows = unread.flatMap((scope) =>
     groupFailures(scope).map(({ calls, message, hint = "" }) => [scope.id, calls.join(", "), `${message} ${hint}`]),
   );
-  return [
-    `**Incomplete: ${plural(unread.length, "scope")} could not be read in full.**`,
-    ...table(["Scope", "Call", "Error"], rows),
-  ];
+  return [`**${incompleteLine(unread)}.**`, ...table(["Scope", "Call", "Error"], rows)];
 }
 
 export function markdownReport(report: Report): string {

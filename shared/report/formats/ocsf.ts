@@ -21,9 +21,8 @@ function cloudOf({ scope, resource }: Finding): object | undefined {
   const { cloud = "", account, region } = parseScope(scope);
   const { provider, ...type } = CLOUDS[cloud] ?? {};
   const uid = known(account);
-  return provider
-    ? { provider, region: known(region) ?? resource.region, account: uid && { uid, ...type } }
-    : undefined;
+  if (!provider) return undefined;
+  return { provider, region: known(region) ?? resource.region, account: uid && { uid, ...type } };
 }
 
 function toEvent(finding: Finding, { time, tool }: Report): object {
@@ -31,6 +30,7 @@ function toEvent(finding: Finding, { time, tool }: Report): object {
   const { scope, direction, cause, reach, traffic, witness, rules, history } = finding;
   const activity = change === "new" ? CREATE : UPDATE;
   const cloud = cloudOf(finding);
+  const labels = resource.tags && Object.entries(resource.tags).map(([key, value]) => `${key}:${value}`);
   return {
     category_uid: 2,
     category_name: "Findings",
@@ -54,14 +54,7 @@ function toEvent(finding: Finding, { time, tool }: Report): object {
     },
     finding_info: { uid: id, title: summary, desc: [`${summary}.`, ...notes].join(" "), types: [check] },
     cloud,
-    resources: [
-      {
-        uid: resource.id,
-        name: resource.name,
-        type: resource.kind,
-        labels: resource.tags && Object.entries(resource.tags).map(([key, value]) => `${key}:${value}`),
-      },
-    ],
+    resources: [{ uid: resource.id, name: resource.name, type: resource.kind, labels }],
     remediation: { desc: remedy.text },
     unmapped: { scope, direction, cause, reach, traffic, witness, rules, history },
   };

@@ -55,7 +55,8 @@ function toResult(finding: Finding, paths: SarifPaths): object {
   // GitHub refuses the whole file if one result has no physical location.
   const fallback = { file: paths.anchor ?? `${scope.replaceAll(":", "/")}/${resource.id.split("/").at(-1)}` };
   const [place = fallback, ...related] = uniqueBy(placesOf(finding), formatPlace);
-  const details = detailLines(finding).filter(({ label }) => label !== "accept");
+  const details = detailLines(finding, { withException: false });
+  const logicalLocations = [{ name: resource.name, fullyQualifiedName: resource.id, kind: "resource" }];
   return {
     ruleId: check,
     ruleIndex: CHECKS.findIndex((each) => each.id === check),
@@ -66,12 +67,7 @@ function toResult(finding: Finding, paths: SarifPaths): object {
       ...notes,
       ...details.flatMap(({ label, lines }) => lines.map((line) => `${label}: ${line}`)),
     ]),
-    locations: [
-      {
-        physicalLocation: physicalLocation(place, paths),
-        logicalLocations: [{ name: resource.name, fullyQualifiedName: resource.id, kind: "resource" }],
-      },
-    ],
+    locations: [{ physicalLocation: physicalLocation(place, paths), logicalLocations }],
     relatedLocations: related
       .slice(0, MAX_RELATED)
       .map((each, index) => ({ id: index + 1, physicalLocation: physicalLocation(each, paths) })),
@@ -98,15 +94,14 @@ export function sarifReport(report: Report, paths: SarifPaths): string {
     help: { text: `${summary}\n\nSeverity: ${grading}` },
     properties: { tags: ["security", "network"] },
   }));
+  const invocation = {
+    executionSuccessful: unreadScopes(report).length === 0,
+    endTimeUtc: report.time,
+    toolExecutionNotifications: notifications(report),
+  };
   const run = {
     tool: { driver: { ...report.tool, rules } },
-    invocations: [
-      {
-        executionSuccessful: unreadScopes(report).length === 0,
-        endTimeUtc: report.time,
-        toolExecutionNotifications: notifications(report),
-      },
-    ],
+    invocations: [invocation],
     results: report.findings.slice(0, MAX_RESULTS).map((finding) => toResult(finding, paths)),
   };
   const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };

@@ -1,16 +1,13 @@
 // One finding of the page: a row that opens to its evidence.
 import { CHECK_TRAITS } from "../../model/check-traits.ts";
-
 import { describePacket, kindName, servicePhrase } from "../../model/describe/phrases.ts";
 import type { AddressHistory, Finding, Hop, TrafficPart, Witness } from "../../model/report.ts";
 import { listOf } from "../../util/words.ts";
-import { locationLine, ruleLine } from "../details.ts";
+import { HOP_MARKS, locationLine, ruleLine } from "../details.ts";
 import { type Content, formatTime, type Markup, markup, table } from "./markup.ts";
 
 const MAX_ROWS = 50;
 const MAX_ENDPOINTS = 20;
-
-const OUTCOMES: Readonly<Record<Hop["outcome"], string>> = { passes: "✓", blocks: "✗", unknown: "?" };
 
 const CUSTODY: Readonly<Record<AddressHistory["custody"], string>> = {
   held: "Still held by the estate",
@@ -22,13 +19,14 @@ function section(title: string, content: Content): Markup {
   return markup`<h3>${title}</h3>${content}`;
 }
 
-function capped<T>(items: readonly T[], show: (shown: readonly T[]) => Markup): Markup {
+function cappedSection<T>(title: string, items: readonly T[], show: (shown: readonly T[]) => Markup): Markup {
   const left = items.length - MAX_ROWS;
-  return markup`${show(items.slice(0, MAX_ROWS))}${left > 0 && markup`<p>And ${left} more in the JSON report.</p>`}`;
+  const more = left > 0 && markup`<p>And ${left} more in the JSON report.</p>`;
+  return section(title, [show(items.slice(0, MAX_ROWS)), more]);
 }
 
 function hopBox({ kind, name, outcome, detail }: Hop): Markup {
-  const mark = markup`<span role="img" aria-label="${outcome}">${OUTCOMES[outcome]}</span>`;
+  const mark = markup`<span role="img" aria-label="${outcome}">${HOP_MARKS[outcome]}</span>`;
   return markup`<li class="${outcome}"><small>${mark} ${kindName(kind)}</small><b>${name}</b>${detail}</li>`;
 }
 
@@ -51,10 +49,7 @@ function trafficSection({ check, traffic }: Finding): Markup {
     ...(part.reach ? [part.reach] : []),
   ];
   const header = ["Today", "Traffic", "From", "To", ...(traffic[0]?.reach ? ["Reach"] : [])];
-  return section(
-    "Traffic",
-    capped(traffic, (parts) => table(header, parts.map(row))),
-  );
+  return cappedSection("Traffic", traffic, (parts) => table(header, parts.map(row)));
 }
 
 function historySection(history: AddressHistory): Markup {
@@ -88,7 +83,7 @@ function evidence(finding: Finding): Content {
     witness && path(witness),
     traffic.length > 0 && trafficSection(finding),
     history && historySection(history),
-    rules.length > 0 && section("Rules", capped(rules, ruleList)),
+    rules.length > 0 && cappedSection("Rules", rules, ruleList),
     section("Remedy", [markup`<p>${remedy.text}</p>`, Boolean(remedy.commands?.length) && code(remedy.commands ?? [])]),
     section("Or accept it", code(remedy.exception.split("\n"))),
   ];

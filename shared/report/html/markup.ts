@@ -2,11 +2,7 @@ import { printable } from "../../util/words.ts";
 
 /** Markup that is safe to send as it is. */
 export class Markup {
-  readonly source: string;
-
-  constructor(source: string) {
-    this.source = source;
-  }
+  constructor(readonly source: string) {}
 }
 
 export type Content = Markup | string | number | false | undefined | readonly Content[];

@@ -4,8 +4,8 @@ import { partPhrases } from "../../model/describe/phrases.ts";
 import { type Finding, type Report, SEVERITIES } from "../../model/report.ts";
 import { unreadScopes } from "../../model/severity.ts";
 import { groupBy } from "../../util/collections.ts";
-import { capitalise, plural } from "../../util/words.ts";
-import { exceptionLine } from "../details.ts";
+import { capitalise } from "../../util/words.ts";
+import { exceptionLine, incompleteLine } from "../details.ts";
 import { byResource, groupFailures, totalsLine } from "../overview.ts";
 import { findingRow } from "./finding.ts";
 import { type Content, formatTime, Markup, markup, table } from "./markup.ts";
@@ -32,23 +32,19 @@ function summary(report: Report): Markup {
 
 function unreadSection(report: Report): Content {
   const scopes = unreadScopes(report);
+  if (scopes.length === 0) return false;
   const rows = scopes.flatMap((scope) =>
     groupFailures(scope).map(({ calls, message, hint }) => [scope.id, scope.status, calls.join(", "), message, hint]),
   );
-  return (
-    scopes.length > 0 &&
-    markup`<section class="unread"><h2>Incomplete: ${plural(scopes.length, "scope")} could not be read in full</h2>
-${table(["Scope", "Status", "Call", "Error", "What to do"], rows)}</section>`
-  );
+  return markup`<section class="unread"><h2>${incompleteLine(scopes)}</h2>
+${table(["Scope", "Status", "Call", "Error", "What to do"], rows)}</section>`;
 }
 
 function facetSelect(facet: (typeof FACETS)[number], findings: readonly Finding[]): Content {
   const groups = [...groupBy(findings, (finding) => finding[facet])].filter(([value]) => value);
   const options = groups.map(([value, same]) => markup`<option value="${value}">${value} (${same.length})</option>`);
-  return (
-    options.length > 0 &&
-    markup`<label>${capitalise(facet)}<select name="${facet}"><option value="">All</option>${options}</select></label>`
-  );
+  if (options.length === 0) return false;
+  return markup`<label>${capitalise(facet)}<select name="${facet}"><option value="">All</option>${options}</select></label>`;
 }
 
 function findingList({ findings }: Report): Markup {
@@ -62,36 +58,21 @@ ${rows.map((finding, index) => findingRow(finding, index >= PAGE_SIZE))}
 }
 
 function collapsedTable(title: string, header: readonly string[], rows: readonly (readonly Content[])[]): Content {
-  return (
-    rows.length > 0 &&
-    markup`<details class="more"><summary>${title} (${rows.length})</summary>${table(header, rows)}</details>`
-  );
+  if (rows.length === 0) return false;
+  return markup`<details class="more"><summary>${title} (${rows.length})</summary>${table(header, rows)}</details>`;
 }
 
 function appendices({ accepted, exceptions, scopes }: Report): Content {
+  const acceptedRows = accepted.map(({ check, resource, scope, traffic, reason, expires }) => {
+    const phrases = partPhrases(traffic).join("; ");
+    return [check, resource.name, scope, phrases, reason, expires];
+  });
+  const exceptionRows = exceptions.map((exception) => [exceptionLine(exception)]);
+  const scopeRows = scopes.map(({ id, status, firewalls }) => [id, status, firewalls]);
   return [
-    collapsedTable(
-      "Accepted",
-      ["Check", "Resource", "Scope", "Traffic", "Reason", "Expires"],
-      accepted.map(({ check, resource, scope, traffic, reason, expires }) => [
-        check,
-        resource.name,
-        scope,
-        partPhrases(traffic).join("; "),
-        reason,
-        expires,
-      ]),
-    ),
-    collapsedTable(
-      "Exceptions to review",
-      ["Exception"],
-      exceptions.map((exception) => [exceptionLine(exception)]),
-    ),
-    collapsedTable(
-      "Scopes",
-      ["Scope", "Status", "Firewalls"],
-      scopes.map(({ id, status, firewalls }) => [id, status, firewalls]),
-    ),
+    collapsedTable("Accepted", ["Check", "Resource", "Scope", "Traffic", "Reason", "Expires"], acceptedRows),
+    collapsedTable("Exceptions to review", ["Exception"], exceptionRows),
+    collapsedTable("Scopes", ["Scope", "Status", "Firewalls"], scopeRows),
   ];
 }
 
