@@ -151,9 +151,8 @@ export function countIpv4(endpoints: Ranges): number {
 /** Rounded to a float, which is ample for comparing with a prefix length. */
 export function countIpv6(endpoints: Ranges): number {
   if (!endpoints.overlaps(IPV6)) return 0;
-  return Number(
-    endpoints.edges.reduce<bigint>((sum, edge, index) => sum + ipv6Before(edge) * (index % 2 ? 1n : -1n), 0n),
-  );
+  const { edges } = endpoints;
+  return Number(edges.reduce<bigint>((sum, edge, index) => sum + ipv6Before(edge) * (index % 2 ? 1n : -1n), 0n));
 }
 
 /** Addresses that can be a source on the Internet. Documentation ranges count, so that examples behave like real ones. */

@@ -41,9 +41,10 @@ export function restrict(dimension: number, ranges: Ranges | undefined, inside: 
 
 /** A branch's children other than the empty one, each with the ranges that lead to it. */
 export function groupChildren(
-  { dimension, cuts, children }: Branch,
+  branch: Branch,
   intern = (child: Tree): Tree => child,
-): ChildRanges[] {
+): { ranges: Ranges; child: Tree }[] {
+  const { dimension, cuts, children } = branch;
   const [start, end] = domain(dimension) as [Point, Point];
   const edgesOf = new Map<Tree, Point[]>();
   for (let index = 0; index < children.length; index += 1) {
@@ -55,9 +56,4 @@ export function groupChildren(
     edgesOf.set(child, edges);
   }
   return Array.from(edgesOf, ([child, edges]) => ({ ranges: Ranges.fromEdges(edges), child }));
-}
-
-interface ChildRanges {
-  readonly ranges: Ranges;
-  readonly child: Tree;
 }

@@ -62,9 +62,7 @@ export class PacketSet {
   static firstMatch(sets: readonly PacketSet[]): FirstMatch {
     // Labels start past IN, so that no operator mistakes one for "everything".
     const firstLabel = IN + 1;
-    const labelled = sets.map((set, index) =>
-      mapLeaves(set.#tree, (leaf) => (leaf === OUT ? OUT : firstLabel + index)),
-    );
+    const labelled = sets.map((set, at) => mapLeaves(set.#tree, (leaf) => (leaf === OUT ? OUT : firstLabel + at)));
     const tree = mergePairwise(labelled, (a, b) => combine(a, b, orElse), OUT);
     return {
       decidedBy: (chosen) =>
@@ -171,10 +169,8 @@ export class PacketSet {
   values(name: Dimension): Ranges {
     const dimension = DIMENSIONS.indexOf(name);
     const occupied = (child: Tree): Tree => (child === OUT ? OUT : IN);
-    const projected = unionOf(
-      subtreesAt(this.#tree, dimension).map((subtree) => rewrite(subtree, dimension + 1, occupied)),
-    );
-    return groupChildren(asBranch(projected, dimension))[0]?.ranges ?? Ranges.NONE;
+    const projections = subtreesAt(this.#tree, dimension).map((subtree) => rewrite(subtree, dimension + 1, occupied));
+    return groupChildren(asBranch(unionOf(projections), dimension))[0]?.ranges ?? Ranges.NONE;
   }
 
   /** Each kind of packet whose sources together weigh at least `threshold`, with its source left unlimited. */
@@ -186,10 +182,8 @@ export class PacketSet {
       return typeof a === "number" && typeof b === "number" ? Math.min(a + b, threshold) : undefined;
     };
     const count = (subtree: Tree): Tree => {
-      const weighed = groupChildren(asBranch(subtree, source)).map(({ ranges, child }) => ({
-        child,
-        weight: weigh(ranges),
-      }));
+      const groups = groupChildren(asBranch(subtree, source));
+      const weighed = groups.map(({ ranges, child }) => ({ child, weight: weigh(ranges) }));
       // Summing is the costly step, so first take out the traffic for which one source reaches the threshold.
       const settled = unionOf(weighed.filter(({ weight }) => weight >= threshold).map(({ child }) => child));
       const light = weighed.filter(({ weight }) => weight > 0 && weight < threshold);
@@ -206,13 +200,13 @@ export class PacketSet {
   /** The set as disjoint boxes. Values that lead to equal traffic share one box. */
   boxes(): Box[] {
     const intern = createInterner();
-    const armsOf = memoise((branch: Branch) => groupChildren(branch, intern));
+    const groupsOf = memoise((branch: Branch) => groupChildren(branch, intern));
     const boxes: Box[] = [];
     const expand = (tree: Tree, box: Box): void => {
       if (tree === IN) boxes.push(box);
       if (typeof tree === "number") return;
       const name = DIMENSIONS[tree.dimension] as Dimension;
-      for (const { ranges, child } of armsOf(tree)) expand(child, { ...box, [name]: ranges });
+      for (const { ranges, child } of groupsOf(tree)) expand(child, { ...box, [name]: ranges });
     };
     expand(this.#tree, EVERYTHING);
     return boxes;

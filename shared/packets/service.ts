@@ -37,12 +37,9 @@ export function parseProtocol(value: string | number): number | "all" {
   const known = PROTOCOLS_BY_NAME.get(String(value));
   if (known) return known;
   const text = String(value).trim().toLowerCase();
-  const protocol =
-    PROTOCOLS_BY_NAME.get(text) ?? (/^\d{1,3}$/.test(text) && Number(text) <= 255 ? Number(text) : undefined);
-  if (protocol === undefined) {
-    throw new InputError(`"${value}" is not a protocol: use tcp, udp, icmp, icmpv6, all or a number up to 255`);
-  }
-  return protocol;
+  const protocol = /^\d{1,3}$/.test(text) && Number(text) <= 255 ? Number(text) : PROTOCOLS_BY_NAME.get(text);
+  if (protocol !== undefined) return protocol;
+  throw new InputError(`"${value}" is not a protocol: use tcp, udp, icmp, icmpv6, all or a number up to 255`);
 }
 
 export function formatProtocol(protocol: number | "all"): string {
@@ -58,25 +55,20 @@ export function isIcmp(protocol: number | "all"): boolean {
 }
 
 function portRange(low: number, high: number): Ranges {
-  if (!Number.isInteger(low) || !Number.isInteger(high) || low < 0 || low > high || high > 65535) {
-    throw new InputError(
-      `"${low === high ? low : `${low}-${high}`}" is not a port or an ascending range within 0-65535`,
-    );
-  }
-  return Ranges.inclusive(low, high);
+  if ([low, high].every(Number.isInteger) && low >= 0 && low <= high && high <= 65535)
+    return Ranges.inclusive(low, high);
+  throw new InputError(`"${formatInclusive(low, high)}" is not a port or an ascending range within 0-65535`);
 }
 
 /** `22`, `8000-8010`, `*`, or several of those with commas between. */
 export function parsePorts(value: string | number): Ranges {
-  const pieces = String(value).split(",");
-  return Ranges.union(
-    pieces.map((piece) => {
-      if (/^\s*(\*|all|any)\s*$/i.test(piece)) return ALL_PORTS;
-      const range = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(piece);
-      if (!range) throw new InputError(`"${value}" is not a port or a range such as 8000-8010`);
-      return portRange(Number(range[1]), Number(range[2] ?? range[1]));
-    }),
-  );
+  const parsePiece = (piece: string): Ranges => {
+    if (/^\s*(\*|all|any)\s*$/i.test(piece)) return ALL_PORTS;
+    const range = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(piece);
+    if (!range) throw new InputError(`"${value}" is not a port or a range such as 8000-8010`);
+    return portRange(Number(range[1]), Number(range[2] ?? range[1]));
+  };
+  return Ranges.union(String(value).split(",").map(parsePiece));
 }
 
 export function formatPorts(ports: Ranges): string[] {
@@ -99,9 +91,8 @@ function icmpMessages(type: number, code: number): Ranges {
 /** `8` (a type), `0-7` (types), `3/4` (a type and code) or `3/0-3`. */
 export function parseIcmpTypes(value: string | number): Ranges {
   const parts = /^(\d+)(?:-(\d+)|\/(\d+)(?:-(\d+))?)?$/.exec(String(value).trim());
-  const [type = 0, lastType = type, code = 0, lastCode = parts?.[3] ? code : 255] = (parts?.slice(1) ?? []).map(
-    (part) => (part === undefined ? undefined : Number(part)),
-  );
+  const numbers = parts?.slice(1).map((part) => (part === undefined ? undefined : Number(part))) ?? [];
+  const [type = 0, lastType = type, code = 0, lastCode = parts?.[3] ? code : 255] = numbers;
   if (!parts || type > lastType || code > lastCode || lastType > 255 || lastCode > 255) {
     throw new InputError(`"${value}" is not an ICMP type such as 8, or a type and code such as 3/4`);
   }
@@ -116,9 +107,8 @@ export function formatIcmpTypes(messages: Ranges): string[] {
       const type = next >> 8;
       const whole = next % 256 === 0 && end - next >= 256;
       const stop = whole ? end - (end % 256) : Math.min(end, (type + 1) * 256);
-      texts.push(
-        whole ? formatInclusive(type, (stop >> 8) - 1) : `${type}/${formatInclusive(next % 256, (stop - 1) % 256)}`,
-      );
+      if (whole) texts.push(formatInclusive(type, (stop >> 8) - 1));
+      else texts.push(`${type}/${formatInclusive(next % 256, (stop - 1) % 256)}`);
       next = stop;
     }
     return texts;

@@ -66,10 +66,8 @@ async function readSource(root: Root, source: string, inputs: DeploymentInputs, 
   const state = inputs.state ?? (await readLocalState(root.module.folder, inputs, files));
   const stateDeployment = state && toDeployment(state);
   const recorded: Deployment["recorded"] = (address, attribute) => stateDeployment?.recorded(address, attribute);
-  const configuration = await evaluateConfiguration(root.module, files, {
-    ...inputs,
-    known: stateDeployment && recorded,
-  });
+  const known = stateDeployment && recorded;
+  const configuration = await evaluateConfiguration(root.module, files, { ...inputs, known });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
   return configuration.withFiles(() => {
     const firewalls = buildFirewalls({ ...configuration, recorded }, source).filter(({ id, place, rules }) =>
@@ -80,11 +78,8 @@ async function readSource(root: Root, source: string, inputs: DeploymentInputs, 
       .filter(({ address }) => isWanted(root, address, []))
       .map(({ address, reason, place }) => ({ id: address, reason, source, place: placeOf(place) }));
     const notices = undeclared.length > 0 ? [`${source} declares no variable named ${listOf(undeclared)}.`] : [];
-    return {
-      firewalls,
-      unreadSources,
-      notices: [...notices, ...noticeIfEmpty(source, [...firewalls, ...unreadSources])],
-    };
+    notices.push(...noticeIfEmpty(source, [...firewalls, ...unreadSources]));
+    return { firewalls, unreadSources, notices };
   });
 }
 
@@ -99,29 +94,25 @@ export async function readTerraform(
   files: Files,
 ): Promise<LoadedSource[]> {
   const { roots, notices } = await findRoots(found, folders, files);
+  const ownerOf = (state: Document): Root | undefined => findStateOwner(readStateRows(state), fileOf(state), roots);
   const records = found.flatMap(({ path, records: own }) =>
     own.map((document) => ({
       document,
       path: own.length === 1 ? path : fileOf(document),
-      owner:
-        recordKind(document.value) === "state"
-          ? findStateOwner(readStateRows(document), fileOf(document), roots)
-          : undefined,
+      owner: recordKind(document.value) === "state" ? ownerOf(document) : undefined,
     })),
   );
   const standalone = records.filter(({ owner }) => !owner);
   const nameOf = (path: string): string =>
     inputs.name && roots.length + standalone.length > 1 ? `${inputs.name}: ${path}` : (inputs.name ?? path);
   // An `include` has one state, which belongs to only one of the configurations below its path.
-  const givenState = inputs.state;
-  const stateOwner =
-    givenState && roots.length > 1 ? findStateOwner(readStateRows(givenState), fileOf(givenState), roots) : roots[0];
+  const stateOwner = inputs.state && roots.length > 1 ? ownerOf(inputs.state) : roots[0];
   const results: LoadedSource[] = [{ name: undefined, parts: [{ notices }] }];
   for (const root of roots) {
     const states = records.filter(({ owner }) => owner === root);
     for (const state of states.length > 0 ? states : [undefined]) {
       const name = nameOf(state && states.length > 1 ? `${root.path} (${state.path})` : root.path);
-      const own = { ...inputs, state: state?.document ?? (root === stateOwner ? givenState : undefined) };
+      const own = { ...inputs, state: state?.document ?? (root === stateOwner ? inputs.state : undefined) };
       results.push({ name, parts: [await readSource(root, name, own, files)] });
     }
   }

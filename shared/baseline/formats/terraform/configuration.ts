@@ -1,13 +1,14 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
+import { memoiseWeak } from "../../../util/cache.ts";
 import type { Files } from "../../../util/ports.ts";
-import { splitModuleCalls } from "./addresses.ts";
+import { qualify, splitModuleCalls } from "./addresses.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import type { Value } from "./hcl/values.ts";
-import { loadRoot, type Module } from "./load.ts";
+import { loadRoot, type Module, type ModuleSource } from "./load.ts";
 import { ModuleFiles } from "./module-files.ts";
-import { ModuleInstance, type UnreadModule } from "./module-instance.ts";
+import { type Child, ModuleInstance, type UnreadModule } from "./module-instance.ts";
 import type { Resource } from "./resource.ts";
 import { type AttributeLookup, EvaluationRun } from "./run.ts";
 import { readInputs, type VariableOptions } from "./variables.ts";
@@ -64,59 +65,52 @@ export async function selectedWorkspace(folder: string, files: Files): Promise<s
   return ((await files.kind(file)) === "file" && (await readText(files, file)).trim()) || "default";
 }
 
-/** Whether a module, or one below it, passes the test. Calls to other modules need not be expanded. */
-function someModule(module: Module | string, test: (module: Module | string) => boolean): boolean {
-  return (
-    test(module) || (typeof module === "object" && [...module.children.values()].some((it) => someModule(it, test)))
-  );
+/** Whether a module, or one below it, passes the test. */
+function someModule(module: ModuleSource, test: (module: ModuleSource) => boolean): boolean {
+  if (test(module)) return true;
+  return typeof module === "object" && [...module.children.values()].some((child) => someModule(child, test));
 }
 
-function expandChildren(
-  module: ModuleInstance,
-  wanted: (source: Module | string) => boolean,
-): (ModuleInstance | UnreadModule)[] {
+/** Expands only the calls that lead to a module that passes the test. */
+function expandChildren(module: ModuleInstance, test: (source: ModuleSource) => boolean): Child[] {
   return [...module.source.calls].flatMap(([name, block]) => {
     const source = module.source.children.get(name);
-    return source && wanted(source) ? module.expandCall(name, block).instances : [];
+    return source && someModule(source, test) ? module.expandCall(name, block).instances : [];
   });
 }
 
 function listResources(module: ModuleInstance, types: readonly string[]): Resource[] {
-  const matchingBlocks = (source: Module | string): [string, Block][] =>
-    typeof source === "string"
-      ? []
-      : [...source.resources].filter(([, block]) => types.includes(block.labels[0] ?? ""));
-  const children = expandChildren(module, (source) => someModule(source, (it) => matchingBlocks(it).length > 0));
+  const matchingBlocks = (source: ModuleSource): [string, Block][] =>
+    typeof source === "string" ? [] : [...source.resources].filter(([, { labels }]) => types.includes(labels[0] ?? ""));
+  const children = expandChildren(module, (source) => matchingBlocks(source).length > 0);
   return [
     ...matchingBlocks(module.source).flatMap(([key, block]) => module.expandResource(key, block).instances),
     ...children.flatMap((child) => (child instanceof ModuleInstance ? listResources(child, types) : [])),
   ];
 }
 
-const INDEXES = new WeakMap<object, Map<string, unknown>>();
+const indexByAddress = memoiseWeak((all: readonly { address: string }[]) => new Map(all.map((it) => [it.address, it])));
 
-function byAddress<T extends { readonly address: string }>(instances: readonly T[]): ReadonlyMap<string, T> {
-  const index = INDEXES.get(instances) ?? new Map(instances.map((instance) => [instance.address, instance]));
-  INDEXES.set(instances, index);
-  return index as Map<string, T>;
+function findByAddress<T extends { readonly address: string }>(all: readonly T[], address: string): T | undefined {
+  return indexByAddress(all).get(address) as T | undefined;
 }
 
 function findResource(module: ModuleInstance, address: string): Resource | undefined {
-  const rest = address.slice(module.qualify("").length);
+  const rest = address.slice(qualify(module.address, "").length);
   const [call] = rest.startsWith("module.") ? splitModuleCalls(rest) : [];
   if (call) {
     const { step, name } = call;
     const declared = module.source.calls.get(name);
-    const child = declared && byAddress(module.expandCall(name, declared).instances).get(module.qualify(step));
+    const children = declared && module.expandCall(name, declared).instances;
+    const child = children && findByAddress(children, qualify(module.address, step));
     return child instanceof ModuleInstance ? findResource(child, address) : undefined;
   }
   const key = rest.replace(/\[.*/s, "");
   const block = module.source.resources.get(key);
-  return block && byAddress(module.expandResource(key, block).instances).get(address);
+  return block && findByAddress(module.expandResource(key, block).instances, address);
 }
 
 function listUnreadModules(module: ModuleInstance): UnreadModule[] {
-  return expandChildren(module, (source) => someModule(source, (it) => typeof it === "string")).flatMap((child) =>
-    child instanceof ModuleInstance ? listUnreadModules(child) : [child],
-  );
+  const children = expandChildren(module, (source) => typeof source === "string");
+  return children.flatMap((child) => (child instanceof ModuleInstance ? listUnreadModules(child) : [child]));
 }

@@ -1,15 +1,9 @@
-import type { Place } from "../../../util/errors.ts";
+import type { InstanceName } from "./addresses.ts";
 import type { Value } from "./hcl/values.ts";
-import { type Unknown, unknown } from "./hcl/values.ts";
 import type { Settings } from "./settings.ts";
 
 /** One instance of a resource or data source, from source, a state or a plan. */
-export interface Instance extends Settings {
-  readonly address: string;
-  readonly module: string;
-  readonly mode: "managed" | "data";
-  readonly type: string;
-  readonly name: string;
+export interface Instance extends InstanceName, Settings {
   provider(): Settings | undefined;
   /** Whether these inline blocks may only have been copied from the cloud by a refresh. */
   mayBeCopy?(blocks: string): boolean;
@@ -25,10 +19,6 @@ export interface Deployment {
   unreadModules?(): readonly { readonly settings: Settings }[];
 }
 
-export function knownAfterApply(place: Place): Unknown {
-  return unknown("the plan does not know it until it is applied", place, { needs: "apply" });
-}
-
 /** The attribute that holds the public address of each type that has one. */
 export const PUBLIC_IP_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ["aws_nat_gateway", "public_ip"],
@@ -39,5 +29,7 @@ export const PUBLIC_IP_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
 
 export const GROUP_TYPES: readonly string[] = ["aws_security_group", "aws_default_security_group"];
 export const LIST_TYPES: readonly string[] = ["aws_ec2_managed_prefix_list"];
+export const VPC_TYPES: readonly string[] = ["aws_vpc", "aws_default_vpc"];
+export const GATEWAY_TYPES: readonly string[] = ["aws_nat_gateway", "azurerm_nat_gateway"];
 export const NSG_TYPES: readonly string[] = ["azurerm_network_security_group"];
 export const ASG_TYPES: readonly string[] = ["azurerm_application_security_group"];

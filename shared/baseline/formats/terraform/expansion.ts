@@ -1,6 +1,6 @@
 import { asBool, asInteger, asString, toSet } from "./hcl/convert.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
-import { listIterations } from "./hcl/iterate.ts";
+import { listIterations, withIteration } from "./hcl/iterate.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import { isPending, toUnknown } from "./hcl/pending.ts";
 import { type Scope, withName } from "./hcl/scope.ts";
@@ -33,24 +33,19 @@ export function expand<T extends { readonly value: Value }>(
 ): Expansion<T> {
   const count = block.attributes.get("count")?.expression;
   const forEach = block.attributes.get("for_each")?.expression;
-  const slots = count
-    ? expandCount(count, scope)
-    : forEach
-      ? expandForEach(forEach, scope)
-      : expandEnabled(block, scope);
+  const repeated = count ? expandCount(count, scope) : forEach && expandForEach(forEach, scope);
+  const slots = repeated ?? expandEnabled(block, scope);
   run.countInstances(slots.length, block.range);
   const instances = slots.map(create);
   const values = instances.map((instance) => instance.value);
-  if (!count && !forEach) return { instances, value: values[0] ?? NULL };
+  if (!repeated) return { instances, value: values[0] ?? NULL };
   const unkeyed = slots.find((slot) => slot.key === undefined);
   const unknownKey =
     unkeyed &&
     (unkeyed.uncertain ?? unknown("a key of for_each is known only to the cloud", block.range, { needs: "state" }));
   if (unknownKey && slots.length === 1) return { instances, value: { ...unknownKey, element: values[0] } };
   if (count) return { instances, value: list(values) };
-  const entries = slots.flatMap(({ key }, at) =>
-    key === undefined ? [] : [[String(key), values[at] ?? NULL] as const],
-  );
+  const entries = slots.flatMap(({ key }, at) => (key === undefined ? [] : [[`${key}`, values[at] ?? NULL] as const]));
   return { instances, value: object(entries, unknownKey) };
 }
 
@@ -83,14 +78,7 @@ function expandForEach(expression: Expression, scope: Scope): InstanceSlot[] {
   const collection = orUnknown(expression.range, () => asKeyed(evaluate(expression, scope)));
   let unknownKeys = 0;
   return listIterations(collection).map(({ key, value, uncertain }): InstanceSlot => {
-    const each = withName(
-      scope,
-      "each",
-      object([
-        ["key", key],
-        ["value", value],
-      ]),
-    );
+    const each = withIteration(scope, "each", key, value);
     if (!isPending(key)) return { suffix: `[${JSON.stringify(asString(key))}]`, key: asString(key), scope: each };
     unknownKeys++;
     return { suffix: unknownKeys === 1 ? "[*]" : `[*${unknownKeys}]`, scope: each, uncertain };

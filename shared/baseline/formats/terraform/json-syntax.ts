@@ -43,11 +43,8 @@ function toBlocks(type: string, count: number, labels: string[], json: Expressio
   if (json.kind === "tuple") return json.items.flatMap((item) => toBlocks(type, count, labels, item, parser));
   if (json.kind === "literal" && json.value === null) return [];
   const properties = propertiesOf(json);
-  if (labels.length < count) {
-    return properties.flatMap(([label, { expression }]) =>
-      toBlocks(type, count, [...labels, label], expression, parser),
-    );
-  }
+  if (labels.length < count)
+    return properties.flatMap(([label, it]) => toBlocks(type, count, [...labels, label], it.expression, parser));
   const attributes = new Map<string, Attribute>();
   const blocks: Block[] = [];
   for (const [name, { expression, range }] of properties) {

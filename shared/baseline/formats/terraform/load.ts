@@ -14,9 +14,12 @@ import { isSourceFile } from "./recognise.ts";
 /** A module's source, with that of the modules it calls. */
 export interface Module extends Declarations {
   readonly folder: string;
-  /** By the name of the call. A string says why the module could not be read. */
-  readonly children: ReadonlyMap<string, Module | string>;
+  /** By the name of the call. */
+  readonly children: ReadonlyMap<string, ModuleSource>;
 }
+
+/** A string says why the module could not be read. */
+export type ModuleSource = Module | string;
 
 const Manifest = z.object({ Modules: z.array(z.object({ Key: z.string(), Dir: z.string() })) });
 type Download = z.infer<typeof Manifest>["Modules"][number];
@@ -57,7 +60,7 @@ class Loader {
   ) {}
 
   async link(declarations: Declarations, folder: string, callPath: readonly string[]): Promise<Module> {
-    const children = new Map<string, Module | string>();
+    const children = new Map<string, ModuleSource>();
     for (const [name, call] of declarations.calls) {
       checkLimit("levels of modules", callPath.length + 1, call.range);
       checkLimit("module calls", ++this.calls, call.range);
@@ -67,7 +70,7 @@ class Loader {
   }
 
   /** The reason for a failure never shows a remote source, which may hold credentials. */
-  private async loadChild(call: Block, from: string, callPath: readonly string[]): Promise<Module | string> {
+  private async loadChild(call: Block, from: string, callPath: readonly string[]): Promise<ModuleSource> {
     const source = literalArgument(call, "source")?.replaceAll("\\", "/");
     const isLocal = source !== undefined && /^\.\.?(\/|$)/.test(source);
     const folder = isLocal ? posix.join(from, source, ".") : this.downloadFolder(callPath.join("."));
@@ -86,10 +89,8 @@ class Loader {
       const names = (await this.files.kind(folder)) === "folder" ? await this.files.list(folder) : [];
       const isShadowed = (name: string): boolean =>
         /\.tf(\.json)?$/.test(name) && names.includes(name.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
-      const paths = names
-        .filter((name) => isSourceFile(name) && !isShadowed(name))
-        .map((name) => posix.join(folder, name));
-      this.folders.set(folder, await this.readFiles(paths));
+      const sources = names.filter((name) => isSourceFile(name) && !isShadowed(name));
+      this.folders.set(folder, await this.readFiles(sources.map((name) => posix.join(folder, name))));
     }
     return this.folders.get(folder);
   }

@@ -1,20 +1,21 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { globMatches } from "../../../model/match.ts";
-import { unique } from "../../../util/collections.ts";
+import { compareText, unique } from "../../../util/collections.ts";
 import type { Place } from "../../../util/errors.ts";
 import type { Files } from "../../../util/ports.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { FileAccess } from "./hcl/scope.ts";
 import type { Expression } from "./hcl/syntax/ast.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
-import { compareText, string, type Unknown, unknown, type Value } from "./hcl/values.ts";
+import { string, type Unknown, unknown, type Value } from "./hcl/values.ts";
 
 const MAX_DEPTH = 16;
+const UNREADABLE = "the file that file() names could not be read";
 
 /** Unwinds an evaluation, which is synchronous, so that a file can be read. */
 class ReadNeeded extends Error {
-  constructor(readonly read: () => Promise<void>) {
+  constructor(readonly read: () => Promise<unknown>) {
     super("a file has to be read first");
   }
 }
@@ -34,7 +35,7 @@ export class ModuleFiles implements FileAccess {
 
   read(written: string, place: Place): Value {
     const text = this.text(written, place);
-    if (text === undefined) return unknown("the file that file() names could not be read", place);
+    if (text === undefined) return unknown(UNREADABLE, place);
     return typeof text === "string" ? string(text) : text;
   }
 
@@ -109,10 +110,8 @@ export class ModuleFiles implements FileAccess {
 
   private cachedOrRead<T>(cache: Map<string, T>, key: string, place: Place, fetch: () => Promise<T>): T | Unknown {
     if (cache.has(key)) return cache.get(key) as T;
-    if (!this.mayRead) return unknown("the file that file() names could not be read", place);
+    if (!this.mayRead) return unknown(UNREADABLE, place);
     checkLimit("files read by file()", cache.size + 1, place);
-    throw new ReadNeeded(async () => {
-      cache.set(key, await fetch());
-    });
+    throw new ReadNeeded(async () => cache.set(key, await fetch()));
   }
 }

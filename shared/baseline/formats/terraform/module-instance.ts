@@ -1,22 +1,14 @@
 import { posix } from "node:path";
 import { InputError, type Place } from "../../../util/errors.ts";
+import { qualify } from "./addresses.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
 import { type Expansion, expand, type InstanceSlot } from "./expansion.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
 import type { Scope } from "./hcl/scope.ts";
 import { markSensitive } from "./hcl/sensitive.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
-import {
-  EvaluationError,
-  lazyObject,
-  NULL,
-  namedUnknown,
-  object,
-  string,
-  type Unknown,
-  unknown,
-  type Value,
-} from "./hcl/values.ts";
+import type { Unknown, Value } from "./hcl/values.ts";
+import { EvaluationError, lazyObject, NULL, namedUnknown, object, string, unknown } from "./hcl/values.ts";
 import type { Module } from "./load.ts";
 import { Resource } from "./resource.ts";
 import { type EvaluationRun, Memo } from "./run.ts";
@@ -32,7 +24,7 @@ export interface UnreadModule {
   readonly settings: Settings;
 }
 
-type Child = ModuleInstance | (UnreadModule & { readonly value: Value });
+export type Child = ModuleInstance | (UnreadModule & { readonly value: Value });
 
 interface Call {
   readonly parent: ModuleInstance;
@@ -59,15 +51,7 @@ export class ModuleInstance {
   ) {
     this.uncertain = call?.slot.uncertain ?? call?.parent.uncertain;
     this.value = lazyObject(source.outputs.keys(), (name) => this.output(name));
-    this.scope = {
-      work: run.work,
-      lookup: (name, place) => this.lookup(name, place),
-      files: run.files,
-    };
-  }
-
-  qualify(name: string): string {
-    return this.address ? `${this.address}.${name}` : name;
+    this.scope = { work: run.work, lookup: (name, place) => this.lookup(name, place), files: run.files };
   }
 
   expandResource(key: string, block: Block): Expansion<Resource> {
@@ -78,21 +62,16 @@ export class ModuleInstance {
 
   expandCall(name: string, block: Block): Expansion<Child> {
     const create = (slot: InstanceSlot): Child => {
-      const address = this.qualify(`module.${name}${slot.suffix}`);
+      const address = qualify(this.address, `module.${name}${slot.suffix}`);
       const source = this.source.children.get(name);
       if (typeof source === "object") {
         const input = (variable: string): Expression | undefined => block.attributes.get(variable)?.expression;
         return new ModuleInstance(this.run, source, address, input, { parent: this, block, slot });
       }
       const reason = `${address} ${source}`;
-      const settings = new BlockSettings(block, slot.scope, this.run, undefined);
-      return {
-        address,
-        reason,
-        place: block.range,
-        settings,
-        value: { ...unknown(reason, block.range, { about: address }), isInput: true },
-      };
+      const settings = new BlockSettings(block, slot.scope, this.run);
+      const value = { ...unknown(reason, block.range, { about: address }), isInput: true };
+      return { address, reason, place: block.range, settings, value };
     };
     return this.children.get(`module.${name}`, block.range, () => expand(block, this.scope, this.run, create));
   }
@@ -102,7 +81,7 @@ export class ModuleInstance {
     const own = this.source.providers.get(name);
     // A block with no settings only says that the caller passes the provider in.
     const isProxy = own?.blocks.length === 0 && [...own.attributes.keys()].every((key) => key === "alias");
-    if (own && !(isProxy && this.call)) return new BlockSettings(own, this.scope, this.run, undefined);
+    if (own && !(isProxy && this.call)) return new BlockSettings(own, this.scope, this.run);
     const passed = this.call?.block.attributes.get("providers")?.expression;
     const entry = passed?.kind === "object" ? passed.entries.find(([key]) => dottedName(key) === name) : undefined;
     return this.call?.parent.provider(dottedName(entry?.[1]) ?? name);

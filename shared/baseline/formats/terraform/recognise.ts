@@ -31,7 +31,6 @@ export function whyRefused(name: string, bytes?: Uint8Array): string | undefined
   if (/\.tfvars(\.json)?$/.test(name)) return "this is a variable file: give it with --var-file, beside its module";
   if (bytes?.length === 0 && name.endsWith(".tfstate")) return "this state file is empty";
   const isZip = bytes && String.fromCharCode(...bytes.subarray(0, 4)) === "PK\x03\x04";
-  return isZip
-    ? "this is an archive: if it is a saved plan, give the output of `terraform show -json` on it"
-    : undefined;
+  if (!isZip) return undefined;
+  return "this is an archive: if it is a saved plan, give the output of `terraform show -json` on it";
 }

@@ -1,22 +1,25 @@
+import { blockAddress } from "./addresses.ts";
 import { dottedName } from "./declarations.ts";
+import type { Instance } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
+import { findPart, spread } from "./hcl/pending.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
-import type { Reference, Value } from "./hcl/values.ts";
+import { list, type Reference, type Value } from "./hcl/values.ts";
 import type { ModuleInstance } from "./module-instance.ts";
-import { resourceValue } from "./references.ts";
 import type { AttributeLookup } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
 
+/** Without the providers' schemas, names have to tell which attributes always hold one non-empty string. */
+const NON_EMPTY_NAMES = /(^|_)(id|arn|name|ip|address|cidr|cidr_block|ip_prefix)$/;
+const OFTEN_EMPTY = /ipv6|^aws_instance\.public_ip$/;
+
 /** One instance of a `resource` or `data` block. */
-export class Resource extends BlockSettings {
-  /** As in Terraform's state, such as `module.a["k"].aws_security_group.b[0]`. An unknown key is written `[*]`. */
+export class Resource extends BlockSettings implements Instance {
   readonly address: string;
-  /** The address of the module instance; empty for the root. */
   readonly module: string;
   readonly mode: "managed" | "data";
   readonly type: string;
   readonly name: string;
-  readonly key: string | number | undefined;
   /** The resource as expressions see it: `value.step("id")` is what `type.name.id` gives. */
   readonly value: Reference;
   /** The block that configures the resource's provider, if any. */
@@ -28,14 +31,13 @@ export class Resource extends BlockSettings {
     this.mode = block.type === "data" ? "data" : "managed";
     this.type = type;
     this.name = name;
-    this.key = slot.key;
     this.module = module.address;
-    this.address = module.qualify(`${this.mode === "data" ? "data." : ""}${type}.${name}${slot.suffix}`);
+    this.address = blockAddress(this) + slot.suffix;
     this.provider = () =>
       module.provider(dottedName(block.attributes.get("provider")?.expression) ?? type.replace(/_.*/, ""));
     const known: AttributeLookup = (address, attribute) =>
       module.run.known?.(address, attribute) ?? this.#region(attribute);
-    this.value = resourceValue(this, this, type === "aws_region" ? known : module.run.known);
+    this.value = resourceValue(this, type === "aws_region" ? known : module.run.known);
   }
 
   /** Names often hold the `aws_region` data source, which with no argument only repeats its provider. */
@@ -45,4 +47,35 @@ export class Resource extends BlockSettings {
     const region = isOwn ? this.provider()?.get("region") : undefined;
     return region?.kind === "string" ? region : undefined;
   }
+}
+
+/** A resource instance in an expression: its arguments as written, and references for all other attributes. */
+function resourceValue(resource: Resource, known: AttributeLookup | undefined): Reference {
+  const written = blockValue(resource, [], resource);
+  const step = (key: string | number): Value => {
+    const value = written.step(key);
+    const needsLookup = known && findPart(value, (part) => part.kind === "unknown" || part.kind === "reference");
+    return (needsLookup && known(resource.address, String(key))) || value;
+  };
+  return { ...written, step };
+}
+
+function blockValue(resource: Resource, path: Reference["path"], settings: Settings): Reference {
+  const step = (key: string | number): Value => {
+    const name = String(key);
+    const value = settings.get(name);
+    if (value.kind !== "null") return value;
+    if (!settings.has(name)) return reference(resource, [...path, key]);
+    const toItem = (block: Settings, at: number): Value =>
+      block.uncertain ? spread(block.uncertain) : blockValue(resource, [...path, key, at], block);
+    return list(settings.blocks(name).map(toItem), "list");
+  };
+  return { ...reference(resource, path), present: true, step };
+}
+
+function reference(resource: Resource, path: Reference["path"]): Reference {
+  const name = String(path.at(-1));
+  const present = NON_EMPTY_NAMES.test(name) && !OFTEN_EMPTY.test(`${resource.type}.${name}`) && !path.includes("tags");
+  const step = (key: string | number): Value => reference(resource, [...path, key]);
+  return { kind: "reference", address: resource.address, place: resource.place, path, present, step };
 }

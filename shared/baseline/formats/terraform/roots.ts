@@ -1,6 +1,6 @@
 // Finds the root modules: the folders and files that no other module calls.
 import { posix } from "node:path";
-import { groupBy, present } from "../../../util/collections.ts";
+import { groupBy, present, uniqueBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/ports.ts";
 import { listOf } from "../../../util/words.ts";
@@ -50,23 +50,18 @@ export async function findRoots(
     const [only = folder] = named.length === 1 ? named : [];
     roots.push({ path: only, module: await load(named), named });
   }
-  return { roots: [...new Map(roots.map((root) => [root.path, root])).values()], notices };
+  return { roots: uniqueBy(roots, ({ path }) => path), notices };
 }
 
 function declaredAddresses({ resources, children }: Module): string[] {
-  return [
-    ...resources.keys(),
-    ...[...children].flatMap(([name, child]) =>
-      typeof child === "string" ? [] : declaredAddresses(child).map((address) => `module.${name}.${address}`),
-    ),
-  ];
+  const below = [...children].flatMap(([name, child]) =>
+    typeof child === "string" ? [] : declaredAddresses(child).map((address) => `module.${name}.${address}`),
+  );
+  return [...resources.keys(), ...below];
 }
 
 function pathWords(path: string): string[] {
-  return path
-    .toLowerCase()
-    .split(/[^a-z\d]+/)
-    .filter(Boolean);
+  return path.toLowerCase().match(/[a-z\d]+/g) ?? [];
 }
 
 /** The roots with the highest score, or none if all score 0. */
@@ -93,7 +88,6 @@ export function findStateOwner(state: readonly ResourceRow[], file: string, root
   );
   if (nearest.length === 1) return nearest[0];
   const paths = listOf(declaring.map(({ path }) => path));
-  throw new InputError(`this state fits ${paths} alike: give its own folder an \`include\` entry with this \`state\``, {
-    file,
-  });
+  const advice = "give its own folder an `include` entry with this `state`";
+  throw new InputError(`this state fits ${paths} alike: ${advice}`, { file });
 }

@@ -1,19 +1,19 @@
 import type { Place } from "../../../util/errors.ts";
 import { dottedName, generatedType } from "./declarations.ts";
 import { typeMismatch } from "./hcl/convert.ts";
-import { evaluate, orUnknown } from "./hcl/evaluate.ts";
-import { listIterations } from "./hcl/iterate.ts";
+import { evaluate, orUnknown, tryEvaluate } from "./hcl/evaluate.ts";
+import { listIterations, withIteration } from "./hcl/iterate.ts";
 import { isPending, whyUnknown } from "./hcl/pending.ts";
-import { type Scope, withName } from "./hcl/scope.ts";
+import type { Scope } from "./hcl/scope.ts";
 import type { Block, Range } from "./hcl/syntax/ast.ts";
-import { list, NULL, object, type Unknown, unknown, type Value, valueAt } from "./hcl/values.ts";
+import { list, NULL, type Unknown, unknown, type Value, valueAt } from "./hcl/values.ts";
 import { type EvaluationRun, Memo } from "./run.ts";
 
 /** The body of a resource, provider or nested block. Each part is evaluated on demand. */
 export interface Settings {
   readonly place: Place;
   /** Why the block stands for any number of blocks, perhaps none. */
-  readonly uncertain: Unknown | undefined;
+  readonly uncertain?: Unknown;
   /** Whether the name is an argument that is not null, or a block, even a dynamic one that yields nothing. */
   has(name: string): boolean;
   /** Null for an argument that is not written. */
@@ -33,7 +33,7 @@ export class BlockSettings implements Settings {
     private readonly block: Block,
     private readonly scope: Scope,
     private readonly run: EvaluationRun,
-    readonly uncertain: Unknown | undefined,
+    readonly uncertain?: Unknown,
   ) {
     this.place = block.range;
   }
@@ -44,10 +44,7 @@ export class BlockSettings implements Settings {
 
   get(name: string): Value {
     const expression = this.block.attributes.get(name)?.expression;
-    if (!expression) return NULL;
-    return this.values.get(name, expression.range, () =>
-      orUnknown(expression.range, () => evaluate(expression, this.scope)),
-    );
+    return expression ? this.values.get(name, expression.range, () => tryEvaluate(expression, this.scope)) : NULL;
   }
 
   range(name: string): Range | undefined {
@@ -60,9 +57,7 @@ export class BlockSettings implements Settings {
       ...this.block.blocks
         .filter((block) => generatedType(block) === type)
         .flatMap((block) =>
-          block.type === "dynamic"
-            ? this.expandDynamic(block)
-            : [new BlockSettings(block, this.scope, this.run, undefined)],
+          block.type === "dynamic" ? this.expandDynamic(block) : new BlockSettings(block, this.scope, this.run),
         ),
     ]);
   }
@@ -81,14 +76,7 @@ export class BlockSettings implements Settings {
     const iterations = listIterations(collection);
     this.run.countInstances(iterations.length, dynamic.range);
     return iterations.map(({ key, value, uncertain }) => {
-      const scope = withName(
-        this.scope,
-        iterator,
-        object([
-          ["key", key],
-          ["value", value],
-        ]),
-      );
+      const scope = withIteration(this.scope, iterator, key, value);
       return new BlockSettings({ ...content, range: dynamic.range }, scope, this.run, uncertain);
     });
   }

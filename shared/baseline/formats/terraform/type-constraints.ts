@@ -3,7 +3,7 @@ import { asList, asObject, toPrimitive, toSet } from "./hcl/convert.ts";
 import { evaluate } from "./hcl/evaluate.ts";
 import { isPending } from "./hcl/pending.ts";
 import type { Scope } from "./hcl/scope.ts";
-import type { Expression } from "./hcl/syntax/ast.ts";
+import type { Expression, ExpressionOf } from "./hcl/syntax/ast.ts";
 import { EvaluationError, entriesOf, list, NULL, type ObjectValue, object, type Value, valueAt } from "./hcl/values.ts";
 
 /** Converts a value to a variable's type constraint, filling in the defaults of `optional()`. */
@@ -29,25 +29,19 @@ export function convertToType(value: Value, type: Expression | undefined, scope:
     }
     case "map": {
       const { rest, overridable, sensitive } = asObject(value);
-      const entries = entriesOf(asObject(value)).map(
-        ([key, item]) => [key, convertToType(item, inner, scope)] as const,
-      );
+      const entries = entriesOf(asObject(value)).map(([key, it]) => [key, convertToType(it, inner, scope)] as const);
       return { ...object(entries, rest), type: "map", origin, sensitive, overridable };
     }
     case "object":
-      return inner?.kind === "object" ? { ...convertObject(asObject(value), inner.entries, scope), origin } : value;
+      return inner?.kind === "object" ? { ...convertObject(asObject(value), inner, scope), origin } : value;
     default:
       return value;
   }
 }
 
-function convertObject(
-  value: ObjectValue,
-  fields: readonly (readonly [Expression, Expression])[],
-  scope: Scope,
-): Value {
+function convertObject(value: ObjectValue, { entries }: ExpressionOf<"object">, scope: Scope): Value {
   return object(
-    fields.map(([key, field]) => {
+    entries.map(([key, field]) => {
       const name = dottedName(key) ?? "";
       const given = valueAt(value, name);
       if (field.kind !== "call" || field.name !== "optional") {

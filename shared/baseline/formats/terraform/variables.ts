@@ -9,8 +9,7 @@ import { markSensitive } from "./hcl/sensitive.ts";
 import type { Attribute, Block, Expression } from "./hcl/syntax/ast.ts";
 import { parseJsonExpression } from "./hcl/syntax/json.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
-import type { Value } from "./hcl/values.ts";
-import { namedUnknown } from "./hcl/values.ts";
+import { namedUnknown, type Value } from "./hcl/values.ts";
 import { propertiesOf } from "./json-syntax.ts";
 import type { Module } from "./load.ts";
 import { convertToType } from "./type-constraints.ts";
@@ -37,17 +36,17 @@ export async function readInputs(
     ...names.filter((name) => /\.auto\.tfvars(\.json)?$/.test(name)),
   ];
   const inputs = new Map<string, Expression>();
-  const assign = (values: readonly (readonly [string, unknown])[]): void => {
-    for (const [name, value] of values) {
+  const assign = (values: Readonly<Record<string, unknown>> = {}): void => {
+    for (const [name, value] of Object.entries(values)) {
       const variable = root.variables.get(name);
       if (variable) inputs.set(name, givenExpression(variable, value, parser));
     }
   };
-  assign(Object.entries(options.defaults ?? {}));
+  assign(options.defaults);
   for (const path of [...automatic.map((name) => posix.join(root.folder, name)), ...(options.variableFiles ?? [])]) {
     for (const [name, { expression }] of await readVariableFile(path, files, parser)) inputs.set(name, expression);
   }
-  assign(Object.entries(options.variables ?? {}));
+  assign(options.variables);
   return inputs;
 }
 

@@ -1,45 +1,17 @@
 import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../../../../model/rule.ts";
 import { GROUPS } from "../../../../packets/named-peers.ts";
-import {
-  ALL_PORTS,
-  awsService,
-  EVERY_SERVICE,
-  hasPorts,
-  isIcmp,
-  parseProtocol,
-  type Service,
-} from "../../../../packets/service.ts";
+import type { Service } from "../../../../packets/service.ts";
+import { ALL_PORTS, awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol } from "../../../../packets/service.ts";
 import { groupBy } from "../../../../util/collections.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
-import type { PeerKind } from "../../../model/peers.ts";
-import { unresolvedPeer } from "../../../model/peers.ts";
+import { type PeerKind, unresolvedPeer } from "../../../model/peers.ts";
 import { parsePeer } from "../../yaml/peers.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
-import {
-  addressesInScope,
-  asPossibleRules,
-  type ExternalFirewall,
-  externalEntry,
-  type MappingContext,
-  managedInstances,
-  mayBeDeclared,
-  ownedEntry,
-  whyUncertain,
-  withUncertainty,
-} from "./entries.ts";
-import {
-  displayValue,
-  itemsOf,
-  oneOf,
-  placeOf,
-  RuleReader,
-  scalarOf,
-  textOf,
-  wholeNumber,
-  whyNoText,
-} from "./values.ts";
+import type { ExternalFirewall, MappingContext } from "./entries.ts";
+import { commonFields, externalEntry, ownedEntry, possibleRules, withUncertainty } from "./entries.ts";
+import { displayValue, RuleReader, scalarOf, wholeNumber, whyMissing, whyNoText } from "./values.ts";
 
 const RULE_TYPES = new Map<string, Direction | undefined>([
   ["aws_security_group_rule", undefined],
@@ -86,31 +58,16 @@ function buildRules(
   mapping: MappingContext,
   name?: string,
 ): Rule[] {
-  const { peers } = mapping;
   const remote = [
-    ...PEER_ARGUMENTS.flatMap(([argument, peerKind]) => peers.read(settings, argument, peerKind)),
+    ...PEER_ARGUMENTS.flatMap(([argument, peerKind]) => mapping.peers.read(settings, argument, peerKind)),
     ...selfPeers(settings.get("self")),
   ];
   if (remote.length === 0) return [];
   const reader = new RuleReader(settings);
-  const known = stated ?? reader.keyword("type", oneOf<Direction>({ ingress: "ingress", egress: "egress" }));
-  const services = [readService(reader)];
-  const description = textOf(settings.get("description"));
-  const place = placeOf(settings.place);
+  const known = stated ?? reader.oneOf<Direction>("type", { ingress: "ingress", egress: "egress" });
+  const fields = { services: [readService(reader)], remote, name, ...commonFields(settings, owner, mapping) };
   return (known ? [known] : DIRECTIONS).map((direction) =>
-    withUncertainty(
-      {
-        direction,
-        action: "allow",
-        services,
-        remote,
-        name,
-        description,
-        place,
-        declaredAddresses: addressesInScope(settings, owner, mapping),
-      },
-      whyUncertain(settings, owner) ?? reader.uncertainty,
-    ),
+    withUncertainty({ direction, action: "allow", ...fields }, reader, owner),
   );
 }
 
@@ -123,17 +80,12 @@ function separateRules(instances: readonly Instance[], owner: Instance | undefin
 }
 
 /** Terraform removes the egress that AWS gives a new group, so a direction with no rule is closed. */
-function buildGroup(
-  group: Instance,
-  instances: readonly Instance[],
-  possibleRules: readonly Rule[],
-  mapping: MappingContext,
-): DesiredFirewall {
-  const separate = separateRules(instances, group, mapping);
+function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mapping: MappingContext): DesiredFirewall {
+  const separate = separateRules(rules, group, mapping);
   const inline = DIRECTIONS.filter(
     (each) => !(separate.some(({ direction }) => direction === each) && group.mayBeCopy?.(each)),
   ).flatMap((direction) => group.blocks(direction).flatMap((block) => buildRules(block, direction, group, mapping)));
-  return ownedEntry(group, "security-group", [...inline, ...separate, ...possibleRules], mapping);
+  return ownedEntry(group, "security-group", [...inline, ...separate, ...possible], mapping);
 }
 
 function externalGroup(rule: Instance, { finder, peers }: MappingContext): ExternalFirewall {
@@ -142,46 +94,42 @@ function externalGroup(rule: Instance, { finder, peers }: MappingContext): Exter
   const matches = peer?.reference?.matches ?? [];
   const data = finder.resolve(value, GROUP_TYPES);
   const id = data?.address ?? (peer && displayValue(value)) ?? rule.address.replace(/\[[^[]*\]$/, "");
-  const why = itemsOf(value).length > 0 ? whyNoText(value) : { reason: "it is not set" };
   return {
     id,
     name: peer?.text.replace(/^group:/, "") ?? id,
     kind: "security-group",
     matches,
-    unnamed: matches.length > 0 ? undefined : `its security_group_id cannot be known, as ${why.reason}`,
+    unnamed: matches.length > 0 ? undefined : `its security_group_id cannot be known, as ${whyMissing(value).reason}`,
   };
 }
 
 /** A list that no rule here uses still has entries that can drift. */
 function unusedLists(mapping: MappingContext): DesiredFirewall[] {
-  const { peers } = mapping;
-  return managedInstances(mapping, LIST_TYPES)
-    .filter(({ address }) => !peers.usedLists.has(address))
-    .map((list) => {
-      const ingress = peers.entriesOf(list).map(
-        (entry): Rule => ({
-          direction: "ingress",
-          action: "allow",
-          services: [EVERY_SERVICE],
-          remote: [entry],
-          place: entry.place,
-        }),
-      );
-      return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress } };
-    });
+  const { finder, peers } = mapping;
+  const toRule = (entry: RulePeer): Rule => ({
+    direction: "ingress",
+    action: "allow",
+    services: [EVERY_SERVICE],
+    remote: [entry],
+    place: entry.place,
+  });
+  const unused = finder.managed(LIST_TYPES).filter(({ address }) => !peers.usedLists.has(address));
+  return unused.map((list) => {
+    const ingress = peers.entriesOf(list).map(toRule);
+    return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress } };
+  });
 }
 
 export function awsFirewalls(mapping: MappingContext): DesiredFirewall[] {
-  const byOwner = groupBy(managedInstances(mapping, [...RULE_TYPES.keys(), EXCLUSIVE]), (rule) => {
-    const group = mapping.finder.resolve(rule.get("security_group_id"), GROUP_TYPES);
+  const { finder } = mapping;
+  const byOwner = groupBy(finder.managed([...RULE_TYPES.keys(), EXCLUSIVE]), (rule) => {
+    const group = finder.resolve(rule.get("security_group_id"), GROUP_TYPES);
     return group?.mode === "managed" ? group.address : undefined;
   });
   const ownerless = byOwner.get(undefined) ?? [];
-  const unplaced = ownerless.filter((rule) => mayBeDeclared(rule.get("security_group_id")));
-  const possibleRules = asPossibleRules(separateRules(unplaced, undefined, mapping));
-  const own = managedInstances(mapping, GROUP_TYPES).map((group) =>
-    buildGroup(group, byOwner.get(group.address) ?? [], possibleRules, mapping),
-  );
+  const possible = possibleRules(ownerless, "security_group_id", (rule) => separateRules([rule], undefined, mapping));
+  const groups = finder.managed(GROUP_TYPES);
+  const own = groups.map((group) => buildGroup(group, byOwner.get(group.address) ?? [], possible, mapping));
   const external = [...groupBy(ownerless, (rule) => externalGroup(rule, mapping).id).values()].flatMap((instances) => {
     const [first] = instances as [Instance];
     const partial = instances.every(({ type }) => type !== EXCLUSIVE);

@@ -7,19 +7,9 @@ import type { DesiredFirewall } from "../../../model/baseline.ts";
 import { type Instance, NSG_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
-import {
-  addressesInScope,
-  asPossibleRules,
-  type ExternalFirewall,
-  externalEntry,
-  type MappingContext,
-  managedInstances,
-  mayBeDeclared,
-  ownedEntry,
-  whyUncertain,
-  withUncertainty,
-} from "./entries.ts";
-import { displayValue, oneOf, placeOf, RuleReader, scalarOf, textOf, whyNoText } from "./values.ts";
+import type { ExternalFirewall, MappingContext } from "./entries.ts";
+import { commonFields, externalEntry, ownedEntry, possibleRules, withUncertainty } from "./entries.ts";
+import { displayValue, RuleReader, scalarOf, textOf, whyNoText } from "./values.ts";
 
 const KIND = "network-security-group";
 const ACTIONS = ["allow", "deny"] as const;
@@ -39,32 +29,24 @@ function buildRules(settings: Settings, owner: Instance | undefined, mapping: Ma
   ];
   const [sources, destinations] = [readPeers("source"), readPeers("destination")];
   const reader = new RuleReader(settings);
-  const stated = reader.keyword("direction", oneOf<Direction>({ Inbound: "ingress", Outbound: "egress" }));
-  const access = reader.keyword("access", oneOf<Rule["action"]>({ Allow: "allow", Deny: "deny" }));
+  const stated = reader.oneOf<Direction>("direction", { Inbound: "ingress", Outbound: "egress" });
+  const access = reader.oneOf<Rule["action"]>("access", { Allow: "allow", Deny: "deny" });
   const sourcePorts = readPorts(reader, "source");
   const priority = Number(scalarOf(settings.get("priority")));
-  const common = {
-    services: servicesOn(
-      reader.keyword("protocol", parseProtocol) ?? "all",
-      readPorts(reader, "destination"),
-      sourcePorts,
-    ),
+  const protocol = reader.keyword("protocol", parseProtocol) ?? "all";
+  const fields = {
+    services: servicesOn(protocol, readPorts(reader, "destination"), sourcePorts),
     sourcePorts: sourcePorts.equals(ALL_PORTS) ? undefined : sourcePorts,
     name: textOf(settings.get("name")),
     priority: Number.isInteger(priority) ? priority : undefined,
-    description: textOf(settings.get("description")),
-    place: placeOf(settings.place),
-    declaredAddresses: addressesInScope(settings, owner, mapping),
+    ...commonFields(settings, owner, mapping),
   };
   return (stated ? [stated] : DIRECTIONS).flatMap((direction) => {
     const [remote, local] = direction === "ingress" ? [sources, destinations] : [destinations, sources];
     if (remote.length === 0) return [];
-    return (access ? [access] : ACTIONS).map((action) =>
-      withUncertainty(
-        { ...common, direction, action, remote, local: local.length > 0 ? local : undefined },
-        whyUncertain(settings, owner) ?? reader.uncertainty,
-      ),
-    );
+    const ends = { remote, local: local.length > 0 ? local : undefined };
+    const actions = access ? [access] : ACTIONS;
+    return actions.map((action) => withUncertainty({ ...fields, direction, action, ...ends }, reader, owner));
   });
 }
 
@@ -74,28 +56,19 @@ function flagUnknownPriority(rules: readonly Rule[]): Rule[] {
     rules.some((other) => other.direction === direction && other.action !== action);
   return rules.map((rule) =>
     rule.priority === undefined && !rule.unresolved && competes(rule)
-      ? withUncertainty(rule, { reason: "its priority cannot be known" })
+      ? { ...rule, optional: true, unresolved: { reason: "its priority cannot be known" } }
       : rule,
   );
 }
 
-function buildGroup(
-  group: Instance,
-  separate: readonly Instance[],
-  possibleRules: readonly Rule[],
-  mapping: MappingContext,
-): DesiredFirewall {
+function buildGroup(group: Instance, separate: Instance[], possible: Rule[], mapping: MappingContext): DesiredFirewall {
   const inline = separate.length > 0 && group.mayBeCopy?.("security_rule") ? [] : group.blocks("security_rule");
   // A state repeats each separate rule in its group.
   const all = uniqueBy([...inline, ...separate], (rule) =>
     group.has("id") ? (textOf(rule.get("name"))?.toLowerCase() ?? rule) : rule,
   );
-  return ownedEntry(
-    group,
-    KIND,
-    [...flagUnknownPriority(all.flatMap((rule) => buildRules(rule, group, mapping))), ...possibleRules],
-    mapping,
-  );
+  const rules = flagUnknownPriority(all.flatMap((rule) => buildRules(rule, group, mapping)));
+  return ownedEntry(group, KIND, [...rules, ...possible], mapping);
 }
 
 /** A key that is equal for two values that give the same name, even where that name is not known. */
@@ -106,11 +79,7 @@ function nameKey(value: Value): string {
 }
 
 /** A rule names its group, so the two are joined by name and resource group. */
-function findOwner(
-  rule: Instance,
-  byName: ReadonlyMap<string, readonly Instance[]>,
-  { finder }: MappingContext,
-): Instance | undefined {
+function findOwner(rule: Instance, byName: Map<string, Instance[]>, { finder }: MappingContext): Instance | undefined {
   const name = rule.get("network_security_group_name");
   const referred = name.kind === "reference" ? finder.resolve(name, NSG_TYPES) : undefined;
   if (referred) return referred.mode === "managed" ? referred : undefined;
@@ -137,26 +106,21 @@ function externalGroup(rule: Instance): ExternalFirewall {
 }
 
 export function azureFirewalls(mapping: MappingContext): DesiredFirewall[] {
-  const groups = managedInstances(mapping, NSG_TYPES);
+  const groups = mapping.finder.managed(NSG_TYPES);
   const byName = new Map<string, Instance[]>();
   for (const group of groups) {
     const names = [nameKey(group.get("name")), mapping.finder.field(group, "name")?.toLowerCase()];
     for (const name of unique(present(names))) append(byName, name, group);
   }
-  const byOwner = groupBy(
-    managedInstances(mapping, ["azurerm_network_security_rule"]),
-    (rule) => findOwner(rule, byName, mapping)?.address,
-  );
+  const separate = mapping.finder.managed(["azurerm_network_security_rule"]);
+  const byOwner = groupBy(separate, (rule) => findOwner(rule, byName, mapping)?.address);
   const ownerless = byOwner.get(undefined) ?? [];
-  const unplaced = ownerless.filter((rule) => mayBeDeclared(rule.get("network_security_group_name")));
-  const possibleRules = asPossibleRules(unplaced.flatMap((rule) => buildRules(rule, undefined, mapping)));
+  const buildOwnerless = (rule: Instance): Rule[] => buildRules(rule, undefined, mapping);
+  const possible = possibleRules(ownerless, "network_security_group_name", buildOwnerless);
   const external = [...groupBy(ownerless, (rule) => externalGroup(rule).id).values()].map((instances) => {
     const [first] = instances as [Instance];
-    const rules = flagUnknownPriority(instances.flatMap((rule) => buildRules(rule, undefined, mapping)));
-    return externalEntry(externalGroup(first), first, rules, mapping);
+    return externalEntry(externalGroup(first), first, flagUnknownPriority(instances.flatMap(buildOwnerless)), mapping);
   });
-  return [
-    ...groups.map((group) => buildGroup(group, byOwner.get(group.address) ?? [], possibleRules, mapping)),
-    ...external,
-  ];
+  const own = groups.map((group) => buildGroup(group, byOwner.get(group.address) ?? [], possible, mapping));
+  return [...own, ...external];
 }

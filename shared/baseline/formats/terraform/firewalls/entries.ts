@@ -2,8 +2,7 @@
 
 import type { FirewallKind } from "../../../../model/firewall.ts";
 import { NO_TAGS } from "../../../../model/resource.ts";
-import type { Unresolved } from "../../../../model/rule.ts";
-import { type DeclaredAddress, DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
+import { DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import type { Instance } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
@@ -11,7 +10,7 @@ import type { Settings } from "../settings.ts";
 import type { InstanceFinder } from "./finder.ts";
 import type { PeerReader } from "./peers.ts";
 import type { PublicAddresses } from "./public-addresses.ts";
-import { placeOf } from "./values.ts";
+import { placeOf, type RuleReader, textOf, whyMayNotExist } from "./values.ts";
 
 export interface MappingContext {
   readonly finder: InstanceFinder;
@@ -20,39 +19,33 @@ export interface MappingContext {
   readonly source: string;
 }
 
-export function managedInstances({ finder }: MappingContext, types: readonly string[]): Instance[] {
-  return finder.deployment.resources(types).filter(({ mode }) => mode === "managed");
-}
-
-/** A rule that exists whenever its firewall does is certain, even where the firewall is not. */
-export function whyUncertain({ uncertain }: Settings, owner: Instance | undefined): Unresolved | undefined {
-  const isOwn = uncertain && uncertain.reason !== owner?.uncertain?.reason;
-  return isOwn
-    ? { reason: `whether it exists cannot be known, as ${uncertain.reason}`, needs: uncertain.needs }
-    : undefined;
-}
-
-/** The public addresses that a rule can refer to: those of its module, or of its firewall's if it is inline. */
-export function addressesInScope(
+/** The fields that a rule has in either cloud. An inline rule refers to the addresses of its firewall's module. */
+export function commonFields(
   rule: Settings | Instance,
   owner: Instance | undefined,
-  { publicAddresses }: MappingContext,
-): DeclaredAddress[] {
-  return publicAddresses.declaredFor("module" in rule ? rule.module : (owner?.module ?? ""));
+  mapping: MappingContext,
+): Pick<Rule, "description" | "place" | "declaredAddresses"> {
+  return {
+    description: textOf(rule.get("description")),
+    place: placeOf(rule.place),
+    declaredAddresses: mapping.publicAddresses.declaredFor("module" in rule ? rule.module : (owner?.module ?? "")),
+  };
 }
 
-export function withUncertainty(rule: Rule, unresolved: Unresolved | undefined): Rule {
+/** A rule is optional if it was not fully read, or if it may be absent while its firewall exists. */
+export function withUncertainty(rule: Rule, { settings, uncertainty }: RuleReader, owner: Instance | undefined): Rule {
+  const { uncertain } = settings;
+  const mayNotExist = uncertain && uncertain.reason !== owner?.uncertain?.reason;
+  const unresolved = mayNotExist ? { reason: whyMayNotExist(uncertain), needs: uncertain.needs } : uncertainty;
   return unresolved ? { ...rule, optional: true, unresolved } : rule;
 }
 
-/** Whether a rule's unknown firewall may be one declared here. A bare input names a firewall from elsewhere. */
-export function mayBeDeclared(firewall: Value): boolean {
-  return firewall.kind === "unknown" && !firewall.isInput;
-}
-
 /** Rules whose firewall is unknown may be in any declared firewall. Their own entry reports the uncertainty. */
-export function asPossibleRules(rules: readonly Rule[]): Rule[] {
+export function possibleRules(ownerless: Instance[], argument: string, build: (rule: Instance) => Rule[]): Rule[] {
+  // A bare input names a firewall from elsewhere.
+  const mayBeDeclared = (firewall: Value): boolean => firewall.kind === "unknown" && !firewall.isInput;
   const clearUnresolved = (peer: RulePeer): RulePeer => ({ ...peer, unresolved: undefined });
+  const rules = ownerless.filter((rule) => mayBeDeclared(rule.get(argument))).flatMap(build);
   return rules.map((rule) => ({
     ...rule,
     remote: rule.remote.map(clearUnresolved),

@@ -4,11 +4,10 @@ import { escapeGlob, type Match } from "../../../../model/match.ts";
 import type { Reference } from "../../../../model/rule.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { present } from "../../../../util/collections.ts";
-import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
+import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES, VPC_TYPES } from "../deployment.ts";
 import { entriesOf, type Value } from "../hcl/values.ts";
-import { displayValue, itemsOf, textOf, whyNoText } from "./values.ts";
+import { displayValue, itemsOf, textOf, whyMayNotExist, whyNoText } from "./values.ts";
 
-const VPC_TYPES = ["aws_vpc", "aws_default_vpc"];
 const SUBNET_TYPES = ["aws_subnet", "aws_default_subnet"];
 
 /** Terraform ends a generated name with 26 characters. */
@@ -32,28 +31,30 @@ function exactMatch(text: string | undefined): string[] | undefined {
 }
 
 export class InstanceFinder {
-  readonly #byId = memoise((type: string) => {
-    const instances = this.deployment.resources([type]).filter(({ mode }) => mode === "managed");
-    return new Map(instances.map((instance) => [this.idOf(instance)?.toLowerCase(), instance]));
-  });
+  readonly #byId = memoise(
+    (type: string) => new Map(this.managed([type]).map((instance) => [this.idOf(instance)?.toLowerCase(), instance])),
+  );
 
   readonly #passedToUnread = lazy(() => {
-    const passed = (this.deployment.unreadModules?.() ?? []).flatMap(({ settings }) =>
-      RULE_TARGETS.map((name) => settings.get(name)),
-    );
+    const calls = this.deployment.unreadModules?.() ?? [];
+    const passed = calls.flatMap(({ settings }) => RULE_TARGETS.map((name) => settings.get(name)));
     return new Set(passed.map((value) => this.resolve(value, GROUP_TYPES)?.address ?? textOf(value)));
   });
 
   /** Whether all the groups are in this VPC. If so, a rule's own VPC is this one, however the source looks it up. */
   readonly holdsEveryGroup = memoise((vpc: Instance): boolean => {
     const isDefault = vpc.type === "aws_default_vpc" || textOf(vpc.get("default")) === "true";
-    const groups = this.deployment.resources(GROUP_TYPES).filter(({ mode }) => mode === "managed");
+    const groups = this.managed(GROUP_TYPES);
     const isIn = (group: Instance): boolean =>
       group.has("vpc_id") ? this.resolve(group.get("vpc_id"), VPC_TYPES)?.address === vpc.address : isDefault;
     return groups.length > 0 && groups.every(isIn);
   });
 
   constructor(readonly deployment: Deployment) {}
+
+  managed(types: readonly string[]): Instance[] {
+    return this.deployment.resources(types).filter(({ mode }) => mode === "managed");
+  }
 
   /** An attribute as the source has it or, failing that, the state. */
   field(instance: Instance, name: string): string | undefined {
@@ -97,7 +98,7 @@ export class InstanceFinder {
 
   /** Why a failure to find the instance would not prove it missing, if it would not. */
   whyUnnamed(instance: Instance): string | undefined {
-    if (instance.uncertain) return `whether it exists cannot be known, as ${instance.uncertain.reason}`;
+    if (instance.uncertain) return whyMayNotExist(instance.uncertain);
     if (this.idOf(instance) ?? this.field(instance, "name") ?? this.field(instance, "name_prefix")) return undefined;
     const [written] = [...itemsOf(instance.get("name")), ...itemsOf(instance.get("name_prefix"))];
     if (written) return `its name cannot be known, as ${whyNoText(written).reason}`;
@@ -134,9 +135,8 @@ export class InstanceFinder {
     }
     if (instance.mode === "data") return this.#dataMatches(instance);
     if (GROUP_TYPES.includes(instance.type)) return this.#groupMatches(instance);
-    const name = exactMatch(
-      LIST_TYPES.includes(instance.type) ? this.field(instance, "name") : this.#nameTag(instance),
-    );
+    const isList = LIST_TYPES.includes(instance.type);
+    const name = exactMatch(isList ? this.field(instance, "name") : this.#nameTag(instance));
     return name ? [{ name }] : [];
   }
 
@@ -190,12 +190,8 @@ export class InstanceFinder {
 
   /** A reference to an instance. A managed one is looked for only in the deployment's account and region. */
   referenceTo(instance: Instance, kind: Reference["kind"], matches = this.buildMatches(instance)): Reference {
-    return {
-      kind,
-      matches,
-      union: false,
-      within: instance.mode === "managed" ? this.scopeMatches(instance) : undefined,
-    };
+    const within = instance.mode === "managed" ? this.scopeMatches(instance) : undefined;
+    return { kind, matches, union: false, within };
   }
 
   /** The instance's account and region, from its ARN, its id or its provider. */

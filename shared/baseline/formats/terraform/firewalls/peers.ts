@@ -2,8 +2,7 @@
 
 import { escapeGlob } from "../../../../model/match.ts";
 import { prefixPeer } from "../../../../model/nsg.ts";
-import type { Unresolved } from "../../../../model/rule.ts";
-import { listPeer, type RulePeer } from "../../../../model/rule.ts";
+import { listPeer, type RulePeer, type Unresolved } from "../../../../model/rule.ts";
 import { ADDRESSES, countIpv4, countIpv6, tryCidr } from "../../../../packets/address.ts";
 import { GROUPS } from "../../../../packets/named-peers.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
@@ -18,8 +17,7 @@ import {
   WIDEST,
   writtenGroup,
 } from "../../../model/peers.ts";
-import type { Instance } from "../deployment.ts";
-import { ASG_TYPES, GROUP_TYPES, LIST_TYPES, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
+import { ASG_TYPES, GROUP_TYPES, type Instance, LIST_TYPES, PUBLIC_IP_ATTRIBUTES, VPC_TYPES } from "../deployment.ts";
 import { isPending } from "../hcl/pending.ts";
 import type { Reference as Attribute, Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
@@ -50,15 +48,11 @@ export class PeerReader {
     const separate = this.#separateEntries().get(list.address) ?? [];
     const inline = separate.length > 0 && list.mayBeCopy?.("entry") ? [] : list.blocks("entry");
     return [...inline, ...separate].flatMap((entry) =>
-      this.read(entry, "cidr", "cidr").map((peer) =>
-        entry.uncertain && !peer.unresolved
-          ? {
-              ...peer,
-              ...unresolvedPeer(peer.text, peer.reference ? ADDRESSES : peer.endpoints, whyNoText(entry.uncertain)),
-              reference: undefined,
-            }
-          : peer,
-      ),
+      this.read(entry, "cidr", "cidr").map((peer) => {
+        if (!entry.uncertain || peer.unresolved) return peer;
+        const possibly = peer.reference ? ADDRESSES : peer.endpoints;
+        return { ...peer, ...unresolvedPeer(peer.text, possibly, whyNoText(entry.uncertain)), reference: undefined };
+      }),
     );
   });
 
@@ -82,7 +76,7 @@ export class PeerReader {
   group(given: Value): RulePeer | undefined {
     const { finder } = this;
     const value = withoutAccount(given);
-    const vpc = finder.resolve(value, ["aws_vpc", "aws_default_vpc"]);
+    const vpc = finder.resolve(value, VPC_TYPES);
     if (vpc) {
       const matches = defaultGroupMatches(finder.networkOf(value)?.network);
       return referencePeer("group:default", finder.referenceTo(vpc, "group", matches));
@@ -92,10 +86,8 @@ export class PeerReader {
     const clusterName = cluster && finder.field(cluster, "name");
     if (cluster && clusterName) {
       const name = `eks-cluster-sg-${clusterName}`;
-      const matches = [
-        { name: [`${escapeGlob(name)}-*`], tags: { "aws:eks:cluster-name": [escapeGlob(clusterName)] } },
-      ];
-      return referencePeer(`group:${name}`, finder.referenceTo(cluster, "group", matches));
+      const match = { name: [`${escapeGlob(name)}-*`], tags: { "aws:eks:cluster-name": [escapeGlob(clusterName)] } };
+      return referencePeer(`group:${name}`, finder.referenceTo(cluster, "group", [match]));
     }
     const instance = finder.resolve(value, [...GROUP_TYPES, "aws_security_groups"]);
     if (instance) {

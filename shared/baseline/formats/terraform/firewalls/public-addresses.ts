@@ -7,7 +7,7 @@ import { Ranges } from "../../../../packets/ranges.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { groupBy, present } from "../../../../util/collections.ts";
 import { parentModule } from "../addresses.ts";
-import { type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
+import { GATEWAY_TYPES, type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { InstanceFinder } from "./finder.ts";
 import { itemsOf } from "./values.ts";
@@ -22,16 +22,14 @@ const ADDRESS_ARGUMENTS = new Map([
   ["azurerm_nat_gateway_public_ip_association", ["public_ip_address_id"]],
   ["azurerm_nat_gateway_public_ip_prefix_association", ["public_ip_prefix_id"]],
 ]);
-const GATEWAY_TYPES = ["aws_nat_gateway", "azurerm_nat_gateway"];
 
 export class PublicAddresses {
   readonly #gateways = lazy(() => {
     const { finder } = this;
     const gateways = new Map<string, Instance>();
     for (const link of finder.deployment.resources([...ADDRESS_ARGUMENTS.keys()])) {
-      const gateway = GATEWAY_TYPES.includes(link.type)
-        ? link
-        : finder.resolve(link.get("nat_gateway_id"), GATEWAY_TYPES);
+      const isGateway = GATEWAY_TYPES.includes(link.type);
+      const gateway = isGateway ? link : finder.resolve(link.get("nat_gateway_id"), GATEWAY_TYPES);
       const values = (ADDRESS_ARGUMENTS.get(link.type) ?? []).flatMap((name) => itemsOf(link.get(name)));
       for (const { address } of present(values.map((value) => finder.resolve(value, ADDRESS_TYPES))))
         if (gateway) gateways.set(address, gateway);
@@ -43,16 +41,12 @@ export class PublicAddresses {
     groupBy(this.finder.deployment.resources(ADDRESS_TYPES), (instance) => this.#valueOf(instance).edges.join()),
   );
 
-  readonly #byModule = lazy(() =>
-    groupBy(
-      this.finder.deployment.resources(ADDRESS_TYPES).filter(({ uncertain }) => !uncertain),
-      ({ module }) => module,
-    ),
-  );
+  readonly #byModule = lazy(() => groupBy(this.finder.deployment.resources(ADDRESS_TYPES), ({ module }) => module));
 
   /** The addresses that a module's rules can refer to: its own, and its callers'. */
   readonly declaredFor: (module: string) => DeclaredAddress[] = memoise((module: string) => {
-    const own = (this.#byModule().get(module) ?? []).map((instance) => ({
+    const certain = (this.#byModule().get(module) ?? []).filter(({ uncertain }) => !uncertain);
+    const own = certain.map((instance) => ({
       expression: `${instance.address.slice(module ? module.length + 1 : 0)}.${PUBLIC_IP_ATTRIBUTES.get(instance.type)}`,
       file: instance.place.file,
       isBlock: instance.type === "azurerm_public_ip_prefix",
@@ -76,17 +70,10 @@ export class PublicAddresses {
     const gateway = isGateway ? instance : this.#gateways().get(instance.address);
     const own = isGateway ? finder.resolve(instance.get("allocation_id"), ["aws_eip"]) : instance;
     const address = own && finder.buildMatches(own);
-    return gateway
-      ? {
-          text: `nat:${finder.nameOf(gateway)}`,
-          endpoints,
-          reference: { ...finder.referenceTo(gateway, "nat", this.#gatewayMatches(gateway)), address },
-        }
-      : {
-          text: `ip:${finder.nameOf(instance)}`,
-          endpoints,
-          reference: finder.referenceTo(instance, "public-ip"),
-        };
+    if (!gateway)
+      return { text: `ip:${finder.nameOf(instance)}`, endpoints, reference: finder.referenceTo(instance, "public-ip") };
+    const reference = { ...finder.referenceTo(gateway, "nat", this.#gatewayMatches(gateway)), address };
+    return { text: `nat:${finder.nameOf(gateway)}`, endpoints, reference };
   }
 
   #valueOf(instance: Instance): Ranges {

@@ -1,7 +1,7 @@
 import type { Unresolved } from "../../../../model/rule.ts";
 import { at, InputError, type Place } from "../../../../util/errors.ts";
 import { formatReference, isPending, toUnknown } from "../hcl/pending.ts";
-import type { Value } from "../hcl/values.ts";
+import type { Unknown, Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 
 /** Drops the offsets, which do not belong in a report. */
@@ -32,6 +32,15 @@ export function whyNoText(value: Value): Unresolved {
   return { reason, about, needs };
 }
 
+/** Why `textOf` gives nothing for an argument that is required. */
+export function whyMissing(value: Value): Unresolved {
+  return itemsOf(value).length > 0 ? whyNoText(value) : { reason: "it is not set" };
+}
+
+export function whyMayNotExist({ reason }: Unknown): string {
+  return `whether it exists cannot be known, as ${reason}`;
+}
+
 /** A value for people to read, with what is missing from it named. */
 export function displayValue(value: Value): string | undefined {
   if (value.kind === "reference") return formatReference(value);
@@ -57,7 +66,16 @@ export class RuleReader {
     const value = this.settings.get(name);
     const text = scalarOf(value);
     if (text !== undefined) return this.tryParse(name, [value], () => parse(text));
-    return this.recordUnknown(name, itemsOf(value).length > 0 ? whyNoText(value) : { reason: "it is not set" });
+    return this.recordUnknown(name, whyMissing(value));
+  }
+
+  /** Reads one of a few keywords, in any letter case. */
+  oneOf<T>(name: string, meanings: Readonly<Record<string, T>>): T | undefined {
+    return this.keyword(name, (text) => {
+      const found = Object.entries(meanings).find(([keyword]) => keyword.toLowerCase() === text.toLowerCase());
+      if (!found) throw new InputError(`"${text}" is not ${Object.keys(meanings).join(" or ")}`);
+      return found[1];
+    });
   }
 
   /** Parses the values of some arguments together. Gives nothing if any of them is not known. */
@@ -85,14 +103,6 @@ export class RuleReader {
     this.uncertainty ??= { reason: `its ${name} cannot be known, as ${reason}`, needs };
     return undefined;
   }
-}
-
-export function oneOf<T>(meanings: Readonly<Record<string, T>>): (text: string) => T {
-  return (text) => {
-    const found = Object.entries(meanings).find(([keyword]) => keyword.toLowerCase() === text.toLowerCase());
-    if (!found) throw new InputError(`"${text}" is not ${Object.keys(meanings).join(" or ")}`);
-    return found[1];
-  };
 }
 
 export function wholeNumber(text: string): number {

@@ -1,7 +1,7 @@
+import { compareText } from "../../../../util/collections.ts";
 import { checkLimit } from "./limits.ts";
 import { findPart, formatReference, isPending, spread } from "./pending.ts";
 import {
-  compareText,
   EvaluationError,
   entriesOf,
   type List,
@@ -22,9 +22,8 @@ export function asString(value: Value): string {
   if (value.kind === "bool") return String(value.value);
   if (value.kind !== "number") throw typeMismatch("a string", value);
   const text = String(value.value);
-  return text.includes("e")
-    ? value.value.toLocaleString("en-US", { useGrouping: false, maximumFractionDigits: 20 })
-    : text;
+  if (!text.includes("e")) return text;
+  return value.value.toLocaleString("en-US", { useGrouping: false, maximumFractionDigits: 20 });
 }
 
 export function asNumber(value: Value): number {
@@ -123,10 +122,8 @@ export function toSet(items: readonly Value[]): List {
     if (a.item.kind === "number" && b.item.kind === "number") return a.item.value - b.item.value;
     return last(a.item) - last(b.item) || compareText(a.key, b.key);
   });
-  return list(
-    keyed.map(({ item }) => item),
-    "set",
-  );
+  const sorted = keyed.map(({ item }) => item);
+  return list(sorted, "set");
 }
 
 /** Joins values as text. With a pending one among them the result is a template. */

@@ -1,24 +1,15 @@
+import { append } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
 import { callFunction } from "./builtins/call.ts";
 import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
 import { listIterations } from "./iterate.ts";
 import { checkLimit } from "./limits.ts";
 import { applyOperator, index, mergeBranches, not } from "./operators.ts";
-import { findPart, isPending, spread, toUnknown, whyLengthUnknown } from "./pending.ts";
+import { isPending, mayBeAnything, spread, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
 import { type Scope, withName } from "./scope.ts";
 import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
-import {
-  bool,
-  EvaluationError,
-  list,
-  NULL,
-  number,
-  object,
-  string,
-  type Unknown,
-  unknown,
-  type Value,
-} from "./values.ts";
+import type { Unknown, Value } from "./values.ts";
+import { bool, EvaluationError, list, NULL, number, object, string, unknown } from "./values.ts";
 
 /** Turns an evaluation error into an unknown with the reason, so that only dependent values are lost. */
 export function orUnknown(place: Place, run: () => Value): Value {
@@ -29,6 +20,10 @@ export function orUnknown(place: Place, run: () => Value): Value {
       return unknown(`the expression fails: ${error.message}`, error.place ?? place);
     throw error;
   }
+}
+
+export function tryEvaluate(expression: Expression, scope: Scope): Value {
+  return orUnknown(expression.range, () => evaluate(expression, scope));
 }
 
 export function evaluate(expression: Expression, scope: Scope): Value {
@@ -108,7 +103,7 @@ function traverse(start: Value, steps: readonly Step[], scope: Scope): Value {
 
 function splat(source: Value, each: readonly Step[], scope: Scope): Value {
   if (source.kind === "null") return list([]);
-  if (source.kind === "unknown" || (source.kind === "reference" && !source.present)) return toUnknown(source);
+  if (isPending(source) && mayBeAnything(source)) return toUnknown(source);
   if (source.kind !== "list") return list([traverse(source, each, scope)]);
   scope.work.steps += source.items.length;
   const items = source.items.map((item) =>
@@ -119,10 +114,9 @@ function splat(source: Value, each: readonly Step[], scope: Scope): Value {
 
 function evaluateConditional({ condition, whenTrue, whenFalse }: ExpressionOf<"conditional">, scope: Scope): Value {
   const test = evaluate(condition, scope);
-  const tryBranch = (branch: Expression): Value => orUnknown(branch.range, () => evaluate(branch, scope));
-  if (isPending(test)) return mergeBranches(tryBranch(whenTrue), tryBranch(whenFalse), test);
+  if (isPending(test)) return mergeBranches(tryEvaluate(whenTrue, scope), tryEvaluate(whenFalse, scope), test);
   const [taken, other] = asBool(test) ? [whenTrue, whenFalse] : [whenFalse, whenTrue];
-  return widen(evaluate(taken, scope), () => tryBranch(other));
+  return widen(evaluate(taken, scope), () => tryEvaluate(other, scope));
 }
 
 function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
@@ -147,10 +141,8 @@ function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
       rest ??= toUnknown(key);
       items.push(spread(toUnknown(key)));
     } else {
-      const group = groups.get(asString(key)) ?? [];
-      if (group.length > 0 && !expression.groups) throw new EvaluationError("two elements give the same key");
-      group.push(evaluate(expression.value, scope));
-      groups.set(asString(key), group);
+      if (groups.has(asString(key)) && !expression.groups) throw new EvaluationError("two elements give the same key");
+      append(groups, asString(key), evaluate(expression.value, scope));
       sensitive ||= key.sensitive;
     }
   }
@@ -178,12 +170,7 @@ function evaluateTry(name: "try" | "can", args: readonly Expression[], scope: Sc
   for (const arg of args) {
     try {
       const value = evaluate(arg, scope);
-      if (name === "try") return value;
-      const pending = findPart(
-        value,
-        (part) => part.kind === "unknown" || (part.kind === "reference" && !part.present),
-      );
-      return pending && isPending(pending) ? toUnknown(pending) : bool(true);
+      return name === "try" ? value : (whyUnknown(value, mayBeAnything) ?? bool(true));
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
       // Throwing is slow, so it costs extra steps.

@@ -1,6 +1,7 @@
 import { typeMismatch } from "./convert.ts";
 import { isPending, toUnknown } from "./pending.ts";
-import { entriesOf, number, string, type Unknown, type Value } from "./values.ts";
+import { type Scope, withName } from "./scope.ts";
+import { entriesOf, number, object, string, type Unknown, type Value } from "./values.ts";
 
 interface Iteration {
   readonly key: Value;
@@ -14,10 +15,8 @@ export function listIterations(collection: Value): Iteration[] {
   if (isPending(collection)) return [unknownIteration(toUnknown(collection))];
   if (collection.kind === "object") {
     const { sensitive } = collection;
-    const iterations = entriesOf(collection).map(
-      ([key, value]): Iteration => ({ key: { ...string(key), sensitive }, value }),
-    );
-    return collection.rest ? [...iterations, unknownIteration(collection.rest)] : iterations;
+    const known = entriesOf(collection).map(([key, value]) => ({ key: { ...string(key), sensitive }, value }));
+    return collection.rest ? [...known, unknownIteration(collection.rest)] : known;
   }
   if (collection.kind !== "list") throw typeMismatch("a collection", collection);
   let unknownIndex: Unknown | undefined;
@@ -32,4 +31,9 @@ export function listIterations(collection: Value): Iteration[] {
 
 function unknownIteration(why: Unknown): Iteration {
   return { key: why, value: why, uncertain: why };
+}
+
+/** Binds `each`, or a dynamic block's iterator. */
+export function withIteration(scope: Scope, name: string, key: Value, value: Value): Scope {
+  return withName(scope, name, object(Object.entries({ key, value })));
 }

@@ -15,8 +15,10 @@ const LIMITS = {
   "evaluation steps": 5_000_000,
 } as const;
 
-export function checkLimit(what: keyof typeof LIMITS, amount: number, place?: Place): void {
+/** `place` is a function where it is costly to find. */
+export function checkLimit(what: keyof typeof LIMITS, amount: number, place?: Place | (() => Place)): void {
   if (amount > LIMITS[what]) {
-    throw new InputError(`more than the limit of ${LIMITS[what].toLocaleString("en-US")} ${what}`, place);
+    const reason = `more than the limit of ${LIMITS[what].toLocaleString("en-US")} ${what}`;
+    throw new InputError(reason, typeof place === "function" ? place() : place);
   }
 }

@@ -1,7 +1,17 @@
 import { asBool, asInteger, asNumber, asString, identityKey, isNonEmpty, typeMismatch } from "./convert.ts";
 import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
 import type { Operator } from "./syntax/ast.ts";
-import { bool, EvaluationError, entriesOf, NULL, number, type Pending, type Value, valueAt } from "./values.ts";
+import {
+  bool,
+  EvaluationError,
+  entriesOf,
+  isBlank,
+  NULL,
+  number,
+  type Pending,
+  type Value,
+  valueAt,
+} from "./values.ts";
 
 const NUMBER_OPERATORS: Record<Exclude<Operator, "&&" | "||" | "==" | "!=">, (a: number, b: number) => Value> = {
   "+": (a, b) => number(a + b),
@@ -16,16 +26,15 @@ const NUMBER_OPERATORS: Record<Exclude<Operator, "&&" | "||" | "==" | "!=">, (a:
 };
 
 export function applyOperator(operator: Operator, left: Value, evaluateRight: () => Value): Value {
-  if (operator === "&&" || operator === "||") return shortCircuit(operator === "||", [() => left, evaluateRight]);
+  if (operator === "&&" || operator === "||")
+    return shortCircuit(operator === "||", [() => left, evaluateRight], (operand) => operand());
   const right = evaluateRight();
   if (operator === "==") return equals(left, right);
   if (operator === "!=") return not(equals(left, right));
   if (isPending(left)) return toUnknown(left);
   if (isPending(right)) return toUnknown(right);
-  return {
-    ...NUMBER_OPERATORS[operator](asNumber(left), asNumber(right)),
-    sensitive: left.sensitive || right.sensitive,
-  };
+  const sensitive = left.sensitive || right.sensitive;
+  return { ...NUMBER_OPERATORS[operator](asNumber(left), asNumber(right)), sensitive };
 }
 
 export function not(value: Value): Value {
@@ -33,10 +42,14 @@ export function not(value: Value): Value {
 }
 
 /** "Any" when `decisive` is true and "all" when it is false. One decisive operand outweighs the unknown ones. */
-export function shortCircuit(decisive: boolean, operands: readonly (() => Value)[]): Value {
+export function shortCircuit<T>(
+  decisive: boolean,
+  operands: readonly T[],
+  test: (operand: T, at: number) => Value,
+): Value {
   let pending: Value | undefined;
-  for (const operand of operands) {
-    const value = operand();
+  for (const [at, operand] of operands.entries()) {
+    const value = test(operand, at);
     if (isPending(value)) pending ??= toUnknown(value);
     else if (asBool(value) === decisive) return bool(decisive);
   }
@@ -51,31 +64,20 @@ export function equals(a: Value, b: Value): Value {
     if (a.type !== b.type) return bool(false);
     const open = whyLengthUnknown(a.items) ?? whyLengthUnknown(b.items);
     if (open || a.items.length !== b.items.length) return open ?? bool(false);
-    return shortCircuit(
-      false,
-      a.items.map((item, index) => () => equals(item, b.items[index] ?? NULL)),
-    );
+    return shortCircuit(false, a.items, (item, at) => equals(item, b.items[at] ?? NULL));
   }
   if (a.kind === "object" && b.kind === "object") {
     if (a.type !== b.type) return bool(false);
     const open = a.rest ?? b.rest;
     if (open || JSON.stringify(a.keys) !== JSON.stringify(b.keys)) return open ?? bool(false);
-    return shortCircuit(
-      false,
-      entriesOf(a).map(
-        ([key, item]) =>
-          () =>
-            equals(item, b.get(key) ?? NULL),
-      ),
-    );
+    return shortCircuit(false, entriesOf(a), ([key, item]) => equals(item, b.get(key) ?? NULL));
   }
   return bool(a.kind === b.kind && ("value" in a && "value" in b ? a.value === b.value : true));
 }
 
 function equalsPending(pending: Pending, other: Value): Value {
   if (other.kind === "null" && pending.kind === "template") return bool(false);
-  const isBlank = other.kind === "null" || (other.kind === "string" && other.value === "");
-  if (isBlank && isNonEmpty(pending)) return bool(false);
+  if (isBlank(other) && isNonEmpty(pending)) return bool(false);
   const key = identityKey(pending);
   return key !== undefined && key === identityKey(other) ? bool(true) : toUnknown(pending);
 }

@@ -4,6 +4,11 @@ export function isPending(value: Value): value is Pending {
   return value.kind === "unknown" || value.kind === "reference" || value.kind === "template";
 }
 
+/** Whether the value may turn out to be anything at all: a list, null, or absent. */
+export function mayBeAnything(value: Value): boolean {
+  return value.kind === "unknown" || (value.kind === "reference" && !value.present);
+}
+
 /** The first part of a value, at any depth, that passes the test. */
 export function findPart(value: Value, test: (part: Value) => boolean): Value | undefined {
   if (test(value)) return value;
@@ -21,8 +26,9 @@ function partsOf(value: Value): readonly Value[] {
   return [...entriesOf(value).map(([, part]) => part), ...(value.rest ? [value.rest] : [])];
 }
 
-export function whyUnknown(value: Value): Unknown | undefined {
-  const part = findPart(value, isPending);
+/** Why the first pending part of a value is not known. `test` may narrow which parts count. */
+export function whyUnknown(value: Value, test: (part: Value) => boolean = isPending): Unknown | undefined {
+  const part = findPart(value, test);
   return part && isPending(part) ? toUnknown(part) : undefined;
 }
 

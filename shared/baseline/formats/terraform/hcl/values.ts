@@ -1,4 +1,5 @@
 import type { Unresolved } from "../../../../model/rule.ts";
+import { compareText } from "../../../../util/collections.ts";
 import type { Place } from "../../../../util/errors.ts";
 import { checkLimit } from "./limits.ts";
 import type { Range } from "./syntax/ast.ts";
@@ -110,6 +111,10 @@ export function string(value: string): StringValue {
   return { kind: "string", value };
 }
 
+export function isBlank(value: Value): boolean {
+  return value.kind === "null" || (value.kind === "string" && value.value === "");
+}
+
 export function unknown(reason: string, place: Place, facts: Pick<Unknown, "about" | "needs"> = {}): Unknown {
   return { kind: "unknown", reason, place, about: facts.about, needs: facts.needs };
 }
@@ -125,15 +130,7 @@ export function list(items: readonly Value[], type: List["type"] = "tuple"): Lis
 
 export function object(source: Iterable<readonly [string, Value]>, rest?: Unknown): ObjectValue {
   const entries = new Map(source);
-  const keys = [...entries.keys()].sort(compareText);
-  return {
-    kind: "object",
-    type: "object",
-    keys,
-    get: (key) => entries.get(key),
-    rest,
-    weight: totalWeight(entries.values()),
-  };
+  return { ...lazyObject(entries.keys(), (key) => entries.get(key)), rest, weight: totalWeight(entries.values()) };
 }
 
 /** An object whose values are evaluated on demand. */
@@ -162,10 +159,6 @@ function totalWeight(values: Iterable<Value>): number {
   for (const value of values) weight += weightOf(value);
   checkLimit("elements in a value", weight);
   return weight;
-}
-
-export function compareText(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
 }
 
 export function fromJson(json: unknown, depth = 0): Value {

@@ -4,11 +4,11 @@ import type { KeyPath } from "../../../../input/document.ts";
 import { memoise } from "../../../../util/cache.ts";
 import { groupBy, isRecord, unique } from "../../../../util/collections.ts";
 import type { Place } from "../../../../util/errors.ts";
-import { INSTANCE_KEY, parentModule, splitModuleCalls } from "../addresses.ts";
-import { ASG_TYPES, GROUP_TYPES, knownAfterApply, LIST_TYPES, NSG_TYPES, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
+import { blockAddress, INSTANCE_KEY, parentModule, qualify, splitModuleCalls } from "../addresses.ts";
+import { ASG_TYPES, GATEWAY_TYPES, GROUP_TYPES, LIST_TYPES, NSG_TYPES, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import { spread } from "../hcl/pending.ts";
 import { list, NULL, type Reference, type Value } from "../hcl/values.ts";
-import { memberOf, type ResourceRow } from "./rows.ts";
+import { knownAfterApply, memberOf, type ResourceRow } from "./rows.ts";
 
 const OUTPUT = new RegExp(String.raw`^(module\.[^.[]+(?:${INSTANCE_KEY})?)(?:\.([^.[]+))?`);
 const RESOURCE = new RegExp(String.raw`^((?:data\.)?\w+\.[^.[]+)(${INSTANCE_KEY})?`);
@@ -21,7 +21,7 @@ const TARGET_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
   [/^prefix_list_ids?$/, [...LIST_TYPES, "aws_prefix_list", "aws_vpc_endpoint"]],
   [/^vpc_id$/, ["aws_vpc"]],
   [/^subnet_id$/, ["aws_subnet"]],
-  [/^nat_gateway_id$/, ["aws_nat_gateway", "azurerm_nat_gateway"]],
+  [/^nat_gateway_id$/, GATEWAY_TYPES],
   [/cidr|address_prefix|allocation_id|^public_ip_/, [...PUBLIC_IP_ATTRIBUTES.keys()]],
 ];
 
@@ -53,14 +53,6 @@ function reference({ address, type }: ResourceRow, field: string, place: Place):
   return { kind: "reference", address, path: [name], place, present: true, step: () => knownAfterApply(place) };
 }
 
-function qualify(module: string, name: string): string {
-  return module ? `${module}.${name}` : name;
-}
-
-function keyOf({ module, mode, type, name }: ResourceRow): string {
-  return qualify(module, `${mode === "data" ? "data." : ""}${type}.${name}`);
-}
-
 export class PlanLinks {
   readonly #byBlock: Map<string, ResourceRow[]>;
   readonly #byModule: Map<string, ResourceRow[]>;
@@ -76,29 +68,25 @@ export class PlanLinks {
     private readonly configuration: unknown,
     private readonly unknowns: (row: ResourceRow) => unknown,
   ) {
-    this.#byBlock = groupBy(rows, keyOf);
+    this.#byBlock = groupBy(rows, blockAddress);
     this.#byModule = groupBy(rows, ({ module }) => module);
   }
 
   /** The block that declares an instance. */
   blockOf({ module, mode, type, name }: ResourceRow): unknown {
-    return this.#blocksIn(this.#module(module)).get(JSON.stringify([mode, type, name]));
+    return this.#blocksIn(memberOf(this.#call(module), "module")).get(JSON.stringify([mode, type, name]));
   }
 
   expressionOf(row: ResourceRow, argument: PropertyKey): unknown {
-    return memberOf(memberOf(this.blockOf(row), "expressions"), argument);
+    return memberOf(this.blockOf(row), "expressions", argument);
   }
 
   link(row: ResourceRow, path: KeyPath, place: Place): Value {
     const [argument = ""] = path;
     const expression = this.expressionOf(row, argument);
     // An unknown argument that is not written is computed by the provider. Dynamic blocks never show as written.
-    if (
-      expression === undefined &&
-      path.length === 1 &&
-      (this.blockOf(row) || !/cidr|prefix|group_id/.test(String(argument)))
-    )
-      return NULL;
+    const isUnwritten = expression === undefined && path.length === 1;
+    if (isUnwritten && (this.blockOf(row) || !/cidr|prefix|group_id/.test(String(argument)))) return NULL;
     const field = String(path.findLast((key) => typeof key === "string"));
     if (field === "source_security_group_id" && hasOtherSource(row)) return NULL;
     const written = listReferences(expression);
@@ -119,29 +107,22 @@ export class PlanLinks {
     const types = TARGET_TYPES.find(([pattern]) => pattern.test(field))?.[1] ?? [];
     const reached = referents.filter((referent) => typeof referent === "object");
     const isHidden = reached.length === 0 && field === "security_group_id" && referents.includes("local");
-    const all = (isHidden ? (this.#byModule.get(row.module) ?? []) : reached).filter(
-      (each) => types.includes(each.type) && this.#isNew(each),
-    );
+    const pool = isHidden ? (this.#byModule.get(row.module) ?? []) : reached;
+    const all = pool.filter((each) => types.includes(each.type) && this.#isNew(each));
     // Keys pair up instances only within one module.
     const sameKey = all.filter(({ key, module }) => isKeyed && key === row.key && module === row.module);
     return sameKey.length === 1 ? sameKey : all;
   }
 
   #isNew(row: ResourceRow): boolean {
-    return [PUBLIC_IP_ATTRIBUTES.get(row.type) ?? "id", "id"].some(
-      (name) => memberOf(this.unknowns(row), name) === true,
-    );
+    const names = [PUBLIC_IP_ATTRIBUTES.get(row.type) ?? "id", "id"];
+    return names.some((name) => memberOf(this.unknowns(row), name) === true);
   }
 
   #call(module: string): unknown {
     let call: unknown = { module: memberOf(this.configuration, "root_module") };
-    for (const { name } of splitModuleCalls(module))
-      call = memberOf(memberOf(memberOf(call, "module"), "module_calls"), name);
+    for (const { name } of splitModuleCalls(module)) call = memberOf(call, "module", "module_calls", name);
     return call;
-  }
-
-  #module(module: string): unknown {
-    return memberOf(this.#call(module), "module");
   }
 
   /** Follows a reference through variables and outputs. */
@@ -152,12 +133,11 @@ export class PlanLinks {
       return next.length > 0 ? next.flatMap((each) => this.#follow(each, within, depth + 1)) : ["value"];
     };
     const variable = /^var\.([^.[]+)/.exec(written)?.[1];
-    if (variable)
-      return followAll(memberOf(memberOf(this.#call(module), "expressions"), variable), parentModule(module));
+    if (variable) return followAll(memberOf(this.#call(module), "expressions", variable), parentModule(module));
     const [, call, output = ""] = OUTPUT.exec(written) ?? [];
     if (call) {
       const child = qualify(module, call);
-      return followAll(memberOf(memberOf(memberOf(this.#module(child), "outputs"), output), "expression"), child);
+      return followAll(memberOf(this.#call(child), "module", "outputs", output, "expression"), child);
     }
     const [, block = "", key] = RESOURCE.exec(written) ?? [];
     const rows = this.#byBlock.get(qualify(module, block)) ?? [];

@@ -22,38 +22,32 @@ const planSchema = z.object({
   configuration: z.unknown().optional(),
 });
 
-/** The provider's settings that are constants or plain variables. */
-function providerSettings(key: unknown, plan: unknown): Record<string, unknown> {
-  const written = ["configuration", "provider_config", String(key), "expressions"].reduce<unknown>(memberOf, plan);
-  const resolve = (expression: unknown): unknown => {
-    const variable = /^var\.(\w+)$/.exec(String(memberOf(expression, "references")))?.[1];
-    const value = variable && ["variables", variable, "value"].reduce<unknown>(memberOf, plan);
-    return (
-      memberOf(expression, "constant_value") ?? (/^[a-z]{2}(-[a-z]+)+-\d$/.test(String(value)) ? value : undefined)
-    );
-  };
-  return { region: resolve(memberOf(written, "region")) };
+/** A provider's region, if it is a constant or a plain variable. */
+function providerRegion(key: unknown, plan: unknown): unknown {
+  const expression = memberOf(plan, "configuration", "provider_config", String(key), "expressions", "region");
+  const variable = /^var\.(\w+)$/.exec(String(memberOf(expression, "references")))?.[1];
+  const value = variable && memberOf(plan, "variables", variable, "value");
+  return memberOf(expression, "constant_value") ?? (/^[a-z]{2}(-[a-z]+)+-\d$/.test(String(value)) ? value : undefined);
 }
 
 export function planDeployment(document: Document): Deployment {
   const plan = parseRedacted(planSchema, document.value, [], document);
   if (plan.errored)
     throw new InputError("this plan failed, so it is not the whole configuration", document.placeOf(["errored"]));
-  const changeField = (all: typeof plan.resource_changes, row: ResourceRow, side: string): unknown =>
-    memberOf(all.get(row.address), side);
-  const unknowns = (row: ResourceRow): unknown => changeField(plan.resource_changes, row, "after_unknown");
+
+  const unknowns = (row: ResourceRow): unknown => memberOf(plan.resource_changes.get(row.address), "after_unknown");
   const planned = readShownRows(["planned_values", "root_module"], document);
   const read = readShownRows(["prior_state", "values", "root_module"], document).filter(({ mode }) => mode === "data");
   const links = new PlanLinks([...read, ...planned], plan.configuration, unknowns);
 
   // Where no inline rule is written, a plan carries over whatever its refresh found, hand-added rules included.
   const mayBeCopy = (row: ResourceRow, blocks: string): boolean => {
-    const before = memberOf(changeField(plan.resource_changes, row, "before"), blocks);
+    const before = memberOf(plan.resource_changes.get(row.address), "before", blocks);
     const isWritten = !links.blockOf(row) || links.expressionOf(row, blocks) !== undefined;
     return !isWritten && JSON.stringify(before) === JSON.stringify(row.values[blocks]);
   };
   const undoRefresh = (row: ResourceRow): ResourceRow => {
-    const before = changeField(plan.resource_drift, row, "before");
+    const before = memberOf(plan.resource_drift.get(row.address), "before");
     if (!isRecord(before)) return row;
     const copies = INLINE_BLOCKS.filter((blocks) => blocks in before && mayBeCopy(row, blocks));
     return { ...row, values: { ...row.values, ...Object.fromEntries(copies.map((each) => [each, before[each]])) } };
@@ -64,6 +58,8 @@ export function planDeployment(document: Document): Deployment {
     unknowns,
     link: (row, path, place) => links.link(row, path, place),
     mayBeCopy: (row, blocks) => mayBeCopy(originals.get(row.address) ?? row, blocks),
-    provider: (row) => providerSettings(memberOf(links.blockOf(row), "provider_config_key"), document.value),
+    provider: (row) => ({
+      region: providerRegion(memberOf(links.blockOf(row), "provider_config_key"), document.value),
+    }),
   });
 }

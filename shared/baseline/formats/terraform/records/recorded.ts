@@ -4,12 +4,11 @@ import type { Document, KeyPath } from "../../../../input/document.ts";
 import { lazy } from "../../../../util/cache.ts";
 import { groupBy, isRecord, unique } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
-import type { Deployment, Instance } from "../deployment.ts";
-import { knownAfterApply, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
+import { type Deployment, type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import { checkLimit } from "../hcl/limits.ts";
 import { fromJson, list, NULL, object, type Unknown, type Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
-import { memberOf, type ResourceRow } from "./rows.ts";
+import { knownAfterApply, memberOf, type ResourceRow } from "./rows.ts";
 
 /** The information that a plan has beyond its planned values. */
 export interface PlanDetails {
@@ -34,40 +33,36 @@ type Link = (path: KeyPath) => Value;
 /** One sensitive field marks a whole set of rules as sensitive, but their ports and ids are still not secret. */
 const NEVER_SECRET = /port|priority|^self$|^security_groups$|_ids$/;
 
-function descend({ json, sensitive, unknown: open, path }: MaskedJson, key: string | number): MaskedJson {
+function descend({ json, sensitive, unknown, path }: MaskedJson, key: string | number): MaskedJson {
   const isInherited = sensitive === true && !(path.length === 2 && NEVER_SECRET.test(String(key)));
   return {
     json: memberOf(json, key),
     sensitive: isInherited || memberOf(sensitive, key),
-    unknown: memberOf(open, key),
+    unknown: memberOf(unknown, key),
     path: [...path, key],
   };
 }
 
 function toValue(masked: MaskedJson, link: Link): Value {
-  const { json, sensitive, unknown: open, path } = masked;
+  const { json, sensitive, unknown, path } = masked;
   checkLimit("levels of nesting", path.length);
-  if (open === true) return link(path);
+  if (unknown === true) return link(path);
   if (Array.isArray(json)) return list(json.map((_, index) => toValue(descend(masked, index), link)));
   if (!isRecord(json)) return { ...fromJson(json), sensitive: sensitive === true };
   // Raw state wraps a value that has no fixed type.
   if (Object.keys(json).sort().join() === "type,value" && Array.isArray(json.type))
     return toValue({ ...masked, json: json.value }, link);
-  const keys = unique([...Object.keys(json), ...Object.keys(isRecord(open) ? open : {})]);
+  const keys = unique([...Object.keys(json), ...Object.keys(isRecord(unknown) ? unknown : {})]);
   return object(keys.map((key) => [key, toValue(descend(masked, key), link)]));
 }
 
 class RecordedSettings implements Settings {
-  readonly uncertain: Unknown | undefined;
-
   constructor(
     private readonly masked: MaskedJson,
     private readonly link: Link,
     private readonly placeAt: (path: KeyPath) => Place,
-    uncertain?: Unknown,
-  ) {
-    this.uncertain = uncertain;
-  }
+    readonly uncertain?: Unknown,
+  ) {}
 
   get place(): Place {
     return this.placeAt(this.masked.path);
@@ -87,43 +82,34 @@ class RecordedSettings implements Settings {
 
   blocks(type: string): Settings[] {
     const all = descend(this.masked, type);
-    const open = (): Settings =>
+    const unknownBlock = (): Settings =>
       new RecordedSettings(this.masked, this.link, this.placeAt, knownAfterApply(this.place));
-    if (all.unknown === true) return this.has(type) ? [open()] : [];
+    if (all.unknown === true) return this.has(type) ? [unknownBlock()] : [];
     if (all.json === undefined || all.json === null) return [];
     const isBlock = (json: unknown, index: number): boolean => isRecord(json) || memberOf(all.unknown, index) === true;
     if (!Array.isArray(all.json) || !all.json.every(isBlock))
       throw new InputError(`"${type}" is not as Terraform writes it`, this.placeAt(all.path));
     return all.json
       .map((_, index) => descend(all, index))
-      .map((block) => (block.unknown === true ? open() : new RecordedSettings(block, this.link, this.placeAt)));
+      .map((block) => (block.unknown === true ? unknownBlock() : new RecordedSettings(block, this.link, this.placeAt)));
   }
 }
 
-function toInstance(row: ResourceRow, document: Document, planned: PlanDetails | undefined): Instance {
+function toInstance(row: ResourceRow, document: Document, plan: PlanDetails | undefined): Instance {
   const place = lazy(() => document.placeOf(row.path));
   const placeAt = (path: KeyPath): Place =>
     path.length === 0 ? place() : document.placeOf([...row.path, row.valuesKey, ...path]);
-  const link: Link = (path) => planned?.link(row, path, place()) ?? NULL;
-  const masked = { json: row.values, sensitive: row.sensitive, unknown: planned?.unknowns(row), path: [] };
+  const link: Link = (path) => plan?.link(row, path, place()) ?? NULL;
+  const masked = { json: row.values, sensitive: row.sensitive, unknown: plan?.unknowns(row), path: [] };
   const { address, module, mode, type, name } = row;
-  return Object.assign(new RecordedSettings(masked, link, placeAt), {
-    address,
-    module,
-    mode,
-    type,
-    name,
-    provider: () => new RecordedSettings({ json: planned?.provider(row), path: [] }, () => NULL, place),
-    mayBeCopy: (blocks: string) => planned?.mayBeCopy(row, blocks) ?? false,
-  });
+  const provider = (): Settings => new RecordedSettings({ json: plan?.provider(row), path: [] }, () => NULL, place);
+  const mayBeCopy = (blocks: string): boolean => plan?.mayBeCopy(row, blocks) ?? false;
+  const settings = new RecordedSettings(masked, link, placeAt);
+  return Object.assign(settings, { address, module, mode, type, name, provider, mayBeCopy });
 }
 
-export function recordedDeployment(
-  rows: readonly ResourceRow[],
-  document: Document,
-  planned?: PlanDetails,
-): Deployment {
-  const instances = new Map(rows.map((row) => [row.address, toInstance(row, document, planned)]));
+export function recordedDeployment(rows: readonly ResourceRow[], document: Document, plan?: PlanDetails): Deployment {
+  const instances = new Map(rows.map((row) => [row.address, toInstance(row, document, plan)]));
   const byType = groupBy(instances.values(), ({ type }) => type);
   return {
     resources: (types) => types.flatMap((type) => byType.get(type) ?? []),

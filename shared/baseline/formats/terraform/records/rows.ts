@@ -2,14 +2,13 @@
 import * as z from "zod";
 import type { Document, KeyPath } from "../../../../input/document.ts";
 import { isRecord } from "../../../../util/collections.ts";
-import { InputError } from "../../../../util/errors.ts";
+import { InputError, type Place } from "../../../../util/errors.ts";
+import { fileOf } from "../../../path-contents.ts";
+import { blockAddress, type InstanceName } from "../addresses.ts";
+import { checkLimit } from "../hcl/limits.ts";
+import { type Unknown, unknown } from "../hcl/values.ts";
 
-export interface ResourceRow {
-  readonly address: string;
-  readonly module: string;
-  readonly mode: "managed" | "data";
-  readonly type: string;
-  readonly name: string;
+export interface ResourceRow extends InstanceName {
   readonly key: string | number | undefined;
   readonly values: Readonly<Record<string, unknown>>;
   /** Shaped like the values, with `true` for what is sensitive. */
@@ -18,8 +17,6 @@ export interface ResourceRow {
   readonly path: KeyPath;
   readonly valuesKey: string;
 }
-
-const MAX_MODULE_DEPTH = 32;
 
 const fields = z.custom<Record<string, unknown>>(isRecord);
 const key = z.union([z.string(), z.number()]).nullish();
@@ -33,25 +30,19 @@ const rawInstance = z.object({
   attributes_flat: fields.nullish(),
   sensitive_attributes: z.array(z.array(step)).catch([]),
 });
-const rawState = z.object({
-  resources: z
-    .array(z.object({ ...identityFields, module: z.string().nullish(), instances: z.array(rawInstance) }))
-    .nullish(),
-});
+const rawResource = z.object({ ...identityFields, module: z.string().nullish(), instances: z.array(rawInstance) });
+const rawState = z.object({ resources: z.array(rawResource).nullish() });
 
+const shownResource = z.object({
+  ...identityFields,
+  index: key,
+  deposed_key: z.string().nullish(),
+  values: fields.nullish(),
+  sensitive_values: z.unknown().optional(),
+});
 const shownModule = z.object({
   address: z.string().nullish(),
-  resources: z
-    .array(
-      z.object({
-        ...identityFields,
-        index: key,
-        deposed_key: z.string().nullish(),
-        values: fields.nullish(),
-        sensitive_values: z.unknown().optional(),
-      }),
-    )
-    .nullish(),
+  resources: z.array(shownResource).nullish(),
   child_modules: z.array(z.unknown()).nullish(),
 });
 
@@ -64,42 +55,31 @@ export function parseRedacted<T>(schema: z.ZodType<T>, value: unknown, path: Key
   throw new InputError(`"${String(name)}" is not as Terraform writes it`, document.placeOf(at));
 }
 
-function addressOf({
-  module,
-  mode,
-  type,
-  name,
-  key,
-}: Pick<ResourceRow, "module" | "mode" | "type" | "name" | "key">): string {
-  const suffix = key === undefined ? "" : `[${JSON.stringify(key)}]`;
-  return [module, mode === "data" ? "data" : "", type, name + suffix].filter(Boolean).join(".");
+function addressOf(row: Omit<InstanceName, "address"> & Pick<ResourceRow, "key">): string {
+  return blockAddress(row) + (row.key === undefined ? "" : `[${JSON.stringify(row.key)}]`);
 }
 
-/** Keeps only the first step of each path, so that whole attribute counts as sensitive. */
+/** Keeps only the first step of each path, so that the whole attribute counts as sensitive. */
 function sensitiveMask(paths: readonly (readonly z.output<typeof step>[])[]): Record<string, true> {
   return Object.fromEntries(paths.map(([head]) => [String(head?.value), true]));
 }
 
 function readRawRows(json: Record<string, unknown>, document: Document): ResourceRow[] {
-  const refuse = (reason: string): InputError => new InputError(reason, document.placeOf(["version"]));
+  const refuse = (reason: string, path: KeyPath = ["version"]): InputError =>
+    new InputError(reason, document.placeOf(path));
   if ("encrypted_data" in json) throw refuse("this state is encrypted: use the output of `tofu show -json`");
   if (typeof json.version !== "number") throw refuse('"version" is not as Terraform writes it');
   if (json.version > 4) throw refuse("this state is newer than version 4: use `terraform show -json`");
-  if (json.version !== 4) {
-    throw refuse(
-      `this state is of version ${json.version}, and only version 4 is read: upgrade it by running \`terraform refresh\` with Terraform 0.12 or 0.13`,
-    );
-  }
+  const upgrade = "upgrade it by running `terraform refresh` with Terraform 0.12 or 0.13";
+  if (json.version !== 4)
+    throw refuse(`this state is of version ${json.version}, and only version 4 is read: ${upgrade}`);
   return (parseRedacted(rawState, json, [], document).resources ?? []).flatMap(({ instances, ...resource }, at) =>
     instances.flatMap((instance, index) => {
       if (instance.deposed) return [];
       const own = { ...resource, module: resource.module ?? "", key: instance.index_key ?? undefined };
       const path = ["resources", at, "instances", index];
       if (!instance.attributes && instance.attributes_flat && own.type.includes("security_"))
-        throw new InputError(
-          "this resource is in Terraform 0.11's form: run `terraform refresh`",
-          document.placeOf(path),
-        );
+        throw refuse("this resource is in Terraform 0.11's form: run `terraform refresh`", path);
       const sensitive = sensitiveMask(instance.sensitive_attributes);
       const values = instance.attributes ?? {};
       return { ...own, address: addressOf(own), values, sensitive, path, valuesKey: "attributes" };
@@ -109,11 +89,8 @@ function readRawRows(json: Record<string, unknown>, document: Document): Resourc
 
 /** Reads the module tree that `show -json` prints, for a state and a plan alike. */
 export function readShownRows(path: KeyPath, document: Document, depth = 0): ResourceRow[] {
-  if (depth > MAX_MODULE_DEPTH)
-    throw new InputError(`more than the limit of ${MAX_MODULE_DEPTH} levels of modules`, {
-      file: document.placeOf([]).file,
-    });
-  const json = path.reduce<unknown>(memberOf, document.value);
+  checkLimit("levels of modules", depth, () => ({ file: fileOf(document) }));
+  const json = memberOf(document.value, ...path);
   if (json === undefined) return [];
   const { address, resources, child_modules: children } = parseRedacted(shownModule, json, path, document);
   const rows = (resources ?? []).flatMap(({ mode, type, name, index, ...resource }, at) => {
@@ -122,10 +99,8 @@ export function readShownRows(path: KeyPath, document: Document, depth = 0): Res
     const found = { values: resource.values ?? {}, sensitive: resource.sensitive_values, valuesKey: "values" };
     return { ...own, ...found, address: addressOf(own), path: [...path, "resources", at] };
   });
-  return [
-    ...rows,
-    ...(children ?? []).flatMap((_, at) => readShownRows([...path, "child_modules", at], document, depth + 1)),
-  ];
+  const below = (children ?? []).flatMap((_, at) => readShownRows([...path, "child_modules", at], document, depth + 1));
+  return [...rows, ...below];
 }
 
 export function readStateRows(document: Document): ResourceRow[] {
@@ -136,6 +111,13 @@ export function readStateRows(document: Document): ResourceRow[] {
   return readShownRows(["values", "root_module"], document);
 }
 
-export function memberOf(json: unknown, key: PropertyKey): unknown {
-  return typeof json === "object" && json !== null && Object.hasOwn(json, key) ? Reflect.get(json, key) : undefined;
+export function knownAfterApply(place: Place): Unknown {
+  return unknown("the plan does not know it until it is applied", place, { needs: "apply" });
+}
+
+/** The value that the keys lead to, through own properties only. */
+export function memberOf(json: unknown, ...keys: KeyPath): unknown {
+  const member = (outer: unknown, key: PropertyKey): unknown =>
+    typeof outer === "object" && outer !== null && Object.hasOwn(outer, key) ? Reflect.get(outer, key) : undefined;
+  return keys.reduce(member, json);
 }

@@ -2,22 +2,10 @@
 import { asInteger, asList, asObject, asString, distinct, isNonEmpty, toPrimitive, unify, widen } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
 import { equals, index, shortCircuit } from "../operators.ts";
-import { isPending, spread, toUnknown, whyLengthUnknown } from "../pending.ts";
+import { isPending, mayBeAnything, spread, toUnknown, whyLengthUnknown } from "../pending.ts";
 import { markSensitive } from "../sensitive.ts";
-import {
-  bool,
-  EvaluationError,
-  entriesOf,
-  type List,
-  list,
-  NULL,
-  number,
-  object,
-  string,
-  type Unknown,
-  type Value,
-  valueAt,
-} from "../values.ts";
+import type { List, Unknown, Value } from "../values.ts";
+import { bool, EvaluationError, entriesOf, isBlank, list, NULL, number, object, string, valueAt } from "../values.ts";
 import { graphemes } from "./strings.ts";
 import type { FunctionTable } from "./table.ts";
 
@@ -30,14 +18,9 @@ function sequenceType(values: readonly Value[]): List["type"] {
   return values.every((value) => value.kind === "list" && value.type !== "tuple") ? "list" : "tuple";
 }
 
-function isBlank(value: Value): boolean {
-  return value.kind === "null" || (value.kind === "string" && value.value === "");
-}
-
 function flatten(value: Value): readonly Value[] {
   if (value.kind === "list") return value.items.flatMap(flatten);
-  const mayBeList = value.kind === "unknown" || (value.kind === "reference" && !value.present);
-  return [mayBeList ? spread(value) : value];
+  return [mayBeAnything(value) ? spread(value) : value];
 }
 
 /** An unknown map becomes the result's `rest`, and may override any key before it. */
@@ -100,10 +83,8 @@ function coalescelist(...lists: Value[]): Value {
 function projectEntries(map: Value, pick: (entry: [string, Value]) => Value): Value {
   if (isPending(map)) return toUnknown(map);
   const { rest, type } = asObject(map);
-  return list(
-    [...(rest ? [spread(rest)] : []), ...entriesOf(asObject(map)).map(pick)],
-    type === "map" ? "list" : "tuple",
-  );
+  const known = entriesOf(asObject(map)).map(pick);
+  return list(rest ? [spread(rest), ...known] : known, type === "map" ? "list" : "tuple");
 }
 
 /** A slice has a known length even when the list, such as a region's zones, is unknown. */
@@ -115,10 +96,8 @@ function slice(values: Value, from: Value, to: Value): Value {
   if (start < 0 || start > end || (!pending && end > items.length))
     throw new EvaluationError("the range is outside the list");
   checkLimit("elements in a value", end - start);
-  return list(
-    pending ? Array.from({ length: end - start }, () => pending) : items.slice(start, end),
-    sequenceType([values]),
-  );
+  const sliced = pending ? Array.from({ length: end - start }, () => pending) : items.slice(start, end);
+  return list(sliced, sequenceType([values]));
 }
 
 /** `map()` from before Terraform 0.15: alternating keys and values. */
@@ -129,10 +108,7 @@ function legacyMap(...args: Value[]): Value {
 }
 
 function anyOrAll(decisive: boolean, values: readonly Value[]): Value {
-  return shortCircuit(
-    decisive,
-    values.map((value) => () => (value.kind === "null" ? bool(false) : value)),
-  );
+  return shortCircuit(decisive, values, (value) => (value.kind === "null" ? bool(false) : value));
 }
 
 /** Functions whose cost does not grow with the collection. */
@@ -143,22 +119,20 @@ export const PARTIAL_COLLECTIONS: FunctionTable = {
   anytrue: (values) => anyOrAll(true, asItems(values)),
   coalesce,
   coalescelist,
-  compact: (values) =>
-    list(
-      asItems(values)
-        .filter((item) => !isBlank(item))
-        .map((item) => (isPending(item) && !isNonEmpty(item) ? spread(item) : toPrimitive(item, "string"))),
-      "list",
-    ),
+  compact(values) {
+    const toItem = (item: Value): Value =>
+      isPending(item) && !isNonEmpty(item) ? spread(item) : toPrimitive(item, "string");
+    const kept = asItems(values).filter((item) => !isBlank(item));
+    return list(kept.map(toItem), "list");
+  },
   concat(...lists) {
     const [items, type] = [lists.flatMap(asItems), sequenceType(lists)];
     return list(type === "list" ? unify(items) : items, type);
   },
-  contains: (values, wanted) =>
-    anyOrAll(
-      true,
-      asItems(values).map((item) => equals(item, wanted)),
-    ),
+  contains(values, wanted) {
+    const comparisons = asItems(values).map((item) => equals(item, wanted));
+    return anyOrAll(true, comparisons);
+  },
   distinct: (values) => list(distinct(asItems(values)), "list"),
   flatten: (values) => list(asItems(values).flatMap(flatten)),
   keys: (map) => projectEntries(map, ([key]) => ({ ...string(key), sensitive: map.sensitive })),
@@ -175,14 +149,8 @@ export const PARTIAL_COLLECTIONS: FunctionTable = {
     if (value.kind === "null" || isPending(value)) return value;
     const entries = entriesOf(asObject(value));
     const values = unify(entries.map(([, item]) => item));
-    return {
-      ...object(
-        entries.map(([key], at) => [key, values[at] ?? NULL]),
-        asObject(value).rest,
-      ),
-      type: "map",
-      sensitive: value.sensitive,
-    };
+    const unified = entries.map(([key], at) => [key, values[at] ?? NULL] as const);
+    return { ...object(unified, asObject(value).rest), type: "map", sensitive: value.sensitive };
   },
   tonumber: (value) => toPrimitive(value, "number"),
   tostring: (value) => toPrimitive(value, "string"),

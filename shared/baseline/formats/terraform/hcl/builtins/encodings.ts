@@ -6,10 +6,8 @@ import type { FunctionTable } from "./table.ts";
 
 /** Go escapes the characters that mean something in HTML. */
 function quote(text: string): string {
-  return JSON.stringify(text).replace(
-    /[<>&\u2028\u2029]/g,
-    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  const toEscape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(text).replace(/[<>&\u2028\u2029]/g, toEscape);
 }
 
 export function toJsonText(value: Value): string {
@@ -17,9 +15,8 @@ export function toJsonText(value: Value): string {
   if (value.kind === "string") return quote(value.value);
   if (value.kind === "list") return `[${value.items.map(toJsonText).join()}]`;
   if (value.kind !== "object") return asString(value);
-  return `{${entriesOf(value)
-    .map(([key, item]) => `${quote(key)}:${toJsonText(item)}`)
-    .join()}}`;
+  const members = entriesOf(value).map(([key, item]) => `${quote(key)}:${toJsonText(item)}`);
+  return `{${members.join()}}`;
 }
 
 /** Replaces the parser's own error message, which may quote a secret. */
@@ -57,10 +54,8 @@ function csvdecode(value: Value): Value {
   if (!header || read < text.length || records.some((record) => record.length !== header.length)) {
     throw new EvaluationError("the text is not valid CSV");
   }
-  return list(
-    records.map((record) => object(header.map((name, at) => [name, string(record[at] ?? "")]))),
-    "list",
-  );
+  const objects = records.map((record) => object(header.map((name, at) => [name, string(record[at] ?? "")])));
+  return list(objects, "list");
 }
 
 function hash(algorithm: string): (text: Value) => Value {
@@ -76,14 +71,9 @@ export const ENCODINGS: FunctionTable = {
   md5: hash("md5"),
   sha1: hash("sha1"),
   sha256: hash("sha256"),
-  yamlencode: (value) =>
-    string(
-      stringify(JSON.parse(toJsonText(value)), {
-        defaultStringType: "QUOTE_DOUBLE",
-        defaultKeyType: "QUOTE_DOUBLE",
-        indentSeq: false,
-        lineWidth: 0,
-      }),
-    ),
+  yamlencode(value) {
+    const quoted = { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "QUOTE_DOUBLE" } as const;
+    return string(stringify(JSON.parse(toJsonText(value)), { ...quoted, indentSeq: false, lineWidth: 0 }));
+  },
   yamldecode: (text) => fromJson(decode(text, "YAML", readYaml)),
 };

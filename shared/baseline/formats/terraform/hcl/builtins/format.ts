@@ -1,6 +1,6 @@
 import { asBool, asInteger, asNumber, asString, concatenate, isNonEmpty } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
-import { isPending, spread, toUnknown, whyUnknown } from "../pending.ts";
+import { isPending, mayBeAnything, spread, toUnknown, whyUnknown } from "../pending.ts";
 import { hasSensitive } from "../sensitive.ts";
 import { EvaluationError, list, NULL, string, type Value, weightOf } from "../values.ts";
 import { toJsonText } from "./encodings.ts";
@@ -55,14 +55,13 @@ function pad(text: string, flags: string, width: number, verb: string): string {
 }
 
 function formatlist(pattern: Value, ...args: Value[]): Value {
-  const mayBeList = (arg: Value): boolean => arg.kind === "unknown" || (arg.kind === "reference" && !arg.present);
   const lists = args.filter((arg) => arg.kind === "list");
   // One list's spread elements stay spread. With several lists there is no telling which elements go together.
-  const blocker =
-    args.find(mayBeList) ?? (lists.length > 1 ? lists.flatMap((it) => it.items).find((it) => it.spread) : undefined);
+  const items = lists.length > 1 ? lists.flatMap((it) => it.items) : [];
+  const blocker = args.find(mayBeAnything) ?? items.find((it) => it.spread);
   if (blocker && isPending(blocker)) return toUnknown(blocker);
   const length = lists[0]?.items.length ?? 1;
-  if (lists.some(({ items }) => items.length !== length)) throw new EvaluationError("the lists differ in length");
+  if (lists.some((it) => it.items.length !== length)) throw new EvaluationError("the lists differ in length");
   let weight = 0;
   const rows = Array.from({ length }, (_, at) => {
     const row = args.map((arg) => (arg.kind === "list" ? (arg.items[at] ?? NULL) : arg));

@@ -11,10 +11,8 @@ function range(first: Value, ...more: Value[]): Value {
   const length = Math.ceil(asNumber(number((end - start) / step)));
   checkLimit("elements in a value", length);
   if (length > 1024) throw new EvaluationError("Terraform allows at most 1024 values");
-  return list(
-    Array.from({ length }, (_, at) => number(start + at * step)),
-    "list",
-  );
+  const items = Array.from({ length }, (_, at) => number(start + at * step));
+  return list(items, "list");
 }
 
 function parseint(text: Value, base: Value): Value {

@@ -1,7 +1,8 @@
+import { append, compareText } from "../../../../../util/collections.ts";
 import { asList, asObject, asString, identityKey, toPrimitive, toSet, unify } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
 import { isPending, spread, whyLengthUnknown } from "../pending.ts";
-import { compareText, EvaluationError, entriesOf, list, object, string, type Value } from "../values.ts";
+import { EvaluationError, entriesOf, list, object, string, type Value } from "../values.ts";
 import { asItems } from "./collections.ts";
 import type { FunctionTable } from "./table.ts";
 
@@ -9,14 +10,10 @@ function setproduct(first: Value, second: Value, ...more: Value[]): Value {
   const all = [first, second, ...more];
   const factors = all.map(asItems);
   const definite = factors.map((items) => unify(items.filter((item) => !item.spread)));
-  checkLimit(
-    "elements in a value",
-    definite.reduce((size, items) => size * Math.max(items.length, 1), all.length),
-  );
-  const rows = definite.reduce<Value[][]>(
-    (done, items) => done.flatMap((row) => items.map((item) => [...row, item])),
-    [[]],
-  );
+  const size = definite.reduce((product, items) => product * Math.max(items.length, 1), all.length);
+  checkLimit("elements in a value", size);
+  let rows: Value[][] = [[]];
+  for (const items of definite) rows = rows.flatMap((row) => items.map((item) => [...row, item]));
   const open = whyLengthUnknown(factors.flat());
   const items = [...rows.map((row) => list(row)), ...(open ? [spread(open)] : [])];
   return all.some((value) => value.kind === "list" && value.type === "set") ? toSet(items) : list(items, "list");
@@ -50,21 +47,15 @@ export const SETS: FunctionTable = {
     const [items, names] = [asList(values).items, asList(keys).items.map(identityKey)];
     if (items.length !== names.length) throw new EvaluationError("the lists differ in length");
     const found = new Set(asList(wanted).items.map(identityKey));
-    return list(
-      items.filter((_, at) => found.has(names[at])),
-      "list",
-    );
+    const matched = items.filter((_, at) => found.has(names[at]));
+    return list(matched, "list");
   },
   setintersection: (first, ...others) => filterMembers(first, others, true),
   setsubtract: (first, second) => filterMembers(first, [second], false),
   transpose(map) {
     const groups = new Map<string, Value[]>();
     for (const [key, values] of entriesOf(asObject(map))) {
-      for (const name of asList(values).items.map(asString)) {
-        const group = groups.get(name) ?? [];
-        group.push(string(key));
-        groups.set(name, group);
-      }
+      for (const name of asList(values).items.map(asString)) append(groups, name, string(key));
     }
     return { ...object(Array.from(groups, ([name, keys]) => [name, list(keys, "list")])), type: "map" };
   },

@@ -38,10 +38,8 @@ function split(separator: Value, text: Value): Value {
   const pieces = by === "" ? Array.from(asString(text)) : asString(text).split(by);
   if (pieces.length === 1 && text.kind === "string") return list([text], "list");
   checkLimit("elements in a value", pieces.length);
-  return list(
-    pieces.map((piece) => ({ ...string(piece), sensitive: text.sensitive })),
-    "list",
-  );
+  const items = pieces.map((piece) => ({ ...string(piece), sensitive: text.sensitive }));
+  return list(items, "list");
 }
 
 function splitAtCommas(parts: Template["parts"]): Value {

@@ -41,15 +41,15 @@ export function withTemplates(json: Expression, parser: HclParser): Expression {
   return parseTemplate(json.value, json.range, parser);
 }
 
-/** Parses the text as a heredoc, which is a template with no escapes, and removes the final line break. */
+/** Unlike a template file, a string that is one interpolation keeps the type of its value. */
 function parseTemplate(text: string, range: Range, parser: HclParser): Expression {
-  const heredoc = parser.expression(`<<END_OF_JSON_STRING\n${text}\nEND_OF_JSON_STRING`, range);
-  const trim = (part: Expression): Expression[] => {
+  const heredoc = parser.heredoc(text, range);
+  const trimBreak = (part: Expression): Expression[] => {
     if (part.kind !== "literal" || typeof part.value !== "string") return [part];
     const value = part.value.replace(/\n$/, "");
     return value === "" ? [] : [{ ...part, value }];
   };
   const all = heredoc.kind === "template" ? heredoc.parts : [heredoc];
-  const parts = [...all.slice(0, -1), ...all.slice(-1).flatMap(trim)];
+  const parts = [...all.slice(0, -1), ...all.slice(-1).flatMap(trimBreak)];
   return parts.length === 1 && parts[0] ? parts[0] : { kind: "template", parts, range };
 }

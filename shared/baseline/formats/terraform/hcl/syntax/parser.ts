@@ -2,22 +2,16 @@ import type { Node, Parser, Tree } from "web-tree-sitter";
 import { checkLimit } from "../limits.ts";
 import type { Attribute, Block, Body, Expression, Range } from "./ast.ts";
 import { toExpression } from "./expressions.ts";
-import {
-  childrenOf,
-  childrenOfType,
-  createSource,
-  rangeOf,
-  required,
-  type Source,
-  syntaxError,
-  textOf,
-} from "./source.ts";
+import type { Source } from "./source.ts";
+import { childrenOf, childrenOfType, createSource, rangeOf, required, syntaxError, textOf } from "./source.ts";
 import { decodeQuoted } from "./templates.ts";
 
 export interface HclParser {
   file(text: string, file: string): Body;
   /** An expression from outside a file, such as a flag's value. All of its parts get the given range. */
   expression(text: string, range: Range): Expression;
+  /** A template with no escapes. Its value ends with a line break that the text does not have. */
+  heredoc(text: string, range: Range): Expression;
   /** The text of a template file. All of its parts get the given range. */
   template(text: string, range: Range): Expression;
 }
@@ -33,20 +27,17 @@ export async function loadParser(): Promise<HclParser> {
     if (attributes.size + blocks.length > 1) throw syntaxError("expected one expression", range);
     return required(attributes.get("value"), range).expression;
   };
+  const heredoc = (text: string, range: Range): Expression =>
+    expression(`<<END_OF_TEMPLATE\n${text}\nEND_OF_TEMPLATE`, range);
   return {
     file: (text, file) => parse(parser, createSource(withLineFeeds(text), file)),
     expression,
-    // Parsed as a heredoc, less its last line break. The closing interpolation keeps `~}` from stripping that break.
-    template: (text, range) => ({
-      kind: "call",
-      name: "trimsuffix",
-      args: [
-        expression(`<<END_OF_TEMPLATE\n${text}\${""}\nEND_OF_TEMPLATE`, range),
-        { kind: "literal", value: "\n", range },
-      ],
-      expandsLast: false,
-      range,
-    }),
+    heredoc,
+    template(text, range) {
+      // The closing interpolation keeps `~}` from stripping the line break that is then trimmed.
+      const args: Expression[] = [heredoc(`${text}\${""}`, range), { kind: "literal", value: "\n", range }];
+      return { kind: "call", name: "trimsuffix", args, expandsLast: false, range };
+    },
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Node } from "web-tree-sitter";
+import { edgesUpTo } from "../../../../../packets/ranges.ts";
 import { InputError } from "../../../../../util/errors.ts";
 import type { Range } from "./ast.ts";
 
@@ -9,17 +10,8 @@ export interface Source {
 }
 
 export function createSource(text: string, file: string): Source {
-  const breaks = Array.from(text.matchAll(/\n/g), (match) => match.index);
-  const lineAt = (offset: number): number => {
-    let [low, high] = [0, breaks.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((breaks[middle] ?? offset) < offset) low = middle + 1;
-      else high = middle;
-    }
-    return low + 1;
-  };
-  return { text, range: (start, end) => ({ file, line: lineAt(start), start, end }) };
+  const lineStarts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
+  return { text, range: (start, end) => ({ file, line: edgesUpTo(lineStarts, start), start, end }) };
 }
 
 export function rangeOf(node: Node, source: Source): Range {
