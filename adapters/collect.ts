@@ -1,7 +1,9 @@
 import type { TokenCredential } from "@azure/identity";
 import pLimit from "p-limit";
+import { CLOUDS, parseScope } from "../shared/model/cloud.ts";
 import type { ScopeSelection } from "../shared/model/scope-selection.ts";
 import type { ScopeListing, Snapshot } from "../shared/snapshot/snapshot.ts";
+import { lazy } from "../shared/util/cache.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { AwsCredentials } from "./aws/clients.ts";
 import type { AwsAccounts } from "./aws/scopes.ts";
@@ -31,28 +33,31 @@ export interface CollectOptions {
  */
 export class Clouds {
   readonly #selection: ScopeSelection;
-  readonly #options: CollectOptions;
-  #aws?: Promise<AwsAccounts>;
-  #azure?: Promise<AzureTenant>;
+  readonly #open: { readonly aws: () => Promise<AwsAccounts>; readonly azure: () => Promise<AzureTenant> };
 
   constructor(selection: ScopeSelection, options: CollectOptions = {}) {
+    const { aws = { regions: [] }, azure, excludes } = selection;
     this.#selection = selection;
-    this.#options = options;
+    // The SDKs are slow to load, so each is imported only when its cloud is read.
+    this.#open = {
+      aws: lazy(async () => new (await import("./aws/scopes.ts")).AwsAccounts(aws, excludes, options)),
+      azure: lazy(async () => new (await import("./azure/scopes.ts")).AzureTenant(azure?.subscriptions ?? [], options)),
+    };
   }
 
   /** The ids of the AWS accounts. */
   async listAccounts(): Promise<ScopeListing> {
-    return this.#selection.aws ? (await this.#openAws()).list() : EMPTY_LISTING;
+    return this.#selection.aws ? (await this.#open.aws()).list() : EMPTY_LISTING;
   }
 
   /** The scopes of one AWS account, excluded ones too. */
   async listAccountScopes(account: string): Promise<ScopeListing> {
-    return (await this.#openAws()).listScopes(account);
+    return (await this.#open.aws()).listScopes(account);
   }
 
   /** The scopes of the Azure subscriptions, excluded ones too. */
   async listSubscriptionScopes(): Promise<ScopeListing> {
-    return this.#selection.azure ? (await this.#openAzure()).listScopes() : EMPTY_LISTING;
+    return this.#selection.azure ? (await this.#open.azure()).listScopes() : EMPTY_LISTING;
   }
 
   /** Every scope of both clouds. */
@@ -67,23 +72,10 @@ export class Clouds {
 
   async collectScope(scope: string): Promise<Snapshot> {
     if (this.#selection.excludes(scope)) return { scope, replies: [], errors: [], skipped: true };
-    const [cloud, account, region] = scope.split(":");
-    if (cloud === "aws" && account && region) return (await this.#openAws()).collect(account, region);
-    if (cloud === "azure" && account) return (await this.#openAzure()).collect(account);
+    const { cloud, account, region = "" } = parseScope(scope);
+    const isWhole = cloud && account && (region || !CLOUDS[cloud].regional);
+    if (isWhole) return (await this.#open[cloud]()).collect(account, region);
     throw new InputError(`"${scope}" is no scope: expected aws:ACCOUNT:REGION or azure:SUBSCRIPTION`);
-  }
-
-  // The SDKs are slow to load, so each is imported only when its cloud is read.
-  #openAws(): Promise<AwsAccounts> {
-    const { aws = { regions: [] }, excludes } = this.#selection;
-    this.#aws ??= import("./aws/scopes.ts").then(({ AwsAccounts }) => new AwsAccounts(aws, excludes, this.#options));
-    return this.#aws;
-  }
-
-  #openAzure(): Promise<AzureTenant> {
-    const named = this.#selection.azure?.subscriptions ?? [];
-    this.#azure ??= import("./azure/scopes.ts").then(({ AzureTenant }) => new AzureTenant(named, this.#options));
-    return this.#azure;
   }
 }
 

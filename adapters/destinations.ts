@@ -2,7 +2,8 @@ import type { Destinations, JsonDestination, SlackDestination } from "../shared/
 import { allTargets } from "../shared/alerts/routing.ts";
 import type { NotifySettings, Target } from "../shared/baseline/model/notify.ts";
 import { InputError } from "../shared/util/errors.ts";
-import { DEFAULT_RETRY, type Environment, parseUrl, type RetryPolicy } from "./http.ts";
+import { type Environment, parseUrl } from "./environment.ts";
+import { DEFAULT_RETRY, type RetryPolicy } from "./http.ts";
 import { slackFromEnvironment, slackWebhook } from "./slack.ts";
 import { snsTopic } from "./sns.ts";
 import { jsonWebhook } from "./webhook.ts";

@@ -4,15 +4,15 @@ import { randomUUID } from "node:crypto";
 import { allTargets } from "../shared/alerts/routing.ts";
 import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
 import type { FixSettings } from "../shared/baseline/model/fix.ts";
-import type { NotifySettings, Target } from "../shared/baseline/model/notify.ts";
-import { DEFAULT_NOTIFY } from "../shared/baseline/model/notify.ts";
+import { DEFAULT_NOTIFY, type NotifySettings, type Target } from "../shared/baseline/model/notify.ts";
 import type { Trial } from "../shared/report/doctor.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import type { StateStore } from "../shared/util/ports.ts";
 import { readDocument } from "../shared/util/versioned-document.ts";
 import { listOf } from "../shared/util/words.ts";
 import { openDestinations } from "./destinations.ts";
-import { DEFAULT_RETRY, type Environment } from "./http.ts";
+import type { Environment } from "./environment.ts";
+import { DEFAULT_RETRY } from "./http.ts";
 
 const KEY = "doctor.json";
 const TITLE = "Test message from driftwall doctor";
@@ -72,8 +72,8 @@ async function tryDestination(env: Environment, target: Target, send: boolean): 
 /** Writes nothing. With `fix`, also checks the permissions for pull requests. */
 export function tryGitHub(env: Environment, repository: string, fix: FixSettings | undefined): Promise<Trial> {
   return runTrial("github", "GitHub", async () => {
-    const { checkGitHub } = await import("./github/check.ts");
-    const unverified = await checkGitHub(env, repository, { ref: fix?.base, pullRequests: fix !== undefined });
+    const github = (await import("./github/github.ts")).gitHubFromEnvironment(env, repository);
+    const unverified = await github.checkAccess({ ref: fix?.base, pullRequests: fix !== undefined });
     if (!fix) return `${repository} can be read`;
     return unverified.length > 0
       ? `${repository} can be read, and only a write could confirm ${listOf(unverified)}`

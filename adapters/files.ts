@@ -4,8 +4,15 @@ import type { Files } from "../shared/util/ports.ts";
 
 const MAX_FILE_MEGABYTES = 256;
 
-function codeOf(error: unknown): unknown {
-  return error instanceof Error && "code" in error ? error.code : undefined;
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/** For `catch`: turns the system errors with these codes into `undefined`. */
+export function ignoring(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
 }
 
 async function withInputErrors<T>(file: string, action: () => Promise<T>): Promise<T> {
@@ -13,19 +20,15 @@ async function withInputErrors<T>(file: string, action: () => Promise<T>): Promi
     return await action();
   } catch (error) {
     if (error instanceof InputError) throw error;
-    throw new InputError(codeOf(error) === "ENOENT" ? "no such file or folder" : messageOf(error), { file });
+    throw new InputError(hasCode(error, "ENOENT") ? "no such file or folder" : messageOf(error), { file });
   }
 }
 
 export const localFiles: Files = {
   kind: (path) =>
     withInputErrors(path, async () => {
-      try {
-        return (await stat(path)).isDirectory() ? "folder" : "file";
-      } catch (error) {
-        if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
-        throw error;
-      }
+      const info = await stat(path).catch(ignoring("ENOENT", "ENOTDIR"));
+      return info && (info.isDirectory() ? "folder" : "file");
     }),
 
   list: (folder) => withInputErrors(folder, async () => (await readdir(folder)).sort()),

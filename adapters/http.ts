@@ -3,9 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import * as z from "zod";
 import { DeliveryError } from "../shared/alerts/destination.ts";
-import { InputError } from "../shared/util/errors.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import { retryAfterSeconds } from "./network.ts";
 
 export interface RetryPolicy {
   readonly requestMs: number;
@@ -30,21 +28,11 @@ export function isRetryable({ status }: Response): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 
-/** The error for `Post.read` to throw on a temporary failure. `Retry-After` is in seconds, or a date. */
+/** The error for `Post.read` to throw on a temporary failure. */
 export function retryableError(response: Response, cause: string): Error {
-  const header = response.headers.get("retry-after") ?? "";
-  const asked = /^[\d.]+$/.test(header) ? Number(header) : Math.ceil((Date.parse(header) - Date.now()) / 1000);
-  const seconds = Math.max(0, asked || 0);
-  return new RetryableError(
-    `it answered ${cause}${seconds ? ` and asked for a wait of ${seconds} s` : ""}`,
-    seconds * 1000,
-  );
-}
-
-export function parseUrl(variable: string, text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
-  throw new InputError(`${variable} is not a plain https:// URL (its value is not shown, as it may be secret)`);
+  const seconds = retryAfterSeconds(response.headers.get("retry-after") ?? undefined);
+  const wait = seconds ? ` and asked for a wait of ${seconds} s` : "";
+  return new RetryableError(`it answered ${cause}${wait}`, seconds * 1000);
 }
 
 interface Post<T> {
@@ -70,9 +58,8 @@ export async function postJson<T>(post: Post<T>, retry: RetryPolicy): Promise<T>
       },
     });
   } catch (error) {
-    throw error instanceof RetryableError
-      ? new DeliveryError(`could not post to ${post.name}: ${error.message}`)
-      : error;
+    if (!(error instanceof RetryableError)) throw error;
+    throw new DeliveryError(`could not post to ${post.name}: ${error.message}`);
   }
 }
 

@@ -1,15 +1,9 @@
 import * as z from "zod";
 import { DeliveryError, type Posted, type SlackDestination } from "../shared/alerts/destination.ts";
 import { InputError } from "../shared/util/errors.ts";
-import {
-  DEFAULT_RETRY,
-  type Environment,
-  isRetryable,
-  parseUrl,
-  postJson,
-  type RetryPolicy,
-  retryableError,
-} from "./http.ts";
+import { type Environment, parseUrl } from "./environment.ts";
+import { DEFAULT_RETRY, isRetryable, postJson, type RetryPolicy, retryableError } from "./http.ts";
+import { tryParseJson } from "./network.ts";
 
 const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false };
 
@@ -57,16 +51,12 @@ function slackBot(api: URL, token: string, channel: string, retry: RetryPolicy):
   };
 }
 
-const RETRYABLE_ERRORS = new Set([
-  "ratelimited",
-  "rate_limited",
-  "internal_error",
-  "fatal_error",
-  "service_unavailable",
-]);
+const RETRYABLE_ERROR = /^(ratelimited|rate_limited|internal_error|fatal_error|service_unavailable)$/;
+const optionalText = z.string().optional();
+const apiReply = z.object({ ok: z.boolean(), error: optionalText, channel: optionalText, ts: optionalText });
 
 function readReply(response: Response, body: string, viaBot: boolean): Posted | undefined {
-  const reply = parseApiReply(body);
+  const reply = apiReply.safeParse(tryParseJson(body)).data;
   if (response.ok && (reply ? reply.ok : !viaBot)) {
     return viaBot && reply?.channel && reply.ts ? { channel: reply.channel, ts: reply.ts } : undefined;
   }
@@ -74,19 +64,8 @@ function readReply(response: Response, body: string, viaBot: boolean): Posted | 
   // A proxy's error page can quote the request, so nothing but a bare error code is shown.
   const code = /^[a-z_]{1,60}$/.exec(reply?.error ?? body.trim())?.[0];
   const cause = code ?? `HTTP ${response.status}`;
-  if (isRetryable(response) || RETRYABLE_ERRORS.has(cause)) throw retryableError(response, cause);
+  if (isRetryable(response) || RETRYABLE_ERROR.test(cause)) throw retryableError(response, cause);
   throw new DeliveryError(`Slack refused the message (${cause}): ${hintFor(cause, viaBot)}`, { refused: true });
-}
-
-const optionalText = z.string().optional();
-const apiReply = z.object({ ok: z.boolean(), error: optionalText, channel: optionalText, ts: optionalText });
-
-function parseApiReply(body: string): z.infer<typeof apiReply> | undefined {
-  try {
-    return apiReply.parse(JSON.parse(body));
-  } catch {
-    return undefined;
-  }
 }
 
 function hintFor(cause: string, viaBot: boolean): string {

@@ -17,10 +17,8 @@ async function refuseUnknownFiles(folder: string): Promise<void> {
     : undefined;
   const ours = manifest ? [MANIFEST_FILE, ...manifest.files] : [];
   const unknown = names.find((name) => !ours.includes(name) && name !== ".DS_Store");
-  if (unknown)
-    throw new InputError(`"${unknown}" is not part of an earlier snapshot: move it, or choose another --out`, {
-      file: folder,
-    });
+  const advice = "move it, or choose another --out";
+  if (unknown) throw new InputError(`"${unknown}" is not part of an earlier snapshot: ${advice}`, { file: folder });
 }
 
 /** Saves a scope's replies and its manifest in a folder of their own, under `root`. */
@@ -37,8 +35,7 @@ export async function saveSnapshot(root: string, snapshot: Snapshot): Promise<vo
     await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);
   } catch (error) {
-    throw error instanceof InputError
-      ? error
-      : new InputError(`could not save the snapshot: ${messageOf(error)}`, { file: root });
+    if (error instanceof InputError) throw error;
+    throw new InputError(`could not save the snapshot: ${messageOf(error)}`, { file: root });
   }
 }

@@ -1,3 +1,4 @@
+import { memoise } from "../shared/util/cache.ts";
 import { InputError } from "../shared/util/errors.ts";
 import { StateError } from "../shared/util/versioned-document.ts";
 import type { BlobOptions } from "./state/blob.ts";
@@ -17,10 +18,13 @@ export async function readTerraformState(url: string, options?: BlobOptions): Pr
   const store = await openStateStore(folder + query, options);
   const stored = await store.read(/^s3:/i.test(url) ? name : decodeURIComponent(name)).catch((error: unknown) => {
     if (!(error instanceof StateError)) throw error;
-    // The store's own advice is about writing too.
-    const cause = error.message.slice(error.message.indexOf(store.location) + store.location.length + 2);
-    throw new Error(`could not read the Terraform state ${file}: ${cause.replace(/ \(it needs .*/s, "")}`);
+    throw new Error(`could not read the Terraform state ${file}: ${error.detail}`);
   });
   if (!stored) throw new InputError("there is no Terraform state here", { file });
   return stored.text;
+}
+
+/** Reads each state once, as `fix` loads a baseline again for every edit. */
+export function terraformStateReader(): (url: string) => Promise<string> {
+  return memoise(readTerraformState);
 }

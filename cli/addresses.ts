@@ -1,25 +1,23 @@
-import { Command, Option } from "commander";
-import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
+import { Command } from "commander";
 import { findUnowned, lookUpAddresses } from "../shared/analysis/addresses/lookup.ts";
-import { updateLedger } from "../shared/analysis/addresses/update.ts";
 import { canonicalCidr, cidr, PUBLIC, tryCidr } from "../shared/packets/address.ts";
 import { addressesText } from "../shared/report/addresses.ts";
-import { readScopes, scanContext } from "../shared/scan.ts";
+import { scanContext } from "../shared/scan.ts";
 import { InputError } from "../shared/util/errors.ts";
-import { readDocument } from "../shared/util/versioned-document.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import {
   type EstateOptions,
   hasEstate,
   notifyUnread,
   openState,
   readBaseline,
-  readSnapshots,
+  readEstate,
+  readLedger,
   type StateOptions,
   withEstateOptions,
   withStateOption,
 } from "./inputs.ts";
-import { notify, painter } from "./terminal.ts";
+import { formatOption, jsonText, notify, painter } from "./terminal.ts";
 
 interface Options extends EstateOptions, StateOptions {
   readonly unowned?: boolean;
@@ -51,34 +49,24 @@ async function run(given: string | undefined, parsed: Options): Promise<void> {
   const ledgerOnly = state && !options.unowned && !hasEstate(options, baseline);
   if (ledgerOnly)
     notify("Only the ledger was read. Add --aws, --azure or --snapshot to see which rules trust an address.");
-  const scopes = ledgerOnly ? [] : readScopes(await readSnapshots(options, baseline), baseline);
-  // This command is read-only, so the updated ledger is not written back.
-  const ledger = updateLedger(state ? await readDocument(state, LEDGER) : {}, scopes, now.toISOString());
-  const context = scanContext(scopes, baseline, ledger, now);
+  const scopes = ledgerOnly ? [] : await readEstate(options, baseline);
+  const context = scanContext(scopes, baseline, await readLedger(state, scopes, now), now);
   const addresses = options.unowned ? findUnowned(context) : lookUpAddresses(context, block);
   process.stdout.write(
-    options.format === "json"
-      ? `${JSON.stringify({ version: 1, addresses }, undefined, 2)}\n`
-      : addressesText(addresses, painter()),
+    options.format === "json" ? jsonText({ version: 1, addresses }) : addressesText(addresses, painter()),
   );
   notifyUnread(scopes);
 }
 
 export function addressesCommand(): Command {
-  return withStateOption(withEstateOptions(new Command("addresses")))
+  const command = withStateOption(withEstateOptions(new Command("addresses")))
     .description("show who holds or held a public address, and which rules trust it")
     .argument("[ip]", "an address or CIDR block (default: every address in the ledger)")
     .option("--unowned", "list the trusted public hosts that the estate does not hold")
-    .addOption(new Option("--format <format>", "how to print the answer").choices(["text", "json"]).default("text"))
-    .addHelpText(
-      "after",
-      examples(
-        [
-          "What breaks if I replace the gateway with this address?",
-          "addresses 192.0.2.10 --aws --azure --state .driftwall",
-        ],
-        ["Whom do we trust that is not us?", "addresses --unowned --aws"],
-      ),
-    )
+    .addOption(formatOption("answer"))
     .action(run);
+  return withExamples(command, {
+    "What breaks if I replace the gateway with this address?": "addresses 192.0.2.10 --aws --azure --state .driftwall",
+    "Whom do we trust that is not us?": "addresses --unowned --aws",
+  });
 }

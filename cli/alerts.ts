@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openDestinations } from "../adapters/destinations.ts";
+import { hasCode } from "../adapters/files.ts";
 import {
   type AnnounceRequest,
   type AnnounceResult,
@@ -23,12 +24,15 @@ import { readDocument, StateError, updateDocument } from "../shared/util/version
 import { listOf, plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import type { EstateOptions } from "./inputs.ts";
+import { scopeFlags } from "./live.ts";
 import { notify } from "./terminal.ts";
 
 export interface AlertOptions {
   readonly dryRun?: boolean;
   readonly reportUrl?: string;
 }
+
+type Announcement = Omit<AnnounceRequest, "now">;
 
 const POLL_MS = 500;
 
@@ -42,20 +46,19 @@ const THIS_PROCESS: Runner = {
       process.kill(Number(pid), 0);
       return Number(pid) === process.pid;
     } catch (error) {
-      return (error as NodeJS.ErrnoException).code === "ESRCH";
+      return hasCode(error, "ESRCH");
     }
   },
 };
 
 /** The arguments that decide which scopes are read. */
 function scopeArguments(options: EstateOptions): unknown {
-  const { aws, region, account, org, ou, excludeOu, azure, subscription, snapshot, baseline } = options;
-  const paths = [snapshot, baseline].map((each) => each?.map((path) => resolve(path)).sort());
-  return { aws, region, account, org, ou, excludeOu, azure, subscription, paths };
+  const paths = [options.snapshot, options.baseline].map((each) => each?.map((path) => resolve(path)).sort());
+  return { ...scopeFlags(options), paths };
 }
 
 /** Another run may be announcing an older scan of the same scopes, so this one waits its turn. */
-async function announceInTurn(announcement: Omit<AnnounceRequest, "now">): Promise<AnnounceResult> {
+async function announceInTurn(announcement: Announcement): Promise<AnnounceResult> {
   const deadline = Date.now() + LEASE_MS + POLL_MS;
   let sent = 0;
   for (;;) {
@@ -72,16 +75,11 @@ function asStateError(error: unknown): StateError {
   throw error;
 }
 
-async function announceWithState(
-  announcement: Omit<AnnounceRequest, "now">,
-  options: EstateOptions,
-): Promise<AnnounceResult> {
+async function announceWithState(announcement: Announcement, options: EstateOptions): Promise<AnnounceResult> {
   const { state, report } = announcement;
   const knownScopes = knownScopesDoc(scopeArguments(options));
-  const outcome = await announceInTurn({
-    ...announcement,
-    ...coverageOptions(await readDocument(state, knownScopes), report),
-  });
+  const coverage = coverageOptions(await readDocument(state, knownScopes), report);
+  const outcome = await announceInTurn({ ...announcement, ...coverage });
   const allSent = outcome.failures.length + outcome.deferred.length === 0;
   return updateDocument(state, knownScopes, (stored) => nextKnownScopes(stored, report, allSent)).then(
     () => outcome,
@@ -90,10 +88,7 @@ async function announceWithState(
 }
 
 /** Without the state store, new alerts cannot be told from known ones, so all are sent: a repeat beats silence. */
-async function announceWithFallback(
-  announcement: Omit<AnnounceRequest, "now">,
-  options: EstateOptions,
-): Promise<AnnounceResult> {
+async function announceWithFallback(announcement: Announcement, options: EstateOptions): Promise<AnnounceResult> {
   const { report } = announcement;
   const outcome = await announceWithState(announcement, options).catch((error: unknown): AnnounceResult => {
     const unrecorded = [...report.scopes.map(({ id }) => id), ...report.findings.map(({ scope }) => scope)];

@@ -1,11 +1,10 @@
 import { Command } from "commander";
 import { localFiles } from "../adapters/files.ts";
-import { updateLedger } from "../shared/analysis/addresses/update.ts";
 import { loadSources } from "../shared/baseline/load.ts";
-import { readScopes, scanContext } from "../shared/scan.ts";
+import { scanContext } from "../shared/scan.ts";
 import { unique } from "../shared/util/collections.ts";
 import { formatPlace, InputError } from "../shared/util/errors.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import {
   asPaths,
   type BaselineOptions,
@@ -13,7 +12,8 @@ import {
   loadOptions,
   notifyUnread,
   readBaseline,
-  readSnapshots,
+  readEstate,
+  readLedger,
   withBaselineOptions,
   withEstateOptions,
 } from "./inputs.ts";
@@ -22,11 +22,9 @@ import { notify } from "./terminal.ts";
 async function runInit(options: EstateOptions): Promise<void> {
   const now = new Date();
   const baseline = await readBaseline(options);
-  const scopes = readScopes(await readSnapshots(options, baseline), baseline);
+  const scopes = await readEstate(options, baseline);
   const { initialBaseline } = await import("../shared/report/baseline-init.ts");
-  process.stdout.write(
-    initialBaseline(scanContext(scopes, baseline, updateLedger({}, scopes, now.toISOString()), now)),
-  );
+  process.stdout.write(initialBaseline(scanContext(scopes, baseline, await readLedger(undefined, scopes, now), now)));
   notifyUnread(scopes);
 }
 
@@ -44,14 +42,13 @@ async function runExport(options: BaselineOptions): Promise<void> {
 export function baselineCommand(): Command {
   const initCommand = withEstateOptions(new Command("init"))
     .description("print a baseline for the estate as it is now")
-    .addHelpText("after", examples(["Start from today's rules", "baseline init --aws --azure > driftwall.yaml"]))
     .action(runInit);
+  withExamples(initCommand, { "Start from today's rules": "baseline init --aws --azure > driftwall.yaml" });
   const exportCommand = withBaselineOptions(new Command("export"))
     .description("print any baseline as driftwall YAML that holds no secrets and needs no other file")
-    .addHelpText(
-      "after",
-      examples(["After terraform init, in CI", "baseline export --baseline infra --var-file prod.tfvars > prod.yaml"]),
-    )
     .action(runExport);
+  withExamples(exportCommand, {
+    "After terraform init, in CI": "baseline export --baseline infra --var-file prod.tfvars > prod.yaml",
+  });
   return new Command("baseline").description("make a baseline").addCommand(initCommand).addCommand(exportCommand);
 }

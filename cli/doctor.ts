@@ -1,10 +1,10 @@
-import { Command, Option } from "commander";
+import { Command } from "commander";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { ScopeSelection } from "../shared/model/scope-selection.ts";
 import { cloudTrials, doctorText, type Trial } from "../shared/report/doctor.ts";
 import { InputError } from "../shared/util/errors.ts";
 import { EXIT, exitWith } from "./exit.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import {
   type BaselineOptions,
   openState,
@@ -13,8 +13,8 @@ import {
   withBaselineOptions,
   withStateOption,
 } from "./inputs.ts";
-import { type LiveOptions, selectScopes, withLiveOptions } from "./live.ts";
-import { painter, withProgress } from "./terminal.ts";
+import { collectLive, type LiveOptions, selectScopes, withLiveOptions } from "./live.ts";
+import { formatOption, jsonText, painter } from "./terminal.ts";
 
 interface Options extends LiveOptions, BaselineOptions, StateOptions {
   readonly notify?: boolean;
@@ -30,11 +30,7 @@ function skippedTrial(kind: Trial["kind"], subject: string, how: string): Trial[
 }
 
 async function tryClouds(selection: ScopeSelection): Promise<Trial[]> {
-  const { collect } = await import("../adapters/collect.ts");
-  const snapshots = await withProgress((show) => {
-    show("Finding scopes…");
-    return collect(selection, { probe: true, onProgress: (done, total) => show(`Tried ${done} of ${total} scopes`) });
-  });
+  const snapshots = await collectLive(selection, { probe: true });
   return [
     ...(selection.aws ? cloudTrials("aws", snapshots) : skippedTrial("aws", "AWS", "give --aws")),
     ...(selection.azure ? cloudTrials("azure", snapshots) : skippedTrial("azure", "Azure", "give --azure")),
@@ -69,24 +65,22 @@ async function run(options: Options): Promise<void> {
   ]);
   const trials = parts.flat();
   const ok = trials.every(({ status }) => status !== "failed");
-  const json = `${JSON.stringify({ version: 1, ok, trials }, null, 2)}\n`;
-  process.stdout.write(options.format === "json" ? json : doctorText(trials, painter()));
+  process.stdout.write(
+    options.format === "json" ? jsonText({ version: 1, ok, trials }) : doctorText(trials, painter()),
+  );
   if (!ok) exitWith(EXIT.incomplete);
 }
 
 export function doctorCommand(): Command {
-  return withStateOption(withBaselineOptions(withLiveOptions(new Command("doctor"))))
+  const command = withStateOption(withBaselineOptions(withLiveOptions(new Command("doctor"))))
     .description("try each credential, permission and destination, and name what is missing")
     .option("--notify", "fail if no destination is set up")
     .option("--repository <owner/name>", "the GitHub repository to try (default: the baseline's fix.repository)")
     .option("--no-send", "send no test message: only check the destinations' settings")
-    .addOption(new Option("--format <format>", "how to print the result").choices(["text", "json"]).default("text"))
-    .addHelpText(
-      "after",
-      examples(
-        ["Try the role in every account of the organisation", "doctor --aws --org --role driftwall-reader"],
-        ["Try all that a baseline names, and the state store", "doctor --baseline driftwall.yaml --state s3://BUCKET"],
-      ),
-    )
+    .addOption(formatOption("result"))
     .action(run);
+  return withExamples(command, {
+    "Try the role in every account of the organisation": "doctor --aws --org --role driftwall-reader",
+    "Try all that a baseline names, and the state store": "doctor --baseline driftwall.yaml --state s3://BUCKET",
+  });
 }

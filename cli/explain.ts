@@ -1,11 +1,10 @@
-import { Command, Option } from "commander";
+import { Command } from "commander";
 import { explain } from "../shared/paths/explain/explain.ts";
 import { parseService } from "../shared/paths/explain/query.ts";
 import { explanationText } from "../shared/report/explanation.ts";
-import { readScopes } from "../shared/scan.ts";
-import { examples } from "./help.ts";
-import { type EstateOptions, notifyUnread, readBaseline, readSnapshots, withEstateOptions } from "./inputs.ts";
-import { painter } from "./terminal.ts";
+import { withExamples } from "./help.ts";
+import { type EstateOptions, notifyUnread, readBaseline, readEstate, withEstateOptions } from "./inputs.ts";
+import { formatOption, jsonText, painter } from "./terminal.ts";
 
 interface Options extends EstateOptions {
   readonly from: string;
@@ -17,15 +16,11 @@ interface Options extends EstateOptions {
 async function run(options: Options): Promise<void> {
   const service = parseService(options.port);
   const baseline = await readBaseline(options);
-  const scopes = readScopes(await readSnapshots(options, baseline), baseline);
+  const scopes = await readEstate(options, baseline);
   // Printed first, as a failed read may be why a name is not found.
   notifyUnread(scopes);
   const explanation = explain(options.from, options.to, service, scopes, baseline);
-  process.stdout.write(
-    options.format === "json"
-      ? `${JSON.stringify(explanation, undefined, 2)}\n`
-      : explanationText(explanation, painter()),
-  );
+  process.stdout.write(options.format === "json" ? jsonText(explanation) : explanationText(explanation, painter()));
 }
 
 export function explainCommand(): Command {
@@ -37,18 +32,11 @@ export function explainCommand(): Command {
     )
     .requiredOption("--to <destination>", "the same, but not a NAT gateway")
     .requiredOption("--port <service>", "such as tcp/22, udp/53 or icmp");
-  return withEstateOptions(command)
-    .addOption(new Option("--format <format>", "how to print the answer").choices(["text", "json"]).default("text"))
-    .addHelpText(
-      "after",
-      examples(
-        ["Can anyone log in to the bastion?", "explain --aws --from internet --to group:bastion --port tcp/22"],
-        ["Why is this client refused?", "explain --aws --from 203.0.113.152 --to lb:shop --port tcp/443"],
-        [
-          "Do the nodes reach the database in the other cloud?",
-          "explain --aws --azure --from nat:prod --to group:db --port tcp/5432",
-        ],
-      ),
-    )
-    .action(run);
+  withEstateOptions(command).addOption(formatOption("answer")).action(run);
+  return withExamples(command, {
+    "Can anyone log in to the bastion?": "explain --aws --from internet --to group:bastion --port tcp/22",
+    "Why is this client refused?": "explain --aws --from 203.0.113.152 --to lb:shop --port tcp/443",
+    "Do the nodes reach the database in the other cloud?":
+      "explain --aws --azure --from nat:prod --to group:db --port tcp/5432",
+  });
 }

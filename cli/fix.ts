@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { FIXABLE_CHECKS } from "../shared/baseline/model/fix.ts";
 import { SEVERITIES } from "../shared/model/report.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import { withEstateOptions, withStateOption } from "./inputs.ts";
 import type { FixOptions } from "./run-fix.ts";
 
@@ -11,7 +11,7 @@ function parseCount(text: string): number {
 }
 
 export function fixCommand(): Command {
-  return withStateOption(withEstateOptions(new Command("fix")))
+  const command = withStateOption(withEstateOptions(new Command("fix")))
     .description("edit the code that declares a faulty rule, where the edit is proven to lock no one out")
     .option("--write", "apply the diff as well as printing it")
     .addOption(new Option("--pr", "open pull requests (GITHUB_TOKEN, or a GitHub App)").conflicts("write"))
@@ -27,16 +27,10 @@ export function fixCommand(): Command {
         .choices([...SEVERITIES, "never"])
         .default("never"),
     )
-    .addHelpText(
-      "after",
-      examples(
-        ["Print a diff for what lint finds", "fix --baseline infra/"],
-        [
-          "Mend stale NAT addresses in place",
-          "fix --aws --baseline infra/ --state .driftwall --check nat-stale --write",
-        ],
-        ["Open a pull request for each cause", "fix --aws --baseline infra/ --pr"],
-      ),
-    )
     .action(async (options: FixOptions) => (await import("./run-fix.ts")).fix(options));
+  return withExamples(command, {
+    "Print a diff for what lint finds": "fix --baseline infra/",
+    "Mend stale NAT addresses in place": "fix --aws --baseline infra/ --state .driftwall --check nat-stale --write",
+    "Open a pull request for each cause": "fix --aws --baseline infra/ --pr",
+  });
 }

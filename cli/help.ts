@@ -1,4 +1,7 @@
-/** The examples under a subcommand's help, each as [what it does, its arguments]. */
-export function examples(...rows: readonly (readonly [string, string])[]): string {
-  return `\nExamples:\n${rows.map(([purpose, line]) => `  # ${purpose}\n  driftwall ${line}`).join("\n\n")}`;
+import type { Command } from "commander";
+
+/** Puts examples under a command's help: for each purpose, its arguments. */
+export function withExamples(command: Command, examples: Readonly<Record<string, string>>): Command {
+  const rows = Object.entries(examples).map(([purpose, line]) => `  # ${purpose}\n  driftwall ${line}`);
+  return command.addHelpText("after", `\nExamples:\n${rows.join("\n\n")}`);
 }

@@ -2,20 +2,25 @@
 import { sep } from "node:path";
 import type { Command } from "commander";
 import { localFiles } from "../adapters/files.ts";
+import { openStateStore } from "../adapters/state/open.ts";
+import { terraformStateReader } from "../adapters/terraform-state.ts";
+import { LEDGER, type Ledger } from "../shared/analysis/addresses/ledger.ts";
+import { updateLedger } from "../shared/analysis/addresses/update.ts";
 import { findUnscanned, withUnscanned } from "../shared/analysis/unscanned.ts";
 import { type LoadOptions, loadBaseline } from "../shared/baseline/load.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
+import type { Scope } from "../shared/model/estate.ts";
 import type { ReportedScope } from "../shared/model/report.ts";
-import type { ScopeSelection } from "../shared/model/scope-selection.ts";
 import { groupFailures } from "../shared/report/overview.ts";
+import { readScopes } from "../shared/scan.ts";
 import { loadSnapshots } from "../shared/snapshot/load.ts";
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
-import { memoise } from "../shared/util/cache.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { Files, StateStore } from "../shared/util/ports.ts";
+import { readDocument } from "../shared/util/versioned-document.ts";
 import { EXIT, exitWith } from "./exit.ts";
-import { type LiveOptions, selectScopes, withLiveOptions } from "./live.ts";
-import { notify, withProgress } from "./terminal.ts";
+import { collectLive, type LiveOptions, scopeFlags, selectScopes, withLiveOptions } from "./live.ts";
+import { notify } from "./terminal.ts";
 
 export interface BaselineOptions {
   readonly baseline?: readonly string[];
@@ -59,7 +64,7 @@ export function loadOptions(options: BaselineOptions): LoadOptions {
     variableFiles: asPaths(options.varFile),
     defaults: Object.fromEntries(defaults),
     workspace: process.env.TF_WORKSPACE || undefined,
-    remote: memoise(async (url: string) => (await import("../adapters/terraform-state.ts")).readTerraformState(url)),
+    remote: terraformStateReader(),
   };
 }
 
@@ -86,18 +91,7 @@ export async function readBaseline(options: BaselineOptions): Promise<Baseline> 
 }
 
 export async function openState({ state }: StateOptions): Promise<StateStore | undefined> {
-  return state === undefined ? undefined : (await import("../adapters/state/open.ts")).openStateStore(state);
-}
-
-async function readLive(selection: ScopeSelection): Promise<Snapshot[]> {
-  if (!selection.aws && !selection.azure) return [];
-  const { collect } = await import("../adapters/collect.ts");
-  return withProgress((show) => {
-    show("Finding scopes…");
-    return collect(selection, {
-      onProgress: (done, total, scope) => show(`Read ${done} of ${total} scopes (${scope})`),
-    });
-  });
+  return state === undefined ? undefined : openStateStore(state);
 }
 
 export function hasEstate(options: EstateOptions, baseline: Baseline): boolean {
@@ -111,7 +105,7 @@ export async function readSnapshots(options: EstateOptions, baseline: Baseline):
   }
   const saved = await loadSnapshots(asPaths(options.snapshot), localFiles);
   for (const notice of saved.notices) notify(notice);
-  const live = await readLive(selectScopes(options, baseline.scopes));
+  const live = await collectLive(selectScopes(options, baseline.scopes));
   const duplicate = live.find(({ scope }) => saved.snapshots.some((snapshot) => snapshot.scope === scope));
   if (duplicate) throw new InputError(`${duplicate.scope} is both in a snapshot and read live: choose one`);
   const snapshots = [...saved.snapshots, ...live];
@@ -120,15 +114,20 @@ export async function readSnapshots(options: EstateOptions, baseline: Baseline):
   return snapshots;
 }
 
-function isChosenByFlags(options: EstateOptions): boolean {
-  const { aws, region, account, org, ou, excludeOu, azure, subscription, snapshot } = options;
-  return [aws, region, account, org, ou, excludeOu, azure, subscription, snapshot].some(Boolean);
+export async function readEstate(options: EstateOptions, baseline: Baseline): Promise<Scope[]> {
+  return readScopes(await readSnapshots(options, baseline), baseline);
+}
+
+/** The stored ledger, brought up to date. It is not written back: only a scan does that. */
+export async function readLedger(state: StateStore | undefined, scopes: readonly Scope[], now: Date): Promise<Ledger> {
+  return updateLedger(state ? await readDocument(state, LEDGER) : {}, scopes, now.toISOString());
 }
 
 /** Flags narrow a scan on purpose. If `scopes` chose instead, a declaration outside those scopes is a finding. */
 export function baselineToScan(options: EstateOptions, baseline: Baseline, snapshots: readonly Snapshot[]): Baseline {
   const scopes = snapshots.map(({ scope }) => scope);
-  return isChosenByFlags(options) ? baseline : withUnscanned(baseline, scopes);
+  const isChosenByFlags = options.snapshot || Object.values(scopeFlags(options)).some(Boolean);
+  return isChosenByFlags ? baseline : withUnscanned(baseline, scopes);
 }
 
 /** For subcommands whose output is not a report, and so has no place for what could not be read. */

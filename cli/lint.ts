@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { lint } from "../shared/scan.ts";
 import { InputError } from "../shared/util/errors.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import { type BaselineOptions, readBaseline, withBaselineOptions } from "./inputs.ts";
 import { printReport, type ReportOptions, withReportOptions } from "./reporting.ts";
 
@@ -11,11 +11,8 @@ async function run(options: BaselineOptions & ReportOptions): Promise<void> {
 }
 
 export function lintCommand(): Command {
-  return withReportOptions(withBaselineOptions(new Command("lint")))
+  const command = withReportOptions(withBaselineOptions(new Command("lint")))
     .description("check the desired state alone, with no cloud and no credentials")
-    .addHelpText(
-      "after",
-      examples(["Fail a build on serious findings", "lint --baseline driftwall.yaml --fail-on high"]),
-    )
     .action(run);
+  return withExamples(command, { "Fail a build on serious findings": "lint --baseline driftwall.yaml --fail-on high" });
 }

@@ -1,8 +1,10 @@
-// The options that choose which clouds to read.
+// Choosing which clouds to read, and reading them.
 import type { Command } from "commander";
 import type { AwsSelection, ScopeSelection } from "../shared/model/scope-selection.ts";
 import { parseAccount, parseExternalId, parseRole, parseUnit } from "../shared/model/scope-selection.ts";
+import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError } from "../shared/util/errors.ts";
+import { withProgress } from "./terminal.ts";
 
 export interface LiveOptions {
   readonly aws?: boolean;
@@ -15,6 +17,12 @@ export interface LiveOptions {
   readonly externalId?: string;
   readonly azure?: boolean;
   readonly subscription?: readonly string[];
+}
+
+/** The flags that choose scopes. Their order is part of a stored key. */
+export function scopeFlags(options: LiveOptions): LiveOptions {
+  const { aws, region, account, org, ou, excludeOu, azure, subscription } = options;
+  return { aws, region, account, org, ou, excludeOu, azure, subscription };
 }
 
 /** An empty value, as from a variable that is not set, must not widen the choice to everything. */
@@ -86,4 +94,16 @@ function selectAws(options: LiveOptions, declared: AwsSelection | undefined): Aw
     role: options.role ?? declared?.role,
     externalId: options.externalId ?? declared?.externalId,
   };
+}
+
+/** With `probe`, tries each permission in place of reading. */
+export async function collectLive(selection: ScopeSelection, { probe = false } = {}): Promise<Snapshot[]> {
+  if (!selection.aws && !selection.azure) return [];
+  const { collect } = await import("../adapters/collect.ts");
+  return withProgress((show) => {
+    show("Finding scopes…");
+    const onProgress = (done: number, total: number, scope: string): void =>
+      show(probe ? `Tried ${done} of ${total} scopes` : `Read ${done} of ${total} scopes (${scope})`);
+    return collect(selection, { probe, onProgress });
+  });
 }

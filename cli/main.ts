@@ -8,7 +8,7 @@ import { doctorCommand } from "./doctor.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { explainCommand } from "./explain.ts";
 import { fixCommand } from "./fix.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import { lintCommand } from "./lint.ts";
 import { packageAzureCommand } from "./package-azure.ts";
 import { scanCommand } from "./scan.ts";
@@ -45,15 +45,11 @@ function throwInsteadOfExiting(command: Command): void {
 function program(): Command {
   const root = new Command("driftwall")
     .description("Finds firewall drift, Internet exposure and stale NAT addresses on AWS and Azure.")
-    .version(VERSION)
-    .addHelpText(
-      "after",
-      examples(
-        ["See what is open to the Internet", "scan --aws"],
-        ["Pin today's rules, to be told when they change", "baseline init --aws > driftwall.yaml"],
-      ),
-    )
-    .addHelpText("after", EXIT_HELP);
+    .version(VERSION);
+  withExamples(root, {
+    "See what is open to the Internet": "scan --aws",
+    "Pin today's rules, to be told when they change": "baseline init --aws > driftwall.yaml",
+  }).addHelpText("after", EXIT_HELP);
   for (const subcommand of SUBCOMMANDS) root.addCommand(subcommand());
   throwInsteadOfExiting(root);
   return root;

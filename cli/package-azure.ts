@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import type { BaselineNeeds } from "../shared/fanout/settings.ts";
 import { InputError } from "../shared/util/errors.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import { asPaths } from "./inputs.ts";
 import { notify } from "./terminal.ts";
 
@@ -41,10 +41,10 @@ async function run({ baseline: given = [], out }: Options): Promise<void> {
 }
 
 export function packageAzureCommand(): Command {
-  return new Command("package-azure")
+  const command = new Command("package-azure")
     .description("check a baseline, and zip it with the code to publish to Azure Functions")
     .option("--baseline <path...>", "the desired state, with all that it includes")
     .option("--out <file>", "the zip file to write", "driftwall-azure.zip")
-    .addHelpText("after", examples(["Build the package", "package-azure --baseline driftwall.yaml"]))
     .action(run);
+  return withExamples(command, { "Build the package": "package-azure --baseline driftwall.yaml" });
 }

@@ -16,11 +16,11 @@ import { type EarlierReport, markChanges, readEarlierReport } from "../shared/re
 import { textReport } from "../shared/report/text.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { type BaselineOptions, notifyUnread } from "./inputs.ts";
-import { painter } from "./terminal.ts";
+import { formatOption, jsonText, painter } from "./terminal.ts";
 
 const FORMATS = {
   text: (report: Report): string => textReport(report, painter()),
-  json: (report: Report): string => `${JSON.stringify(report, undefined, 2)}\n`,
+  json: jsonText,
   html: htmlReport,
   markdown: markdownReport,
   sarif: (report: Report, options: BaselineOptions): string => sarifReport(report, sarifPaths(options)),
@@ -53,7 +53,7 @@ async function readSince(command: Command): Promise<void> {
 
 export function withReportOptions(command: Command): Command {
   return command
-    .addOption(new Option("--format <format>", "how to print the report").choices(Object.keys(FORMATS)).default("text"))
+    .addOption(formatOption("report", Object.keys(FORMATS)))
     .addOption(
       new Option("--fail-on <severity>", "exit with 1 at this severity or above")
         .choices([...SEVERITIES, "never"])

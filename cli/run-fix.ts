@@ -2,8 +2,6 @@
 import { resolve } from "node:path";
 import { localFiles } from "../adapters/files.ts";
 import { folderToPatch, pathFrom, resolveSymlinks, writeEdits } from "../adapters/working-copy.ts";
-import { LEDGER } from "../shared/analysis/addresses/ledger.ts";
-import { updateLedger } from "../shared/analysis/addresses/update.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { FixSelection } from "../shared/fix/fix-pass.ts";
 import { type EditedFile, planFixes, type Unfixed } from "../shared/fix/plan.ts";
@@ -13,11 +11,9 @@ import { unifiedDiff } from "../shared/fix/unified-diff.ts";
 import type { Workspace } from "../shared/fix/workspace.ts";
 import type { CheckId, Severity } from "../shared/model/report.ts";
 import { atLeast } from "../shared/model/severity.ts";
-import { readScopes } from "../shared/scan.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { Files } from "../shared/util/ports.ts";
-import { readDocument } from "../shared/util/versioned-document.ts";
-import { plural, printable } from "../shared/util/words.ts";
+import { plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import {
   baselineLoader,
@@ -25,10 +21,11 @@ import {
   hasEstate,
   notifyUnread,
   openState,
-  readSnapshots,
+  readEstate,
+  readLedger,
   type StateOptions,
 } from "./inputs.ts";
-import { notify } from "./terminal.ts";
+import { notify, print } from "./terminal.ts";
 
 export interface FixOptions extends EstateOptions, StateOptions {
   readonly write?: boolean;
@@ -45,12 +42,8 @@ export interface FixOptions extends EstateOptions, StateOptions {
 
 const isUrl = (path: string): boolean => path.includes("://");
 
-function toChoice({ maxOpen, adopt, check, finding, severity }: FixOptions): FixSelection {
+function toSelection({ maxOpen, adopt, check, finding, severity }: FixOptions): FixSelection {
   return { maxOpen, adopt, checks: check, findings: finding, severity };
-}
-
-function print(lines: readonly string[]): void {
-  for (const line of lines) process.stdout.write(`${printable(line)}\n`);
 }
 
 async function openWorkspace(options: FixOptions, files: Files): Promise<Workspace> {
@@ -60,11 +53,9 @@ async function openWorkspace(options: FixOptions, files: Files): Promise<Workspa
   for (const notice of baseline.notices) notify(notice);
   if (!hasEstate(options, baseline)) return workspace;
   const state = await openState(options);
-  const scopes = readScopes(await readSnapshots(options, baseline), baseline);
+  const scopes = await readEstate(options, baseline);
   notifyUnread(scopes);
-  // Only a scan writes the ledger.
-  const ledger = updateLedger(state ? await readDocument(state, LEDGER) : {}, scopes, now.toISOString());
-  return { ...workspace, estate: { scopes, ledger } };
+  return { ...workspace, estate: { scopes, ledger: await readLedger(state, scopes, now) } };
 }
 
 function printDiff(files: readonly EditedFile[], { baseline = [] }: FixOptions): void {
@@ -83,7 +74,7 @@ function printUnfixed(unfixed: Unfixed, { failOn }: FixOptions): void {
 }
 
 async function editLocally(options: FixOptions): Promise<void> {
-  const plan = await planFixes(await openWorkspace(options, localFiles), toChoice(options));
+  const plan = await planFixes(await openWorkspace(options, localFiles), toSelection(options));
   const { fixed, snippets, refusals } = plan;
   const files = await resolveSymlinks(plan.files);
   if (options.write) await writeEdits(files);
@@ -125,7 +116,7 @@ async function openPulls(options: FixOptions): Promise<void> {
   // A pull request changes the base branch, so that is what must be proven, whatever is checked out.
   const workspace = await openWorkspace(rooted, withCloneFallback(base.files, root));
   const canEdit = async (path: string): Promise<boolean> => (await base.files.kind(path)) === "file";
-  const results = await proposeFixes({ ...workspace, canEdit }, base, toChoice(options));
+  const results = await proposeFixes({ ...workspace, canEdit }, base, toSelection(options));
   printUnfixed(results, options);
   print(outcomeLines(results));
   for (const notice of results.notices) notify(notice);

@@ -3,7 +3,7 @@ import { dryRunStore } from "../shared/alerts/dry-run.ts";
 import { scan } from "../shared/scan.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { AlertOptions } from "./alerts.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import {
   baselineToScan,
   type EstateOptions,
@@ -28,33 +28,24 @@ async function run(options: Options): Promise<void> {
   const state = stored && options.dryRun ? dryRunStore(stored) : stored;
   const alerts = options.notify ? (await import("./alerts.ts")).prepareAlerts(options, baseline, state) : undefined;
   const snapshots = await readSnapshots(options, baseline);
-  const report = await scan({
-    snapshots,
-    baseline: baselineToScan(options, baseline, snapshots),
-    now: new Date(),
-    state,
-  });
+  const now = new Date();
+  const report = await scan({ snapshots, baseline: baselineToScan(options, baseline, snapshots), now, state });
   printReport(report, options);
   await alerts?.(report);
 }
 
 export function scanCommand(): Command {
-  return withReportOptions(withStateOption(withEstateOptions(new Command("scan"))))
+  const command = withReportOptions(withStateOption(withEstateOptions(new Command("scan"))))
     .description("check live or saved firewalls for exposure, drift and stale NAT addresses")
     .option("--notify", "announce what is news in Slack (SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN and SLACK_CHANNEL)")
     .option("--dry-run", "with --notify: print the messages, and send and store nothing")
     .option("--report-url <url>", "with --notify: where the messages say that the full report is")
-    .addHelpText(
-      "after",
-      examples(
-        ["Find what is open to the Internet, in every enabled region", "scan --aws"],
-        [
-          "Compare both clouds with a baseline, and remember NAT addresses",
-          "scan --aws --azure --baseline driftwall.yaml --state .driftwall",
-        ],
-        ["Tell Slack what has changed since the last scan", "scan --aws --state .driftwall --notify"],
-        ["Check saved replies, with no credentials", "scan --snapshot saved/ --format json"],
-      ),
-    )
     .action(run);
+  return withExamples(command, {
+    "Find what is open to the Internet, in every enabled region": "scan --aws",
+    "Compare both clouds with a baseline, and remember NAT addresses":
+      "scan --aws --azure --baseline driftwall.yaml --state .driftwall",
+    "Tell Slack what has changed since the last scan": "scan --aws --state .driftwall --notify",
+    "Check saved replies, with no credentials": "scan --snapshot saved/ --format json",
+  });
 }

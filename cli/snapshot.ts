@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { saveSnapshot } from "../adapters/snapshot-folder.ts";
 import { plural } from "../shared/util/words.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import { type BaselineOptions, notifyUnread, readBaseline, readSnapshots, withBaselineOptions } from "./inputs.ts";
 import { type LiveOptions, withLiveOptions } from "./live.ts";
 import { notify } from "./terminal.ts";
@@ -14,9 +14,9 @@ async function run(options: LiveOptions & BaselineOptions & { readonly out: stri
 }
 
 export function snapshotCommand(): Command {
-  return withBaselineOptions(withLiveOptions(new Command("snapshot")))
+  const command = withBaselineOptions(withLiveOptions(new Command("snapshot")))
     .description("save the live replies, to scan them later or elsewhere")
     .requiredOption("--out <folder>", "where to save them, one folder for each scope")
-    .addHelpText("after", examples(["Save two regions", "snapshot --aws --region us-east-1 eu-west-1 --out saved/"]))
     .action(run);
+  return withExamples(command, { "Save two regions": "snapshot --aws --region us-east-1 eu-west-1 --out saved/" });
 }

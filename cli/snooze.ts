@@ -3,10 +3,9 @@ import { activeSnoozes, findOpenAlert, parseFindingId, parseUntil, saveSnooze } 
 import { InputError } from "../shared/util/errors.ts";
 import type { StateStore } from "../shared/util/ports.ts";
 import { daysAfter } from "../shared/util/time.ts";
-import { printable } from "../shared/util/words.ts";
-import { examples } from "./help.ts";
+import { withExamples } from "./help.ts";
 import { openState, type StateOptions, withStateOption } from "./inputs.ts";
-import { notify } from "./terminal.ts";
+import { notify, print } from "./terminal.ts";
 
 interface Options extends StateOptions {
   readonly until?: string;
@@ -14,21 +13,17 @@ interface Options extends StateOptions {
   readonly cancel?: boolean;
 }
 
-function print(line: string): void {
-  process.stdout.write(`${printable(line)}\n`);
-}
-
 async function list(state: StateStore, now: Date): Promise<void> {
   const snoozes = await activeSnoozes(state, now);
   if (snoozes.length === 0) notify("Nothing is snoozed.");
-  for (const { id, until, reason } of snoozes) print(`${id}  until ${until}  ${reason}`);
+  print(snoozes.map(({ id, until, reason }) => `${id}  until ${until}  ${reason}`));
 }
 
 async function cancel(id: string, state: StateStore, now: Date): Promise<void> {
   const snooze = (await activeSnoozes(state, now)).find((each) => each.id === id);
   if (!snooze) throw new InputError(`${id} is not snoozed in ${state.location}`);
   await saveSnooze(state, { ...snooze, until: now.toISOString() }, now);
-  print(`${id} is no longer snoozed.`);
+  print([`${id} is no longer snoozed.`]);
 }
 
 async function start(id: string, options: Options, state: StateStore, now: Date): Promise<void> {
@@ -38,7 +33,7 @@ async function start(id: string, options: Options, state: StateStore, now: Date)
   const until = parseUntil(options.until, now);
   const alert = await findOpenAlert(state, id);
   await saveSnooze(state, { id, until, reason }, now);
-  print(`${id} is snoozed until ${until}${alert ? `: ${alert.summary} (${alert.resource.name})` : "."}`);
+  print([`${id} is snoozed until ${until}${alert ? `: ${alert.summary} (${alert.resource.name})` : "."}`]);
   if (until > daysAfter(now.toISOString(), 366)) {
     notify("That is more than a year away. To accept a finding for good, write an exception in the baseline.");
   }
@@ -58,18 +53,15 @@ async function run(id: string | undefined, options: Options): Promise<void> {
 }
 
 export function snoozeCommand(): Command {
-  return withStateOption(new Command("snooze"))
+  const command = withStateOption(new Command("snooze"))
     .description("stop a finding's alerts for a while, and leave it in reports")
     .argument("[id]", "the finding's id (without one, the snoozes are listed)")
     .option("--until <when>", "the last day (UTC), a time, or a length such as 12h or 7d")
     .option("--reason <text>", "why, for whoever lists the snoozes")
     .addOption(new Option("--cancel", "end the snooze now").conflicts(["until", "reason"]))
-    .addHelpText(
-      "after",
-      examples(
-        ["Hear nothing of it for a week", 'snooze 3f9c2a7d41b6e805 --until 7d --reason "Migration" --state .driftwall'],
-        ["See what is snoozed", "snooze --state .driftwall"],
-      ),
-    )
     .action(run);
+  return withExamples(command, {
+    "Hear nothing of it for a week": 'snooze 3f9c2a7d41b6e805 --until 7d --reason "Migration" --state .driftwall',
+    "See what is snoozed": "snooze --state .driftwall",
+  });
 }

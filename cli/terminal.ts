@@ -1,3 +1,4 @@
+import { Option } from "commander";
 import colours from "picocolors";
 import type { Paint, Style } from "../shared/report/text.ts";
 import { printable } from "../shared/util/words.ts";
@@ -5,6 +6,18 @@ import { printable } from "../shared/util/words.ts";
 /** Writes to stderr, as stdout is only for reports. */
 export function notify(message: string): void {
   process.stderr.write(`${printable(message)}\n`);
+}
+
+export function print(lines: readonly string[]): void {
+  for (const line of lines) process.stdout.write(`${printable(line)}\n`);
+}
+
+export function formatOption(what: string, formats: readonly string[] = ["text", "json"]): Option {
+  return new Option("--format <format>", `how to print the ${what}`).choices(formats).default("text");
+}
+
+export function jsonText(value: object): string {
+  return `${JSON.stringify(value, undefined, 2)}\n`;
 }
 
 /** Colour only on a terminal, and not even there under NO_COLOR. */

@@ -2,9 +2,9 @@
 import { readFile } from "node:fs/promises";
 import { Clouds, type CollectOptions } from "../adapters/collect.ts";
 import { openDestinations } from "../adapters/destinations.ts";
+import type { Environment } from "../adapters/environment.ts";
 import { readGitHubBaseline } from "../adapters/github/baseline.ts";
 import { gitHubFromEnvironment } from "../adapters/github/github.ts";
-import type { Environment } from "../adapters/http.ts";
 import { readTerraformState } from "../adapters/terraform-state.ts";
 import { FanOut } from "../shared/fanout/fan-out.ts";
 import {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { tryParseJson } from "../adapters/network.ts";
 import { InputError } from "../shared/util/errors.ts";
 
 type Variables = Record<string, string>;
@@ -36,9 +37,7 @@ export function secretEnvironment(name: string, secret: string): Variables {
 }
 
 function parsePairs(name: string, text: string): Variables {
-  try {
-    return pairs.parse(JSON.parse(text));
-  } catch {
-    throw new InputError(`the secret ${name} is not JSON of keys and text (a line end must be written as \\n)`);
-  }
+  const parsed = pairs.safeParse(tryParseJson(text)).data;
+  if (parsed) return parsed;
+  throw new InputError(`the secret ${name} is not JSON of keys and text (a line end must be written as \\n)`);
 }

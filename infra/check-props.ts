@@ -1,6 +1,7 @@
 // Refuses at synth what would otherwise fail in CloudFormation, or at the first scan.
 import { Duration, Token } from "aws-cdk-lib";
 import * as z from "zod";
+import { parseAccount, parseExternalId, parseRole, parseUnit } from "../shared/model/scope-selection.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { DriftwallProps } from "./props.ts";
 
@@ -8,8 +9,23 @@ const SECRET = /^(xox[a-z]|gh[pousr]_|github_pat_|https?:)|hooks\.slack\.com/;
 const GUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const POLICY_NAME = /^([\w+=,.@-]+\/)*[\w+=,.@-]{1,128}$/;
 
+type Form = Pick<RegExp, "test">;
+
+/** The values that a parser accepts and leaves as they are. The construct uses a prop untidied. */
+function formOf(parse: (text: string) => string): Form {
+  return {
+    test(value) {
+      try {
+        return parse(value) === value;
+      } catch {
+        return false;
+      }
+    },
+  };
+}
+
 /** A CDK token always passes, as its value is known only at deployment. */
-function matching(form: RegExp, expected: string): z.ZodType<string> {
+function matching(form: Form, expected: string): z.ZodType<string> {
   return z
     .string({ error: `must be text: ${expected}` })
     .refine((value) => Token.isUnresolved(value) || form.test(value), {
@@ -35,7 +51,7 @@ function isInterval(value: unknown): boolean {
 const path = matching(/\S/, "a path");
 const url = matching(/^https?:\/\/[^\s@]+$/, "a URL");
 const regions = nonEmpty(matching(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, "a region such as eu-west-1"));
-const units = nonEmpty(matching(/^(r-[\da-z]{4,32}|ou-[\da-z]{4,32}-[\da-z]{8,32})$/, "the id of a root or a unit"));
+const units = nonEmpty(matching(formOf(parseUnit), "the id of a root or a unit"));
 const notSecret = (form: RegExp, expected: string): z.ZodType<string> =>
   matching(new RegExp(`^(?!.*(?:${SECRET.source}))${form.source}$`), expected);
 
@@ -52,7 +68,7 @@ const propsSchema = z
     slackChannel: notSecret(/\S+/, "a channel's name or id, such as #firewalls or C0123456789"),
     regions,
     eventRegions: regions,
-    accounts: nonEmpty(matching(/^\d{12}$/, "an account id, which has 12 digits")),
+    accounts: nonEmpty(matching(formOf(parseAccount), "an account id, which has 12 digits")),
     organization: z.strictObject({
       id: matching(/^o-[\da-z]{10,32}$/, "an organisation's id, such as o-a1b2c3d4e5"),
       units,
@@ -62,9 +78,9 @@ const propsSchema = z
     exclude: z.array(matching(/^(\d{12}|(aws:|azure:|\*)\S*)$/, "an account id, or a glob such as aws:*:ap-east-1")),
     memberRole: z
       .strictObject({
-        name: matching(/^([\w+=,.@-]+\/)*[\w+=,.@-]{1,64}$/, "a role's name (not its ARN)").optional(),
+        name: matching(formOf(parseRole), "a role's name (not its ARN)").optional(),
         existing: z.boolean().optional(),
-        externalId: matching(/^[\w+=,.@:/-]{2,1224}$/, "an external id").optional(),
+        externalId: matching(formOf(parseExternalId), "an external id").optional(),
         permissionsBoundaryName: matching(POLICY_NAME, "a policy's name (not its ARN)").optional(),
       })
       .refine(({ name, existing }) => existing || !name?.includes("/"), "only an existing role's name may have a path"),

@@ -102,12 +102,7 @@ export class Driftwall extends Construct {
       acknowledge(each, "L1", "The bundles are tested on Node 24, which is a supported long-term release.");
     }
 
-    const members = new Members(this, "Members", {
-      ...props,
-      ...targets,
-      detector: role,
-      regions: targets.eventRegions,
-    });
+    const members = new Members(this, "Members", { ...props, ...targets, detector: role });
     connectQueues(this, scanner, queues, members.bus, props.concurrency ?? 20);
     scheduleRounds(this, scanner, interval, members);
 
@@ -159,10 +154,7 @@ function connectQueues(
   source(queues.events, 2, 10);
 
   const { source: services, "detail-type": detailType, detail } = CHANGE_PATTERN;
-  for (const [id, eventBus] of [
-    ["Changes", undefined],
-    ["ForwardedChanges", bus],
-  ] as const) {
+  for (const [id, eventBus] of Object.entries({ Changes: undefined, ForwardedChanges: bus })) {
     new Rule(scope, id, {
       eventBus,
       eventPattern: { source: services, detailType, detail },

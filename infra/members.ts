@@ -15,45 +15,22 @@ import { unique } from "../shared/util/collections.ts";
 import { MEMBER_TEMPLATE, type MemberParameters } from "./member-template.ts";
 import { acknowledgeWildcards } from "./nag.ts";
 import type { DriftwallProps, StackSetRolesProps } from "./props.ts";
+import type { ScanTargets } from "./settings.ts";
 
-export interface MembersProps extends Pick<DriftwallProps, "organization" | "memberRole" | "stackSet"> {
+export interface MembersProps extends ScanTargets, Pick<DriftwallProps, "organization" | "memberRole" | "stackSet"> {
   readonly detector: IRole;
-  readonly accounts: readonly string[];
-  readonly roleName: string;
-  readonly externalId: string | undefined;
-  /** Empty means the deployment's own. */
-  readonly regions: readonly string[];
 }
 
 const ROLE_ACTIONS = [
-  "CreateRole",
-  "DeleteRole",
-  "GetRole",
-  "UpdateRole",
-  "UpdateRoleDescription",
-  "UpdateAssumeRolePolicy",
-  "PassRole",
-  "TagRole",
-  "UntagRole",
-  "PutRolePolicy",
-  "DeleteRolePolicy",
-  "GetRolePolicy",
-  "ListRolePolicies",
-  "ListAttachedRolePolicies",
-  "PutRolePermissionsBoundary",
-  "DeleteRolePermissionsBoundary",
-].map((action) => `iam:${action}`);
+  ["CreateRole", "DeleteRole", "GetRole", "UpdateRole", "UpdateRoleDescription", "UpdateAssumeRolePolicy"],
+  ["PassRole", "TagRole", "UntagRole"],
+  ["PutRolePolicy", "DeleteRolePolicy", "GetRolePolicy", "ListRolePolicies", "ListAttachedRolePolicies"],
+  ["PutRolePermissionsBoundary", "DeleteRolePermissionsBoundary"],
+].flatMap((row) => row.map((action) => `iam:${action}`));
 const RULE_ACTIONS = [
-  "PutRule",
-  "DeleteRule",
-  "DescribeRule",
-  "PutTargets",
-  "RemoveTargets",
-  "ListTargetsByRule",
-  "ListTagsForResource",
-  "TagResource",
-  "UntagResource",
-].map((action) => `events:${action}`);
+  ["PutRule", "DeleteRule", "DescribeRule", "PutTargets", "RemoveTargets", "ListTargetsByRule"],
+  ["ListTagsForResource", "TagResource", "UntagResource"],
+].flatMap((row) => row.map((action) => `events:${action}`));
 
 export class Members extends Construct {
   readonly bus: IEventBus;
@@ -68,7 +45,7 @@ export class Members extends Construct {
       eventBusArn: attrArn,
       eventBusPolicy: "",
     });
-    const { organization, accounts, stackSet, regions } = props;
+    const { organization, accounts, stackSet, eventRegions } = props;
     const { region, account } = Stack.of(this);
     if (organization) this.#admit("Organization", "aws:PrincipalOrgID", organization.id);
     if (accounts.length > 0) this.#admit("Accounts", "aws:PrincipalAccount", accounts);
@@ -86,7 +63,7 @@ export class Members extends Construct {
       this.#rollOut("AccountsStackSet", { accounts: others }, true, { ...stackSet, permissionModel: "SELF_MANAGED" });
     }
     // A StackSet of the organisation never reaches the management account, and a single account has none.
-    if (!organization?.delegatedAdministrator && regions.some((each) => each !== region)) {
+    if (!organization?.delegatedAdministrator && eventRegions.some((each) => each !== region)) {
       const roles = stackSet ?? this.#ownStackSetRoles();
       this.#rollOut("OwnStackSet", { accounts: [account] }, false, { ...roles, permissionModel: "SELF_MANAGED" });
     }
@@ -112,11 +89,10 @@ export class Members extends Construct {
     needsRole: boolean,
     model: Omit<CfnStackSetProps, "stackSetName">,
   ): void {
-    const { detector, roleName, externalId, memberRole, regions: named } = this.#props;
+    const { detector, roleName, externalId, memberRole, eventRegions } = this.#props;
     const { region } = Stack.of(this);
-    const regions = needsRole
-      ? unique(named.length > 0 ? named : [region])
-      : unique(named).filter((each) => each !== region);
+    const named = unique(eventRegions.length > 0 ? eventRegions : [region]);
+    const regions = needsRole ? named : named.filter((each) => each !== region);
     const parameters: MemberParameters = {
       DetectorRoleArn: detector.roleArn,
       EventBusArn: this.bus.eventBusArn,
@@ -150,7 +126,7 @@ export class Members extends Construct {
   #ownStackSetRoles(): StackSetRolesProps {
     const stack = Stack.of(this);
     // In a region that is off by default, CloudFormation acts under a name of that region's.
-    const optIn = unique(this.#props.regions).filter((region) => RegionInfo.get(region).isOptInRegion);
+    const optIn = unique(this.#props.eventRegions).filter((region) => RegionInfo.get(region).isOptInRegion);
     const services = ["cloudformation", ...optIn.map((region) => `cloudformation.${region}`)];
     const administration = new Role(this, "Administration", {
       assumedBy: new CompositePrincipal(...services.map((name) => new ServicePrincipal(`${name}.amazonaws.com`))),
@@ -171,9 +147,7 @@ export class Members extends Construct {
     });
     execution.grantAssumeRole(administration);
     const reason = "StackSets need all of CloudFormation, which names their resources and their progress topic.";
-    for (const { actions, resources } of statements) {
-      acknowledgeWildcards(execution, actions, resources, reason);
-    }
+    for (const { actions, resources } of statements) acknowledgeWildcards(execution, actions, resources, reason);
     return { administrationRoleArn: administration.roleArn, executionRoleName: execution.roleName };
   }
 }

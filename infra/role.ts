@@ -43,10 +43,8 @@ export function grantScanning(role: Role, { props, needs, targets, bucket, queue
   allow(["sqs:SendMessage"], [queues.urgent.queueArn, queues.rounds.queueArn]);
   allow(["sns:Publish"], needs.topics);
   const states = needs.remotes.filter((url) => /^s3:/i.test(url));
-  allow(
-    ["s3:GetObject"],
-    states.map((url) => `arn:${partition}:s3:::${url.slice("s3://".length)}`),
-  );
+  const stateArns = states.map((url) => `arn:${partition}:s3:::${url.slice("s3://".length)}`);
+  allow(["s3:GetObject"], stateArns);
   props.encryptionKey?.grant(role, "kms:GenerateDataKey");
 
   if (props.organization) allow(AWS_ORGANIZATION_ACTIONS, ["*"], noResource);

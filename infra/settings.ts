@@ -14,6 +14,7 @@ export interface ScanTargets {
   readonly isMultiAccount: boolean;
   readonly roleName: string;
   readonly externalId: string | undefined;
+  /** Empty means the deployment's own. */
   readonly eventRegions: readonly string[];
 }
 
@@ -71,20 +72,15 @@ export function addAnnotations(
   targets: ScanTargets,
 ): void {
   const annotations = Annotations.of(scope);
+  const warn = (id: string, message: string): void => annotations.addWarningV2(`driftwall:${id}`, message);
   for (const notice of needs.notices) annotations.addInfo(notice);
   const states = needs.files.filter((path) => path.endsWith(".tfstate"));
   if (states.length > 0) {
     const message = `${states.join(", ")} ships with the functions, and Terraform state can hold secrets.`;
-    annotations.addWarningV2(
-      "driftwall:state",
-      `${message} Name it by its s3:// URL, or use \`driftwall baseline export\`.`,
-    );
+    warn("state", `${message} Name it by its s3:// URL, or use \`driftwall baseline export\`.`);
   }
   if (needs.readsAzure && !props.azure) {
-    annotations.addWarningV2(
-      "driftwall:azure",
-      "The baseline's scopes name Azure, which is read only with the azure prop.",
-    );
+    warn("azure", "The baseline's scopes name Azure, which is read only with the azure prop.");
   }
   if (!props.alarmEmail) {
     annotations.addInfo("If the secret is missing or Slack refuses it, no alarm can reach Slack. Set alarmEmail too.");

@@ -1,138 +1,110 @@
-import {
-  type ElasticLoadBalancingClient as ClassicClient,
-  DescribeLoadBalancersCommand as DescribeClassicBalancersCommand,
-  DescribeTagsCommand as DescribeClassicTagsCommand,
-} from "@aws-sdk/client-elastic-load-balancing";
-import {
-  type ElasticLoadBalancingV2Client as Client,
-  DescribeListenersCommand,
-  DescribeLoadBalancersCommand,
-  DescribeRulesCommand,
-  DescribeTagsCommand,
-  DescribeTargetGroupAttributesCommand,
-  DescribeTargetGroupsCommand,
-  DescribeTargetHealthCommand,
-  type LoadBalancer,
-} from "@aws-sdk/client-elastic-load-balancing-v2";
-import { ABSENT, type Call, itemFile, type ScopeReader } from "../scope-reader.ts";
-import { listAll, saveAll } from "./clients.ts";
+import * as Classic from "@aws-sdk/client-elastic-load-balancing";
+import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
+import { ABSENT, itemFile, type ScopeReader } from "../scope-reader.ts";
+import { batchesOf, type ItemOf, type ListOutput, listAll, type SendPage, saveAll } from "./clients.ts";
 import { isGone } from "./errors.ts";
+
+type Client = ELB.ElasticLoadBalancingV2Client;
+type ClassicClient = Classic.ElasticLoadBalancingClient;
 
 const PageSize = 400;
 const IDS_PER_TAG_CALL = 20;
 const DESCRIBE = "elasticloadbalancing:Describe";
 
+/** What is read for each balancer, listener or target group, by the key of its list. `owner` is the key of the ARN. */
+const PARTS = {
+  Listeners: { action: "Listeners", file: "listeners", owner: "LoadBalancerArn" },
+  Rules: { action: "Rules", file: "listener-rules", owner: "ListenerArn" },
+  Attributes: { action: "TargetGroupAttributes", file: "target-group-attributes", owner: "TargetGroupArn" },
+  TargetHealthDescriptions: { action: "TargetHealth", file: "target-health", owner: "TargetGroupArn" },
+};
+
 export async function readBalancers(reader: ScopeReader, elb: Client): Promise<void> {
   const [balancers, groups] = await Promise.all([
     saveAll(reader, "load-balancers", `${DESCRIBE}LoadBalancers`, "LoadBalancers", (Marker, options) =>
-      elb.send(new DescribeLoadBalancersCommand({ PageSize, Marker }), options),
+      elb.send(new ELB.DescribeLoadBalancersCommand({ PageSize, Marker }), options),
     ),
     saveAll(reader, "target-groups", `${DESCRIBE}TargetGroups`, "TargetGroups", (Marker, options) =>
-      elb.send(new DescribeTargetGroupsCommand({ PageSize, Marker }), options),
+      elb.send(new ELB.DescribeTargetGroupsCommand({ PageSize, Marker }), options),
     ),
   ]);
   const balancerArns = balancers.flatMap(({ LoadBalancerArn }) => LoadBalancerArn ?? []);
   const groupArns = groups.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []);
   await Promise.all([
     ...balancers.map((balancer) => readListeners(reader, elb, balancer)),
-    ...groupArns.flatMap((arn) => [readAttributes(reader, elb, arn), readHealth(reader, elb, arn)]),
-    saveTags(reader, "tag-descriptions", [...batches(balancerArns), ...batches(groupArns)], (call, ResourceArns) =>
-      listAll(reader, call, "TagDescriptions", (_, options) =>
-        elb.send(new DescribeTagsCommand({ ResourceArns }), options),
+    ...groupArns.flatMap((TargetGroupArn) => [
+      savePart(reader, TargetGroupArn, "Attributes", (_, options) =>
+        elb.send(new ELB.DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
       ),
+      savePart(reader, TargetGroupArn, "TargetHealthDescriptions", (_, options) =>
+        elb.send(new ELB.DescribeTargetHealthCommand({ TargetGroupArn }), options),
+      ),
+    ]),
+    saveTags(reader, "tag-descriptions", [balancerArns, groupArns], (ResourceArns, options) =>
+      elb.send(new ELB.DescribeTagsCommand({ ResourceArns }), options),
     ),
   ]);
 }
 
 export async function readClassicBalancers(reader: ScopeReader, elb: ClassicClient): Promise<void> {
-  const balancers = await saveAll(
-    reader,
-    "classic-load-balancers",
-    `${DESCRIBE}LoadBalancers`,
-    "LoadBalancerDescriptions",
-    (Marker, options) => elb.send(new DescribeClassicBalancersCommand({ PageSize, Marker }), options),
+  const permission = `${DESCRIBE}LoadBalancers`;
+  const key = "LoadBalancerDescriptions";
+  const balancers = await saveAll(reader, "classic-load-balancers", permission, key, (Marker, options) =>
+    elb.send(new Classic.DescribeLoadBalancersCommand({ PageSize, Marker }), options),
   );
   const names = balancers.flatMap(({ LoadBalancerName }) => LoadBalancerName ?? []);
-  await saveTags(reader, "classic-tag-descriptions", batches(names), (call, LoadBalancerNames) =>
-    listAll(reader, call, "TagDescriptions", (_, options) =>
-      elb.send(new DescribeClassicTagsCommand({ LoadBalancerNames }), options),
-    ),
+  await saveTags(reader, "classic-tag-descriptions", [names], (LoadBalancerNames, options) =>
+    elb.send(new Classic.DescribeTagsCommand({ LoadBalancerNames }), options),
   );
 }
 
-async function readListeners(reader: ScopeReader, elb: Client, { LoadBalancerArn, Type }: LoadBalancer): Promise<void> {
-  if (!LoadBalancerArn) return;
-  const Listeners = await listAll(reader, describeCall(LoadBalancerArn, "Listeners"), "Listeners", (Marker, options) =>
-    elb.send(new DescribeListenersCommand({ LoadBalancerArn, PageSize, Marker }), options),
+async function readListeners(reader: ScopeReader, elb: Client, balancer: ELB.LoadBalancer): Promise<void> {
+  const { LoadBalancerArn, Type } = balancer;
+  const listeners = await savePart(reader, LoadBalancerArn, "Listeners", (Marker, options) =>
+    elb.send(new ELB.DescribeListenersCommand({ LoadBalancerArn, PageSize, Marker }), options),
   );
-  if (!Listeners) return;
-  reader.save(replyFile("listeners", LoadBalancerArn), { LoadBalancerArn, Listeners });
   if (Type !== "application") return;
-  await Promise.all(Listeners.flatMap(({ ListenerArn }) => (ListenerArn ? readRules(reader, elb, ListenerArn) : [])));
+  const readRules = ({ ListenerArn }: ELB.Listener): Promise<unknown> =>
+    savePart(reader, ListenerArn, "Rules", (Marker, options) =>
+      elb.send(new ELB.DescribeRulesCommand({ ListenerArn, PageSize, Marker }), options),
+    );
+  await Promise.all(listeners.map(readRules));
 }
 
-async function readRules(reader: ScopeReader, elb: Client, ListenerArn: string): Promise<void> {
-  const Rules = await listAll(reader, describeCall(ListenerArn, "Rules"), "Rules", (Marker, options) =>
-    elb.send(new DescribeRulesCommand({ ListenerArn, PageSize, Marker }), options),
-  );
-  if (Rules) reader.save(replyFile("listener-rules", ListenerArn), { ListenerArn, Rules });
-}
-
-async function readAttributes(reader: ScopeReader, elb: Client, TargetGroupArn: string): Promise<void> {
-  const Attributes = await listAll(
-    reader,
-    describeCall(TargetGroupArn, "TargetGroupAttributes"),
-    "Attributes",
-    (_, options) => elb.send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
-  );
-  if (Attributes) reader.save(replyFile("target-group-attributes", TargetGroupArn), { TargetGroupArn, Attributes });
-}
-
-async function readHealth(reader: ScopeReader, elb: Client, TargetGroupArn: string): Promise<void> {
-  const call = describeCall(TargetGroupArn, "TargetHealth");
-  const TargetHealthDescriptions = await listAll(reader, call, "TargetHealthDescriptions", (_, options) =>
-    elb.send(new DescribeTargetHealthCommand({ TargetGroupArn }), options),
-  );
-  if (!TargetHealthDescriptions) return;
-  reader.save(replyFile("target-health", TargetGroupArn), { TargetGroupArn, TargetHealthDescriptions });
+/** As `saveAll`, for a part of the resource at `arn`. */
+async function savePart<K extends keyof typeof PARTS, O extends ListOutput<K>>(
+  reader: ScopeReader,
+  arn: string | undefined,
+  key: K,
+  send: SendPage<O>,
+): Promise<ItemOf<O, K>[]> {
+  if (!arn) return [];
+  const { action, file, owner } = PARTS[key];
+  // ARNs end in `targetgroup/NAME/ID`, `loadbalancer/TYPE/NAME/ID` or `listener/TYPE/NAME/ID/ID`.
+  const name = arn.split("/")[arn.includes(":targetgroup/") ? 1 : 2] ?? arn;
+  const items = await listAll(reader, { permission: DESCRIBE + action, item: name, absent: isGone }, key, send);
+  if (items) reader.save(itemFile(file, name, arn), { [owner]: arn, [key]: items });
+  return items ?? [];
 }
 
 async function saveTags(
   reader: ScopeReader,
   file: string,
-  idBatches: string[][],
-  describe: (call: Call, ids: string[]) => Promise<object[] | typeof ABSENT | undefined>,
+  idsByKind: string[][],
+  send: (ids: string[], options: { abortSignal: AbortSignal }) => Promise<ListOutput<"TagDescriptions">>,
 ): Promise<void> {
-  async function readEach(parts: string[][]): Promise<object[] | undefined> {
-    const results = await Promise.all(parts.map(readBatch));
+  async function readEach(batches: string[][]): Promise<unknown[] | undefined> {
+    const results = await Promise.all(batches.map(readBatch));
     return results.every((result) => result !== undefined) ? results.flat() : undefined;
   }
-  async function readBatch(ids: string[]): Promise<object[] | undefined> {
-    const tags = await describe({ permission: `${DESCRIBE}Tags`, absent: isGone }, ids);
+  async function readBatch(ids: string[]): Promise<unknown[] | undefined> {
+    const call = { permission: `${DESCRIBE}Tags`, absent: isGone };
+    const tags = await listAll(reader, call, "TagDescriptions", (_, options) => send(ids, options));
     if (tags !== ABSENT) return tags;
     // One resource that was just deleted fails its whole batch.
-    return ids.length === 1 ? [] : readEach(ids.map((id) => [id]));
+    return ids.length === 1 ? [] : readEach(batchesOf(ids, 1));
   }
-  if (idBatches.length === 0) return;
-  const TagDescriptions = await readEach(idBatches);
+  const batches = idsByKind.flatMap((ids) => batchesOf(ids, IDS_PER_TAG_CALL));
+  const TagDescriptions = batches.length > 0 && (await readEach(batches));
   if (TagDescriptions) reader.save(file, { TagDescriptions });
-}
-
-function batches(ids: string[]): string[][] {
-  return Array.from({ length: Math.ceil(ids.length / IDS_PER_TAG_CALL) }, (_, index) =>
-    ids.slice(index * IDS_PER_TAG_CALL, (index + 1) * IDS_PER_TAG_CALL),
-  );
-}
-
-function describeCall(arn: string, action: string): Call {
-  return { permission: DESCRIBE + action, item: nameFromArn(arn), absent: isGone };
-}
-
-function replyFile(kind: string, arn: string): string {
-  return itemFile(kind, nameFromArn(arn), arn);
-}
-
-/** ARNs end in `targetgroup/NAME/ID`, `loadbalancer/TYPE/NAME/ID` or `listener/TYPE/NAME/ID/ID`. */
-function nameFromArn(arn: string): string {
-  return arn.split("/")[arn.includes(":targetgroup/") ? 1 : 2] ?? arn;
 }

@@ -18,10 +18,6 @@ export function clientConfig(region: string, credentials: AwsCredentials): Clien
   return { region: async () => region, credentials, maxAttempts: 1 };
 }
 
-interface SendOptions {
-  readonly abortSignal: AbortSignal;
-}
-
 interface Output {
   readonly $metadata: { readonly requestId?: string };
   readonly NextToken?: string;
@@ -29,15 +25,16 @@ interface Output {
   readonly NextMarker?: string;
 }
 
-type ListOutput<K extends string> = Output & { readonly [P in K]?: readonly unknown[] };
-type ItemOf<O, K extends keyof O> = NonNullable<O[K]> extends readonly (infer T)[] ? T : never;
+export type SendPage<O> = (token: string | undefined, options: { readonly abortSignal: AbortSignal }) => Promise<O>;
+export type ListOutput<K extends string> = Output & { readonly [P in K]?: readonly unknown[] };
+export type ItemOf<O, K extends keyof O> = NonNullable<O[K]> extends readonly (infer T)[] ? T : never;
 
 /** Joins the lists under `key` on every page of a call. */
 export function listAll<K extends string, O extends ListOutput<K>>(
   reader: ScopeReader,
   call: Call,
   key: K,
-  send: (token: string | undefined, options: SendOptions) => Promise<O>,
+  send: SendPage<O>,
 ): Promise<ItemOf<O, K>[] | null | undefined> {
   return reader.list(call, async (token, abortSignal): Promise<Page<ItemOf<O, K>>> => {
     const output = await send(token, { abortSignal });
@@ -57,9 +54,14 @@ export async function saveAll<K extends string, O extends ListOutput<K>>(
   file: string,
   permission: string,
   key: K,
-  send: (token: string | undefined, options: SendOptions) => Promise<O>,
+  send: SendPage<O>,
 ): Promise<ItemOf<O, K>[]> {
   const items = await listAll(reader, { permission }, key, send);
   if (items) reader.save(file, { [key]: items });
   return items ?? [];
+}
+
+/** Splits items for a call that takes only so many at once. */
+export function batchesOf<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
 }

@@ -1,24 +1,5 @@
-import {
-  DescribeAddressesCommand,
-  DescribeInternetGatewaysCommand,
-  DescribeManagedPrefixListsCommand,
-  DescribeNatGatewaysCommand,
-  DescribeNetworkAclsCommand,
-  DescribeNetworkInterfacesCommand,
-  DescribeRouteTablesCommand,
-  DescribeSecurityGroupsCommand,
-  DescribeSubnetsCommand,
-  DescribeVpcBlockPublicAccessExclusionsCommand,
-  DescribeVpcBlockPublicAccessOptionsCommand,
-  DescribeVpcsCommand,
-  type EC2Client,
-  GetManagedPrefixListEntriesCommand,
-  type ManagedPrefixList,
-  type RouteTable,
-  type SecurityGroup,
-  type Subnet,
-  type Vpc,
-} from "@aws-sdk/client-ec2";
+import * as EC2 from "@aws-sdk/client-ec2";
+import { unique } from "../../shared/util/collections.ts";
 import type { ScopeReader } from "../scope-reader.ts";
 import { listAll, saveAll } from "./clients.ts";
 import { isGone } from "./errors.ts";
@@ -26,81 +7,78 @@ import { isGone } from "./errors.ts";
 /** The largest pages that EC2 allows: most calls take the first, route tables and prefix lists the second. */
 const LARGE = { MaxResults: 1000 };
 const SMALL = { MaxResults: 100 };
+/** An account can hide the interfaces that services manage, and their groups would then look unused. */
+const WITH_HIDDEN = { IncludeManagedResources: true };
 
-export async function readEc2(reader: ScopeReader, ec2: EC2Client): Promise<void> {
+export async function readEc2(reader: ScopeReader, ec2: EC2.EC2Client): Promise<void> {
   const [groups, lists, tables, vpcs, subnets] = await Promise.all([
     saveAll(reader, "security-groups", "ec2:DescribeSecurityGroups", "SecurityGroups", (NextToken, options) =>
-      ec2.send(new DescribeSecurityGroupsCommand({ ...LARGE, NextToken }), options),
+      ec2.send(new EC2.DescribeSecurityGroupsCommand({ ...LARGE, NextToken }), options),
     ),
     saveAll(reader, "prefix-lists", "ec2:DescribeManagedPrefixLists", "PrefixLists", (NextToken, options) =>
-      ec2.send(new DescribeManagedPrefixListsCommand({ ...SMALL, NextToken }), options),
+      ec2.send(new EC2.DescribeManagedPrefixListsCommand({ ...SMALL, NextToken }), options),
     ),
     saveAll(reader, "route-tables", "ec2:DescribeRouteTables", "RouteTables", (NextToken, options) =>
-      ec2.send(new DescribeRouteTablesCommand({ ...SMALL, NextToken }), options),
+      ec2.send(new EC2.DescribeRouteTablesCommand({ ...SMALL, NextToken }), options),
     ),
     saveAll(reader, "vpcs", "ec2:DescribeVpcs", "Vpcs", (NextToken, options) =>
-      ec2.send(new DescribeVpcsCommand({ ...LARGE, NextToken }), options),
+      ec2.send(new EC2.DescribeVpcsCommand({ ...LARGE, NextToken }), options),
     ),
     saveAll(reader, "subnets", "ec2:DescribeSubnets", "Subnets", (NextToken, options) =>
-      ec2.send(new DescribeSubnetsCommand({ ...LARGE, NextToken }), options),
+      ec2.send(new EC2.DescribeSubnetsCommand({ ...LARGE, NextToken }), options),
     ),
-    // An account can hide the interfaces that services manage, and their groups would then look unused.
     saveAll(reader, "network-interfaces", "ec2:DescribeNetworkInterfaces", "NetworkInterfaces", (NextToken, options) =>
-      ec2.send(new DescribeNetworkInterfacesCommand({ ...LARGE, IncludeManagedResources: true, NextToken }), options),
+      ec2.send(new EC2.DescribeNetworkInterfacesCommand({ ...LARGE, ...WITH_HIDDEN, NextToken }), options),
     ),
     saveAll(reader, "network-acls", "ec2:DescribeNetworkAcls", "NetworkAcls", (NextToken, options) =>
-      ec2.send(new DescribeNetworkAclsCommand({ ...LARGE, NextToken }), options),
+      ec2.send(new EC2.DescribeNetworkAclsCommand({ ...LARGE, NextToken }), options),
     ),
     saveAll(reader, "internet-gateways", "ec2:DescribeInternetGateways", "InternetGateways", (NextToken, options) =>
-      ec2.send(new DescribeInternetGatewaysCommand({ ...LARGE, NextToken }), options),
+      ec2.send(new EC2.DescribeInternetGatewaysCommand({ ...LARGE, NextToken }), options),
     ),
     saveAll(reader, "nat-gateways", "ec2:DescribeNatGateways", "NatGateways", (NextToken, options) =>
-      ec2.send(new DescribeNatGatewaysCommand({ ...LARGE, NextToken }), options),
+      ec2.send(new EC2.DescribeNatGatewaysCommand({ ...LARGE, NextToken }), options),
     ),
     saveAll(reader, "addresses", "ec2:DescribeAddresses", "Addresses", (_, options) =>
-      ec2.send(new DescribeAddressesCommand(), options),
+      ec2.send(new EC2.DescribeAddressesCommand(), options),
     ),
   ]);
   await Promise.all([
-    ...prefixListsToRead(lists, groups, tables).map((id) => readEntries(reader, ec2, id)),
+    ...listsToRead(lists, groups, tables).map((id) => readEntries(reader, ec2, id)),
     [...vpcs, ...subnets].some(blocksPublicAccess) ? readBlockPublicAccess(reader, ec2) : undefined,
   ]);
 }
 
 /** Every customer-managed prefix list, and the AWS-managed ones that a rule or a route uses. */
-function prefixListsToRead(lists: ManagedPrefixList[], groups: SecurityGroup[], tables: RouteTable[]): string[] {
+function listsToRead(lists: EC2.ManagedPrefixList[], groups: EC2.SecurityGroup[], tables: EC2.RouteTable[]): string[] {
   const owned = lists.filter(({ OwnerId }) => OwnerId?.toUpperCase() !== "AWS");
   const inRules = groups
     .flatMap(({ IpPermissions = [], IpPermissionsEgress = [] }) => [...IpPermissions, ...IpPermissionsEgress])
     .flatMap(({ PrefixListIds = [] }) => PrefixListIds);
   const inRoutes = tables.flatMap(({ Routes = [] }) => Routes).flatMap((route) => route.DestinationPrefixListId ?? []);
-  return [...new Set([...[...owned, ...inRules].flatMap((list) => list.PrefixListId ?? []), ...inRoutes])];
+  return unique([...[...owned, ...inRules].flatMap((list) => list.PrefixListId ?? []), ...inRoutes]);
 }
 
-async function readEntries(reader: ScopeReader, ec2: EC2Client, PrefixListId: string): Promise<void> {
+async function readEntries(reader: ScopeReader, ec2: EC2.EC2Client, PrefixListId: string): Promise<void> {
   const call = { permission: "ec2:GetManagedPrefixListEntries", item: PrefixListId, absent: isGone };
   const Entries = await listAll(reader, call, "Entries", (NextToken, options) =>
-    ec2.send(new GetManagedPrefixListEntriesCommand({ ...SMALL, PrefixListId, NextToken }), options),
+    ec2.send(new EC2.GetManagedPrefixListEntriesCommand({ ...SMALL, PrefixListId, NextToken }), options),
   );
   if (Entries) reader.save(`prefix-list-entries.${PrefixListId.replace(/[^\w-]/g, "-")}`, { PrefixListId, Entries });
 }
 
-function blocksPublicAccess({ BlockPublicAccessStates }: Vpc | Subnet): boolean {
+function blocksPublicAccess({ BlockPublicAccessStates }: EC2.Vpc | EC2.Subnet): boolean {
   return (BlockPublicAccessStates?.InternetGatewayBlockMode ?? "off") !== "off";
 }
 
-async function readBlockPublicAccess(reader: ScopeReader, ec2: EC2Client): Promise<void> {
+async function readBlockPublicAccess(reader: ScopeReader, ec2: EC2.EC2Client): Promise<void> {
+  const key = "VpcBlockPublicAccessExclusions";
   const [settings] = await Promise.all([
     reader.get({ permission: "ec2:DescribeVpcBlockPublicAccessOptions" }, (abortSignal) =>
-      ec2.send(new DescribeVpcBlockPublicAccessOptionsCommand(), { abortSignal }),
+      ec2.send(new EC2.DescribeVpcBlockPublicAccessOptionsCommand(), { abortSignal }),
     ),
-    saveAll(
-      reader,
-      "block-public-access-exclusions",
-      "ec2:DescribeVpcBlockPublicAccessExclusions",
-      "VpcBlockPublicAccessExclusions",
-      (NextToken, options) =>
-        ec2.send(new DescribeVpcBlockPublicAccessExclusionsCommand({ ...LARGE, NextToken }), options),
+    saveAll(reader, "block-public-access-exclusions", `ec2:Describe${key}`, key, (NextToken, options) =>
+      ec2.send(new EC2.DescribeVpcBlockPublicAccessExclusionsCommand({ ...LARGE, NextToken }), options),
     ),
   ]);
   const VpcBlockPublicAccessOptions = settings?.VpcBlockPublicAccessOptions;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { messageOf } from "../../shared/util/errors.ts";
+import { NETWORK_ERROR } from "../network.ts";
 import type { Diagnosis } from "../scope-reader.ts";
 
 const SdkError = z
@@ -13,7 +14,6 @@ const SdkError = z
   .catch({});
 
 const BUSY = /Throttl|RequestLimitExceeded|TooManyRequests|RequestTimeout|^TimeoutError$/;
-const NETWORK = /^(ECONNRESET|ECONNREFUSED|ECONNABORTED|EPIPE|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|EAI_AGAIN)$/;
 const DENIED = /^(UnauthorizedOperation|AccessDenied(Exception)?)$/;
 /** Bad keys get these codes, and so do good keys in a region that the account has not enabled. */
 const UNRECOGNISED = /^(AuthFailure|InvalidClientTokenId|UnrecognizedClientException|OptInRequired)$/;
@@ -36,7 +36,7 @@ export function diagnoseAws(error: unknown, permission: string, region?: string)
     hint: hintFor(code ?? "", message, permission, region),
     transient:
       BUSY.test(code ?? "") ||
-      NETWORK.test(code ?? "") ||
+      NETWORK_ERROR.test(code ?? "") ||
       [429, 500, 502, 503, 504].includes(status) ||
       $metadata?.clockSkewCorrected === true,
   };

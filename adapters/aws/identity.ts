@@ -56,14 +56,9 @@ export function roleAccess(caller: Caller, RoleArn: string, ExternalId: string |
     const sts = new STSClient(clientConfig(home, caller.credentials));
     const command = new AssumeRoleCommand({ RoleArn, ExternalId, RoleSessionName: "driftwall" });
     const { Credentials } = await sts.send(command).finally(() => sts.destroy());
-    const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } = Credentials ?? {};
-    if (!AccessKeyId || !SecretAccessKey) throw new Error("The reply holds no credentials.");
-    return {
-      accessKeyId: AccessKeyId,
-      secretAccessKey: SecretAccessKey,
-      sessionToken: SessionToken,
-      expiration: Expiration,
-    };
+    const { AccessKeyId: accessKeyId, SecretAccessKey: secretAccessKey, SessionToken, Expiration } = Credentials ?? {};
+    if (!accessKeyId || !secretAccessKey) throw new Error("The reply holds no credentials.");
+    return { accessKeyId, secretAccessKey, sessionToken: SessionToken, expiration: Expiration };
   }
 
   let keys: Keys | undefined;

@@ -1,14 +1,10 @@
-import {
-  type Account,
-  ListAccountsCommand,
-  ListAccountsForParentCommand,
-  ListOrganizationalUnitsForParentCommand,
-  OrganizationsClient,
-} from "@aws-sdk/client-organizations";
+import * as Org from "@aws-sdk/client-organizations";
 import type { AwsSelection } from "../../shared/model/scope-selection.ts";
-import type { ScopeReader } from "../scope-reader.ts";
+import type { Call, ScopeReader } from "../scope-reader.ts";
 import { clientConfig, listAll } from "./clients.ts";
 import type { AccountAccess } from "./identity.ts";
+
+type Client = Org.OrganizationsClient;
 
 /** The ids of the active accounts. A unit that cannot be listed is recorded as an error, and the rest are read. */
 export async function listOrganization(
@@ -16,7 +12,7 @@ export async function listOrganization(
   { home, credentials }: AccountAccess,
   { units, excludedUnits }: NonNullable<AwsSelection["organization"]>,
 ): Promise<string[]> {
-  const client = new OrganizationsClient(clientConfig(home, credentials));
+  const client = new Org.OrganizationsClient(clientConfig(home, credentials));
   const chosen = await (units.length > 0 ? accountsUnder(reader, client, units) : allAccounts(reader, client));
   const excluded = new Set((await accountsUnder(reader, client, excludedUnits)).map(({ Id }) => Id));
   client.destroy();
@@ -24,41 +20,29 @@ export async function listOrganization(
 }
 
 /** `State` replaces `Status`. An account that says neither is read rather than missed. */
-function isActive({ State, Status }: Account): boolean {
+function isActive({ State, Status }: Org.Account): boolean {
   return (State ?? Status ?? "ACTIVE") === "ACTIVE";
 }
 
-async function allAccounts(reader: ScopeReader, client: OrganizationsClient): Promise<Account[]> {
-  const accounts = await listAll(
-    reader,
-    { permission: "organizations:ListAccounts" },
-    "Accounts",
-    (NextToken, options) => client.send(new ListAccountsCommand({ NextToken }), options),
+async function allAccounts(reader: ScopeReader, client: Client): Promise<Org.Account[]> {
+  const call = { permission: "organizations:ListAccounts" };
+  const accounts = await listAll(reader, call, "Accounts", (NextToken, options) =>
+    client.send(new Org.ListAccountsCommand({ NextToken }), options),
   );
   return accounts ?? [];
 }
 
-async function accountsUnder(
-  reader: ScopeReader,
-  client: OrganizationsClient,
-  units: readonly string[],
-): Promise<Account[]> {
-  const found: Account[] = [];
+async function accountsUnder(reader: ScopeReader, client: Client, units: readonly string[]): Promise<Org.Account[]> {
+  const found: Org.Account[] = [];
   // One call at a time, as Organizations allows only a few each second. The set grows while it is walked.
   const parents = new Set(units);
   for (const ParentId of parents) {
-    const accounts = await listAll(
-      reader,
-      { permission: "organizations:ListAccountsForParent", item: ParentId },
-      "Accounts",
-      (NextToken, options) => client.send(new ListAccountsForParentCommand({ ParentId, NextToken }), options),
+    const call = (kind: string): Call => ({ permission: `organizations:List${kind}ForParent`, item: ParentId });
+    const accounts = await listAll(reader, call("Accounts"), "Accounts", (NextToken, options) =>
+      client.send(new Org.ListAccountsForParentCommand({ ParentId, NextToken }), options),
     );
-    const children = await listAll(
-      reader,
-      { permission: "organizations:ListOrganizationalUnitsForParent", item: ParentId },
-      "OrganizationalUnits",
-      (NextToken, options) =>
-        client.send(new ListOrganizationalUnitsForParentCommand({ ParentId, NextToken }), options),
+    const children = await listAll(reader, call("OrganizationalUnits"), "OrganizationalUnits", (NextToken, options) =>
+      client.send(new Org.ListOrganizationalUnitsForParentCommand({ ParentId, NextToken }), options),
     );
     found.push(...(accounts ?? []));
     for (const { Id } of children ?? []) if (Id) parents.add(Id);

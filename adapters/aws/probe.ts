@@ -1,39 +1,15 @@
 // Tries each permission that the collector needs, including those that it uses only when a resource exists.
-import {
-  DescribeAddressesCommand,
-  DescribeInternetGatewaysCommand,
-  DescribeManagedPrefixListsCommand,
-  DescribeNatGatewaysCommand,
-  DescribeNetworkAclsCommand,
-  DescribeNetworkInterfacesCommand,
-  DescribeRouteTablesCommand,
-  DescribeSecurityGroupsCommand,
-  DescribeSubnetsCommand,
-  DescribeVpcBlockPublicAccessExclusionsCommand,
-  DescribeVpcBlockPublicAccessOptionsCommand,
-  DescribeVpcsCommand,
-  type EC2Client,
-  GetManagedPrefixListEntriesCommand,
-} from "@aws-sdk/client-ec2";
+import * as EC2 from "@aws-sdk/client-ec2";
 import { DescribeClusterCommand, type EKSClient, ListClustersCommand } from "@aws-sdk/client-eks";
-import {
-  DescribeListenersCommand,
-  DescribeLoadBalancersCommand,
-  DescribeRulesCommand,
-  DescribeTagsCommand,
-  DescribeTargetGroupAttributesCommand,
-  DescribeTargetGroupsCommand,
-  DescribeTargetHealthCommand,
-  type ElasticLoadBalancingV2Client,
-} from "@aws-sdk/client-elastic-load-balancing-v2";
+import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { ScopeReader } from "../scope-reader.ts";
 import { diagnoseAws, isGone } from "./errors.ts";
 
 type Probes = Record<string, () => Promise<{ readonly $metadata: { readonly requestId?: string } }>>;
 
 interface Clients {
-  readonly ec2: EC2Client;
-  readonly elbv2: ElasticLoadBalancingV2Client;
+  readonly ec2: EC2.EC2Client;
+  readonly elbv2: ELB.ElasticLoadBalancingV2Client;
   readonly eks: EKSClient;
 }
 
@@ -67,39 +43,39 @@ function isNotOffered(error: unknown): boolean {
   return /InvalidAction|UnsupportedOperation|NotImplemented|XML parse error/.test(`${code} ${message}`);
 }
 
-function ec2Probes(ec2: EC2Client): Probes {
+function ec2Probes(ec2: EC2.EC2Client): Probes {
   const few = { MaxResults: 5 };
+  const PrefixListId = "pl-00000000";
   return {
-    DescribeAddresses: () => ec2.send(new DescribeAddressesCommand()),
-    DescribeInternetGateways: () => ec2.send(new DescribeInternetGatewaysCommand(few)),
-    DescribeManagedPrefixLists: () => ec2.send(new DescribeManagedPrefixListsCommand(few)),
-    DescribeNatGateways: () => ec2.send(new DescribeNatGatewaysCommand(few)),
-    DescribeNetworkAcls: () => ec2.send(new DescribeNetworkAclsCommand(few)),
-    DescribeNetworkInterfaces: () => ec2.send(new DescribeNetworkInterfacesCommand(few)),
-    DescribeRouteTables: () => ec2.send(new DescribeRouteTablesCommand(few)),
-    DescribeSecurityGroups: () => ec2.send(new DescribeSecurityGroupsCommand(few)),
-    DescribeSubnets: () => ec2.send(new DescribeSubnetsCommand(few)),
-    DescribeVpcBlockPublicAccessExclusions: () => ec2.send(new DescribeVpcBlockPublicAccessExclusionsCommand(few)),
-    DescribeVpcBlockPublicAccessOptions: () => ec2.send(new DescribeVpcBlockPublicAccessOptionsCommand()),
-    DescribeVpcs: () => ec2.send(new DescribeVpcsCommand(few)),
-    GetManagedPrefixListEntries: () =>
-      ec2.send(new GetManagedPrefixListEntriesCommand({ PrefixListId: "pl-00000000" })),
+    DescribeAddresses: () => ec2.send(new EC2.DescribeAddressesCommand()),
+    DescribeInternetGateways: () => ec2.send(new EC2.DescribeInternetGatewaysCommand(few)),
+    DescribeManagedPrefixLists: () => ec2.send(new EC2.DescribeManagedPrefixListsCommand(few)),
+    DescribeNatGateways: () => ec2.send(new EC2.DescribeNatGatewaysCommand(few)),
+    DescribeNetworkAcls: () => ec2.send(new EC2.DescribeNetworkAclsCommand(few)),
+    DescribeNetworkInterfaces: () => ec2.send(new EC2.DescribeNetworkInterfacesCommand(few)),
+    DescribeRouteTables: () => ec2.send(new EC2.DescribeRouteTablesCommand(few)),
+    DescribeSecurityGroups: () => ec2.send(new EC2.DescribeSecurityGroupsCommand(few)),
+    DescribeSubnets: () => ec2.send(new EC2.DescribeSubnetsCommand(few)),
+    DescribeVpcBlockPublicAccessExclusions: () => ec2.send(new EC2.DescribeVpcBlockPublicAccessExclusionsCommand(few)),
+    DescribeVpcBlockPublicAccessOptions: () => ec2.send(new EC2.DescribeVpcBlockPublicAccessOptionsCommand()),
+    DescribeVpcs: () => ec2.send(new EC2.DescribeVpcsCommand(few)),
+    GetManagedPrefixListEntries: () => ec2.send(new EC2.GetManagedPrefixListEntriesCommand({ PrefixListId })),
   };
 }
 
 /** Classic balancers are read with the same permissions. */
-function elbProbes(elb: ElasticLoadBalancingV2Client, arn: string): Probes {
+function elbProbes(elb: ELB.ElasticLoadBalancingV2Client, arn: string): Probes {
   const LoadBalancerArn = `${arn}:loadbalancer/app/${FAKE_NAME}/${FAKE_ID}`;
   const ListenerArn = `${arn}:listener/app/${FAKE_NAME}/${FAKE_ID}/${FAKE_ID}`;
   const TargetGroupArn = `${arn}:targetgroup/${FAKE_NAME}/${FAKE_ID}`;
   return {
-    DescribeListeners: () => elb.send(new DescribeListenersCommand({ LoadBalancerArn })),
-    DescribeLoadBalancers: () => elb.send(new DescribeLoadBalancersCommand({ PageSize: 1 })),
-    DescribeRules: () => elb.send(new DescribeRulesCommand({ ListenerArn })),
-    DescribeTags: () => elb.send(new DescribeTagsCommand({ ResourceArns: [LoadBalancerArn] })),
-    DescribeTargetGroupAttributes: () => elb.send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn })),
-    DescribeTargetGroups: () => elb.send(new DescribeTargetGroupsCommand({ PageSize: 1 })),
-    DescribeTargetHealth: () => elb.send(new DescribeTargetHealthCommand({ TargetGroupArn })),
+    DescribeListeners: () => elb.send(new ELB.DescribeListenersCommand({ LoadBalancerArn })),
+    DescribeLoadBalancers: () => elb.send(new ELB.DescribeLoadBalancersCommand({ PageSize: 1 })),
+    DescribeRules: () => elb.send(new ELB.DescribeRulesCommand({ ListenerArn })),
+    DescribeTags: () => elb.send(new ELB.DescribeTagsCommand({ ResourceArns: [LoadBalancerArn] })),
+    DescribeTargetGroupAttributes: () => elb.send(new ELB.DescribeTargetGroupAttributesCommand({ TargetGroupArn })),
+    DescribeTargetGroups: () => elb.send(new ELB.DescribeTargetGroupsCommand({ PageSize: 1 })),
+    DescribeTargetHealth: () => elb.send(new ELB.DescribeTargetHealthCommand({ TargetGroupArn })),
   };
 }
 

@@ -3,6 +3,8 @@ import pLimit from "p-limit";
 import type { Queue } from "../../shared/fanout/ports.ts";
 import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { groupBy } from "../../shared/util/collections.ts";
+import { SDK_TIMEOUTS } from "../network.ts";
+import { batchesOf } from "./clients.ts";
 
 const BATCH_SIZE = 10;
 const BATCHES_AT_ONCE = 16;
@@ -15,10 +17,7 @@ export interface QueueUrls {
 
 export class SqsQueue implements Queue {
   readonly #urls: QueueUrls;
-  readonly #client = new SQSClient({
-    useQueueUrlAsEndpoint: false,
-    requestHandler: { connectionTimeout: 10_000, socketTimeout: 30_000 },
-  });
+  readonly #client = new SQSClient({ useQueueUrlAsEndpoint: false, requestHandler: SDK_TIMEOUTS });
 
   constructor(urls: QueueUrls) {
     this.#urls = urls;
@@ -26,13 +25,8 @@ export class SqsQueue implements Queue {
 
   async send(tasks: readonly Task[], delaySeconds: number): Promise<void> {
     const byUrl = groupBy(tasks, (task) => (isUrgent(task) ? this.#urls.urgent : this.#urls.rounds));
-    const batches = [...byUrl].flatMap(([url, own]) =>
-      Array.from({ length: Math.ceil(own.length / BATCH_SIZE) }, (_, n) => ({
-        url,
-        own: own.slice(n * BATCH_SIZE, (n + 1) * BATCH_SIZE),
-      })),
-    );
-    await pLimit(BATCHES_AT_ONCE).map(batches, ({ url, own }) => this.#sendBatch(url, own, delaySeconds));
+    const batches = [...byUrl].flatMap(([url, own]) => batchesOf(own, BATCH_SIZE).map((batch) => ({ url, batch })));
+    await pLimit(BATCHES_AT_ONCE).map(batches, ({ url, batch }) => this.#sendBatch(url, batch, delaySeconds));
   }
 
   /** Has SQS redeliver a received message sooner than the queue's visibility timeout would. */

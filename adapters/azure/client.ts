@@ -3,12 +3,22 @@ import { createPipelineRequest, type PipelinePolicy, RestError } from "@azure/co
 import { type AccessToken, DefaultAzureCredential, type TokenCredential } from "@azure/identity";
 import * as z from "zod";
 import type { CollectOptions } from "../collect.ts";
+import { tryParseJson } from "../network.ts";
 import type { Page, ScopeReader } from "../scope-reader.ts";
 import { SIGN_IN } from "./errors.ts";
 
+/** For the calls that the network SDK does not make. */
+export const API_VERSION = "2025-05-01";
 const RENEW_BEFORE_MS = 5 * 60_000;
 
-export type PageSource<T> = (link: string | undefined, signal: AbortSignal) => Promise<Page<T>>;
+/** One subscription, signed in. */
+export interface Session {
+  readonly reader: ScopeReader;
+  readonly client: NetworkManagementClient;
+  readonly subscriptionId: string;
+}
+
+type PageSource<T> = (link: string | undefined, signal: AbortSignal) => Promise<Page<T>>;
 
 function endpoint(): string {
   return (process.env.AZURE_RESOURCE_MANAGER_URL || "https://management.azure.com").replace(/\/+$/, "");
@@ -96,7 +106,7 @@ export function restPages<T>(client: NetworkManagementClient, path: string, item
   const List = z.object({ value: z.array(item).default([]), nextLink: z.string().nullish() });
   return async (link, abortSignal) => {
     const response = await client.sendRequest(createPipelineRequest({ url: link ?? endpoint() + path, abortSignal }));
-    const body = parseJson(response.bodyAsText);
+    const body = tryParseJson(response.bodyAsText);
     if (response.status !== 200) {
       const { code, message = "" } = ErrorBody.safeParse(body).data?.error ?? {};
       throw new RestError(message, { code, statusCode: response.status, response });
@@ -105,12 +115,4 @@ export function restPages<T>(client: NetworkManagementClient, path: string, item
     if (!list.success) throw new Error(`The reply is not the list that was asked for: ${z.prettifyError(list.error)}`);
     return { items: list.data.value, next: list.data.nextLink };
   };
-}
-
-function parseJson(text: string | null | undefined): unknown {
-  try {
-    return JSON.parse(text ?? "");
-  } catch {
-    return undefined;
-  }
 }

@@ -1,12 +1,10 @@
 import { isRestError, type RestError } from "@azure/core-rest-pipeline";
 import { messageOf } from "../../shared/util/errors.ts";
+import { NETWORK_ERROR, retryAfterSeconds } from "../network.ts";
 import type { Diagnosis } from "../scope-reader.ts";
 
 /** Takes the place of a permission's name in an error, when no token could be had. */
 export const SIGN_IN = "Microsoft Entra sign-in";
-
-const NETWORK =
-  /^(ECONNRESET|ECONNREFUSED|ECONNABORTED|EPIPE|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|EAI_AGAIN|REQUEST_SEND_ERROR)$/;
 
 const HOW_TO_SIGN_IN =
   "Sign in to Azure: run `az login`, set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or use a " +
@@ -25,14 +23,14 @@ export function diagnoseAzure(error: unknown, permission: string, subscription?:
     code: code ?? (statusCode ? `HTTP ${statusCode}` : undefined),
     message: message || `The call failed with status ${statusCode}.`,
     hint: hintFor(error, permission, subscription),
-    // A body that was cut short is a parse error.
-    transient: [408, 429, 500, 502, 503, 504].includes(statusCode) || NETWORK.test(code ?? "") || isTruncated(error),
-    retryAfterMs: retryAfterMs(error.response?.headers.get("retry-after")),
+    transient: [408, 429, 500, 502, 503, 504].includes(statusCode) || isBrokenConnection(error),
+    retryAfterMs: retryAfterSeconds(error.response?.headers.get("retry-after")) * 1000,
   };
 }
 
-function isTruncated({ code, statusCode = 200 }: RestError): boolean {
-  return code === "PARSE_ERROR" && statusCode === 200;
+/** A body that was cut short is a parse error. */
+function isBrokenConnection({ code = "", statusCode = 200 }: RestError): boolean {
+  return NETWORK_ERROR.test(code) || code === "REQUEST_SEND_ERROR" || (code === "PARSE_ERROR" && statusCode === 200);
 }
 
 function hintFor({ code, statusCode }: RestError, permission: string, subscription?: string): string | undefined {
@@ -47,13 +45,6 @@ function hintFor({ code, statusCode }: RestError, permission: string, subscripti
     `Give the identity that scans the Reader role, or a role with ${permission}. To leave the subscription out, ` +
     `exclude it in the baseline: scopes: { exclude: ["azure:${subscription}"] }`
   );
-}
-
-/** The header holds seconds or a date. */
-function retryAfterMs(header: string | undefined): number | undefined {
-  if (header === undefined) return undefined;
-  const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return wait > 0 ? wait : undefined;
 }
 
 export function isNotFound(error: unknown): boolean {

@@ -1,7 +1,8 @@
 // Reads who changed what from Event Grid's events about a subscription.
 import * as z from "zod";
-import type { Change } from "../../shared/alerts/alert.ts";
+import type { ChangeEvent } from "../../shared/alerts/alert.ts";
 import { isRecord } from "../../shared/util/collections.ts";
+import { tryParseJson } from "../network.ts";
 
 const SUCCESS = /^Microsoft\.Resources\.Resource(Write|Delete|Action)Success$/i;
 const SUBSCRIPTION = /^\/subscriptions\/([0-9a-f-]{36})\//i;
@@ -25,7 +26,7 @@ const Event = z.object({
 });
 
 /** Reads one event or a batch. Skips events that are not successful changes, and throws on anything malformed. */
-export function readEventGridChanges(delivery: unknown): Change[] {
+export function readEventGridChanges(delivery: unknown): ChangeEvent[] {
   return [delivery].flat().flatMap((item) => {
     const parsed = Event.safeParse(item);
     if (!parsed.success) throw new Error(`this is no event about a resource: ${z.prettifyError(parsed.error)}`);
@@ -43,7 +44,7 @@ export function readEventGridChanges(delivery: unknown): Change[] {
 }
 
 function actorOf(rawClaims: unknown): string {
-  const claims = typeof rawClaims === "string" ? parseJson(rawClaims) : rawClaims;
+  const claims = typeof rawClaims === "string" ? tryParseJson(rawClaims) : rawClaims;
   const claim = (name: string): string | undefined => {
     const value = isRecord(claims) ? claims[name] : undefined;
     return typeof value === "string" && value !== "" ? value : undefined;
@@ -54,12 +55,4 @@ function actorOf(rawClaims: unknown): string {
   const [identity, application] = [claim("xms_mirid"), claim("appid")];
   if (identity) return `managed identity ${identity.split("/").at(-1)}`;
   return application ? `application ${application}` : (claim(OBJECT_ID) ?? "an unknown caller");
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

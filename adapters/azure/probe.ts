@@ -1,34 +1,21 @@
 // Tries each action that the collector needs, on the whole subscription.
-import type { NetworkManagementClient } from "@azure/arm-network";
 import * as z from "zod";
 import { AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
-import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
-import type { CollectOptions } from "../collect.ts";
-import { ScopeReader } from "../scope-reader.ts";
-import { connectAzure, restPages } from "./client.ts";
-import { diagnoseAzure, isNotFound, isUnregistered } from "./errors.ts";
+import { API_VERSION, restPages, type Session } from "./client.ts";
+import { isNotFound, isUnregistered } from "./errors.ts";
 
 const FAKE_NAME = "driftwall-doctor";
-const API_VERSION = "2025-05-01";
 /** The network SDK pins the interfaces of scale sets to this one. */
 const SCALE_SET_API_VERSION = "2018-10-01";
 
-export async function probeSubscription(subscriptionId: string, options: CollectOptions): Promise<Snapshot> {
-  const reader = new ScopeReader((error, call) => diagnoseAzure(error, call, subscriptionId), options.retry);
-  const client = await connectAzure(reader, subscriptionId, options);
-  const root = `/subscriptions/${encodeURIComponent(subscriptionId)}`;
+export async function probeSubscription(session: Session): Promise<void> {
   // Listing the subscriptions has tried this provider's action, if it is needed.
   const actions = AZURE_READ_ACTIONS.filter((action) => !action.startsWith("Microsoft.Resources/"));
-  if (client) await Promise.all(actions.map((action) => probe(reader, client, root, action)));
-  return reader.snapshot(`azure:${subscriptionId}`);
+  await Promise.all(actions.map((action) => probe(session, action)));
 }
 
-async function probe(
-  reader: ScopeReader,
-  client: NetworkManagementClient,
-  root: string,
-  permission: string,
-): Promise<void> {
+async function probe({ reader, client, subscriptionId }: Session, permission: string): Promise<void> {
+  const root = `/subscriptions/${encodeURIComponent(subscriptionId)}`;
   const get = (path: string, absent: (error: unknown) => boolean): Promise<unknown> =>
     reader.get({ permission, absent }, (signal) => restPages(client, root + path, z.unknown())(undefined, signal));
   const [provider, type, child] = permission.split("/").slice(0, -1);

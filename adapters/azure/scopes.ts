@@ -5,7 +5,6 @@ import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
 import { connectAzure, restPages, sharedCredential } from "./client.ts";
 import { diagnoseAzure } from "./errors.ts";
-import { probeSubscription } from "./probe.ts";
 import { collectSubscription } from "./subscription.ts";
 
 const UNKNOWN_SCOPE = "azure:unknown";
@@ -38,7 +37,7 @@ export class AzureTenant {
   }
 
   collect(subscription: string): Promise<Snapshot> {
-    return (this.#options.probe ? probeSubscription : collectSubscription)(subscription, this.#options);
+    return collectSubscription(subscription, this.#options);
   }
 }
 

@@ -1,10 +1,10 @@
-import type { NetworkManagementClient } from "@azure/arm-network";
 import * as z from "zod";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
-import { ABSENT, itemFile, ScopeReader } from "../scope-reader.ts";
-import { connectAzure, restPages, sdkPages } from "./client.ts";
+import { itemFile, ScopeReader } from "../scope-reader.ts";
+import { API_VERSION, connectAzure, restPages, type Session, sdkPages } from "./client.ts";
 import { diagnoseAzure, isNotFound, isUnregistered } from "./errors.ts";
+import { probeSubscription } from "./probe.ts";
 
 const NETWORK_KINDS = [
   "networkSecurityGroups",
@@ -20,12 +20,6 @@ const NETWORK_KINDS = [
 
 type NetworkKind = (typeof NETWORK_KINDS)[number];
 
-interface Session {
-  readonly reader: ScopeReader;
-  readonly client: NetworkManagementClient;
-  readonly subscriptionId: string;
-}
-
 interface ScaleSet {
   readonly group: string;
   readonly name: string;
@@ -36,7 +30,7 @@ export async function collectSubscription(subscriptionId: string, options: Colle
   const client = await connectAzure(reader, subscriptionId, options);
   if (client) {
     const session = { reader, client, subscriptionId };
-    await Promise.all([readNetwork(session), readClusters(session)]);
+    await (options.probe ? probeSubscription(session) : Promise.all([readNetwork(session), readClusters(session)]));
   }
   return reader.snapshot(`azure:${subscriptionId}`);
 }
@@ -105,9 +99,8 @@ const Cluster = z
 
 async function readClusters({ reader, client, subscriptionId }: Session): Promise<void> {
   const type = "Microsoft.ContainerService/managedClusters";
-  const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=2025-05-01`;
+  const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=${API_VERSION}`;
   const call = { permission: `${type}/read`, absent: isUnregistered };
   const value = await reader.list(call, restPages(client, path, Cluster));
-  if (value !== undefined)
-    reader.save("managedClusters", { type, subscriptionId, value: value === ABSENT ? [] : value });
+  if (value !== undefined) reader.save("managedClusters", { type, subscriptionId, value: value ?? [] });
 }

@@ -6,6 +6,7 @@ import {
 } from "@azure/core-rest-pipeline";
 import type { TokenCredential } from "@azure/identity";
 import * as z from "zod";
+import { tryParseJson } from "../network.ts";
 
 const TIMEOUT_MS = 30_000;
 const Secret = z.object({ value: z.string() });
@@ -26,9 +27,7 @@ export async function readVaultSecret(address: string, credential: TokenCredenti
   const request = createPipelineRequest({ url: url.href, abortSignal: AbortSignal.timeout(TIMEOUT_MS) });
   const { status, bodyAsText } = await pipeline.sendRequest(createDefaultHttpClient(), request);
   if (status !== 200) throw new Error([`HTTP ${status}`, HINTS[status]].filter(Boolean).join(": "));
-  try {
-    return Secret.parse(JSON.parse(bodyAsText ?? "")).value;
-  } catch {
-    throw new Error("the reply did not come from Key Vault");
-  }
+  const secret = Secret.safeParse(tryParseJson(bodyAsText)).data;
+  if (!secret) throw new Error("the reply did not come from Key Vault");
+  return secret.value;
 }

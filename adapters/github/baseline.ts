@@ -2,10 +2,10 @@
 
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import type { Baseline } from "../../shared/baseline/model/baseline.ts";
-import { memoise } from "../../shared/util/cache.ts";
 import type { Files } from "../../shared/util/ports.ts";
+import type { Environment } from "../environment.ts";
+import { terraformStateReader } from "../terraform-state.ts";
 import type { TimeLimits } from "./client.ts";
-import type { Environment } from "./credentials.ts";
 import { type Checkout, gitHubFromEnvironment } from "./github.ts";
 
 export interface GitHubSource {
@@ -30,7 +30,7 @@ export async function readGitHubBaseline(
   limits: Partial<TimeLimits> = {},
 ): Promise<GitHubBaseline> {
   const checkout = await gitHubFromEnvironment(env, repository, limits).checkout(ref);
-  const remote = memoise(async (url: string) => (await import("../terraform-state.ts")).readTerraformState(url));
+  const remote = terraformStateReader();
   const load = (files: Files): Promise<Baseline> => loadBaseline(paths, files, { remote });
   return { ...checkout, load, baseline: await load(checkout.files) };
 }

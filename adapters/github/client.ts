@@ -6,8 +6,9 @@ import { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import { lazy } from "../../shared/util/cache.ts";
 import { VERSION } from "../../shared/util/version.ts";
-import { type Environment, parseRepository, readApiUrl, readCredentials } from "./credentials.ts";
-import { GitHubError, hasStatus, isRateLimit, toGitHubError } from "./errors.ts";
+import type { Environment } from "../environment.ts";
+import { parseRepository, readApiUrl, readCredentials } from "./credentials.ts";
+import { GitHubError, hasStatus, toGitHubError } from "./errors.ts";
 
 export interface TimeLimits {
   readonly requestMs: number;
@@ -22,14 +23,13 @@ export interface TimeLimits {
 const DEFAULT_LIMITS: TimeLimits = { requestMs: 20_000, failureBudgetMs: 90_000, deadline: Infinity, secondMs: 1000 };
 const RETRIES = 3;
 
-export interface GitHubCall<T> {
-  /** Completes "could not ...". */
-  readonly doing: string;
-  /** Under `/repos/{owner}/{repo}`, such as `GET /pulls`. */
-  readonly route: `${"GET" | "POST" | "PATCH" | "DELETE"} ${string}`;
-  readonly params?: Readonly<Record<string, unknown>>;
-  readonly reply: z.ZodType<T>;
-}
+/** `doing` completes "could not ...". `route` is under `/repos/{owner}/{repo}`, such as `GET /pulls`. */
+export type GitHubCall<T> = [
+  doing: string,
+  route: `${"GET" | "POST" | "PATCH" | "DELETE"} ${string}`,
+  reply: z.ZodType<T>,
+  params?: Readonly<Record<string, unknown>>,
+];
 
 const repositoryReply = z.object({
   full_name: z.string(),
@@ -43,7 +43,7 @@ const installationReply = z.object({ id: z.number(), permissions: z.record(z.str
 export interface GitHubClient {
   /** The repository's API address. */
   readonly url: string;
-  call<T>(call: GitHubCall<T>): Promise<T>;
+  call<T>(...call: GitHubCall<T>): Promise<T>;
   about(): Promise<z.infer<typeof repositoryReply>>;
   /** The permissions of the App's installation; `undefined` with a token. */
   grants(): Promise<Readonly<Record<string, string>> | undefined>;
@@ -106,7 +106,7 @@ export function connectGitHub(env: Environment, repository: string, overrides: P
     return Date.now() + waitMs < limits.deadline;
   }
 
-  async function send<T>(kit: Octokit, { doing, route, params, reply }: GitHubCall<T>): Promise<T> {
+  async function send<T>(kit: Octokit, ...[doing, route, reply, params]: GitHubCall<T>): Promise<T> {
     const task = `${doing} in ${owner}/${repo}`;
     if (rateLimitError) throw rateLimitError;
     if (Date.now() >= limits.deadline) throw new GitHubError(`could not ${task}: the run is out of time`);
@@ -114,21 +114,16 @@ export function connectGitHub(env: Environment, repository: string, overrides: P
       throw new GitHubError(`could not ${task}: too many calls to GitHub have failed`);
 
     const started = Date.now();
+    const path = route.replace(/ (\/$)?/, " /repos/{owner}/{repo}");
     // The plugins count retries in `request`, which all calls would share if each did not bring its own.
-    const { data } = await kit
-      .request(route.replace(/ (\/$)?/, " /repos/{owner}/{repo}"), {
-        owner,
-        repo,
-        ...params,
-        request: { retryCount: 0 },
-      })
-      .catch((error: unknown) => {
-        const failure = toGitHubError(error, task, token);
-        // GitHub may ban a client that carries on while it is limited.
-        if (isRateLimit(failure)) rateLimitError = failure;
-        if (!hasStatus(failure, 404, 422)) lostMs += Date.now() - started;
-        throw failure;
-      });
+    const request = { retryCount: 0 };
+    const { data } = await kit.request(path, { owner, repo, ...params, request }).catch((error: unknown) => {
+      const failure = toGitHubError(error, task, token);
+      // GitHub may ban a client that carries on while it is limited.
+      if (failure.isRateLimit) rateLimitError = failure;
+      if (!hasStatus(failure, 404, 422)) lostMs += Date.now() - started;
+      throw failure;
+    });
     const parsed = reply.safeParse(data);
     if (parsed.success) return parsed.data;
     throw new GitHubError(`could not ${task}: the reply is not that of GitHub's API; check GITHUB_API_URL`);
@@ -138,19 +133,16 @@ export function connectGitHub(env: Environment, repository: string, overrides: P
   const signIn = lazy(async (): Promise<{ kit: Octokit; grants?: Record<string, string> }> => {
     if (token) return { kit: new Kit({ ...options, auth: token }) };
     const asApp = (auth: object): Octokit => new Kit({ ...options, authStrategy: createAppAuth, auth });
-    const { id, permissions } = await send(asApp(credentials), {
-      doing: "find the App's installation",
-      route: "GET /installation",
-      reply: installationReply,
-    });
+    const app = asApp(credentials);
+    const { id, permissions } = await send(app, "find the App's installation", "GET /installation", installationReply);
     return { kit: asApp({ ...credentials, installationId: id }), grants: permissions };
   });
-  const call: GitHubClient["call"] = async (request) => send((await signIn()).kit, request);
+  const call: GitHubClient["call"] = async (...request) => send((await signIn()).kit, ...request);
 
   return {
     url: `${baseUrl}/repos/${owner}/${repo}`,
     call,
-    about: lazy(() => call({ doing: "read the settings", route: "GET /", reply: repositoryReply })),
+    about: lazy(() => call("read the settings", "GET /", repositoryReply)),
     grants: async () => (await signIn()).grants,
   };
 }

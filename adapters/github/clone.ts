@@ -3,9 +3,9 @@ import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { present, unique } from "../../shared/util/collections.ts";
 import type { Files } from "../../shared/util/ports.ts";
+import type { Environment } from "../environment.ts";
 import { localFiles } from "../files.ts";
 import { ancestors, findCloneRoot, pathFrom } from "../working-copy.ts";
-import type { Environment } from "./credentials.ts";
 
 const NEVER_COMMITTED = /^\.terraform$|\.(tfvars|tfstate)(\.json)?$/;
 const REMOTE = /^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^\s"]+)/gm;

@@ -1,8 +1,7 @@
 // Reads where GitHub is, and how to sign in. No message quotes a value, as any of them may be a misplaced secret.
 import { createPrivateKey } from "node:crypto";
 import { InputError } from "../../shared/util/errors.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import { type Environment, parseUrl } from "../environment.ts";
 
 export type Credentials = { readonly token: string } | { readonly appId: string; readonly privateKey: string };
 
@@ -27,10 +26,9 @@ export function readCredentials(env: Environment): Credentials {
 function parseKey(text: string): string {
   const pem = text.includes("-----") ? text : Buffer.from(text, "base64").toString();
   const [, label, body = ""] = /-----BEGIN ([A-Z ]+)-----([^-]+)-----END/.exec(pem) ?? [];
+  const base64 = body.replace(/\\[rn]|\s/g, "");
   try {
-    const key = createPrivateKey(
-      `-----BEGIN ${label}-----\n${body.replace(/\\[rn]|\s/g, "")}\n-----END ${label}-----\n`,
-    );
+    const key = createPrivateKey(`-----BEGIN ${label}-----\n${base64}\n-----END ${label}-----\n`);
     if (key.asymmetricKeyType === "rsa") return key.export({ type: "pkcs8", format: "pem" }).toString();
   } catch {
     // OpenSSL's message would not help the user.
@@ -40,10 +38,7 @@ function parseKey(text: string): string {
 
 export function readApiUrl(env: Environment): string {
   const text = env.GITHUB_API_URL?.trim() || "https://api.github.com";
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    throw new InputError("GITHUB_API_URL is not a plain https:// URL (its value is not shown, as it may be secret)");
-  }
+  const url = parseUrl("GITHUB_API_URL", text, { allowQuery: false });
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
 

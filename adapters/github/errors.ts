@@ -1,24 +1,21 @@
 import * as z from "zod";
-import { messageOf } from "../../shared/util/errors.ts";
 import { printable, truncate } from "../../shared/util/words.ts";
 
 /** A failed call to GitHub. Holds neither a credential nor the request that carried one. */
 export class GitHubError extends Error {
   override readonly name = "GitHubError";
   readonly status: number | undefined;
+  readonly isRateLimit: boolean;
 
-  constructor(message: string, status?: number) {
+  constructor(message: string, status?: number, isRateLimit = false) {
     super(message);
     this.status = status;
+    this.isRateLimit = isRateLimit;
   }
 }
 
-export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+export function hasStatus(error: unknown, ...statuses: number[]): error is GitHubError {
   return error instanceof GitHubError && error.status !== undefined && statuses.includes(error.status);
-}
-
-export function isRateLimit(error: unknown): boolean {
-  return hasStatus(error, 429) || (hasStatus(error, 403) && /rate limit/i.test(messageOf(error)));
 }
 
 const httpFailure = z.object({
@@ -30,6 +27,8 @@ const networkFailure = z.object({
   cause: z.object({ name: z.string(), cause: z.object({ code: z.string() }).optional().catch(undefined) }),
 });
 
+/** GitHub answers a limit with 429, or with a 403 that only its wording tells from a denial. */
+const RATE_LIMIT = /rate limit/i;
 const TOKEN_LIKE = /\b(?:gh[a-z]_|github_pat_|eyJ)[\w.-]+/g;
 
 /** Only GitHub's own JSON is quoted: a proxy's error page, or a message of fetch, can hold the request's headers. */
@@ -42,7 +41,7 @@ function parseReason(data: unknown): string {
 
 function hintFor(status: number, reason: string, headers: Readonly<Record<string, unknown>>): string | undefined {
   const needed = headers["x-accepted-github-permissions"];
-  if (status === 429 || /rate limit/i.test(reason)) return "the limit outlasts this run, so try again later";
+  if (status === 429 || RATE_LIMIT.test(reason)) return "the limit outlasts this run, so try again later";
   if (status === 401) return "check that the token has not expired, or that the App's id and key belong together";
   if (/Actions is not permitted/.test(reason)) return "allow that in the repository's Actions settings";
   if (status === 403 && typeof needed === "string") return `grant the permission ${needed}`;
@@ -64,5 +63,6 @@ export function toGitHubError(error: unknown, doing: string, token: string | und
   const reason = truncate(printable(quoted.replace(TOKEN_LIKE, "[hidden]")), 300);
   const hint = hintFor(status, reason, headers);
   const answer = `GitHub answered ${status}${reason && ` (${reason})`}`;
-  return new GitHubError(`could not ${doing}: ${answer}${hint ? `; ${hint}` : ""}`, status);
+  const isRateLimit = status === 429 || (status === 403 && RATE_LIMIT.test(reason));
+  return new GitHubError(`could not ${doing}: ${answer}${hint ? `; ${hint}` : ""}`, status, isRateLimit);
 }

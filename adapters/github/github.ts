@@ -2,9 +2,10 @@ import * as z from "zod";
 import type { Repository } from "../../shared/fix/pull-requests/repository.ts";
 import { InputError } from "../../shared/util/errors.ts";
 import type { Files } from "../../shared/util/ports.ts";
+import { listOf } from "../../shared/util/words.ts";
+import type { Environment } from "../environment.ts";
 import { connectGitHub, type GitHubClient, type TimeLimits } from "./client.ts";
-import type { Environment } from "./credentials.ts";
-import { hasStatus, isRateLimit } from "./errors.ts";
+import { GitHubError, hasStatus } from "./errors.ts";
 import { shaReply } from "./objects.ts";
 import { openRepository } from "./repository.ts";
 
@@ -17,17 +18,11 @@ export interface Checkout {
   readonly files: Files;
 }
 
-/** The requirements for opening pull requests that are unmet or unconfirmed, as phrases. */
-interface PullAccess {
-  readonly missing: readonly string[];
-  readonly unverified: readonly string[];
-}
-
 export interface GitHub {
   /** Pins a branch, tag or commit. */
   checkout(ref?: string): Promise<Checkout>;
-  /** Writes nothing. Throws where the ref cannot even be read. */
-  probe(ref?: string): Promise<PullAccess>;
+  /** Throws if a permission is missing. Writes nothing, and returns the permissions that only a write could confirm. */
+  checkAccess(wanted: { readonly ref?: string; readonly pullRequests: boolean }): Promise<readonly string[]>;
 }
 
 /** Checks the settings and sends nothing yet. Make one for each run, as failures use up its time budget. */
@@ -41,8 +36,9 @@ export function gitHubFromEnvironment(env: Environment, name: string, limits: Pa
     return { repository, ref, commit, files: repository.filesAt(commit) };
   }
 
-  async function probe(wanted?: string): Promise<PullAccess> {
-    const { ref } = await checkout(wanted);
+  const checkAccess: GitHub["checkAccess"] = async (wanted) => {
+    const { ref } = await checkout(wanted.ref);
+    if (!wanted.pullRequests) return [];
     const { archived, permissions } = await client.about();
     const grants = await client.grants();
     const needs = {
@@ -51,21 +47,19 @@ export function gitHubFromEnvironment(env: Environment, name: string, limits: Pa
       "Contents: write": grants ? grants.contents === "write" : permissions?.push !== false,
       "Pull requests: write": grants ? grants.pull_requests === "write" : await canListPulls(client),
     };
-    return {
-      missing: Object.keys(needs).filter((need) => !needs[need]),
-      // GitHub tells what a token's owner may do, but not what the token may.
-      unverified: grants ? [] : ["Contents: write", "Pull requests: write"].filter((need) => needs[need]),
-    };
-  }
+    const missing = Object.keys(needs).filter((need) => !needs[need]);
+    if (missing.length > 0) throw new GitHubError(`pull requests in ${name} need ${listOf(missing)}`);
+    // GitHub tells what a token's owner may do, but not what the token may.
+    return grants ? [] : ["Contents: write", "Pull requests: write"];
+  };
 
-  return { checkout, probe };
+  return { checkout, checkAccess };
 }
 
 /** Resolves a tag or a commit. Branches are looked up first, as a tag of the same name would hide one here. */
 async function resolveCommit(client: GitHubClient, ref: string): Promise<string> {
   try {
-    const params = { ref, per_page: 1 };
-    return await client.call({ doing: `read ${ref}`, route: "GET /commits/{ref}", params, reply: shaReply });
+    return await client.call(`read ${ref}`, "GET /commits/{ref}", shaReply, { ref, per_page: 1 });
   } catch (error) {
     if (!hasStatus(error, 409, 422)) throw error;
     throw new InputError(`${(await client.about()).full_name} has no branch, tag or commit "${ref}"`);
@@ -74,11 +68,10 @@ async function resolveCommit(client: GitHubClient, ref: string): Promise<string>
 
 async function canListPulls(client: GitHubClient): Promise<boolean> {
   try {
-    const params = { per_page: 1 };
-    await client.call({ doing: "list the pull requests", route: "GET /pulls", params, reply: z.unknown() });
+    await client.call("list the pull requests", "GET /pulls", z.unknown(), { per_page: 1 });
     return true;
   } catch (error) {
-    if (hasStatus(error, 403, 404) && !isRateLimit(error)) return false;
+    if (hasStatus(error, 403, 404) && !error.isRateLimit) return false;
     throw error;
   }
 }

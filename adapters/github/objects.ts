@@ -26,12 +26,12 @@ const blobReply = z
 export type TreeEntry = z.infer<typeof entry>;
 
 /** Caches successful reads, and drops the least recently used past the size limit. */
-function lruCache<T>(sizeOf: (value: T) => number): (client: GitHubClient, call: GitHubCall<T>) => Promise<T> {
+function lruCache<T>(sizeOf: (value: T) => number): (client: GitHubClient, ...call: GitHubCall<T>) => Promise<T> {
   const kept = new Map<string, T>();
   let total = 0;
-  return async (client, call) => {
-    const key = JSON.stringify([client.url, call.params]);
-    const value = kept.get(key) ?? (await client.call(call));
+  return async (client, doing, route, reply, params) => {
+    const key = JSON.stringify([client.url, params]);
+    const value = kept.get(key) ?? (await client.call(doing, route, reply, params));
     if (!kept.delete(key)) total += sizeOf(value);
     kept.set(key, value);
     for (const [oldKey, old] of kept) {
@@ -48,30 +48,16 @@ const trees = lruCache<z.infer<typeof treeReply>>(({ tree }) => ENTRY_BYTES * (t
 const blobs = lruCache<Buffer>(({ length }) => ENTRY_BYTES + length);
 
 export function readCommit(client: GitHubClient, sha: string): Promise<Commit> {
-  return commits(client, {
-    doing: `read commit ${sha}`,
-    route: "GET /git/commits/{commit_sha}",
-    params: { commit_sha: sha },
-    reply: commitReply,
-  });
+  return commits(client, `read commit ${sha}`, "GET /git/commits/{commit_sha}", commitReply, { commit_sha: sha });
 }
 
 export function readTree(client: GitHubClient, sha: string, recursive: boolean): Promise<z.infer<typeof treeReply>> {
-  return trees(client, {
-    doing: "list the files",
-    route: "GET /git/trees/{tree_sha}",
-    // Any value of `recursive` turns it on, even "false".
-    params: { tree_sha: sha, ...(recursive && { recursive: "1" }) },
-    reply: treeReply,
-  });
+  // Any value of `recursive` turns it on, even "false".
+  const params = { tree_sha: sha, ...(recursive && { recursive: "1" }) };
+  return trees(client, "list the files", "GET /git/trees/{tree_sha}", treeReply, params);
 }
 
 /** Unlike the contents API, this gives files above 1 MB too. */
 export function readBlob(client: GitHubClient, { path, sha }: TreeEntry): Promise<Buffer> {
-  return blobs(client, {
-    doing: `read ${path}`,
-    route: "GET /git/blobs/{file_sha}",
-    params: { file_sha: sha },
-    reply: blobReply,
-  });
+  return blobs(client, `read ${path}`, "GET /git/blobs/{file_sha}", blobReply, { file_sha: sha });
 }

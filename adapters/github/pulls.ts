@@ -47,12 +47,8 @@ export function pullRequestApi(
   async function list(filter: Readonly<Record<string, string>>): Promise<Pull[]> {
     const pulls: Pull[] = [];
     for (let page = 1; ; page++) {
-      const replies = await client.call({
-        doing: "list the pull requests",
-        route: "GET /pulls",
-        params: { ...filter, sort: "created", direction: "desc", per_page: PAGE_SIZE, page },
-        reply: z.array(pullReply),
-      });
+      const params = { ...filter, sort: "created", direction: "desc", per_page: PAGE_SIZE, page };
+      const replies = await client.call("list the pull requests", "GET /pulls", z.array(pullReply), params);
       pulls.push(...replies.filter((pull) => !isFromFork(pull)).map(toPull));
       // A pull request that is opened between pages makes another appear on both.
       if (replies.length < PAGE_SIZE) return uniqueBy(pulls, ({ number }) => number);
@@ -73,9 +69,7 @@ export function pullRequestApi(
     async createPull(branch, base, { title, body }) {
       try {
         const params = { head: branch, base, title, body };
-        return toPull(
-          await client.call({ doing: "open a pull request", route: "POST /pulls", params, reply: pullReply }),
-        );
+        return toPull(await client.call("open a pull request", "POST /pulls", pullReply, params));
       } catch (error) {
         // Another run opened it first, or this request did before it was retried.
         const existing = hasStatus(error, 422) ? await lastPull(branch) : undefined;
@@ -85,12 +79,8 @@ export function pullRequestApi(
     },
 
     async editPull(number, change) {
-      await client.call({
-        doing: `${change.state ? "close" : "update"} pull request ${number}`,
-        route: "PATCH /pulls/{pull_number}",
-        params: { pull_number: number, ...change },
-        reply: pullReply,
-      });
+      const doing = `${change.state ? "close" : "update"} pull request ${number}`;
+      await client.call(doing, "PATCH /pulls/{pull_number}", pullReply, { pull_number: number, ...change });
     },
   };
 }

@@ -15,11 +15,9 @@ const refReply = z.object({ ref: z.string(), object: shaReply });
 function branchChange(branch: string, from: string | undefined, to: string | undefined): GitHubCall<unknown> {
   const ref = `heads/${branch}`;
   const reply = z.unknown();
-  if (to === undefined) return { doing: `delete ${branch}`, route: "DELETE /git/refs/{ref}", params: { ref }, reply };
-  if (from === undefined) {
-    return { doing: `create ${branch}`, route: "POST /git/refs", params: { ref: HEADS + branch, sha: to }, reply };
-  }
-  return { doing: `update ${branch}`, route: "PATCH /git/refs/{ref}", params: { ref, sha: to, force: true }, reply };
+  if (to === undefined) return [`delete ${branch}`, "DELETE /git/refs/{ref}", reply, { ref }];
+  if (from === undefined) return [`create ${branch}`, "POST /git/refs", reply, { ref: HEADS + branch, sha: to }];
+  return [`update ${branch}`, "PATCH /git/refs/{ref}", reply, { ref, sha: to, force: true }];
 }
 
 export function openRepository(client: GitHubClient): Repository {
@@ -27,9 +25,7 @@ export function openRepository(client: GitHubClient): Repository {
 
   async function head(branch: string): Promise<string | undefined> {
     try {
-      const params = { ref: `heads/${branch}` };
-      return (await client.call({ doing: `read ${branch}`, route: "GET /git/ref/{ref}", params, reply: refReply }))
-        .object;
+      return (await client.call(`read ${branch}`, "GET /git/ref/{ref}", refReply, { ref: `heads/${branch}` })).object;
     } catch (error) {
       // An empty repository answers 409.
       if (hasStatus(error, 404, 409)) return undefined;
@@ -41,12 +37,8 @@ export function openRepository(client: GitHubClient): Repository {
   async function treeEntry(commit: string, { path, bytes }: FileWrite): Promise<object> {
     const old = await filesAt(commit).find(path);
     if (old && old.type !== "blob") throw new InputError("is not a file of this repository", { file: path });
-    const sha = await client.call({
-      doing: `upload ${path}`,
-      route: "POST /git/blobs",
-      params: { content: Buffer.from(bytes).toString("base64"), encoding: "base64" },
-      reply: shaReply,
-    });
+    const content = Buffer.from(bytes).toString("base64");
+    const sha = await client.call(`upload ${path}`, "POST /git/blobs", shaReply, { content, encoding: "base64" });
     return { path: old?.path ?? path, mode: old?.mode ?? "100644", type: "blob", sha };
   }
 
@@ -57,12 +49,8 @@ export function openRepository(client: GitHubClient): Repository {
     commit: (id) => readCommit(client, id),
 
     async branches(prefix) {
-      const refs = await client.call({
-        doing: "list the branches",
-        route: "GET /git/matching-refs/{ref}",
-        params: { ref: `heads/${prefix.replace(/\/$/, "")}` },
-        reply: z.array(refReply),
-      });
+      const params = { ref: `heads/${prefix.replace(/\/$/, "")}` };
+      const refs = await client.call("list the branches", "GET /git/matching-refs/{ref}", z.array(refReply), params);
       return refs.map(({ ref }) => ref.slice(HEADS.length)).filter((branch) => branch.startsWith(prefix));
     },
 
@@ -70,7 +58,7 @@ export function openRepository(client: GitHubClient): Repository {
       // The API cannot make a forced update conditional, so look once more at the last moment.
       if (from !== undefined && (await head(branch)) !== from) return false;
       try {
-        await client.call(branchChange(branch, from, to));
+        await client.call(...branchChange(branch, from, to));
         return true;
       } catch (error) {
         if (!hasStatus(error, 404, 409, 422)) throw error;
@@ -85,16 +73,11 @@ export function openRepository(client: GitHubClient): Repository {
       const tree: object[] = [];
       for (const file of files) tree.push(await treeEntry(commit, file));
       const params = { base_tree: (await readCommit(client, commit)).tree, tree };
-      return client.call({ doing: "write a tree", route: "POST /git/trees", params, reply: shaReply });
+      return client.call("write a tree", "POST /git/trees", shaReply, params);
     },
 
     // GitHub signs an App's commit only if it names no author or committer.
     writeCommit: ({ tree, parents, message }) =>
-      client.call({
-        doing: "write a commit",
-        route: "POST /git/commits",
-        params: { tree, parents, message },
-        reply: shaReply,
-      }),
+      client.call("write a commit", "POST /git/commits", shaReply, { tree, parents, message }),
   };
 }

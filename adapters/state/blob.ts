@@ -5,7 +5,7 @@ import { type BlockBlobClient, ContainerClient, RestError, type StorageSharedKey
 import { InputError, messageOf } from "../../shared/util/errors.ts";
 import type { StateStore } from "../../shared/util/ports.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
-import { contentTypeOf } from "./content-type.ts";
+import { contentTypeOf, withNeeds } from "./objects.ts";
 
 export interface BlobOptions {
   /** Signs in to Blob storage when the URL has no SAS. The default is `DefaultAzureCredential`. */
@@ -16,6 +16,7 @@ export interface BlobOptions {
 const LOST_RACE = new Set(["ConditionNotMet", "BlobAlreadyExists", "BlobNotFound"]);
 const RETRY_OPTIONS = { maxTries: 4, retryDelayInMs: 500 };
 const TIMEOUT_MS = 60_000;
+const NEEDS = "the Storage Blob Data Contributor role, or an unexpired SAS that can read and write";
 const FORM = "a Blob state store is written https://ACCOUNT.blob.core.windows.net/CONTAINER, with an optional /PREFIX";
 
 export async function openBlobStore(address: string, options: BlobOptions): Promise<StateStore> {
@@ -37,7 +38,7 @@ export async function openBlobStore(address: string, options: BlobOptions): Prom
       } catch (error) {
         // Only this code means that the blob is absent: a missing container is a 404 too.
         if (codeOf(error) === "BlobNotFound") return undefined;
-        throw new StateError("read", location, key, describeError(error));
+        throw toStateError("read", location, key, error);
       }
     },
 
@@ -51,7 +52,7 @@ export async function openBlobStore(address: string, options: BlobOptions): Prom
         return true;
       } catch (error) {
         if (LOST_RACE.has(codeOf(error))) return false;
-        throw new StateError("write", location, key, describeError(error));
+        throw toStateError("write", location, key, error);
       }
     },
   };
@@ -87,10 +88,9 @@ function codeOf(error: unknown): string {
 }
 
 // The SDK's error holds the request, and a reply can quote it, so neither is passed on.
-function describeError(error: unknown): string {
-  if (!(error instanceof RestError) || !error.statusCode) return messageOf(error).replace(/\?\S*sig=\S*/gi, "");
-  const cause = `HTTP ${error.statusCode} ${codeOf(error)}`.trim();
-  return error.statusCode === 403
-    ? `${cause} (it needs the Storage Blob Data Contributor role, or an unexpired SAS that can read and write)`
-    : cause;
+function toStateError(action: "read" | "write", location: string, key: string, error: unknown): StateError {
+  const status = error instanceof RestError ? error.statusCode : undefined;
+  const detail = status ? `HTTP ${status} ${codeOf(error)}`.trim() : messageOf(error).replace(/\?\S*sig=\S*/gi, "");
+  const failure = new StateError(action, location, key, detail);
+  return status === 403 ? withNeeds(failure, NEEDS) : failure;
 }

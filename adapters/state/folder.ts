@@ -13,6 +13,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
 import type { StateStore, StoredText } from "../../shared/util/ports.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
+import { hasCode, ignoring } from "../files.ts";
 
 const POLL_MS = 10;
 /** A live writer holds the lock for one read and one rename. */
@@ -91,15 +92,4 @@ async function removeAbandonedDrafts(path: string): Promise<void> {
     const info = await stat(draft).catch(ignoring("ENOENT"));
     if (info && Date.now() - info.mtimeMs > ABANDONED_DRAFT_MS) await rm(draft, { recursive: true, force: true });
   }
-}
-
-function ignoring(...codes: string[]): (error: unknown) => undefined {
-  return (error) => {
-    if (!hasCode(error, ...codes)) throw error;
-    return undefined;
-  };
-}
-
-function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }

@@ -1,17 +1,13 @@
-import {
-  GetObjectCommand,
-  PutObjectCommand,
-  S3Client,
-  type S3ClientConfig,
-  S3ServiceException,
-} from "@aws-sdk/client-s3";
+import { GetObjectCommand, PutObjectCommand, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
 import type { StateStore } from "../../shared/util/ports.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
-import { contentTypeOf } from "./content-type.ts";
+import { SDK_TIMEOUTS } from "../network.ts";
+import { contentTypeOf, withNeeds } from "./objects.ts";
 
 /** The object changed, is being changed, or was deleted since it was read. */
 const LOST_RACE = new Set(["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"]);
+const NEEDS = "s3:GetObject and s3:PutObject on the objects, and s3:ListBucket on the bucket";
 
 export async function openS3Store(location: string): Promise<StateStore> {
   const [, bucket, path = ""] = /^s3:\/\/([\w.-]+)(\/.*)?$/i.exec(location) ?? [];
@@ -31,36 +27,30 @@ export async function openS3Store(location: string): Promise<StateStore> {
       } catch (error) {
         // Only NoSuchKey means absence. A 403 may hide an object that exists, and a missing bucket is a 404 too.
         if (error instanceof S3ServiceException && error.name === "NoSuchKey") return undefined;
-        throw new StateError("read", location, key, describeError(error));
+        throw toStateError("read", location, key, error);
       }
     },
 
     async write(key, text, revision) {
       const condition = revision === undefined ? { IfNoneMatch: "*" } : { IfMatch: revision };
+      const content = { Body: Buffer.from(text), ContentType: contentTypeOf(key) };
       try {
-        await client.send(
-          new PutObjectCommand({
-            ...objectAt(key),
-            ...condition,
-            Body: Buffer.from(text),
-            ContentType: contentTypeOf(key),
-          }),
-        );
+        await client.send(new PutObjectCommand({ ...objectAt(key), ...condition, ...content }));
         return true;
       } catch (error) {
         if (error instanceof S3ServiceException && LOST_RACE.has(error.name)) return false;
-        throw new StateError("write", location, key, describeError(error));
+        throw toStateError("write", location, key, error);
       }
     },
   };
 }
 
 async function connect(): Promise<S3Client> {
-  const config: S3ClientConfig = {
+  const config = {
     followRegionRedirects: true,
     // A custom endpoint seldom has a host name for each bucket.
     forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL),
-    requestHandler: { connectionTimeout: 10_000, socketTimeout: 30_000 },
+    requestHandler: SDK_TIMEOUTS,
   };
   const client = new S3Client(config);
   // With no region configured any will do, since S3 redirects to the bucket's own.
@@ -70,10 +60,8 @@ async function connect(): Promise<S3Client> {
   );
 }
 
-function describeError(error: unknown): string {
-  if (!(error instanceof S3ServiceException)) return messageOf(error);
-  const cause = `${error.name}: ${error.message}`;
-  return error.name === "AccessDenied"
-    ? `${cause} (it needs s3:GetObject and s3:PutObject on the objects, and s3:ListBucket on the bucket)`
-    : cause;
+function toStateError(action: "read" | "write", location: string, key: string, error: unknown): StateError {
+  if (!(error instanceof S3ServiceException)) return new StateError(action, location, key, messageOf(error));
+  const failure = new StateError(action, location, key, `${error.name}: ${error.message}`);
+  return error.name === "AccessDenied" ? withNeeds(failure, NEEDS) : failure;
 }

@@ -16,8 +16,8 @@ beforeEach(async () => {
 });
 afterEach(() => slack.close());
 
-async function failureOf(env, sent = message, patience = quick) {
-  const error = await slackFromEnvironment(env, patience)
+async function failureOf(env, sent = message, retry = quick) {
+  const error = await slackFromEnvironment(env, retry)
     .post(sent)
     .catch((thrown) => thrown);
   expect(error).toBeInstanceOf(DeliveryError);

@@ -31,7 +31,7 @@ async function deploy() {
   const tasks = [];
   const errors = [];
   const settings = { secret: "ours", aws: {}, github: { repository: REPOSITORY, paths: ["watch/driftwall.yaml"] } };
-  const fleet = createFanOut({
+  const fanOut = createFanOut({
     env: { DRIFTWALL_SETTINGS: JSON.stringify(settings), GITHUB_API_URL: github.env.GITHUB_API_URL },
     readSecret: async () => JSON.stringify({ ...slack.webhookEnv, GITHUB_TOKEN }),
     baselineFile: "unused",
@@ -42,7 +42,7 @@ async function deploy() {
   /** Gives the text of each message that the round sent. */
   async function round() {
     tasks.push({ kind: "plan" });
-    while (tasks.length > 0) await fleet.run(tasks.shift());
+    while (tasks.length > 0) await fanOut.run(tasks.shift());
     return slack.messages.splice(0).map(({ blocks }) => JSON.stringify(blocks));
   }
   expect(await round()).toEqual([]);

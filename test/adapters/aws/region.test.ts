@@ -12,8 +12,8 @@ async function serve(bodies: object[] = awsBodies(), paging = {}) {
   return { ...server, count: (call: string) => server.calls.filter((made) => made.call === call).length };
 }
 
-const read = (patience = {}, region = "us-east-1") =>
-  collectRegion(ACCOUNT, region, { retry: { ...IMPATIENT, ...patience } });
+const read = (retry = {}, region = "us-east-1") =>
+  collectRegion(ACCOUNT, region, { retry: { ...IMPATIENT, ...retry } });
 const bodiesOf = (snapshot) => snapshot.replies.map(({ body }) => body);
 const filesOf = (snapshot) => snapshot.replies.map(({ file }) => file);
 
@@ -82,13 +82,16 @@ describe("reading a region", () => {
 });
 
 describe("failures", () => {
-  it.each(["throttle", "error", "drop", "cut"] as const)("recovers from a passing %s on any service", async (kind) => {
-    const server = await serve();
-    const calls = ["ec2:DescribeSecurityGroups", "elasticloadbalancing:DescribeRules", "eks:ListClusters"];
-    server.fail(...calls.map((call) => ({ kind, call, page: 1, times: 2 })));
-    expectEverything(await read());
-    expect(server.count("ec2:DescribeSecurityGroups")).toBe(3 + 2);
-  });
+  it.each(["throttle", "error", "drop", "cut"] as const)(
+    "recovers from a transient %s on any service",
+    async (kind) => {
+      const server = await serve();
+      const calls = ["ec2:DescribeSecurityGroups", "elasticloadbalancing:DescribeRules", "eks:ListClusters"];
+      server.fail(...calls.map((call) => ({ kind, call, page: 1, times: 2 })));
+      expectEverything(await read());
+      expect(server.count("ec2:DescribeSecurityGroups")).toBe(3 + 2);
+    },
+  );
 
   it.each([
     ["deny", "UnauthorizedOperation", 1],

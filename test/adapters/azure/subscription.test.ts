@@ -16,8 +16,8 @@ async function serve(bodies: object[] = azureBodies(), options = {}) {
   return {
     ...server,
     count: (call: string) => server.calls.filter((made) => made.call === call).length,
-    read: (patience = {}) =>
-      collectSubscription(SUBSCRIPTION, { ...server.collectOptions, retry: { ...IMPATIENT, ...patience } }),
+    read: (retry = {}) =>
+      collectSubscription(SUBSCRIPTION, { ...server.collectOptions, retry: { ...IMPATIENT, ...retry } }),
   };
 }
 

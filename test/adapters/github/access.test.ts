@@ -1,5 +1,4 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { checkGitHub } from "../../../adapters/github/check.ts";
 import { gitHubFromEnvironment } from "../../../adapters/github/github.ts";
 import { GITHUB_TOKEN, REPOSITORY, startGitHub } from "../../support/github-server.ts";
 
@@ -8,8 +7,9 @@ async function aGitHub() {
   onTestFinished(github.close);
   return github;
 }
-const checkout = async (env, name = REPOSITORY, patience = {}) =>
-  gitHubFromEnvironment(env, name, { secondMs: 1, ...patience }).checkout();
+const checkout = async (env, name = REPOSITORY, limits = {}) =>
+  gitHubFromEnvironment(env, name, { secondMs: 1, ...limits }).checkout();
+const checkAccess = (env, wanted) => gitHubFromEnvironment(env, REPOSITORY).checkAccess(wanted);
 
 describe("signing in", () => {
   it.each([
@@ -69,13 +69,10 @@ describe("a failure", () => {
 
 it("checks what pull requests need, without writing", async () => {
   const { env, appEnv, grants, writes } = await aGitHub();
-  expect(await checkGitHub(env, REPOSITORY, { pullRequests: true })).toEqual([
-    "Contents: write",
-    "Pull requests: write",
-  ]);
-  expect(await checkGitHub(appEnv(), REPOSITORY, { pullRequests: true })).toEqual([]);
+  expect(await checkAccess(env, { pullRequests: true })).toEqual(["Contents: write", "Pull requests: write"]);
+  expect(await checkAccess(appEnv(), { pullRequests: true })).toEqual([]);
   grants.contents = "read";
-  expect(await checkGitHub(appEnv(), REPOSITORY, { pullRequests: false })).toEqual([]);
-  await expect(checkGitHub(appEnv(), REPOSITORY, { pullRequests: true })).rejects.toThrow("need Contents: write");
+  expect(await checkAccess(appEnv(), { pullRequests: false })).toEqual([]);
+  await expect(checkAccess(appEnv(), { pullRequests: true })).rejects.toThrow("need Contents: write");
   expect(writes()).toEqual([]);
 });

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { inspect } from "node:util";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { openStateStore } from "../../../adapters/state/open.ts";
+import { readTerraformState } from "../../../adapters/terraform-state.ts";
 import { InputError } from "../../../shared/util/errors.ts";
 import { StateError } from "../../../shared/util/versioned-document.ts";
 
@@ -91,6 +92,13 @@ describe("Blob storage", () => {
     const { store, paths } = await refusedBy(404, "BlobNotFound");
     expect(await store.read("a.json")).toBeUndefined();
     expect(paths).toEqual(["/account/state/my%20team/a.json"]);
+  });
+
+  it("gives no advice about writing when a Terraform state is refused", async () => {
+    const file = `${(await refusingServer(403, "AuthorizationFailure")).origin}/account/state/prod.tfstate`;
+    await expect(readTerraformState(`${file}?${SAS}`)).rejects.toMatchObject({
+      message: `could not read the Terraform state ${file}: HTTP 403 AuthorizationFailure`,
+    });
   });
 
   it.each([
