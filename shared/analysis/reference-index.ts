@@ -5,10 +5,9 @@ import { type Named, NO_TAGS, type Resource, resourceGroupOf, shareNetwork } fro
 import type { Reference } from "../model/rule.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
-import { groupBy, present, unique, uniqueBy } from "../util/collections.ts";
+import { firstNonEmpty, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
 import type { Pairing } from "./pairing.ts";
 import { isWithin } from "./placement.ts";
-import { firstNonEmpty } from "./tiers.ts";
 
 type EntryKey = NonNullable<Reference["entry"]>;
 

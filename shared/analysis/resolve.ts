@@ -4,6 +4,7 @@ import { parseScope } from "../model/cloud.ts";
 import type { NatGateway, PrefixList } from "../model/estate.ts";
 import { allRules, type Firewall } from "../model/firewall.ts";
 import { ResourceIndex } from "../model/match.ts";
+import { Policy } from "../model/policy.ts";
 import { describeResource, type Resource } from "../model/resource.ts";
 import { endpointsOf, flattenPeers, type Reference, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES, cidrs, countIpv4, countIpv6, IPV4, IPV6, PUBLIC, toCidrs } from "../packets/address.ts";
@@ -13,6 +14,7 @@ import { lazy } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import { dayOf } from "../util/time.ts";
 import { listOf } from "../util/words.ts";
+import type { CheckContext } from "./context.ts";
 import { findReferenced, type RangedResource, type ReferenceIndex } from "./reference-index.ts";
 
 type PeerValue = Omit<RulePeer, "text" | "endpoints"> & Partial<Pick<RulePeer, "endpoints">>;
@@ -210,4 +212,9 @@ function gatewayUncertainty({ name, scope, gap, rememberedFrom }: NatGateway): s
     return `the gateways of ${scope} were last read on ${dayOf(rememberedFrom)}, and ${name} may have changed since`;
   if (gap === "unallocated") return `${name} has a public IP with no address allocated, or none at all`;
   return gap && `the public IPs of ${name} were not read`;
+}
+
+/** Resolves references as seen from a resource that has no rules of its own. */
+export function resolverFor({ references }: CheckContext, from: Resource): Resolver {
+  return new Resolver(references, { ...from, kind: "firewall", ingress: Policy.CLOSED, egress: Policy.CLOSED });
 }

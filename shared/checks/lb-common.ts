@@ -1,13 +1,15 @@
 // Helpers that the load balancer checks share.
+
 import type { CheckContext } from "../analysis/context.ts";
 import type { Balancer, Family, Listener } from "../model/balancer.ts";
 import { kindName } from "../model/describe/phrases.ts";
 import type { Witness } from "../model/report.ts";
 import { ADDRESSES } from "../packets/address.ts";
-import { PacketSet } from "../packets/packet-set.ts";
-import { Ranges } from "../packets/ranges.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
+import type { Ranges } from "../packets/ranges.ts";
 import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../paths/balancer-paths.ts";
 import { type Endpoint, externalEndpoint, FAMILY_SOURCES } from "../paths/endpoint.ts";
+import { packetsTo } from "../paths/hop-filter.ts";
 import { mapOf, type NetworkMap } from "../paths/network-map.ts";
 import { publicPathsThrough } from "../paths/public-paths.ts";
 import { findRoutedRanges, type RoutedRanges } from "../paths/routed-ranges.ts";
@@ -73,7 +75,7 @@ export function findInternalClients(balancer: Balancer, map: NetworkMap, { basel
 }
 
 export function toListener({ protocol, port }: Pick<Listener, "protocol" | "port">, source?: Ranges): PacketSet {
-  return PacketSet.of({ protocol: Ranges.inclusive(protocol), source, port: Ranges.inclusive(port) });
+  return packetsTo(protocol, port, source);
 }
 
 export function listNames(endpoints: readonly Endpoint[]): string {

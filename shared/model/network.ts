@@ -102,8 +102,11 @@ export interface Topology {
   readonly unmodelled: readonly UnmodelledResource[];
 }
 
+/** A route with the length of its prefix. */
+export type RankedRoute = Route & { readonly length: number };
+
 /** Orders routes by longest prefix. Ties keep their order. */
-export function sortRoutes(routes: readonly (Route & { readonly length: number })[]): Route[] {
+export function sortRoutes(routes: readonly RankedRoute[]): Route[] {
   return [...routes].sort((a, b) => b.length - a.length);
 }
 

@@ -2,7 +2,7 @@ import { ADDRESSES, IPV4, IPV6, tryCidr } from "../packets/address.ts";
 import { ANYONE, NAMED_PEERS, serviceTag, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { EVERY_SERVICE } from "../packets/service.ts";
-import { InputError } from "../util/errors.ts";
+import { ValueError } from "../util/errors.ts";
 import { type Direction, endpointsOf, type Rule, type RulePeer } from "./rule.ts";
 
 /** An address prefix as Azure takes it: `*`, a CIDR block, a bare address or a service tag. */
@@ -10,7 +10,7 @@ export function prefixPeer(written: string): RulePeer {
   const text = written.trim();
   if (/^(\*|any|\/0)$/i.test(text)) return { text: "*", endpoints: ANYONE };
   const endpoints = tryCidr(text) ?? (/^[a-z][\w.-]*$/i.test(text) ? serviceTag(text) : undefined);
-  if (!endpoints) throw new InputError(`"${written}" is not an IP address, a CIDR block or a service tag`);
+  if (!endpoints) throw new ValueError(written, `"${written}" is not an IP address, a CIDR block or a service tag`);
   return { text, endpoints };
 }
 

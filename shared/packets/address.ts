@@ -1,4 +1,4 @@
-import { InputError } from "../util/errors.ts";
+import { ValueError } from "../util/errors.ts";
 import { type Point, type RangeSpan, Ranges } from "./ranges.ts";
 
 const IPV4_COUNT = 2 ** 32;
@@ -73,7 +73,7 @@ export function tryCidr(text: string): Ranges | undefined {
 
 export function cidr(text: string): Ranges {
   const ranges = tryCidr(text.trim());
-  if (!ranges) throw new InputError(`"${text}" is not an IP address or CIDR block`);
+  if (!ranges) throw new ValueError(text, `"${text}" is not an IP address or CIDR block`);
   return ranges;
 }
 

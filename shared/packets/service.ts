@@ -1,4 +1,4 @@
-import { InputError } from "../util/errors.ts";
+import { InputError, ValueError } from "../util/errors.ts";
 import { Ranges } from "./ranges.ts";
 
 export const ICMP = 1;
@@ -39,7 +39,10 @@ export function parseProtocol(value: string | number): number | "all" {
   const text = String(value).trim().toLowerCase();
   const protocol = /^\d{1,3}$/.test(text) && Number(text) <= 255 ? Number(text) : PROTOCOLS_BY_NAME.get(text);
   if (protocol !== undefined) return protocol;
-  throw new InputError(`"${value}" is not a protocol: use tcp, udp, icmp, icmpv6, all or a number up to 255`);
+  throw new ValueError(
+    String(value),
+    `"${value}" is not a protocol: use tcp, udp, icmp, icmpv6, all or a number up to 255`,
+  );
 }
 
 export function formatProtocol(protocol: number | "all"): string {
@@ -57,7 +60,10 @@ export function isIcmp(protocol: number | "all"): boolean {
 function portRange(low: number, high: number): Ranges {
   if ([low, high].every(Number.isInteger) && low >= 0 && low <= high && high <= 65535)
     return Ranges.inclusive(low, high);
-  throw new InputError(`"${formatInclusive(low, high)}" is not a port or an ascending range within 0-65535`);
+  throw new ValueError(
+    formatInclusive(low, high),
+    `"${formatInclusive(low, high)}" is not a port or an ascending range within 0-65535`,
+  );
 }
 
 /** `22`, `8000-8010`, `*`, or several of those with commas between. */
@@ -65,7 +71,7 @@ export function parsePorts(value: string | number): Ranges {
   const parsePiece = (piece: string): Ranges => {
     if (/^\s*(\*|all|any)\s*$/i.test(piece)) return ALL_PORTS;
     const range = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(piece);
-    if (!range) throw new InputError(`"${value}" is not a port or a range such as 8000-8010`);
+    if (!range) throw new ValueError(String(value), `"${value}" is not a port or a range such as 8000-8010`);
     return portRange(Number(range[1]), Number(range[2] ?? range[1]));
   };
   return Ranges.union(String(value).split(",").map(parsePiece));

@@ -3,12 +3,10 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { findOwners } from "../analysis/controllers/owners.ts";
 import { ExposureThreshold } from "../analysis/exposure-threshold.ts";
-import { Resolver } from "../analysis/resolve.ts";
+import { resolverFor } from "../analysis/resolve.ts";
 import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import type { Balancer, Listener } from "../model/balancer.ts";
 import { globMatches } from "../model/match.ts";
-import { Policy } from "../model/policy.ts";
-import type { Resource } from "../model/resource.ts";
 import { endpointsOf, flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -31,11 +29,6 @@ export function isBroad(context: CheckContext, sources: Ranges): boolean {
 
 export function coversPort({ services }: Pick<Rule, "services">, protocol: number, port: number): boolean {
   return services.some((each) => (each.protocol === "all" || each.protocol === protocol) && each.ports.has(port));
-}
-
-/** Resolves references as seen from a resource that has no rules of its own. */
-export function resolverFor({ references }: CheckContext, from: Resource): Resolver {
-  return new Resolver(references, { ...from, kind: "firewall", ingress: Policy.CLOSED, egress: Policy.CLOSED });
 }
 
 /** The Services behind a listener, with their clients resolved. There are several where two manifests use one name. */

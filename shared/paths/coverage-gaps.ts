@@ -4,8 +4,7 @@ import type { Firewall } from "../model/firewall.ts";
 import { tryCidr } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { groupBy, uniqueBy } from "../util/collections.ts";
-import { groupByEach } from "./grouping.ts";
+import { groupBy, groupByEach, uniqueBy } from "../util/collections.ts";
 import { packetsTo } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 

@@ -5,10 +5,9 @@ import { AZURE_LOAD_BALANCER } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { TCP } from "../packets/service.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { present, unique } from "../util/collections.ts";
+import { groupByEach, present, unique } from "../util/collections.ts";
 import { classifyTargets } from "./balancer-paths.ts";
 import { type Endpoint, externalEndpoint } from "./endpoint.ts";
-import { groupByEach } from "./grouping.ts";
 import { packetsTo } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 

@@ -8,9 +8,8 @@ import { IPV4, tryCidr } from "../packets/address.ts";
 import { membersOf } from "../packets/named-peers.ts";
 import { before, edgesUpTo, type Point, Ranges } from "../packets/ranges.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
-import { append, byId, groupBy, present, unique } from "../util/collections.ts";
+import { append, byId, groupBy, groupByEach, present, unique } from "../util/collections.ts";
 import { type Endpoint, FAMILY_ADDRESSES, familyOf } from "./endpoint.ts";
-import { groupByEach } from "./grouping.ts";
 
 /** One scope's topology, with the indexes that following a packet needs. Each is built when it is first used. */
 export class NetworkMap {

@@ -1,8 +1,8 @@
 // The paths from the Internet through a scope's balancers, cached for the exposure and balancer checks.
 import type { Balancer } from "../model/balancer.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
+import { groupByEach } from "../util/collections.ts";
 import { type BalancerPath, findBalancerPaths } from "./balancer-paths.ts";
-import { groupByEach } from "./grouping.ts";
 import { internetEndpoint } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 

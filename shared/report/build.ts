@@ -1,6 +1,5 @@
 // Turns check results into the report.
 
-import { createHash } from "node:crypto";
 import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { prefixListIdOf } from "../changes/rule-change.ts";
@@ -17,6 +16,7 @@ import type { Rule } from "../model/rule.ts";
 import { rankOf } from "../model/severity.ts";
 import { compareText, groupBy } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
+import { shortHash } from "../util/hash.ts";
 import { VERSION } from "../util/version.ts";
 import { buildCommands } from "./commands.ts";
 import { suggestException } from "./suggested-exception.ts";
@@ -55,10 +55,7 @@ function candidateLabels({ about, direction, peers = [] }: Candidate, rules: rea
 
 export function findingId({ check, candidate }: FilteredCandidate): string {
   const { scope, id } = resourceOf(candidate);
-  return createHash("sha256")
-    .update(JSON.stringify([scope, check.id, id, candidate.direction, candidate.cause ?? ""]))
-    .digest("hex")
-    .slice(0, 16);
+  return shortHash(JSON.stringify([scope, check.id, id, candidate.direction, candidate.cause ?? ""]));
 }
 
 /** Leaves out rules that a controller manages, as it would undo any command that changed them. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { type Document, type KeyPath, validate } from "../input/document.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { groupBy } from "../util/collections.ts";
-import { InputError } from "../util/errors.ts";
+import { InputError, ValueError } from "../util/errors.ts";
 import type { Reply } from "./snapshot.ts";
 
 const MAX_DEPTH = 12;
@@ -22,12 +22,12 @@ export function toDocument({ file, body, placeOf }: Reply): Document {
   return { value: body, placeOf: placeOf ?? (() => ({ file })) };
 }
 
-/** Finds the field that a builder's error is about, by the value that the error quotes. */
-function findQuotedValue(reason: string, value: unknown, depth = 0): KeyPath | undefined {
-  if (typeof value === "string") return value && reason.includes(`"${value}"`) ? [] : undefined;
+/** The path of the first field that holds a text. */
+function findText(text: string, value: unknown, depth = 0): KeyPath | undefined {
+  if (typeof value === "string") return value && value === text ? [] : undefined;
   if (typeof value !== "object" || value === null || depth > MAX_DEPTH) return undefined;
   for (const [key, inner] of Object.entries(value)) {
-    const rest = findQuotedValue(reason, inner, depth + 1);
+    const rest = findText(text, inner, depth + 1);
     if (rest) return [Array.isArray(value) ? Number(key) : key, ...rest];
   }
   return undefined;
@@ -69,9 +69,9 @@ export class Listings<Kind extends string> {
         try {
           return builder(item);
         } catch (error) {
-          throw error instanceof InputError && !error.place
-            ? new InputError(error.reason, document.placeOf(findQuotedValue(error.reason, document.value) ?? []))
-            : error;
+          if (!(error instanceof InputError) || error.place) throw error;
+          const path = error instanceof ValueError ? findText(error.value, document.value) : undefined;
+          throw new InputError(error.reason, document.placeOf(path ?? []));
         }
       }),
     );

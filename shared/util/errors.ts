@@ -23,6 +23,16 @@ export class InputError extends Error {
   }
 }
 
+/** An InputError about one value, by which a caller can find the field at fault. */
+export class ValueError extends InputError {
+  constructor(
+    readonly value: string,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
 /** Runs a parser that does not know where its text came from, and gives its errors that place. */
 export function at<T>(place: Place | undefined, parse: () => T): T {
   try {

@@ -1,6 +1,6 @@
 // The Terraform tests export every case that they run. These are the other formats.
 import { expect, it } from "vitest";
-import { exportOf, found, group, ingress, judge, load } from "./formats/terraform/code.ts";
+import { exportOf, found, group, ingress, load, reportOf } from "./formats/terraform/code.ts";
 
 const TALOS = `version: v1alpha1
 machine: { type: controlplane, token: hunter2, network: { interfaces: [{ addresses: [10.5.0.2/24] }] } }
@@ -46,7 +46,7 @@ it("points at the code, and exports itself unchanged", async () => {
   const code = { "main.tf": group("api", ingress(22, 'cidr_blocks = ["0.0.0.0/0"]')) };
   const exported = await exportOf({ ...code, "driftwall.yaml": "version: 1\nchecks: { internet-exposure: low }" });
 
-  expect((await judge({ "e.yaml": exported })).findings).toMatchObject([
+  expect((await reportOf({ "e.yaml": exported })).findings).toMatchObject([
     { severity: "low", resource: { id: "aws_security_group.api" }, rules: [{ file: "main.tf", line: 3 }] },
   ]);
   expect(await exportOf({ "e.yaml": exported })).toBe(exported);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { allow, awsSnapshot, groups } from "../support/aws.ts";
-import { block, estate, exportOf, found, group, ingress, judge, live, load } from "./formats/terraform/code.ts";
+import { block, estate, exportOf, found, group, ingress, live, load, reportOf } from "./formats/terraform/code.ts";
 
 const MODULE = `variable "office" {}\n${group("api", ingress(443, "cidr_blocks = flatten([var.office])"))}`;
 const OPEN = group("api", ingress(22, 'cidr_blocks = ["0.0.0.0/0"]'));
@@ -23,7 +23,7 @@ include:
   };
 
   it.each([["ops/driftwall.yaml"], ["."]])("holds each account to its own variables, from %s", async (path) => {
-    const scan = (dev, prod) => judge(files, [inAccount(DEV, dev), inAccount(PROD, prod)], { paths: [path] });
+    const scan = (dev, prod) => reportOf(files, [inAccount(DEV, dev), inAccount(PROD, prod)], { paths: [path] });
 
     expect((await scan("10.1.0.0/16", "10.2.0.0/16")).findings).toEqual([]);
     expect(
@@ -58,7 +58,7 @@ describe("include", () => {
       "driftwall.yaml": `version: 1\ninclude: { path: dev.yaml, scopes: "${DEV}" }`,
       "dev.yaml": "version: 1\nexceptions: { check: internet-exposure, reason: Sandbox }",
     };
-    const { findings } = await judge(files, [inAccount(DEV, "0.0.0.0/0"), inAccount(PROD, "0.0.0.0/0")]);
+    const { findings } = await reportOf(files, [inAccount(DEV, "0.0.0.0/0"), inAccount(PROD, "0.0.0.0/0")]);
 
     expect(findings.map(({ scope }) => scope)).toEqual([`aws:${PROD}:us-east-1`]);
   });
@@ -146,7 +146,7 @@ describe("what a path holds", () => {
       "driftwall.yaml": "version: 1\nchecks: { internet-exposure: low }",
     };
 
-    expect((await judge(files)).findings).toMatchObject([{ severity: "low" }]);
+    expect((await reportOf(files)).findings).toMatchObject([{ severity: "low" }]);
     expect((await load(files)).notices).toEqual([
       expect.stringContaining("old.yaml, plan.json, user-data.yaml and zones.yaml"),
     ]);

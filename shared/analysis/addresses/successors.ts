@@ -1,7 +1,7 @@
 // A gateway is known by its name, else by its subnet or network, so that a rebuilt one has a successor.
 import type { Scope } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
-import { firstNonEmpty } from "../tiers.ts";
+import { firstNonEmpty } from "../../util/collections.ts";
 import { type AddressAssignment, isGateway, sameFamily } from "./ledger.ts";
 
 /** The assignments that now carry the traffic of a past one. `scope` is given if this scan read it. */

@@ -7,9 +7,9 @@ import { escapeGlob, type Match } from "../../model/match.ts";
 import { Policy } from "../../model/policy.ts";
 import { shareNetwork } from "../../model/resource.ts";
 import type { Rule, RulePeer } from "../../model/rule.ts";
+import { firstNonEmpty } from "../../util/collections.ts";
 import type { ReferenceIndex } from "../reference-index.ts";
 import { Resolver } from "../resolve.ts";
-import { firstNonEmpty } from "../tiers.ts";
 import { type Cluster, clusterNames } from "./clusters.ts";
 
 export interface ProfileNatRules {

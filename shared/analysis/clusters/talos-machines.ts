@@ -7,8 +7,7 @@ import { Policy } from "../../model/policy.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { cidr, countIpv4, countIpv6, IPV4, IPV6, PUBLIC } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { groupBy, present, uniqueBy } from "../../util/collections.ts";
-import { firstNonEmpty } from "../tiers.ts";
+import { firstNonEmpty, groupBy, present, uniqueBy } from "../../util/collections.ts";
 import { buildHostPolicy } from "./talos-policy.ts";
 
 export type Feature = "sideroLink" | "kubeSpan" | "flannel";
@@ -102,12 +101,12 @@ function hasFirewall({ isConfig, defaultAction, rules }: TalosFile): boolean {
 /** A file that is included with several sets of variables gives one copy of its folder for each set. */
 function splitByVariables(folder: readonly TalosFile[]): TalosFile[][] {
   const copies = [...groupBy(folder, ({ file }) => file).values()];
-  const byFile = copies.map((same) => uniqueBy(same, ({ filling }) => filling));
-  const variants = uniqueBy(byFile.filter(({ length }) => length > 1).flat(), ({ filling }) => filling);
+  const byFile = copies.map((same) => uniqueBy(same, ({ variablesKey }) => variablesKey));
+  const variants = uniqueBy(byFile.filter(({ length }) => length > 1).flat(), ({ variablesKey }) => variablesKey);
   if (variants.length === 0) return [byFile.flat()];
-  return variants.map(({ filling, source }) =>
+  return variants.map(({ variablesKey, source }) =>
     byFile
-      .flatMap((same) => (same.length > 1 ? same.filter((each) => each.filling === filling) : same))
+      .flatMap((same) => (same.length > 1 ? same.filter((each) => each.variablesKey === variablesKey) : same))
       .map((each) => ({ ...each, source })),
   );
 }

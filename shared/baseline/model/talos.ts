@@ -8,7 +8,7 @@ export interface TalosFile {
   /** The baseline path that it came from. */
   readonly source: string;
   /** Identifies the variables that filled in the file's placeholders. Only compared for equality. */
-  readonly filling?: string;
+  readonly variablesKey?: string;
   /** A whole machine config, and not a patch. */
   readonly isConfig: boolean;
   readonly settings: readonly TalosSettings[];

@@ -7,11 +7,10 @@ import type { Named } from "../../model/resource.ts";
 import { cidrs, tryCidr } from "../../packets/address.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } from "../../packets/service.ts";
-import { groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
+import { groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { listOf } from "../../util/words.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { groupAlike } from "../grouping.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
 
 export interface QueryService {

@@ -9,8 +9,7 @@ import { INTERNET, NAMED_PEERS, VIRTUAL_NETWORK } from "../../packets/named-peer
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy } from "../../util/cache.ts";
-import { unique } from "../../util/collections.ts";
-import { groupAlike } from "../grouping.ts";
+import { groupAlike, unique } from "../../util/collections.ts";
 import {
   hostsByPublicAddress,
   hostsNear,

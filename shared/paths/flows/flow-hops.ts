@@ -1,7 +1,7 @@
 // The firewalls on a flow's path, each with the hosts that it stands in front of.
 import type { Direction, Rule } from "../../model/rule.ts";
 import { ALL_PORTS, hasPorts, isIcmp } from "../../packets/service.ts";
-import { groupAlike } from "../grouping.ts";
+import { groupAlike } from "../../util/collections.ts";
 import { type FirewallLayer, type Hosts, UNKNOWN_LAYER } from "./hosts.ts";
 
 export const FLOW_ENDS = ["source", "destination"] as const;

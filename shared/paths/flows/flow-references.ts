@@ -2,6 +2,7 @@
 
 import type { CheckContext } from "../../analysis/context.ts";
 import { findReferenced } from "../../analysis/reference-index.ts";
+import { resolverFor } from "../../analysis/resolve.ts";
 import { groupsNamedBy } from "../../model/firewall.ts";
 import { type Match, ResourceIndex } from "../../model/match.ts";
 import { describeResource, NO_TAGS, type Resource } from "../../model/resource.ts";
@@ -9,7 +10,6 @@ import type { Reference, RulePeer, Unresolved } from "../../model/rule.ts";
 import { lazy, memoise } from "../../util/cache.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
-import { resolverFor } from "../allowlists.ts";
 
 const GROUP_KINDS = ["security-group", "network-security-group", "firewall"];
 

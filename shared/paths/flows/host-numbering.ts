@@ -5,8 +5,7 @@ import { ADDRESSES, IPV4, IPV6 } from "../../packets/address.ts";
 import { GROUPS, NAMED_PEERS, peerName } from "../../packets/named-peers.ts";
 import { before, edgesUpTo, type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { append, present, unique } from "../../util/collections.ts";
-import { groupByEach } from "../grouping.ts";
+import { append, groupByEach, present, unique } from "../../util/collections.ts";
 import type { Hosts } from "./hosts.ts";
 
 /** Hosts that no rule tells apart. They share one number. */

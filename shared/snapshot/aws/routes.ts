@@ -1,6 +1,13 @@
 import * as z from "zod";
 import type { PrefixList } from "../../model/estate.ts";
-import { prefixLength, type Route, type RouteKind, type RouteTable, sortRoutes } from "../../model/network.ts";
+import {
+  prefixLength,
+  type RankedRoute,
+  type Route,
+  type RouteKind,
+  type RouteTable,
+  sortRoutes,
+} from "../../model/network.ts";
 import { cidr } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
 import { type AwsListings, associationState, isAssociated, list, nameOf, tagList, text } from "./replies.ts";
@@ -64,7 +71,7 @@ function nextHop(route: AwsRoute): Pick<Route, "kind" | "target"> {
   return { kind: GATEWAYS.get(target.split("-")[0] ?? "") ?? (toService ? "endpoint" : "appliance"), target };
 }
 
-function toRoutes(route: AwsRoute, lists: ReadonlyMap<string, PrefixList>): (Route & { length: number })[] {
+function toRoutes(route: AwsRoute, lists: ReadonlyMap<string, PrefixList>): RankedRoute[] {
   const hop = { ...nextHop(route), ...(route.State === "blackhole" && { kind: "blackhole" as const }) };
   const block = route.DestinationCidrBlock || route.DestinationIpv6CidrBlock;
   if (block) return [{ ...hop, destination: block, ranges: cidr(block), length: prefixLength(block) }];

@@ -3,7 +3,7 @@ import * as z from "zod";
 import {
   type Network,
   prefixLength,
-  type Route,
+  type RankedRoute,
   type RouteKind,
   type RouteTable,
   type Subnet,
@@ -54,7 +54,6 @@ const tableSchema = arm({
 
 type ArmSubnet = z.output<typeof subnetSchema>;
 type ArmNetwork = z.output<typeof networkSchema>;
-type RankedRoute = Route & { readonly length: number };
 
 const NEXT_HOPS = new Map<string, RouteKind>([
   ["internet", "internet"],

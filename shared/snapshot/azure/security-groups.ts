@@ -8,7 +8,7 @@ import { Ranges } from "../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, uniqueBy } from "../../util/collections.ts";
-import { InputError } from "../../util/errors.ts";
+import { ValueError } from "../../util/errors.ts";
 import { arm, baseFields, id, lastSegment, link, list, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
@@ -68,7 +68,8 @@ function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
   ];
   const inbound = rule.direction === "inbound";
   const [remote, local] = inbound ? [side("source"), side("destination")] : [side("destination"), side("source")];
-  if (remote.length === 0) throw new InputError(`rule "${rule.name}" has no ${inbound ? "source" : "destination"}`);
+  if (remote.length === 0)
+    throw new ValueError(rule.name ?? "", `rule "${rule.name}" has no ${inbound ? "source" : "destination"}`);
   const sourcePorts = parsePortLists(...rule.sourcePortRange, ...rule.sourcePortRanges);
   return normaliseNsgRule({
     direction: inbound ? "ingress" : "egress",

@@ -64,8 +64,8 @@ function readTalosFile(file: string, documents: readonly Document[], { path, var
   if (second && second.ingress !== defaultAction?.ingress)
     throw new InputError("this file has two NetworkDefaultActionConfig documents that disagree", second.place);
   const settings = documents.flatMap((each) => (isJsonPatch(each) ? asMergePatches(each) : each)).map(readSettings);
-  const filling = Object.keys(variables).length > 0 ? JSON.stringify(variables) : undefined;
-  return { file, source: path, filling, isConfig: documents.some(isConfig), settings, defaultAction, rules };
+  const variablesKey = Object.keys(variables).length > 0 ? JSON.stringify(variables) : undefined;
+  return { file, source: path, variablesKey, isConfig: documents.some(isConfig), settings, defaultAction, rules };
 }
 
 export const talos: BaselineFormat = {

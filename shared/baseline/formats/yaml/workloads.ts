@@ -76,7 +76,7 @@ export function readWorkloads(written: Written<typeof workloadFields>, context: 
     hosts: written.hosts?.map(({ patch, deployment, defaultAction, rules, ...rest }, index) => ({
       ...rest,
       source: deployment ?? source,
-      filling: deployment,
+      variablesKey: deployment,
       isConfig: !patch,
       defaultAction: defaultAction && { ingress: defaultAction.ingress, place: defaultAction.at },
       rules: rules.map(({ at: own, sources, ...rule }) => ({
@@ -110,10 +110,10 @@ export function writeService(allowlist: ServiceAllowlist, formatPeer: FormatPeer
 }
 
 export function writeHost(talos: TalosFile, formatPeer: FormatPeer): object {
-  const { file, source, filling, isConfig, defaultAction, rules } = talos;
+  const { file, source, variablesKey, isConfig, defaultAction, rules } = talos;
   return {
     file,
-    deployment: filling && source,
+    deployment: variablesKey && source,
     patch: !isConfig || undefined,
     settings: withCidrs(talos.settings),
     defaultAction: defaultAction && { ingress: defaultAction.ingress, at: formatPlace(defaultAction.place) },

@@ -2,7 +2,7 @@
 
 import { describe, expect, it } from "vitest";
 import { aGateway, allow, awsSnapshot, egress, groups, prefixList, tagList } from "../../../support/aws.ts";
-import { block, data, estate, found, group, ingress, judge, live, load, resource, tcp } from "./code.ts";
+import { block, data, estate, found, group, ingress, live, load, reportOf, resource, tcp } from "./code.ts";
 
 const OFFICE = "203.0.113.0/24";
 const FROM_OFFICE = `cidr_blocks = ["${OFFICE}"]`;
@@ -28,7 +28,7 @@ describe.each([
   });
 
   it("shows what was added and removed, with its line", async () => {
-    const { findings } = await judge(code, api(ssh));
+    const { findings } = await reportOf(code, api(ssh));
 
     expect(findings.map(({ check }) => check).sort()).toEqual(["drift-added", "drift-removed"]);
     expect(findings.find(({ check }) => check === "drift-added").resource).toMatchObject({ file: "main.tf", line: 1 });
@@ -36,7 +36,7 @@ describe.each([
   });
 
   it("is linted under its group's address", async () => {
-    const { findings } = await judge(code.replace(OFFICE, "0.0.0.0/0"));
+    const { findings } = await reportOf(code.replace(OFFICE, "0.0.0.0/0"));
 
     expect(findings).toMatchObject([{ check: "internet-exposure", resource: { id: "aws_security_group.api" } }]);
   });
@@ -238,7 +238,7 @@ describe("what cannot be known", () => {
     ],
     ["a function", group("api", ingress(443, "cidr_blocks = [provider::x::y(1)]"))],
   ])("reports %s with its line, and compares the rest", async (_what, code) => {
-    const { findings } = await judge(X + code, api(allow("tcp/443", OFFICE), ssh));
+    const { findings } = await reportOf(X + code, api(allow("tcp/443", OFFICE), ssh));
 
     expect(await found(X + code, api(allow("tcp/443", OFFICE), ssh))).toEqual([
       "drift-added api: TCP 22 from 10.9.0.0/16",
@@ -260,7 +260,7 @@ describe("what cannot be known", () => {
   });
 
   it("does not hide an open source behind unknown ports", async () => {
-    const report = await judge(X + group("api", ingress("var.x", 'cidr_blocks = ["0.0.0.0/0"]')));
+    const report = await reportOf(X + group("api", ingress("var.x", 'cidr_blocks = ["0.0.0.0/0"]')));
 
     expect(report.findings).toMatchObject([{ check: "reference-unresolved", rules: [{ line: 4 }] }]);
   });

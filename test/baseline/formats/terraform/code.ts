@@ -51,7 +51,7 @@ export async function exportOf(code: Code, { paths = ["."], ...options } = {}) {
 }
 
 /** Scans the snapshots or, with none, lints. */
-export async function judge(code: Code, snapshots?, options = {}) {
+export async function reportOf(code: Code, snapshots?, options = {}) {
   const run = async (baseline) =>
     snapshots ? scan({ snapshots: [snapshots].flat(), baseline, now: NOW }) : lint(baseline, NOW);
   const report = await run(await load(code, options));
@@ -61,7 +61,7 @@ export async function judge(code: Code, snapshots?, options = {}) {
 }
 
 export async function found(code: Code, snapshots?, options = {}) {
-  return brief(await judge(code, snapshots, options));
+  return brief(await reportOf(code, snapshots, options));
 }
 
 /** A raw state, from attributes by address. */
