@@ -7,7 +7,7 @@ import type { FixSettings } from "../shared/baseline/model/fix.ts";
 import { DEFAULT_NOTIFY, type NotifySettings, type Target } from "../shared/baseline/model/notify.ts";
 import type { Trial } from "../shared/report/doctor.ts";
 import { messageOf } from "../shared/util/errors.ts";
-import type { StateStore } from "../shared/util/ports.ts";
+import type { StateStore } from "../shared/util/io.ts";
 import { readDocument } from "../shared/util/versioned-document.ts";
 import { listOf } from "../shared/util/words.ts";
 import { openDestinations } from "./destinations.ts";

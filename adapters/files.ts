@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { InputError, messageOf } from "../shared/util/errors.ts";
-import type { Files } from "../shared/util/ports.ts";
+import type { Files } from "../shared/util/io.ts";
 
 const MAX_FILE_MEGABYTES = 256;
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import * as z from "zod";
 import { DeliveryError } from "../shared/alerts/destination.ts";
-import { retryAfterSeconds } from "./network.ts";
+import { retryAfterSeconds } from "./transport.ts";
 
 export interface RetryPolicy {
   readonly requestMs: number;

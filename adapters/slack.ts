@@ -3,7 +3,7 @@ import { DeliveryError, type Posted, type SlackDestination } from "../shared/ale
 import { InputError } from "../shared/util/errors.ts";
 import { type Environment, parseUrl } from "./environment.ts";
 import { DEFAULT_RETRY, isRetryable, postJson, type RetryPolicy, retryableError } from "./http.ts";
-import { tryParseJson } from "./network.ts";
+import { tryParseJson } from "./transport.ts";
 
 const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false };
 

@@ -19,7 +19,7 @@ import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { Report } from "../shared/model/report.ts";
 import { STATE_SCOPE } from "../shared/model/resource.ts";
 import { InputError } from "../shared/util/errors.ts";
-import type { StateStore } from "../shared/util/ports.ts";
+import type { StateStore } from "../shared/util/io.ts";
 import { readDocument, StateError, updateDocument } from "../shared/util/versioned-document.ts";
 import { listOf, plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";

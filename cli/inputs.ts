@@ -16,7 +16,7 @@ import { readScopes } from "../shared/scan.ts";
 import { loadSnapshots } from "../shared/snapshot/load.ts";
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError } from "../shared/util/errors.ts";
-import type { Files, StateStore } from "../shared/util/ports.ts";
+import type { Files, StateStore } from "../shared/util/io.ts";
 import { readDocument } from "../shared/util/versioned-document.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { collectLive, type LiveOptions, scopeFlags, selectScopes, withLiveOptions } from "./live.ts";

@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { activeSnoozes, findOpenAlert, parseFindingId, parseUntil, saveSnooze } from "../shared/alerts/snoozes.ts";
 import { InputError } from "../shared/util/errors.ts";
-import type { StateStore } from "../shared/util/ports.ts";
+import type { StateStore } from "../shared/util/io.ts";
 import { daysAfter } from "../shared/util/time.ts";
 import { withExamples } from "./help.ts";
 import { openState, type StateOptions, withStateOption } from "./inputs.ts";

@@ -7,13 +7,13 @@ import { readGitHubBaseline } from "../adapters/github/baseline.ts";
 import { gitHubFromEnvironment } from "../adapters/github/github.ts";
 import { readTerraformState } from "../adapters/terraform-state.ts";
 import { FanOut } from "../shared/fanout/fan-out.ts";
+import type { FanOutPorts } from "../shared/fanout/io.ts";
 import {
   type PackedBaseline,
   packBaseline,
   packedBaselineSchema,
   packedFiles,
 } from "../shared/fanout/packed-baseline.ts";
-import type { FanOutPorts } from "../shared/fanout/ports.ts";
 import { parseSettings, selectScopes } from "../shared/fanout/settings.ts";
 import { openFixPulls } from "../shared/fix/propose-fixes.ts";
 import { messageOf } from "../shared/util/errors.ts";

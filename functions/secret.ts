@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { tryParseJson } from "../adapters/network.ts";
+import { tryParseJson } from "../adapters/transport.ts";
 import { InputError } from "../shared/util/errors.ts";
 
 type Variables = Record<string, string>;

@@ -4,6 +4,7 @@ import { AddressBook } from "./analysis/addresses/address-book.ts";
 import { LEDGER, type Ledger } from "./analysis/addresses/ledger.ts";
 import { updateLedger } from "./analysis/addresses/update.ts";
 import type { CheckContext } from "./analysis/context.ts";
+import { EstateIndex } from "./analysis/estate-index.ts";
 import { withHostFirewalls } from "./analysis/host-firewalls.ts";
 import { estateFromBaseline, matchEstate } from "./analysis/match-estate.ts";
 import type { Baseline } from "./baseline/model/baseline.ts";
@@ -14,7 +15,7 @@ import { STATE_SCOPE } from "./model/resource.ts";
 import { buildReport } from "./report/build.ts";
 import { readScope } from "./snapshot/read.ts";
 import type { Snapshot } from "./snapshot/snapshot.ts";
-import type { StateStore } from "./util/ports.ts";
+import type { StateStore } from "./util/io.ts";
 import { StateError, updateDocument } from "./util/versioned-document.ts";
 
 export interface ScanInput {
@@ -35,14 +36,21 @@ export function readScopes(snapshots: readonly Snapshot[], baseline: Baseline): 
 export function scanContext(scopes: readonly Scope[], baseline: Baseline, ledger: Ledger, now: Date): CheckContext {
   const time = now.toISOString();
   const addresses = new AddressBook(ledger, scopes, time);
-  const estate = withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways), baseline);
-  return { ...estate, mode: "scan", baseline, addresses, now: time };
+  const matched = withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways), baseline);
+  return { ...matched, estate: new EstateIndex(matched.scopes), mode: "scan", baseline, addresses, now: time };
 }
 
 export function lintContext(baseline: Baseline, now: Date): CheckContext {
   const time = now.toISOString();
-  const estate = withHostFirewalls(estateFromBaseline(baseline), baseline);
-  return { ...estate, mode: "lint", baseline, addresses: new AddressBook({}, [], time), now: time };
+  const matched = withHostFirewalls(estateFromBaseline(baseline), baseline);
+  return {
+    ...matched,
+    estate: new EstateIndex(matched.scopes),
+    mode: "lint",
+    baseline,
+    addresses: new AddressBook({}, [], time),
+    now: time,
+  };
 }
 
 export function checkAndReport(context: CheckContext): Report {

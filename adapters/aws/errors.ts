@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { messageOf } from "../../shared/util/errors.ts";
-import { NETWORK_ERROR } from "../network.ts";
 import type { Diagnosis } from "../scope-reader.ts";
+import { NETWORK_ERROR } from "../transport.ts";
 
 const SdkError = z
   .object({

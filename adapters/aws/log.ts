@@ -1,5 +1,5 @@
 // One JSON line for each entry, in CloudWatch's embedded metric format, so that metrics need no API call.
-import type { LogEntry } from "../../shared/fanout/ports.ts";
+import type { LogEntry } from "../../shared/fanout/io.ts";
 
 function metricsOf({ level, event, unread, ms, sent, findings }: LogEntry): Record<string, unknown> {
   if (level === "error") return { Errors: 1 };

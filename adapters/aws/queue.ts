@@ -1,9 +1,9 @@
 import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } from "@aws-sdk/client-sqs";
 import pLimit from "p-limit";
-import type { Queue } from "../../shared/fanout/ports.ts";
+import type { Queue } from "../../shared/fanout/io.ts";
 import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { groupBy } from "../../shared/util/collections.ts";
-import { SDK_TIMEOUTS } from "../network.ts";
+import { SDK_TIMEOUTS } from "../transport.ts";
 import { batchesOf } from "./clients.ts";
 
 const BATCH_SIZE = 10;

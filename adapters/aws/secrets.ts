@@ -1,5 +1,5 @@
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
-import { SDK_TIMEOUTS } from "../network.ts";
+import { SDK_TIMEOUTS } from "../transport.ts";
 
 export async function readAwsSecret(name: string): Promise<string> {
   const client = new SecretsManagerClient({ requestHandler: SDK_TIMEOUTS });

@@ -3,8 +3,8 @@ import { createPipelineRequest, type PipelinePolicy, RestError } from "@azure/co
 import { type AccessToken, DefaultAzureCredential, type TokenCredential } from "@azure/identity";
 import * as z from "zod";
 import type { CollectOptions } from "../collect.ts";
-import { tryParseJson } from "../network.ts";
 import type { Page, ScopeReader } from "../scope-reader.ts";
+import { tryParseJson } from "../transport.ts";
 import { SIGN_IN } from "./errors.ts";
 
 /** For the calls that the network SDK does not make. */

@@ -1,7 +1,7 @@
 import { isRestError, type RestError } from "@azure/core-rest-pipeline";
 import { messageOf } from "../../shared/util/errors.ts";
-import { NETWORK_ERROR, retryAfterSeconds } from "../network.ts";
 import type { Diagnosis } from "../scope-reader.ts";
+import { NETWORK_ERROR, retryAfterSeconds } from "../transport.ts";
 
 /** Takes the place of a permission's name in an error, when no token could be had. */
 export const SIGN_IN = "Microsoft Entra sign-in";

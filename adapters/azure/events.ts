@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { ChangeEvent } from "../../shared/alerts/alert.ts";
 import { isRecord } from "../../shared/util/collections.ts";
-import { tryParseJson } from "../network.ts";
+import { tryParseJson } from "../transport.ts";
 
 const SUCCESS = /^Microsoft\.Resources\.Resource(Write|Delete|Action)Success$/i;
 const SUBSCRIPTION = /^\/subscriptions\/([0-9a-f-]{36})\//i;

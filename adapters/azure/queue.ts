@@ -1,7 +1,7 @@
 import type { TokenCredential } from "@azure/identity";
 import { QueueServiceClient } from "@azure/storage-queue";
 import pLimit from "p-limit";
-import type { Queue } from "../../shared/fanout/ports.ts";
+import type { Queue } from "../../shared/fanout/io.ts";
 import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 

@@ -6,7 +6,7 @@ import {
 } from "@azure/core-rest-pipeline";
 import type { TokenCredential } from "@azure/identity";
 import * as z from "zod";
-import { tryParseJson } from "../network.ts";
+import { tryParseJson } from "../transport.ts";
 
 const TIMEOUT_MS = 30_000;
 const Secret = z.object({ value: z.string() });

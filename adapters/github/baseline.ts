@@ -2,7 +2,7 @@
 
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import type { Baseline } from "../../shared/baseline/model/baseline.ts";
-import type { Files } from "../../shared/util/ports.ts";
+import type { Files } from "../../shared/util/io.ts";
 import type { Environment } from "../environment.ts";
 import { terraformStateReader } from "../terraform-state.ts";
 import type { TimeLimits } from "./client.ts";

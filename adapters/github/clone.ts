@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { present, unique } from "../../shared/util/collections.ts";
-import type { Files } from "../../shared/util/ports.ts";
+import type { Files } from "../../shared/util/io.ts";
 import type { Environment } from "../environment.ts";
 import { localFiles } from "../files.ts";
 import { ancestors, findCloneRoot, pathFrom } from "../working-copy.ts";

@@ -1,7 +1,7 @@
 // The files of one commit, as a clone without submodules would show them.
 import { posix } from "node:path";
 import { InputError } from "../../shared/util/errors.ts";
-import type { Files } from "../../shared/util/ports.ts";
+import type { Files } from "../../shared/util/io.ts";
 import type { GitHubClient } from "./client.ts";
 import { readBlob, readCommit, readTree, type TreeEntry } from "./objects.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Repository } from "../../shared/fix/pull-requests/repository.ts";
 import { InputError } from "../../shared/util/errors.ts";
-import type { Files } from "../../shared/util/ports.ts";
+import type { Files } from "../../shared/util/io.ts";
 import { listOf } from "../../shared/util/words.ts";
 import type { Environment } from "../environment.ts";
 import { connectGitHub, type GitHubClient, type TimeLimits } from "./client.ts";

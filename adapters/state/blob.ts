@@ -3,7 +3,7 @@ import { text as readText } from "node:stream/consumers";
 import type { TokenCredential } from "@azure/identity";
 import { type BlockBlobClient, ContainerClient, RestError, type StorageSharedKeyCredential } from "@azure/storage-blob";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
-import type { StateStore } from "../../shared/util/ports.ts";
+import type { StateStore } from "../../shared/util/io.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
 import { contentTypeOf, withNeeds } from "./objects.ts";
 

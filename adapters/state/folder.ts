@@ -11,7 +11,7 @@ import { mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from "no
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
-import type { StateStore, StoredText } from "../../shared/util/ports.ts";
+import type { StateStore, StoredText } from "../../shared/util/io.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
 import { hasCode, ignoring } from "../files.ts";
 

@@ -6,7 +6,7 @@ export function contentTypeOf(key: string): string {
   return key.endsWith(".html") ? "text/html; charset=utf-8" : "application/json";
 }
 
-/** Adds what a store needs to the message, and not to `detail`, which those who only read can show alone. */
+/** Appends the permissions that the store needs to `message`. `detail` stays without them. */
 export function withNeeds(error: StateError, needs: string): StateError {
   error.message += ` (it needs ${needs})`;
   return error;

@@ -1,5 +1,5 @@
 import { InputError } from "../../shared/util/errors.ts";
-import type { StateStore } from "../../shared/util/ports.ts";
+import type { StateStore } from "../../shared/util/io.ts";
 import type { BlobOptions } from "./blob.ts";
 import { openFolderStore } from "./folder.ts";
 

@@ -1,8 +1,8 @@
 import { GetObjectCommand, PutObjectCommand, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
-import type { StateStore } from "../../shared/util/ports.ts";
+import type { StateStore } from "../../shared/util/io.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
-import { SDK_TIMEOUTS } from "../network.ts";
+import { SDK_TIMEOUTS } from "../transport.ts";
 import { contentTypeOf, withNeeds } from "./objects.ts";
 
 /** The object changed, is being changed, or was deleted since it was read. */

@@ -8,7 +8,7 @@ import { readVaultSecret } from "../../adapters/azure/vault.ts";
 import { openStateStore } from "../../adapters/state/open.ts";
 import type { ChangeEvent } from "../../shared/alerts/alert.ts";
 import type { FanOut } from "../../shared/fanout/fan-out.ts";
-import type { LogEntry } from "../../shared/fanout/ports.ts";
+import type { LogEntry } from "../../shared/fanout/io.ts";
 import { parseTask } from "../../shared/fanout/tasks.ts";
 import { lazy } from "../../shared/util/cache.ts";
 import { InputError, messageOf } from "../../shared/util/errors.ts";

@@ -5,15 +5,15 @@ import { DEFAULT_NOTIFY, type NotifySettings } from "../baseline/model/notify.ts
 import type { Report } from "../model/report.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import type { StateStore } from "../util/ports.ts";
+import type { StateStore } from "../util/io.ts";
 import { msAfter } from "../util/time.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
 import type { ChangeEvent } from "./alert.ts";
-import { Coverage, type CoverageOptions } from "./coverage.ts";
 import { deliver } from "./deliver.ts";
 import type { Destinations } from "./destination.ts";
 import type { Notification, NotifyContext } from "./lifecycle.ts";
 import { dropRemovedTargets, dueNotifications, recordDelivered, recordUnsent } from "./lifecycle.ts";
+import { Coverage, type CoverageOptions } from "./observed-scopes.ts";
 import { ALERT_INDEX, type AlertIndex, alertRecordDoc, indexKind, type ScopeRecord, SNOOZES } from "./records.ts";
 import { trackAlerts } from "./track.ts";
 import type { AlertLinks } from "./wording.ts";

@@ -1,6 +1,6 @@
 // The ports of a dry run, which decides all that a real one would and changes nothing.
 import type { Target } from "../baseline/model/notify.ts";
-import type { StateStore, StoredText } from "../util/ports.ts";
+import type { StateStore, StoredText } from "../util/io.ts";
 import type { Destinations, JsonDestination, SlackDestination, SlackMessage } from "./destination.ts";
 import { isSlack } from "./routing.ts";
 

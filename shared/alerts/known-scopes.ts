@@ -4,7 +4,7 @@ import type { Report } from "../model/report.ts";
 import { unique } from "../util/collections.ts";
 import { shortHash } from "../util/hash.ts";
 import { type DocumentDefinition, defineDocument } from "../util/versioned-document.ts";
-import { type CoverageOptions, isPlaceholder } from "./coverage.ts";
+import { type CoverageOptions, isPlaceholder } from "./observed-scopes.ts";
 
 /** The scopes that the last scan with these arguments found. */
 export function knownScopesDoc(selection: unknown): DocumentDefinition<string[]> {

@@ -1,7 +1,7 @@
 // Stopping one finding's alerts for a while.
 import { tryDuration } from "../baseline/model/duration.ts";
 import { InputError } from "../util/errors.ts";
-import type { StateStore } from "../util/ports.ts";
+import type { StateStore } from "../util/io.ts";
 import { daysAfter } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import type { Alert } from "./alert.ts";

@@ -6,7 +6,7 @@ import { hasExtraTraffic, parseTraffic } from "../report/parse-traffic.ts";
 import { byId, groupBy } from "../util/collections.ts";
 import { daysAfter, msBetween } from "../util/time.ts";
 import { type Alert, type ChangeEvent, findRelatedChanges, unlistedScopeAlert } from "./alert.ts";
-import { isPlaceholder, type ScopeObservation } from "./coverage.ts";
+import { isPlaceholder, type ScopeObservation } from "./observed-scopes.ts";
 import { isOpen, type NotificationLogEntry, type ScopeRecord, type TrackedAlert } from "./records.ts";
 import { routeAlert } from "./routing.ts";
 

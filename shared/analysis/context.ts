@@ -2,6 +2,7 @@ import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Place } from "../util/errors.ts";
 import type { AddressBook } from "./addresses/address-book.ts";
+import type { EstateIndex } from "./estate-index.ts";
 import type { FirewallContext, MatchedEstate } from "./match-estate.ts";
 
 /** Everything that a check may look at. */
@@ -9,6 +10,7 @@ export interface CheckContext extends MatchedEstate {
   readonly mode: "scan" | "lint";
   readonly baseline: Baseline;
   readonly addresses: AddressBook;
+  readonly estate: EstateIndex;
   readonly now: string;
 }
 

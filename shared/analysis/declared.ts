@@ -1,7 +1,7 @@
 // Turns what baselines say of a firewall into policies that can be compared with its live ones.
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { buildPolicies, type Firewall, type FirewallKind } from "../model/firewall.ts";
-import { NSG_DEFAULT_RULES, normaliseNsgRule } from "../model/nsg.ts";
+import { NSG_DEFAULT_RULES, normaliseNsgRule } from "../model/nsg-rules.ts";
 import type { Policy } from "../model/policy.ts";
 import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES, IPV6 } from "../packets/address.ts";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { present, unique } from "../util/collections.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { isUrl } from "./formats/yaml/include.ts";
 import { mergeScopes } from "./formats/yaml/scopes.ts";
 import type { Baseline, BaselinePart } from "./model/baseline.ts";

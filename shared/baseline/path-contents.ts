@@ -7,7 +7,7 @@ import { decodeText } from "../input/text.ts";
 import { parseYaml } from "../input/yaml.ts";
 import { isRecord, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { isSourceFile, looksLikeSource, recordKind, whyRefused } from "./formats/terraform/recognise.ts";
 

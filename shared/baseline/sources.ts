@@ -4,7 +4,7 @@ import type { Document } from "../input/document.ts";
 import { readText } from "../input/text.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { parseParameterFile } from "./formats/cloudformation/parameters.ts";
 import { cloudFormation } from "./formats/cloudformation/read.ts";

@@ -1,6 +1,6 @@
 // Takes unwanted traffic out of one allow rule, and leaves the rest of the rule.
 
-import { withoutImpliedPeers } from "../model/nsg.ts";
+import { withoutImpliedPeers } from "../model/nsg-rules.ts";
 import { endpointsOf, listPeer, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";

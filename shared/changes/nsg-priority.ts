@@ -1,5 +1,5 @@
 // Finds a new rule its name and priority in an NSG.
-import { normaliseNsgRule } from "../model/nsg.ts";
+import { normaliseNsgRule } from "../model/nsg-rules.ts";
 import type { Policy } from "../model/policy.ts";
 import { type Rule, trafficOf } from "../model/rule.ts";
 import { ANYONE } from "../packets/named-peers.ts";

@@ -29,7 +29,7 @@ export const internetExposure: Check = {
   run(context) {
     const { firewallContexts, baseline } = context;
     const grader = new Grader(baseline.exposure.sensitive);
-    const ingressIndex = memoise((scope: Scope) => new IngressIndex(mapOf(scope), baseline.networks));
+    const ingressIndex = memoise((scope: Scope) => new IngressIndex(mapOf(scope, context.estate), baseline.networks));
     const guarded = firewallContexts.flatMap((fw): Candidate[] => {
       const { firewall, threshold, scope } = fw;
       if (!grantsAccess(firewall)) return [];

@@ -32,13 +32,13 @@ export type Faults<F> = readonly [F, ...F[]];
 
 /** One candidate for each balancer that has faults. */
 export function checkBalancers<F extends BalancerFault>(
-  { scopes }: CheckContext,
+  { scopes, estate }: CheckContext,
   find: (balancer: Balancer, map: NetworkMap) => F[],
   describe: (faults: Faults<F>, left: PacketSet, balancer: Balancer) => FindingDetails,
 ): Candidate[] {
   return scopes.flatMap((scope) =>
     scope.topology.balancers.flatMap((balancer): Candidate | [] => {
-      const faults = find(balancer, mapOf(scope)).filter(({ traffic }) => !traffic.isEmpty());
+      const faults = find(balancer, mapOf(scope, estate)).filter(({ traffic }) => !traffic.isEmpty());
       if (faults.length === 0) return [];
       return {
         about: { ...balancer, place: faults.find(({ place }) => place)?.place },

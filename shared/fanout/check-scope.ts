@@ -16,7 +16,7 @@ import { memoiseWeak } from "../util/cache.ts";
 import { compareText, present, unique } from "../util/collections.ts";
 import { readDocument } from "../util/versioned-document.ts";
 import { DependencyIndex, entryKey, hashExportedSubset, namedAddressKeys } from "./dependency-index.ts";
-import type { Job } from "./ports.ts";
+import type { Job } from "./io.ts";
 import { syncScopePulls } from "./pulls.ts";
 import { dependenciesDoc, inboxDoc, ledgerDoc, type ScopeResult, type ScopeSummary, snapshotDoc } from "./records.ts";
 

@@ -1,5 +1,5 @@
 // Tracks which scopes there are, which are awaited, and which are due to be announced. Does no input or output.
-import { isPlaceholder } from "../alerts/coverage.ts";
+import { isPlaceholder } from "../alerts/observed-scopes.ts";
 import { CLOUDS, parseScope, UNKNOWN } from "../model/cloud.ts";
 import type { ReadError } from "../model/estate.ts";
 import { append, groupBy, present, unique } from "../util/collections.ts";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { messageOf } from "../util/errors.ts";
 import { type DocumentDefinition, readDocument } from "../util/versioned-document.ts";
-import type { FanOutPorts } from "./ports.ts";
+import type { FanOutPorts } from "./io.ts";
 
 export const DOCUMENTS_AT_ONCE = 32;
 

@@ -4,7 +4,7 @@ import type { ChangeEvent } from "../alerts/alert.ts";
 import { compareText, uniqueBy } from "../util/collections.ts";
 import { msBetween } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
-import type { FanOutPorts } from "./ports.ts";
+import type { FanOutPorts } from "./io.ts";
 import { dependenciesDoc, inboxDoc, MAILBOX, resultDoc } from "./records.ts";
 import type { Task } from "./tasks.ts";
 import type { ReadOutcome } from "./worker.ts";

@@ -6,11 +6,11 @@ import { messageOf } from "../util/errors.ts";
 import { hashJson } from "../util/hash.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { noteChanges, rescan } from "./events.ts";
-import { gather } from "./gather.ts";
+import type { FanOutPorts, Job } from "./io.ts";
 import { packedFiles } from "./packed-baseline.ts";
-import type { FanOutPorts, Job } from "./ports.ts";
 import { publish } from "./publish.ts";
 import { BASELINE, BASELINE_REVISION } from "./records.ts";
+import { gather } from "./run-coordinator.ts";
 import type { Task } from "./tasks.ts";
 import { checkStored, listAccount, planRound, readLive } from "./worker.ts";
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { leaseSchema } from "../util/schemas.ts";
 import { msAfter } from "../util/time.ts";
 import { defineDocument, updateDocument } from "../util/versioned-document.ts";
-import type { FanOutPorts } from "./ports.ts";
+import type { FanOutPorts } from "./io.ts";
 
 /** A function's longest lifetime, so that a lease expires only if its holder has died. */
 const LEASE_MS = 5 * 60_000;

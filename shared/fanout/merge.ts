@@ -13,7 +13,7 @@ import { uniqueBy } from "../util/collections.ts";
 import { isEstateWide } from "./check-scope.ts";
 import { TIMEOUT_ERRORS } from "./coordinator.ts";
 import { entryKey } from "./dependency-index.ts";
-import type { Job } from "./ports.ts";
+import type { Job } from "./io.ts";
 import type { CoordinatorState, ScopeProgress, ScopeResult } from "./records.ts";
 
 /** How a baseline that no longer loads is listed among the report's scopes. */

@@ -6,7 +6,7 @@ import type { RemoteReader } from "../baseline/sources.ts";
 import { compareText } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import { hashJson } from "../util/hash.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { texts } from "../util/schemas.ts";
 
 const entries = <T>(value: z.ZodType<T>): z.ZodType<[string, T][]> => z.array(z.tuple([z.string(), value]));

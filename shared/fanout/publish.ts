@@ -5,8 +5,8 @@ import { readDocument, updateDocument, updateText } from "../util/versioned-docu
 import { plural } from "../util/words.ts";
 import { isAddressKey } from "./dependency-index.ts";
 import { readDocuments } from "./documents.ts";
+import type { Job } from "./io.ts";
 import { mergeReport } from "./merge.ts";
-import type { Job } from "./ports.ts";
 import { COORDINATOR_STATE, ledgerDoc, resultDoc } from "./records.ts";
 
 const ATTEMPTS = 5;

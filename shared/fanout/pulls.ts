@@ -8,8 +8,8 @@ import { messageOf } from "../util/errors.ts";
 import { hashJson } from "../util/hash.ts";
 import { dayOf } from "../util/time.ts";
 import { readDocument } from "../util/versioned-document.ts";
+import type { Job } from "./io.ts";
 import { withLease } from "./lease.ts";
-import type { Job } from "./ports.ts";
 import { resultDoc, type ScopeResult } from "./records.ts";
 
 const FIXABLE: ReadonlySet<string> = new Set(FIXABLE_CHECKS);

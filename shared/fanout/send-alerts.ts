@@ -5,8 +5,8 @@ import { messageOf } from "../util/errors.ts";
 import { isEstateWide } from "./check-scope.ts";
 import type { Coordinator } from "./coordinator.ts";
 import { readDocuments } from "./documents.ts";
+import type { Job } from "./io.ts";
 import { BASELINE_SCOPE, mayReportFor, mergeReport } from "./merge.ts";
-import type { Job } from "./ports.ts";
 import { resultDoc, type ScopeResult } from "./records.ts";
 
 const BASELINE_OK: ReportedScope = { id: BASELINE_SCOPE, status: "complete", firewalls: 0, errors: [] };

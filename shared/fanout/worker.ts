@@ -9,7 +9,7 @@ import { hashJson } from "../util/hash.ts";
 import { msBetween } from "../util/time.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
 import { checkScope, failedSummary, type ReadInfo } from "./check-scope.ts";
-import type { Job } from "./ports.ts";
+import type { Job } from "./io.ts";
 import type { ScopeResult, StoredListing } from "./records.ts";
 import { dependenciesDoc, ledgerDoc, listingDoc, ROUND_PLAN, resultDoc, snapshotDoc } from "./records.ts";
 

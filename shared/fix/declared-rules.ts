@@ -2,7 +2,7 @@
 import { buildDeclared } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
-import { withoutImpliedPeers } from "../model/nsg.ts";
+import { withoutImpliedPeers } from "../model/nsg-rules.ts";
 import { Policy } from "../model/policy.ts";
 import { type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";

@@ -4,7 +4,7 @@ import { resourceOf } from "../checks/check.ts";
 import { remoteField } from "../model/rule.ts";
 import { findingId } from "../report/build.ts";
 import { groupBy, unique } from "../util/collections.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { buildEvidence } from "./evidence.ts";
 import { type FixPass, type FixSelection, proveEdits, type Refusal, startPass } from "./fix-pass.ts";
 import type { FixGoal } from "./goal.ts";

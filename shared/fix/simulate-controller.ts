@@ -53,9 +53,9 @@ export function findServiceRules(fw: FirewallContext, baseline: Baseline): Servi
 }
 
 /** The paths through a network balancer on which targets see its address, but could see the client's. */
-export function findSnatPaths(balancer: Balancer, scope: Scope): BalancerPath[] {
+export function findSnatPaths(balancer: Balancer, scope: Scope, { estate }: CheckContext): BalancerPath[] {
   if (balancer.type !== "network") return [];
-  const paths = findClientPaths(balancer, mapOf(scope));
+  const paths = findClientPaths(balancer, mapOf(scope, estate));
   return paths.filter((path) => path.hidesClient && path.entry.balancer === path.balancer);
 }
 
@@ -68,7 +68,7 @@ function simulatePreservation(
   const added = new Map<string, Rule[]>();
   if (!context.baseline.services.some(({ preservesClients }) => preservesClients)) return { groups, added };
   const byId = groupBy(context.firewallContexts, ({ firewall }) => firewall.id);
-  for (const path of scope.topology.balancers.flatMap((balancer) => findSnatPaths(balancer, scope))) {
+  for (const path of scope.topology.balancers.flatMap((balancer) => findSnatPaths(balancer, scope, context))) {
     const allowlists = findServiceAllowlists(context, path.balancer, path.listener);
     const service = allowlists.find(({ preservesClients }) => preservesClients);
     if (!service) continue;

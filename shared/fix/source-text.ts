@@ -1,5 +1,5 @@
 // A rule's sources as text, whatever the format of the file.
-import { prefixPeer } from "../model/nsg.ts";
+import { prefixPeer } from "../model/nsg-rules.ts";
 import { endpointsOf } from "../model/rule.ts";
 import { toAddresses, toCidrs, tryCidr } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";

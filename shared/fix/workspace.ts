@@ -7,7 +7,7 @@ import type { Baseline } from "../baseline/model/baseline.ts";
 import type { Scope } from "../model/estate.ts";
 import { lintContext, scanContext } from "../scan.ts";
 import { memoise } from "../util/cache.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { editableText } from "./encoding.ts";
 
 export interface ScannedEstate {

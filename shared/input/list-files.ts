@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { InputError } from "../util/errors.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 
 // The limit also ends a loop of symbolic links.
 const MAX_DEPTH = 24;

@@ -1,6 +1,6 @@
 import { edgesUpTo } from "../packets/ranges.ts";
 import { InputError } from "../util/errors.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 
 function detectEncoding(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   const [first, second] = bytes;

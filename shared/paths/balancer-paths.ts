@@ -9,7 +9,7 @@ import { groupAlike } from "../util/collections.ts";
 import { addressOf, type Endpoint, FAMILIES, FAMILY_SOURCES, familyOf } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
 import { type Bounds, exactBounds, fixedHop, unknownHop, untilBlocked } from "./hop-filter.ts";
-import { edgeFilters, entryFilters, publicAddressHop } from "./internet.ts";
+import { behindPublicAddressFilters, fromInternetFilters, publicAddressHop } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path, privatePath } from "./path.ts";
 
@@ -74,7 +74,7 @@ export function buildListenerPath(
 ): ListenerPath {
   const { protocol, port } = listener;
   const path = isPublic
-    ? new Path([...entryFilters(node), ...ingressFilters(sender, node)], sender.addresses, node)
+    ? new Path([...fromInternetFilters(node), ...ingressFilters(sender, node)], sender.addresses, node)
     : privatePath(sender, node);
   const hops = (client: Point): Hop[] => path.hopsFrom(client, protocol, port);
   return { balancer, listener, sender, node, path, clients: path.senders(protocol, port), hops };
@@ -132,7 +132,7 @@ function azurePathToTarget({ sender, balancer, listener: { frontend, floating } 
   // An application security group stands for the interface's own address, so it does not match a floating one.
   const to = floating ? { ...end, addresses: frontend?.address ?? anyFrontend, peers: Ranges.NONE } : end;
   const filters = frontend?.public
-    ? [...edgeFilters(end, frontend.public), ...ingressFilters(sender, to)]
+    ? [...behindPublicAddressFilters(end, frontend.public), ...ingressFilters(sender, to)]
     : privatePath(sender, to).filters;
   const unread = unknownHop("front-end", balancer.name, "its floating address was not read");
   return new Path(floating && !frontend?.address ? [fixedHop(unread), ...filters] : filters, sender.addresses, to);

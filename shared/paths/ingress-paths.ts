@@ -11,7 +11,7 @@ import type { BalancerPath } from "./balancer-paths.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ownFilters, subnetFilters } from "./firewall-filters.ts";
 import { type Bounds, fixedHop, type HopFilter, packetsTo } from "./hop-filter.ts";
-import { entryFilters, internetEndpoint } from "./internet.ts";
+import { fromInternetFilters, internetEndpoint } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path } from "./path.ts";
 import { publicPathsTo } from "./public-paths.ts";
@@ -113,7 +113,7 @@ export class IngressIndex {
     const internet = internetEndpoint(this.map, end.subnet?.network, end.family);
     const entry = unmodelled
       ? [fixedHop(unmodelled.hop, unmodelled.carries, "it does not carry this service")]
-      : entryFilters(end);
+      : fromInternetFilters(end);
     // A front end that is not followed may hide the client's address, and an ACL would then not see it.
     const skipsAcl = unmodelled?.hop.outcome === "unknown" && this.map.hasAcls;
     if (!unmodelled && !end.public) return new Path(entry, internet.addresses, end);

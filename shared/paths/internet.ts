@@ -55,15 +55,16 @@ function skuFilters(end: Endpoint, { text, openByDefault }: PublicEndpoint): Hop
 }
 
 /** The hops between a public address and the firewalls of the endpoint behind it. */
-export function edgeFilters(end: Endpoint, publicEnd: PublicEndpoint): HopFilter[] {
+export function behindPublicAddressFilters(end: Endpoint, publicEnd: PublicEndpoint): HopFilter[] {
   // A reply on an asymmetric route is dropped, unless the gateway steers both directions through the appliance.
   const steered = end.map?.network(end.subnet?.network)?.steersIngress;
   const route = routeFilter(end, "source", { internet: "passes", appliance: steered ? "unknown" : "blocks" });
   return [...publicAccessFilters(end), route, ...skuFilters(end, publicEnd)];
 }
 
-export function entryFilters(end: Endpoint): HopFilter[] {
-  if (end.public) return [fixedHop(publicAddressHop(end.public, end.name)), ...edgeFilters(end, end.public)];
+export function fromInternetFilters(end: Endpoint): HopFilter[] {
+  if (end.public)
+    return [fixedHop(publicAddressHop(end.public, end.name)), ...behindPublicAddressFilters(end, end.public)];
   const lack = end.kind === "load-balancer" ? "it has no public" : "there is no public";
   const detail = `${lack} ${FAMILY_NAMES[end.family]} address`;
   return [fixedHop({ kind: "public-address", name: `of ${end.name}`, outcome: "blocks", detail })];

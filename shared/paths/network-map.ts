@@ -1,3 +1,4 @@
+import type { EstateIndex } from "../analysis/estate-index.ts";
 import type { Balancer, Family, Target } from "../model/balancer.ts";
 import { type Cloud, cloudOf, parseScope } from "../model/cloud.ts";
 import type { Scope } from "../model/estate.ts";
@@ -14,12 +15,14 @@ import { type Endpoint, FAMILY_ADDRESSES, familyOf } from "./endpoint.ts";
 /** One scope's topology, with the indexes that following a packet needs. Each is built when it is first used. */
 export class NetworkMap {
   readonly scope: Scope;
+  readonly estate: EstateIndex;
   readonly cloud: Cloud | undefined;
   readonly traits: ReturnType<typeof cloudOf>;
   /** Whether a subnet has a stateless ACL, and not a firewall of the same kind as its hosts'. */
   readonly hasAcls: boolean;
 
-  constructor(scope: Scope) {
+  constructor(scope: Scope, estate: EstateIndex) {
+    this.estate = estate;
     this.scope = scope;
     this.cloud = parseScope(scope.id).cloud;
     this.traits = cloudOf(scope.id);
@@ -197,4 +200,8 @@ export class NetworkMap {
   }
 }
 
-export const mapOf: (scope: Scope) => NetworkMap = memoiseWeak((scope: Scope) => new NetworkMap(scope));
+const maps = memoiseWeak((estate: EstateIndex) => memoise((scope: Scope) => new NetworkMap(scope, estate)));
+
+export function mapOf(scope: Scope, estate: EstateIndex): NetworkMap {
+  return maps(estate)(scope);
+}

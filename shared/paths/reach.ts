@@ -9,11 +9,11 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
-import { findCoverageGap } from "./coverage-gaps.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Bounds } from "./hop-filter.ts";
 import type { IngressIndex, IngressPath } from "./ingress-paths.ts";
 import type { NetworkMap } from "./network-map.ts";
+import { findCoverageGap } from "./unread-hosts.ts";
 
 /** A part of a firewall's traffic that all has the same reach from the Internet. */
 export interface ReachPortion {

@@ -1,5 +1,5 @@
 import { buildPolicies, type Firewall } from "../model/firewall.ts";
-import { prefixPeer } from "../model/nsg.ts";
+import { prefixPeer } from "../model/nsg-rules.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Rule } from "../model/rule.ts";
 import { Ranges } from "../packets/ranges.ts";

@@ -5,7 +5,7 @@ import { listFiles } from "../input/list-files.ts";
 import { decodeText } from "../input/text.ts";
 import { compareText, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import type { Files } from "../util/ports.ts";
+import type { Files } from "../util/io.ts";
 import { listOf, plural } from "../util/words.ts";
 import { awsBatches } from "./aws/replies.ts";
 import { inferAwsScope } from "./aws/scope.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { InputError } from "./errors.ts";
-import type { StateStore } from "./ports.ts";
+import type { StateStore } from "./io.ts";
 
 /** The store could not be read or written. Nothing is known to be wrong with its data; the command exits with 3. */
 export class StateError extends Error {

@@ -1,7 +1,7 @@
 // The core's ports, kept in memory.
 import { posix } from "node:path";
 import { InputError } from "../../shared/util/errors.ts";
-import type { Files, StateStore } from "../../shared/util/ports.ts";
+import type { Files, StateStore } from "../../shared/util/io.ts";
 
 /** Text and bytes are stored as they are, and anything else as JSON. */
 export function memoryFiles(contents: Record<string, unknown>): Files {

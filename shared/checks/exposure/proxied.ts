@@ -45,7 +45,7 @@ function masksSensitivePort({ entry, listener, target }: BalancerPath, { baselin
 export function findProxiedExposure(fw: FirewallContext, context: CheckContext): ProxiedExposure[] {
   const { firewall, scope, threshold } = fw;
   if (scope.topology.balancers.length === 0) return [];
-  return publicPathsTo(mapOf(scope), firewall.id).flatMap((path): ProxiedExposure[] => {
+  return publicPathsTo(mapOf(scope, context.estate), firewall.id).flatMap((path): ProxiedExposure[] => {
     const { node, end, served, entry } = path;
     const keepsClients = path.hidesClient === false;
     if (!node || (keepsClients && !masksSensitivePort(path, context)) || !threshold.isBroad(served.possible)) return [];

@@ -9,7 +9,7 @@ import type { FixGoal, Reason } from "../goal.ts";
 import { adoptDrift } from "./adopt.ts";
 import { admitNodes, narrowLatent } from "./narrow.ts";
 import { addMissing, replaceStale, scopeToGateway } from "./nat.ts";
-import { preserveClients } from "./preserve.ts";
+import { preserveClients } from "./preserve-client-ip.ts";
 
 type GoalBuilder<On = Scope> = (result: CheckResult, on: On, context: CheckContext) => FixGoal | Reason;
 

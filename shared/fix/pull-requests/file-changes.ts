@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { compareText } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { shortHash } from "../../util/hash.ts";
-import type { Files } from "../../util/ports.ts";
+import type { Files } from "../../util/io.ts";
 import type { Proposal } from "./proposal.ts";
 import type { FileWrite } from "./repository.ts";
 

@@ -1,4 +1,4 @@
-import type { Files } from "../../util/ports.ts";
+import type { Files } from "../../util/io.ts";
 
 export interface Commit {
   readonly tree: string;

@@ -10,7 +10,6 @@ import { type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
 import { groupAlike, groupByEach, present, unique } from "../../util/collections.ts";
 import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../balancer-paths.ts";
-import { findCoverageGap } from "../coverage-gaps.ts";
 import { type Endpoint, externalEndpoint, FAMILY_ADDRESSES } from "../endpoint.ts";
 import { ownFilters } from "../firewall-filters.ts";
 import { type Bounds, exactBounds, fixedHop } from "../hop-filter.ts";
@@ -20,6 +19,7 @@ import type { NetworkMap } from "../network-map.ts";
 import { Path, privatePath } from "../path.ts";
 import { publicPathsThrough } from "../public-paths.ts";
 import { routeFilter } from "../routes.ts";
+import { findCoverageGap } from "../unread-hosts.ts";
 import { hairpinHop, narrowToService, noTargetHop } from "./listeners.ts";
 import type { QueryEndpoint, QueryService } from "./query.ts";
 

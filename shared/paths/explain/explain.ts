@@ -1,4 +1,5 @@
 // Answers whether one endpoint reaches another, hop by hop.
+import { EstateIndex } from "../../analysis/estate-index.ts";
 
 import { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
 import type { Baseline } from "../../baseline/model/baseline.ts";
@@ -30,7 +31,8 @@ export function explain(
   scopes: readonly Scope[],
   baseline: Baseline,
 ): Explanation {
-  const [source, target] = [findEndpoint(from, scopes), findEndpoint(to, scopes)];
+  const estate = new EstateIndex(scopes);
+  const [source, target] = [findEndpoint(from, scopes, estate), findEndpoint(to, scopes, estate)];
   const tracer = new Tracer(queried, new ExposureThreshold(baseline.exposure));
   if (target.kind === "nat")
     throw new InputError(`${target.gateway.name} is a NAT gateway, which accepts no connections`);

@@ -1,4 +1,5 @@
 // Parses the two endpoints and the service of a query.
+import type { EstateIndex } from "../../analysis/estate-index.ts";
 
 import type { Balancer } from "../../model/balancer.ts";
 import type { NatGateway, Scope } from "../../model/estate.ts";
@@ -132,10 +133,10 @@ function findByName(text: string, maps: readonly NetworkMap[]): Hit[] {
 }
 
 /** The Internet, an address or block, or something of the estate by its name or id. */
-export function findEndpoint(written: string, scopes: readonly Scope[]): QueryEndpoint {
+export function findEndpoint(written: string, scopes: readonly Scope[], estate: EstateIndex): QueryEndpoint {
   const text = written.trim();
   if (/^(internet|any|\*|0\.0\.0\.0\/0)$/i.test(text)) return { kind: "internet" };
-  const maps = scopes.map(mapOf);
+  const maps = scopes.map((scope) => mapOf(scope, estate));
   const addresses = tryCidr(text);
   const all = addresses ? maps.flatMap((map) => findByAddress(addresses, map)) : findByName(text, maps);
   // The owner of a shared VPC sees its participants' groups and interfaces too.

@@ -9,7 +9,7 @@ import {
   type Subnet,
   sortRoutes,
 } from "../../model/network.ts";
-import { prefixPeer } from "../../model/nsg.ts";
+import { prefixPeer } from "../../model/nsg-rules.ts";
 import { cidrs } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
 import { arm, baseFields, id, idAndName, lastSegment, link, list, parentOf, text } from "./arm.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { buildPolicies, type Firewall } from "../../model/firewall.ts";
-import { NSG_DEFAULT_RULES, normaliseNsgRule, prefixPeer } from "../../model/nsg.ts";
+import { NSG_DEFAULT_RULES, normaliseNsgRule, prefixPeer } from "../../model/nsg-rules.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import type { Rule, RulePeer } from "../../model/rule.ts";
 import { membersOf } from "../../packets/named-peers.ts";

@@ -2,7 +2,7 @@
 
 import type { Document, KeyPath } from "../../../input/document.ts";
 import { substitute } from "../../../input/text.ts";
-import { prefixPeer } from "../../../model/nsg.ts";
+import { prefixPeer } from "../../../model/nsg-rules.ts";
 import { addressPeer, type RulePeer } from "../../../model/rule.ts";
 import { ADDRESSES } from "../../../packets/address.ts";
 import { at, type Place } from "../../../util/errors.ts";

@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
-import type { Files } from "../../../util/ports.ts";
+import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { memoiseWeak } from "../../../util/cache.ts";
-import type { Files } from "../../../util/ports.ts";
+import type { Files } from "../../../util/io.ts";
 import { qualify, splitModuleCalls } from "./addresses.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";

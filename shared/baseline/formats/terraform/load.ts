@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import * as z from "zod";
 import { readText } from "../../../input/text.ts";
 import { InputError } from "../../../util/errors.ts";
-import type { Files } from "../../../util/ports.ts";
+import type { Files } from "../../../util/io.ts";
 import { collectDeclarations, type Declarations, literalArgument } from "./declarations.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { Block, Body } from "./hcl/syntax/ast.ts";

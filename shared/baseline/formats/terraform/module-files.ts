@@ -3,7 +3,7 @@ import { readText } from "../../../input/text.ts";
 import { globMatches } from "../../../model/match.ts";
 import { compareText, unique } from "../../../util/collections.ts";
 import type { Place } from "../../../util/errors.ts";
-import type { Files } from "../../../util/ports.ts";
+import type { Files } from "../../../util/io.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { FileAccess } from "./hcl/scope.ts";
 import type { Expression } from "./hcl/syntax/ast.ts";

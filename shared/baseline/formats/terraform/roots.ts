@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { groupBy, present, uniqueBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
-import type { Files } from "../../../util/ports.ts";
+import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { PathContents } from "../../path-contents.ts";
 import { withoutKeys } from "./addresses.ts";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { InputError } from "../../../util/errors.ts";
-import type { Files } from "../../../util/ports.ts";
+import type { Files } from "../../../util/io.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
 import { evaluate } from "./hcl/evaluate.ts";
 import type { Scope } from "./hcl/scope.ts";

@@ -1,6 +1,6 @@
 import type { Document, KeyPath } from "../../../input/document.ts";
 import { isGlob, type Match } from "../../../model/match.ts";
-import { prefixPeer } from "../../../model/nsg.ts";
+import { prefixPeer } from "../../../model/nsg-rules.ts";
 import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../model/rule.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";

@@ -1,7 +1,7 @@
 // Turns the values of a rule's arguments into its sources and destinations.
 
 import { escapeGlob } from "../../../../model/match.ts";
-import { prefixPeer } from "../../../../model/nsg.ts";
+import { prefixPeer } from "../../../../model/nsg-rules.ts";
 import { listPeer, type RulePeer, type Unresolved } from "../../../../model/rule.ts";
 import { ADDRESSES, countIpv4, countIpv6, tryCidr } from "../../../../packets/address.ts";
 import { GROUPS } from "../../../../packets/named-peers.ts";

@@ -16,7 +16,7 @@ export function preserveClients(result: CheckResult, scope: Scope, context: Chec
   const { candidate, traffic } = result;
   const balancer = scope.topology.balancers.find(({ id }) => id === resourceOf(candidate).id);
   if (!balancer || balancer.firewalls.length > 0) return "it is the balancer's own security group that admits them";
-  const paths = findSnatPaths(balancer, scope).filter(({ listener }) =>
+  const paths = findSnatPaths(balancer, scope, context).filter(({ listener }) =>
     toListener(listener, ADDRESSES).overlaps(traffic),
   );
   if (paths.length === 0) return "preserving client addresses would not keep them out";

@@ -7,7 +7,7 @@ import type { PullResults } from "../fix/pull-requests/proposal.ts";
 import type { ScannedEstate } from "../fix/workspace.ts";
 import type { ScopeSelection } from "../model/scope-selection.ts";
 import type { ScopeListing, Snapshot } from "../snapshot/snapshot.ts";
-import type { StateStore } from "../util/ports.ts";
+import type { StateStore } from "../util/io.ts";
 import type { PackedBaseline } from "./packed-baseline.ts";
 import type { Task } from "./tasks.ts";
 

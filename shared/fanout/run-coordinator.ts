@@ -1,13 +1,13 @@
 // The only step that sees the whole estate, through its scope summaries. A lease keeps it to one run at a time.
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
-import { isPlaceholder } from "../alerts/coverage.ts";
+import { isPlaceholder } from "../alerts/observed-scopes.ts";
 import { msBetween } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { Coordinator } from "./coordinator.ts";
 import { DOCUMENTS_AT_ONCE, readDocuments } from "./documents.ts";
+import type { FanOutPorts, Job } from "./io.ts";
 import { withLease } from "./lease.ts";
-import type { FanOutPorts, Job } from "./ports.ts";
 import type { ScopeResult } from "./records.ts";
 import { COORDINATOR_STATE, dependenciesDoc, listingDoc, MAILBOX, ROUND_PLAN, resultDoc } from "./records.ts";
 import { sendAlerts } from "./send-alerts.ts";

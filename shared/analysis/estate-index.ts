@@ -1,0 +1,41 @@
+// The one way from a scope to the rest of the estate. It records each lookup, so that a deployment knows which scopes
+// bear on which.
+import type { Scope } from "../model/estate.ts";
+import { memoise } from "../util/cache.ts";
+import { append } from "../util/collections.ts";
+
+/** What other scopes can look for in a scope: for each kind, its items with their keys. */
+const HOLDINGS = {
+  network: ({ topology }: Scope) => [...topology.networks],
+} satisfies Record<string, (scope: Scope) => (readonly [key: string, item: unknown])[]>;
+
+export type HoldingKind = keyof typeof HOLDINGS;
+type Item<Kind extends HoldingKind> = ReturnType<(typeof HOLDINGS)[Kind]>[number][1];
+
+export interface Held<T> {
+  readonly scope: Scope;
+  readonly item: T;
+}
+
+export class EstateIndex {
+  /** The keys that were looked up, by kind, whether or not anything was found. */
+  readonly lookups = new Map<HoldingKind, Set<string>>();
+  readonly #scopes: readonly Scope[];
+
+  readonly #indexOf = memoise((kind: HoldingKind) => {
+    const index = new Map<string, Held<unknown>[]>();
+    for (const scope of this.#scopes)
+      for (const [key, item] of HOLDINGS[kind](scope)) append(index, key, { scope, item });
+    return index;
+  });
+
+  constructor(scopes: readonly Scope[]) {
+    this.#scopes = scopes;
+  }
+
+  /** Several scopes can hold one item, as the owner and the participants of a shared VPC do. */
+  find<Kind extends HoldingKind>(kind: Kind, key: string): readonly Held<Item<Kind>>[] {
+    this.lookups.set(kind, (this.lookups.get(kind) ?? new Set<string>()).add(key));
+    return (this.#indexOf(kind).get(key) ?? []) as Held<Item<Kind>>[];
+  }
+}
