@@ -5,6 +5,7 @@ import type { CheckId, Finding, Severity, Witness } from "../model/report.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Direction, Rule, RulePeer } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
+import type { Endpoint } from "../paths/endpoint.ts";
 import type { ReachPortion } from "../paths/reach.ts";
 import type { Place } from "../util/errors.ts";
 
@@ -19,6 +20,8 @@ export interface FindingDetails extends Partial<Pick<Finding, "notes" | "history
   readonly sources?: readonly string[];
   /** Defaults to an example packet of the traffic. */
   readonly witness?: Witness;
+  /** Every endpoint that the finding is about. It is called only for a finding that is reported. */
+  readonly hosts?: () => readonly Endpoint[];
   /** The live and declared rules that cause the finding. */
   readonly rules: readonly Rule[];
   /** The traffic split by reach, most severe first. Defaults to the traffic given to `describe`. */

@@ -14,7 +14,7 @@ export interface Target {
   readonly network?: string;
 }
 
-/** An AWS target group, a Classic balancer's instances, or an Azure backend pool as one rule uses it. */
+/** An AWS target group, a Classic balancer's instances, an Azure backend pool as one rule uses it, or a DNAT address. */
 export interface TargetGroup extends Named {
   readonly family: Family;
   /** Whether targets see the client's address. Undefined where the attribute was not read. */
@@ -29,6 +29,10 @@ export interface Forward {
   readonly group: TargetGroup;
   /** The source addresses to which a listener rule limits this forward. */
   readonly clients?: Ranges;
+  /** The name of the DNAT or routing rule, for findings to point at. */
+  readonly rule?: string;
+  /** Why it is not known to apply to `clients`, as a clause: "IP group partners was not read". */
+  readonly uncertainty?: string;
 }
 
 /** An Azure frontend IP configuration. */
@@ -40,7 +44,7 @@ export interface Frontend {
   readonly tags: Tags;
 }
 
-/** A listener or, on Azure, a load balancing or inbound NAT rule. */
+/** A listener or, on Azure, a load balancing rule, an inbound NAT rule or one port of a firewall's DNAT rules. */
 export interface Listener {
   readonly protocol: number;
   readonly port: number;
@@ -54,9 +58,13 @@ export interface Listener {
   readonly inboundNat?: boolean;
 }
 
+/**
+ * A front end that forwards its clients' connections. An Application Gateway or an Azure Firewall is called at a
+ * listener's `frontend`, and sends from any address of its `subnets`.
+ */
 export interface Balancer extends Resource {
   readonly kind: "load-balancer";
-  readonly type: "network" | "application" | "classic" | "azure";
+  readonly type: "network" | "application" | "classic" | "azure" | "application-gateway" | "azure-firewall";
   /** False where its tags were not read, so that `tags` being empty says nothing. */
   readonly tagsRead: boolean;
   /** The families in which the Internet can address it. An internal balancer has none. */

@@ -81,6 +81,16 @@ export interface ReportedResource {
   readonly line?: number;
 }
 
+/** A host that a finding is about: a network interface, or a balancer behind a security group. */
+export interface ReportedHost {
+  readonly id: string;
+  readonly name: string;
+  readonly scope: string;
+  /** The instance or virtual machine that the interface is attached to. */
+  readonly machine?: string;
+  readonly addresses: readonly string[];
+}
+
 export interface ReportedRule {
   /** Read from the cloud, or declared in code. */
   readonly origin: "live" | "baseline";
@@ -139,6 +149,8 @@ export interface Finding {
   readonly notes: readonly string[];
   readonly reach?: Reach;
   readonly traffic: readonly TrafficPart[];
+  /** Every host that it is about, for the checks that follow paths. */
+  readonly hosts?: readonly ReportedHost[];
   readonly witness?: Witness;
   readonly rules: readonly ReportedRule[];
   readonly remedy: Remedy;

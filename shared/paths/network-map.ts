@@ -29,8 +29,11 @@ export class NetworkMap {
     this.hasAcls = this.traits?.subnetFirewall === "network-acl";
   }
 
+  /** Every front end of the scope: its balancers and Application Gateways, and its firewalls' DNAT rules. */
+  readonly balancers: () => readonly Balancer[] = lazy(() => this.scope.topology.balancers);
+
   readonly #firewalls = lazy(() => byId(this.scope.firewalls));
-  readonly #balancers = lazy(() => byId(this.scope.topology.balancers));
+  readonly #balancers = lazy(() => byId(this.balancers()));
   readonly #peersOf = memoise((ids: string) => Ranges.union(ids.split("\0").filter(Boolean).map(membersOf)));
 
   /** Every address at which a rule or route begins or ends. Addresses between two of them are treated alike. */

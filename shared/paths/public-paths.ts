@@ -13,8 +13,7 @@ const pathIndex = memoiseWeak((map: NetworkMap) => {
       sender: (family, network) => internetEndpoint(map, network, family),
     }),
   );
-  const { balancers } = map.scope.topology;
-  const byFirewall = lazy(() => groupByEach(balancers.flatMap(through), ({ end }) => map.guardsOf(end)));
+  const byFirewall = lazy(() => groupByEach(map.balancers().flatMap(through), ({ end }) => map.guardsOf(end)));
   return { through, byFirewall };
 });
 

@@ -19,6 +19,7 @@ import { formatPlace, type Place } from "../util/errors.ts";
 import { shortHash } from "../util/hash.ts";
 import { VERSION } from "../util/version.ts";
 import { buildCommands } from "./commands.ts";
+import { reportedHosts } from "./hosts.ts";
 import { suggestException } from "./suggested-exception.ts";
 
 function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | undefined {
@@ -91,6 +92,7 @@ function toFinding(result: CheckResult, isUniqueName: (name: string) => boolean,
     ],
     reach: portions[0]?.reach,
     traffic,
+    hosts: reportedHosts(details.hosts?.() ?? []),
     witness: details.witness ?? (packet && { packet }),
     rules: details.rules.map(reportedRule),
     remedy: {

@@ -1,8 +1,8 @@
 // The parts of a report as lines, for the formats that people read. Nothing here is escaped yet.
 import { describePacket, kindName, partPhrases } from "../model/describe/phrases.ts";
-import type { ExceptionStatus, Finding, Hop, ReportedRule, ReportedScope } from "../model/report.ts";
+import type { ExceptionStatus, Finding, Hop, ReportedHost, ReportedRule, ReportedScope } from "../model/report.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
-import { plural } from "../util/words.ts";
+import { listOf, plural } from "../util/words.ts";
 
 export interface LabelledLines {
   readonly label: string;
@@ -25,6 +25,11 @@ export function ruleLine({ text, name, priority, description, file, line }: Repo
   return [title && `${title}:`, text, description && `"${description}"`, file && `(${formatPlace({ file, line })})`]
     .filter(Boolean)
     .join(" ");
+}
+
+/** A few of the hosts by name, and a count of the rest. */
+export function hostLines(hosts: readonly ReportedHost[]): string[] {
+  return hosts.length > 0 ? [listOf(hosts.map(({ name }) => name))] : [];
 }
 
 export function hopLine({ kind, name, outcome, detail }: Hop): string {
@@ -59,13 +64,14 @@ export function placesOf({ rules, resource }: Finding): Place[] {
 }
 
 export function detailLines(
-  { traffic, witness, rules, remedy }: Finding,
+  { traffic, hosts = [], witness, rules, remedy }: Finding,
   { withException = true } = {},
 ): LabelledLines[] {
   const ruleLines = (origin: ReportedRule["origin"]): readonly string[] =>
     capped(rules.filter((rule) => rule.origin === origin).map(ruleLine));
   return [
     { label: "traffic", lines: partPhrases(traffic, MAX_LINES) },
+    { label: "hosts", lines: hostLines(hosts) },
     { label: "example", lines: witness ? [describePacket(witness.packet)] : [] },
     { label: "path", lines: (witness?.path ?? []).map(hopLine) },
     { label: "rule", lines: ruleLines("live") },
