@@ -1,4 +1,6 @@
 import type { Ranges } from "../packets/ranges.ts";
+import type { AdminRules } from "./admin-rules.ts";
+import type { AzureFirewallResources } from "./azure-firewall.ts";
 import type { Balancer } from "./balancer.ts";
 import type { Named, Tags } from "./resource.ts";
 
@@ -12,6 +14,27 @@ export interface Network extends Named {
   readonly unlisted?: string;
   /** Whether its Internet gateway has a route table of its own, which steers inbound traffic to an appliance. */
   readonly steersIngress?: boolean;
+  /** On Azure, its own half of each peering, by the id of the remote network. */
+  readonly peerings?: ReadonlyMap<string, NetworkPeering>;
+  /** Undefined where they were not collected. */
+  readonly adminRules?: AdminRules;
+}
+
+/** One half of a peering of virtual networks. The remote network holds the other. */
+export interface NetworkPeering {
+  readonly name: string;
+  readonly remoteNetwork: string;
+  readonly connected: boolean;
+  /** The remote ranges that are peered. Undefined where the reply leaves them out. */
+  readonly ranges: Ranges | undefined;
+  /** Whether the remote ranges are part of `VirtualNetwork`. */
+  readonly allowsAccess: boolean;
+  /** Whether this network takes packets from the remote one that did not start there. */
+  readonly allowsForwarded: boolean;
+  /** The ids of this network's subnets that are peered, where not all are. */
+  readonly localSubnets?: readonly string[];
+  /** Whether the remote network is the inside of a Virtual WAN hub, which cannot be read. */
+  readonly toVirtualWan: boolean;
 }
 
 export type RouteKind =
@@ -25,6 +48,8 @@ export interface Route {
   readonly kind: RouteKind;
   /** The id or address of the next hop. */
   readonly target: string;
+  /** On Azure, the peering that a route of that kind leads over. */
+  readonly peering?: NetworkPeering;
 }
 
 export interface RouteTable extends Named {
@@ -45,6 +70,10 @@ export interface Subnet extends Named {
   readonly publicAccess?: "blocked" | "unknown";
   /** The same for outbound traffic through a NAT or egress-only gateway. */
   readonly publicEgress?: "blocked" | "unknown";
+  /** On Azure, whether its NSG applies to the private endpoints in it. */
+  readonly guardsPrivateEndpoints?: boolean;
+  /** Whether admin rules skip it for a service in it or in its network. That is a default, which may be changed. */
+  readonly skipsAdminRules?: "always" | "by-default";
 }
 
 /** How the Internet addresses a host or a balancer. */
@@ -83,6 +112,8 @@ export interface NetworkInterface extends Named {
   readonly balancer?: string;
   /** A front end that sends it traffic and is not modelled, such as an Application Gateway. */
   readonly frontEnd?: string;
+  /** Whether it is that of an Azure private endpoint. */
+  readonly privateEndpoint?: boolean;
 }
 
 /** A resource known only to sit in a subnet or behind an NSG. */
@@ -100,6 +131,7 @@ export interface Topology {
   readonly interfaces: readonly NetworkInterface[];
   readonly balancers: readonly Balancer[];
   readonly unmodelled: readonly UnmodelledResource[];
+  readonly azureFirewalls?: AzureFirewallResources;
 }
 
 /** A route with the length of its prefix. */

@@ -55,6 +55,7 @@ function toInterface(item: z.output<typeof interfaceSchema>, publicIps: PublicIp
     attached: inScaleSet || Boolean(item.virtualMachine ?? item.privateEndpoint) || item.hostedWorkloads.length > 0,
     machine: item.virtualMachine,
     role: "host",
+    privateEndpoint: item.privateEndpoint ? true : undefined,
     frontEnd: gatewayPool && `Application Gateway ${lastSegment(parentOf(gatewayPool))}`,
     memberships: configurations.flatMap(({ id: member, ...each }) =>
       [...each.loadBalancerBackendAddressPools, ...each.loadBalancerInboundNatRules].map((of) => ({ member, of })),

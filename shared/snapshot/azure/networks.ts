@@ -13,9 +13,8 @@ import { prefixPeer } from "../../model/nsg-rules.ts";
 import { cidrs } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
 import { arm, baseFields, id, idAndName, lastSegment, link, list, parentOf, text } from "./arm.ts";
+import { type AzurePeering, peeringSchema, space, toPeering } from "./peerings.ts";
 import type { AzureListings } from "./replies.ts";
-
-const space = arm({ addressPrefixes: list(z.string()) }).optional();
 
 const subnetSchema = arm({
   id,
@@ -27,17 +26,10 @@ const subnetSchema = arm({
   ipConfigurations: list(link),
   applicationGatewayIPConfigurations: list(link),
   ipConfigurationProfiles: list(link),
+  privateEndpointNetworkPolicies: text,
+  delegations: list(arm({ serviceName: text })),
   serviceAssociationLinks: list(arm({ linkedResourceType: text })),
   resourceNavigationLinks: list(arm({ linkedResourceType: text })),
-});
-
-const peeringSchema = arm({
-  name: text,
-  peeringState: text,
-  remoteVirtualNetwork: link.optional(),
-  remoteAddressSpace: space,
-  remoteVirtualNetworkAddressSpace: space,
-  useRemoteGateways: z.boolean().optional(),
 });
 
 const networkSchema = arm({
@@ -69,20 +61,29 @@ function route(destination: string, kind: RouteKind, target: string): RankedRout
 
 const DEFAULT_ROUTES = ["0.0.0.0/0", "::/0"].map((block) => route(block, "internet", "the Internet"));
 
-function systemRoutes(network: ArmNetwork): RankedRoute[] {
-  const peerings = network.virtualNetworkPeerings.filter((each) =>
-    /^connected$/i.test(each.peeringState ?? "connected"),
-  );
-  return [
-    ...(network.addressSpace?.addressPrefixes ?? []).map((block) => route(block, "local", "local")),
-    ...peerings.flatMap((each): RankedRoute[] => {
-      const target = lastSegment(each.remoteVirtualNetwork ?? each.name ?? "a peering");
-      const blocks = (each.remoteAddressSpace ?? each.remoteVirtualNetworkAddressSpace)?.addressPrefixes;
-      if (!blocks) return [{ destination: target, ranges: undefined, kind: "peering", target, length: 128 }];
-      return blocks.map((block) => route(block, "peering", target));
-    }),
+/** The routes of each subnet before its table's. */
+function systemRoutes(network: ArmNetwork, peerings: readonly AzurePeering[]): (subnet: string) => RankedRoute[] {
+  const local = (network.addressSpace?.addressPrefixes ?? []).map((block) => route(block, "local", "local"));
+  const peered = peerings
+    .filter(({ connected }) => connected)
+    .flatMap((peering): RankedRoute[] => {
+      const target = lastSegment(peering.remoteNetwork);
+      if (peering.blocks) return peering.blocks.map((block) => ({ ...route(block, "peering", target), peering }));
+      return [{ destination: target, ranges: undefined, kind: "peering", target, length: 128, peering }];
+    });
+  return (subnet) => [
+    ...local,
+    ...peered.filter(({ peering }) => peering?.localSubnets?.includes(subnet) ?? true),
     ...DEFAULT_ROUTES,
   ];
+}
+
+const EXEMPT_SUBNETS = /^(azure(bastion|firewall|firewallmanagement)|gateway|routeserver)subnet$/;
+const EXEMPT_NETWORKS = /^microsoft\.(sql\/managedinstances|databricks\/workspaces)$/i;
+
+function adminExemption(subnet: ArmSubnet, isExemptNetwork: boolean): Subnet["skipsAdminRules"] {
+  if (EXEMPT_SUBNETS.test(lastSegment(subnet.id))) return "always";
+  return isExemptNetwork || subnet.applicationGatewayIPConfigurations.length > 0 ? "by-default" : undefined;
 }
 
 function hasGateway({ subnets, virtualNetworkPeerings }: ArmNetwork): boolean {
@@ -112,12 +113,14 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
     const own = subnet.routeTable ? tables.get(subnet.routeTable) : { id: "", name: "system routes", routes: [] };
     return own && { ...own, routes: sortRoutes([...own.routes, ...system]) };
   };
-  const toSubnet = (subnet: ArmSubnet, system: readonly RankedRoute[]): AzureSubnet => ({
+  const toSubnet = (subnet: ArmSubnet, system: readonly RankedRoute[], isExempt = false): AzureSubnet => ({
     ...idAndName(subnet),
     network: parentOf(subnet.id),
     ranges: cidrs([...subnet.addressPrefix, ...subnet.addressPrefixes]),
     routeTable: tableOf(subnet, system),
     firewalls: subnet.networkSecurityGroup ? [subnet.networkSecurityGroup] : [],
+    guardsPrivateEndpoints: /^(networksecuritygroup)?enabled$/i.test(subnet.privateEndpointNetworkPolicies ?? ""),
+    skipsAdminRules: adminExemption(subnet, isExempt),
     members: [...subnet.ipConfigurations, ...subnet.applicationGatewayIPConfigurations],
     services: [
       ...[...subnet.serviceAssociationLinks, ...subnet.resourceNavigationLinks].map(
@@ -127,14 +130,18 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
     ],
   });
   const networks = listings.build("networks", networkSchema, (network) => {
-    const system = systemRoutes(network);
+    const peerings = network.virtualNetworkPeerings.map((each) => toPeering(each, network.id));
+    const system = systemRoutes(network, peerings);
+    const delegations = network.subnets.flatMap((subnet) => subnet.delegations);
+    const isExempt = delegations.some(({ serviceName = "" }) => EXEMPT_NETWORKS.test(serviceName));
     return {
       ...idAndName(network),
       ranges: cidrs(network.addressSpace?.addressPrefixes ?? []),
       tags: network.tags,
       region: network.location,
       unlisted: hasGateway(network) ? "a virtual network gateway brings in routes that are not read" : undefined,
-      subnets: network.subnets.map((subnet) => toSubnet(subnet, system)),
+      peerings: new Map(peerings.map((each) => [each.remoteNetwork, each])),
+      subnets: network.subnets.map((subnet) => toSubnet(subnet, system(subnet.id), isExempt)),
     };
   });
   const separate = listings.build("subnets", subnetSchema, (subnet) => toSubnet(subnet, DEFAULT_ROUTES));
