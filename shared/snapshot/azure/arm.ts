@@ -58,6 +58,10 @@ export function list<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
 
 export const text: z.ZodOptional<z.ZodString> = z.string().optional();
 
+export function anyCaseEnum<const Words extends readonly string[]>(words: Words): z.ZodType<Words[number]> {
+  return z.string().toLowerCase().pipe(z.enum(words));
+}
+
 /** Different APIs spell one id in different letter case. */
 export const id: z.ZodType<string> = z.string().transform((written) => written.toLowerCase());
 

@@ -12,6 +12,7 @@ import {
 import { prefixPeer } from "../../model/nsg-rules.ts";
 import { cidrs } from "../../packets/address.ts";
 import { byId } from "../../util/collections.ts";
+import { readAdminRules } from "./admin-rules.ts";
 import { arm, baseFields, id, idAndName, lastSegment, link, list, parentOf, text } from "./arm.ts";
 import { type AzurePeering, peeringSchema, space, toPeering } from "./peerings.ts";
 import type { AzureListings } from "./replies.ts";
@@ -129,6 +130,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
       ...subnet.ipConfigurationProfiles.map(() => "a container group"),
     ],
   });
+  const adminRulesOf = readAdminRules(listings);
   const networks = listings.build("networks", networkSchema, (network) => {
     const peerings = network.virtualNetworkPeerings.map((each) => toPeering(each, network.id));
     const system = systemRoutes(network, peerings);
@@ -140,6 +142,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
       tags: network.tags,
       region: network.location,
       unlisted: hasGateway(network) ? "a virtual network gateway brings in routes that are not read" : undefined,
+      adminRules: adminRulesOf(network.id),
       peerings: new Map(peerings.map((each) => [each.remoteNetwork, each])),
       subnets: network.subnets.map((subnet) => toSubnet(subnet, system(subnet.id), isExempt)),
     };

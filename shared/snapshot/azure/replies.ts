@@ -16,6 +16,12 @@ const TYPES = {
   "microsoft.network/natgateways": "natGateways",
   "microsoft.network/loadbalancers": "balancers",
   "microsoft.network/routetables": "routeTables",
+  "microsoft.network/azurefirewalls": "azureFirewalls",
+  "microsoft.network/firewallpolicies": "firewallPolicies",
+  "microsoft.network/firewallpolicies/rulecollectiongroups": "ruleCollectionGroups",
+  "microsoft.network/ipgroups": "ipGroups",
+  "microsoft.network/virtualnetworks/listnetworkmanagereffectivesecurityadminrules": "adminRules",
+  "microsoft.network/networkmanagers/securityadminconfigurations/rulecollections/rules": "adminRules",
   "microsoft.containerservice/managedclusters": "clusters",
   "microsoft.compute/virtualmachinescalesets/networkinterfaces": "scaleSetInterfaces",
   "microsoft.compute/virtualmachinescalesets/virtualmachines/networkinterfaces": "scaleSetInterfaces",
@@ -51,7 +57,8 @@ function scopeOf(value: unknown): string {
 
 function toBatches(items: readonly Document[], extent: AzureBatch["extent"]): AzureBatch[] {
   const known = items.map((item) => kindOf(item.value)).find(Boolean);
-  if (!known) return [];
+  // Admin rules outside a list of effective ones may never have been deployed.
+  if (!known || known === "adminRules") return [];
   // An item with no id is given the kind of the others, so that it fails validation and is not skipped.
   const kindOfItem = ({ value }: Document): AzureKind | undefined => (textAt(value, "id") ? kindOf(value) : known);
   return [...groupBy(items, (item) => scopeOf(item.value))].flatMap(([scope, inScope]) =>
@@ -61,12 +68,23 @@ function toBatches(items: readonly Document[], extent: AzureBatch["extent"]): Az
   );
 }
 
+/** Admin rules belong to the network that they were asked for, wherever their manager is, so the reply is one item. */
+function adminRuleBatches(document: Document, rules: readonly unknown[]): AzureBatch[] {
+  const network = textAt(document.value, "virtualnetworkid");
+  const scopes = [{ id: network }, document.value, rules[0]].map(scopeOf);
+  const scope = scopes.find((each) => each !== `azure:${UNKNOWN}`) ?? `azure:${UNKNOWN}`;
+  const extent = textAt(document.value, "skiptoken") ? "page" : "whole";
+  return [{ scope, kind: "adminRules", items: [withArmPlaces(document)], extent }];
+}
+
 /** Recognises an ARM reply or `az` output by its content. Anything else gives no batch. */
 export function azureBatches(document: Document): AzureBatch[] {
   const { value } = document;
   if (Array.isArray(value)) return toBatches(itemsOf(document), "whole");
   if (!isRecord(value)) return [];
   if (Array.isArray(value.value)) {
+    if (textAt(value, "virtualnetworkid") || [value, value.value[0]].some((each) => kindOf(each) === "adminRules"))
+      return adminRuleBatches(document, value.value);
     const extent = value.nextLink ? "page" : "whole";
     const kind = kindOf(value);
     if (value.value.length === 0) return kind ? [{ scope: scopeOf(value), kind, items: [], extent }] : [];

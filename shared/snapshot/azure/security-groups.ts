@@ -9,14 +9,10 @@ import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, uniqueBy } from "../../util/collections.ts";
 import { ValueError } from "../../util/errors.ts";
-import { arm, baseFields, id, lastSegment, link, list, parentOf, text, toResource } from "./arm.ts";
+import { anyCaseEnum, arm, baseFields, id, lastSegment, link, list, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const texts = list(z.union([z.string(), z.number().transform(String)]));
-
-function anyCaseEnum<const Words extends readonly string[]>(words: Words): z.ZodType<Words[number]> {
-  return z.string().toLowerCase().pipe(z.enum(words));
-}
 
 const ruleFields = {
   name: text,

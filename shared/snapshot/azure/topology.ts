@@ -6,6 +6,7 @@ import { lazy } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
 import { arm, id, lastSegment, link, list, named, parentOf } from "./arm.ts";
 import { findUnreadBalancer, readBalancers } from "./balancers.ts";
+import { readAzureFirewalls } from "./firewalls.ts";
 import { readInterfaces } from "./interfaces.ts";
 import { type AzureSubnet, readNetworks } from "./networks.ts";
 import { readPublicIps } from "./public-ips.ts";
@@ -87,5 +88,6 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
     unmodelled.push(...described.map((subnet) => ({ subnet: subnet.id, reason: unreadReason(parentOf(unplaced.id)) })));
   unmodelled.push(...findUnreadTargets(targets, described, interfaces));
   for (const { subnet } of interfaces) if (subnet && !subnets.has(subnet)) addImplied(subnet, undefined);
-  return { networks, subnets, interfaces, balancers, unmodelled };
+  const azureFirewalls = readAzureFirewalls(listings, scope, publicIps);
+  return { networks, subnets, interfaces, balancers, azureFirewalls, unmodelled };
 }
