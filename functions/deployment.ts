@@ -68,7 +68,11 @@ export function createFanOut({ env, baselineFile, collect, readSecret, ...ports 
         return openFixPulls(await readGitHubBaseline(await withSecret(), github, limits), estate);
       }),
     reportLocation,
-    clouds: (written) => new Clouds(selectScopes(settings, written), collect),
+    clouds: (written, deadline) =>
+      new Clouds(selectScopes(settings, written), {
+        ...collect,
+        retry: { ...collect?.retry, deadline: deadline.getTime() },
+      }),
     destinations: async (notify) => openDestinations(await withSecret(), notify),
     now: () => new Date(),
   });

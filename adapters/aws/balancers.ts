@@ -1,6 +1,6 @@
 import * as Classic from "@aws-sdk/client-elastic-load-balancing";
 import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
-import { ABSENT, itemFile, type ScopeReader } from "../scope-reader.ts";
+import { ABSENT, itemFile, type Pace, type ScopeReader } from "../scope-reader.ts";
 import { batchesOf, type ItemOf, type ListOutput, listAll, type SendPage, saveAll } from "./clients.ts";
 import { isGone } from "./errors.ts";
 
@@ -10,6 +10,12 @@ type ClassicClient = Classic.ElasticLoadBalancingClient;
 const PageSize = 400;
 const IDS_PER_TAG_CALL = 20;
 const DESCRIBE = "elasticloadbalancing:Describe";
+
+/**
+ * Both ELB APIs draw on one bucket of 40 for the account and region, refilled at 10 a second. The account's own
+ * controllers need it too.
+ */
+export const ELB_PACE: Pace = { prefix: DESCRIBE, perSecond: 5, burst: 10 };
 
 /** What is read for each balancer, listener or target group, by the key of its list. `owner` is the key of the ARN. */
 const PARTS = {

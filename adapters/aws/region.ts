@@ -5,7 +5,7 @@ import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balan
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
-import { readBalancers, readClassicBalancers } from "./balancers.ts";
+import { ELB_PACE, readBalancers, readClassicBalancers } from "./balancers.ts";
 import { clientConfig } from "./clients.ts";
 import { readEc2 } from "./ec2.ts";
 import { readClusters } from "./eks.ts";
@@ -19,7 +19,11 @@ export async function collectRegion(
   options: CollectOptions = {},
   partition = "aws",
 ): Promise<Snapshot> {
-  const reader = new ScopeReader((error, permission) => diagnoseAws(error, permission, region), options.retry);
+  const reader = new ScopeReader(
+    (error, permission) => diagnoseAws(error, permission, region),
+    options.retry,
+    ELB_PACE,
+  );
   const config = clientConfig(region, options.awsCredentials);
   const ec2 = new EC2Client(config);
   const elbv2 = new ElasticLoadBalancingV2Client(config);

@@ -39,6 +39,10 @@ const messageSchema = z.object({
 
 type Message = z.output<typeof messageSchema>;
 
+interface LambdaContext {
+  getRemainingTimeInMillis?(): number;
+}
+
 const queue = new SqsQueue({ urgent: env.DRIFTWALL_URGENT_QUEUE, rounds: env.DRIFTWALL_ROUND_QUEUE });
 let opened: FanOut | undefined;
 
@@ -108,18 +112,22 @@ async function noteEvents(fanOut: FanOut, messages: readonly Message[]): Promise
 }
 
 /** Any event that is not a batch of messages starts a round, so that a manual invocation scans at once. */
-export async function handler(event: unknown): Promise<{ batchItemFailures: { itemIdentifier: string }[] }> {
+export async function handler(
+  event: unknown,
+  context?: LambdaContext,
+): Promise<{ batchItemFailures: { itemIdentifier: string }[] }> {
   opened ??= await openFanOut();
   const fanOut = opened;
+  const timeLeftMs = (): number | undefined => context?.getRemainingTimeInMillis?.();
   if (!isRecord(event) || !("Records" in event)) {
-    await fanOut.run({ kind: "plan" });
+    await fanOut.run({ kind: "plan" }, timeLeftMs());
     return { batchItemFailures: [] };
   }
   const isEvent = (message: Message): boolean => queueOf(message) === env.DRIFTWALL_EVENT_QUEUE;
   const messages = groupBy(z.array(messageSchema).parse(event.Records), isEvent);
   const failed = await noteEvents(fanOut, messages.get(true) ?? []);
   for (const message of messages.get(false) ?? []) {
-    failed.push(await runOrRetry([message], () => fanOut.run(parseTask(JSON.parse(message.body)))));
+    failed.push(await runOrRetry([message], () => fanOut.run(parseTask(JSON.parse(message.body)), timeLeftMs())));
   }
   return { batchItemFailures: failed.flat().map(({ messageId }) => ({ itemIdentifier: messageId })) };
 }

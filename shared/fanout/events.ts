@@ -5,7 +5,8 @@ import { compareText, uniqueBy } from "../util/collections.ts";
 import { msBetween } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import type { FanOutPorts } from "./io.ts";
-import { dependenciesDoc, inboxDoc, MAILBOX, resultDoc } from "./records.ts";
+import { BUSY_SECONDS, withReadLease } from "./lease.ts";
+import { dependenciesDoc, type Inbox, inboxDoc, MAILBOX, resultDoc } from "./records.ts";
 import type { Task } from "./tasks.ts";
 import type { ReadOutcome } from "./worker.ts";
 
@@ -15,11 +16,13 @@ const MAX_BURST_MS = 45_000;
 /** Lets the rescans of one change to many scopes be announced together. */
 const GATHER_SECONDS = 3;
 /** These calls are logged when they begin, take minutes, and log nothing when they end. */
-const SLOW_CALL = /NatGateway|Cluster|VpcBlockPublicAccess|^CreateLoadBalancer$/;
+const SLOW_CALL = /NatGateway|Cluster|DBInstance|VpcBlockPublicAccess|^CreateLoadBalancer$/;
 /** SQS delays a message by 15 minutes at most. */
 const LATE_SECONDS = [180, 900];
 const MAX_CHANGES = 200;
 const MAX_CLAIMS = 20;
+
+type Rescan = Extract<Task, { kind: "rescan" }>;
 
 /** A scope that no round has read yet is left to the next round, which knows whether it is selected. */
 async function isWatched({ state }: FanOutPorts, scope: string): Promise<boolean> {
@@ -34,6 +37,14 @@ export async function noteChanges(ports: FanOutPorts, scope: string, changes: re
   const watched = await isWatched(ports, scope);
   ports.log({ level: "info", event: watched ? "changes-noted" : "changes-ignored", scope, changes: changes.length });
   if (!watched) return;
+  await joinBurst(ports, scope, changes);
+  if (!changes.some(({ call }) => SLOW_CALL.test(call))) return;
+  for (const seconds of LATE_SECONDS) {
+    await ports.queue.send([{ kind: "rescan", scope, token: randomUUID(), late: true }], seconds);
+  }
+}
+
+async function joinBurst(ports: FanOutPorts, scope: string, changes: readonly ChangeEvent[]): Promise<void> {
   const token = randomUUID();
   const keyOf = ({ time, actor, call, resourceIds }: ChangeEvent): string =>
     [time, actor, call, ...resourceIds].join(" ");
@@ -45,27 +56,38 @@ export async function noteChanges(ports: FanOutPorts, scope: string, changes: re
     burst: { since: inbox.burst?.since ?? ports.now().toISOString(), last: token },
   }));
   await ports.queue.send([{ kind: "rescan", scope, token }], DEBOUNCE_SECONDS);
-  if (!changes.some(({ call }) => SLOW_CALL.test(call))) return;
-  for (const seconds of LATE_SECONDS) {
-    await ports.queue.send([{ kind: "rescan", scope, token: randomUUID(), late: true }], seconds);
-  }
 }
 
 /** Each event queues a rescan. Only the last of a burst goes ahead, and every late one. */
-export async function rescan(
-  ports: FanOutPorts,
-  { scope, token, late }: Extract<Task, { kind: "rescan" }>,
-  read: () => Promise<ReadOutcome>,
-): Promise<void> {
+function isDue({ burst, claims }: Inbox, { token, late }: Rescan, now: Date): boolean {
+  if (late || claims.includes(token)) return true;
+  return burst !== undefined && (burst.last === token || msBetween(burst.since, now) >= MAX_BURST_MS);
+}
+
+export async function rescan(ports: FanOutPorts, task: Rescan, read: () => Promise<ReadOutcome>): Promise<void> {
+  const { scope, token, late } = task;
   if (late && !(await isWatched(ports, scope))) return;
+  const inbox = await readDocument(ports.state, inboxDoc(scope));
+  if (!isDue(inbox, task, ports.now())) return;
+  // The read that is under way may have missed the change. The burst's last rescan waits for it, on behalf of them all.
+  const later = async (): Promise<void> => {
+    if (inbox.burst?.last === token || inbox.claims.includes(token)) await ports.queue.send([task], BUSY_SECONDS);
+    else if (late) await joinBurst(ports, scope, []);
+  };
+  await withReadLease(ports, scope, () => claimAndRead(ports, task, read), later);
+}
+
+async function claimAndRead(ports: FanOutPorts, task: Rescan, read: () => Promise<ReadOutcome>): Promise<void> {
+  const { scope, token } = task;
   let isRepeat = false;
   const { claims } = await updateDocument(ports.state, inboxDoc(scope), (inbox) => {
-    const { burst } = inbox;
     isRepeat = inbox.claims.includes(token);
-    const claimed = { ...inbox, claims: [...inbox.claims, token].slice(-MAX_CLAIMS) };
-    if (late) return claimed;
-    if (!burst || (burst.last !== token && msBetween(burst.since, ports.now()) < MAX_BURST_MS)) return inbox;
-    return { ...claimed, burst: undefined };
+    if (isRepeat || !isDue(inbox, task, ports.now())) return inbox;
+    return {
+      ...inbox,
+      claims: [...inbox.claims, token].slice(-MAX_CLAIMS),
+      burst: task.late ? inbox.burst : undefined,
+    };
   });
   if (!claims.includes(token)) return;
 

@@ -7,46 +7,53 @@ import { hashJson } from "../util/hash.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { noteChanges, rescan } from "./events.ts";
 import type { FanOutPorts, Job } from "./io.ts";
+import { TASK_MS } from "./lease.ts";
 import { packedFiles } from "./packed-baseline.ts";
 import { publish } from "./publish.ts";
 import { BASELINE, BASELINE_REVISION } from "./records.ts";
 import { gather } from "./run-coordinator.ts";
 import type { Task } from "./tasks.ts";
-import { checkStored, listAccount, planRound, readLive } from "./worker.ts";
+import { checkStored, listAccount, planRound, readForRound, readLive } from "./worker.ts";
+
+/** The part of a task's time in which it may read a cloud. The rest is for the checks, pull requests and the store. */
+const READING_SHARE = 0.6;
+
+type StoredBaseline = Pick<Job, "baseline" | "revision">;
 
 /** Keep one for each process, as it holds the baseline between tasks. */
 export class FanOut {
   readonly #ports: FanOutPorts;
-  #cached?: Job;
+  #cached?: StoredBaseline;
 
   constructor(ports: FanOutPorts) {
     this.#ports = ports;
   }
 
-  /** If it throws, the task should be delivered again. */
-  async run(task: Task): Promise<void> {
+  /** `timeLeftMs` is how long the function may still run. If it throws, the task should be delivered again. */
+  async run(task: Task, timeLeftMs = TASK_MS): Promise<void> {
+    const readDeadline = new Date(this.#ports.now().getTime() + timeLeftMs * READING_SHARE);
+    const job = async (): Promise<Job> => ({ ports: this.#ports, readDeadline, ...(await this.#storedBaseline()) });
     switch (task.kind) {
       case "plan": {
         const baselineFailure = await this.#refreshBaseline();
-        return planRound(await this.#job(), baselineFailure);
+        return planRound(await job(), baselineFailure);
       }
       case "list":
-        return listAccount(await this.#job(), task.account, task.round);
+        return listAccount(await job(), task.account, task.round);
       case "read":
-        await readLive(await this.#job(), task.scope, task.round);
-        return;
+        return readForRound(await job(), task.scope, task.round);
       case "rescan":
         return rescan(this.#ports, task, async () => {
           // The change may come from applying a merged baseline edit, which is not drift.
           await this.#refreshBaseline();
-          return readLive(await this.#job(), task.scope, "");
+          return readLive(await job(), task.scope, "");
         });
       case "judge":
-        return checkStored(await this.#job(), task.scope);
+        return checkStored(await job(), task.scope);
       case "gather":
-        return gather(await this.#job(), task.poll);
+        return gather(await job(), task.poll);
       case "publish":
-        return publish(await this.#job(), task.edition);
+        return publish(await job(), task.edition);
     }
   }
 
@@ -56,14 +63,14 @@ export class FanOut {
   }
 
   /** Tasks use the stored copy of the baseline: a thousand workers cannot each fetch it from a repository. */
-  async #job(): Promise<Job> {
+  async #storedBaseline(): Promise<StoredBaseline> {
     const ports = this.#ports;
     const revision = await readDocument(ports.state, BASELINE_REVISION);
     if (this.#cached?.revision === revision) return this.#cached;
     const packed = await readDocument(ports.state, BASELINE);
     if (!packed) throw new Error("no baseline has loaded yet, so nothing can be judged");
     const baseline = await loadBaseline(packed.paths, packedFiles(packed), { remote: ports.remote });
-    this.#cached = { ports, baseline, revision: hashJson(packed) };
+    this.#cached = { baseline, revision: hashJson(packed) };
     return this.#cached;
   }
 

@@ -38,7 +38,8 @@ export interface FanOutPorts {
   baseline(): Promise<PackedBaseline>;
   /** Reads the Terraform state that the baseline names by URL. */
   readonly remote?: RemoteReader;
-  clouds(selection: ScopeSelection): ScopeSource;
+  /** Calls that are unanswered at `deadline` count as failed, and what was read by then is kept. */
+  clouds(selection: ScopeSelection, deadline: Date): ScopeSource;
   destinations(settings: NotifySettings | undefined): Promise<Destinations>;
   /** Opens, updates and closes the pull requests of the scopes that are complete. Only a repository's baseline has it. */
   readonly openPulls?: (estate: ScannedEstate & { readonly now: Date }) => Promise<PullResults>;
@@ -54,4 +55,6 @@ export interface Job {
   readonly baseline: Baseline;
   /** Changes only when a file of the baseline does. */
   readonly revision: string;
+  /** When the task must stop reading its cloud, so that it has time to check and store what it read. */
+  readonly readDeadline: Date;
 }

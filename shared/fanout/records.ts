@@ -107,6 +107,8 @@ const inboxSchema = z.object({
   claims: texts,
 });
 
+export type Inbox = z.output<typeof inboxSchema>;
+
 export const inboxDoc = perScope("fleet/events", inboxSchema, { changes: [], claims: [] });
 
 const failures = z.array(z.object({ scope: text, errors })).readonly();

@@ -9,7 +9,8 @@ import { hashJson } from "../util/hash.ts";
 import { msBetween } from "../util/time.ts";
 import { readDocument, StateError, updateDocument } from "../util/versioned-document.ts";
 import { checkScope, failedSummary, type ReadInfo } from "./check-scope.ts";
-import type { Job } from "./io.ts";
+import type { Job, ScopeSource } from "./io.ts";
+import { BUSY_SECONDS, withReadLease } from "./lease.ts";
 import type { ScopeResult, StoredListing } from "./records.ts";
 import { dependenciesDoc, ledgerDoc, listingDoc, ROUND_PLAN, resultDoc, snapshotDoc } from "./records.ts";
 
@@ -19,13 +20,18 @@ export interface ReadOutcome {
   readonly changed: boolean;
 }
 
+function cloudsOf({ ports, baseline, readDeadline }: Job): ScopeSource {
+  return ports.clouds(baseline.scopes, readDeadline);
+}
+
 function toStoredListing({ ids, failures }: ScopeListing, round: string): StoredListing {
   return { round, ids, failures: failures.map(({ scope, errors }) => ({ scope, errors })) };
 }
 
-export async function planRound({ ports, baseline }: Job, baselineFailure: string | undefined): Promise<void> {
+export async function planRound(job: Job, baselineFailure: string | undefined): Promise<void> {
+  const { ports } = job;
   const round = ports.now().toISOString();
-  const clouds = ports.clouds(baseline.scopes);
+  const clouds = cloudsOf(job);
   const [aws, azure] = await Promise.all([clouds.listAccounts(), clouds.listSubscriptionScopes()]);
   const [accounts, subscriptions] = [toStoredListing(aws, round), toStoredListing(azure, round)];
   const plan = { round, accounts, subscriptions, baselineFailure };
@@ -33,20 +39,35 @@ export async function planRound({ ports, baseline }: Job, baselineFailure: strin
   await ports.queue.send([{ kind: "gather" }], 0);
 }
 
-export async function listAccount({ ports, baseline }: Job, account: string, round: string): Promise<void> {
-  const listing = toStoredListing(await ports.clouds(baseline.scopes).listAccountScopes(account), round);
+export async function listAccount(job: Job, account: string, round: string): Promise<void> {
+  const { ports } = job;
+  const listing = toStoredListing(await cloudsOf(job).listAccountScopes(account), round);
   await updateDocument(ports.state, listingDoc(account), (old) => (old && old.round > round ? old : listing));
   const reads = listing.ids.map((scope) => ({ kind: "read" as const, scope, round }));
   await ports.queue.send(reads, 0);
 }
 
-/** Reads a scope from its cloud. Outside a round, `round` is empty. */
+export async function readForRound(job: Job, scope: string, round: string): Promise<void> {
+  const { ports } = job;
+  const later = async (): Promise<void> => {
+    // Rescans may follow each other without a pause, so one that began after the round did stands in for its read.
+    const result = await updateDocument(ports.state, resultDoc(scope), (old) =>
+      old && old.outline.readAt > round && old.outline.round < round
+        ? { ...old, outline: { ...old.outline, round } }
+        : old,
+    );
+    if (!result || result.outline.round < round) await ports.queue.send([{ kind: "read", scope, round }], BUSY_SECONDS);
+  };
+  await withReadLease<unknown>(ports, scope, () => readLive(job, scope, round), later);
+}
+
+/** Reads a scope from its cloud. The caller holds its read lease. Outside a round, `round` is empty. */
 export async function readLive(job: Job, scope: string, round: string): Promise<ReadOutcome> {
-  const { ports, baseline } = job;
+  const { ports } = job;
   const started = ports.now();
-  const collected = await ports.clouds(baseline.scopes).collectScope(scope);
+  const collected = await cloudsOf(job).collectScope(scope);
   const time = collected.time ?? started.toISOString();
-  // A slow read can finish after one that began later.
+  // A read that outlived its lease can finish after one that began later.
   const newest = await updateDocument(ports.state, snapshotDoc(scope), (stored) =>
     stored?.time && stored.time > time ? stored : { ...collected, time },
   );
@@ -59,7 +80,9 @@ export async function readLive(job: Job, scope: string, round: string): Promise<
 
 export async function checkStored(job: Job, scope: string): Promise<void> {
   const snapshot = await readDocument(job.ports.state, snapshotDoc(scope));
-  await (snapshot ? checkAndStore(job, snapshot, "") : readLive(job, scope, ""));
+  const later = (): Promise<void> => job.ports.queue.send([{ kind: "judge", scope }], BUSY_SECONDS);
+  if (snapshot) await checkAndStore(job, snapshot, "");
+  else await withReadLease<unknown>(job.ports, scope, () => readLive(job, scope, ""), later);
 }
 
 async function checkSnapshot(job: Job, snapshot: Snapshot, reading: ReadInfo): Promise<ScopeResult> {

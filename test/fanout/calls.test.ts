@@ -46,7 +46,8 @@ it("makes a few calls for each scope in a round, and none for the other scopes o
     console.log({ accounts, round, event, coordinatorBytes: world.texts.get("fleet/roster.json").length });
 
   expect(round.tasks).toBeLessThan(1.1 * scopes + 10);
-  expect(round.writes).toBeLessThan(2.3 * scopes + 30);
+  // The snapshot, the result, and taking and releasing the read lease.
+  expect(round.writes).toBeLessThan(4.3 * scopes + 30);
   expect(round.reads).toBeLessThan(30 * scopes);
   expect(event.tasks).toBe(3);
   // Only the report needs more: the results of the scopes with findings, and the ledgers of those with addresses.

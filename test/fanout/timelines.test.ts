@@ -338,3 +338,64 @@ it("loses no alert and no report, wherever a step crashes", async () => {
     steps = step;
   }
 });
+
+describe("one read of a scope at a time", () => {
+  /** Runs `during` in the middle of the next read, and counts the reads that begin meanwhile. */
+  function interrupt(world, during) {
+    const seen = { overlapping: -1 };
+    world.whileReading = async () => {
+      world.whileReading = async () => {};
+      const before = world.reads.length;
+      await during();
+      seen.overlapping = world.reads.length - before;
+    };
+    return seen;
+  }
+
+  it.each([
+    ["a round", (world) => world.round(600)],
+    ["a rescan", (world) => world.change(A).then(() => world.wait(600))],
+  ])("makes one more read for all the events that come during %s", async (_, start) => {
+    const world = await running({ [A]: closed("one") });
+    const seen = interrupt(world, async () => {
+      for (let n = 0; n < 30; n++) await world.change(A).then(() => world.wait(4));
+      await world.wait(60);
+      world.whileReading = async () => (world.estate[A] = open("one"));
+    });
+    await start(world);
+    expect(seen.overlapping).toBe(0);
+    expect(world.reads).toEqual([A, A]);
+    expect(world.announced()).toEqual([["new internet-exposure one"]]);
+    expect(world.isIdle()).toBe(true);
+  });
+
+  it("joins the late rescans that find the scope busy", async () => {
+    const world = await running({ [A]: closed("one") });
+    for (let n = 0; n < 10; n++) await world.change(A, [], "dba", "ModifyDBInstance");
+    const seen = interrupt(world, () => world.wait(200));
+    await world.wait(600);
+    expect(seen.overlapping).toBe(0);
+    expect(world.reads).toEqual([A, A]);
+  });
+
+  it("completes a round that begins during a rescan", async () => {
+    const world = await running({ [A]: closed("one") });
+    const seen = interrupt(world, () => world.round(100));
+    world.log.length = 0;
+    await world.change(A).then(() => world.wait(600));
+    expect(seen.overlapping).toBe(0);
+    expect(world.reads).toEqual([A, A]);
+    expect(world.log).toContainEqual(expect.objectContaining({ event: "round-completed", unread: 0 }));
+  });
+
+  it("reads again after a worker died with the lease", async () => {
+    const world = await running({ [A]: closed("one") });
+    await new Promise((died) => {
+      interrupt(world, () => new Promise(() => died(undefined)));
+      void world.change(A).then(() => world.wait(20));
+    });
+    world.estate[A] = open("one");
+    await world.change(A).then(() => world.wait(330));
+    expect(world.announced()).toEqual([["new internet-exposure one"]]);
+  });
+});

@@ -63,6 +63,7 @@ export function aDeployment(estate: Record<string, object>, baseline = "") {
       async collectScope(scope) {
         world.reads.push(scope);
         clock += 1;
+        await world.whileReading(scope);
         if (world.hanging.has(scope)) throw new Error("Task timed out");
         return excludes(scope) ? { scope, replies: [], errors: [], skipped: true } : snapshot(scope);
       },
@@ -83,6 +84,7 @@ export function aDeployment(estate: Record<string, object>, baseline = "") {
     denied: new Set<string>(),
     hanging: new Set<string>(),
     isHookDown: false,
+    whileReading: async (_scope) => {},
     lag: (_task) => 0,
     isRepeated: () => false,
     fault: (_key, _task): Promise<never> | undefined => undefined,

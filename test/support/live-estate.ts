@@ -4,7 +4,7 @@ export const SUBSCRIPTION = "00000000-0000-4000-8000-00000000000a";
 export const OTHER_SUBSCRIPTION = "00000000-0000-4000-8000-00000000000b";
 
 /** Retries without the waiting. */
-export const IMPATIENT = { retries: 3, firstDelayMs: 1 };
+export const IMPATIENT = { retries: 3, firstDelayMs: 1, secondMs: 1 };
 
 export const many = <T>(count: number, make: (index: number) => T) => Array.from({ length: count }, (_, i) => make(i));
 
