@@ -67,7 +67,7 @@ describe("values that the source does not settle", () => {
     ["[var.unset ? 1 : 1, var.unset ? 1 : 2]", [1, "?"]],
     ['[contains(["a", var.unset], "a"), contains(["a", var.unset], "b")]', [true, "?"]],
     ['[try(var.unset.a, "x"), try(uuid(), "x"), try(local.absent, "x"), can(var.unset)]', ["?", "?", "?", "?"]],
-    ['try(regex("\\\\pL", "a"), "x")', "?"],
+    ['try(regex("\\\\pL", "a"), "x")', "a"],
     ["aws_eip.some[0].id", "<aws_eip.some[*].id>"],
     ['try(aws_eip.some[0].id, "x")', "?"],
     ["aws_eip.some[*].id", "?"],

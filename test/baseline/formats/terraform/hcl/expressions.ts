@@ -334,6 +334,13 @@ export const EXPRESSIONS: [string, unknown][] = [
   ['regex("[[:digit:]]+", "ab12")', "12"],
   ['regex("\\\\Aa\\\\z", "a")', "a"],
   ['can(regex("x", "a"))', false],
+  ['can(regex("^([a-z0-9]+-?)+$", "paymentsreconciliationworkerproduction_eu"))', false],
+  ['regexall("(a*)*b", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa")', []],
+  ['replace("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!", "/(a|aa)+$|a+/", "")', "!"],
+  ['can(regex("a(?=b)", "ab"))', false],
+  ['can(regex("(?P<x>a)(b)", "ab"))', false],
+  ['regex("a(?i:B)", "ab")', "ab"],
+  ['replace("a😀", "/x*/", "-")', "-a-😀-"],
   ['regexall("\\\\d+", "1 22 333")', ["1", "22", "333"]],
   [
     'regexall("(a)(b)?", "ab a")',

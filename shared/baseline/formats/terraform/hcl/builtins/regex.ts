@@ -1,69 +1,76 @@
+// Terraform's patterns are RE2's, which match in linear time. JavaScript's own can take for ever.
+import { RE2JS, RE2JSException } from "re2js";
 import { checkLimit } from "../limits.ts";
-import { list, NULL, object, string, type Value } from "../values.ts";
-import { UnsupportedError } from "./table.ts";
+import { EvaluationError, list, NULL, object, string, type Value } from "../values.ts";
 
-/** Go's regular expression tokens that JavaScript writes differently. */
-const GO_TO_JS: Readonly<Record<string, string>> = {
-  "(?P<": "(?<",
-  "\\A": "(?<![^])",
-  "\\z": "(?![^])",
-  "[:alnum:]": "0-9A-Za-z",
-  "[:alpha:]": "A-Za-z",
-  "[:digit:]": "0-9",
-  "[:lower:]": "a-z",
-  "[:space:]": "\\s",
-  "[:upper:]": "A-Z",
-  "[:word:]": "\\w",
-  "[:xdigit:]": "0-9A-Fa-f",
-};
+interface Match {
+  readonly start: number;
+  readonly end: number;
+  /** The whole match, then each group. A group that took no part is null. */
+  readonly groups: readonly (string | null)[];
+}
 
-function compile(pattern: string): RegExp {
-  const [flagGroup = "", flags = ""] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
-  const source = pattern.slice(flagGroup.length).replace(/\\.|\(\?P<|\[:\^?\w+:\]/g, (token) => {
-    const translated = GO_TO_JS[token];
-    if (!translated && /^(\[|\\[pPQ])/.test(token)) throw new UnsupportedError("with this pattern");
-    return translated ?? token;
-  });
+function compile(pattern: string): RE2JS {
+  checkLimit("characters in a regular expression", pattern.length);
   try {
-    return new RegExp(source, `g${flags}`);
-  } catch {
-    throw new UnsupportedError("with this pattern");
+    return RE2JS.compile(pattern);
+  } catch (error) {
+    // The library's message quotes the pattern, which may be sensitive.
+    throw error instanceof RE2JSException
+      ? new EvaluationError("the pattern is not a valid regular expression")
+      : error;
   }
 }
 
-/** Unlike JavaScript, Go finds no empty match right after another match. */
-function findMatches(pattern: string, text: string): RegExpExecArray[] {
-  const found: RegExpExecArray[] = [];
-  let end = -1;
-  for (const match of text.matchAll(compile(pattern))) {
-    if (match[0] !== "" || match.index !== end) checkLimit("elements in a value", found.push(match));
-    end = match.index + match[0].length;
+/** Go finds no empty match right after another match. */
+function* findMatches(pattern: RE2JS, text: string): Generator<Match> {
+  checkLimit("steps to match a regular expression", pattern.programSize() * text.length);
+  const matcher = pattern.matcher(text);
+  let [end, count, searched] = [-1, 0, 0];
+  while (matcher.find()) {
+    const isAdjacent = matcher.end() === end;
+    end = matcher.end();
+    if (isAdjacent) continue;
+    const groups = Array.from({ length: pattern.groupCount() + 1 }, (_, group) => matcher.group(group));
+    yield { start: matcher.start(), end, groups };
+    // Each search may run to the end of the text before it settles for a short match.
+    searched += text.length - end;
+    count += groups.length;
+    checkLimit("characters searched for the matches of a regular expression", searched);
+    checkLimit("elements in a value", count);
   }
-  return found;
 }
 
-export function findAll(pattern: string, text: string): Value[] {
-  const capture = (part: string | undefined): Value => (part === undefined ? NULL : string(part));
-  return findMatches(pattern, text).map((match) => {
-    if (match.groups) return object(Object.entries(match.groups).map(([name, part]) => [name, capture(part)]));
-    return match.length > 1 ? list(match.slice(1).map(capture)) : string(match[0]);
-  });
+/** The matches as `regex` and `regexall` give them, each found only when it is asked for. */
+export function* findAll(written: string, text: string): Generator<Value> {
+  const pattern = compile(written);
+  const names = Object.entries(pattern.namedGroups());
+  if (names.length > 0 && names.length < pattern.groupCount())
+    throw new EvaluationError("the pattern mixes named and unnamed groups");
+  const capture = (part: string | null | undefined): Value => (typeof part === "string" ? string(part) : NULL);
+  for (const { groups } of findMatches(pattern, text)) {
+    if (names.length > 0) yield object(names.map(([name, group]) => [name, capture(groups[group])]));
+    else yield groups.length > 1 ? list(groups.slice(1).map(capture)) : capture(groups[0]);
+  }
 }
 
-export function replacePattern(text: string, pattern: string, replacement: string): string {
+export function replacePattern(text: string, source: string, replacement: string): string {
+  const pattern = compile(source);
+  const names = new Map(Object.entries(pattern.namedGroups()));
   let [result, offset] = ["", 0];
   for (const match of findMatches(pattern, text)) {
-    result += text.slice(offset, match.index);
+    result += text.slice(offset, match.start);
     let length = result.length;
     result += replacement.replace(/\$(\$|\{\w+\}|\w+)/g, (_, written: string) => {
       const name = written.replace(/[{}]/g, "");
-      const part = name === "$" ? name : ((/^\d+$/.test(name) ? match[Number(name)] : match.groups?.[name]) ?? "");
+      const part =
+        name === "$" ? name : (match.groups[/^\d+$/.test(name) ? Number(name) : (names.get(name) ?? -1)] ?? "");
       length += part.length;
       checkLimit("characters in a string", length);
       return part;
     });
     checkLimit("characters in a string", result.length);
-    offset = match.index + match[0].length;
+    offset = match.end;
   }
   return result + text.slice(offset);
 }

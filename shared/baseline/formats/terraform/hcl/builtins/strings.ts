@@ -84,7 +84,7 @@ export const STRINGS: FunctionTable = {
     if (!first) throw new EvaluationError("the pattern does not match");
     return first;
   },
-  regexall: (pattern, text) => list(findAll(asString(pattern), asString(text)), "list"),
+  regexall: (pattern, text) => list([...findAll(asString(pattern), asString(text))], "list"),
   replace: (text, search, by) => mapText(text, (it) => replace(it, asString(search), asString(by))),
   startswith: (text, prefix) => bool(asString(text).startsWith(asString(prefix))),
   strcontains: (text, part) => bool(asString(text).includes(asString(part))),
