@@ -1,6 +1,6 @@
 // Reads baseline paths, and all that they include, into parts.
 import { posix } from "node:path";
-import type { Document } from "../input/document.ts";
+import { type Document, findKey } from "../input/document.ts";
 import { readText } from "../input/text.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
@@ -30,6 +30,28 @@ interface FoundPath extends PathContents {
 
 function detectFormat(document: Document): BaselineFormat | undefined {
   return FORMATS.find((format) => format.recognises(document));
+}
+
+/** By the keys that give a format away, what a file of that format needs. */
+const FORMAT_HINTS: readonly (readonly [keys: string[], hint: string])[] = [
+  [
+    ["machine", "cluster", "portSelector"],
+    "a Talos config has `version: v1alpha1`, and a patch only `machine` and `cluster`",
+  ],
+  [
+    ["apiVersion", "kind", "spec"],
+    "of Kubernetes manifests, only those with `apiVersion: v1` and `kind: Service` are read",
+  ],
+  [
+    ["AWSTemplateFormatVersion", "Resources", "Parameters"],
+    "a CloudFormation template has `Resources`, each with a `Type`",
+  ],
+  [["resource", "terraform", "module"], "Terraform in JSON is read from files named *.tf.json"],
+];
+
+function whatIsMissing(documents: readonly Document[]): string {
+  const has = (key: string): boolean => documents.some(({ value }) => findKey(value, key) !== undefined);
+  return FORMAT_HINTS.find(([keys]) => keys.some(has))?.[1] ?? "a driftwall baseline starts with `version: 1`";
 }
 
 function findIncludes(documents: readonly Document[]): Include[] {
@@ -98,7 +120,7 @@ export class SourceReader {
     const documents = contents.documents.filter((each) => detectFormat(each) && !trail.includes(fileOf(each)));
     const { records, modules, sourceFile, notices } = contents;
     if (!sourceFile && documents.length + records.length + modules.length === 0) {
-      const reason = "no baseline here: a driftwall baseline starts with `version: 1`";
+      const reason = `no baseline here: ${whatIsMissing(contents.documents)}`;
       throw new InputError([reason, ...notices].join(". "), { file: path });
     }
     const read = new Set([...documents.map(fileOf), ...trail]);

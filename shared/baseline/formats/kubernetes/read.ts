@@ -1,13 +1,19 @@
 import { type Document, subdocument } from "../../../input/document.ts";
+import { substitute } from "../../../input/text.ts";
 import { isRecord } from "../../../util/collections.ts";
-import type { BaselineFormat } from "../../model/format.ts";
+import { formatPlace } from "../../../util/errors.ts";
+import type { BaselineFormat, BaselineSource } from "../../model/format.ts";
+import { isPlaceholder, refuseUnknownValues } from "./known-values.ts";
 import { readService } from "./service.ts";
 
 /** The Services in a document, which may be a list. Nothing else is looked at, as it may be a Secret. */
 function findServices(document: Document, impliedKind?: string): Document[] {
   if (!isRecord(document.value)) return [];
   const { apiVersion = "v1", kind = impliedKind, items } = document.value;
-  if (apiVersion !== "v1") return [];
+  // Other groups, such as Knative's, have Services of their own.
+  if (typeof apiVersion === "string" && apiVersion.includes(".") && apiVersion.includes("/")) return [];
+  // A balancer with a misspelt `kind` is found, so that it is refused and not skipped.
+  if (kind !== undefined && hasBalancer(document)) return [document];
   if (typeof kind === "string" && kind.toLowerCase() === "service") return [document];
   if ((kind !== "List" && kind !== "ServiceList") || !Array.isArray(items)) return [];
   return items.flatMap((item, index) =>
@@ -15,16 +21,25 @@ function findServices(document: Document, impliedKind?: string): Document[] {
   );
 }
 
-function hasBalancer({ value }: Document): boolean {
-  const type = isRecord(value) && isRecord(value.spec) ? value.spec.type : undefined;
-  return typeof type === "string" && type.trim().toLowerCase() === "loadbalancer";
+function typeOf({ value }: Document): unknown {
+  return isRecord(value) && isRecord(value.spec) ? value.spec.type : undefined;
+}
+
+function hasBalancer(document: Document, variables: BaselineSource["variables"] = {}): boolean {
+  const type = typeOf(document);
+  return typeof type === "string" && substitute(type, variables).trim().toLowerCase() === "loadbalancer";
 }
 
 export const kubernetes: BaselineFormat = {
   recognises: (document) => findServices(document).length > 0,
   read(documents, source) {
-    const services = documents.flatMap((document) => findServices(document)).filter(hasBalancer);
-    if (services.length === 0) return [{ notices: [`${source.path}: none of its Services is of type LoadBalancer`] }];
-    return services.map((service) => readService(service, source));
+    const all = documents.flatMap((document) => findServices(document));
+    all.forEach(refuseUnknownValues);
+    const services = all.filter((each) => hasBalancer(each, source.variables));
+    const notices = all
+      .filter((each) => !hasBalancer(each, source.variables) && isPlaceholder(typeOf(each)))
+      .map((each) => `${formatPlace(each.placeOf(["spec", "type"]))}: skipped a Service whose type is a placeholder`);
+    if (services.length === 0) notices.push(`${source.path}: none of its Services is of type LoadBalancer`);
+    return [...services.map((service) => readService(service, source)), ...(notices.length > 0 ? [{ notices }] : [])];
   },
 };

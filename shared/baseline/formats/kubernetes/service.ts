@@ -63,7 +63,7 @@ function whyIgnored(manifest: ServiceManifest): string | undefined {
 
 /** `helm template` heads each document with the template that it came from. */
 function isFromHelm({ heading }: Document): boolean {
-  return /^\s*Source: \S+\/templates\//m.test(heading ?? "");
+  return /^[ \t]*Source: \S+\/templates\//m.test(heading ?? "");
 }
 
 /** A Service of type LoadBalancer gives an allowlist for a scan to check, and a firewall for `lint`. */

@@ -1,9 +1,10 @@
 // The older kind of patch: a list of RFC 6902 operations on the main document.
 import { type Document, itemsOf, subdocument } from "../../../input/document.ts";
-import { field, lowerText, textOf } from "./values.ts";
+import { field, oneOf, textOf } from "./values.ts";
 
 // Far deeper than any setting that is read.
 const MAX_DEPTH = 32;
+const OPERATIONS = ["add", "remove", "replace", "move", "copy", "test"];
 
 function pathKeys(operation: Document): string[] {
   return (textOf(field(operation, "path")) ?? "").split("/", MAX_DEPTH).slice(1);
@@ -25,6 +26,6 @@ function nestUnder(keys: readonly string[], value: unknown): unknown {
 /** The `add` and `replace` operations, each as the equivalent merge patch. */
 export function asMergePatches(document: Document): Document[] {
   return itemsOf(document)
-    .filter((operation) => ["add", "replace"].includes(lowerText(field(operation, "op")) ?? ""))
+    .filter((operation) => ["add", "replace"].includes(oneOf(field(operation, "op"), "op", OPERATIONS) ?? ""))
     .map((operation) => subdocument(operation, [], nestUnder(pathKeys(operation), field(operation, "value").value)));
 }

@@ -6,7 +6,7 @@ import type { RuleDocument, TalosFile } from "../../model/talos.ts";
 import { readDefaultAction, readRuleDocument } from "./documents.ts";
 import { asMergePatches, isJsonPatch } from "./json-patch.ts";
 import { readSettings } from "./settings.ts";
-import { field, kindOf, lowerText, placeOf, refuse } from "./values.ts";
+import { field, kindOf, lowerText, oneOf, placeOf, refuse } from "./values.ts";
 
 const RULE = "networkruleconfig";
 const DEFAULT_ACTION = "networkdefaultactionconfig";
@@ -57,6 +57,10 @@ function refuseDuplicateNames(rules: readonly RuleDocument[]): void {
 
 function readTalosFile(file: string, documents: readonly Document[], { path, variables }: BaselineSource): TalosFile {
   documents.forEach(refuseWrongKind);
+  for (const document of documents) {
+    oneOf(field(document, "$patch"), "$patch", ["delete"]);
+    if (!kindOf(document)) oneOf(field(document, "version"), "version", ["v1alpha1"]);
+  }
   const ofKind = (kind: string): Document[] => documents.filter((document) => kindOf(document) === kind);
   const rules = ofKind(RULE).map((document) => readRuleDocument(document, variables));
   refuseDuplicateNames(rules);

@@ -5,15 +5,16 @@ import { tryCidr } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { present } from "../../../util/collections.ts";
 import type { ClusterRanges, TalosSettings } from "../../model/talos.ts";
-import { field, isDeletion, kindOf, lowerText, textOf } from "./values.ts";
+import { field, isDeletion, kindOf, lowerText, oneOf, textOf } from "./values.ts";
 
-const ROLES = new Map<string | undefined, TalosSettings["role"]>([
+const ROLES = new Map<string, TalosSettings["role"]>([
   ["controlplane", "control-plane"],
   ["init", "control-plane"],
   ["worker", "worker"],
   ["join", "worker"],
 ]);
 
+const TRUE = ["true", "yes", "y", "on"];
 const LINK_KINDS = ["linkconfig", "bondconfig", "bridgeconfig", "vlanconfig"];
 
 function parseCidrs(documents: readonly Document[]): Ranges[] {
@@ -39,19 +40,24 @@ function readHostname(document: Document): string | undefined {
   return /^[a-z\d][a-z\d.-]{0,252}$/i.exec(textOf(document) ?? "")?.[0];
 }
 
-function readFlag(document: Document): boolean | undefined {
-  return document.value === undefined ? undefined : ["true", "yes", "on"].includes(lowerText(document) ?? "");
+function readFlag(document: Document, key: string): boolean | undefined {
+  const flag = oneOf(field(document, key), key, [...TRUE, "false", "no", "n", "off"], ["true", "false"]);
+  return flag === undefined ? undefined : TRUE.includes(flag);
 }
 
 function readMainSettings(document: Document): TalosSettings {
   const [machine, cluster] = [field(document, "machine"), field(document, "cluster")];
   const devices = itemsOf(field(machine, "network", "interfaces"))
-    .filter((device) => field(device, "wireguard").value === undefined && !readFlag(field(device, "dummy")))
+    .filter((device) => field(device, "wireguard").value === undefined && !readFlag(device, "dummy"))
     .flatMap((device) => [device, ...itemsOf(field(device, "vlans"))]);
-  const cni = lowerText(field(cluster, "network", "cni", "name"));
+  const cni = oneOf(field(cluster, "network", "cni", "name"), "cluster.network.cni.name", [
+    "flannel",
+    "custom",
+    "none",
+  ]);
   const kernelArgs = itemsOf(field(machine, "install", "extraKernelArgs"));
   return {
-    role: ROLES.get(lowerText(field(machine, "type"))),
+    role: ROLES.get(oneOf(field(machine, "type"), "machine.type", [...ROLES.keys()]) ?? ""),
     hostname: readHostname(field(machine, "network", "hostname")),
     ranges: clusterRanges(field(cluster, "network")),
     links: parseCidrs(devices.flatMap((device) => [...itemsOf(field(device, "addresses")), field(device, "cidr")])),
@@ -59,7 +65,7 @@ function readMainSettings(document: Document): TalosSettings {
     etcdSubnets: readRanges(field(cluster, "etcd", "advertisedSubnets")),
     endpoint: readEndpoint(field(cluster, "controlPlane", "endpoint")),
     sideroLink: kernelArgs.some((each) => lowerText(each)?.startsWith("siderolink.api=")) || undefined,
-    kubeSpan: readFlag(field(machine, "network", "kubespan", "enabled")),
+    kubeSpan: readFlag(field(machine, "network", "kubespan"), "enabled"),
     flannel: cni === undefined ? undefined : cni === "flannel",
   };
 }
@@ -84,7 +90,7 @@ export function readSettings(document: Document): TalosSettings {
     case "siderolinkconfig":
       return { sideroLink: isKept };
     case "kubespanconfig":
-      return { kubeSpan: isKept && readFlag(field(document, "enabled")) };
+      return { kubeSpan: isKept && readFlag(document, "enabled") };
     default:
       return {};
   }

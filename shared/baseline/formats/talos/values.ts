@@ -50,6 +50,14 @@ export function refuse(document: Document, key: string, expected: string): never
   throw new InputError(`${key}: expected ${expected}${found}`, placeOf(document));
 }
 
+/** A value of a known set, in lower case. Undefined if it is absent, blank or yet to be filled in. */
+export function oneOf(document: Document, key: string, known: readonly string[], shown = known): string | undefined {
+  const text = lowerText(document);
+  if (document.value === undefined || text === "" || findPlaceholder(document) || isDeletion(document))
+    return undefined;
+  return text !== undefined && known.includes(text) ? text : refuse(document, key, `one of ${shown.join(", ")}`);
+}
+
 /** Talos refuses an unknown key, and a misspelt `except` would admit more than was meant. */
 export function checkKeys(document: Document, what: string, keys: readonly string[]): void {
   if (!isRecord(document.value)) refuse(document, what, `a mapping with ${keys.join(", ")}`);
