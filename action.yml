@@ -9,6 +9,9 @@ inputs:
   arguments:
     description: Further arguments for `driftwall lint`, one on each line, such as --var-file=prod.tfvars.
     default: ""
+  allow-path:
+    description: Files or folders outside the repository that the baseline may read, one on each line. A pull request can have them printed.
+    default: ""
   fail-on:
     description: The severity at which the step fails, or never.
     default: medium
@@ -35,5 +38,6 @@ runs:
       env:
         BASELINE: ${{ inputs.baseline }}
         ARGUMENTS: ${{ inputs.arguments }}
+        ALLOW_PATH: ${{ inputs.allow-path }}
         FAIL_ON: ${{ inputs.fail-on }}
         BASE_COMMIT: ${{ inputs.only-new == 'true' && github.event.pull_request.base.sha || '' }}

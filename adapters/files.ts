@@ -1,5 +1,6 @@
+import { createReadStream } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
-import { InputError, messageOf } from "../shared/util/errors.ts";
+import { InputError, messageOf, RefusedRead } from "../shared/util/errors.ts";
 import type { Files } from "../shared/util/io.ts";
 
 const MAX_FILE_MEGABYTES = 256;
@@ -20,8 +21,34 @@ async function withInputErrors<T>(file: string, action: () => Promise<T>): Promi
     return await action();
   } catch (error) {
     if (error instanceof InputError) throw error;
+    if (hasCode(error, "ELOOP")) throw new RefusedRead("is in a loop of symbolic links", { file });
     throw new InputError(hasCode(error, "ENOENT") ? "no such file or folder" : messageOf(error), { file });
   }
+}
+
+export function isDiskFull(error: unknown): boolean {
+  return hasCode(error, "ENOSPC", "EDQUOT", "EFBIG");
+}
+
+/** The names by which a shell hands over input, as in `<(terraform show -json)`. */
+export function isStream(path: string): boolean {
+  return /^\/(dev\/(stdin|null)|(dev|proc\/self)\/fd\/\d+)$/.test(path);
+}
+
+function checkSize(bytes: number, file: string): void {
+  if (bytes > MAX_FILE_MEGABYTES * 2 ** 20)
+    throw new InputError(`larger than the limit of ${MAX_FILE_MEGABYTES} MB`, { file });
+}
+
+async function readStream(file: string): Promise<Uint8Array> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of createReadStream(file) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    checkSize(size, file);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 export const localFiles: Files = {
@@ -35,9 +62,11 @@ export const localFiles: Files = {
 
   read: (file) =>
     withInputErrors(file, async () => {
-      const { size } = await stat(file);
-      if (size > MAX_FILE_MEGABYTES * 2 ** 20)
-        throw new InputError(`larger than the limit of ${MAX_FILE_MEGABYTES} MB`, { file });
+      if (isStream(file)) return readStream(file);
+      const info = await stat(file);
+      if (!info.isFile() && !info.isDirectory())
+        throw new RefusedRead("is a device, a pipe or a socket, not a file", { file });
+      checkSize(info.size, file);
       return readFile(file);
     }),
 };

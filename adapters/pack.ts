@@ -3,10 +3,13 @@ import { allTargets } from "../shared/alerts/routing.ts";
 import { loadBaseline } from "../shared/baseline/load.ts";
 import { type PackedBaseline, packBaseline, packedFiles } from "../shared/fanout/packed-baseline.ts";
 import type { BaselineNeeds } from "../shared/fanout/settings.ts";
-import { localFiles } from "./files.ts";
+import { confinedFiles } from "./confined-files.ts";
 
-export async function packLocal(paths: readonly string[]): Promise<{ packed: PackedBaseline; needs: BaselineNeeds }> {
-  const packed = await packBaseline(paths, localFiles);
+export async function packLocal(
+  paths: readonly string[],
+  allowPath?: readonly string[],
+): Promise<{ packed: PackedBaseline; needs: BaselineNeeds }> {
+  const packed = await packBaseline(paths, confinedFiles({ baseline: paths, allowPath }));
   // The copy is read just as the function will read it.
   const { scopes, notify, notices } = await loadBaseline(paths, packedFiles(packed), { remote: async () => undefined });
   const needs: BaselineNeeds = {

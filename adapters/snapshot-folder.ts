@@ -5,7 +5,7 @@ import { readText } from "../shared/input/text.ts";
 import { buildManifest, MANIFEST_FILE, readManifest } from "../shared/snapshot/manifest.ts";
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError, messageOf } from "../shared/util/errors.ts";
-import { localFiles } from "./files.ts";
+import { isDiskFull, localFiles } from "./files.ts";
 
 /** Old replies would pass for current ones, so a folder is replaced whole, and must hold only a snapshot. */
 async function refuseUnknownFiles(folder: string): Promise<void> {
@@ -36,6 +36,7 @@ export async function saveSnapshot(root: string, snapshot: Snapshot): Promise<vo
     await rename(draft, folder);
   } catch (error) {
     if (error instanceof InputError) throw error;
+    if (isDiskFull(error)) await rm(draft, { recursive: true, force: true });
     throw new InputError(`could not save the snapshot: ${messageOf(error)}`, { file: root });
   }
 }

@@ -1,4 +1,5 @@
 // The folder that `driftwall fix` edits.
+import { randomUUID } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
@@ -48,14 +49,14 @@ export async function writeEdits(files: readonly EditedFile[]): Promise<void> {
     for (const { path, before, after } of files) {
       if (!(await readFile(path)).equals(before))
         throw new InputError("changed while it was being fixed: run again", { file: path });
-      const temporary = `${path}.driftwall-${process.pid}`;
+      const temporary = `${path}.driftwall-${randomUUID()}`;
       staged.push({ temporary, path });
-      await writeFile(temporary, after, { mode: 0o600 });
+      await writeFile(temporary, after, { mode: 0o600, flag: "wx", flush: true });
       await chmod(temporary, (await stat(path)).mode);
     }
     for (const { temporary, path } of staged) await rename(temporary, path);
   } catch (error) {
     await Promise.all(staged.map(({ temporary }) => rm(temporary, { force: true })));
-    throw error instanceof InputError ? error : new Error(`could not write the edits: ${messageOf(error)}`);
+    throw error instanceof InputError ? error : new InputError(`could not write the edits: ${messageOf(error)}`);
   }
 }

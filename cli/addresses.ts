@@ -17,6 +17,7 @@ import {
   withEstateOptions,
   withStateOption,
 } from "./inputs.ts";
+import { writeOutput } from "./output.ts";
 import { formatOption, jsonText, notify, painter } from "./terminal.ts";
 
 interface Options extends EstateOptions, StateOptions {
@@ -52,9 +53,7 @@ async function run(given: string | undefined, parsed: Options): Promise<void> {
   const scopes = ledgerOnly ? [] : await readEstate(options, baseline);
   const context = scanContext(scopes, baseline, await readLedger(state, scopes, now), now);
   const addresses = options.unowned ? findUnowned(context) : lookUpAddresses(context, block);
-  process.stdout.write(
-    options.format === "json" ? jsonText({ version: 1, addresses }) : addressesText(addresses, painter()),
-  );
+  writeOutput(options.format === "json" ? jsonText({ version: 1, addresses }) : addressesText(addresses, painter()));
   notifyUnread(scopes);
 }
 

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { localFiles } from "../adapters/files.ts";
+import { confinedFiles } from "../adapters/confined-files.ts";
 import { loadSources } from "../shared/baseline/load.ts";
 import { scanContext } from "../shared/scan.ts";
 import { unique } from "../shared/util/collections.ts";
@@ -17,6 +17,7 @@ import {
   withBaselineOptions,
   withEstateOptions,
 } from "./inputs.ts";
+import { writeOutput } from "./output.ts";
 import { notify } from "./terminal.ts";
 
 async function runInit(options: EstateOptions): Promise<void> {
@@ -24,19 +25,19 @@ async function runInit(options: EstateOptions): Promise<void> {
   const baseline = await readBaseline(options);
   const scopes = await readEstate(options, baseline);
   const { initialBaseline } = await import("../shared/report/baseline-init.ts");
-  process.stdout.write(initialBaseline(scanContext(scopes, baseline, await readLedger(undefined, scopes, now), now)));
+  writeOutput(initialBaseline(scanContext(scopes, baseline, await readLedger(undefined, scopes, now), now)));
   notifyUnread(scopes);
 }
 
 async function runExport(options: BaselineOptions): Promise<void> {
   if (!options.baseline) throw new InputError("nothing to export: give --baseline PATH");
-  const sources = await loadSources(asPaths(options.baseline), localFiles, loadOptions(options));
+  const sources = await loadSources(asPaths(options.baseline), confinedFiles(options), loadOptions(options));
   const parts = sources.flatMap((source) => source.parts);
   for (const notice of unique(parts.flatMap((part) => part.notices ?? []))) notify(notice);
   for (const { place, reason } of parts.flatMap((part) => part.unreadSources ?? []))
     notify(`${formatPlace(place)}: ${reason}`);
   const { exportBaseline } = await import("../shared/baseline/export.ts");
-  process.stdout.write(exportBaseline(sources));
+  writeOutput(exportBaseline(sources));
 }
 
 export function baselineCommand(): Command {

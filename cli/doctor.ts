@@ -14,6 +14,7 @@ import {
   withStateOption,
 } from "./inputs.ts";
 import { collectLive, type LiveOptions, selectScopes, withLiveOptions } from "./live.ts";
+import { writeOutput } from "./output.ts";
 import { formatOption, jsonText, painter } from "./terminal.ts";
 
 interface Options extends LiveOptions, BaselineOptions, StateOptions {
@@ -65,9 +66,7 @@ async function run(options: Options): Promise<void> {
   ]);
   const trials = parts.flat();
   const ok = trials.every(({ status }) => status !== "failed");
-  process.stdout.write(
-    options.format === "json" ? jsonText({ version: 1, ok, trials }) : doctorText(trials, painter()),
-  );
+  writeOutput(options.format === "json" ? jsonText({ version: 1, ok, trials }) : doctorText(trials, painter()));
   if (!ok) exitWith(EXIT.incomplete);
 }
 

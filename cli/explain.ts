@@ -4,6 +4,7 @@ import { parseService } from "../shared/paths/explain/query.ts";
 import { explanationText } from "../shared/report/explanation.ts";
 import { withExamples } from "./help.ts";
 import { type EstateOptions, notifyUnread, readBaseline, readEstate, withEstateOptions } from "./inputs.ts";
+import { writeOutput } from "./output.ts";
 import { formatOption, jsonText, painter } from "./terminal.ts";
 
 interface Options extends EstateOptions {
@@ -20,7 +21,7 @@ async function run(options: Options): Promise<void> {
   // Printed first, as a failed read may be why a name is not found.
   notifyUnread(scopes);
   const explanation = explain(options.from, options.to, service, scopes, baseline);
-  process.stdout.write(options.format === "json" ? jsonText(explanation) : explanationText(explanation, painter()));
+  writeOutput(options.format === "json" ? jsonText(explanation) : explanationText(explanation, painter()));
 }
 
 export function explainCommand(): Command {

@@ -1,6 +1,7 @@
 // The options that say what to read, which several subcommands share.
 import { sep } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { confinedFiles } from "../adapters/confined-files.ts";
 import { localFiles } from "../adapters/files.ts";
 import { openStateStore } from "../adapters/state/open.ts";
 import { terraformStateReader } from "../adapters/terraform-state.ts";
@@ -26,6 +27,7 @@ export interface BaselineOptions {
   readonly baseline?: readonly string[];
   readonly var?: readonly string[];
   readonly varFile?: readonly string[];
+  readonly allowPath?: readonly string[];
 }
 
 export interface EstateOptions extends BaselineOptions, LiveOptions {
@@ -40,11 +42,16 @@ export function asPaths(paths: readonly string[] = []): string[] {
   return paths.map((path) => path.replaceAll(sep, "/"));
 }
 
+export function allowPathOption(): Option {
+  return new Option("--allow-path <path...>", "a file or folder outside the repository that baselines may read");
+}
+
 export function withBaselineOptions(command: Command): Command {
   return command
     .option("--baseline <path...>", "the desired state: driftwall YAML, Terraform, CloudFormation, Services or Talos")
     .option("--var <name=value...>", "a Terraform variable or a CloudFormation parameter")
-    .option("--var-file <path...>", "a Terraform variable file or a CloudFormation parameter file");
+    .option("--var-file <path...>", "a Terraform variable file or a CloudFormation parameter file")
+    .addOption(allowPathOption());
 }
 
 function parseVariable(text: string): [string, string] {
@@ -85,7 +92,7 @@ export function baselineLoader(options: BaselineOptions): (files: Files) => Prom
 }
 
 export async function readBaseline(options: BaselineOptions): Promise<Baseline> {
-  const baseline = await baselineLoader(options)(localFiles);
+  const baseline = await baselineLoader(options)(confinedFiles(options));
   for (const notice of baseline.notices) notify(notice);
   return baseline;
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
+import { isDiskFull } from "../adapters/files.ts";
 import { InputError, messageOf } from "../shared/util/errors.ts";
 import { VERSION } from "../shared/util/version.ts";
 import { addressesCommand } from "./addresses.ts";
@@ -10,6 +11,7 @@ import { explainCommand } from "./explain.ts";
 import { fixCommand } from "./fix.ts";
 import { withExamples } from "./help.ts";
 import { lintCommand } from "./lint.ts";
+import { watchOutput, writeOutput } from "./output.ts";
 import { packageAzureCommand } from "./package-azure.ts";
 import { scanCommand } from "./scan.ts";
 import { snapshotCommand } from "./snapshot.ts";
@@ -33,12 +35,12 @@ const EXIT_HELP = `
 Exit status:
   0  nothing at or above --fail-on
   1  findings
-  2  bad input
+  2  bad input, or output that could not be written
   3  incomplete: a read or a delivery failed`;
 
 /** Commander would exit with 1 on a wrong flag, which here means findings. */
 function throwInsteadOfExiting(command: Command): void {
-  command.exitOverride().showHelpAfterError("(add --help for the options)");
+  command.configureOutput({ writeOut: writeOutput }).exitOverride().showHelpAfterError("(add --help for the options)");
   for (const subcommand of command.commands) throwInsteadOfExiting(subcommand);
 }
 
@@ -55,10 +57,7 @@ function program(): Command {
   return root;
 }
 
-// A reader that closes the pipe early, such as `head`, is not a failure.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
+watchOutput(({ message }) => notify(`driftwall: ${message}`));
 
 try {
   await program().parseAsync();
@@ -68,6 +67,7 @@ try {
     notify(`driftwall: ${messageOf(error)}`);
     if (process.env.DRIFTWALL_DEBUG) console.error(error);
     // Whatever else went wrong, the work was not finished, and that must not pass for clean.
-    exitWith(error instanceof InputError ? EXIT.badInput : EXIT.incomplete);
+    const isUnwritten = error instanceof Error && isDiskFull(error.cause);
+    exitWith(error instanceof InputError || isUnwritten ? EXIT.badInput : EXIT.incomplete);
   }
 }

@@ -3,11 +3,12 @@ import { Command } from "commander";
 import type { BaselineNeeds } from "../shared/fanout/settings.ts";
 import { InputError } from "../shared/util/errors.ts";
 import { withExamples } from "./help.ts";
-import { asPaths } from "./inputs.ts";
+import { allowPathOption, asPaths } from "./inputs.ts";
 import { notify } from "./terminal.ts";
 
 interface Options {
   readonly baseline?: readonly string[];
+  readonly allowPath?: readonly string[];
   readonly out: string;
 }
 
@@ -28,10 +29,10 @@ function printWarnings({ notices, files, aws }: BaselineNeeds): void {
   if (aws) notify("The baseline's scopes.aws is not read on Azure. To watch both clouds, deploy on AWS.");
 }
 
-async function run({ baseline: given = [], out }: Options): Promise<void> {
+async function run({ baseline: given = [], allowPath, out }: Options): Promise<void> {
   if (!/\.zip$/i.test(out)) throw new InputError(`--out names the file to write, which must end in .zip, not "${out}"`);
   const { packLocal } = await import("../adapters/pack.ts");
-  const { packed, needs } = await packLocal(asPaths(given));
+  const { packed, needs } = await packLocal(asPaths(given), allowPath);
   refuseAws(needs);
   printWarnings(needs);
 
@@ -44,6 +45,7 @@ export function packageAzureCommand(): Command {
   const command = new Command("package-azure")
     .description("check a baseline, and zip it with the code to publish to Azure Functions")
     .option("--baseline <path...>", "the desired state, with all that it includes")
+    .addOption(allowPathOption())
     .option("--out <file>", "the zip file to write", "driftwall-azure.zip")
     .action(run);
   return withExamples(command, { "Build the package": "package-azure --baseline driftwall.yaml" });

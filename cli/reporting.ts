@@ -16,6 +16,7 @@ import { type EarlierReport, markChanges, readEarlierReport } from "../shared/re
 import { textReport } from "../shared/report/text.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { type BaselineOptions, notifyUnread } from "./inputs.ts";
+import { writeOutput } from "./output.ts";
 import { formatOption, jsonText, painter } from "./terminal.ts";
 
 const FORMATS = {
@@ -66,7 +67,7 @@ export function withReportOptions(command: Command): Command {
 export function printReport(scanned: Report, options: ReportOptions): void {
   const { format, failOn, earlier } = options;
   const report = earlier ? markChanges(scanned, earlier) : scanned;
-  process.stdout.write(FORMATS[format](report, options));
+  writeOutput(FORMATS[format](report, options));
   if (FINDINGS_ONLY.includes(format)) notifyUnread(report.scopes);
   const newOrWorse = report.findings.filter(({ change }) => change !== "known");
   if (failOn !== "never" && newOrWorse.some(({ severity }) => atLeast(severity, failOn))) exitWith(EXIT.findings);

@@ -1,5 +1,6 @@
 // The work of `driftwall fix`, which no other subcommand should have to load.
 import { resolve } from "node:path";
+import { confinedFiles } from "../adapters/confined-files.ts";
 import { localFiles } from "../adapters/files.ts";
 import { folderToPatch, pathFrom, resolveSymlinks, writeEdits } from "../adapters/working-copy.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
@@ -25,6 +26,7 @@ import {
   readLedger,
   type StateOptions,
 } from "./inputs.ts";
+import { writeOutput } from "./output.ts";
 import { notify, print } from "./terminal.ts";
 
 export interface FixOptions extends EstateOptions, StateOptions {
@@ -62,7 +64,7 @@ function printDiff(files: readonly EditedFile[], { baseline = [] }: FixOptions):
   const paths = files.map(({ path }) => path);
   const folder = folderToPatch(paths, baseline[0] ?? ".");
   if (folder !== resolve()) notify(`The diff's paths start at ${folder}.`);
-  process.stdout.write(unifiedDiff(files.map((file) => ({ ...file, path: pathFrom(folder, file.path) ?? file.path }))));
+  writeOutput(unifiedDiff(files.map((file) => ({ ...file, path: pathFrom(folder, file.path) ?? file.path }))));
 }
 
 /** Snippets go to stdout before the diff, where `git apply` takes them for a preamble. */
@@ -74,7 +76,7 @@ function printUnfixed(unfixed: Unfixed, { failOn }: FixOptions): void {
 }
 
 async function editLocally(options: FixOptions): Promise<void> {
-  const plan = await planFixes(await openWorkspace(options, localFiles), toSelection(options));
+  const plan = await planFixes(await openWorkspace(options, confinedFiles(options)), toSelection(options));
   const { fixed, snippets, refusals } = plan;
   const files = await resolveSymlinks(plan.files);
   if (options.write) await writeEdits(files);
@@ -92,7 +94,7 @@ async function editLocally(options: FixOptions): Promise<void> {
 /** The local baseline's `fix` settings. Undefined when its files are not on this machine. */
 async function localSettings(options: FixOptions, paths: readonly string[]): Promise<Baseline["fix"]> {
   const kinds = await Promise.all(paths.map((path) => localFiles.kind(path)));
-  return kinds.includes(undefined) ? undefined : (await baselineLoader(options)(localFiles)).fix;
+  return kinds.includes(undefined) ? undefined : (await baselineLoader(options)(confinedFiles(options))).fix;
 }
 
 async function openPulls(options: FixOptions): Promise<void> {
@@ -114,7 +116,8 @@ async function openPulls(options: FixOptions): Promise<void> {
   const fromRoot = (path: string): string => (isUrl(path) ? path : (pathFrom(root, path) ?? resolve(path)));
   const rooted = { ...options, baseline: options.baseline?.map(fromRoot), varFile: options.varFile?.map(fromRoot) };
   // A pull request changes the base branch, so that is what must be proven, whatever is checked out.
-  const workspace = await openWorkspace(rooted, withCloneFallback(base.files, root));
+  const clone = confinedFiles({ ...options, baseline: [root, ...paths] });
+  const workspace = await openWorkspace(rooted, withCloneFallback(base.files, root, clone));
   const canEdit = async (path: string): Promise<boolean> => (await base.files.kind(path)) === "file";
   const results = await proposeFixes({ ...workspace, canEdit }, base, toSelection(options));
   printUnfixed(results, options);

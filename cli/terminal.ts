@@ -2,6 +2,7 @@ import { Option } from "commander";
 import colours from "picocolors";
 import type { Paint, Style } from "../shared/report/text.ts";
 import { printable } from "../shared/util/words.ts";
+import { writeOutput } from "./output.ts";
 
 /** Writes to stderr, as stdout is only for reports. */
 export function notify(message: string): void {
@@ -9,7 +10,7 @@ export function notify(message: string): void {
 }
 
 export function print(lines: readonly string[]): void {
-  for (const line of lines) process.stdout.write(`${printable(line)}\n`);
+  for (const line of lines) writeOutput(`${printable(line)}\n`);
 }
 
 export function formatOption(what: string, formats: readonly string[] = ["text", "json"]): Option {

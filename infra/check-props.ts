@@ -58,6 +58,7 @@ const notSecret = (form: RegExp, expected: string): z.ZodType<string> =>
 const propsSchema = z
   .strictObject({
     baseline: z.union([path, nonEmpty(path)], { error: "must be a path, or a list of some" }),
+    allowPath: z.array(path),
     github: z.strictObject({
       repository: matching(/^[\w-]+\/[\w.-]+$/, "OWNER/NAME"),
       paths: nonEmpty(matching(/^(?!\/|\.\.(\/|$))\S/, "a path from the repository's root")),

@@ -16,23 +16,37 @@ function findBundles(folder = dirname(fileURLToPath(import.meta.url))): string {
   return bundles;
 }
 
-function packBaseline(bundles: string, baselines: readonly string[], out: string): BaselineNeeds {
+function packBaseline(
+  bundles: string,
+  baselines: readonly string[],
+  allowed: readonly string[],
+  out: string,
+): BaselineNeeds {
   // Relative, so that the same files give the same asset and the same findings on any machine.
   const paths = baselines.map((path) => relative(".", path).replaceAll(sep, "/") || ".");
-  const { status, stdout, stderr } = spawnSync(process.execPath, [join(bundles, "pack.mjs"), out, ...paths], {
-    encoding: "utf8",
-    maxBuffer: 2 ** 28,
-  });
+  const flags = allowed.map((path) => `--allow-path=${path}`);
+  const { status, stdout, stderr } = spawnSync(
+    process.execPath,
+    [join(bundles, "pack.mjs"), out, ...flags, "--", ...paths],
+    {
+      encoding: "utf8",
+      maxBuffer: 2 ** 28,
+    },
+  );
   if (status !== 0) throw new InputError(`the baseline cannot be used: ${stderr.trim()}`);
   return JSON.parse(stdout);
 }
 
 /** The bundled handlers, with the baseline checked and packed beside them. */
-export function functionCode(scope: Construct, baselines: readonly string[]): { code: Code; needs: BaselineNeeds } {
+export function functionCode(
+  scope: Construct,
+  baselines: readonly string[],
+  allowed: readonly string[] = [],
+): { code: Code; needs: BaselineNeeds } {
   const bundles = findBundles();
   const folder = mkdtempSync(join(tmpdir(), "driftwall-code-"));
   try {
-    const needs = packBaseline(bundles, baselines, join(folder, "baseline.json"));
+    const needs = packBaseline(bundles, baselines, allowed, join(folder, "baseline.json"));
     cpSync(bundles, folder, { recursive: true });
     const code = Code.fromAsset(folder);
     // Stages the asset now, while the folder is there.

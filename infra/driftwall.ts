@@ -46,7 +46,7 @@ export class Driftwall extends Construct {
     super(scope, id);
     checkProps(props);
     const { secretName = "driftwall", interval = Duration.hours(1), slackChannel, github, azure } = props;
-    const { code, needs } = functionCode(this, [props.baseline ?? []].flat());
+    const { code, needs } = functionCode(this, [props.baseline ?? []].flat(), props.allowPath);
     const targets = resolveTargets(props, needs);
     addAnnotations(this, props, needs, targets);
     if (props.permissionsBoundary) PermissionsBoundary.of(this).apply(props.permissionsBoundary);

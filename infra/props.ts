@@ -70,6 +70,11 @@ export interface DriftwallProps {
    */
   readonly baseline?: string | readonly string[];
   /**
+   * Files or folders outside the repository that the baseline may read, as with `--allow-path`.
+   * @default - none
+   */
+  readonly allowPath?: readonly string[];
+  /**
    * Reads the baseline from a repository instead, so that a merge takes effect with no deployment.
    * @default - the baseline ships with the functions
    */

@@ -6,6 +6,7 @@ command="$(cd "$(dirname "$0")/.." && pwd)/dist/cli/main.js"
 scratch=$(mktemp -d "$RUNNER_TEMP/driftwall.XXXXXX")
 arguments=()
 while read -r path; do [[ -z $path ]] || arguments+=("--baseline=$path"); done <<<"$BASELINE"
+while read -r path; do [[ -z $path ]] || arguments+=("--allow-path=$path"); done <<<"${ALLOW_PATH:-}"
 while read -r argument; do [[ -z $argument ]] || arguments+=("$argument"); done <<<"$ARGUMENTS"
 
 lint() { node "$command" lint "${arguments[@]}" "$@"; }
@@ -13,7 +14,8 @@ lint() { node "$command" lint "${arguments[@]}" "$@"; }
 # A finding's id holds its path, so the base is linted under the same paths in a copy.
 lint_base() {
   git cat-file -e "$BASE_COMMIT" 2>/dev/null || git fetch --quiet --depth=1 origin "$BASE_COMMIT" || return
-  mkdir "$scratch/base"
+  # An empty .git marks the copy as a repository, to which reads are confined.
+  mkdir -p "$scratch/base/.git"
   git archive "$BASE_COMMIT" | tar -x -C "$scratch/base" || return
   (cd "$scratch/base" && lint --format json --fail-on never) >"$scratch/base.json"
 }

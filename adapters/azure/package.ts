@@ -1,9 +1,10 @@
 // The zip file that is published to a function app.
-import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Zippable, zipSync } from "fflate";
 import type { PackedBaseline } from "../../shared/fanout/packed-baseline.ts";
 import { InputError, messageOf } from "../../shared/util/errors.ts";
+import { isDiskFull } from "../files.ts";
 
 // The app runs on Linux as another user, who must be able to read the files. A fixed time makes builds repeatable.
 const FILE = { os: 3, attrs: 0o100644 << 16, mtime: new Date(2000, 0) };
@@ -19,6 +20,7 @@ export async function writePackage(bundle: string, baseline: PackedBaseline, fil
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, zip);
   } catch (error) {
+    if (isDiskFull(error)) await rm(file, { force: true });
     throw new InputError(`could not write the package: ${messageOf(error)}`, { file });
   }
 }

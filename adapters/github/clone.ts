@@ -64,16 +64,16 @@ export async function findRepositoryRoot(
 }
 
 /** A commit's files, by paths from its root. Uncommitted ones, such as state and modules, come from the clone. */
-export function withCloneFallback(committed: Files, root: string): Files {
+export function withCloneFallback(committed: Files, root: string, clone: Files): Files {
   const choose = async (path: string): Promise<[Files, string]> =>
-    (await committed.kind(path)) ? [committed, path] : [localFiles, resolve(root, path)];
+    (await committed.kind(path)) ? [committed, path] : [clone, resolve(root, path)];
   return {
     kind: (path) => choose(path).then(([files, target]) => files.kind(target)),
     read: (path) => choose(path).then(([files, target]) => files.read(target)),
     async list(folder) {
       const [files, target] = await choose(folder);
       const here = resolve(root, folder);
-      const local = (await localFiles.kind(here)) === "folder" ? await localFiles.list(here) : [];
+      const local = (await clone.kind(here)) === "folder" ? await clone.list(here) : [];
       return unique([...(await files.list(target)), ...local.filter((name) => NEVER_COMMITTED.test(name))]).sort();
     },
   };

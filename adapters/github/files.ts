@@ -1,6 +1,6 @@
 // The files of one commit, as a clone without submodules would show them.
 import { posix } from "node:path";
-import { InputError } from "../../shared/util/errors.ts";
+import { InputError, RefusedRead } from "../../shared/util/errors.ts";
 import type { Files } from "../../shared/util/io.ts";
 import type { GitHubClient } from "./client.ts";
 import { readBlob, readCommit, readTree, type TreeEntry } from "./objects.ts";
@@ -70,8 +70,18 @@ export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
     return trail.at(-1);
   }
 
+  /** Whether a path is a symbolic link whose target is outside the repository. */
+  async function leadsOut(path: string): Promise<boolean> {
+    const folder = await find(posix.dirname(path));
+    const entry = folder?.type === "tree" ? (await listFolder(folder)).get(posix.basename(path)) : undefined;
+    if (entry?.mode !== LINK_MODE) return false;
+    const target = (await readBlob(client, entry)).toString();
+    return posix.isAbsolute(target) || /^\.\.(\/|$)/.test(posix.join(posix.dirname(entry.path), target));
+  }
+
   async function requireEntry(file: string, type: "blob" | "tree"): Promise<TreeEntry> {
     const entry = await find(file);
+    if (!entry && (await leadsOut(file))) throw new RefusedRead("leads outside the repository", { file });
     if (!entry) throw new InputError(`no such file or folder in commit ${commit.slice(0, 7)}`, { file });
     if (entry.type === "commit") throw new InputError("is in a submodule, and those are not read", { file });
     if (entry.type !== type) throw new InputError(type === "blob" ? "is a folder" : "is not a folder", { file });
@@ -83,6 +93,8 @@ export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
 
     async kind(path) {
       const type = (await find(path))?.type;
+      // A link that leads out is refused when it is read, and must not pass for absent.
+      if (!type && (await leadsOut(path))) return "file";
       return type === "blob" ? "file" : type === "tree" ? "folder" : undefined;
     },
 

@@ -13,6 +13,8 @@ export interface BlobOptions {
 }
 
 /** The blob changed, was created, or was deleted since it was read. */
+/** A baseline may name any URL, and the token must go only to Azure. */
+const BLOB_HOST = /\.blob\.(core\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)|storage\.azure\.net)$/;
 const LOST_RACE = new Set(["ConditionNotMet", "BlobAlreadyExists", "BlobNotFound"]);
 const RETRY_OPTIONS = { maxTries: 4, retryDelayInMs: 500 };
 const TIMEOUT_MS = 60_000;
@@ -78,7 +80,7 @@ function parseAddress(address: string): { containerUrl: URL; prefix: string[]; l
 
 async function defaultCredential(url: URL): Promise<TokenCredential> {
   // An S3 or other URL given by mistake must not be sent the user's Azure token.
-  if (url.protocol !== "https:" || !url.hostname.includes(".blob.")) throw new InputError(`${FORM}, not ${url.origin}`);
+  if (url.protocol !== "https:" || !BLOB_HOST.test(url.hostname)) throw new InputError(`${FORM}, not ${url.origin}`);
   const { DefaultAzureCredential } = await import("@azure/identity");
   return new DefaultAzureCredential();
 }

@@ -27,7 +27,7 @@ export async function openFolderStore(location: string): Promise<StateStore> {
   if (existing && !existing.isDirectory()) throw new InputError(`the state store ${location} is a file, not a folder`);
 
   const failed = (action: "read" | "write", key: string) => (error: unknown) => {
-    throw new StateError(action, location, key, messageOf(error));
+    throw Object.assign(new StateError(action, location, key, messageOf(error)), { cause: error });
   };
   return {
     location,

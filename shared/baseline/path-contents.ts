@@ -6,7 +6,7 @@ import { listFiles } from "../input/list-files.ts";
 import { decodeText } from "../input/text.ts";
 import { parseYaml } from "../input/yaml.ts";
 import { isRecord, unique } from "../util/collections.ts";
-import { InputError } from "../util/errors.ts";
+import { InputError, RefusedRead } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { isSourceFile, looksLikeSource, recordKind, whyRefused } from "./formats/terraform/recognise.ts";
@@ -99,6 +99,7 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
       if ((inModule && isGenerated) || (isIncidental && contents.documents.some(isModuleData))) skipped.push(path);
       else found.push(contents);
     } catch (error) {
+      if (error instanceof RefusedRead) throw error;
       if (!(isIncidental || path.endsWith(".template")) || !(error instanceof InputError)) throw error;
       skipped.push(path);
     }

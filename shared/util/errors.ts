@@ -23,6 +23,9 @@ export class InputError extends Error {
   }
 }
 
+/** A file that may not be read. It is never skipped, as what it holds would then pass for absent. */
+export class RefusedRead extends InputError {}
+
 /** An InputError about one value, by which a caller can find the field at fault. */
 export class ValueError extends InputError {
   constructor(

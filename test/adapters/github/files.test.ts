@@ -38,11 +38,12 @@ describe.each([{ truncatesTrees: false }, { truncatesTrees: true }])("the files 
       "infra/b.tf": "file",
       "infra/b.tf/x": undefined,
       none: undefined,
-      outside: undefined,
+      outside: "file",
       loop: undefined,
       "..": undefined,
     };
     for (const [path, kind] of Object.entries(kinds)) expect(await files.kind(path), path).toBe(kind);
+    await expect(files.read("outside")).rejects.toThrow("leads outside the repository");
   });
 });
 

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { readText } from "../../../input/text.ts";
-import { InputError } from "../../../util/errors.ts";
+import { InputError, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { collectDeclarations, type Declarations, literalArgument } from "./declarations.ts";
 import { checkLimit } from "./hcl/limits.ts";
@@ -101,7 +101,7 @@ class Loader {
     try {
       return await this.readFolder(folder);
     } catch (error) {
-      if (!(error instanceof InputError)) throw error;
+      if (!(error instanceof InputError) || error instanceof RefusedRead) throw error;
       return this.readFiles(paths);
     }
   }

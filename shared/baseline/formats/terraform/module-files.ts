@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { globMatches } from "../../../model/match.ts";
 import { compareText, unique } from "../../../util/collections.ts";
-import type { Place } from "../../../util/errors.ts";
+import { InputError, type Place, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { FileAccess } from "./hcl/scope.ts";
@@ -10,7 +10,6 @@ import type { Expression } from "./hcl/syntax/ast.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
 import { string, type Unknown, unknown, type Value } from "./hcl/values.ts";
 
-const MAX_DEPTH = 16;
 const UNREADABLE = "the file that file() names could not be read";
 
 /** Unwinds an evaluation, which is synchronous, so that a file can be read. */
@@ -20,12 +19,23 @@ class ReadNeeded extends Error {
   }
 }
 
+/** For `catch`: names the call that asked for a file. */
+function rethrowAt(place: Place): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof RefusedRead) throw new RefusedRead(error.message, place);
+    throw error instanceof InputError && !error.place ? new InputError(error.reason, place) : error;
+  };
+}
+
 /** File access for `file()` and related functions. Paths are relative to the root module. */
 export class ModuleFiles implements FileAccess {
   private readonly texts = new Map<string, string | undefined>();
   private readonly listings = new Map<string, string[]>();
   private readonly templates = new Map<string, Expression>();
+  private readonly presence = new Map<string, boolean>();
   private mayRead = false;
+  private characters = 0;
+  private searched = 0;
 
   constructor(
     private readonly files: Files,
@@ -40,8 +50,14 @@ export class ModuleFiles implements FileAccess {
   }
 
   exists(written: string, place: Place): boolean | Unknown {
-    const text = this.text(written, place);
-    return typeof text === "object" ? text : text !== undefined;
+    const path = this.resolvePath(written, place);
+    if (typeof path !== "string") return path;
+    return this.cachedOrRead(this.presence, path, place, async () => {
+      const isFile = (await this.files.kind(path)) === "file";
+      // Only a read tells whether a link leads to a file that may be read.
+      if (isFile) await this.files.read(path);
+      return isFile;
+    });
   }
 
   template(written: string, place: Place): Expression | Unknown {
@@ -81,9 +97,11 @@ export class ModuleFiles implements FileAccess {
   }
 
   private async glob(path: string, [part, ...rest]: readonly string[], depth: number): Promise<string[]> {
+    checkLimit("paths searched by fileset()", ++this.searched);
+    checkLimit("levels of folders in fileset(), as in a loop of symbolic links", depth);
     const kind = await this.files.kind(path);
     if (part === undefined) return kind === "file" ? [path] : [];
-    if (kind !== "folder" || depth > MAX_DEPTH) return [];
+    if (kind !== "folder") return [];
     const names = /[*?\\]/.test(part) ? await this.files.list(path) : [part];
     const found = part === "**" && rest.length > 0 ? await this.glob(path, rest, depth) : [];
     for (const name of names.filter((each) => globMatches(part, each))) {
@@ -103,15 +121,19 @@ export class ModuleFiles implements FileAccess {
   private text(written: string, place: Place): string | undefined | Unknown {
     const path = this.resolvePath(written, place);
     if (typeof path !== "string") return path;
-    return this.cachedOrRead(this.texts, path, place, async () =>
-      (await this.files.kind(path)) === "file" ? readText(this.files, path) : undefined,
-    );
+    return this.cachedOrRead(this.texts, path, place, async () => {
+      if ((await this.files.kind(path)) !== "file") return undefined;
+      const text = await readText(this.files, path);
+      this.characters += text.length;
+      checkLimit("characters read by file()", this.characters);
+      return text;
+    });
   }
 
   private cachedOrRead<T>(cache: Map<string, T>, key: string, place: Place, fetch: () => Promise<T>): T | Unknown {
     if (cache.has(key)) return cache.get(key) as T;
     if (!this.mayRead) return unknown(UNREADABLE, place);
     checkLimit("files read by file()", cache.size + 1, place);
-    throw new ReadNeeded(async () => cache.set(key, await fetch()));
+    throw new ReadNeeded(async () => cache.set(key, await fetch().catch(rethrowAt(place))));
   }
 }
