@@ -30,8 +30,8 @@ function skippedTrial(kind: Trial["kind"], subject: string, how: string): Trial[
   return [{ kind, subject, status: "skipped", message: `to try it, ${how}` }];
 }
 
-async function tryClouds(selection: ScopeSelection): Promise<Trial[]> {
-  const snapshots = await collectLive(selection, { probe: true });
+async function tryClouds(selection: ScopeSelection, options: LiveOptions): Promise<Trial[]> {
+  const snapshots = await collectLive(selection, { ...options, probe: true });
   return [
     ...(selection.aws ? cloudTrials("aws", snapshots) : skippedTrial("aws", "AWS", "give --aws")),
     ...(selection.azure ? cloudTrials("azure", snapshots) : skippedTrial("azure", "Azure", "give --azure")),
@@ -55,7 +55,7 @@ async function run(options: Options): Promise<void> {
 
   const { tryDestinations, tryGitHub, tryState } = await import("../adapters/doctor.ts");
   const parts = await Promise.all([
-    tryClouds(selection),
+    tryClouds(selection, options),
     state ? tryState(state) : skippedTrial("state", "State store", "give --state"),
     notifies
       ? tryDestinations(process.env, baseline.notify, options.send)

@@ -112,7 +112,7 @@ export async function readSnapshots(options: EstateOptions, baseline: Baseline):
   }
   const saved = await loadSnapshots(asPaths(options.snapshot), localFiles);
   for (const notice of saved.notices) notify(notice);
-  const live = await collectLive(selectScopes(options, baseline.scopes));
+  const live = await collectLive(selectScopes(options, baseline.scopes), options);
   const duplicate = live.find(({ scope }) => saved.snapshots.some((snapshot) => snapshot.scope === scope));
   if (duplicate) throw new InputError(`${duplicate.scope} is both in a snapshot and read live: choose one`);
   const snapshots = [...saved.snapshots, ...live];

@@ -6,6 +6,8 @@ import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError } from "../shared/util/errors.ts";
 import { withProgress } from "./terminal.ts";
 
+const MAX_SCOPE_SECONDS = 86_400;
+
 export interface LiveOptions {
   readonly aws?: boolean;
   readonly region?: readonly string[];
@@ -17,6 +19,7 @@ export interface LiveOptions {
   readonly externalId?: string;
   readonly azure?: boolean;
   readonly subscription?: readonly string[];
+  readonly scopeTimeout?: number;
 }
 
 /** The flags that choose scopes. Their order is part of a stored key. */
@@ -34,6 +37,12 @@ function commaSeparated(parse: (text: string) => string): (value: string, earlie
   };
 }
 
+function parseSeconds(text: string): number {
+  const seconds = Number(text);
+  if (seconds > 0 && seconds <= MAX_SCOPE_SECONDS) return seconds;
+  throw new InputError(`--scope-timeout takes seconds, above 0 and up to ${MAX_SCOPE_SECONDS}, not "${text}"`);
+}
+
 export function withLiveOptions(command: Command): Command {
   const names = commaSeparated((name) => name.trim());
   const units = commaSeparated(parseUnit);
@@ -47,7 +56,8 @@ export function withLiveOptions(command: Command): Command {
     .option("--role <name>", "the role to assume in other accounts", parseRole)
     .option("--external-id <text>", "the external id that the role asks for", parseExternalId)
     .option("--azure", "read Azure with the current credentials")
-    .option("--subscription <id...>", "only these Azure subscriptions (default: all)", names);
+    .option("--subscription <id...>", "only these Azure subscriptions (default: all)", names)
+    .option("--scope-timeout <seconds>", "report a scope as far as it was read by then (default: 900)", parseSeconds);
 }
 
 /** Flags, if any are given, choose the clouds; the baseline then only supplies the settings that they omit. */
@@ -97,13 +107,16 @@ function selectAws(options: LiveOptions, declared: AwsSelection | undefined): Aw
 }
 
 /** With `probe`, tries each permission in place of reading. */
-export async function collectLive(selection: ScopeSelection, { probe = false } = {}): Promise<Snapshot[]> {
+export async function collectLive(
+  selection: ScopeSelection,
+  { probe, scopeTimeout }: LiveOptions & { readonly probe?: boolean },
+): Promise<Snapshot[]> {
   if (!selection.aws && !selection.azure) return [];
   const { collect } = await import("../adapters/collect.ts");
   return withProgress((show) => {
     show("Finding scopes…");
     const onProgress = (done: number, total: number, scope: string): void =>
       show(probe ? `Tried ${done} of ${total} scopes` : `Read ${done} of ${total} scopes (${scope})`);
-    return collect(selection, { probe, onProgress });
+    return collect(selection, { probe, onProgress, retry: scopeTimeout ? { scopeMs: scopeTimeout * 1000 } : {} });
   });
 }

@@ -1,5 +1,6 @@
 import * as Classic from "@aws-sdk/client-elastic-load-balancing";
 import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
+import { targetGroupIds } from "../../shared/snapshot/aws/listeners.ts";
 import { ABSENT, itemFile, type Pace, type ScopeReader } from "../scope-reader.ts";
 import { batchesOf, type ItemOf, type ListOutput, listAll, type SendPage, saveAll } from "./clients.ts";
 import { isGone } from "./errors.ts";
@@ -34,22 +35,30 @@ export async function readBalancers(reader: ScopeReader, elb: Client): Promise<v
       elb.send(new ELB.DescribeTargetGroupsCommand({ PageSize, Marker }), options),
     ),
   ]);
-  const balancerArns = balancers.flatMap(({ LoadBalancerArn }) => LoadBalancerArn ?? []);
-  const groupArns = groups.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []);
-  await Promise.all([
-    ...balancers.map((balancer) => readListeners(reader, elb, balancer)),
-    ...groupArns.flatMap((TargetGroupArn) => [
-      savePart(reader, TargetGroupArn, "Attributes", (_, options) =>
-        elb.send(new ELB.DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
-      ),
-      savePart(reader, TargetGroupArn, "TargetHealthDescriptions", (_, options) =>
-        elb.send(new ELB.DescribeTargetHealthCommand({ TargetGroupArn }), options),
-      ),
-    ]),
-    saveTags(reader, "tag-descriptions", [balancerArns, groupArns], (ResourceArns, options) =>
+  // Gateway Load Balancers are not checked.
+  const checked = balancers.filter(({ Type }) => Type !== "gateway");
+  const arns = checked.flatMap(({ LoadBalancerArn }) => LoadBalancerArn ?? []);
+  const [, actions] = await Promise.all([
+    saveTags(reader, "tag-descriptions", arns, (ResourceArns, options) =>
       elb.send(new ELB.DescribeTagsCommand({ ResourceArns }), options),
     ),
+    Promise.all(checked.map((balancer) => readListeners(reader, elb, balancer))),
   ]);
+  const forwardedTo = new Set(targetGroupIds(actions.flat()));
+  // No packet is followed to a function.
+  const used = groups.filter((group) => forwardedTo.has(group.TargetGroupArn ?? "") && group.TargetType !== "lambda");
+  await Promise.all(used.map((group) => readTargets(reader, elb, group)));
+}
+
+async function readTargets(reader: ScopeReader, elb: Client, { TargetGroupArn }: ELB.TargetGroup): Promise<void> {
+  const targets = await savePart(reader, TargetGroupArn, "TargetHealthDescriptions", (_, options) =>
+    elb.send(new ELB.DescribeTargetHealthCommand({ TargetGroupArn }), options),
+  );
+  // The attributes only say which addresses a target sees traffic and health checks come from.
+  if (targets.length === 0) return;
+  await savePart(reader, TargetGroupArn, "Attributes", (_, options) =>
+    elb.send(new ELB.DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
+  );
 }
 
 export async function readClassicBalancers(reader: ScopeReader, elb: ClassicClient): Promise<void> {
@@ -59,22 +68,24 @@ export async function readClassicBalancers(reader: ScopeReader, elb: ClassicClie
     elb.send(new Classic.DescribeLoadBalancersCommand({ PageSize, Marker }), options),
   );
   const names = balancers.flatMap(({ LoadBalancerName }) => LoadBalancerName ?? []);
-  await saveTags(reader, "classic-tag-descriptions", [names], (LoadBalancerNames, options) =>
+  await saveTags(reader, "classic-tag-descriptions", names, (LoadBalancerNames, options) =>
     elb.send(new Classic.DescribeTagsCommand({ LoadBalancerNames }), options),
   );
 }
 
-async function readListeners(reader: ScopeReader, elb: Client, balancer: ELB.LoadBalancer): Promise<void> {
+/** Returns the actions of the listeners and of their rules. */
+async function readListeners(reader: ScopeReader, elb: Client, balancer: ELB.LoadBalancer): Promise<ELB.Action[]> {
   const { LoadBalancerArn, Type } = balancer;
   const listeners = await savePart(reader, LoadBalancerArn, "Listeners", (Marker, options) =>
     elb.send(new ELB.DescribeListenersCommand({ LoadBalancerArn, PageSize, Marker }), options),
   );
-  if (Type !== "application") return;
-  const readRules = ({ ListenerArn }: ELB.Listener): Promise<unknown> =>
+  const readRules = ({ ListenerArn }: ELB.Listener): Promise<ELB.Rule[]> =>
     savePart(reader, ListenerArn, "Rules", (Marker, options) =>
       elb.send(new ELB.DescribeRulesCommand({ ListenerArn, PageSize, Marker }), options),
     );
-  await Promise.all(listeners.map(readRules));
+  const rules = Type === "application" ? await Promise.all(listeners.map(readRules)) : [];
+  const byDefault = listeners.flatMap(({ DefaultActions = [] }) => DefaultActions);
+  return [...byDefault, ...rules.flat().flatMap(({ Actions = [] }) => Actions)];
 }
 
 /** As `saveAll`, for a part of the resource at `arn`. */
@@ -96,7 +107,7 @@ async function savePart<K extends keyof typeof PARTS, O extends ListOutput<K>>(
 async function saveTags(
   reader: ScopeReader,
   file: string,
-  idsByKind: string[][],
+  allIds: string[],
   send: (ids: string[], options: { abortSignal: AbortSignal }) => Promise<ListOutput<"TagDescriptions">>,
 ): Promise<void> {
   async function readEach(batches: string[][]): Promise<unknown[] | undefined> {
@@ -110,7 +121,7 @@ async function saveTags(
     // One resource that was just deleted fails its whole batch.
     return ids.length === 1 ? [] : readEach(batchesOf(ids, 1));
   }
-  const batches = idsByKind.flatMap((ids) => batchesOf(ids, IDS_PER_TAG_CALL));
+  const batches = batchesOf(allIds, IDS_PER_TAG_CALL);
   const TagDescriptions = batches.length > 0 && (await readEach(batches));
   if (TagDescriptions) reader.save(file, { TagDescriptions });
 }

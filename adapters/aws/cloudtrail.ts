@@ -13,6 +13,7 @@ const eventSchema = z.object({
   detail: z.object({
     eventName: z.string(),
     errorCode: text,
+    userAgent: text,
     userIdentity: z.object({ arn: text, invokedBy: text, accountId: text, principalId: text }).nullish(),
     requestParameters: z.unknown().optional(),
     responseElements: z.unknown().optional(),
@@ -24,6 +25,7 @@ const NAME_KEY = /^(groupName|loadBalancerName)$/i;
 /** The sources of a rule are named by the call, but not changed by it. */
 const SOURCE_KEY = /^(ipPermissions|SecurityGroupRule|referencedGroup\w*|tagSpecification\w*|tagSet)$/i;
 const RULE_CALL = /SecurityGroup(Ingress|Egress|Rule)/;
+const DATABASE_ACCESS = /^(publiclyAccessible|vpcSecurityGroupIds|dBSubnetGroupName|networkType)$/i;
 const MAX_IDS = 50;
 const MAX_DEPTH = 10;
 
@@ -35,7 +37,33 @@ function findIds(value: unknown, key: string, depth: number): string[] {
   return isRecord(value) ? Object.entries(value).flatMap(([name, item]) => findIds(item, name, depth + 1)) : [];
 }
 
-/** Returns `undefined` for a failed call, which changed nothing. */
+/** Calls that mostly change something else, and the parameters with which they can change a finding. */
+const RELEVANT_PARAMETERS = new Map([
+  ["ModifyNetworkInterfaceAttribute", /^(groups?(Id)?|securityGroupId|associatePublicIpAddress)$/i],
+  ["ModifyDBInstance", DATABASE_ACCESS],
+  ["ModifyDBCluster", DATABASE_ACCESS],
+]);
+
+function hasParameter(value: unknown, name: RegExp, depth = 0): boolean {
+  if (depth > MAX_DEPTH || typeof value !== "object" || value === null) return false;
+  return Object.entries(value).some(([key, item]) => name.test(key) || hasParameter(item, name, depth + 1));
+}
+
+function canChangeFinding({
+  eventName,
+  userAgent,
+  requestParameters,
+}: z.output<typeof eventSchema>["detail"]): boolean {
+  // Not every release of the VPC CNI names itself, so it is also known by the prefixes that it asks for.
+  if (eventName === "AssignIpv6Addresses") {
+    return !userAgent?.includes("amazon-vpc-cni-k8s") && !hasParameter(requestParameters, /^ipv6PrefixCount$/i);
+  }
+  const relevant = RELEVANT_PARAMETERS.get(eventName);
+  // A record that was cut off could hold anything.
+  return !relevant || !isRecord(requestParameters) || hasParameter(requestParameters, relevant);
+}
+
+/** Returns `undefined` for a call that failed, or that cannot change a finding. */
 export function readCloudTrailEvent(event: unknown): ChangeEvent | undefined {
   const parsed = eventSchema.safeParse(event);
   if (!parsed.success) {
@@ -43,7 +71,7 @@ export function readCloudTrailEvent(event: unknown): ChangeEvent | undefined {
     throw new InputError(`the event is not one of CloudTrail's (${issue?.path.join(".")}: ${issue?.message})`);
   }
   const { account, region, time, detail } = parsed.data;
-  if (detail.errorCode) return undefined;
+  if (detail.errorCode || !canChangeFinding(detail)) return undefined;
   const { arn, invokedBy, accountId, principalId } = detail.userIdentity ?? {};
   const ids = unique(findIds([detail.requestParameters, detail.responseElements], "", 0));
   return {

@@ -5,7 +5,10 @@ import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { ScopeReader } from "../scope-reader.ts";
 import { diagnoseAws, isGone } from "./errors.ts";
 
-type Probes = Record<string, () => Promise<{ readonly $metadata: { readonly requestId?: string } }>>;
+type Probes = Record<
+  string,
+  (options: { abortSignal: AbortSignal }) => Promise<{ readonly $metadata: { readonly requestId?: string } }>
+>;
 
 interface Clients {
   readonly ec2: EC2.EC2Client;
@@ -22,15 +25,17 @@ export async function probeRegion(reader: ScopeReader, { ec2, elbv2, eks }: Clie
   const services = { ec2: ec2Probes(ec2), elasticloadbalancing: elbProbes(elbv2, elbArn), eks: eksProbes(eks) };
   const probes = Object.entries(services).flatMap(([service, actions]) =>
     Object.entries(actions).map(([action, send]) =>
-      reader.get({ permission: `${service}:${action}`, absent: isGone }, () => probe(action, send)),
+      reader.get({ permission: `${service}:${action}`, absent: isGone }, (abortSignal) =>
+        probe(action, send, abortSignal),
+      ),
     ),
   );
   await Promise.all(probes);
 }
 
-async function probe(action: string, send: Probes[string]): Promise<void> {
+async function probe(action: string, send: Probes[string], abortSignal: AbortSignal): Promise<void> {
   try {
-    if (!(await send()).$metadata.requestId) throw new Error("The reply did not come from AWS.");
+    if (!(await send({ abortSignal })).$metadata.requestId) throw new Error("The reply did not come from AWS.");
   } catch (error) {
     // Where Block Public Access is not offered, no VPC reports it, so a scan never makes these calls.
     if (!(action.includes("BlockPublicAccess") && isNotOffered(error))) throw error;
@@ -47,19 +52,22 @@ function ec2Probes(ec2: EC2.EC2Client): Probes {
   const few = { MaxResults: 5 };
   const PrefixListId = "pl-00000000";
   return {
-    DescribeAddresses: () => ec2.send(new EC2.DescribeAddressesCommand()),
-    DescribeInternetGateways: () => ec2.send(new EC2.DescribeInternetGatewaysCommand(few)),
-    DescribeManagedPrefixLists: () => ec2.send(new EC2.DescribeManagedPrefixListsCommand(few)),
-    DescribeNatGateways: () => ec2.send(new EC2.DescribeNatGatewaysCommand(few)),
-    DescribeNetworkAcls: () => ec2.send(new EC2.DescribeNetworkAclsCommand(few)),
-    DescribeNetworkInterfaces: () => ec2.send(new EC2.DescribeNetworkInterfacesCommand(few)),
-    DescribeRouteTables: () => ec2.send(new EC2.DescribeRouteTablesCommand(few)),
-    DescribeSecurityGroups: () => ec2.send(new EC2.DescribeSecurityGroupsCommand(few)),
-    DescribeSubnets: () => ec2.send(new EC2.DescribeSubnetsCommand(few)),
-    DescribeVpcBlockPublicAccessExclusions: () => ec2.send(new EC2.DescribeVpcBlockPublicAccessExclusionsCommand(few)),
-    DescribeVpcBlockPublicAccessOptions: () => ec2.send(new EC2.DescribeVpcBlockPublicAccessOptionsCommand()),
-    DescribeVpcs: () => ec2.send(new EC2.DescribeVpcsCommand(few)),
-    GetManagedPrefixListEntries: () => ec2.send(new EC2.GetManagedPrefixListEntriesCommand({ PrefixListId })),
+    DescribeAddresses: (options) => ec2.send(new EC2.DescribeAddressesCommand(), options),
+    DescribeInternetGateways: (options) => ec2.send(new EC2.DescribeInternetGatewaysCommand(few), options),
+    DescribeManagedPrefixLists: (options) => ec2.send(new EC2.DescribeManagedPrefixListsCommand(few), options),
+    DescribeNatGateways: (options) => ec2.send(new EC2.DescribeNatGatewaysCommand(few), options),
+    DescribeNetworkAcls: (options) => ec2.send(new EC2.DescribeNetworkAclsCommand(few), options),
+    DescribeNetworkInterfaces: (options) => ec2.send(new EC2.DescribeNetworkInterfacesCommand(few), options),
+    DescribeRouteTables: (options) => ec2.send(new EC2.DescribeRouteTablesCommand(few), options),
+    DescribeSecurityGroups: (options) => ec2.send(new EC2.DescribeSecurityGroupsCommand(few), options),
+    DescribeSubnets: (options) => ec2.send(new EC2.DescribeSubnetsCommand(few), options),
+    DescribeVpcBlockPublicAccessExclusions: (options) =>
+      ec2.send(new EC2.DescribeVpcBlockPublicAccessExclusionsCommand(few), options),
+    DescribeVpcBlockPublicAccessOptions: (options) =>
+      ec2.send(new EC2.DescribeVpcBlockPublicAccessOptionsCommand(), options),
+    DescribeVpcs: (options) => ec2.send(new EC2.DescribeVpcsCommand(few), options),
+    GetManagedPrefixListEntries: (options) =>
+      ec2.send(new EC2.GetManagedPrefixListEntriesCommand({ PrefixListId }), options),
   };
 }
 
@@ -69,19 +77,20 @@ function elbProbes(elb: ELB.ElasticLoadBalancingV2Client, arn: string): Probes {
   const ListenerArn = `${arn}:listener/app/${FAKE_NAME}/${FAKE_ID}/${FAKE_ID}`;
   const TargetGroupArn = `${arn}:targetgroup/${FAKE_NAME}/${FAKE_ID}`;
   return {
-    DescribeListeners: () => elb.send(new ELB.DescribeListenersCommand({ LoadBalancerArn })),
-    DescribeLoadBalancers: () => elb.send(new ELB.DescribeLoadBalancersCommand({ PageSize: 1 })),
-    DescribeRules: () => elb.send(new ELB.DescribeRulesCommand({ ListenerArn })),
-    DescribeTags: () => elb.send(new ELB.DescribeTagsCommand({ ResourceArns: [LoadBalancerArn] })),
-    DescribeTargetGroupAttributes: () => elb.send(new ELB.DescribeTargetGroupAttributesCommand({ TargetGroupArn })),
-    DescribeTargetGroups: () => elb.send(new ELB.DescribeTargetGroupsCommand({ PageSize: 1 })),
-    DescribeTargetHealth: () => elb.send(new ELB.DescribeTargetHealthCommand({ TargetGroupArn })),
+    DescribeListeners: (options) => elb.send(new ELB.DescribeListenersCommand({ LoadBalancerArn }), options),
+    DescribeLoadBalancers: (options) => elb.send(new ELB.DescribeLoadBalancersCommand({ PageSize: 1 }), options),
+    DescribeRules: (options) => elb.send(new ELB.DescribeRulesCommand({ ListenerArn }), options),
+    DescribeTags: (options) => elb.send(new ELB.DescribeTagsCommand({ ResourceArns: [LoadBalancerArn] }), options),
+    DescribeTargetGroupAttributes: (options) =>
+      elb.send(new ELB.DescribeTargetGroupAttributesCommand({ TargetGroupArn }), options),
+    DescribeTargetGroups: (options) => elb.send(new ELB.DescribeTargetGroupsCommand({ PageSize: 1 }), options),
+    DescribeTargetHealth: (options) => elb.send(new ELB.DescribeTargetHealthCommand({ TargetGroupArn }), options),
   };
 }
 
 function eksProbes(eks: EKSClient): Probes {
   return {
-    DescribeCluster: () => eks.send(new DescribeClusterCommand({ name: FAKE_NAME })),
-    ListClusters: () => eks.send(new ListClustersCommand({ maxResults: 1 })),
+    DescribeCluster: (options) => eks.send(new DescribeClusterCommand({ name: FAKE_NAME }), options),
+    ListClusters: (options) => eks.send(new ListClustersCommand({ maxResults: 1 }), options),
   };
 }

@@ -57,6 +57,14 @@ describe("scan --aws --org --role", () => {
     expect(live.ids).toEqual((await command("--snapshot examples/estate")).ids);
   });
 
+  it("reports what it read of a scope that runs out of time", async () => {
+    aws.fail({ kind: "hang", call: "elasticloadbalancing:DescribeTargetHealth" });
+    const { status, scopes, ids } = await command("--region us-east-1 --scope-timeout 5");
+    expect(status).toBe(3);
+    expect(scopes[0]).toMatchObject({ status: "partial", errors: [{ code: "OutOfTime" }] });
+    expect(ids).not.toEqual([]);
+  }, 60_000);
+
   it("reads only the accounts of a unit", async () => {
     const { scopes } = await command(`--ou ${UNIT} --role reader --external-id x1`);
     expect(scopes).toMatchObject([{ id: `aws:${DATA}:eu-west-1`, status: "complete" }]);

@@ -399,3 +399,16 @@ describe("one read of a scope at a time", () => {
     expect(world.announced()).toEqual([["new internet-exposure one"]]);
   });
 });
+
+it.each([
+  [undefined, 180],
+  [50_000, 30],
+])("with %s ms left to the function, a read gets %i seconds", async (timeLeftMs, seconds) => {
+  const world = aDeployment({ [A]: closed("one") });
+  const allowed = [];
+  world.timeLeftMs = timeLeftMs;
+  world.whileReading = async (_, msLeft) => void allowed.push(Math.round(msLeft / 1000));
+  await world.round();
+  await world.change(A).then(() => world.wait(60));
+  expect(allowed).toEqual([seconds, seconds]);
+});

@@ -11,6 +11,8 @@ import { bodyOf, breakConnection, type Fault, listen, type Paging, pageOf, Traff
 export interface AwsServerOptions extends Paging, OrganizationOptions {
   /** The enabled regions, each with reply bodies as snapshot files hold them. A kind with no body is empty. */
   regions: Record<string, object[]>;
+  /** Asked about each ELB call. One that gets no token is throttled. */
+  takeElbToken?: () => boolean;
 }
 
 interface Listing {
@@ -65,6 +67,8 @@ export async function startAwsServer(options: AwsServerOptions) {
     if (breakConnection(fault, response)) return;
     response.setHeader("x-amzn-requestid", "request-1");
     try {
+      if (api.startsWith("elb") && options.takeElbToken?.() === false)
+        throw refusalFor({ kind: "throttle" }, api, call);
       if (fault) throw refusalFor(fault, api, call);
       response.end(success(api, action, answer(asked, options)));
     } catch (error) {

@@ -13,3 +13,17 @@ export function aCall(eventName: string, detail = {}, envelope = {}) {
     ...envelope,
   };
 }
+
+/** EventBridge's matching, as far as our patterns use it. */
+export function fits(pattern, value): boolean {
+  if (Array.isArray(value)) return value.some((item) => fits(pattern, item));
+  if (!Array.isArray(pattern)) {
+    return Object.entries(pattern).every(([key, inner]) =>
+      key === "$or" ? inner.some((each) => fits(each, value)) : fits(inner, value?.[key]),
+    );
+  }
+  return pattern.some((each) => {
+    if (typeof each === "string") return each === value;
+    return "exists" in each ? each.exists === (value !== undefined) : String(value).startsWith(each.prefix);
+  });
+}

@@ -15,6 +15,7 @@ import {
   SQSClient,
 } from "@aws-sdk/client-sqs";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
+import { fits } from "./cloudtrail.ts";
 import { startLambda, synthesisedFunction } from "./lambda.ts";
 import { MOTO_ACCOUNT } from "./moto.ts";
 
@@ -59,14 +60,6 @@ export async function cdk(moto, scratch: string, args: string[], context = {}) {
     join(scratch, "cdk.out"),
   ];
   await promisify(execFile)("node_modules/.bin/cdk", [...args, ...common, ...settings], { env });
-}
-
-function fits(pattern, value): boolean {
-  if (!Array.isArray(pattern)) return Object.entries(pattern).every(([key, inner]) => fits(inner, value?.[key]));
-  return pattern.some((each) => {
-    if (typeof each === "string") return each === value;
-    return "exists" in each ? each.exists === (value !== undefined) : String(value).startsWith(each.prefix);
-  });
 }
 
 /** Does what EventBridge does with the deployed rules of the default bus. Gives the number of messages. */

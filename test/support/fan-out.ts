@@ -56,14 +56,14 @@ export function aDeployment(estate: Record<string, object>, baseline = "") {
         }
       },
     },
-    clouds: ({ excludes }) => ({
+    clouds: ({ excludes }, deadline) => ({
       listAccounts: async () => listing("aws:unknown:unknown", [...new Set(scopes("aws").flatMap(accountOf))]),
       listAccountScopes: async (account) => listing(`aws:${account}:unknown`, scopes(`aws:${account}`)),
       listSubscriptionScopes: async () => listing("azure:unknown", scopes("azure")),
       async collectScope(scope) {
         world.reads.push(scope);
         clock += 1;
-        await world.whileReading(scope);
+        await world.whileReading(scope, deadline.getTime() - clock);
         if (world.hanging.has(scope)) throw new Error("Task timed out");
         return excludes(scope) ? { scope, replies: [], errors: [], skipped: true } : snapshot(scope);
       },
@@ -84,7 +84,8 @@ export function aDeployment(estate: Record<string, object>, baseline = "") {
     denied: new Set<string>(),
     hanging: new Set<string>(),
     isHookDown: false,
-    whileReading: async (_scope) => {},
+    timeLeftMs: undefined,
+    whileReading: async (_scope, _msLeft) => {},
     lag: (_task) => 0,
     isRepeated: () => false,
     fault: (_key, _task): Promise<never> | undefined => undefined,
@@ -107,7 +108,7 @@ export function aDeployment(estate: Record<string, object>, baseline = "") {
         clock = Math.max(clock, message.at);
         running = parseTask(JSON.parse(message.json));
         world.tasks.push(running);
-        await fanOut.run(running).catch((error) => {
+        await fanOut.run(running, world.timeLeftMs).catch((error) => {
           if (++message.tries < DELIVERIES) queue.push({ ...message, at: clock + REDELIVERY_SECONDS * 1000 });
           else world.deadLetters.push(`${message.json}: ${error.stack}`);
         });

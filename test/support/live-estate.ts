@@ -10,6 +10,23 @@ export const many = <T>(count: number, make: (index: number) => T) => Array.from
 
 export const elbArn = (resource: string) => `arn:aws:elasticloadbalancing:us-east-1:${ACCOUNT}:${resource}`;
 
+/** A balancer with a listener for each of these target groups, which have one target each. */
+export function forwardingTo(TargetGroups, Type = "network") {
+  const LoadBalancerArn = elbArn(`loadbalancer/${Type}/many/1`);
+  const Listeners = TargetGroups.map(({ TargetGroupArn }, i) => ({
+    LoadBalancerArn,
+    Port: i + 1,
+    DefaultActions: [{ Type: "forward", TargetGroupArn }],
+  }));
+  const TargetHealthDescriptions = [{ Target: { Id: "10.0.0.5", Port: 80 } }];
+  return [
+    { LoadBalancers: [{ LoadBalancerArn, LoadBalancerName: "many", Type }] },
+    { LoadBalancerArn, Listeners },
+    { TargetGroups },
+    ...TargetGroups.map(({ TargetGroupArn }) => ({ TargetGroupArn, TargetHealthDescriptions })),
+  ];
+}
+
 export function awsBodies() {
   const alb = elbArn("loadbalancer/app/web/1");
   const nlb = elbArn("loadbalancer/net/api/2");
@@ -59,7 +76,7 @@ export function awsBodies() {
     { TargetGroupArn, Attributes: [{ Key: "preserve_client_ip.enabled", Value: "true" }] },
     { TargetGroupArn, TargetHealthDescriptions: [{ Target: { Id: "10.0.0.5", Port: 8080 } }] },
     {
-      TagDescriptions: [alb, TargetGroupArn].map((ResourceArn) => ({ ResourceArn, Tags: [{ Key: "a", Value: "b" }] })),
+      TagDescriptions: [alb, nlb].map((ResourceArn) => ({ ResourceArn, Tags: [{ Key: "a", Value: "b" }] })),
     },
     { LoadBalancerDescriptions: many(3, (i) => ({ LoadBalancerName: `old-${i}`, SecurityGroups: ["sg-0"] })) },
     { TagDescriptions: [{ LoadBalancerName: "old-0", Tags: [{ Key: "c", Value: "d" }] }] },

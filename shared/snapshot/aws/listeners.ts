@@ -106,7 +106,12 @@ function readGroups(listings: AwsListings): (TargetGroup & { balancers: string[]
   });
 }
 
-function targetGroupIds(written: z.output<typeof actions>): string[] {
+type Action = Pick<z.output<typeof actions>[number], "TargetGroupArn"> & {
+  readonly ForwardConfig?: { TargetGroups?: { TargetGroupArn?: string | null; Weight?: number | null }[] } | null;
+};
+
+/** The target groups that these actions send traffic to. */
+export function targetGroupIds(written: readonly Action[]): string[] {
   return written.flatMap(({ TargetGroupArn, ForwardConfig }) => {
     const weighted = ForwardConfig?.TargetGroups ?? [];
     if (weighted.length <= 1) return TargetGroupArn ?? weighted[0]?.TargetGroupArn ?? [];

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { readCloudTrailEvent } from "../../../adapters/aws/cloudtrail.ts";
-import { ACTOR, aCall } from "../../support/cloudtrail.ts";
+import { CHANGE_PATTERN } from "../../../infra/watched-calls.ts";
+import { ACTOR, aCall, fits } from "../../support/cloudtrail.ts";
 
 const BALANCER = "arn:aws:elasticloadbalancing:us-east-1:123456789012:loadbalancer/net/api/1a";
 
@@ -75,4 +76,32 @@ it("passes over a call that failed", () => {
 
 it("refuses an event whose region could lead out of the scope's keys", () => {
   expect(() => readCloudTrailEvent(aCall("CreateRoute", {}, { region: "../ledger" }))).toThrow("region");
+});
+
+const MODIFY = "ModifyNetworkInterfaceAttribute";
+
+it.each([
+  [MODIFY, { attachment: { attachmentId: "eni-attach-1", deleteOnTermination: true }, groupSet: {} }, false, false],
+  [MODIFY, { description: { value: "groups" } }, false, false],
+  [MODIFY, { groupSet: { items: [{ groupId: "sg-1a" }] } }, true, true],
+  [MODIFY, { associatePublicIpAddress: true }, true, true],
+  ["AssignIpv6Addresses", { ipv6PrefixCount: 1 }, false, false],
+  ["AssignIpv6Addresses", { AssignIpv6AddressesRequest: { Ipv6PrefixCount: 1 } }, true, false],
+  ["AssignIpv6Addresses", { ipv6AddressCount: 1 }, true, true],
+  ["ModifyDBInstance", { publiclyAccessible: true }, true, true],
+  ["ModifyDBInstance", { allocatedStorage: 100 }, true, false],
+  ["ModifyDBInstance", null, true, true],
+  ["ModifyDBCluster", { vpcSecurityGroupIds: ["sg-1a"] }, true, true],
+  ["CreateDBInstanceReadReplica", {}, true, true],
+  ["RestoreDBInstanceFromDBSnapshot", {}, true, true],
+])("%s with %j fits the rule: %s, and leads to a rescan: %s", (call, requestParameters, isSent, isRead) => {
+  const event = aCall(call, { requestParameters }, { source: call.includes("DB") ? "aws.rds" : "aws.ec2" });
+  expect([fits(CHANGE_PATTERN, event), readCloudTrailEvent(event) !== undefined]).toEqual([isSent, isRead]);
+});
+
+it("passes over the VPC CNI's addresses, but not its change of groups", () => {
+  const userAgent = "aws-sdk-go/1.30.4 (go1.13.10; linux; amd64) amazon-vpc-cni-k8s";
+  const read = (call, requestParameters) => readCloudTrailEvent(aCall(call, { userAgent, requestParameters }));
+  expect(read("AssignIpv6Addresses", { ipv6AddressCount: 1 })).toBeUndefined();
+  expect(read(MODIFY, { groupSet: { items: [{ groupId: "sg-1a" }] } }).resourceIds).toEqual(["sg-1a"]);
 });

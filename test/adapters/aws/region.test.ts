@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { collectRegion } from "../../../adapters/aws/region.ts";
 import { startAwsServer } from "../../support/aws-server.ts";
-import { ACCOUNT, awsBodies, elbArn, IMPATIENT, many } from "../../support/live-estate.ts";
+import { ACCOUNT, awsBodies, elbArn, forwardingTo, IMPATIENT, many } from "../../support/live-estate.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -59,7 +59,7 @@ describe("reading a region", () => {
 
   it("gives resources with like names files of their own", async () => {
     const names = ["web", "WEB", "..\\w:b"];
-    await serve([{ TargetGroups: names.map((name) => ({ TargetGroupArn: elbArn(`targetgroup/${name}/1`) })) }]);
+    await serve(forwardingTo(names.map((name) => ({ TargetGroupArn: elbArn(`targetgroup/${name}/1`) }))));
     const files = filesOf(await read()).filter((file) => file.startsWith("target-health."));
     expect(new Set(files.map((file) => file.toLowerCase())).size).toBe(3);
     for (const file of files) expect(file).toMatch(/^target-health\.[\w-]+\.json$/);
