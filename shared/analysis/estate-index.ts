@@ -1,5 +1,6 @@
 // The one way from a scope to the rest of the estate. It records each lookup, so that a deployment knows which scopes
 // bear on which.
+import { attachmentKey } from "../model/aws-hubs.ts";
 import type { Scope } from "../model/estate.ts";
 import { memoise } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
@@ -7,6 +8,22 @@ import { append } from "../util/collections.ts";
 /** What other scopes can look for in a scope: for each kind, its items with their keys. */
 const HOLDINGS = {
   network: ({ topology }: Scope) => [...topology.networks],
+  subnet: ({ topology }: Scope) => [...topology.subnets],
+  vpcPeering: ({ topology }: Scope) => (topology.awsHubs?.peerings ?? []).map((each) => [each.id, each] as const),
+  /** The networks that route to a peering. */
+  peeringUser: ({ topology }: Scope) =>
+    [...topology.subnets.values()].flatMap(({ network, routeTable }) =>
+      (routeTable?.routes ?? [])
+        .filter(({ kind }) => kind === "peering")
+        .map(({ target }) => [target, network] as const),
+    ),
+  transitAttachment: ({ topology }: Scope) =>
+    (topology.awsHubs?.attachments ?? []).map((each) => [attachmentKey(each.gateway, each.resource), each] as const),
+  vpcAttachment: ({ topology }: Scope) =>
+    (topology.awsHubs?.vpcAttachments ?? []).map((each) => [attachmentKey(each.gateway, each.network), each] as const),
+  transitTable: ({ topology }: Scope) =>
+    (topology.awsHubs?.transitTables ?? []).map((each) => [each.id, each] as const),
+  sourceNat: ({ topology }: Scope) => (topology.awsHubs?.nats ?? []).map((each) => [each.id, each] as const),
 } satisfies Record<string, (scope: Scope) => (readonly [key: string, item: unknown])[]>;
 
 export type HoldingKind = keyof typeof HOLDINGS;

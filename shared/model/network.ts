@@ -1,5 +1,6 @@
 import type { Ranges } from "../packets/ranges.ts";
 import type { AdminRules } from "./admin-rules.ts";
+import type { AwsHubs } from "./aws-hubs.ts";
 import type { AzureFirewallResources } from "./azure-firewall.ts";
 import type { Balancer } from "./balancer.ts";
 import type { Named, Tags } from "./resource.ts";
@@ -48,6 +49,8 @@ export interface Route {
   readonly kind: RouteKind;
   /** The id or address of the next hop. */
   readonly target: string;
+  /** Whether AWS's automated Internet firewall stands before the gateway. */
+  readonly inspected?: boolean;
   /** On Azure, the peering that a route of that kind leads over. */
   readonly peering?: NetworkPeering;
 }
@@ -62,6 +65,10 @@ export interface Subnet extends Named {
   /** Empty where the subnet is known only from what lies in it. */
   readonly ranges: Ranges;
   readonly zone?: string;
+  /** The zone's id, which unlike its name is the same in every AWS account. */
+  readonly zoneId?: string;
+  /** How an `inspected` route treats it, if not by inspecting both directions. */
+  readonly inspection?: "none" | "outbound-only";
   /** Undefined where it was not read. */
   readonly routeTable: RouteTable | undefined;
   /** The id of its network ACL or NSG, if it has one. Undefined where that was not read. */
@@ -130,6 +137,7 @@ export interface Topology {
   readonly subnets: ReadonlyMap<string, Subnet>;
   readonly interfaces: readonly NetworkInterface[];
   readonly balancers: readonly Balancer[];
+  readonly awsHubs?: AwsHubs;
   readonly unmodelled: readonly UnmodelledResource[];
   readonly azureFirewalls?: AzureFirewallResources;
 }

@@ -14,9 +14,10 @@ import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { exactBounds, fixedHop, type HopFilter, outcomeAt, toPacketSet, unknownHop } from "./hop-filter.ts";
+import type { NetworkMap } from "./network-map.ts";
 import { viewBetween } from "./policy-view.ts";
 
-const WITH_PORTS = Ranges.union([TCP, UDP].map((protocol) => Ranges.inclusive(protocol)));
+export const WITH_PORTS: Ranges = Ranges.union([TCP, UDP].map((protocol) => Ranges.inclusive(protocol)));
 
 function describeDecision(rule: Rule | undefined, direction: Direction): string {
   if (!rule) return direction === "ingress" ? "no inbound rule admits it" : "no outbound rule lets it out";
@@ -85,8 +86,23 @@ function aclFilter(acl: Firewall, subnet: Subnet, direction: Direction, inside: 
   return { ...passing, describe };
 }
 
+/** One crossing of a subnet's ACL on the way, by the request or by its reply, which may go another way. */
+export function aclCrossing(map: NetworkMap, subnet: Subnet, direction: Direction, reply: boolean): HopFilter {
+  const acl = map.firewall(subnet.firewalls?.[0] ?? "");
+  if (!acl) return fixedHop(unknownHop("network-acl", `of ${subnet.name}`));
+  const passing = exactBounds(reply ? answerable(acl[direction]) : acl[direction].admitted);
+  const describe = (packet: Packet): Hop => {
+    const outcome = outcomeAt(passing, packet);
+    const deciders = acl[direction].deciding(reply ? reversePackets(toPacketSet(packet)) : toPacketSet(packet));
+    const rule = deciders.find(({ action }) => (action === "allow") === (outcome === "passes"));
+    const detail = `${reply ? "for the reply, " : ""}${describeDecision(rule, direction)}`;
+    return { kind: "network-acl", id: acl.id, name: `${acl.name} on ${subnet.name}`, outcome, detail };
+  };
+  return { ...passing, describe };
+}
+
 function subnetAclFilters(direction: Direction, { subnet, map }: Endpoint, far: Endpoint): HopFilter[] {
-  if (subnet && subnet === far.subnet) return [];
+  if (subnet && subnet.id === far.subnet?.id) return [];
   const acl = map?.firewall(subnet?.firewalls?.[0] ?? "");
   if (!subnet || !acl) return [fixedHop(unknownHop("network-acl", `of ${subnet?.name ?? "its subnet"}`))];
   const inside = far.map ? PacketSet.NONE : PacketSet.of({ [remoteField(direction)]: subnet.ranges });

@@ -18,8 +18,10 @@ export function exactBounds<T>(value: T): Bounds<T> {
 /** One hop of a path: the packets that it lets through, and an explanation for any one packet. */
 export interface HopFilter extends Bounds<PacketSet> {
   describe(packet: Packet): Hop;
+  /** Set where the filter stands for several hops. `describe` then gives only the one that decides. */
+  hops?(packet: Packet): Hop[];
   /** The rules that decide some of the packets. */
-  rules?(packets: PacketSet): Rule[];
+  readonly rules?: (packets: PacketSet) => Rule[];
 }
 
 export function outcomeAt({ certain, possible }: Bounds<PacketSet>, packet: Packet): Hop["outcome"] {

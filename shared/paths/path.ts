@@ -5,10 +5,11 @@ import { type Box, type Packet, PacketSet } from "../packets/packet-set.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
+import { hopsOf } from "./compose.ts";
 import { type Endpoint, pointRange } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
-import { type Bounds, type HopFilter, untilBlocked } from "./hop-filter.ts";
-import { privateRouteFilters } from "./routes.ts";
+import type { Bounds, HopFilter } from "./hop-filter.ts";
+import { routedFilters } from "./round-trip.ts";
 
 /** The packets that pass a row of filters. The destination is left open where it is an endpoint of the estate. */
 export class Path implements Bounds<PacketSet> {
@@ -57,7 +58,7 @@ export class Path implements Bounds<PacketSet> {
     const addressed = this.to.addresses.has(packet.destination)
       ? packet
       : { ...packet, destination: this.to.addresses.edges[0] ?? 0 };
-    return untilBlocked(this.filters.map((hop) => hop.describe(addressed)));
+    return hopsOf(this.filters, addressed);
   }
 
   /** The rules of groups and NSGs that decide some of the packets. */
@@ -78,6 +79,7 @@ export class Path implements Bounds<PacketSet> {
 
 /** The path by private address. With an external endpoint only the firewalls count, as its route is not known. */
 export function privatePath(from: Endpoint, to: Endpoint): Path {
-  const { there, back } = from.map && to.map ? privateRouteFilters(from, to) : { there: [], back: [] };
-  return new Path([...egressFilters(from, to), ...there, ...ingressFilters(from, to), ...back], from.addresses, to);
+  const filters =
+    from.map && to.map ? routedFilters(from, to) : [...egressFilters(from, to), ...ingressFilters(from, to)];
+  return new Path(filters, from.addresses, to);
 }

@@ -3,14 +3,22 @@ import type { Route, RouteKind, RouteTable } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
 import { IPV4 } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
-import { type Point, Ranges } from "../packets/ranges.ts";
+import { before, edgesUpTo, type Point, Ranges } from "../packets/ranges.ts";
 import { memoiseWeak } from "../util/cache.ts";
+import { groupBy, unique } from "../util/collections.ts";
 import { type Endpoint, FAMILY_SOURCES } from "./endpoint.ts";
 import { fixedHop, type HopFilter, outcomeAt, unknownHop } from "./hop-filter.ts";
 
 export type RouteOutcomes = Partial<Readonly<Record<RouteKind | "none", Hop["outcome"]>>>;
 
-const NEXT_HOPS: Readonly<Record<RouteKind, string>> = {
+/** A route of a subnet or of a transit gateway. */
+type AnyRoute = Pick<Route, "ranges"> & Partial<Pick<Route, "kind">>;
+
+interface AnyTable<R extends AnyRoute> {
+  readonly routes: readonly R[];
+}
+
+const ROUTE_VERBS: Readonly<Record<RouteKind, string>> = {
   local: "stays in the network",
   internet: "goes to",
   nat: "goes to NAT gateway",
@@ -24,7 +32,7 @@ const NEXT_HOPS: Readonly<Record<RouteKind, string>> = {
 };
 
 /** A service tag has no addresses here, so it follows the default route unless it has a route of its own. */
-function routeCoverage({ kind, ranges = Ranges.NONE }: Route): Ranges {
+function routeCoverage({ kind, ranges = Ranges.NONE }: AnyRoute): Ranges {
   // S3 and DynamoDB start no connections, and cutting their ranges out of every answer would only obscure it.
   if (kind === "endpoint") return Ranges.NONE;
   return ranges.covers(IPV4) ? ranges.union(FAMILY_SOURCES.ipv4) : ranges;
@@ -34,20 +42,55 @@ const routeMatches = memoiseWeak(({ routes }: RouteTable) =>
   PacketSet.firstMatch([...routes.map((route) => PacketSet.of({ source: routeCoverage(route) })), PacketSet.ALL]),
 );
 
-export function findRoute(table: RouteTable | undefined, address: Point): Route | undefined {
-  return table?.routes.find((route) => routeCoverage(route).has(address));
+/** The addresses at which the winning route changes, and the index of the winner before each and after the last. */
+const routeIndex = memoiseWeak(({ routes }: AnyTable<AnyRoute>) => {
+  const coverage = routes.map(routeCoverage);
+  const cuts = unique(coverage.flatMap(({ edges }) => edges)).sort((a, b) => (before(a, b) ? -1 : 1));
+  const winners = Array.from({ length: cuts.length + 1 }, () => -1);
+  for (const [index, ranges] of [...coverage.entries()].reverse())
+    for (const { start, end } of ranges.spans()) winners.fill(index, edgesUpTo(cuts, start), edgesUpTo(cuts, end));
+  return { cuts, winners };
+});
+
+export function findRoute<R extends AnyRoute>(table: AnyTable<R> | undefined, address: Point): R | undefined {
+  if (!table) return undefined;
+  const { cuts, winners } = routeIndex(table);
+  return table.routes[winners[edgesUpTo(cuts, address)] ?? -1];
 }
 
-export function describeRoute({ destination, kind, target }: Route): string {
+/** Divides addresses by the route that they take. */
+export function splitByRoute<R extends AnyRoute>(
+  table: AnyTable<R>,
+  addresses: Ranges,
+): { route: R | undefined; addresses: Ranges }[] {
+  const { cuts } = routeIndex(table);
+  const pieces = addresses.spans().flatMap(({ start, end }) => {
+    const starts = [start, ...cuts.slice(edgesUpTo(cuts, start), edgesUpTo(cuts, end)).filter((cut) => cut !== end)];
+    return starts.map((from, index) => ({
+      route: findRoute(table, from),
+      span: Ranges.span(from, starts[index + 1] ?? end),
+    }));
+  });
+  return [...groupBy(pieces, ({ route }) => route)].map(([route, own]) => ({
+    route,
+    addresses: Ranges.union(own.map(({ span }) => span)),
+  }));
+}
+
+export function describeRoute({ destination, kind, target, inspected }: Route): string {
   const omitsTarget = kind === "local" || kind === "blackhole";
-  return `the route for ${destination} ${NEXT_HOPS[kind]}${omitsTarget ? "" : ` ${target}`}`;
+  return `the route for ${destination} ${ROUTE_VERBS[kind]}${omitsTarget ? "" : ` ${target}`}${inspected ? " through Network Firewall" : ""}`;
 }
 
 /** The route from an endpoint's subnet to the packet's destination, or back to its source. Unlisted kinds block. */
 export function routeFilter(end: Endpoint, towards: "source" | "destination", outcomes: RouteOutcomes): HopFilter {
   const table = end.subnet?.routeTable;
   if (!table) return fixedHop(unknownHop("route-table", `of ${end.subnet?.name ?? "its subnet"}`));
-  const outcomeOf = (route: Route | undefined): Hop["outcome"] => outcomes[route?.kind ?? "none"] ?? "blocks";
+  const outcomeOf = (route: Route | undefined): Hop["outcome"] => {
+    const outcome = outcomes[route?.kind ?? "none"] ?? "blocks";
+    if (outcome !== "passes" || !route?.inspected || end.subnet?.inspection === "none") return outcome;
+    return end.subnet?.inspection === "outbound-only" && towards === "source" ? "blocks" : "unknown";
+  };
   const routed = (wanted: (outcome: Hop["outcome"]) => boolean): PacketSet => {
     const packets = routeMatches(table).decidedBy((index) => wanted(outcomeOf(table.routes[index])));
     return towards === "source" ? packets : PacketSet.of({ destination: packets.values("source") });
@@ -74,20 +117,3 @@ export function routeFilter(end: Endpoint, towards: "source" | "destination", ou
 }
 
 export const UNFOLLOWED: RouteOutcomes = { transit: "unknown", vpn: "unknown", appliance: "unknown" };
-
-/** The routes between two endpoints by their private addresses. */
-export function privateRouteFilters(from: Endpoint, to: Endpoint): { there: HopFilter[]; back: HopFilter[] } {
-  if (from.subnet?.network !== to.subnet?.network) {
-    const outcomes: RouteOutcomes = { ...UNFOLLOWED, peering: "passes" };
-    return { there: [routeFilter(from, "destination", outcomes)], back: [routeFilter(to, "source", outcomes)] };
-  }
-  // A network always routes to itself, unless a narrower route diverts or drops the traffic.
-  const diverted = (near: Endpoint, far: Endpoint): boolean => {
-    const route = findRoute(near.subnet?.routeTable, far.addresses.edges[0] ?? 0);
-    return route !== undefined && /^(appliance|blackhole)$/.test(route.kind) && !route.destination.endsWith("/0");
-  };
-  return {
-    there: diverted(from, to) ? [routeFilter(from, "destination", UNFOLLOWED)] : [],
-    back: diverted(to, from) ? [routeFilter(to, "source", UNFOLLOWED)] : [],
-  };
-}

@@ -1,7 +1,8 @@
 import * as z from "zod";
+import type { SourceNat } from "../../model/aws-hubs.ts";
 import type { NatAddress, NatGateway, PublicAddress } from "../../model/estate.ts";
 import type { Topology } from "../../model/network.ts";
-import { canonicalCidr } from "../../packets/address.ts";
+import { canonicalCidr, cidrs } from "../../packets/address.ts";
 import { lazy } from "../../util/cache.ts";
 import { present, unique, uniqueBy } from "../../util/collections.ts";
 import { type AwsListings, list, type NetworkOf, nameOf, tagList, text } from "./replies.ts";
@@ -19,7 +20,7 @@ const gatewaySchema = z.object({
   ConnectivityType: text,
   DeleteTime: time.nullish(),
   Tags: tagList,
-  NatGatewayAddresses: list(z.object({ PublicIp: text, Status: text, NetworkInterfaceId: text })),
+  NatGatewayAddresses: list(z.object({ PublicIp: text, PrivateIp: text, Status: text, NetworkInterfaceId: text })),
 });
 
 const elasticIpSchema = z.object({ PublicIp: text, AllocationId: text, Tags: tagList });
@@ -75,6 +76,21 @@ export function readNatGateways(
     };
   });
   return uniqueBy(present(gateways), ({ id }) => id);
+}
+
+export function readSourceNats(listings: AwsListings): SourceNat[] {
+  const nats = listings.build("natGateways", gatewaySchema, (gateway): SourceNat | undefined => {
+    if (gateway.State === "failed" || gateway.State === "deleted") return undefined;
+    const { NatGatewayId: id, NatGatewayAddresses: all } = gateway;
+    return {
+      id,
+      name: nameOf(gateway.Tags, id),
+      subnet: gateway.SubnetId ?? undefined,
+      addresses: cidrs(all.flatMap(({ PrivateIp, Status }) => (PrivateIp && Status !== "failed" ? [PrivateIp] : []))),
+      public: gateway.ConnectivityType === "private" ? undefined : cidrs(addressesOf(gateway).map(({ cidr }) => cidr)),
+    };
+  });
+  return present(nats);
 }
 
 export function readElasticIps(listings: AwsListings, scope: string): PublicAddress[] {

@@ -28,6 +28,7 @@ const routeSchema = z.object({
   CarrierGatewayId: text,
   NetworkInterfaceId: text,
   InstanceId: text,
+  IgwFirewall: z.unknown().optional(),
 });
 
 const tableSchema = z.object({
@@ -72,7 +73,11 @@ function nextHop(route: AwsRoute): Pick<Route, "kind" | "target"> {
 }
 
 function toRoutes(route: AwsRoute, lists: ReadonlyMap<string, PrefixList>): RankedRoute[] {
-  const hop = { ...nextHop(route), ...(route.State === "blackhole" && { kind: "blackhole" as const }) };
+  const hop = {
+    ...nextHop(route),
+    ...(Boolean(route.IgwFirewall) && { inspected: true }),
+    ...(route.State === "blackhole" && { kind: "blackhole" as const }),
+  };
   const block = route.DestinationCidrBlock || route.DestinationIpv6CidrBlock;
   if (block) return [{ ...hop, destination: block, ranges: cidr(block), length: prefixLength(block) }];
   const destination = route.DestinationPrefixListId;

@@ -4,7 +4,15 @@ import type { ReplyBatch } from "../listings.ts";
 import type { AwsKind } from "./replies.ts";
 
 // Participants of a shared VPC also see these kinds, so their owner id is the last resort for the account.
-const SHARED: readonly AwsKind[] = ["vpcs", "subnets", "routeTables", "acls", "internetGateways", "prefixLists"];
+const SHARED: readonly AwsKind[] = [
+  "transitGateways",
+  "vpcs",
+  "subnets",
+  "routeTables",
+  "acls",
+  "internetGateways",
+  "prefixLists",
+];
 
 const ARN = /^arn:[\w-]+:[\w-]+:([a-z\d-]+):(\d{12}|aws):/;
 const ZONE = /^[a-z]{2,4}(?:-gov|-iso\w?)?-[a-z]+-\d+/;

@@ -5,6 +5,7 @@ import { cidrs } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { byId, present } from "../../util/collections.ts";
 import { readBalancers } from "./balancers.ts";
+import { readHubs } from "./hubs.ts";
 import { readInterfaces } from "./interfaces.ts";
 import { type AwsListings, associationState, isAssociated, list, nameOf, tagList, text } from "./replies.ts";
 import { readRouting } from "./routes.ts";
@@ -21,7 +22,13 @@ const shared = {
 };
 
 const vpcSchema = z.object(shared);
-const subnetSchema = z.object({ ...shared, SubnetId: z.string(), AvailabilityZone: text });
+const subnetSchema = z.object({
+  ...shared,
+  SubnetId: z.string(),
+  AvailabilityZone: text,
+  AvailabilityZoneId: text,
+  NetworkFirewallConnectivityType: text,
+});
 const exclusionSchema = z.object({ InternetGatewayExclusionMode: text, ResourceArn: text, State: text });
 const aclSchema = z.object({
   NetworkAclId: z.string(),
@@ -29,6 +36,12 @@ const aclSchema = z.object({
   IsDefault: z.boolean().nullish(),
   Associations: list(z.object({ SubnetId: text })),
 });
+
+const INSPECTIONS = new Map<string, Subnet["inspection"]>([
+  ["exclude", "none"],
+  ["az-unsupported", "none"],
+  ["outbound-only", "outbound-only"],
+]);
 
 type Vpc = z.output<typeof vpcSchema>;
 
@@ -107,6 +120,8 @@ export function readTopology(listings: AwsListings, scope: string, prefixLists: 
       name: nameOf(item.Tags, item.SubnetId),
       ranges: rangesOf(item),
       zone: item.AvailabilityZone ?? undefined,
+      zoneId: item.AvailabilityZoneId ?? undefined,
+      inspection: INSPECTIONS.get(item.NetworkFirewallConnectivityType ?? ""),
     })),
   );
   const interfaces = readInterfaces(listings);
@@ -117,5 +132,5 @@ export function readTopology(listings: AwsListings, scope: string, prefixLists: 
   };
   for (const { subnet, network } of interfaces) addImplied(subnet, network);
   for (const balancer of balancers) for (const subnet of balancer.subnets) addImplied(subnet, balancer.networks[0]?.id);
-  return { networks, subnets, interfaces, balancers, unmodelled: [] };
+  return { networks, subnets, interfaces, balancers, awsHubs: readHubs(listings, scope, prefixLists), unmodelled: [] };
 }

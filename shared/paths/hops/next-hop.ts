@@ -1,0 +1,80 @@
+// What a kind of hop is given, and what it answers.
+import type { Route, Subnet } from "../../model/network.ts";
+import type { Hop } from "../../model/report.ts";
+import type { Ranges } from "../../packets/ranges.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { fixedHop, type HopFilter } from "../hop-filter.ts";
+import type { NetworkMap } from "../network-map.ts";
+
+/** A subnet whose route table decides where a packet goes next. */
+export interface Position {
+  readonly map: NetworkMap;
+  readonly subnet: Subnet;
+}
+
+/** Packets that have matched a route. */
+export interface Leg {
+  readonly at: Position;
+  readonly route: Route;
+  /** The sender as it is seen here, after any translation. For a reply, the one who answers. */
+  readonly from: Endpoint;
+  readonly to: Endpoint;
+  /** The addresses of `to` that the route holds. */
+  readonly addresses: Ranges;
+  /** The filters of a reply's leg are still sets of requests. */
+  readonly reply: boolean;
+}
+
+export type Onward =
+  /** This subnet's route table decides next. */
+  | ({ readonly kind: "subnet" } & Position)
+  /** It is delivered in this network, and can go no further. */
+  | { readonly kind: "network"; readonly network: string }
+  /** `addresses` are its public sources, where the hop itself decides them. */
+  | { readonly kind: "internet"; readonly addresses?: Ranges }
+  /** It cannot be followed. Unless `keepsSource`, it may arrive from any address. */
+  | { readonly kind: "unknown"; readonly keepsSource?: boolean }
+  | { readonly kind: "dropped" };
+
+/** Which rules that name the other end's group still match: all, only the receiver's, or none. */
+export type GroupReferences = "both" | "inbound" | "none";
+
+/** One way through a hop. Steps that share an address are alternatives, among which the sender cannot choose. */
+export interface Step {
+  /** They see the packet as it enters the hop. */
+  readonly filters: readonly HopFilter[];
+  readonly onward: Onward;
+  /** The part of the leg's addresses that goes this way, if not all do. */
+  readonly addresses?: Ranges;
+  /** The new source, in a subnet. The reply is routed to it, and on from there. */
+  readonly source?: Endpoint;
+  readonly groupReferences?: GroupReferences;
+  /** A device that tracks connections, and so must see both the request and its reply. */
+  readonly stateful?: Pick<Hop, "kind" | "id" | "name">;
+}
+
+/** Undefined where the route's target is not of this kind. */
+export type NextHop = (leg: Leg) => readonly Step[] | undefined;
+
+/** A hop that treats all packets of a leg alike. */
+export function legHop(
+  { reply }: Pick<Leg, "reply">,
+  { kind, id, name }: Pick<Hop, "kind" | "id" | "name">,
+  outcome: Hop["outcome"],
+  detail: string,
+): HopFilter {
+  return fixedHop({ kind, id, name, outcome, detail: reply ? `for the reply, ${detail}` : detail });
+}
+
+export function droppedAt(leg: Pick<Leg, "reply">, at: Pick<Hop, "kind" | "id" | "name">, detail: string): Step {
+  return { filters: [legHop(leg, at, "blocks", detail)], onward: { kind: "dropped" } };
+}
+
+export function unknownAt(leg: Pick<Leg, "reply">, at: Pick<Hop, "kind" | "id" | "name">, detail: string): Step {
+  return { filters: [legHop(leg, at, "unknown", detail)], onward: { kind: "unknown" } };
+}
+
+/** Puts the hops that a packet has passed before those of a step. */
+export function after(filters: readonly HopFilter[], step: Step): Step {
+  return { ...step, filters: [...filters, ...step.filters] };
+}
