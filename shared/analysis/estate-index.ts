@@ -5,6 +5,10 @@ import type { Scope } from "../model/estate.ts";
 import { memoise } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
 
+function keyed<T>(items: readonly T[] | undefined, keyOf: (item: T) => string | undefined): [string, T][] {
+  return (items ?? []).map((item) => [keyOf(item) ?? "", item]);
+}
+
 /** What other scopes can look for in a scope: for each kind, its items with their keys. */
 const HOLDINGS = {
   network: ({ topology }: Scope) => [...topology.networks],
@@ -24,6 +28,10 @@ const HOLDINGS = {
   transitTable: ({ topology }: Scope) =>
     (topology.awsHubs?.transitTables ?? []).map((each) => [each.id, each] as const),
   sourceNat: ({ topology }: Scope) => (topology.awsHubs?.nats ?? []).map((each) => [each.id, each] as const),
+  azureFirewall: (scope: Scope) => keyed(scope.topology.azureFirewalls?.firewalls, ({ networks }) => networks[0]?.id),
+  firewallPolicy: (scope: Scope) => keyed(scope.topology.azureFirewalls?.policies, ({ id }) => id),
+  ruleCollectionGroup: (scope: Scope) => keyed(scope.topology.azureFirewalls?.ruleGroups, ({ policy }) => policy),
+  ipGroup: (scope: Scope) => keyed(scope.topology.azureFirewalls?.ipGroups, ({ id }) => id),
 } satisfies Record<string, (scope: Scope) => (readonly [key: string, item: unknown])[]>;
 
 export type HoldingKind = keyof typeof HOLDINGS;

@@ -4,7 +4,6 @@ import { preferredExamples } from "../model/describe/traffic.ts";
 import type { Hop } from "../model/report.ts";
 import { isCustomDeny } from "../model/rule.ts";
 import { toAddresses } from "../packets/address.ts";
-import { AZURE_LOAD_BALANCER, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { TCP } from "../packets/service.ts";
@@ -43,17 +42,13 @@ interface RefusedProbe extends BalancerFault, Probe {
   readonly port: number;
 }
 
-/** Azure counts the probe's address into `VirtualNetwork` too. A probe is refused only if both forms are. */
-const AZURE_PROBES = [AZURE_PROBE, { ...AZURE_PROBE, peers: AZURE_LOAD_BALANCER.union(VIRTUAL_NETWORK) }];
-
 function probeTarget(end: Endpoint, port: number, group: TargetGroup, balancer: Balancer, map: NetworkMap): Probe[] {
   const isRefused = ({ from, path }: Probe): boolean => !path.senders(TCP, port).possible.overlaps(from.addresses);
   if (balancer.type !== "azure")
     return findProbeSources(map, balancer, group, end)
       .map((from) => ({ from, path: pathToTarget(from, end) }))
       .filter(isRefused);
-  const probes = end.family === "ipv4" ? AZURE_PROBES.map((from) => ({ from, path: privatePath(from, end) })) : [];
-  return probes.every(isRefused) ? probes.slice(0, 1) : [];
+  return end.family === "ipv4" ? [{ from: AZURE_PROBE, path: privatePath(AZURE_PROBE, end) }].filter(isRefused) : [];
 }
 
 function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] {

@@ -13,9 +13,9 @@ export interface AddressList {
   readonly ranges: Ranges;
   /** The ids of IP groups. */
   readonly groups: readonly string[];
-  /** Service tags, which stand for public addresses that are not read. */
+  /** Service tags, FQDN tags and web categories, which stand for public addresses that are not read. */
   readonly tags: readonly string[];
-  /** Host names and web categories, which may stand for any address. */
+  /** Host names, which may stand for any address. */
   readonly names: readonly string[];
 }
 

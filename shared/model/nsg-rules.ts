@@ -14,6 +14,11 @@ export function prefixPeer(written: string): RulePeer {
   return { text, endpoints };
 }
 
+/** Whether a rule's near end is written as `VirtualNetwork`, which `normaliseNsgRule` takes for every host. */
+export function isVirtualNetwork({ text }: RulePeer): boolean {
+  return serviceTag(text) === VIRTUAL_NETWORK;
+}
+
 function mapEndpoints(peers: readonly RulePeer[], change: (endpoints: Ranges) => Ranges): RulePeer[] {
   return peers.map((peer) => ({ ...peer, endpoints: change(peer.endpoints) }));
 }

@@ -14,6 +14,7 @@ import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { exactBounds, fixedHop, type HopFilter, outcomeAt, toPacketSet, unknownHop } from "./hop-filter.ts";
+import { behindAdminRules, findAdminDecision } from "./hops/admin-rules.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { viewBetween } from "./policy-view.ts";
 
@@ -109,18 +110,33 @@ function subnetAclFilters(direction: Direction, { subnet, map }: Endpoint, far: 
   return [aclFilter(acl, subnet, direction, inside)];
 }
 
-/** The network ACL or NSG of the subnet of `near`. */
+function subnetNsgFilters(direction: Direction, near: Endpoint, far: Endpoint): HopFilter[] {
+  const { subnet } = near;
+  const ids = subnet?.firewalls;
+  if (!ids) return [fixedHop(unknownHop("subnet", subnet?.name ?? `of ${near.name}`))];
+  if (ids.length === 0) return [];
+  if (!near.interface?.privateEndpoint || subnet.guardsPrivateEndpoints)
+    return [unionFilter(ids, direction, near, far)];
+  if (subnet.guardsPrivateEndpoints === undefined) return [fixedHop(unknownHop("subnet", subnet.name))];
+  const detail = "its NSG does not apply, as network policies for private endpoints are off";
+  return [fixedHop({ kind: "subnet", id: subnet.id, name: subnet.name, outcome: "passes", detail })];
+}
+
+/** The network ACL or NSG of the subnet of `near`. Inbound, Azure's admin rules come first. */
 export function subnetFilters(direction: Direction, near: Endpoint, far: Endpoint): HopFilter[] {
   if (!near.map) return [];
   if (near.map.hasAcls) return subnetAclFilters(direction, near, far);
-  const ids = near.subnet?.firewalls;
-  if (!ids) return [fixedHop(unknownHop("subnet", near.subnet?.name ?? `of ${near.name}`))];
-  return ids.length > 0 ? [unionFilter(ids, direction, near, far)] : [];
+  const admin = findAdminDecision(direction, near, far);
+  const nsgs = subnetNsgFilters(direction, near, far).map((nsg) => behindAdminRules(nsg, admin));
+  return admin && direction === "ingress" ? [admin.filter, ...nsgs] : nsgs;
 }
 
-/** The security groups or NSG of `near`. A NAT gateway or an older balancer has none, and filters nothing. */
+/** The groups or NSG of `near`, if it has any. Outbound, Azure's admin rules come first. */
 export function ownFilters(direction: Direction, near: Endpoint, far: Endpoint): HopFilter[] {
-  return near.firewalls.length > 0 ? [unionFilter(near.firewalls, direction, near, far)] : [];
+  const admin = findAdminDecision(direction, near, far);
+  const own =
+    near.firewalls.length > 0 ? [behindAdminRules(unionFilter(near.firewalls, direction, near, far), admin)] : [];
+  return admin && direction === "egress" ? [admin.filter, ...own] : own;
 }
 
 export function egressFilters(from: Endpoint, to: Endpoint): HopFilter[] {

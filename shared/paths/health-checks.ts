@@ -1,6 +1,6 @@
 // The sources and ports of a balancer's health checks.
 import type { Balancer, TargetGroup } from "../model/balancer.ts";
-import { cidr } from "../packets/address.ts";
+import { PROBE_ADDRESS } from "../model/network-tags.ts";
 import { AZURE_LOAD_BALANCER } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { TCP } from "../packets/service.ts";
@@ -11,7 +11,7 @@ import { type Endpoint, externalEndpoint } from "./endpoint.ts";
 import { packetsTo } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 
-export const AZURE_PROBE: Endpoint = { ...externalEndpoint(cidr("168.63.129.16")), peers: AZURE_LOAD_BALANCER };
+export const AZURE_PROBE: Endpoint = { ...externalEndpoint(PROBE_ADDRESS), peers: AZURE_LOAD_BALANCER };
 
 export function probedGroups({ listeners = [], haPorts = [] }: Balancer): TargetGroup[] {
   return unique([...listeners, ...haPorts].flatMap(({ forwards }) => forwards.map(({ group }) => group)));

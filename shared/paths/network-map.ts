@@ -10,6 +10,7 @@ import { membersOf } from "../packets/named-peers.ts";
 import { before, edgesUpTo, type Point, Ranges } from "../packets/ranges.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
 import { append, byId, groupBy, groupByEach, present, unique } from "../util/collections.ts";
+import { toDnatBalancer } from "./azure-firewall/dnat.ts";
 import { type Endpoint, FAMILY_ADDRESSES, familyOf } from "./endpoint.ts";
 
 /** One scope's topology, with the indexes that following a packet needs. Each is built when it is first used. */
@@ -30,7 +31,10 @@ export class NetworkMap {
   }
 
   /** Every front end of the scope: its balancers and Application Gateways, and its firewalls' DNAT rules. */
-  readonly balancers: () => readonly Balancer[] = lazy(() => this.scope.topology.balancers);
+  readonly balancers: () => readonly Balancer[] = lazy(() => {
+    const { balancers, azureFirewalls } = this.scope.topology;
+    return [...balancers, ...(azureFirewalls?.firewalls ?? []).map((each) => toDnatBalancer(each, this.estate))];
+  });
 
   readonly #firewalls = lazy(() => byId(this.scope.firewalls));
   readonly #balancers = lazy(() => byId(this.balancers()));
@@ -48,6 +52,9 @@ export class NetworkMap {
         for (const peer of local) add(peer.endpoints);
       }
     }
+    for (const { adminRules } of this.scope.topology.networks.values())
+      for (const { remote, local = [] } of adminRules?.rules ?? [])
+        for (const peer of [...remote, ...local]) add(peer.endpoints);
     const tables = unique([...this.scope.topology.subnets.values()].map(({ routeTable }) => routeTable));
     for (const table of tables) for (const route of table?.routes ?? []) add(route.ranges);
     return [...edges].sort((a, b) => (before(a, b) ? -1 : 1));
@@ -198,7 +205,7 @@ export class NetworkMap {
       public: address.public,
       interface: holder,
       map: this,
-      key: [holder.subnet, holder.firewalls, groups, family, interval, publicPart].join(" "),
+      key: [holder.subnet, holder.firewalls, groups, family, interval, publicPart, holder.privateEndpoint].join(" "),
     };
   }
 }

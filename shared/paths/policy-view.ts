@@ -1,10 +1,11 @@
 // Rules name groups and tags, and packets carry addresses. A view is a policy as it applies between two endpoints.
-import type { Subnet } from "../model/network.ts";
-import { internetRanges, virtualNetworkRanges } from "../model/network-tags.ts";
+import type { Network, Subnet } from "../model/network.ts";
+import { internetRanges, PROBE_ADDRESS, unlistedRanges, virtualNetworkRanges } from "../model/network-tags.ts";
+import { isVirtualNetwork } from "../model/nsg-rules.ts";
 import { Policy } from "../model/policy.ts";
 import { endpointsOf, type Rule, type RulePeer } from "../model/rule.ts";
-import { ADDRESSES } from "../packets/address.ts";
-import { ANYONE, AZURE_LOAD_BALANCER, INTERNET, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
+import { ADDRESSES, IPV4, PUBLIC } from "../packets/address.ts";
+import { ANYONE, AZURE_LOAD_BALANCER, INTERNET, PUBLIC_TAGS, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoiseWeak } from "../util/cache.ts";
@@ -17,11 +18,21 @@ interface PolicyView {
   deciding(packets: PacketSet): Rule[];
 }
 
+const PROBE_TAGS = AZURE_LOAD_BALANCER.union(VIRTUAL_NETWORK);
+
 function isSymbolic({ endpoints }: RulePeer): boolean {
   return !ADDRESSES.overlaps(endpoints);
 }
 
-const virtualNetworkOf = memoiseWeak((subnet: Subnet) => virtualNetworkRanges(subnet));
+type TagValue = Pick<RulePeer, "endpoints" | "possibly">;
+
+/** With a user-defined default route the tag holds every IPv4 address, and so the service tags too. */
+function virtualNetworkAt(subnet: Subnet, network: Network | undefined): TagValue {
+  const withTags = (ranges: Ranges): Ranges => (ranges.covers(IPV4) ? ranges.union(PUBLIC_TAGS) : ranges);
+  const endpoints = withTags(virtualNetworkRanges(subnet).union(network?.ranges ?? Ranges.NONE));
+  const unlisted = withTags(unlistedRanges(subnet, network));
+  return { endpoints, possibly: endpoints.covers(unlisted) ? undefined : unlisted };
+}
 
 const symbolIndex = memoiseWeak(({ rules }: Policy) => ({
   remote: endpointsOf(rules.flatMap(({ remote }) => remote.filter(isSymbolic))),
@@ -33,7 +44,7 @@ interface SymbolBindings {
   readonly remotePeers: Ranges;
   readonly localPeers: Ranges;
   /** Only for an NSG. */
-  readonly virtualNetwork: Ranges | undefined;
+  readonly virtualNetwork: TagValue | undefined;
   /** The network's own ranges, which are not `Internet` even where they are public. */
   readonly own: Ranges;
 }
@@ -45,12 +56,17 @@ function toView(written: Policy, { remotePeers, localPeers, virtualNetwork, own 
       return { ...peer, endpoints: groups.covers(AZURE_LOAD_BALANCER) ? Ranges.NONE : internetRanges(own) };
     if (!isSymbolic(peer)) return peer;
     if (peer.endpoints.overlaps(groups)) return { ...peer, endpoints: ANYONE };
-    return virtualNetwork && peer.endpoints.covers(VIRTUAL_NETWORK) ? { ...peer, endpoints: virtualNetwork } : peer;
+    return virtualNetwork && peer.endpoints.covers(VIRTUAL_NETWORK) ? { ...peer, ...virtualNetwork } : peer;
   };
+  // The tag holds every host behind the NSG, but not a public floating front end.
+  const resolveLocal = (peer: RulePeer): RulePeer =>
+    virtualNetwork && isVirtualNetwork(peer)
+      ? { ...peer, ...virtualNetwork, endpoints: virtualNetwork.endpoints.union(ANYONE.subtract(PUBLIC)) }
+      : resolve(peer, localPeers);
   const origins = new Map(
     written.rules.map((rule): [Rule, Rule] => {
       const remote = rule.remote.map((peer) => resolve(peer, remotePeers));
-      return [{ ...rule, remote, local: rule.local?.map((peer) => resolve(peer, localPeers)) }, rule];
+      return [{ ...rule, remote, local: rule.local?.map(resolveLocal) }, rule];
     }),
   );
   const policy = new Policy([...origins.keys()]);
@@ -62,13 +78,17 @@ export function viewBetween(policy: Policy, near: Endpoint, far: Endpoint): Poli
   const { remote, local, views } = symbolIndex(policy);
   const azure = near.map?.traits?.hasServiceTags ?? false;
   const sameVnet = azure && near.subnet !== undefined && near.subnet.network === far.subnet?.network;
-  const remotePeers = (sameVnet ? far.peers.union(VIRTUAL_NETWORK) : far.peers).intersect(remote);
+  const isProbe = azure && !far.map && far.addresses.equals(PROBE_ADDRESS);
+  const tags = isProbe ? PROBE_TAGS : VIRTUAL_NETWORK;
+  const remotePeers = (sameVnet || isProbe ? far.peers.union(tags) : far.peers).intersect(remote);
   const localPeers = near.peers.intersect(local);
   if (!azure && remotePeers.isEmpty()) return { policy, deciding: (packets) => policy.deciding(packets) };
   const key = JSON.stringify([azure && near.subnet?.id, remotePeers.edges, localPeers.edges]);
-  const own = near.map?.network(near.subnet?.network)?.ranges ?? Ranges.NONE;
-  const virtualNetwork = azure && near.subnet ? virtualNetworkOf(near.subnet).union(own) : undefined;
-  const view = views.get(key) ?? toView(policy, { remotePeers, localPeers, virtualNetwork, own });
+  const known = views.get(key);
+  if (known) return known;
+  const network = near.map?.network(near.subnet?.network);
+  const virtualNetwork = azure && near.subnet ? virtualNetworkAt(near.subnet, network) : undefined;
+  const view = toView(policy, { remotePeers, localPeers, virtualNetwork, own: network?.ranges ?? Ranges.NONE });
   views.set(key, view);
   return view;
 }

@@ -55,8 +55,7 @@ export function parseAddresses(written: string): Ranges {
 function toAddressList(written: readonly string[], groups: readonly string[], names: string[] = []): AddressList {
   const isTag = (each: string): boolean => /^[a-z][\w.-]*$/i.test(each);
   const ranges = Ranges.union(written.filter((each) => !isTag(each)).map(parseAddresses));
-  const anyName = names.includes("*") ? ADDRESSES : Ranges.NONE;
-  return { ranges: ranges.union(anyName), groups, tags: written.filter(isTag), names };
+  return { ranges, groups, tags: written.filter(isTag), names };
 }
 
 /** A network rule names protocols and ports apart; an application rule pairs HTTP, HTTPS or SQL with a port. */
@@ -74,7 +73,8 @@ function servicesOf(rule: ArmRule): Service[] {
 function toRule(rule: ArmRule, collection: Collection, classicType: RuleType): AzureFirewallRule {
   const host = rule.translatedAddress ?? rule.translatedFqdn;
   const filterType = /^application/i.test(rule.ruleType ?? "") ? "application" : classicType;
-  const names = [rule.destinationFqdns, rule.targetFqdns, rule.targetUrls, rule.fqdnTags, rule.webCategories].flat();
+  const names = [rule.destinationFqdns, rule.targetFqdns, rule.targetUrls].flat();
+  const destinations = toAddressList(rule.destinationAddresses, rule.destinationIpGroups, names);
   return {
     type: host ? "dnat" : filterType,
     name: rule.name ?? "unnamed",
@@ -82,7 +82,7 @@ function toRule(rule: ArmRule, collection: Collection, classicType: RuleType): A
     action: collection.action.type === "deny" ? "deny" : "allow",
     services: servicesOf(rule),
     sources: toAddressList(rule.sourceAddresses, rule.sourceIpGroups),
-    destinations: toAddressList(rule.destinationAddresses, rule.destinationIpGroups, names),
+    destinations: { ...destinations, tags: [...destinations.tags, ...rule.fqdnTags, ...rule.webCategories] },
     translated: host ? { host, port: rule.translatedPort } : undefined,
   };
 }
