@@ -35,7 +35,7 @@ function compound(bounds: Bounds<PacketSet>, hops: (packet: Packet) => Hop[], ru
 }
 
 /** The filters behind a change of source, as they treat the packets that were sent. `sources` are the new ones. */
-export function translated(filters: readonly HopFilter[], sources: Ranges): HopFilter {
+function translatedRow(filters: readonly HopFilter[], sources: Ranges): HopFilter {
   // Other protocols have no ports to translate.
   const sent = PacketSet.of({ source: sources }).subtract(
     PacketSet.of({ protocol: WITH_PORTS, sourcePort: Ranges.inclusive(0, 65535).subtract(NAT_PORTS) }),
@@ -58,6 +58,13 @@ export function translated(filters: readonly HopFilter[], sources: Ranges): HopF
   return compound(bounds, hops, (packets) => rulesOf(filters, withAnySource(packets).intersect(sent)));
 }
 
+/** As one filter, and again each group and NSG of them alone, so that a check can tell which of those refuses. */
+export function translated(filters: readonly HopFilter[], sources: Ranges): HopFilter[] {
+  const firewalls = filters.filter(({ rules }) => rules);
+  const alone = firewalls.map((filter) => ({ ...filter, ...translatedRow([filter], sources), hops: () => [] }));
+  return [{ ...translatedRow(filters, sources), rules: undefined }, ...alone];
+}
+
 /** A filter behind a hop that may have changed the source. It blocks only what it would block from every source. */
 export function fromAnySource(filter: HopFilter): HopFilter {
   const bounds = { certain: filter.certain, possible: withAnySource(filter.possible) };
@@ -66,7 +73,7 @@ export function fromAnySource(filter: HopFilter): HopFilter {
     if (hop.outcome !== "blocks" || !bounds.possible.has(packet)) return hop;
     return { ...hop, outcome: "unknown", detail: `${hop.detail}, unless its source was changed on the way` };
   };
-  return { ...bounds, describe, rules: filter.rules };
+  return { ...filter, ...bounds, describe };
 }
 
 function rulesOf(filters: readonly HopFilter[], packets: PacketSet): Rule[] {
@@ -87,8 +94,7 @@ export interface Branch {
 }
 
 /** A packet that may take several branches passes for certain only if it passes them all. */
-export function forked(branches: readonly Branch[]): readonly HopFilter[] {
-  if (branches.length === 1) return branches[0]?.filters ?? [];
+function fork(branches: readonly Branch[]): HopFilter {
   const rows = branches.map((branch) => ({ ...branch, ...inRow(branch.filters, branch.packets) }));
   const possible = PacketSet.union(rows.map((row) => row.possible));
   const certain = possible.subtract(PacketSet.union(rows.map((row) => row.packets.subtract(row.certain))));
@@ -103,5 +109,21 @@ export function forked(branches: readonly Branch[]): readonly HopFilter[] {
   };
   const rules = (packets: PacketSet): Rule[] =>
     unique(rows.flatMap((row) => rulesOf(row.filters, packets.intersect(row.packets))));
-  return [compound(bounds, hops, rules)];
+  return compound(bounds, hops, rules);
+}
+
+/** The filters of a path that forks. What all branches share at their start or end stays outside the fork. */
+export function forked(branches: readonly Branch[]): readonly HopFilter[] {
+  const first = branches[0]?.filters ?? [];
+  if (branches.length <= 1) return first;
+  const shortest = Math.min(...branches.map(({ filters }) => filters.length));
+  const isShared = (index: number): boolean => branches.every(({ filters }) => filters.at(index) === first.at(index));
+  let [head, tail] = [0, 0];
+  while (head < shortest && isShared(head)) head += 1;
+  while (head + tail < shortest && isShared(-1 - tail)) tail += 1;
+  const middles = branches.map(({ packets, filters }) => ({
+    packets,
+    filters: filters.slice(head, filters.length - tail),
+  }));
+  return [...first.slice(0, head), fork(middles), ...first.slice(first.length - tail)];
 }

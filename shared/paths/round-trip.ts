@@ -39,49 +39,60 @@ function replyFilters(sender: Endpoint, receiver: Endpoint, there: readonly Step
   );
 }
 
-/** The filters of a connection from one source address, up to the next translation and then behind it. */
-function stretch(
-  from: Endpoint,
-  to: Endpoint,
-  steps: readonly Step[],
-  course: Course,
-  last: readonly HopFilter[],
-): HopFilter[] {
-  const cut = steps.findIndex(({ source }) => source);
-  const own = cut < 0 ? steps : steps.slice(0, cut + 1);
-  const next = own.at(-1)?.source;
-  const hidesFromSender = next || own.some(({ groupReferences = "both" }) => groupReferences !== "both");
-  const there = [...egressFilters(from, hidesFromSender ? withoutGroups(to) : to), ...filtersOf(own)];
-  if (next) {
-    const behind = translated(stretch(next, to, steps.slice(cut + 1), course, last), next.addresses);
-    // The translator is the reply's sender from here on, and has seen the request.
-    return [...there, behind, ...replyFilters(from, next, own.slice(0, -1))];
+/** Builds the filters of the courses to one endpoint. Courses get the same filter objects where they agree. */
+export class RoundTrip {
+  readonly #to: Endpoint;
+  readonly #built = new Map<string, readonly HopFilter[]>();
+
+  constructor(to: Endpoint) {
+    this.#to = to;
   }
-  const { end } = course;
-  if (end.kind === "dropped") return there;
-  if (end.kind === "internet" || !to.map) return [...there, ...last];
-  // Every network has a route to itself, so no route stops the reply to every source.
-  if (end.kind === "unknown" && !end.keepsSource) return [...there, ...ingressFilters(from, to).map(fromAnySource)];
-  const seen = own.some(({ groupReferences }) => groupReferences === "none") ? withoutGroups(from) : from;
-  return [...there, ...ingressFilters(seen, to), ...replyFilters(from, to, own)];
+
+  /** `last` is what a packet for an external address meets after the course, with the source that it has by then. */
+  along(from: Endpoint, { steps, end }: Pick<Course, "steps" | "end">, last: readonly HopFilter[] = []): HopFilter[] {
+    const cut = steps.findIndex(({ source }) => source);
+    const own = cut < 0 ? steps : steps.slice(0, cut + 1);
+    const next = own.at(-1)?.source;
+    const there = [...this.#leaving(from, own), ...filtersOf(own)];
+    if (!next) return [...there, ...(this.#to.map ? this.#arriving(from, own, end) : last)];
+    const behind = translated(this.along(next, { steps: steps.slice(cut + 1), end }, last), next.addresses);
+    // The translator has seen the request, and sends the reply on.
+    return [...there, ...behind, ...replyFilters(from, next, own.slice(0, -1))];
+  }
+
+  #leaving(from: Endpoint, steps: readonly Step[]): readonly HopFilter[] {
+    const hides = steps.some(({ source, groupReferences = "both" }) => source || groupReferences !== "both");
+    return this.#once(["out", from.key, hides], () => egressFilters(from, hides ? withoutGroups(this.#to) : this.#to));
+  }
+
+  /** The receiver's firewalls are listed even where the packet is dropped before them, as they show what is latent. */
+  #arriving(from: Endpoint, steps: readonly Step[], end: Course["end"]): readonly HopFilter[] {
+    const to = this.#to;
+    const hides = steps.some(({ groupReferences }) => groupReferences === "none");
+    const firewalls = this.#once(["in", from.key, hides], () => ingressFilters(hides ? withoutGroups(from) : from, to));
+    if (end.kind === "dropped") return firewalls;
+    // Every network has a route to itself, so no route stops the reply to every source.
+    if (end.kind === "unknown" && !end.keepsSource)
+      return this.#once(["any", from.key, hides], () => firewalls.map(fromAnySource));
+    const devices = steps.flatMap(({ stateful }) => stateful?.id ?? []);
+    return [...firewalls, ...this.#once(["back", from.key, devices], () => replyFilters(from, to, steps))];
+  }
+
+  #once(parts: readonly unknown[], build: () => readonly HopFilter[]): readonly HopFilter[] {
+    const key = parts.join();
+    const filters = this.#built.get(key) ?? build();
+    this.#built.set(key, filters);
+    return filters;
+  }
 }
 
-/** `last` is what a packet for an external address meets after the course, with the source that it has by then. */
-export function courseFilters(
-  from: Endpoint,
-  to: Endpoint,
-  course: Course,
-  last: readonly HopFilter[] = [],
-): HopFilter[] {
-  return stretch(from, to, course.steps, course, last);
-}
-
-/** The filters between an endpoint of the estate and another endpoint, over every course that the routes allow. */
+/** The filters between two endpoints of the estate, over every course that the routes allow. */
 export function routedFilters(from: Endpoint, to: Endpoint): readonly HopFilter[] {
+  const trip = new RoundTrip(to);
   return forked(
     findCourses(from, to).map((course) => ({
       packets: PacketSet.of({ destination: course.addresses }),
-      filters: courseFilters(from, to, course),
+      filters: trip.along(from, course),
     })),
   );
 }

@@ -5,7 +5,7 @@ import type { Balancer } from "../../model/balancer.ts";
 import type { NatGateway, Scope } from "../../model/estate.ts";
 import { type Firewall, isGroup } from "../../model/firewall.ts";
 import type { Named } from "../../model/resource.ts";
-import { cidrs, tryCidr } from "../../packets/address.ts";
+import { tryCidr } from "../../packets/address.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } from "../../packets/service.ts";
 import { groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
@@ -98,10 +98,6 @@ const FINDERS: Readonly<Record<string, Finder>> = {
       .filter((each) => each.active && isWanted(each))
       .map((gateway) => hit(gateway, "NAT gateway", map, { kind: "nat", gateway })),
 };
-
-export function gatewayAddresses({ addresses }: NatGateway): Ranges {
-  return cidrs(addresses.filter(({ state }) => state !== "gone").map(({ cidr }) => cidr));
-}
 
 function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
   const { interfaces, balancers } = map.scope.topology;

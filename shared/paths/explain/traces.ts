@@ -6,6 +6,7 @@ import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
+import { findEgressPath, gatewayAddresses, natHop } from "../egress-path.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf, pointRange } from "../endpoint.ts";
 import { type Bounds, hopAt, untilBlocked } from "../hop-filter.ts";
 import { addressHop, internetHop } from "../internet.ts";
@@ -13,8 +14,7 @@ import { isDefaultRoute, isInterconnect } from "../routed-ranges.ts";
 import { findRoute } from "../routes.ts";
 import { formatPoint } from "../witness.ts";
 import { type CandidatePath, noMemberHop, placeholderMember, type QueryDestination } from "./candidate-paths.ts";
-import { findEgressPath, natHop } from "./egress-path.ts";
-import { gatewayAddresses, type QueryEndpoint, type QueryService } from "./query.ts";
+import type { QueryEndpoint, QueryService } from "./query.ts";
 
 export type TraceOutcome = "allowed" | "blocked" | "unknown";
 
@@ -163,10 +163,19 @@ export class Tracer {
   #overInternet(from: Endpoint, to: QueryDestination): Hop[][] {
     const destination = tryCidr(to.publicText ?? "")?.edges[0] ?? exampleAddress(FAMILY_SOURCES[from.family]) ?? 0;
     if (familyOf(pointRange(destination)) !== from.family) return [];
-    const { hops, addresses } = findEgressPath(from, destination, this.#service);
+    const { hops, addresses } = egressHops(from, destination, this.#service);
     const paths = addresses ? this.#fromEach(addresses, to.fromInternet()) : this.#fromAnyone(to);
     return paths.map((path) => [...hops, ...path]);
   }
+}
+
+function egressHops(
+  from: Endpoint,
+  destination: Point,
+  { protocol, port }: QueryService,
+): { hops: Hop[]; addresses?: Ranges } {
+  const { path, addresses } = findEgressPath(from, externalEndpoint(pointRange(destination)));
+  return { hops: path.hopsFrom(from.addresses.edges[0] ?? 0, protocol, port), addresses };
 }
 
 function isRoutedTo(from: Endpoint, to: Endpoint): boolean {
@@ -187,6 +196,6 @@ export function traceOutbound(senders: readonly Endpoint[], to: QueryEndpoint, s
     if (destination === undefined) return [];
     const name = formatPoint(destination);
     const last = addressHop(name, "it is outside what was read, and so are its own firewalls");
-    return toTrace(from.name, name, [sourceHop(from), ...findEgressPath(from, destination, service).hops, last]);
+    return toTrace(from.name, name, [sourceHop(from), ...egressHops(from, destination, service).hops, last]);
   });
 }

@@ -1,0 +1,77 @@
+// The path from a host out to addresses, and the public addresses that it leaves with.
+import type { NatGateway } from "../model/estate.ts";
+import type { Hop } from "../model/report.ts";
+import { cidrs, toAddresses, tryCidr } from "../packets/address.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { present } from "../util/collections.ts";
+import { listOf } from "../util/words.ts";
+import { forked } from "./compose.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { fixedHop, type HopFilter, hopAt } from "./hop-filter.ts";
+import { publicAccessFilters } from "./internet.ts";
+import { Path } from "./path.ts";
+import { RoundTrip } from "./round-trip.ts";
+import { type Course, findCourses } from "./walk.ts";
+
+interface EgressPath {
+  readonly path: Path;
+  /** The public addresses that the packet may leave with. Undefined where those are not known. */
+  readonly addresses?: Ranges;
+}
+
+interface Exit {
+  readonly filters: readonly HopFilter[];
+  readonly addresses?: Ranges;
+}
+
+export function gatewayAddresses({ addresses }: NatGateway): Ranges {
+  return cidrs(addresses.filter(({ state }) => state !== "gone").map(({ cidr }) => cidr));
+}
+
+export function natHop(gateway: NatGateway): Hop {
+  const addresses = toAddresses(gatewayAddresses(gateway));
+  if (addresses.length === 0) return hopAt(gateway, "unknown", "its addresses are not known");
+  return hopAt(gateway, "passes", `it sends from ${listOf(addresses)}`);
+}
+
+/** On Azure a subnet's NAT gateway comes before a host's own address, and that before a balancer's outbound rules. */
+function findSubnetGateway({ map, subnet, public: own }: Endpoint): NatGateway | undefined {
+  const gateways = map?.cloud === "azure" ? map.scope.natGateways : [];
+  const serving = gateways.filter(({ active, subnets }) => active && subnets.some(({ id }) => id === subnet?.id));
+  return serving.find(({ kind }) => kind === "nat-gateway") ?? (own ? undefined : serving[0]);
+}
+
+function ownAddressHop({ name, map, public: own }: Endpoint): Hop {
+  const hop = { kind: "public-address", name: own?.text ?? `of ${name}` };
+  if (own) return { ...hop, outcome: "passes", detail: "it sends from this address" };
+  return map?.cloud === "aws"
+    ? { ...hop, outcome: "blocks", detail: "an Internet gateway needs one, and there is none" }
+    : { ...hop, outcome: "unknown", detail: "it has none, and default outbound access is not modelled" };
+}
+
+function exitOf(from: Endpoint, { end, steps, routes }: Course): Exit {
+  if (end.kind !== "internet") return { filters: [] };
+  if (end.addresses) return { filters: [], addresses: end.addresses };
+  const sender = steps.findLast(({ source }) => source)?.source ?? from;
+  const nat = sender.kind === "nat-gateway" ? sender.map?.estate.find("sourceNat", sender.id ?? "")[0] : undefined;
+  if (nat?.item.public) return { filters: publicAccessFilters(sender, "publicEgress"), addresses: nat.item.public };
+  const gateway = findSubnetGateway(sender);
+  if (gateway) return { filters: [fixedHop(natHop(gateway))], addresses: gatewayAddresses(gateway) };
+  const blocks = publicAccessFilters(sender, routes.at(-1) === "egress-only" ? "publicEgress" : "publicAccess");
+  return { filters: [fixedHop(ownAddressHop(sender)), ...blocks], addresses: tryCidr(sender.public?.text ?? "") };
+}
+
+/** `to` is external. Behind a hub, the packet leaves by the hub's addresses. */
+export function findEgressPath(from: Endpoint, to: Endpoint): EgressPath {
+  const trip = new RoundTrip(to);
+  const ways = findCourses(from, to).map((course) => ({ course, ...exitOf(from, course) }));
+  const branches = ways.map(({ course, filters }) => ({
+    packets: PacketSet.of({ destination: course.addresses }),
+    filters: trip.along(from, course, filters),
+  }));
+  const sources = ways.filter(({ course }) => course.end.kind !== "dropped").map(({ addresses }) => addresses);
+  const isKnown = sources.length > 0 && sources.every((each) => each && !each.isEmpty());
+  const path = new Path(forked(branches), from.addresses, to);
+  return { path, addresses: isKnown ? Ranges.union(present(sources)) : undefined };
+}
