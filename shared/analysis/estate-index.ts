@@ -2,6 +2,7 @@
 // bear on which.
 import { attachmentKey } from "../model/aws-hubs.ts";
 import type { Scope } from "../model/estate.ts";
+import { toAddresses } from "../packets/address.ts";
 import { memoise } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
 
@@ -28,7 +29,9 @@ const HOLDINGS = {
   transitTable: ({ topology }: Scope) =>
     (topology.awsHubs?.transitTables ?? []).map((each) => [each.id, each] as const),
   sourceNat: ({ topology }: Scope) => (topology.awsHubs?.nats ?? []).map((each) => [each.id, each] as const),
-  azureFirewall: (scope: Scope) => keyed(scope.topology.azureFirewalls?.firewalls, ({ networks }) => networks[0]?.id),
+  /** By the private address that routes name. */
+  azureFirewall: (scope: Scope) =>
+    keyed(scope.topology.azureFirewalls?.firewalls, ({ addresses }) => toAddresses(addresses)[0]),
   firewallPolicy: (scope: Scope) => keyed(scope.topology.azureFirewalls?.policies, ({ id }) => id),
   ruleCollectionGroup: (scope: Scope) => keyed(scope.topology.azureFirewalls?.ruleGroups, ({ policy }) => policy),
   ipGroup: (scope: Scope) => keyed(scope.topology.azureFirewalls?.ipGroups, ({ id }) => id),

@@ -51,6 +51,8 @@ export interface Route {
   readonly target: string;
   /** Whether AWS's automated Internet firewall stands before the gateway. */
   readonly inspected?: boolean;
+  /** Whether it is a default route that Azure supplies, which any other beats. */
+  readonly implied?: boolean;
   /** On Azure, the peering that a route of that kind leads over. */
   readonly peering?: NetworkPeering;
 }
@@ -58,6 +60,8 @@ export interface Route {
 export interface RouteTable extends Named {
   /** In order of precedence: the first that holds an address decides. */
   readonly routes: readonly Route[];
+  /** On Azure, whether it keeps out the routes that gateways learn. */
+  readonly ignoresBgp?: boolean;
 }
 
 export interface Subnet extends Named {
@@ -79,6 +83,8 @@ export interface Subnet extends Named {
   readonly publicEgress?: "blocked" | "unknown";
   /** On Azure, whether its NSG applies to the private endpoints in it. */
   readonly guardsPrivateEndpoints?: boolean;
+  /** Whether user-defined routes beat those of the private endpoints in it. */
+  readonly routesPrivateEndpoints?: boolean;
   /** Whether admin rules skip it for a service in it or in its network. That is a default, which may be changed. */
   readonly skipsAdminRules?: "always" | "by-default";
 }

@@ -25,7 +25,7 @@ export function pointRange(point: Point): Ranges {
 
 /** One end of a connection: an address of an interface, a balancer in one subnet, or addresses outside the estate. */
 export interface Endpoint {
-  readonly kind: "interface" | "load-balancer" | "nat-gateway" | "address";
+  readonly kind: "interface" | "load-balancer" | "nat-gateway" | "azure-firewall" | "address";
   readonly id?: string;
   readonly name: string;
   readonly addresses: Ranges;

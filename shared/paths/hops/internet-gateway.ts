@@ -18,7 +18,8 @@ function outward(leg: Leg): Step {
 function inward(leg: Leg): Step {
   const { map, subnet } = leg.at;
   const unlisted = map.network(subnet.network)?.unlisted;
-  if (unlisted) return unknownAt(leg, { kind: "subnet", id: subnet.id, name: subnet.name }, unlisted);
+  if (unlisted && !subnet.routeTable?.ignoresBgp)
+    return unknownAt(leg, { kind: "subnet", id: subnet.id, name: subnet.name }, unlisted);
   return droppedAt(leg, { kind: "internet", name: "Internet" }, "it carries nothing to a private address");
 }
 

@@ -42,6 +42,7 @@ const networkSchema = arm({
 
 const tableSchema = arm({
   ...baseFields,
+  disableBgpRoutePropagation: z.boolean().optional(),
   routes: list(arm({ addressPrefix: z.string(), nextHopType: z.string(), nextHopIpAddress: text })),
 });
 
@@ -60,7 +61,10 @@ function route(destination: string, kind: RouteKind, target: string): RankedRout
   return { destination, ranges: prefixPeer(destination).endpoints, kind, target, length: prefixLength(destination) };
 }
 
-const DEFAULT_ROUTES = ["0.0.0.0/0", "::/0"].map((block) => route(block, "internet", "the Internet"));
+const DEFAULT_ROUTES = ["0.0.0.0/0", "::/0"].map((block) => ({
+  ...route(block, "internet", "the Internet"),
+  implied: true,
+}));
 
 /** The routes of each subnet before its table's. */
 function systemRoutes(network: ArmNetwork, peerings: readonly AzurePeering[]): (subnet: string) => RankedRoute[] {
@@ -90,8 +94,15 @@ function adminExemption(subnet: ArmSubnet, isExemptNetwork: boolean): Subnet["sk
 function hasGateway({ subnets, virtualNetworkPeerings }: ArmNetwork): boolean {
   return (
     virtualNetworkPeerings.some((each) => each.useRemoteGateways) ||
-    subnets.some((subnet) => lastSegment(subnet.id) === "gatewaysubnet" && subnet.ipConfigurations.length > 0)
+    subnets.some(
+      (subnet) => /^(gateway|routeserver)subnet$/.test(lastSegment(subnet.id)) && subnet.ipConfigurations.length > 0,
+    )
   );
+}
+
+function describeLearntRoutes(network: ArmNetwork, peerings: readonly AzurePeering[]): string | undefined {
+  if (peerings.some(({ toVirtualWan }) => toVirtualWan)) return "a Virtual WAN hub brings in routes that are not read";
+  return hasGateway(network) ? "a virtual network gateway brings in routes that are not read" : undefined;
 }
 
 export interface AzureSubnet extends Subnet {
@@ -105,6 +116,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
   const tables = byId(
     listings.build("routeTables", tableSchema, (table) => ({
       ...idAndName(table),
+      ignoresBgp: table.disableBgpRoutePropagation,
       routes: table.routes.map(({ addressPrefix, nextHopType, nextHopIpAddress }) =>
         route(addressPrefix, NEXT_HOPS.get(nextHopType.toLowerCase()) ?? "appliance", nextHopIpAddress ?? nextHopType),
       ),
@@ -121,6 +133,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
     routeTable: tableOf(subnet, system),
     firewalls: subnet.networkSecurityGroup ? [subnet.networkSecurityGroup] : [],
     guardsPrivateEndpoints: /^(networksecuritygroup)?enabled$/i.test(subnet.privateEndpointNetworkPolicies ?? ""),
+    routesPrivateEndpoints: /^(routetable)?enabled$/i.test(subnet.privateEndpointNetworkPolicies ?? ""),
     skipsAdminRules: adminExemption(subnet, isExempt),
     members: [...subnet.ipConfigurations, ...subnet.applicationGatewayIPConfigurations],
     services: [
@@ -141,7 +154,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
       ranges: cidrs(network.addressSpace?.addressPrefixes ?? []),
       tags: network.tags,
       region: network.location,
-      unlisted: hasGateway(network) ? "a virtual network gateway brings in routes that are not read" : undefined,
+      unlisted: describeLearntRoutes(network, peerings),
       adminRules: adminRulesOf(network.id),
       peerings: new Map(peerings.map((each) => [each.remoteNetwork, each])),
       subnets: network.subnets.map((subnet) => toSubnet(subnet, system(subnet.id), isExempt)),
