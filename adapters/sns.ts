@@ -1,7 +1,7 @@
 import { DeliveryError, type JsonDestination } from "../shared/alerts/destination.ts";
 import { lazy } from "../shared/util/cache.ts";
 import { messageOf } from "../shared/util/errors.ts";
-import { clientConfig } from "./aws/clients.ts";
+import { awsClient } from "./aws/clients.ts";
 import type { RetryPolicy } from "./http.ts";
 
 /** SNS takes a subject of fewer than 100 characters, on one line. */
@@ -13,8 +13,7 @@ function subjectOf(title: string): string {
 export function snsTopic(arn: string, { requestMs }: RetryPolicy): JsonDestination {
   const connect = lazy(async () => {
     const { PublishCommand, SNSClient } = await import("@aws-sdk/client-sns");
-    const client = new SNSClient({
-      ...clientConfig(arn.split(":")[3] ?? "", undefined),
+    const client = awsClient(SNSClient, arn.split(":")[3] ?? "", undefined, {
       maxAttempts: 5,
       requestHandler: { connectionTimeout: requestMs, socketTimeout: requestMs },
     });
@@ -33,11 +32,9 @@ export function snsTopic(arn: string, { requestMs }: RetryPolicy): JsonDestinati
           status: { DataType: "String", StringValue: message.status },
         },
       });
-      const { MessageId } = await client.send(command).catch((error: unknown) => {
+      await client.send(command).catch((error: unknown) => {
         throw new DeliveryError(`could not publish to SNS: ${messageOf(error)}`);
       });
-      // The SDK reads any page with status 200, such as a proxy's notice, as an empty reply.
-      if (!MessageId) throw new DeliveryError("could not publish to SNS: the reply did not come from AWS");
     },
   };
 }

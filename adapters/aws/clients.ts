@@ -1,5 +1,6 @@
 import type { STSClientConfig } from "@aws-sdk/client-sts";
 import type { Call, Page, ScopeReader } from "../scope-reader.ts";
+import { checkReplies, type MiddlewareStack } from "./replies.ts";
 
 // The SDK's notice about the Node versions of its future releases is nothing that our users can act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
@@ -12,14 +13,23 @@ interface ClientConfig {
   readonly maxAttempts: number;
 }
 
-export function clientConfig(region: string, credentials: AwsCredentials): ClientConfig {
+/** A client that takes only the reply that it asked for. Every read of AWS goes through one. */
+export function awsClient<Client extends { readonly middlewareStack: object }>(
+  Service: new (config: ClientConfig) => Client,
+  region: string,
+  credentials: AwsCredentials,
+  settings: Pick<STSClientConfig, "requestHandler"> & { readonly maxAttempts?: number } = {},
+): Client {
   // A region given as a function is checked by each call, which reports a bad one, not by the client's constructor.
   // `ScopeReader` does the retrying.
-  return { region: async () => region, credentials, maxAttempts: 1 };
+  const client = new Service({ region: async () => region, credentials, maxAttempts: 1, ...settings });
+  // Each service's stack has a type of its own, and the checks use nothing of any one service.
+  checkReplies(client.middlewareStack as MiddlewareStack);
+  return client;
 }
 
 interface Output {
-  readonly $metadata: { readonly requestId?: string };
+  readonly $metadata: object;
   readonly NextToken?: string;
   readonly nextToken?: string;
   readonly NextMarker?: string;
@@ -38,11 +48,10 @@ export function listAll<K extends string, O extends ListOutput<K>>(
 ): Promise<ItemOf<O, K>[] | null | undefined> {
   return reader.list(call, async (token, abortSignal): Promise<Page<ItemOf<O, K>>> => {
     const output = await send(token, { abortSignal });
-    const items = output[key];
-    // The SDK reads any page with status 200, such as a proxy's notice, as an empty reply.
-    if (items === undefined && !output.$metadata.requestId) throw new Error("The reply did not come from AWS.");
+    const items: unknown = output[key] ?? [];
+    if (!Array.isArray(items)) throw new Error(`The reply's ${key} is not a list.`);
     return {
-      items: Array.isArray(items) ? items : [],
+      items,
       next: output.NextToken ?? output.nextToken ?? output.NextMarker,
     };
   });

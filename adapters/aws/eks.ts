@@ -17,7 +17,7 @@ export async function readClusters(reader: ScopeReader, eks: EKSClient): Promise
 function readCluster(reader: ScopeReader, eks: EKSClient, name: string): Promise<object | typeof ABSENT | undefined> {
   return reader.get({ permission: "eks:DescribeCluster", item: name, absent: isGone }, async (abortSignal) => {
     const { cluster } = await eks.send(new DescribeClusterCommand({ name }), { abortSignal });
-    if (!cluster) throw new Error("The reply holds no cluster.");
+    if (cluster?.name !== name) throw new Error("The reply is not about this cluster.");
     const { arn, status, tags, resourcesVpcConfig } = cluster;
     return { name, arn, status, tags, resourcesVpcConfig };
   });

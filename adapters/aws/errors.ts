@@ -89,5 +89,6 @@ export function isDenial(code: string | undefined): boolean {
 
 /** The resource was deleted between the call that listed it and this one. */
 export function isGone(error: unknown): boolean {
-  return /NotFound(Exception)?$/.test(SdkError.parse(error).name ?? "");
+  // A bare "NotFound" is the SDK's name for any page with status 404, such as a proxy's.
+  return /.NotFound(Exception)?$/.test(SdkError.parse(error).name ?? "");
 }

@@ -1,6 +1,6 @@
 import { AssumeRoleCommand, GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
 import type { ScopeReader } from "../scope-reader.ts";
-import { type AwsCredentials, clientConfig } from "./clients.ts";
+import { type AwsCredentials, awsClient } from "./clients.ts";
 
 const RENEW_BEFORE_MS = 5 * 60_000;
 /** The commercial regions that no account has to enable. The list is closed: newer regions are all opt-in. */
@@ -38,7 +38,7 @@ export async function identifyCaller(
   given: AwsCredentials,
 ): Promise<Caller | undefined> {
   const home = await homeRegion(regions);
-  const sts = new STSClient(clientConfig(home, given));
+  const sts = awsClient(STSClient, home, given);
   const caller = await reader.get({ permission: "sts:GetCallerIdentity" }, async (abortSignal) => {
     const { Account, Arn } = await sts.send(new GetCallerIdentityCommand(), { abortSignal });
     if (!Account) throw new Error("The reply names no account.");
@@ -53,7 +53,7 @@ export function roleAccess(caller: Caller, RoleArn: string, ExternalId: string |
   const home = ALWAYS_ENABLED.test(caller.home) || OTHER_PARTITION.test(caller.home) ? caller.home : "us-east-1";
 
   async function assume(): Promise<Keys> {
-    const sts = new STSClient(clientConfig(home, caller.credentials));
+    const sts = awsClient(STSClient, home, caller.credentials);
     const command = new AssumeRoleCommand({ RoleArn, ExternalId, RoleSessionName: "driftwall" });
     const { Credentials } = await sts.send(command).finally(() => sts.destroy());
     const { AccessKeyId: accessKeyId, SecretAccessKey: secretAccessKey, SessionToken, Expiration } = Credentials ?? {};

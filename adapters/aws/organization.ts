@@ -1,7 +1,7 @@
 import * as Org from "@aws-sdk/client-organizations";
 import type { AwsSelection } from "../../shared/model/scope-selection.ts";
 import type { Call, ScopeReader } from "../scope-reader.ts";
-import { clientConfig, listAll } from "./clients.ts";
+import { awsClient, listAll } from "./clients.ts";
 import type { AccountAccess } from "./identity.ts";
 
 type Client = Org.OrganizationsClient;
@@ -12,7 +12,7 @@ export async function listOrganization(
   { home, credentials }: AccountAccess,
   { units, excludedUnits }: NonNullable<AwsSelection["organization"]>,
 ): Promise<string[]> {
-  const client = new Org.OrganizationsClient(clientConfig(home, credentials));
+  const client = awsClient(Org.OrganizationsClient, home, credentials);
   const chosen = await (units.length > 0 ? accountsUnder(reader, client, units) : allAccounts(reader, client));
   const excluded = new Set((await accountsUnder(reader, client, excludedUnits)).map(({ Id }) => Id));
   client.destroy();

@@ -5,10 +5,7 @@ import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { ScopeReader } from "../scope-reader.ts";
 import { diagnoseAws, isGone } from "./errors.ts";
 
-type Probes = Record<
-  string,
-  (options: { abortSignal: AbortSignal }) => Promise<{ readonly $metadata: { readonly requestId?: string } }>
->;
+type Probes = Record<string, (options: { abortSignal: AbortSignal }) => Promise<unknown>>;
 
 interface Clients {
   readonly ec2: EC2.EC2Client;
@@ -35,7 +32,7 @@ export async function probeRegion(reader: ScopeReader, { ec2, elbv2, eks }: Clie
 
 async function probe(action: string, send: Probes[string], abortSignal: AbortSignal): Promise<void> {
   try {
-    if (!(await send({ abortSignal })).$metadata.requestId) throw new Error("The reply did not come from AWS.");
+    await send({ abortSignal });
   } catch (error) {
     // Where Block Public Access is not offered, no VPC reports it, so a scan never makes these calls.
     if (!(action.includes("BlockPublicAccess") && isNotOffered(error))) throw error;

@@ -6,7 +6,7 @@ import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
 import { ELB_PACE, readBalancers, readClassicBalancers } from "./balancers.ts";
-import { clientConfig } from "./clients.ts";
+import { awsClient } from "./clients.ts";
 import { readEc2 } from "./ec2.ts";
 import { readClusters } from "./eks.ts";
 import { deniedRegionHint, diagnoseAws, isDenial } from "./errors.ts";
@@ -24,11 +24,10 @@ export async function collectRegion(
     options.retry,
     ELB_PACE,
   );
-  const config = clientConfig(region, options.awsCredentials);
-  const ec2 = new EC2Client(config);
-  const elbv2 = new ElasticLoadBalancingV2Client(config);
-  const elb = new ElasticLoadBalancingClient(config);
-  const eks = new EKSClient(config);
+  const ec2 = awsClient(EC2Client, region, options.awsCredentials);
+  const elbv2 = awsClient(ElasticLoadBalancingV2Client, region, options.awsCredentials);
+  const elb = awsClient(ElasticLoadBalancingClient, region, options.awsCredentials);
+  const eks = awsClient(EKSClient, region, options.awsCredentials);
   if (options.probe) {
     await probeRegion(reader, { ec2, elbv2, eks }, `arn:${partition}:elasticloadbalancing:${region}:${account}`);
   } else {

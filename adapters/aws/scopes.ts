@@ -5,7 +5,7 @@ import type { ScopeListing, Snapshot } from "../../shared/snapshot/snapshot.ts";
 import { unique } from "../../shared/util/collections.ts";
 import type { CollectOptions } from "../collect.ts";
 import { ScopeReader } from "../scope-reader.ts";
-import { clientConfig } from "./clients.ts";
+import { awsClient } from "./clients.ts";
 import { diagnoseAws, isDenial, roleHint } from "./errors.ts";
 import { type AccountAccess, type Caller, identifyCaller, roleAccess } from "./identity.ts";
 import { listOrganization } from "./organization.ts";
@@ -117,7 +117,7 @@ function regionNames(regions: readonly Region[], enabled: boolean): string[] {
 }
 
 function readRegions(reader: ScopeReader, { home, credentials }: AccountAccess): Promise<Region[] | null | undefined> {
-  const ec2 = new EC2Client(clientConfig(home, credentials));
+  const ec2 = awsClient(EC2Client, home, credentials);
   return reader
     .get({ permission: "ec2:DescribeRegions" }, async (abortSignal) => {
       const { Regions = [] } = await ec2.send(new DescribeRegionsCommand({ AllRegions: true }), { abortSignal });

@@ -6,6 +6,7 @@ import type { CollectOptions } from "../collect.ts";
 import type { Page, ScopeReader } from "../scope-reader.ts";
 import { tryParseJson } from "../transport.ts";
 import { SIGN_IN } from "./errors.ts";
+import { checkReplies } from "./replies.ts";
 
 /** For the calls that the network SDK does not make. */
 export const API_VERSION = "2025-05-01";
@@ -18,7 +19,7 @@ export interface Session {
   readonly subscriptionId: string;
 }
 
-type PageSource<T> = (link: string | undefined, signal: AbortSignal) => Promise<Page<T>>;
+export type PageSource<T> = (link: string | undefined, signal: AbortSignal) => Promise<Page<T>>;
 
 function endpoint(): string {
   return (process.env.AZURE_RESOURCE_MANAGER_URL || "https://management.azure.com").replace(/\/+$/, "");
@@ -69,6 +70,7 @@ export async function connectAzure(
   // `ScopeReader` does the retrying: the SDK gives up on a 429 that has no Retry-After.
   client.pipeline.removePolicy({ name: "defaultRetryPolicy" });
   client.pipeline.addPolicy(onlyResourceManager);
+  client.pipeline.addPolicy(checkReplies, { afterPhase: "Deserialize" });
   return client;
 }
 
@@ -78,12 +80,7 @@ const onlyResourceManager: PipelinePolicy = {
     const { origin } = new URL(request.url);
     // The SDK would follow a nextLink anywhere, and take our token along.
     if (origin !== new URL(endpoint()).origin) throw new Error(`Refused to follow a link to another host, ${origin}.`);
-    const response = await next(request);
-    // The SDK would also read an empty body, or a proxy's notice, as an empty list.
-    if (response.status === 200 && !/^\s*\{/.test(response.bodyAsText ?? "")) {
-      throw new Error("The reply did not come from Azure Resource Manager.");
-    }
-    return response;
+    return next(request);
   },
 };
 
@@ -101,17 +98,25 @@ export function sdkPages<T>(list: (options: { abortSignal: AbortSignal }) => Pag
 
 const ErrorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 
-/** Lists resources that the network SDK has no call for, through the SDK's pipeline. */
+/** Makes a call that the network SDK does not have, through the SDK's pipeline. `target` is a path or a link. */
+export async function restGet(
+  client: NetworkManagementClient,
+  target: string,
+  abortSignal: AbortSignal,
+): Promise<unknown> {
+  const url = target.startsWith("/") ? endpoint() + target : target;
+  const response = await client.sendRequest(createPipelineRequest({ url, abortSignal }));
+  const body = tryParseJson(response.bodyAsText);
+  if (response.status === 200) return body;
+  const { code, message = "" } = ErrorBody.safeParse(body).data?.error ?? {};
+  throw new RestError(message, { code, statusCode: response.status, response });
+}
+
+/** Lists resources that the network SDK has no call for. */
 export function restPages<T>(client: NetworkManagementClient, path: string, item: z.ZodType<T>): PageSource<T> {
-  const List = z.object({ value: z.array(item).default([]), nextLink: z.string().nullish() });
+  const List = z.object({ value: z.array(item), nextLink: z.string().nullish() });
   return async (link, abortSignal) => {
-    const response = await client.sendRequest(createPipelineRequest({ url: link ?? endpoint() + path, abortSignal }));
-    const body = tryParseJson(response.bodyAsText);
-    if (response.status !== 200) {
-      const { code, message = "" } = ErrorBody.safeParse(body).data?.error ?? {};
-      throw new RestError(message, { code, statusCode: response.status, response });
-    }
-    const list = List.safeParse(body);
+    const list = List.safeParse(await restGet(client, link ?? path, abortSignal));
     if (!list.success) throw new Error(`The reply is not the list that was asked for: ${z.prettifyError(list.error)}`);
     return { items: list.data.value, next: list.data.nextLink };
   };

@@ -47,8 +47,9 @@ function hintFor({ code, statusCode }: RestError, permission: string, subscripti
   );
 }
 
+/** Only Azure's own code says that a resource is absent: a proxy, or a subscription that is gone, gives a 404 too. */
 export function isNotFound(error: unknown): boolean {
-  return isRestError(error) && error.statusCode === 404;
+  return isRestError(error) && error.statusCode === 404 && /^(?!Subscription)\w*NotFound$/.test(error.code ?? "");
 }
 
 /** A subscription that never registered a resource provider has none of its resources. */

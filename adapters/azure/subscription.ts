@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
-import { itemFile, ScopeReader } from "../scope-reader.ts";
-import { API_VERSION, connectAzure, restPages, type Session, sdkPages } from "./client.ts";
+import { type Call, itemFile, ScopeReader } from "../scope-reader.ts";
+import { API_VERSION, connectAzure, type PageSource, restPages, type Session, sdkPages } from "./client.ts";
 import { diagnoseAzure, isNotFound, isUnregistered } from "./errors.ts";
-import { probeSubscription } from "./probe.ts";
+import { probeSubscription, provePermission } from "./probe.ts";
 
 const NETWORK_KINDS = [
   "networkSecurityGroups",
@@ -40,12 +40,23 @@ async function readNetwork(session: Session): Promise<void> {
   await Promise.all(findScaleSets(resources, session.subscriptionId).map((set) => readScaleSet(session, set)));
 }
 
-async function readKind({ reader, client, subscriptionId }: Session, kind: NetworkKind): Promise<object[]> {
-  const type = `Microsoft.Network/${kind}`;
-  const pages = sdkPages<object>((options) => client[kind].listAll(options));
-  const value = await reader.list({ permission: `${type}/read` }, pages);
-  if (value) reader.save(kind, { type, subscriptionId, value });
-  return value ?? [];
+function readKind(session: Session, kind: NetworkKind): Promise<object[]> {
+  const pages = sdkPages<object>((options) => session.client[kind].listAll(options));
+  return saveAll(session, `Microsoft.Network/${kind}`, pages);
+}
+
+/** Lists and saves one type in the whole subscription. Returns the items for follow-up reads: none if the call failed. */
+async function saveAll<T>(session: Session, type: string, pages: PageSource<T>, absent?: Call["absent"]): Promise<T[]> {
+  const { reader, subscriptionId } = session;
+  const permission = `${type}/read`;
+  const listed = await reader.list({ permission, absent }, pages);
+  if (listed === undefined) return [];
+  const value = listed ?? [];
+  const file = type.slice(type.indexOf("/") + 1);
+  // The proof comes second, so that a role that was removed in between cannot make resources look deleted.
+  if (await provePermission(session, permission)) reader.save(file, { type, subscriptionId, value });
+  else if (value.length > 0) reader.save(file, { type, subscriptionId, incomplete: true, value });
+  return value;
 }
 
 const SCALE_SET_MEMBER =
@@ -97,10 +108,9 @@ const Cluster = z
   })
   .transform(({ properties, ...resource }) => ({ ...resource, ...properties }));
 
-async function readClusters({ reader, client, subscriptionId }: Session): Promise<void> {
+async function readClusters(session: Session): Promise<void> {
+  const { client, subscriptionId } = session;
   const type = "Microsoft.ContainerService/managedClusters";
   const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=${API_VERSION}`;
-  const call = { permission: `${type}/read`, absent: isUnregistered };
-  const value = await reader.list(call, restPages(client, path, Cluster));
-  if (value !== undefined) reader.save("managedClusters", { type, subscriptionId, value: value ?? [] });
+  await saveAll(session, type, restPages(client, path, Cluster), isUnregistered);
 }

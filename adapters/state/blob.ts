@@ -46,11 +46,12 @@ export async function openBlobStore(address: string, options: BlobOptions): Prom
 
     async write(key, text, revision) {
       try {
-        await blobAt(key).upload(text, Buffer.byteLength(text), {
+        const { etag } = await blobAt(key).upload(text, Buffer.byteLength(text), {
           conditions: revision === undefined ? { ifNoneMatch: "*" } : { ifMatch: revision },
           blobHTTPHeaders: { blobContentType: contentTypeOf(key) },
           abortSignal: AbortSignal.timeout(TIMEOUT_MS),
         });
+        if (!etag) throw new Error("the reply has no ETag");
         return true;
       } catch (error) {
         if (LOST_RACE.has(codeOf(error))) return false;

@@ -35,7 +35,8 @@ export async function openS3Store(location: string): Promise<StateStore> {
       const condition = revision === undefined ? { IfNoneMatch: "*" } : { IfMatch: revision };
       const content = { Body: Buffer.from(text), ContentType: contentTypeOf(key) };
       try {
-        await client.send(new PutObjectCommand({ ...objectAt(key), ...condition, ...content }));
+        const { ETag } = await client.send(new PutObjectCommand({ ...objectAt(key), ...condition, ...content }));
+        if (!ETag) throw new Error("the reply has no ETag");
         return true;
       } catch (error) {
         if (error instanceof S3ServiceException && LOST_RACE.has(error.name)) return false;

@@ -29,7 +29,7 @@ param github {
 @allowed([5, 10, 15, 20, 30, 60])
 param intervalMinutes int = 15
 
-@description('Turn it off to watch only what a management group or other subscriptions grant.')
+@description('Turn it off to leave this subscription out of every scan, and grant no read role on it.')
 param watchThisSubscription bool = true
 
 @description('Further action groups to tell when driftwall fails, by resource id.')
@@ -121,6 +121,8 @@ module app 'modules/app.bicep' = {
       DRIFTWALL_SETTINGS: string({
         secret: vault.outputs.url
         azure: {}
+        // The identity's roles on its own storage make this subscription one that it lists, but cannot read.
+        ...(watchThisSubscription ? {} : { exclude: ['azure:${subscription().subscriptionId}'] })
         reportLocation: '${storage.outputs.stateUrl}/report.html'
         ...(github == null ? {} : { github: github })
       })

@@ -10,6 +10,15 @@ const MAX_DEPTH = 12;
 /** A port, in either cloud's replies. */
 export const port: z.ZodType<number> = z.coerce.number().int().min(0).max(65535);
 
+/** Below its `-Depth`, which is 2 unless given, PowerShell's ConvertTo-Json writes an object as the name of its type. */
+export const notTypeName: z.ZodType = z
+  .unknown()
+  .refine(
+    (value) =>
+      typeof value !== "string" || !/^(Amazon\.EC2|Microsoft\.Azure\.Commands|System\.Collections)\./.test(value),
+    "PowerShell left this out: save it again with ConvertTo-Json -Depth 10",
+  );
+
 /** The items of one kind in one reply. */
 export interface ReplyBatch<Kind extends string> {
   readonly kind: Kind;

@@ -38,6 +38,12 @@ it.each(TEMPLATES)("%s builds and lints with no warning", (name) => {
   expect(bicep("lint", `${FOLDER}/${name}`)).toMatchObject({ status: 0, stdout: "", stderr: "" });
 });
 
+it("excludes the hosting subscription when it is not to be watched", () => {
+  expect(built["main.bicep"].stdout).toContain(
+    "if(parameters('watchThisSubscription'), createObject(), createObject('exclude', createArray(format('azure:{0}', subscription().subscriptionId))))",
+  );
+});
+
 it("would notice a misspelt property", () => {
   const text = "resource a 'Microsoft.Web/sites@2023-12-01' = { name: 'aa', location: 'global', taggs: {} }";
   expect(bicep("lint", `${scratchFolder({ "a.bicep": text })}/a.bicep`).stderr).toContain("taggs");

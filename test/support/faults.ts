@@ -19,7 +19,9 @@ export interface CloudCall {
 /** Makes the matching requests fail. A field that is left out matches every request. */
 export interface Fault extends Partial<Pick<CloudCall, "call" | "account" | "where" | "item" | "page">> {
   /** `drop` closes the connection before the reply, `cut` in the middle of it; `html` is a proxy's 200 page. */
-  kind: "throttle" | "deny" | "error" | "drop" | "cut" | "hang" | "html";
+  kind: "throttle" | "deny" | "error" | "drop" | "cut" | "hang" | "html" | "reply";
+  /** What a `reply` holds. It has a request id, and status 200 unless `status` is given. */
+  body?: string;
   /** By default, for ever. */
   times?: number;
   status?: number;
@@ -82,6 +84,10 @@ export function breakConnection(fault: Fault | undefined, response: ServerRespon
       return true;
     case "html":
       response.writeHead(200, { "content-type": "text/html" }).end("<html><body>Please sign in</body></html>");
+      return true;
+    case "reply":
+      response.writeHead(fault.status ?? 200, { "x-amzn-requestid": "request-1", "x-ms-request-id": "request-1" });
+      response.end(fault.body);
       return true;
     default:
       return fault?.kind === "hang";

@@ -12,19 +12,8 @@ import { Ranges } from "../../packets/ranges.ts";
 import { awsService, type Service } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
+import { NO_SOURCE, type Permission, permissionList, service } from "./permissions.ts";
 import { type AwsListings, type NetworkOf, tagList, text } from "./replies.ts";
-
-const digits = z.string().regex(/^-?\d+$/);
-const port = z.union([z.number(), digits.transform(Number)]).nullish();
-const service = { IpProtocol: z.union([z.string(), z.number()]), FromPort: port, ToPort: port };
-
-const permissionSchema = z.object({
-  ...service,
-  IpRanges: z.array(z.object({ CidrIp: z.string(), Description: text })).nullish(),
-  Ipv6Ranges: z.array(z.object({ CidrIpv6: z.string(), Description: text })).nullish(),
-  PrefixListIds: z.array(z.object({ PrefixListId: z.string(), Description: text })).nullish(),
-  UserIdGroupPairs: z.array(z.object({ GroupId: z.string(), Description: text })).nullish(),
-});
 
 const identitySchema = z.object({ GroupId: z.string(), GroupName: text, VpcId: text });
 
@@ -32,24 +21,25 @@ const groupSchema = identitySchema
   .extend({
     OwnerId: text,
     Tags: tagList,
-    IpPermissions: z.array(permissionSchema).nullish(),
-    IpPermissionsEgress: z.array(permissionSchema).nullish(),
+    IpPermissions: permissionList,
+    IpPermissionsEgress: permissionList,
   })
   .refine((group) => group.IpPermissions ?? group.IpPermissionsEgress, "a security group needs IpPermissions");
 
-const flatRuleSchema = z.object({
-  ...service,
-  GroupId: z.string(),
-  GroupOwnerId: text,
-  IsEgress: z.boolean(),
-  Description: text,
-  CidrIpv4: text,
-  CidrIpv6: text,
-  PrefixListId: text,
-  ReferencedGroupInfo: z.object({ GroupId: z.string() }).nullish(),
-});
+const flatRuleSchema = z
+  .object({
+    ...service,
+    GroupId: z.string(),
+    GroupOwnerId: text,
+    IsEgress: z.boolean(),
+    Description: text,
+    CidrIpv4: text,
+    CidrIpv6: text,
+    PrefixListId: text,
+    ReferencedGroupInfo: z.object({ GroupId: z.string() }).nullish(),
+  })
+  .refine((rule) => rule.CidrIpv4 || rule.CidrIpv6 || rule.PrefixListId || rule.ReferencedGroupInfo, NO_SOURCE);
 
-type Permission = z.output<typeof permissionSchema>;
 type Group = z.output<typeof groupSchema>;
 type FlatRule = z.output<typeof flatRuleSchema>;
 
@@ -98,18 +88,20 @@ function buildPolicy(permissions: readonly Permission[], direction: Direction, g
   };
   for (const { IpProtocol, FromPort, ToPort, IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs } of permissions) {
     const services = [awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined)];
-    for (const range of IpRanges ?? []) add(services, peers.address(range.CidrIp), range.Description);
-    for (const range of Ipv6Ranges ?? []) add(services, peers.address(range.CidrIpv6), range.Description);
-    for (const list of PrefixListIds ?? []) add(services, peers.list(list.PrefixListId), list.Description);
-    for (const pair of UserIdGroupPairs ?? []) add(services, peers.group(pair.GroupId, group), pair.Description);
+    for (const range of IpRanges) add(services, peers.address(range.CidrIp), range.Description);
+    for (const range of Ipv6Ranges) add(services, peers.address(range.CidrIpv6), range.Description);
+    for (const list of PrefixListIds) add(services, peers.list(list.PrefixListId), list.Description);
+    for (const pair of UserIdGroupPairs) add(services, peers.group(pair.GroupId, group), pair.Description);
   }
   return new Policy(rules);
 }
 
 function asPermission(flat: FlatRule): Permission {
-  const { CidrIpv4, CidrIpv6, PrefixListId, ReferencedGroupInfo, Description, ...rule } = flat;
+  const { IpProtocol, FromPort, ToPort, CidrIpv4, CidrIpv6, PrefixListId, ReferencedGroupInfo, Description } = flat;
   return {
-    ...rule,
+    IpProtocol,
+    FromPort,
+    ToPort,
     IpRanges: CidrIpv4 ? [{ CidrIp: CidrIpv4, Description }] : [],
     Ipv6Ranges: CidrIpv6 ? [{ CidrIpv6, Description }] : [],
     PrefixListIds: PrefixListId ? [{ PrefixListId, Description }] : [],

@@ -12,6 +12,8 @@ type ObjectSchema<Shape extends z.ZodRawShape> = z.ZodType<z.output<z.ZodObject<
  */
 export function arm<Shape extends z.ZodRawShape>(shape: Shape): ObjectSchema<Shape> {
   const keys = new Map(Object.keys(shape).map((key) => [key.toLowerCase(), key]));
+  // PowerShell calls the tags `Tag`.
+  if (keys.has("tags")) keys.set("tag", "tags");
   const gather = (from: Fields, into: Fields, nested: boolean): Fields => {
     for (const [written, value] of Object.entries(from)) {
       const name = written.toLowerCase();

@@ -85,7 +85,9 @@ export function azureBatches(document: Document): AzureBatch[] {
   if (Array.isArray(value.value)) {
     if (textAt(value, "virtualnetworkid") || [value, value.value[0]].some((each) => kindOf(each) === "adminRules"))
       return adminRuleBatches(document, value.value);
-    const extent = value.nextLink ? "page" : "whole";
+    // The collector marks a list as `incomplete` if Azure may have left out what the caller cannot read.
+    const lastPage = value.incomplete ? "some" : "whole";
+    const extent = value.nextLink ? "page" : lastPage;
     const kind = kindOf(value);
     if (value.value.length === 0) return kind ? [{ scope: scopeOf(value), kind, items: [], extent }] : [];
     return toBatches(itemsOf(subdocument(document, ["value"], value.value)), extent);

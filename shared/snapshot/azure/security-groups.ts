@@ -9,10 +9,16 @@ import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, uniqueBy } from "../../util/collections.ts";
 import { ValueError } from "../../util/errors.ts";
+import { notTypeName } from "../listings.ts";
 import { anyCaseEnum, arm, baseFields, id, lastSegment, link, list, parentOf, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
-const texts = list(z.union([z.string(), z.number().transform(String)]));
+/** A comma, or the space between two blocks or ports, which is how ConvertTo-Json writes a list below its `-Depth`. */
+const SEPARATOR = /,|(?<=\d) (?=\d|[a-f][\da-f]{3}:|::)/i;
+const word = notTypeName.pipe(z.string());
+const texts = list(z.union([word, z.number().transform(String)])).transform((all) =>
+  all.flatMap((each) => each.split(SEPARATOR)).filter(Boolean),
+);
 
 const ruleFields = {
   name: text,
@@ -36,7 +42,7 @@ const ruleFields = {
 const ruleSchema = arm(ruleFields);
 const groupSchema = arm({
   ...baseFields,
-  securityRules: list(ruleSchema),
+  securityRules: list(notTypeName.pipe(ruleSchema)),
   subnets: list(link),
   networkInterfaces: list(link),
 });
@@ -45,17 +51,14 @@ type ArmRule = z.output<typeof ruleSchema>;
 type Group = z.output<typeof groupSchema>;
 
 function parsePortLists(...written: string[]): Ranges {
-  const ranges = written.filter(Boolean).map(parsePorts);
+  const ranges = written.map(parsePorts);
   return ranges.length > 0 ? Ranges.union(ranges) : ALL_PORTS;
 }
 
 function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
   // Each side has three forms, and the unused ones may be missing, null or empty.
   const side = (end: "source" | "destination"): RulePeer[] => [
-    ...[...rule[`${end}AddressPrefix`], ...rule[`${end}AddressPrefixes`]]
-      .flatMap((each) => each.split(","))
-      .filter(Boolean)
-      .map(prefix),
+    ...[...rule[`${end}AddressPrefix`], ...rule[`${end}AddressPrefixes`]].map(prefix),
     ...rule[`${end}ApplicationSecurityGroups`].map((group) => ({
       text: `asg:${lastSegment(group)}`,
       id: group,
@@ -63,9 +66,14 @@ function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
     })),
   ];
   const inbound = rule.direction === "inbound";
-  const [remote, local] = inbound ? [side("source"), side("destination")] : [side("destination"), side("source")];
-  if (remote.length === 0)
-    throw new ValueError(rule.name ?? "", `rule "${rule.name}" has no ${inbound ? "source" : "destination"}`);
+  const [source, destination] = [side("source"), side("destination")];
+  const [remote, local] = inbound ? [source, destination] : [destination, source];
+  // An inbound rule with no destination is taken to cover all of them, which for a Deny would hide traffic.
+  const needsDestination = !inbound || rule.access === "deny";
+  if (source.length === 0 || (needsDestination && destination.length === 0)) {
+    const missing = source.length === 0 ? "source" : "destination";
+    throw new ValueError(rule.name ?? "", `rule "${rule.name}" has no ${missing}`);
+  }
   const sourcePorts = parsePortLists(...rule.sourcePortRange, ...rule.sourcePortRanges);
   return normaliseNsgRule({
     direction: inbound ? "ingress" : "egress",

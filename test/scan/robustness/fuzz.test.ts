@@ -14,7 +14,7 @@ import { memoryFiles } from "../../support/memory.ts";
 import { NOW } from "../../support/scan.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 150);
-const SNAPSHOTS = ["groups.json", "nsgs.json"];
+const SNAPSHOTS = ["groups.json", "nsgs.json", "powershell-groups.json", "powershell-nsgs.json"];
 
 const textsIn = (folder: string) =>
   readdirSync(folder, { recursive: true, encoding: "utf8" })
@@ -105,6 +105,11 @@ describe.each(SAMPLES)("$name", ({ name, text }) => {
   });
 
   if (!text.startsWith("{")) return;
+
+  it.runIf(SNAPSHOTS.includes(name))("is refused when its sources are under keys that are not known", async () => {
+    const renamed = text.replace(/"(Ip(v4)?Ranges|UserIdGroupPairs|sourceAddressPrefix)"/gi, '"Other$1"');
+    expect(await outcomeOfSample(name, renamed)).toBe("refused");
+  });
 
   it("is refused wherever it is cut short", async () => {
     for (let length = 0; length < text.trimEnd().length; length += 7) {
