@@ -48,6 +48,7 @@ export async function loadBaseline(paths: readonly string[], files: Files, optio
     exposure: parts.reduce(mergeExposure, DEFAULT_EXPOSURE),
     scopes: mergeScopes(parts),
     networks: parts.flatMap((part) => part.networks ?? []),
+    addressSets: parts.flatMap((part) => part.addressSets ?? []),
     services: parts.flatMap((part) => part.services ?? []),
     controllers: parts.flatMap((part) => part.controllers ?? []),
     flows: parts.flatMap((part) => part.flows ?? []),

@@ -1,12 +1,16 @@
 // The addresses from which a network is reached without the Internet.
-import type { Route, RouteTable } from "../model/network.ts";
-import { ADDRESSES, countIpv4, countIpv6, PUBLIC } from "../packets/address.ts";
+import type { TransitTable } from "../model/aws-hubs.ts";
+import type { Route, RouteTable, Subnet } from "../model/network.ts";
+import { ADDRESSES, cidr, countIpv4, countIpv6, PUBLIC, toCidrs } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
+import { externalEndpoint } from "./endpoint.ts";
+import type { Step } from "./hops/next-hop.ts";
 import type { NetworkMap } from "./network-map.ts";
-import { describeRoute } from "./routes.ts";
+import { describeRoute, splitByRoute } from "./routes.ts";
 import type { SettingsOf } from "./unmodelled-ingress.ts";
+import { type Course, findCourses } from "./walk.ts";
 
 export interface RoutedRanges {
   /** The network's own ranges, and those that are known to be routed in. */
@@ -20,7 +24,7 @@ export function isInterconnect({ kind }: Route): boolean {
 }
 
 /** A route for a large part of the Internet is a default route, which says nothing of who is behind it. */
-export function isDefaultRoute({ ranges }: Route): boolean {
+export function isDefaultRoute({ ranges }: Pick<Route, "ranges">): boolean {
   const outside = ranges?.intersect(PUBLIC) ?? Ranges.NONE;
   return countIpv4(outside) > 2 ** 24 || countIpv6(outside) > 2 ** 112;
 }
@@ -36,11 +40,63 @@ const knownRanges = memoiseWeak((map: NetworkMap) => {
   });
 });
 
-const routeTableGap = memoiseWeak(({ name, routes }: RouteTable): string | undefined => {
-  const route = routes.filter(isInterconnect).find((each) => !each.ranges || isDefaultRoute(each));
-  if (!route) return undefined;
-  return route.ranges ? `in ${name}, ${describeRoute(route)}` : `the ranges of ${route.destination} were not read`;
-});
+/** Advice must fit in a group, so the many ranges behind a large hub are given as the private blocks that hold them. */
+const MAX_BLOCKS = 16;
+const PRIVATE_BLOCKS = ["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"].map(cidr);
+
+function summarised(routes: readonly Pick<Route, "ranges">[]): Ranges {
+  const ranges = Ranges.union(present(routes.filter((route) => !isDefaultRoute(route)).map((route) => route.ranges)));
+  if (toCidrs(ranges).length <= MAX_BLOCKS) return ranges.intersect(ADDRESSES);
+  return Ranges.union([ranges, ...PRIVATE_BLOCKS.filter((block) => block.overlaps(ranges))]).intersect(ADDRESSES);
+}
+
+const behindTransitTable = memoiseWeak(({ routes }: TransitTable) =>
+  summarised(routes.filter(({ attachments }) => attachments.length > 0)),
+);
+const behindRouteTable = memoiseWeak(({ routes }: RouteTable) =>
+  summarised(routes.filter((route) => route.kind === "local" || isInterconnect(route))),
+);
+
+function rangesAlong({ onward, tables = [] }: Step): Ranges[] {
+  const next = onward.kind === "subnet" ? onward.subnet.routeTable : undefined;
+  return [...tables.map(behindTransitTable), ...(next ? [behindRouteTable(next)] : [])];
+}
+
+function isOpenEnded({ end, addresses, last }: Course): boolean {
+  if (end.kind === "internet") return Boolean(last?.map.network(last.subnet.network)?.unlisted);
+  return (end.kind === "unknown" || end.kind === "network") && isDefaultRoute({ ranges: addresses });
+}
+
+/**
+ * A sender needs a route back. So the senders behind a default route are the narrower routes of each table that a
+ * reply meets along it. Those need not be followed, which spares a spoke from looking at every other spoke.
+ */
+function behindDefaultRoute(map: NetworkMap, subnet: Subnet, addresses: Ranges): Ranges | undefined {
+  const replier = { ...externalEndpoint(subnet.ranges, subnet.name), map, subnet };
+  const courses = findCourses(replier, externalEndpoint(addresses.intersect(PUBLIC)), true);
+  if (courses.some(isOpenEnded)) return undefined;
+  return Ranges.union(courses.flatMap(({ steps }) => steps.flatMap(rangesAlong)));
+}
+
+const beyondListed = memoiseWeak((map: NetworkMap) =>
+  memoise((subnet: Subnet): RoutedRanges => {
+    const table = subnet.routeTable;
+    if (!table) return { ranges: Ranges.NONE, gap: `the routes of ${subnet.name} were not read` };
+    const unread = table.routes.find((route) => isInterconnect(route) && !route.ranges);
+    if (unread) return { ranges: Ranges.NONE, gap: `the ranges of ${unread.destination} were not read` };
+    return joined(
+      splitByRoute(table, ADDRESSES).map(({ route, addresses }) => {
+        if (!route || !isInterconnect(route) || !isDefaultRoute(route)) return { ranges: Ranges.NONE };
+        const ranges = behindDefaultRoute(map, subnet, addresses);
+        return ranges ? { ranges } : { ranges: Ranges.NONE, gap: `in ${table.name}, ${describeRoute(route)}` };
+      }),
+    );
+  }),
+);
+
+function joined(parts: readonly RoutedRanges[]): RoutedRanges {
+  return { ranges: Ranges.union(parts.map(({ ranges }) => ranges)), gap: parts.find(({ gap }) => gap)?.gap };
+}
 
 export function findRoutedRanges(
   map: NetworkMap,
@@ -53,10 +109,8 @@ export function findRoutedRanges(
     if (!subnet || !network) return { ranges: Ranges.NONE, gap: "its network was not read" };
     const ranges = knownRanges(map)(network.id);
     const declared = present(settingsOf(network.id).map(({ routedIn }) => routedIn));
-    if (declared.length > 0) return { ranges: Ranges.union([ranges, ...declared]) };
-    const table = subnet.routeTable;
-    const gap = network.unlisted ?? (table ? routeTableGap(table) : `the routes of ${subnet.name} were not read`);
-    return { ranges, gap };
+    const all = joined([{ ranges, gap: network.unlisted }, beyondListed(map)(subnet)]);
+    return declared.length > 0 ? { ranges: Ranges.union([all.ranges, ...declared]) } : all;
   });
-  return { ranges: Ranges.union(each.map(({ ranges }) => ranges)), gap: each.find(({ gap }) => gap)?.gap };
+  return joined(each);
 }

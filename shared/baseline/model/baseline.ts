@@ -83,6 +83,8 @@ interface BaselineLists {
   /** The first that matches a resource applies. */
   readonly checks: readonly CheckSetting[];
   readonly networks: readonly NetworkSetting[];
+  /** The sets under `addresses`. The `text` of each is its name. */
+  readonly addressSets: readonly RulePeer[];
   readonly services: readonly ServiceAllowlist[];
   readonly controllers: readonly Controller[];
   readonly flows: readonly Flow[];

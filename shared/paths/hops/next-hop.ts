@@ -1,4 +1,5 @@
 // What a kind of hop is given, and what it answers.
+import type { TransitTable } from "../../model/aws-hubs.ts";
 import type { Route, Subnet } from "../../model/network.ts";
 import type { Hop } from "../../model/report.ts";
 import type { Ranges } from "../../packets/ranges.ts";
@@ -49,6 +50,8 @@ export interface Step {
   /** The new source, in a subnet. The reply is routed to it, and on from there. */
   readonly source?: Endpoint;
   readonly groupReferences?: GroupReferences;
+  /** The hop's own route tables that the packet has met. */
+  readonly tables?: readonly TransitTable[];
   /** A device that tracks connections, and so must see both the request and its reply. */
   readonly stateful?: Pick<Hop, "kind" | "id" | "name">;
 }

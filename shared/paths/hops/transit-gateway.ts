@@ -85,7 +85,11 @@ function cross(passage: Passage): Step[] {
     ];
   if (isTranslated(estate, gateway, origin)) return [unknownAt(leg, hop, TRANSLATES)];
   return splitByRoute(table.item, leg.addresses).flatMap(({ route, addresses }) =>
-    follow({ ...passage, leg: { ...leg, addresses } }, route, table).map((step) => ({ addresses, ...step })),
+    follow({ ...passage, leg: { ...leg, addresses } }, route, table).map((step) => ({
+      addresses,
+      ...step,
+      tables: [table.item, ...(step.tables ?? [])],
+    })),
   );
 }
 

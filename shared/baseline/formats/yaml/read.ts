@@ -129,6 +129,7 @@ function readNativeBaseline(document: Document, path: string): BaselinePart {
     ),
     exposure: { ...exposure, sensitive: sensitivePorts.flatMap(readSensitivePort) },
     scopes: readScopeSettings(written),
+    addressSets: context.readPeers(Object.keys(written.addresses ?? {}), ["addresses"]),
     ...readNetworks(written, document),
     ...readFlows(written, context),
     ...readControllers(written, document),
