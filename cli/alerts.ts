@@ -140,7 +140,8 @@ export function prepareAlerts(
   const runner = dryRun ? { ...THIS_PROCESS, hasDied: () => true } : THIS_PROCESS;
   if (!state) notify("Without --state nothing is remembered, so every scan announces all that is open.");
   return async (report) => {
-    const common = { report, settings, destinations, reportLocation };
+    const resourceManagerUrl = process.env.AZURE_RESOURCE_MANAGER_URL;
+    const common = { report, settings, destinations, reportLocation, resourceManagerUrl };
     const outcome = state
       ? await announceWithFallback({ ...common, state, checks, runner }, options)
       : await announceAll({ ...common, now: new Date() });

@@ -7,6 +7,7 @@ import { EXIT, exitWith } from "./exit.ts";
 import { withExamples } from "./help.ts";
 import {
   type BaselineOptions,
+  isUrl,
   openState,
   readBaseline,
   type StateOptions,
@@ -42,13 +43,20 @@ function hasDestinations(options: Options, baseline: Baseline): boolean {
   return Boolean(options.notify ?? baseline.notify) || SLACK_VARIABLES.some((name) => process.env[name]?.trim());
 }
 
+/** The one that `fix --pr` would use. A clone or a CI variable is there unasked, so it counts only with `fix`. */
+async function chooseRepository(options: Options, { fix }: Baseline): Promise<string | undefined> {
+  const named = options.repository ?? fix?.repository;
+  if (named !== undefined || !fix) return named;
+  const { findRepositoryName } = await import("../adapters/github/clone.ts");
+  return findRepositoryName(options.baseline?.find((path) => !isUrl(path)) ?? ".", process.env);
+}
+
 async function run(options: Options): Promise<void> {
   const baseline = await readBaseline(options);
   const selection = selectScopes(options, baseline.scopes);
   const state = await openState(options);
   const notifies = hasDestinations(options, baseline);
-  // CI systems set the variable unasked, so it counts only where pull requests are wanted.
-  const repository = options.repository ?? (baseline.fix && (baseline.fix.repository ?? process.env.GITHUB_REPOSITORY));
+  const repository = await chooseRepository(options, baseline);
   if (!(selection.aws || selection.azure || state || notifies || repository)) {
     throw new InputError("nothing to try: give the options of your scan, such as --aws, --azure, --baseline, --state");
   }
@@ -74,7 +82,7 @@ export function doctorCommand(): Command {
   const command = withStateOption(withBaselineOptions(withLiveOptions(new Command("doctor"))))
     .description("try each credential, permission and destination, and name what is missing")
     .option("--notify", "fail if no destination is set up")
-    .option("--repository <owner/name>", "the GitHub repository to try (default: the baseline's fix.repository)")
+    .option("--repository <owner/name>", "the GitHub repository to try (default: that of the baseline's pull requests)")
     .option("--no-send", "send no test message: only check the destinations' settings")
     .addOption(formatOption("result"))
     .action(run);

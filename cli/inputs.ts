@@ -146,3 +146,5 @@ export function notifyUnread(scopes: readonly Pick<ReportedScope, "id" | "errors
     }
   }
 }
+
+export const isUrl = (path: string): boolean => path.includes("://");

@@ -20,6 +20,7 @@ import {
   baselineLoader,
   type EstateOptions,
   hasEstate,
+  isUrl,
   notifyUnread,
   openState,
   readEstate,
@@ -41,8 +42,6 @@ export interface FixOptions extends EstateOptions, StateOptions {
   readonly severity?: Severity;
   readonly failOn: Severity | "never";
 }
-
-const isUrl = (path: string): boolean => path.includes("://");
 
 function toSelection({ maxOpen, adopt, check, finding, severity }: FixOptions): FixSelection {
   return { maxOpen, adopt, checks: check, findings: finding, severity };
@@ -101,10 +100,7 @@ async function openPulls(options: FixOptions): Promise<void> {
   const { withCloneFallback, findRepositoryName, findRepositoryRoot } = await import("../adapters/github/clone.ts");
   const paths = options.baseline?.filter((path) => !isUrl(path)) ?? [];
   const settings = await localSettings(options, paths);
-  const name =
-    options.repository ??
-    settings?.repository ??
-    (process.env.GITHUB_REPOSITORY || (await findRepositoryName(paths[0] ?? ".", process.env)));
+  const name = options.repository ?? settings?.repository ?? (await findRepositoryName(paths[0] ?? ".", process.env));
   if (!name) throw new InputError("--pr needs a repository: give --repository OWNER/NAME, or run it in a clone");
   const { gitHubFromEnvironment } = await import("../adapters/github/github.ts");
   const base = await gitHubFromEnvironment(process.env, name).checkout(options.base ?? settings?.base);

@@ -68,6 +68,7 @@ export function createFanOut({ env, baselineFile, collect, readSecret, ...ports 
         return openFixPulls(await readGitHubBaseline(await withSecret(), github, limits), estate);
       }),
     reportLocation,
+    resourceManagerUrl: env.AZURE_RESOURCE_MANAGER_URL,
     clouds: (written, deadline) =>
       new Clouds(selectScopes(settings, written), {
         ...collect,

@@ -38,22 +38,23 @@ function propsFromContext(stack: Stack): DriftwallProps {
   return Object.fromEntries(entries);
 }
 
+function stackName(app: App): string {
+  const name: unknown = app.node.tryGetContext("stackName") ?? "Driftwall";
+  if (typeof name === "string" && /^[a-z][a-z\d-]{0,127}$/i.test(name)) return name;
+  throw new InputError("stackName: must start with a letter, and have at most 128 letters, digits and hyphens");
+}
+
 try {
   const app = new App();
-  const stack = new Stack(app, "Driftwall", {
+  // The name is the stack's id, since the names of the bus and the StackSets follow the construct's path.
+  const stack = new Stack(app, stackName(app), {
     description: "driftwall: watches firewalls for drift and exposure",
     // Knowing its own region spares a StackSet that would forward events from there.
     env: { region: process.env.CDK_DEFAULT_REGION },
   });
   const driftwall = new Driftwall(stack, "Driftwall", propsFromContext(stack));
-  const outputs = {
-    FunctionName: driftwall.scanner.functionName,
-    StateBucket: driftwall.stateBucket.bucketName,
-    DetectorRoleArn: driftwall.role.roleArn,
-    EventBusArn: driftwall.eventBus.eventBusArn,
-    AlarmTopicArn: driftwall.alarmTopic.topicArn,
-  };
-  for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });
+  // The stack has one deployment, so its outputs need no prefix or hash.
+  for (const child of driftwall.node.children) if (child instanceof CfnOutput) child.overrideLogicalId(child.node.id);
   app.synth();
 } catch (error) {
   if (!(error instanceof InputError)) throw error;

@@ -1,4 +1,4 @@
-import { Duration, Names, RemovalPolicy, Stack } from "aws-cdk-lib";
+import { CfnOutput, Duration, Names, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { type IEventBus, Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as LambdaTarget, SqsQueue as QueueTarget } from "aws-cdk-lib/aws-events-targets";
 import { type IRole, PermissionsBoundary } from "aws-cdk-lib/aws-iam";
@@ -22,6 +22,7 @@ import { functionCode } from "./code.ts";
 import { Members } from "./members.ts";
 import { acknowledge } from "./nag.ts";
 import type { DriftwallProps } from "./props.ts";
+import { reportLink } from "./report-link.ts";
 import { grantScanning, lambdaRole } from "./role.ts";
 import { addAnnotations, resolveTargets, settingsVariable } from "./settings.ts";
 import { createBucket, createQueues, type Queues, TIMEOUT } from "./storage.ts";
@@ -60,8 +61,7 @@ export class Driftwall extends Construct {
       removalPolicy: RemovalPolicy.DESTROY,
     });
     const deployment = Names.uniqueResourceName(this, { maxLength: 100 });
-    const consolePage = `https://console.aws.amazon.com/s3/object/${bucket.bucketName}?region=${Stack.of(this).region}&prefix=report.html`;
-    const reportLocation = props.reportUrl ?? consolePage;
+    const reportLocation = props.reportUrl ?? reportLink(this, bucket);
     const environment = {
       DRIFTWALL_SETTINGS: settingsVariable(this, props, targets, { secret: secretName, reportLocation }),
       ...(slackChannel && { SLACK_CHANNEL: slackChannel }),
@@ -116,7 +116,20 @@ export class Driftwall extends Construct {
     this.eventBus = members.bus;
     this.deadLetterQueue = deadLetters;
     this.logGroup = logGroup;
+    addOutputs(this);
   }
+}
+
+/** None is exported, as two deployments could not share an export's name. */
+function addOutputs(driftwall: Driftwall): void {
+  const outputs = {
+    FunctionName: driftwall.scanner.functionName,
+    StateBucket: driftwall.stateBucket.bucketName,
+    DetectorRoleArn: driftwall.role.roleArn,
+    EventBusArn: driftwall.eventBus.eventBusArn,
+    AlarmTopicArn: driftwall.alarmTopic.topicArn,
+  };
+  for (const [name, value] of Object.entries(outputs)) new CfnOutput(driftwall, name, { value });
 }
 
 function scheduleRounds(scope: Construct, scanner: IFunction, interval: Duration, members: Members): void {

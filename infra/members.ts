@@ -1,5 +1,5 @@
 // Brings change events in from other accounts and regions, and rolls the read-only role out.
-import { CfnStackSet, type CfnStackSetProps, Stack, Token } from "aws-cdk-lib";
+import { Annotations, CfnStackSet, type CfnStackSetProps, Stack, Token } from "aws-cdk-lib";
 import { CfnEventBus, CfnEventBusPolicy, EventBus, type IEventBus } from "aws-cdk-lib/aws-events";
 import {
   CompositePrincipal,
@@ -35,11 +35,14 @@ const RULE_ACTIONS = [
 export class Members extends Construct {
   readonly bus: IEventBus;
   readonly #props: MembersProps;
+  /** Tells this deployment's names from another's. A new value would replace the bus that members send to. */
+  readonly #name = `driftwall-${this.node.addr.slice(-8)}`;
+  #madeRole: string | undefined;
 
   constructor(scope: Construct, id: string, props: MembersProps) {
     super(scope, id);
     this.#props = props;
-    const { attrName, attrArn } = new CfnEventBus(this, "Bus", { name: `driftwall-${this.node.addr.slice(-8)}` });
+    const { attrName, attrArn } = new CfnEventBus(this, "Bus", { name: this.#name });
     this.bus = EventBus.fromEventBusAttributes(this, "Events", {
       eventBusName: attrName,
       eventBusArn: attrArn,
@@ -69,10 +72,12 @@ export class Members extends Construct {
     }
   }
 
-  #admit(statementId: string, key: string, value: string | readonly string[]): void {
-    new CfnEventBusPolicy(this, `Admit${statementId}`, {
+  #admit(senders: string, key: string, value: string | readonly string[]): void {
+    new CfnEventBusPolicy(this, `Admit${senders}`, {
       eventBusName: this.bus.eventBusName,
-      statementId,
+      // CloudFormation wants this unique in the account and region, whatever the bus. When it changes, the new
+      // statement is added before the old one is removed, so no event is refused.
+      statementId: `${this.#name}-${senders}`,
       statement: {
         Effect: "Allow",
         Principal: "*",
@@ -101,9 +106,10 @@ export class Members extends Construct {
       ExternalId: externalId ?? "",
       PermissionsBoundaryName: memberRole?.permissionsBoundaryName ?? "",
     };
+    if (parameters.RoleName) this.#claimRole(parameters.RoleName);
     const stackSet = new CfnStackSet(this, id, {
       ...model,
-      stackSetName: `driftwall-${this.node.addr.slice(-8)}-${id.replace("StackSet", "").toLowerCase()}`,
+      stackSetName: `${this.#name}-${id.replace("StackSet", "").toLowerCase()}`,
       description: MEMBER_TEMPLATE.Description,
       capabilities: ["CAPABILITY_NAMED_IAM"],
       templateBody: JSON.stringify(MEMBER_TEMPLATE),
@@ -120,6 +126,17 @@ export class Members extends Construct {
       },
     });
     stackSet.node.addDependency(...this.node.children.filter((child) => !(child instanceof CfnStackSet)));
+  }
+
+  /** An account has one role of a name, and a reader trusts one deployment. Only those of one app can be compared. */
+  #claimRole(name: string): void {
+    this.#madeRole = name;
+    const other = this.node.root.node
+      .findAll()
+      .find((each) => each !== this && each instanceof Members && each.#madeRole === name);
+    if (!other) return;
+    const message = `${other.node.path} also makes the role ${name}. If they share an account, set memberRole.name.`;
+    Annotations.of(this).addWarningV2("driftwall:role", message);
   }
 
   /** The two roles by which a self-managed StackSet reaches the account that it is in. */

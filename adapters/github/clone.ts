@@ -29,8 +29,9 @@ async function readRemote(clone: string | undefined): Promise<Partial<Record<"ho
   return REMOTE_URL.exec(remote?.[2] ?? "")?.groups ?? {};
 }
 
-/** OWNER/NAME, for the clone that a path lies in. Another host's token must not be sent to github.com unasked. */
+/** OWNER/NAME, from CI or the path's clone. Another host's token must not be sent to github.com unasked. */
 export async function findRepositoryName(path: string, env: Environment): Promise<string | undefined> {
+  if (env.GITHUB_REPOSITORY) return env.GITHUB_REPOSITORY;
   const { host = "", name } = await readRemote(findCloneRoot(path));
   return env.GITHUB_API_URL || /(^|\.)github\.com$/i.test(host) ? name : undefined;
 }

@@ -22,6 +22,11 @@ export function readCredentials(env: Environment): Credentials {
   return { token };
 }
 
+/** Such as the token of a job in GitHub Actions. */
+export function isInstallationToken(credentials: Credentials): boolean {
+  return "token" in credentials && credentials.token.startsWith("ghs_");
+}
+
 /** On its way into a variable, a key's line ends often become `\n` or spaces, or all of it becomes base64. */
 function parseKey(text: string): string {
   const pem = text.includes("-----") ? text : Buffer.from(text, "base64").toString();

@@ -5,6 +5,7 @@ import type { Files } from "../../shared/util/io.ts";
 import { listOf } from "../../shared/util/words.ts";
 import type { Environment } from "../environment.ts";
 import { connectGitHub, type GitHubClient, type TimeLimits } from "./client.ts";
+import { isInstallationToken, readCredentials } from "./credentials.ts";
 import { GitHubError, hasStatus } from "./errors.ts";
 import { shaReply } from "./objects.ts";
 import { openRepository } from "./repository.ts";
@@ -41,10 +42,12 @@ export function gitHubFromEnvironment(env: Environment, name: string, limits: Pa
     if (!wanted.pullRequests) return [];
     const { archived, permissions } = await client.about();
     const grants = await client.grants();
+    // An installation has no role in the repository, so `push` is false whatever its token may do.
+    const mayPush = permissions?.push !== false || isInstallationToken(readCredentials(env));
     const needs = {
       "a repository that is not archived": !archived,
       [`a branch to merge into, which "${ref}" is not`]: (await repository.head(ref)) !== undefined,
-      "Contents: write": grants ? grants.contents === "write" : permissions?.push !== false,
+      "Contents: write": grants ? grants.contents === "write" : mayPush,
       "Pull requests: write": grants ? grants.pull_requests === "write" : await canListPulls(client),
     };
     const missing = Object.keys(needs).filter((need) => !needs[need]);

@@ -32,6 +32,9 @@ param intervalMinutes int = 15
 @description('Turn it off to leave this subscription out of every scan, and grant no read role on it.')
 param watchThisSubscription bool = true
 
+@description('Where alerts link for the full report. Left empty, it is the page of report.html in the portal.')
+param reportUrl string = ''
+
 @description('Further action groups to tell when driftwall fails, by resource id.')
 param actionGroupIds string[] = []
 
@@ -97,6 +100,10 @@ module monitoring 'modules/monitoring.bicep' = {
   }
 }
 
+// The blob's own URL refuses a browser, which has no token. The portal signs the reader in.
+var blobView = '${environment().portal}/#view/Microsoft_Azure_Storage/BlobPropertiesBladeV2'
+var reportPage = '${blobView}/storageAccountId/${uriComponent(storage.outputs.id)}/path/state%2Freport.html/isDeleted~/false/tabToload~/0'
+
 module app 'modules/app.bicep' = {
   scope: group
   name: 'driftwall-app'
@@ -123,7 +130,7 @@ module app 'modules/app.bicep' = {
         azure: {}
         // The identity's roles on its own storage make this subscription one that it lists, but cannot read.
         ...(watchThisSubscription ? {} : { exclude: ['azure:${subscription().subscriptionId}'] })
-        reportLocation: '${storage.outputs.stateUrl}/report.html'
+        reportLocation: empty(reportUrl) ? reportPage : reportUrl
         ...(github == null ? {} : { github: github })
       })
       DRIFTWALL_STATE: storage.outputs.stateUrl

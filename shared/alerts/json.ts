@@ -11,7 +11,7 @@ import { type AlertLinks, batchTitle, explainClosing } from "./wording.ts";
 const MAX_BYTES = 200_000;
 const MAX_COMMANDS_LENGTH = 20_000;
 
-function toJsonAlert(notification: Notification, { links }: AlertLinks): object {
+function toJsonAlert(notification: Notification, alertLinks: AlertLinks): object {
   const { concern: alert, since, changes } = notification.tracked;
   const { id, check, severity, scope, resource, summary, reach, remedy, commands } = alert;
   const open = !isClosing(notification);
@@ -32,8 +32,8 @@ function toJsonAlert(notification: Notification, { links }: AlertLinks): object 
     remedy,
     declaredAt: alert.declaredAt,
     commands: open && commands && commands.join().length <= MAX_COMMANDS_LENGTH ? commands : undefined,
-    consoleUrl: consoleLink(alert),
-    pullRequestUrl: links?.get(id),
+    consoleUrl: consoleLink(alert, alertLinks),
+    pullRequestUrl: alertLinks.links?.get(id),
   };
 }
 

@@ -1,5 +1,7 @@
 import { type Cloud, parseScope, UNKNOWN } from "../model/cloud.ts";
+import { azurePortalHost, partitionOf } from "../model/partitions.ts";
 import type { Alert } from "./alert.ts";
+import type { AlertLinks } from "./wording.ts";
 
 const AWS_PAGES: Readonly<Record<string, (id: string, name: string) => [service: string, fragment: string]>> = {
   "security-group": (id) => ["ec2", `SecurityGroup:groupId=${id}`],
@@ -9,25 +11,20 @@ const AWS_PAGES: Readonly<Record<string, (id: string, name: string) => [service:
   "kubernetes-api": (_id, name) => ["eks", `/clusters/${name}`],
 };
 
-function awsConsole(region: string): string {
-  if (region.startsWith("cn-")) return "console.amazonaws.cn";
-  return region.startsWith("us-gov-") ? "console.amazonaws-us-gov.com" : "console.aws.amazon.com";
-}
-
-const LINKS: Record<Cloud, (resource: Alert["resource"], region: string) => string | undefined> = {
+const LINKS: Record<Cloud, (resource: Alert["resource"], region: string, links: AlertLinks) => string | undefined> = {
   aws({ kind, id, name }, region) {
     const page = AWS_PAGES[kind]?.(encodeURIComponent(id), encodeURIComponent(name));
     if (region === UNKNOWN || !page) return undefined;
-    return `https://${awsConsole(region)}/${page[0]}/home?region=${encodeURIComponent(region)}#${page[1]}`;
+    return `https://${partitionOf(region).consoleHost}/${page[0]}/home?region=${encodeURIComponent(region)}#${page[1]}`;
   },
-  azure: ({ id }) =>
+  azure: ({ id }, _region, { resourceManagerUrl }) =>
     id.startsWith("/subscriptions/")
-      ? `https://portal.azure.com/#resource${id.split("/").map(encodeURIComponent).join("/")}`
+      ? `https://${azurePortalHost(resourceManagerUrl)}/#resource${id.split("/").map(encodeURIComponent).join("/")}`
       : undefined,
 };
 
 /** The resource's page in its cloud's console. */
-export function consoleLink({ scope, resource }: Alert): string | undefined {
+export function consoleLink({ scope, resource }: Alert, links: AlertLinks): string | undefined {
   const { cloud, region = UNKNOWN } = parseScope(scope);
-  return cloud && LINKS[cloud](resource, region);
+  return cloud && LINKS[cloud](resource, region, links);
 }

@@ -56,9 +56,9 @@ function headline(notification: Notification): string {
   return `${markOf(notification)} ${REASON_LABELS[notification.reason]}, ${severity}: ${truncate(summary, 240)}`;
 }
 
-function linksBlock(alert: Alert, { links }: AlertLinks): SlackBlock {
-  const pull = link(links?.get(alert.id), "Fix: pull request");
-  const pages = present([link(consoleLink(alert), "Open in the console"), pull]);
+function linksBlock(alert: Alert, alertLinks: AlertLinks): SlackBlock {
+  const pull = link(alertLinks.links?.get(alert.id), "Fix: pull request");
+  const pages = present([link(consoleLink(alert, alertLinks), "Open in the console"), pull]);
   const facts = plain([`${locationOf(alert)} · ${alert.check} ${alert.id}`], 300);
   return { type: "context", elements: pages.length > 0 ? [facts, markup(pages.join(" · "))] : [facts] };
 }

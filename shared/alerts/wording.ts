@@ -11,6 +11,8 @@ export interface AlertLinks {
   readonly links?: ReadonlyMap<string, string>;
   /** Where the full report is: a URL, or any text. */
   readonly reportLocation?: string;
+  /** Decides which of Azure's portals the links lead to. */
+  readonly resourceManagerUrl?: string;
 }
 
 export const REASON_LABELS: Record<NotifyReason, string> = {

@@ -47,6 +47,8 @@ export interface FanOutPorts {
   readonly now: () => Date;
   /** Where alerts say that the full report is. */
   readonly reportLocation?: string;
+  /** Decides which of Azure's portals the links lead to. */
+  readonly resourceManagerUrl?: string;
 }
 
 /** The inputs of every task. */

@@ -58,6 +58,7 @@ export async function sendAlerts(
       state: ports.state,
       now: ports.now(),
       reportLocation: ports.reportLocation,
+      resourceManagerUrl: ports.resourceManagerUrl,
     });
     ports.log({ level: "info", event: "announced", scopes: scopes.length, sent });
     for (const { message } of failures) ports.log({ level: "error", event: "delivery-failed", message });

@@ -52,6 +52,27 @@ describe("a message", () => {
     expect(wordsOf(messages[0])).toMatch(/Changed by role[\s\S]*az network nsg rule delete/);
   });
 
+  it.each([
+    ["https://management.usgovcloudapi.net/", "portal.azure.us"],
+    ["https://management.chinacloudapi.cn", "portal.azure.cn"],
+    ["https://management.azure.com/", "portal.azure.com"],
+  ])("links what was read from %s to %s", async (resourceManagerUrl, host) => {
+    const snapshot = azureSnapshot([nsgs(anNsg("web", ["100 Allow Tcp/22 *"]))]);
+    const { messages } = await (await startWatch()).run(snapshot, { resourceManagerUrl });
+    expect(wordsOf(messages[0])).toContain(`<https://${host}/#resource/`);
+  });
+
+  it.each([
+    ["cn-north-1", "console.amazonaws.cn"],
+    ["us-gov-west-1", "console.amazonaws-us-gov.com"],
+    ["eusc-de-east-1", "console.amazonaws.eu"],
+    ["us-isob-east-1", "console.sc2s.sgov.gov"],
+  ])("links a group in %s to %s", async (region, host) => {
+    const snapshot = awsSnapshot([groups(aGroup("web", allow("tcp/22", OPEN)))], `aws:111111111111:${region}`);
+    const { messages } = await (await startWatch()).run(snapshot);
+    expect(wordsOf(messages[0])).toContain(`<https://${host}/ec2/home?region=${region}#`);
+  });
+
   it("does not blame an old finding on whoever touches its group later", async () => {
     const watch = await startWatch({ baseline: "notify: { remind: 1d }" });
     await watch.run(estate());

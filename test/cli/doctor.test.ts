@@ -9,7 +9,7 @@ import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";
 import { bodyOf, listen } from "../support/faults.ts";
-import { REPOSITORY, startGitHub } from "../support/github-server.ts";
+import { APP_TOKEN, REPOSITORY, startGitHub } from "../support/github-server.ts";
 import { ACCOUNT, IMPATIENT, SUBSCRIPTION } from "../support/live-estate.ts";
 import { startSlack } from "../support/slack-server.ts";
 
@@ -179,6 +179,30 @@ describe("driftwall doctor", () => {
     expect((await doctor(`--repository ${REPOSITORY}`, { env })).stdout).toMatch(/^ok +GitHub: .* can be read/m);
     expect((await doctor("--repository acme/other", { env: github.env })).status).toBe(3);
     expect(github.writes()).toEqual([]);
+  });
+
+  it("does not take an installation token for one that cannot push", async () => {
+    const github = await startGitHub({ "a.yaml": "" }, { about: { permissions: { push: false } } });
+    onTestFinished(() => github.close());
+    const cwd = scratchFolder({ "driftwall.yaml": { version: 1, fix: { repository: REPOSITORY } } });
+    const run = async (env) => (await doctor("--baseline driftwall.yaml", { cwd, env })).stdout;
+
+    expect(await run({ ...github.env, GITHUB_TOKEN: APP_TOKEN })).toMatch(/^ok +GitHub: .*only a write/m);
+    expect(await run(github.env)).toMatch(/^failed +GitHub: .* need Contents: write/m);
+  });
+
+  it("tries the clone's origin, but only where pull requests are wanted", async () => {
+    const github = await startGitHub({ "a.yaml": "" });
+    onTestFinished(() => github.close());
+    const cwd = scratchFolder({
+      ".git/config": `[remote "origin"]\n  url = git@github.com:${REPOSITORY}.git\n`,
+      "fix.yaml": { version: 1, fix: { pullRequests: true } },
+      "plain.yaml": { version: 1 },
+    });
+    const run = (baseline) => doctor(`--baseline ${baseline}`, { cwd, env: github.env });
+
+    expect((await run("fix.yaml")).stdout).toContain(`${REPOSITORY} can be read`);
+    expect((await run("plain.yaml")).stderr).toContain("nothing to try");
   });
 
   it.each([

@@ -81,6 +81,16 @@ describe("main.bicep", () => {
     expect(properties.functionAppConfig.runtime).toEqual({ name: "node", version: /\d+/.exec(stdout)[0] });
   });
 
+  it("uses no version of Key Vault's API that retires", () => {
+    const used = [...resources("Microsoft.KeyVault/vaults"), ...resources("Microsoft.KeyVault/vaults/secrets")];
+    expect(used.map(({ apiVersion }) => apiVersion >= "2026-02-01")).toEqual([true, true]);
+  });
+
+  it("links the report to reportUrl, or else to the portal of its own cloud", () => {
+    expect(built["main.bicep"].stdout).toContain("'reportLocation', if(empty(parameters('reportUrl'))");
+    expect(built["main.bicep"].stdout).toContain("environment().portal");
+  });
+
   it("expires snapshots and nothing else", () => {
     const [{ properties }] = resources("Microsoft.Storage/storageAccounts/managementPolicies");
     expect(properties.policy.rules.map(({ definition }) => definition.filters.prefixMatch)).toEqual([

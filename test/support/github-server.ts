@@ -7,7 +7,7 @@ import { gitStore } from "./git-store.ts";
 
 export const REPOSITORY = "acme/infra";
 export const GITHUB_TOKEN = "ghp_loopback0token";
-const APP_TOKEN = "ghs_loopback0installation";
+export const APP_TOKEN = "ghs_loopback0installation";
 const REPO = "/repos/{owner}/{repo}";
 
 export interface GitHubRequest {
@@ -33,7 +33,7 @@ const refuse = (status: number, message: string, ...errors: string[]) => [
 ];
 const NOT_FOUND = refuse(404, "Not Found");
 
-export async function startGitHub(files = {}, { truncatesTrees = false } = {}) {
+export async function startGitHub(files = {}, { truncatesTrees = false, about = {} } = {}) {
   const git = gitStore();
   const pulls = [];
   const requests: GitHubRequest[] = [];
@@ -98,7 +98,7 @@ export async function startGitHub(files = {}, { truncatesTrees = false } = {}) {
   };
 
   const routes = {
-    [`GET ${REPO}`]: () => [200, { full_name: REPOSITORY, owner: { login: "acme" }, default_branch: "main" }],
+    [`GET ${REPO}`]: () => [200, { full_name: REPOSITORY, owner: { login: "acme" }, default_branch: "main", ...about }],
     [`GET ${REPO}/installation`]: () => [200, { id: 7, permissions: grants }],
     "POST /app/installations/{installation_id}/access_tokens": () => [
       201,

@@ -83,6 +83,7 @@ resource access 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
 
 var endpoints = account.properties.primaryEndpoints
 
+output id string = account.id
 output blobUrl string = endpoints.blob
 output queueUrl string = endpoints.queue
 output tableUrl string = endpoints.table

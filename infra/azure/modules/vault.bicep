@@ -9,7 +9,9 @@ param secret string
 var entry = 'driftwall'
 var keyVaultSecretsUser = '4633458b-17de-408a-b874-0445c86b69e6'
 
-resource vault 'Microsoft.KeyVault/vaults@2023-07-01' = {
+// Earlier versions retire on 2027-02-27. Older releases of Bicep have no types for this one.
+#disable-next-line BCP081
+resource vault 'Microsoft.KeyVault/vaults@2026-02-01' = {
   name: name
   location: location
   tags: tags
@@ -20,6 +22,7 @@ resource vault 'Microsoft.KeyVault/vaults@2023-07-01' = {
     softDeleteRetentionInDays: 7
   }
 
+  #disable-next-line BCP081
   resource stored 'secrets' = if (!empty(secret)) {
     name: entry
     properties: { value: secret }

@@ -1,14 +1,10 @@
 // Resolves the names in a template: parameters, resources, and the outputs of other stacks.
 import { globMatches } from "../../../model/match.ts";
+import { partitionOf } from "../../../model/partitions.ts";
 import { evaluate, property, split } from "./evaluate.ts";
 import { child, field, type Node, plainText } from "./node.ts";
 import type { Stack } from "./stack.ts";
 import { asUnknown, NONE, text, textOf, toGlob, unknown, type Value } from "./values.ts";
-
-function partitionOf(region: string): string {
-  if (region.startsWith("cn-")) return "aws-cn";
-  return region.startsWith("us-gov-") ? "aws-us-gov" : "aws";
-}
 
 function pseudoParameter(name: string, stack: Stack): Value {
   if (name === "AWS::NoValue") return NONE;
@@ -16,8 +12,8 @@ function pseudoParameter(name: string, stack: Stack): Value {
   const known: Record<string, string | undefined> = {
     "AWS::AccountId": account,
     "AWS::Region": region,
-    "AWS::Partition": region && partitionOf(region),
-    "AWS::URLSuffix": region && (region.startsWith("cn-") ? "amazonaws.com.cn" : "amazonaws.com"),
+    "AWS::Partition": region && partitionOf(region).name,
+    "AWS::URLSuffix": region && partitionOf(region).urlSuffix,
   };
   const value = name === "AWS::StackName" ? stack.name : (known[name] ?? stack.deployment.variables.get(name));
   if (value !== undefined) return text(value);
