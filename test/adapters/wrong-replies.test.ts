@@ -27,7 +27,8 @@ beforeAll(async () => {
   const regions = { "us-east-1": awsBodies() };
   aws = await startAwsServer({ regions, pageSize: 2, members: { [MEMBER]: { regions, role: "reader" } } });
   // These subnets have no id, which a scan refuses.
-  const bodies = azureBodies().map((body) => ({ ...body, value: body.value.map(({ subnets: _, ...rest }) => rest) }));
+  const bodies = azureBodies();
+  for (const resource of bodies.flatMap(({ value }) => value)) delete resource.subnets;
   arm = await startArmServer({ subscriptions: { [SUBSCRIPTION]: bodies }, pageSize: 2 });
   for (const [name, value] of Object.entries({ ...aws.env, ...arm.env })) vi.stubEnv(name, value);
 });

@@ -130,7 +130,11 @@ function answer(asked: ReturnType<typeof parse>, options: AwsServerOptions) {
   if (action === "DescribeVpcBlockPublicAccessOptions") {
     return { VpcBlockPublicAccessOptions: all("VpcBlockPublicAccessOptions")[0] };
   }
-  if (action === "DescribeCluster") return { cluster: all("clusters").find(({ name }) => name === ids[0]) };
+  if (action === "DescribeCluster") {
+    const cluster = all("clusters").find(({ name }) => name === ids[0]);
+    if (!cluster) throw new Refusal(404, "ResourceNotFoundException", `No cluster found for name: ${ids[0]}.`);
+    return { cluster };
+  }
   if (action === "DescribeTags") {
     if (ids.length < 1 || ids.length > 20) throw new Refusal(400, "ValidationError", "Name 1 to 20 resources.");
     const wanted = (tags) => ids.includes(tags.ResourceArn ?? tags.LoadBalancerName);
