@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { isUrl } from "../shared/baseline/formats/yaml/include.ts";
-import { lazy } from "../shared/util/cache.ts";
+import { lazy, memoise } from "../shared/util/cache.ts";
 import { RefusedRead } from "../shared/util/errors.ts";
 import type { Files } from "../shared/util/io.ts";
 import { isStream, localFiles } from "./files.ts";
@@ -17,6 +17,7 @@ export interface NamedPaths {
 }
 
 const MAX_LINKS = 40;
+const MAX_PATHS_TO_FOLDER = 500;
 const MAX_REPEATED_NAMES = 20_000;
 /** Windows ignores dots and spaces at the end of a name. */
 const GIT_FOLDER = /(^|\/)\.git[. ]*(\/|$)/i;
@@ -56,13 +57,12 @@ async function findRoots({ baseline = [], varFile = [], allowPath = [] }: NamedP
 
 /** Links between folders can make a few names into millions of paths. */
 function repeatCounter(): (folder: string, real: string, names: number) => void {
-  const [paths, folders] = [new Set<string>(), new Set<string>()];
+  const pathsTo = memoise((_real: string) => new Set<string>());
   let repeated = 0;
   return (folder, real, names) => {
-    if (!paths.has(folder) && folders.has(real)) repeated += names;
-    paths.add(folder);
-    folders.add(real);
-    if (repeated > MAX_REPEATED_NAMES)
+    const paths = pathsTo(real);
+    if (paths.size > 0 && !paths.has(folder)) repeated += names;
+    if (paths.add(folder).size > MAX_PATHS_TO_FOLDER || repeated > MAX_REPEATED_NAMES)
       throw new RefusedRead("symbolic links lead to the same folders again and again", { file: folder });
   };
 }

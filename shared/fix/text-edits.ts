@@ -50,7 +50,7 @@ export function replacePart(text: string, whole: TextRange, part: TextRange, rep
   return text.slice(whole.start, part.start) + replacement + text.slice(part.end, whole.end);
 }
 
-const TAIL = /^\s*(,)?\s*((#|\/\/).*)?$/;
+const TAIL = /^\s*(?:(,)\s*)?((#|\/\/).*)?$/;
 
 /** Undefined where the item shares its line with more than a comma and a comment. */
 function parseItemLine(

@@ -69,6 +69,14 @@ it("refuses a named path that is a link out, even into another repository", asyn
   await expect(load(join(world({}, { infra: "../out" }), "infra"))).rejects.toThrow(OUTSIDE);
 });
 
+it("refuses links that multiply paths without a loop", async () => {
+  const levels = Array.from({ length: 20 }, (_, level) => level);
+  const files = Object.fromEntries([...levels, 20].map((level) => [`d${level}/.keep`, ""]));
+  const links = levels.flatMap((level) => ["a", "b"].map((name) => [`d${level}/${name}`, `../d${level + 1}`]));
+
+  await expect(load(world(files, Object.fromEntries(links)))).rejects.toThrow(/same folders again and again/);
+});
+
 it("refuses a named pipe and a huge file without reading them", async () => {
   const repo = world({ "main.tf": "", "sub/big.tf": "" });
   truncateSync(join(repo, "sub/big.tf"), 2 ** 29);

@@ -42,8 +42,8 @@ function natReference({ nat, sources }: SourceReplacement, file: YamlFile): stri
   const own =
     declared.find((pair) => pairKey(pair) === gateway.tags.get("aws:cloudformation:logical-id")) ?? declared[0];
   const allocation = findPair(findPair(own?.value, "Properties")?.value, "AllocationId");
-  const written = allocation ? file.slice(file.valueRange(allocation)).replace(/\n\s*-/g, ",") : "";
-  const eip = /(\w+)["']?\s*[.,]\s*["']?AllocationId/.exec(written)?.[1];
+  const written = allocation ? file.slice(file.valueRange(allocation)).replace(/\n[ \t]*-/g, ",") : "";
+  const eip = /\b(\w+)["']?\s*[.,]\s*["']?AllocationId/.exec(written)?.[1];
   if (!eip) return undefined;
   const text = `"\${${eip}}/32"`;
   const usesTags = !file.isJson && /!(Ref|Sub|GetAtt)\b/.test(file.text);

@@ -6,7 +6,8 @@ interface Line {
   readonly ending: string;
 }
 
-const STRING = String.raw`"(?:\\.|\$\{(?:"(?:\\.|[^"\\])*"|[^}"])*\}|[^"\\])*"`;
+/** No text fits two alternatives, or a string with no end on its line would take exponential time. */
+const STRING = String.raw`"(?:\\.|\$\$\{|\$\{(?:"(?:\\.|[^"\\])*"|[^}"])*\}|(?!\$\$?\{)[^"\\])*"`;
 const TOKEN = new RegExp(String.raw`${STRING}|/\*.*?(?:\*/|$)|#.*|//.*|<<-?[\w-]+|[=!<>]=|=>|[=([{)\]}]`, "g");
 
 /** `until` matches the end of a heredoc or a comment that the line leaves open. */

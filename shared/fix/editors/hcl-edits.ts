@@ -37,7 +37,7 @@ function copyBlock({ files, file }: HclSite, block: Block, texts: readonly strin
   const indent = file.text.slice(startOfLine(file.text, block.range.start), block.range.start);
   const copies = texts.map((text, index) => {
     const suffix = names[index]?.slice(own.length) ?? "";
-    return detectNewline(file.text).repeat(2) + indent + text.replace(/"?\s*\{/, (end) => suffix + end);
+    return detectNewline(file.text).repeat(2) + indent + text.replace(/"?(?<!\s)\s*\{/, (end) => suffix + end);
   });
   const end = endOfLine(file.text, block.range.end);
   return splice(file, { start: end, end }, copies.join(""));
@@ -80,7 +80,7 @@ function repeatEntry(parent: Expression, site: HclSite, items: readonly string[]
   const prefix = file.text.slice(startOfLine(file.text, whole.start), whole.start);
   const end = endOfLine(file.text, whole.end);
   const tail = file.text.slice(whole.end, end);
-  if (prefix.trim() || !/^\s*,?\s*(#|\/\/|$)/.test(tail)) return splice(file, whole, [first, ...copies].join(", "));
+  if (prefix.trim() || !/^\s*(?:,\s*)?(#|\/\/|$)/.test(tail)) return splice(file, whole, [first, ...copies].join(", "));
   const lines = copies.map((copy) => detectNewline(file.text) + prefix + copy + (/^\s*,/.test(tail) ? "," : ""));
   return splice(file, { start: whole.start, end }, first + tail + lines.join(""));
 }

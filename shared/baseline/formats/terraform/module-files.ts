@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { globMatches } from "../../../model/match.ts";
+import { memoise } from "../../../util/cache.ts";
 import { compareText, unique } from "../../../util/collections.ts";
 import { InputError, type Place, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
@@ -33,6 +34,9 @@ export class ModuleFiles implements FileAccess {
   private readonly listings = new Map<string, string[]>();
   private readonly templates = new Map<string, Expression>();
   private readonly presence = new Map<string, boolean>();
+  // A pattern with several `**` comes to one path many times.
+  private readonly kindOf = memoise((path: string) => this.files.kind(path));
+  private readonly namesIn = memoise((folder: string) => this.files.list(folder));
   private mayRead = false;
   private characters = 0;
   private searched = 0;
@@ -99,10 +103,10 @@ export class ModuleFiles implements FileAccess {
   private async glob(path: string, [part, ...rest]: readonly string[], depth: number): Promise<string[]> {
     checkLimit("paths searched by fileset()", ++this.searched);
     checkLimit("levels of folders in fileset(), as in a loop of symbolic links", depth);
-    const kind = await this.files.kind(path);
+    const kind = await this.kindOf(path);
     if (part === undefined) return kind === "file" ? [path] : [];
     if (kind !== "folder") return [];
-    const names = /[*?\\]/.test(part) ? await this.files.list(path) : [part];
+    const names = /[*?\\]/.test(part) ? await this.namesIn(path) : [part];
     const found = part === "**" && rest.length > 0 ? await this.glob(path, rest, depth) : [];
     for (const name of names.filter((each) => globMatches(part, each))) {
       const inner = posix.join(path, name);

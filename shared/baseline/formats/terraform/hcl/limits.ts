@@ -13,7 +13,7 @@ const LIMITS = {
   "levels of folders in fileset(), as in a loop of symbolic links": 32,
   "characters in a regular expression": 10_000,
   "steps to match a regular expression": 50_000_000,
-  "characters searched for the matches of a regular expression": 500_000_000,
+  "characters searched for the matches of a regular expression": 30_000_000,
   "instances of resources, modules and dynamic blocks": 100_000,
   "elements in a value": 1_000_000,
   "characters in a string": 4_000_000,

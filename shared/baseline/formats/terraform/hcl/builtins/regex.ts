@@ -26,6 +26,8 @@ function compile(pattern: string): RE2JS {
 function* findMatches(pattern: RE2JS, text: string): Generator<Match> {
   checkLimit("steps to match a regular expression", pattern.programSize() * text.length);
   const matcher = pattern.matcher(text);
+  // With a repetition before its end, as in `a.*z|a`, each search may read the whole text for a short match.
+  const mayOverrun = /([*+]|,\})\)*[^)]/.test(pattern.pattern());
   let [end, count, searched] = [-1, 0, 0];
   while (matcher.find()) {
     const isAdjacent = matcher.end() === end;
@@ -33,8 +35,7 @@ function* findMatches(pattern: RE2JS, text: string): Generator<Match> {
     if (isAdjacent) continue;
     const groups = Array.from({ length: pattern.groupCount() + 1 }, (_, group) => matcher.group(group));
     yield { start: matcher.start(), end, groups };
-    // Each search may run to the end of the text before it settles for a short match.
-    searched += text.length - end;
+    if (mayOverrun) searched += text.length - end;
     count += groups.length;
     checkLimit("characters searched for the matches of a regular expression", searched);
     checkLimit("elements in a value", count);
