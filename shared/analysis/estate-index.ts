@@ -2,9 +2,22 @@
 // bear on which.
 import { attachmentKey } from "../model/aws-hubs.ts";
 import type { Scope } from "../model/estate.ts";
-import { toAddresses } from "../packets/address.ts";
+import { IPV4, toAddresses } from "../packets/address.ts";
+import type { Ranges } from "../packets/ranges.ts";
 import { memoise } from "../util/cache.ts";
-import { append } from "../util/collections.ts";
+import { append, unique } from "../util/collections.ts";
+
+/** The /16 blocks in which some IPv4 addresses lie. */
+export function blockKeys(ranges: Ranges): string[] {
+  const blocks = ranges
+    .intersect(IPV4)
+    .spans()
+    .flatMap(({ start, end }) => {
+      const first = Number(start) >>> 16;
+      return Array.from({ length: ((Number(end) - 1) >>> 16) - first + 1 }, (_, index) => first + index);
+    });
+  return unique(blocks).map((block) => `${block >> 8}.${block & 255}`);
+}
 
 function keyed<T>(items: readonly T[] | undefined, keyOf: (item: T) => string | undefined): [string, T][] {
   return (items ?? []).map((item) => [keyOf(item) ?? "", item]);
@@ -35,6 +48,14 @@ const HOLDINGS = {
   firewallPolicy: (scope: Scope) => keyed(scope.topology.azureFirewalls?.policies, ({ id }) => id),
   ruleCollectionGroup: (scope: Scope) => keyed(scope.topology.azureFirewalls?.ruleGroups, ({ policy }) => policy),
   ipGroup: (scope: Scope) => keyed(scope.topology.azureFirewalls?.ipGroups, ({ id }) => id),
+  interfaceByPublicAddress: ({ topology }: Scope) =>
+    topology.interfaces.flatMap((each) =>
+      each.addresses.flatMap((own) =>
+        own.public && each.role !== "nat-gateway" ? [[own.public.text, each] as const] : [],
+      ),
+    ),
+  networkByBlock: ({ topology }: Scope) =>
+    [...topology.networks.values()].flatMap((each) => blockKeys(each.ranges).map((key) => [key, each] as const)),
 } satisfies Record<string, (scope: Scope) => (readonly [key: string, item: unknown])[]>;
 
 export type HoldingKind = keyof typeof HOLDINGS;

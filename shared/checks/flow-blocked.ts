@@ -1,10 +1,11 @@
 import { describeServices } from "../model/describe/phrases.ts";
-import { type FlowHop, seesReplies } from "../paths/flows/flow-hops.ts";
-import { findBlockers, findDecisions } from "../paths/flows/violation.ts";
-import { unique } from "../util/collections.ts";
+import { toAddresses } from "../packets/address.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { groupBy, unique } from "../util/collections.ts";
 import { capitalise, listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import { allViolations, toCandidates, type ViolationSummary } from "./flows/flow-candidates.ts";
+import { type Blocker, describeBlocker, findBlockers } from "./flows/blockers.ts";
+import { allViolations, faultsOf, toCandidates, type ViolationSummary } from "./flows/flow-candidates.ts";
 import { findHostLockOuts } from "./flows/host-lock-outs.ts";
 
 export const flowBlocked: Check = {
@@ -15,27 +16,52 @@ export const flowBlocked: Check = {
   run: (context) => [...toCandidates(allViolations(context, "require"), describeBlocked), ...findHostLockOuts(context)],
 };
 
+const MOST_NOTES = 4;
+
+/** What lets a flow pass a hop that is no group or ACL, by the hop's kind. `flow` is "TCP 22 from A to B". */
+const REMEDIES: Readonly<Record<string, (name: string, flow: string) => string>> = {
+  "route-table": (name, flow) => `route ${flow}, and the replies, in ${name}`,
+  "public-address": (name) => `provide a public address (${name}), or connect the two ends privately`,
+  listener: (name, flow) => `add a listener (${name}) for ${flow}`,
+};
+
 /** "the ingress of web or shared". A rule in any one of the hop's firewalls would do. */
-function describeHop({ direction, firewalls }: FlowHop): string {
-  return `the ${direction} of ${firewalls.map(({ name }) => name).join(" or ")}`;
+function placeOf({ guard, dropsReplies }: Blocker): string {
+  const isInbound = (guard?.direction === "ingress") !== Boolean(dropsReplies);
+  return `the ${isInbound ? "ingress" : "egress"} of ${guard?.firewalls.map(({ name }) => name).join(" or ")}`;
 }
 
-function describeBlocked({ violations, traffic, from, to, label }: ViolationSummary): FindingDetails {
-  const blockers = violations.flatMap((violation) =>
-    findBlockers(violation).map((each) => ({ ...each, path: violation.path })),
-  );
-  const places = (replies: boolean): string =>
-    listOf(unique(blockers.filter(({ hop }) => seesReplies(hop) === replies).map(({ hop }) => describeHop(hop))));
-  const services = describeServices(traffic);
-  const steps = [
-    places(false) && `allow ${services} from ${from} to ${to} in ${places(false)}`,
-    places(true) && `allow the replies, to ports 1024-65535, in ${places(true)}`,
-  ];
-  const decisions = blockers.flatMap(({ path, hop, dropped }) => findDecisions(path, hop, dropped));
+function stepsFor(blockers: readonly Blocker[], { traffic, from, to }: ViolationSummary): string[] {
+  const flowFrom = (source: string): string => `${describeServices(traffic)} from ${source} to ${to}`;
+  const ruleFor = ({ dropsReplies, translated }: Blocker): string => {
+    const seen = toAddresses(translated?.source ?? Ranges.NONE);
+    if (dropsReplies) return "the replies, to ports 1024-65535,";
+    return flowFrom(seen.length > 0 && seen.length <= MOST_NOTES ? `${from} (as ${listOf(seen)})` : from);
+  };
+  const rules = [
+    ...groupBy(
+      blockers.filter(({ guard }) => guard),
+      ruleFor,
+    ),
+  ].map(([rule, same]) => `allow ${rule} in ${listOf(unique(same.map(placeOf)))}`);
+  const others = blockers
+    .filter(({ guard }) => !guard)
+    .map(
+      ({ hop: { kind, name } }) =>
+        REMEDIES[kind]?.(name, flowFrom(from)) ?? `let ${flowFrom(from)} pass ${kind.replaceAll("-", " ")} ${name}`,
+    );
+  return [...unique(others).slice(0, MOST_NOTES), ...rules];
+}
+
+function describeBlocked(summary: ViolationSummary): FindingDetails {
+  const { violations, traffic, from, to, label } = summary;
+  const blockers = faultsOf(violations).flatMap(findBlockers);
+  const stops = unique(blockers.filter(({ guard }) => !guard).map(describeBlocker));
   return {
     severity: "medium",
-    summary: `${from} cannot reach ${to} on ${services}${label}`,
-    remedy: `${capitalise(steps.filter(Boolean).join(", and "))}.`,
-    rules: unique(decisions.flatMap(({ rules }) => rules)).filter(({ action }) => action === "deny"),
+    summary: `${from} cannot reach ${to} on ${describeServices(traffic)}${label}`,
+    notes: stops.slice(0, MOST_NOTES).map((stop) => `It is stopped at ${stop}.`),
+    remedy: `${capitalise(stepsFor(blockers, summary).join(", and "))}.`,
+    rules: unique(blockers.flatMap(({ rules }) => rules)),
   };
 }

@@ -5,7 +5,7 @@ import type { Hop } from "../model/report.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type BalancerPath, buildBalancerPath, buildListenerPath, classifyTargets } from "../paths/balancer-paths.ts";
-import { isFlowRequired } from "../paths/flows/required.ts";
+import { isFlowRequired } from "../paths/flows/all-flows.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { balancerWitness } from "../paths/witness.ts";

@@ -6,7 +6,7 @@ import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { unique } from "../util/collections.ts";
 import { WITH_PORTS } from "./firewall-filters.ts";
-import { type Bounds, type HopFilter, outcomeAt, toPacketSet, untilBlocked } from "./hop-filter.ts";
+import { admittedBy, type Bounds, type HopFilter, outcomeAt, toPacketSet, untilBlocked } from "./hop-filter.ts";
 
 const NAT_PORTS = Ranges.inclusive(1024, 65535);
 
@@ -46,6 +46,7 @@ function translatedRow(filters: readonly HopFilter[], sources: Ranges): HopFilte
   const bounds = {
     certain: withAnySource(passed.certain).subtract(withAnySource(refused)),
     possible: withAnySource(passed.possible),
+    admitted: withAnySource(admittedBy(filters, sent)),
   };
   const hops = (packet: Packet): Hop[] => {
     const alike = withAnySource(toPacketSet(packet)).intersect(sent);
@@ -98,7 +99,8 @@ function fork(branches: readonly Branch[]): HopFilter {
   const rows = branches.map((branch) => ({ ...branch, ...inRow(branch.filters, branch.packets) }));
   const possible = PacketSet.union(rows.map((row) => row.possible));
   const certain = possible.subtract(PacketSet.union(rows.map((row) => row.packets.subtract(row.certain))));
-  const bounds = { certain, possible };
+  const admitted = PacketSet.union(rows.map((row) => admittedBy(row.filters, row.packets)));
+  const bounds = { certain, possible, admitted };
   const hops = (packet: Packet): Hop[] => {
     const outcome = outcomeAt(bounds, packet);
     const own = rows.filter(({ packets }) => packets.has(packet));

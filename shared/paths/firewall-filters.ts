@@ -39,6 +39,7 @@ function unionFilter(ids: readonly string[], direction: Direction, near: Endpoin
   const bounds = { certain, possible: missing.length > 0 ? PacketSet.ALL : upper() };
   return {
     ...bounds,
+    guard: { direction, firewalls },
     rules: (packets) => views.flatMap(({ view }) => view.deciding(packets)),
     describe(packet) {
       const outcome = outcomeAt(bounds, packet);
@@ -84,7 +85,9 @@ function aclFilter(acl: Firewall, subnet: Subnet, direction: Direction, inside: 
   };
   const hop = { kind: "network-acl", id: acl.id, name: `${acl.name} on ${subnet.name}` };
   const describe = (packet: Packet): Hop => ({ ...hop, outcome: outcomeAt(passing, packet), detail: detailOf(packet) });
-  return { ...passing, describe };
+  const deciding = (packets: PacketSet): Rule[] =>
+    request.covers(packets) ? acl[opposite].deciding(reversePackets(packets)) : acl[direction].deciding(packets);
+  return { ...passing, describe, guard: { direction, firewalls: [acl], requests: request, deciding } };
 }
 
 /** One crossing of a subnet's ACL on the way, by the request or by its reply, which may go another way. */
@@ -99,7 +102,7 @@ export function aclCrossing(map: NetworkMap, subnet: Subnet, direction: Directio
     const detail = `${reply ? "for the reply, " : ""}${describeDecision(rule, direction)}`;
     return { kind: "network-acl", id: acl.id, name: `${acl.name} on ${subnet.name}`, outcome, detail };
   };
-  return { ...passing, describe };
+  return { ...passing, describe, admitted: passing.certain };
 }
 
 function subnetAclFilters(direction: Direction, { subnet, map }: Endpoint, far: Endpoint): HopFilter[] {

@@ -1,5 +1,6 @@
+import type { Firewall } from "../model/firewall.ts";
 import type { Hop } from "../model/report.ts";
-import type { Rule } from "../model/rule.ts";
+import type { Direction, Rule } from "../model/rule.ts";
 import { DIMENSIONS } from "../packets/dimensions.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -15,13 +16,31 @@ export function exactBounds<T>(value: T): Bounds<T> {
   return { certain: value, possible: value };
 }
 
+/** The groups, NSG or network ACL behind a hop. */
+export interface Guard {
+  readonly direction: Direction;
+  readonly firewalls: readonly Firewall[];
+  /** For a network ACL, the requests that it admits, whatever becomes of their replies. */
+  readonly requests?: PacketSet;
+  /** For a network ACL, the entries that decide some of the packets, or else their replies. */
+  deciding?(packets: PacketSet): Rule[];
+}
+
 /** One hop of a path: the packets that it lets through, and an explanation for any one packet. */
 export interface HopFilter extends Bounds<PacketSet> {
+  readonly guard?: Guard;
+  /** What the hop's firewalls admit, whatever its routes do. Without it: `certain` for a guard, and else everything. */
+  readonly admitted?: PacketSet;
   describe(packet: Packet): Hop;
   /** Set where the filter stands for several hops. `describe` then gives only the one that decides. */
   hops?(packet: Packet): Hop[];
   /** The rules that decide some of the packets. */
   readonly rules?: (packets: PacketSet) => Rule[];
+}
+
+/** The packets that the firewalls among the filters admit. */
+export function admittedBy(filters: readonly HopFilter[], sent: PacketSet): PacketSet {
+  return filters.reduce((left, each) => left.intersect(each.admitted ?? (each.guard ? each.certain : left)), sent);
 }
 
 export function outcomeAt({ certain, possible }: Bounds<PacketSet>, packet: Packet): Hop["outcome"] {

@@ -176,6 +176,14 @@ export class NetworkMap {
     });
   }
 
+  /** Equal for the blocks of addresses that no rule or route of the scope tells apart. */
+  intervalOf({ edges: [start = 0, end = 0] }: Ranges): string {
+    const boundaries = this.#boundaries();
+    const first = edgesUpTo(boundaries, start);
+    const next = boundaries[first];
+    return next !== undefined && before(next, end) ? `${start}-${end}` : String(first);
+  }
+
   #endsBy(key: Point | undefined): Endpoint[] {
     return present((this.#byAddress().get(key) ?? []).map(({ holder, index }) => this.endsOf(holder)[index]));
   }
@@ -186,11 +194,7 @@ export class NetworkMap {
     const anywhere = (): Ranges => (subnet && !subnet.ranges.isEmpty() ? subnet.ranges.intersect(IPV4) : IPV4);
     const addresses = address.ranges.isEmpty() ? anywhere() : address.ranges;
     const groups = (this.traits?.hasServiceTags ? address.applicationGroups : holder.firewalls).join("\0");
-    const [start = 0, end = 0] = addresses.edges;
-    const boundaries = this.#boundaries();
-    const first = edgesUpTo(boundaries, start);
-    const next = boundaries[first];
-    const interval = next !== undefined && before(next, end) ? `${start}-${end}` : first;
+    const interval = this.intervalOf(addresses);
     const family = familyOf(addresses);
     const publicPart = address.public && [address.public.openByDefault, Boolean(address.public.uncertainty)].join();
     return {

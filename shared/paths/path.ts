@@ -17,7 +17,7 @@ export class Path implements Bounds<PacketSet> {
   readonly to: Endpoint;
   readonly #sent: Partial<Box>;
   readonly #bounds = lazy(() => {
-    const { certain, possible } = this.#through({});
+    const { certain, possible } = this.through({});
     const anyDestination = (packets: PacketSet): PacketSet => (this.to.map ? packets.ignoring("destination") : packets);
     const sure = anyDestination(certain);
     return { certain: sure, possible: possible === certain ? sure : anyDestination(possible) };
@@ -40,7 +40,7 @@ export class Path implements Bounds<PacketSet> {
 
   /** The sources that get through to one port, from any source port of their choosing. */
   senders(protocol: number, port: number): Bounds<Ranges> {
-    const { certain, possible } = this.#through({ protocol: Ranges.inclusive(protocol), port: Ranges.inclusive(port) });
+    const { certain, possible } = this.through({ protocol: Ranges.inclusive(protocol), port: Ranges.inclusive(port) });
     const sure = certain.values("source");
     return { certain: sure, possible: possible === certain ? sure : possible.values("source") };
   }
@@ -48,7 +48,7 @@ export class Path implements Bounds<PacketSet> {
   /** The hops of a packet from one sender, who picks a source port that works if there is one. */
   hopsFrom(source: Point, protocol: number, port: number): Hop[] {
     const box = { protocol: Ranges.inclusive(protocol), source: pointRange(source), port: Ranges.inclusive(port) };
-    const { certain, possible } = this.#through(box);
+    const { certain, possible } = this.through(box);
     const best = [certain, possible].find((packets) => !packets.isEmpty()) ?? PacketSet.of(box);
     return this.hops(preferredExamples(best).first() as Packet);
   }
@@ -67,7 +67,8 @@ export class Path implements Bounds<PacketSet> {
     return unique(this.filters.flatMap((hop) => hop.rules?.(addressed) ?? []));
   }
 
-  #through(box: Partial<Box>): Bounds<PacketSet> {
+  /** What passes of the packets in the box, with their destinations. */
+  through(box: Partial<Box>): Bounds<PacketSet> {
     const sent = PacketSet.of({ ...this.#sent, ...box, destination: this.to.addresses });
     const pass = (bound: keyof Bounds<PacketSet>): PacketSet =>
       this.filters.reduce((packets, hop) => packets.intersect(hop[bound]), sent);

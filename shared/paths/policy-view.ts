@@ -82,7 +82,8 @@ export function viewBetween(policy: Policy, near: Endpoint, far: Endpoint): Poli
   const tags = isProbe ? PROBE_TAGS : VIRTUAL_NETWORK;
   const remotePeers = (sameVnet || isProbe ? far.peers.union(tags) : far.peers).intersect(remote);
   const localPeers = near.peers.intersect(local);
-  if (!azure && remotePeers.isEmpty()) return { policy, deciding: (packets) => policy.deciding(packets) };
+  if (!azure && remotePeers.isEmpty() && localPeers.isEmpty())
+    return { policy, deciding: (packets) => policy.deciding(packets) };
   const key = JSON.stringify([azure && near.subnet?.id, remotePeers.edges, localPeers.edges]);
   const known = views.get(key);
   if (known) return known;

@@ -4,19 +4,15 @@ import type { FlowIntent } from "../../baseline/model/flow.ts";
 import { describeEndpoints } from "../../model/describe/phrases.ts";
 import type { RulePeer } from "../../model/rule.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import type { Endpoint } from "../../paths/endpoint.ts";
 import { resolvedFlows } from "../../paths/flows/all-flows.ts";
-import { FLOW_ENDS, type FlowEnd } from "../../paths/flows/flow-hops.ts";
-import { violationWitness } from "../../paths/flows/flow-witness.ts";
-import {
-  findViolations,
-  narrowViolation,
-  peersAt,
-  type Violation,
-  violationTraffic,
-} from "../../paths/flows/violation.ts";
+import { type Fault, findViolations, hasNoPath, type Violation } from "../../paths/flows/violation.ts";
 import { groupBy, unique, uniqueBy } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
 import { type Candidate, type FindingDetails, resourceOf } from "../check.ts";
+import { FLOW_ENDS, type FlowEnd, narrowViolation, nearEnd, violationTraffic } from "./flow-traffic.ts";
+import { faultWitness } from "./flow-witness.ts";
 
 /** One flow at one resource, in words. */
 export interface ViolationSummary {
@@ -28,43 +24,59 @@ export interface ViolationSummary {
   readonly label: string;
 }
 
+const FIREWALLS_ALONE =
+  "It is judged by the firewalls alone, and not by routes, as the hosts at one end are not known.";
+
 type DescribeViolation = (summary: ViolationSummary) => FindingDetails;
 
 export function allViolations(context: CheckContext, kind: FlowIntent["kind"]): Violation[] {
-  const { flows, rulesOf } = resolvedFlows(context);
-  return flows.filter((flow) => flow.kind === kind).flatMap((flow) => findViolations(flow, rulesOf));
+  const { flows, finder } = resolvedFlows(context);
+  return flows.filter((flow) => flow.kind === kind).flatMap((flow) => findViolations(flow, finder));
+}
+
+export function faultsOf(violations: readonly Violation[]): Fault[] {
+  return violations.flatMap(({ faults }) => faults);
+}
+
+/** The hosts of the finding's resource that some of its packets are from or to. */
+function hostsOf(violation: Violation): Endpoint[] {
+  const near = nearEnd(violation);
+  return [...groupBy(violation.faults, (fault) => fault[near])].flatMap(([{ ends, isPlaceholder }, faults]) => {
+    const addresses = Ranges.union(faults.map(({ packets }) => packets.values(near)));
+    return isPlaceholder ? [] : ends.filter((end) => addresses.overlaps(end.addresses));
+  });
 }
 
 function violationPeers(violations: readonly Violation[]): RulePeer[] {
-  const all = violations.flatMap((violation) => FLOW_ENDS.flatMap((end) => peersAt(violation, end)));
+  const all = faultsOf(violations).flatMap((fault) => FLOW_ENDS.flatMap((end) => fault[end].peer ?? []));
   return uniqueBy(all, ({ endpoints }) => endpoints.edges[0]);
 }
 
 function notesOn(violations: readonly Violation[]): string[] {
   return unique(
-    violations.flatMap(({ flow, path, faults }) => {
+    violations.flatMap(({ flow, faults }) => {
       const { author, kind, place } = flow;
-      const hosts = FLOW_ENDS.flatMap((end) => path.numbering[end].at(faults.values(end)).map((entry) => entry.hosts));
-      const isByGroups = hosts.some(({ peer, interfaces }) => peer && interfaces.length === 0);
       return [
         `${author} ${kind === "require" ? "requires" : "forbids"} this flow${place ? ` at ${formatPlace(place)}` : ""}.`,
-        ...(isByGroups ? ["It is judged by the groups alone, as their members are not known."] : []),
+        ...(faults.some(hasNoPath) ? [FIREWALLS_ALONE] : []),
       ];
     }),
   );
 }
 
 function buildDetails(all: Violation[], traffic: PacketSet, describe: DescribeViolation): FindingDetails | undefined {
-  const violations = all.map((each) => narrowViolation(each, traffic)).filter(({ faults }) => !faults.isEmpty());
+  const violations = all.map((each) => narrowViolation(each, traffic)).filter(({ faults }) => faults.length > 0);
   const [first] = violations;
   if (!first) return undefined;
   const naming = { direction: "ingress", action: "allow", services: [], remote: violationPeers(violations) } as const;
-  const near = first.direction === "ingress" ? "destination" : "source";
+  const near = nearEnd(first);
   const { name } = resourceOf(first);
   const nameOf = (end: FlowEnd): string => (end === near ? name : describeEndpoints(traffic, end, [naming]));
   const label = first.flow.name ? ` (${first.flow.name})` : "";
   const details = describe({ violations, traffic, from: nameOf("source"), to: nameOf("destination"), label });
-  return { witness: violationWitness(first), ...details, notes: [...(details.notes ?? []), ...notesOn(violations)] };
+  const hosts = (): Endpoint[] => unique(violations.flatMap(hostsOf));
+  const witness = details.witness ?? faultWitness(first.faults[0] as Fault);
+  return { ...details, witness, hosts, notes: [...(details.notes ?? []), ...notesOn(violations)] };
 }
 
 /** One candidate for each resource and flow. */

@@ -62,6 +62,7 @@ export function networkRulesFilter(firewall: AzureFirewall, estate: EstateIndex)
   return {
     certain,
     possible,
+    admitted: possible,
     describe(packet) {
       const outcome = outcomeAt({ certain, possible }, packet);
       const { kind, id, name } = firewall;

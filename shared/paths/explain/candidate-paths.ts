@@ -1,6 +1,7 @@
 // The paths that a packet could take to one destination.
 import type { NetworkSetting } from "../../baseline/model/baseline.ts";
 import type { Balancer } from "../../model/balancer.ts";
+import { preferredExamples } from "../../model/describe/traffic.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Hop } from "../../model/report.ts";
 import { ADDRESSES, IPV4 } from "../../packets/address.ts";
@@ -8,17 +9,17 @@ import { GROUPS, membersOf } from "../../packets/named-peers.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { groupAlike, groupByEach, present, unique } from "../../util/collections.ts";
+import { groupAlike, present, unique } from "../../util/collections.ts";
 import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../balancer-paths.ts";
-import { type Endpoint, externalEndpoint, FAMILY_ADDRESSES } from "../endpoint.ts";
+import type { Connection } from "../connection.ts";
+import { type CalledAddress, ConnectionFinder } from "../connections.ts";
+import { type Endpoint, externalEndpoint, pointRange } from "../endpoint.ts";
 import { ownFilters } from "../firewall-filters.ts";
-import { type Bounds, exactBounds, fixedHop } from "../hop-filter.ts";
-import { IngressIndex, listenerFilters } from "../ingress-paths.ts";
+import { type Bounds, exactBounds, fixedHop, packetsTo } from "../hop-filter.ts";
 import { withDelivery } from "../internet.ts";
 import type { NetworkMap } from "../network-map.ts";
-import { Path, privatePath } from "../path.ts";
+import { Path } from "../path.ts";
 import { publicPathsThrough } from "../public-paths.ts";
-import { routeFilter } from "../routes.ts";
 import { findCoverageGap } from "../unread-hosts.ts";
 import { hairpinHop, narrowToService, noTargetHop } from "./listeners.ts";
 import type { QueryEndpoint, QueryService } from "./query.ts";
@@ -27,6 +28,7 @@ export interface CandidatePath {
   /** `open` holds the sources that can try this path at all, and `senders` those that get through. */
   readonly open: Ranges;
   readonly senders: Bounds<Ranges>;
+  readonly isFallback?: boolean;
   hops(source: Point): Hop[];
 }
 
@@ -34,12 +36,14 @@ export interface CandidatePath {
 export interface QueryDestination {
   readonly end: Endpoint;
   readonly count: number;
-  /** The host's address on the Internet, where that is known. */
+  /** A balancer's address on the Internet, where that is known. */
   readonly publicText?: string;
   /** A balancer's targets. They are traced apart as its clients, because of hairpinning. */
   readonly targets?: ReadonlySet<Endpoint>;
   readonly fromInternet: () => CandidatePath[];
-  /** Undefined where the destination cannot be called by a private address. */
+  /** For a host: every way to it from a sender, as flows are judged. */
+  readonly from?: (sender: Endpoint) => CandidatePath[];
+  /** For a balancer's targets or a group's rules, where they can be called by a private address. */
   readonly fromInside?: (from: Endpoint) => CandidatePath[];
 }
 
@@ -59,17 +63,17 @@ function fromBalancerPath(path: BalancerPath, end: Endpoint = path.end): Candida
   };
 }
 
-function privateCandidates(from: Endpoint, to: Endpoint, service: QueryService): CandidatePath[] {
-  if (from.family !== to.family) return [];
-  const isNear = from.map !== undefined || to.map?.network(to.subnet?.network)?.ranges.covers(from.addresses);
-  // A private source in a query is assumed to be connected; only the return route can be checked.
-  const back = { local: "passes", peering: "passes", transit: "passes", vpn: "passes", appliance: "passes" } as const;
-  const filters = [
-    ...privatePath(from, to).filters,
-    ...(isNear ? [] : [routeFilter(to, "source", back)]),
-    ...listenerFilters(to),
-  ];
-  return [fromPath(new Path(filters, from.addresses, to), from.addresses, service)];
+function fromConnection(connection: Connection, to: Endpoint, { protocol, port }: QueryService): CandidatePath {
+  const on = (packets: PacketSet, source?: Ranges): PacketSet => packets.intersect(packetsTo(protocol, port, source));
+  const { sent, certain, possible, isFallback } = connection;
+  const hops = (source: Point): Hop[] => {
+    const tried = [certain, possible, sent].map((packets) => on(packets, pointRange(source)));
+    const packet = preferredExamples(tried.find((packets) => !packets.isEmpty()) ?? PacketSet.NONE).first();
+    const path = packet ? connection.hops(packet) : [];
+    return to.map ? withDelivery(path, to) : path;
+  };
+  const senders = { certain: on(certain).values("source"), possible: on(possible).values("source") };
+  return { open: on(sent).values("source"), senders, isFallback, hops };
 }
 
 /** A placeholder for the members of a group, with any address that they could have. */
@@ -119,42 +123,28 @@ function placeholderDestination(firewall: Firewall, map: NetworkMap, service: Qu
 
 export class DestinationFinder {
   readonly #service: QueryService;
-  readonly #ingressIndex: (map: NetworkMap) => IngressIndex;
-
-  readonly #balancerPaths = memoise((map: NetworkMap) => {
-    const { protocol, port } = this.#service;
-    const paths = map.scope.topology.balancers
-      .flatMap((balancer) => publicPathsThrough(map, balancer))
-      .filter(({ listener, target }) => listener.protocol === protocol && target.port === port);
-    return groupByEach(paths, ({ ends }) => ends.map((end) => (end.interface ? end : end.key)));
-  });
+  readonly #finder: ConnectionFinder;
 
   constructor(service: QueryService, settings: readonly NetworkSetting[]) {
     this.#service = service;
-    this.#ingressIndex = memoise((map: NetworkMap) => new IngressIndex(map, settings));
+    this.#finder = new ConnectionFinder(settings);
   }
 
   find(endpoint: QueryEndpoint & { kind: "ends" | "rules" | "balancer" }): QueryDestination[] {
     if (endpoint.kind === "rules") return [placeholderDestination(endpoint.firewall, endpoint.map, this.#service)];
     if (endpoint.kind === "balancer") return this.#balancerTargets(endpoint.balancer, endpoint.map);
-    const keyOf = (end: Endpoint): string => [end.key, ...this.#pathsTo(end).map(({ balancer }) => balancer.id)].join();
-    return groupAlike(endpoint.ends, keyOf).map((same) => this.#host(same[0], same.length, endpoint.by === "public"));
+    const classes = groupAlike(endpoint.ends, (end) => this.#finder.classOf(end, []));
+    return classes.map((same) => this.#host(same[0], same.length, endpoint.by));
   }
 
-  #pathsTo(end: Endpoint): BalancerPath[] {
-    return (end.map && this.#balancerPaths(end.map).get(end.interface ? end : end.key)) ?? [];
-  }
-
-  #host(end: Endpoint, count: number, onlyPublic: boolean): QueryDestination {
-    const paths = end.map ? this.#ingressIndex(end.map).directPaths(end) : [];
-    const direct = paths.map((path) => fromPath(path, FAMILY_ADDRESSES[end.family], this.#service));
-    const balanced = onlyPublic ? [] : this.#pathsTo(end);
+  #host(end: Endpoint, count: number, by: CalledAddress | undefined): QueryDestination {
+    const toCandidates = (connections: readonly Connection[]): CandidatePath[] =>
+      connections.map((each) => fromConnection(each, end, this.#service)).filter(({ open }) => !open.isEmpty());
     return {
       end,
       count,
-      publicText: end.public?.text,
-      fromInternet: () => [...direct, ...balanced.map((path) => fromBalancerPath(path, end))],
-      fromInside: onlyPublic ? undefined : (from) => privateCandidates(from, end, this.#service),
+      fromInternet: () => toCandidates(this.#finder.fromInternet(end, by)),
+      from: (sender) => toCandidates(this.#finder.between(sender, end, by)),
     };
   }
 
@@ -172,7 +162,7 @@ export class DestinationFinder {
     const known = isPublic ? toHosts(publicPathsThrough(map, balancer)) : inside(externalEndpoint(IPV4));
     if (known.length === 0) return this.#balancerNodes(balancer, map);
     const atNodes = (): CandidatePath[] =>
-      map.allNodesOf(balancer).flatMap((node) => this.#host(node, 1, true).fromInternet());
+      map.allNodesOf(balancer).flatMap((node) => this.#host(node, 1, "public").fromInternet());
     return groupAlike(known, keyOf).map((paths): QueryDestination => {
       const { end, ends, entry } = paths[0];
       const fromInside = (from: Endpoint): CandidatePath[] =>
@@ -201,11 +191,11 @@ export class DestinationFinder {
     const terminate = (candidates: readonly CandidatePath[]): CandidatePath[] =>
       candidates.map((candidate) => withLastHop(candidate, last));
     return map.allNodesOf(balancer).map((node) => {
-      const { fromInternet, fromInside, ...host } = this.#host(node, 1, isPublic);
+      const { fromInternet, from, ...host } = this.#host(node, 1, isPublic ? "public" : "private");
       return {
         ...host,
         fromInternet: () => terminate(fromInternet()),
-        fromInside: fromInside && ((from) => terminate(fromInside(from))),
+        from: from && ((sender) => terminate(from(sender))),
       };
     });
   }

@@ -4,8 +4,9 @@ import type { Hop } from "../../model/report.ts";
 import { ADDRESSES, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
-import { present, uniqueBy } from "../../util/collections.ts";
+import { firstNonEmpty, present, uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
+import { internetOf } from "../connections.ts";
 import { findEgressPath, gatewayAddresses, natHop } from "../egress-path.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf, pointRange } from "../endpoint.ts";
 import { type Bounds, hopAt, untilBlocked } from "../hop-filter.ts";
@@ -87,11 +88,10 @@ export class Tracer {
     }
     if (from.kind === "addresses") {
       const sender = externalEndpoint(from.addresses);
-      const paths =
-        to.fromInside && isInside(from.addresses, to.end)
-          ? this.#fromEach(from.addresses, to.fromInside(sender), (name) => addressHop(name, "the sender"))
-          : this.#fromEach(from.addresses, to.fromInternet());
-      return sentBy(sender.name, paths);
+      const isInside = !internetOf(to.end).overlaps(from.addresses);
+      const candidates = (to.from ?? (isInside ? to.fromInside : undefined))?.(sender) ?? to.fromInternet();
+      const start = isInside ? (name: string): Hop => addressHop(name, "the sender") : internetHop;
+      return sentBy(sender.name, this.#fromEach(from.addresses, candidates, start));
     }
     return this.findSenders(from, to.targets).flatMap((end) => {
       const absence = from.kind === "rules" ? noMemberHop(end, from.firewall, from.map) : undefined;
@@ -145,10 +145,16 @@ export class Tracer {
   /** `absence` is set where the sender is a placeholder. */
   #fromHost(from: Endpoint, to: QueryDestination, absence: Hop | undefined): Hop[][] {
     const start = absence ?? sourceHop(from);
-    const inside = (to.fromInside?.(from) ?? []).map((candidate) => {
+    const follow = (candidate: CandidatePath): Hop[] => {
       const source = exampleAddress(candidate.senders.possible) ?? from.addresses.edges[0] ?? 0;
-      return [start, ...candidate.hops(source)];
-    });
+      return untilBlocked([start, ...candidate.hops(source)]);
+    };
+    if (to.from) {
+      const all = to.from(from);
+      const meant = all.filter(({ isFallback, senders }) => !isFallback || !senders.possible.isEmpty());
+      return present([bestPath(firstNonEmpty(meant, all).map(follow))]);
+    }
+    const inside = (to.fromInside?.(from) ?? []).map(follow);
     const isNear =
       to.fromInside && (absence !== undefined || !to.end.subnet || from.subnet?.network === to.end.subnet.network);
     if (isNear) return present([bestPath(inside)]);
@@ -181,12 +187,6 @@ function egressHops(
 function isRoutedTo(from: Endpoint, to: Endpoint): boolean {
   const route = findRoute(from.subnet?.routeTable, to.addresses.edges[0] ?? 0);
   return route !== undefined && isInterconnect(route) && !isDefaultRoute(route);
-}
-
-/** A public address is inside too, where it is the network's own or is routed in. */
-function isInside(addresses: Ranges, to: Endpoint): boolean {
-  const own = to.map?.network(to.subnet?.network)?.ranges;
-  return !PUBLIC.overlaps(addresses) || own?.covers(addresses) === true || isRoutedTo(to, externalEndpoint(addresses));
 }
 
 export function traceOutbound(senders: readonly Endpoint[], to: QueryEndpoint, service: QueryService): Trace[] {

@@ -1,83 +1,93 @@
 // What addresses stand for at one end of a flow: the hosts that hold them, and whoever may have the rest.
-import { parseScope } from "../../model/cloud.ts";
-import { countIpv4, IPV4, IPV6, PUBLIC, tryCidr } from "../../packets/address.ts";
-import { GROUPS, membersOf, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
+
+import { formatEndpoints } from "../../model/describe/traffic.ts";
+import { ADDRESSES, countIpv4, formatAddress, IPV4, IPV6, PUBLIC, tryCidr } from "../../packets/address.ts";
+import { GROUPS, membersOf, NAMED_PEERS, PUBLIC_TAGS, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { present } from "../../util/collections.ts";
+import { externalEndpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
 import type { HostIndex } from "./host-index.ts";
-import { type Hosts, UNKNOWN_LAYER } from "./hosts.ts";
-import type { InterfaceClass } from "./interface-classes.ts";
+import { type Host, hostAt, knowsHosts, type NetworkSite, PRIVATE_RANGES, rangesAt } from "./hosts.ts";
 import { type FlowMember, hostsIn } from "./resolved-flow.ts";
-import { linksOf, type NetworkSite, PRIVATE_RANGES, rangesAt, subnetsAt } from "./sites.ts";
 
 /** A wider range is about the addresses, and not about whoever holds them. */
 const MOST_NAMED_HOSTS = 256;
 
-function knowsHosts({ scope }: NetworkSite): boolean {
-  return scope.listed.has("interfaces");
-}
-
-export function publicAddressesOf(interfaces: Hosts["interfaces"]): Ranges {
-  const all = interfaces.flatMap(({ addresses }) => addresses.map((each) => each.public && tryCidr(each.public.text)));
-  return Ranges.union(present(all));
-}
-
-function holders({ hosts }: InterfaceClass, ranges: Ranges): Hosts | undefined {
-  if (!hosts.interfaces[0]?.attached || hosts.unplaced) return undefined;
-  const all = hosts.spare ? hosts.addresses.union(hosts.spare) : hosts.addresses;
-  return ranges.overlaps(all) ? { ...hosts, addresses: all.intersect(ranges), spare: undefined } : undefined;
-}
-
 /** The hosts of one site that lie in the ranges. Where only groups were collected, the groups that must. */
 export function hostsWithin(hostIndex: HostIndex, site: NetworkSite, ranges: Ranges): FlowMember[] {
+  if (!ranges.overlaps(ADDRESSES)) return [];
   if (!knowsHosts(site)) {
     const groups = hostIndex.groupsAt(site).map(hostIndex.membersOf);
-    return groups.filter(({ hosts }) => hosts.every(({ addresses }) => ranges.covers(addresses)));
+    const isWithin = ({ end, isSpare }: Host): boolean => Boolean(isSpare) || ranges.covers(end.addresses);
+    return groups
+      .filter(({ hosts }) => hosts.every(isWithin))
+      .map(({ about, hosts }) => ({ about, hosts: hosts.filter(({ end }) => ranges.covers(end.addresses)) }));
   }
-  return hostIndex.classesAt(site).flatMap((nicClass) => {
-    const hosts = holders(nicClass, ranges);
-    return hosts ? { about: hostIndex.aboutClass(nicClass), hosts: [hosts] } : [];
-  });
+  const hosts = hostIndex
+    .endsAt(site)
+    .filter(({ addresses }) => ranges.overlaps(addresses))
+    .map(hostAt);
+  const named = hosts
+    .filter(({ isUnplaced }) => !isUnplaced)
+    .map(({ end, ...host }) => {
+      const own = ranges.covers(end.addresses) ? end : { ...end, addresses: end.addresses.intersect(ranges) };
+      return { ...host, end: own, isSpare: false };
+    });
+  return hostIndex.byFirewall(named);
 }
 
-/** Private addresses repeat from network to network, so they are sought only where the site has a route. */
+/** Private addresses repeat from network to network, so they are sought only where the site's routes lead. */
 export function hostsNear(hostIndex: HostIndex, site: NetworkSite, ranges: Ranges): FlowMember[] {
-  const isLinked = linksOf(site);
-  return hostIndex.sites().flatMap((other) => (isLinked(other) ? hostsWithin(hostIndex, other, ranges) : []));
+  const beyond = ranges.intersect(ADDRESSES).subtract(rangesAt(site));
+  return [
+    ...hostsWithin(hostIndex, site, ranges),
+    ...hostIndex.sitesBeyond(site, beyond).flatMap((other) => hostsWithin(hostIndex, other, beyond)),
+  ];
 }
 
-/** The interfaces of one site that the Internet knows by these few addresses. */
-export function hostsByPublicAddress(hostIndex: HostIndex, site: NetworkSite, ranges: Ranges): FlowMember[] {
+/** The interfaces that the Internet knows by these few addresses. */
+export function hostsByPublicAddress(hostIndex: HostIndex, { map }: NetworkSite, ranges: Ranges): FlowMember[] {
   if (!ranges.overlaps(PUBLIC) || ranges.overlaps(IPV6) || countIpv4(ranges) > MOST_NAMED_HOSTS) return [];
-  const meant = hostIndex
-    .classesAt(site)
-    .flatMap(({ hosts }) => hosts.interfaces.filter((each) => ranges.overlaps(publicAddressesOf([each]))));
-  return hostIndex.classify(site.scope, meant).map((nicClass) => ({
-    about: hostIndex.aboutClass(nicClass),
-    hosts: [{ ...nicClass.hosts, aliases: publicAddressesOf(nicClass.hosts.interfaces) }],
-  }));
+  const spans = ranges.intersect(PUBLIC).spans();
+  const all = spans.flatMap(({ start, end }) =>
+    Array.from({ length: Number(end) - Number(start) }, (_, index) => formatAddress(Number(start) + index)),
+  );
+  const holders = all.flatMap((address) =>
+    map.estate
+      .find("interfaceByPublicAddress", address)
+      .slice(0, 1)
+      .flatMap(({ scope, item }) =>
+        hostIndex
+          .mapOf(scope)
+          .endsOf(item)
+          .filter((end) => end.public?.text === address),
+      ),
+  );
+  return hostIndex.byFirewall(holders.map((end) => ({ ...hostAt(end), isSpare: false, isCalledPublicly: true })));
 }
 
-/** The estate's own addresses, which are not the Internet even where they are public, as IPv6 ones are. */
-export function ownAddresses(hostIndex: HostIndex): Ranges {
-  const hosts = hostIndex.sites().flatMap((site) => hostIndex.classesAt(site).map((nicClass) => nicClass.hosts));
-  const held = present(hosts.flatMap(({ addresses, spare, unplaced }) => (unplaced ? [] : [addresses, spare])));
-  return Ranges.union([...hostIndex.sites().map(rangesAt), ...held.filter((each) => PUBLIC.overlaps(each))]);
+/** The public addresses that are not the estate's own, as IPv6 ones can be. */
+export function outsiders(hostIndex: HostIndex, site: NetworkSite): Ranges {
+  const held = hostIndex.endsAt(site).filter(({ family }) => family === "ipv6");
+  return PUBLIC.subtract(hostIndex.networkRanges()).subtract(Ranges.union(held.map(({ addresses }) => addresses)));
 }
 
 function unheld(ranges: Ranges, members: readonly FlowMember[]): Ranges {
-  const placed = hostsIn(members).filter(({ unplaced }) => !unplaced);
-  return ranges.subtract(Ranges.union(present(placed.flatMap(({ addresses, aliases }) => [addresses, aliases]))));
+  const held = hostsIn(members).flatMap(({ end, isUnplaced, isCalledPublicly }) => {
+    if (isUnplaced) return [];
+    return (isCalledPublicly && tryCidr(end.public?.text ?? "")) || end.addresses;
+  });
+  return ranges.subtract(Ranges.union(held));
 }
 
-function unknownHosts(site: NetworkSite, addresses: Ranges, rest: Partial<Hosts> = {}): Hosts[] {
-  return addresses.isEmpty() ? [] : [{ site, addresses, interfaces: [], peers: Ranges.NONE, layers: [], ...rest }];
+function unknownHosts(site: NetworkSite, ranges: Ranges, rest: Partial<Host> = {}, peers = Ranges.NONE): Host[] {
+  const parts = FAMILIES.map((family) => ranges.intersect(FAMILY_ADDRESSES[family])).filter((each) => !each.isEmpty());
+  return parts.map((addresses) => ({ site, end: { ...externalEndpoint(addresses, "addresses"), peers }, ...rest }));
 }
 
 /** The groups that a host outside the site could be in. An application security group stays within its network. */
 function groupsBeyond(hostIndex: HostIndex, site: NetworkSite): Ranges {
   if (!knowsHosts(site) && rangesAt(site).isEmpty()) return GROUPS;
-  if (parseScope(site.scope.id).cloud === "azure") return Ranges.NONE;
+  if (site.map.cloud === "azure") return Ranges.NONE;
   return GROUPS.subtract(Ranges.union(hostIndex.groupsAt(site).map(({ id }) => membersOf(id))));
 }
 
@@ -88,20 +98,16 @@ export function otherSenders(
   ranges: Ranges,
   known: readonly FlowMember[],
 ): FlowMember {
-  const [rest, own, subnets] = [unheld(ranges, known), rangesAt(site), subnetsAt(site)];
-  const inSubnets = Ranges.union(subnets.map((subnet) => subnet.ranges));
-  const outside = rest.subtract(own).subtract(inSubnets);
+  const [rest, own] = [unheld(ranges, known), rangesAt(site)];
+  const outside = rest.subtract(own);
   // One private address may well be a member of a group, if the hosts there were not read.
   const isOneHost = countIpv4(ranges.intersect(PRIVATE_RANGES)) === 1;
-  const inside = { peers: VIRTUAL_NETWORK, aliases: isOneHost && !knowsHosts(site) ? GROUPS : undefined };
-  const guess = isOneHost ? groupsBeyond(hostIndex, site) : Ranges.NONE;
+  const inside = { possiblePeers: isOneHost && !knowsHosts(site) ? GROUPS : undefined };
+  const groups = isOneHost ? groupsBeyond(hostIndex, site) : Ranges.NONE;
   return {
     hosts: [
-      ...subnets.flatMap((subnet) =>
-        unknownHosts(site, rest.intersect(subnet.ranges), { ...inside, subnet: subnet.id }),
-      ),
-      ...unknownHosts(site, rest.intersect(own).subtract(inSubnets), inside),
-      ...unknownHosts(site, outside.intersect(PRIVATE_RANGES), { aliases: VIRTUAL_NETWORK.union(guess) }),
+      ...unknownHosts(site, rest.intersect(own), inside, VIRTUAL_NETWORK),
+      ...unknownHosts(site, outside.intersect(PRIVATE_RANGES), { possiblePeers: groups.union(VIRTUAL_NETWORK) }),
       ...unknownHosts(site, outside.subtract(PRIVATE_RANGES)),
     ],
   };
@@ -116,15 +122,29 @@ export function otherReceivers(
 ): FlowMember {
   const isRead = knowsHosts(site) && !rangesAt(site).isEmpty();
   const rest = unheld(ranges, known);
-  const inside = Ranges.union([...hostIndex.sites().map(rangesAt), isRead ? Ranges.NONE : PRIVATE_RANGES]);
-  const unknown = { aliases: VIRTUAL_NETWORK.union(GROUPS), layers: [UNKNOWN_LAYER] };
+  const inside = hostIndex.networkRanges().union(isRead ? Ranges.NONE : PRIVATE_RANGES);
+  const outside = rest.subtract(inside);
+  const unknown = { possiblePeers: VIRTUAL_NETWORK.union(GROUPS), hasUnknownFirewalls: true };
   return {
     hosts: [
       ...unknownHosts(site, rest.intersect(inside), unknown),
-      ...unknownHosts(site, rest.subtract(inside).intersect(PRIVATE_RANGES), { aliases: VIRTUAL_NETWORK }),
-      ...unknownHosts(site, rest.subtract(inside).subtract(PRIVATE_RANGES)),
+      ...unknownHosts(site, outside.intersect(PRIVATE_RANGES), { possiblePeers: VIRTUAL_NETWORK }),
+      ...unknownHosts(site, outside.subtract(PRIVATE_RANGES)),
     ],
   };
+}
+
+/** Azure's service tags, which are neither addresses nor groups. */
+export function tagsIn(endpoints: Ranges, site: NetworkSite): FlowMember {
+  const tags = endpoints
+    .intersect(NAMED_PEERS)
+    .spans()
+    .map(({ start, end }) => Ranges.span(start, end));
+  const hosts = tags.map((tag) => {
+    const end = { ...externalEndpoint(tag, formatEndpoints(tag, new Map()).join()), peers: tag.subtract(PUBLIC_TAGS) };
+    return { site, end, isUnplaced: true, isPlaceholder: true };
+  });
+  return { hosts };
 }
 
 /** Whether the ranges take in the whole Internet, and so mean "anyone" and not certain hosts. */

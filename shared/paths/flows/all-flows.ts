@@ -1,18 +1,20 @@
 // All the flows of one run, resolved once for the checks that need them.
 import type { CheckContext } from "../../analysis/context.ts";
+import type { NetworkInterface } from "../../model/network.ts";
+import { packetsFor } from "../../packets/packet-set.ts";
+import type { Service } from "../../packets/service.ts";
 import { memoiseWeak } from "../../util/cache.ts";
+import { ConnectionFinder } from "../connections.ts";
 import { DeclaredFlow, type UnresolvedReference } from "./declared-flow.ts";
-import type { RulesOf } from "./flow-path.ts";
 import { FlowReferences } from "./flow-references.ts";
-import { indexFlowRules } from "./flow-rules.ts";
 import { HostIndex } from "./host-index.ts";
 import { resolveProfileFlows } from "./profile-flows.ts";
-import type { ResolvedFlow } from "./resolved-flow.ts";
+import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
 
 interface ResolvedFlows {
   readonly flows: readonly ResolvedFlow[];
   readonly unresolved: readonly UnresolvedReference[];
-  readonly rulesOf: RulesOf;
+  readonly finder: ConnectionFinder;
 }
 
 function resolveAll(context: CheckContext): ResolvedFlows {
@@ -24,8 +26,26 @@ function resolveAll(context: CheckContext): ResolvedFlows {
       ...context.clusters.flatMap((cluster) => resolveProfileFlows(cluster, tools)),
     ],
     unresolved: declared.flatMap(({ unresolved }) => unresolved),
-    rulesOf: indexFlowRules(context),
+    finder: new ConnectionFinder(context.baseline.networks),
   };
 }
 
 export const resolvedFlows: (context: CheckContext) => ResolvedFlows = memoiseWeak(resolveAll);
+
+/** Whether a baseline or a profile requires that one interface reach another on one of the services. */
+export function isFlowRequired(
+  context: CheckContext,
+  from: NetworkInterface,
+  to: NetworkInterface,
+  services: readonly Service[],
+): boolean {
+  const holds = (members: readonly FlowMember[], one: NetworkInterface): boolean =>
+    hostsIn(members).some(({ end }) => end.interface === one);
+  return resolvedFlows(context).flows.some(
+    (flow) =>
+      flow.kind === "require" &&
+      flow.services.some((own) => services.some((other) => packetsFor(own).overlaps(packetsFor(other)))) &&
+      holds(flow.sources, from) &&
+      holds(flow.destinations, to),
+  );
+}

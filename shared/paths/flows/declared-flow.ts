@@ -7,8 +7,7 @@ import { endpointsOf, flattenPeers, type RulePeer, type Unresolved } from "../..
 import { ADDRESSES, IPV4 } from "../../packets/address.ts";
 import { INTERNET, NAMED_PEERS, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
-import { Ranges } from "../../packets/ranges.ts";
-import { lazy } from "../../util/cache.ts";
+import type { Ranges } from "../../packets/ranges.ts";
 import { groupAlike, unique } from "../../util/collections.ts";
 import {
   hostsByPublicAddress,
@@ -17,16 +16,14 @@ import {
   isEveryone,
   otherReceivers,
   otherSenders,
-  ownAddresses,
+  outsiders,
+  tagsIn,
 } from "./addresses.ts";
+import { placeholderMembers } from "./declared-firewalls.ts";
 import { type FlowReferences, isGroupPeer } from "./flow-references.ts";
-import { placeholderMembers } from "./flow-rules.ts";
 import type { HostIndex } from "./host-index.ts";
-import { type Hosts, UNKNOWN_LAYER } from "./hosts.ts";
-import { acrossNetworks, throughBalancers } from "./indirect-paths.ts";
-import { placeholderHost } from "./interface-classes.ts";
+import { type Host, knowsHosts, type NetworkSite, placeholderHosts, rangesAt, siteKey } from "./hosts.ts";
 import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
-import { type NetworkSite, rangesAt, siteKey } from "./sites.ts";
 
 export interface FlowTools {
   readonly context: CheckContext;
@@ -70,8 +67,6 @@ export class DeclaredFlow {
   readonly #flow: Flow;
   readonly #tools: FlowTools;
   readonly #home: Resource;
-  readonly #ownAddresses = lazy(() => ownAddresses(this.#tools.hostIndex));
-  #lastHolders: { readonly of: Ranges; readonly members: FlowMember[] } | undefined;
 
   constructor(flow: Flow, tools: FlowTools) {
     this.#flow = flow;
@@ -88,15 +83,19 @@ export class DeclaredFlow {
     const members = unique(peers.flatMap((peer) => this.#guarded(peer)));
     return bySite(members).map(({ site, members: destinations }) => {
       const about = destinations[0]?.about;
-      const from = viewpoint(site.scope.id, site.network, about && ("firewall" in about ? about.firewall : about).id);
-      return this.#resolve(this.#sources(flattenPeers(this.#flow.from), site, from), destinations, site);
+      const from = viewpoint(
+        site.map.scope.id,
+        site.network,
+        about && ("firewall" in about ? about.firewall : about).id,
+      );
+      return this.#resolve(this.#sources(flattenPeers(this.#flow.from), site, from), destinations);
     });
   }
 
   #guarded(peer: RulePeer): FlowMember[] {
     const members = this.#members(peer, this.#viewpointFor(peer));
-    const isUnread = ({ site, layers }: Hosts): boolean =>
-      layers[0] === UNKNOWN_LAYER && !site.scope.listed.has("interfaces");
+    const isUnread = ({ site, hasUnknownFirewalls }: Host): boolean =>
+      Boolean(hasUnknownFirewalls) && !knowsHosts(site);
     if (hostsIn(members).some(isUnread)) {
       const reason = "its members were not read, and no rule shows which NSG guards it";
       this.unresolved.push({ reason, needsScan: true, flow: this.#flow, peer });
@@ -118,23 +117,24 @@ export class DeclaredFlow {
     const from = flattenPeers(this.#flow.from);
     const groups = unique(from.filter(isGroupPeer).flatMap((peer) => this.#members(peer, this.#home)));
     const fromGroups = bySite(groups).map(({ site, members }) =>
-      this.#resolve(members, this.#destinations(peers, site), site),
+      this.#resolve(members, this.#destinations(peers, site)),
     );
     const senders = from.filter((peer) => !isGroupPeer(peer));
     if (senders.length === 0) return fromGroups;
     // With addresses at both ends, each network is checked for the hosts that it has at either.
     const fromAddresses = hostIndex.sites().flatMap((site) => {
-      const here = viewpoint(site.scope.id, site.network);
+      const here = viewpoint(site.map.scope.id, site.network);
       const [theirs, ours] = [this.#endpoints(senders, site, here), this.#endpoints(peers, site, here)];
+      const isHere = ({ hosts }: FlowMember): boolean => hosts.some((host) => siteKey(host.site) === siteKey(site));
       const inbound = [
-        ...this.#hosts(ours, () => hostsWithin(hostIndex, site, ours)),
-        ...hostsByPublicAddress(hostIndex, site, ours),
+        ...hostsWithin(hostIndex, site, ours),
+        ...hostsByPublicAddress(hostIndex, site, ours).filter(isHere),
       ];
-      const outbound = this.#hosts(theirs, () => hostsWithin(hostIndex, site, theirs));
+      const outbound = hostsWithin(hostIndex, site, theirs);
       const outside = (): FlowMember[] => this.#destinations(peers, site).filter(({ about }) => !about);
       return [
-        ...(inbound.length > 0 ? [this.#resolve(this.#sources(senders, site, here), inbound, site)] : []),
-        ...(outbound.length > 0 ? [this.#resolve(outbound, outside(), site)] : []),
+        ...(inbound.length > 0 ? [this.#resolve(this.#sources(senders, site, here), inbound)] : []),
+        ...(outbound.length > 0 ? [this.#resolve(outbound, outside())] : []),
       ];
     });
     return [...fromGroups, ...fromAddresses];
@@ -144,7 +144,7 @@ export class DeclaredFlow {
     const groups = peers.filter(isGroupPeer).flatMap((peer) => this.#members(peer, from, site));
     const addresses = peers.filter((peer) => !isGroupPeer(peer));
     const endpoints = this.#endpoints(addresses, site, from);
-    const known = this.#hosts(endpoints, () => hostsNear(this.#tools.hostIndex, site, endpoints));
+    const known = hostsNear(this.#tools.hostIndex, site, endpoints);
     return unique([
       ...groups,
       ...known,
@@ -155,29 +155,9 @@ export class DeclaredFlow {
 
   #destinations(peers: readonly RulePeer[], site: NetworkSite): FlowMember[] {
     const { hostIndex } = this.#tools;
-    const endpoints = this.#endpoints(peers, site, viewpoint(site.scope.id, site.network));
-    const known = [
-      ...this.#hosts(endpoints, () => hostsNear(hostIndex, site, endpoints)),
-      ...this.#publicHolders(endpoints),
-    ];
+    const endpoints = this.#endpoints(peers, site, viewpoint(site.map.scope.id, site.network));
+    const known = [...hostsNear(hostIndex, site, endpoints), ...hostsByPublicAddress(hostIndex, site, endpoints)];
     return [...known, otherReceivers(hostIndex, site, endpoints.intersect(ADDRESSES), known), tagsIn(endpoints, site)];
-  }
-
-  /** Every site asks this of the whole estate, and mostly about the same addresses. */
-  #publicHolders(endpoints: Ranges): FlowMember[] {
-    const { hostIndex } = this.#tools;
-    if (!this.#lastHolders?.of.equals(endpoints))
-      this.#lastHolders = {
-        of: endpoints,
-        members: hostIndex.sites().flatMap((site) => hostsByPublicAddress(hostIndex, site, endpoints)),
-      };
-    return this.#lastHolders.members;
-  }
-
-  /** That anyone must be able to connect does not mean that each of our own hosts must. */
-  #hosts(endpoints: Ranges, find: () => FlowMember[]): FlowMember[] {
-    const isAnyone = this.#flow.kind === "require" && isEveryone(endpoints);
-    return isAnyone || !endpoints.overlaps(ADDRESSES) ? [] : find();
   }
 
   #endpoints(peers: readonly RulePeer[], site: NetworkSite, from: Resource): Ranges {
@@ -187,10 +167,13 @@ export class DeclaredFlow {
       const { endpoints } = value;
       if (endpoints.equals(VIRTUAL_NETWORK) && !rangesAt(site).isEmpty())
         return { ...value, endpoints: rangesAt(site) };
-      if (!endpoints.overlaps(NAMED_PEERS) || !endpoints.overlaps(ADDRESSES)) return value;
+      const isRequired = this.#flow.kind === "require";
+      // That anyone must be able to connect does not mean that each of our own hosts must.
+      const isOutside = endpoints.equals(INTERNET) || (isRequired && isEveryone(endpoints));
+      const meant = isOutside ? endpoints.intersect(outsiders(this.#tools.hostIndex, site)) : endpoints;
       // `*` and `Internet` name no family, and a host that works over IPv4 alone meets what they require.
-      const meant = endpoints.equals(INTERNET) ? endpoints.subtract(this.#ownAddresses()) : endpoints;
-      return { ...value, endpoints: meant.intersect(this.#flow.kind === "require" ? IPV4 : ADDRESSES) };
+      const isWildcard = endpoints.overlaps(NAMED_PEERS) && endpoints.overlaps(ADDRESSES);
+      return { ...value, endpoints: isWildcard ? meant.intersect(isRequired ? IPV4 : ADDRESSES) : meant };
     });
     return endpointsOf(resolved);
   }
@@ -202,23 +185,12 @@ export class DeclaredFlow {
     if (!unresolved) return groups.map(hostIndex.membersOf);
     const isKnownByName = context.mode === "lint" || /^group:sg-[\da-f]+$/.test(peer.text);
     const endpoints = isKnownByName && placeholderMembers({ ...peer, unresolved });
-    if (site && endpoints)
-      return [{ hosts: [{ ...placeholderHost(site, endpoints, []), peer: { ...peer, endpoints } }] }];
+    if (site && endpoints) return [{ hosts: placeholderHosts(site, { ...peer, endpoints }, []) }];
     this.unresolved.push({ ...unresolved, flow: this.#flow, peer });
     return [];
   }
 
-  #resolve(sources: readonly FlowMember[], destinations: readonly FlowMember[], site: NetworkSite): ResolvedFlow {
-    const flow = this.#flow;
-    const direct = acrossNetworks(flow, { sources, destinations }, site);
-    const ends = throughBalancers(flow, direct, site, this.#tools.context);
-    return { ...flow, ...ends, cause: flowCause(flow), author: "The baseline" };
+  #resolve(sources: readonly FlowMember[], destinations: readonly FlowMember[]): ResolvedFlow {
+    return { ...this.#flow, sources, destinations, cause: flowCause(this.#flow), author: "The baseline" };
   }
-}
-
-/** Azure's service tags, which are neither addresses nor groups. */
-function tagsIn(endpoints: Ranges, site: NetworkSite): FlowMember {
-  const tags = endpoints.intersect(NAMED_PEERS).spans();
-  const base = { site, interfaces: [], peers: Ranges.NONE, layers: [], unplaced: true };
-  return { hosts: tags.map(({ start, end }) => ({ ...base, addresses: Ranges.span(start, end) })) };
 }

@@ -1,5 +1,6 @@
-// The hosts behind each firewall. Interfaces that rules treat alike are counted once, as a class.
+// The hosts behind each firewall and in each network.
 import type { CheckContext, CheckedResource } from "../../analysis/context.ts";
+import { blockKeys } from "../../analysis/estate-index.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { asResource, type Scope } from "../../model/estate.ts";
 import { type Firewall, groupsNamedBy, isGroup } from "../../model/firewall.ts";
@@ -7,19 +8,41 @@ import type { NetworkInterface } from "../../model/network.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { RulePeer } from "../../model/rule.ts";
 import { membersOf } from "../../packets/named-peers.ts";
+import { Ranges } from "../../packets/ranges.ts";
 import { lazy, memoise } from "../../util/cache.ts";
-import { byId, groupAlike, groupBy, groupByEach, unique } from "../../util/collections.ts";
-import { type Hosts, UNKNOWN_LAYER } from "./hosts.ts";
-import { classifyInterfaces, type InterfaceClass, placeholderHost } from "./interface-classes.ts";
+import { byId, groupBy, groupByEach, present, unique, uniqueBy } from "../../util/collections.ts";
+import { type Endpoint, externalEndpoint } from "../endpoint.ts";
+import { mapOf, type NetworkMap } from "../network-map.ts";
+import { findCourses } from "../walk.ts";
+import { asDeployed } from "./declared-firewalls.ts";
+import {
+  type Host,
+  hostAt,
+  knowsHosts,
+  type NetworkSite,
+  PRIVATE_RANGES,
+  placeholderHosts,
+  rangesAt,
+  siteKey,
+} from "./hosts.ts";
 import type { FlowMember } from "./resolved-flow.ts";
-import { type NetworkSite, siteKey } from "./sites.ts";
 
 export function toGroupPeer({ id, name, kind }: Resource): RulePeer {
   return { id, text: `${kind === "application-security-group" ? "asg" : "group"}:${name}`, endpoints: membersOf(id) };
 }
 
+function keyOf({ scope, id }: Pick<Resource, "scope" | "id">): string {
+  return `${scope} ${id}`;
+}
+
+/** The owner of a shared VPC sees its participants' interfaces too. */
+function once(ends: readonly Endpoint[]): Endpoint[] {
+  return uniqueBy(ends, ({ id, subnet, addresses }) => `${id} ${subnet?.id} ${addresses.edges[0]}`);
+}
+
 export class HostIndex {
   readonly #context: CheckContext;
+  readonly #asDeployed = lazy(() => asDeployed(this.#context));
 
   constructor(context: CheckContext) {
     this.#context = context;
@@ -31,16 +54,8 @@ export class HostIndex {
   readonly #firewallContexts = lazy(
     () => new Map(this.#context.firewallContexts.map((fw) => [keyOf(fw.firewall), fw])),
   );
-  readonly #firewalls = lazy(() => byId(this.#context.firewallContexts.map(({ firewall }) => firewall)));
   readonly #scopes = lazy(() => byId(this.#context.scopes));
-
-  readonly #classes = lazy(() =>
-    this.#context.scopes.flatMap((scope) => this.classify(scope, scope.topology.interfaces)),
-  );
-  readonly #classesBySite = lazy(() => groupBy(this.#classes(), ({ hosts }) => siteKey(hosts.site)));
-  readonly #groupsBySite = lazy(() => groupBy(this.#groups(), (fw) => siteKey(siteOf(fw))));
-
-  readonly #classesByGroup = lazy(() => groupByEach(this.#classes(), ({ groups }) => groups));
+  readonly #groupsBySite = lazy(() => groupBy(this.#groups(), (fw) => siteKey(this.#siteOf(fw))));
 
   readonly #guardsByGroup = lazy(() => {
     const guards = this.#groups().filter(({ firewall }) => firewall.kind !== "security-group");
@@ -49,60 +64,114 @@ export class HostIndex {
     );
   });
 
-  readonly sites = lazy((): NetworkSite[] => {
-    const all = [...this.#groups().map(siteOf), ...this.#classes().map(({ hosts }) => hosts.site)];
-    return groupAlike(all, siteKey).map(([first]) => first);
+  readonly #endsIn = memoise((map: NetworkMap) => {
+    const interfaces = map.scope.topology.interfaces.filter(({ role }) => role !== "nat-gateway");
+    const ends = interfaces.flatMap((each) => map.endsOf(each));
+    return {
+      byNetwork: groupBy(ends, (end) => end.interface?.network),
+      byPeer: lazy(() => groupByEach(ends, ({ peers }) => peers.spans().map(({ start }) => start))),
+    };
   });
 
-  classify(scope: Scope, interfaces: readonly NetworkInterface[]): InterfaceClass[] {
-    return classifyInterfaces(scope, interfaces, (id) => this.#firewalls().get(id));
+  /** The networks that are being checked, for a flow that names no group. */
+  readonly sites = lazy((): NetworkSite[] => {
+    const maps = this.#context.scopes.map((scope) => this.mapOf(scope));
+    const inUse = maps.flatMap((map) => [...this.#endsIn(map).byNetwork.keys()].map((network) => ({ map, network })));
+    return uniqueBy([...this.#groups().map((fw) => this.#siteOf(fw)), ...inUse], siteKey);
+  });
+
+  /** The ranges of all the networks that a flow could name. */
+  readonly networkRanges = lazy(() =>
+    Ranges.union(present(this.#context.references.networks().all.map(({ ranges }) => ranges))),
+  );
+
+  mapOf(scope: Scope): NetworkMap {
+    const { mode, estate } = this.#context;
+    return mapOf(mode === "lint" ? this.#asDeployed()(scope) : scope, estate);
   }
 
-  classesAt(site: NetworkSite): readonly InterfaceClass[] {
-    return this.#classesBySite().get(siteKey(site)) ?? [];
+  /** The addresses of a site's attached interfaces. */
+  endsAt(site: NetworkSite): Endpoint[] {
+    const ends = this.#mapsAt(site).flatMap((map) => this.#endsIn(map).byNetwork.get(site.network) ?? []);
+    return once(ends.filter((end) => end.interface?.attached));
+  }
+
+  /** The other networks to which the site's routes lead for some of the addresses, or may where they are not followed. */
+  sitesBeyond(site: NetworkSite, addresses: Ranges): NetworkSite[] {
+    const { map } = site;
+    if (addresses.isEmpty() || !knowsHosts(site)) return [];
+    const subnets = [...map.scope.topology.subnets.values()].filter(({ network }) => network === site.network);
+    const courses = uniqueBy(subnets, ({ routeTable }) => routeTable).flatMap((subnet) => {
+      const from = { ...externalEndpoint(subnet.ranges, subnet.name), subnet, map };
+      return subnet.routeTable ? findCourses(from, externalEndpoint(addresses, "addresses")) : [];
+    });
+    const held = courses.flatMap(({ end, addresses: routed }) => {
+      if (end.kind === "network") return map.estate.find("network", end.network);
+      const unfollowed = end.kind === "unknown" ? routed.intersect(PRIVATE_RANGES) : Ranges.NONE;
+      const near = blockKeys(unfollowed).flatMap((key) => map.estate.find("networkByBlock", key));
+      return near.filter(({ item: { ranges } }) => ranges.overlaps(unfollowed) && !ranges.overlaps(rangesAt(site)));
+    });
+    const others = uniqueBy(held, ({ item }) => item.id).filter(({ item }) => item.id !== site.network);
+    return others.map(({ scope, item }) => ({ map: this.mapOf(scope), network: item.id }));
   }
 
   groupsAt(site: NetworkSite): Firewall[] {
     return (this.#groupsBySite().get(siteKey(site)) ?? []).map(({ firewall }) => firewall);
   }
 
-  /** The resource of a finding about a class, where the flow names no group: the firewall with the most rules. */
-  aboutClass({ hosts }: InterfaceClass): CheckedResource {
-    const firewalls = hosts.layers[0]?.firewalls ?? [];
-    const [main] = firewalls.toSorted((a, b) => b.ingress.rules.length - a.ingress.rules.length);
-    return (
-      (main && this.#firewallContexts().get(keyOf(main))) ??
-      asResource(hosts.interfaces[0] as NetworkInterface, hosts.site.scope)
-    );
+  /** Hosts for which the flow names no group. A finding is about the nearest firewall with the most rules. */
+  byFirewall(hosts: readonly Host[]): FlowMember[] {
+    const aboutOf = ({ end, site: { map } }: Host): CheckedResource => {
+      const nearest = present(
+        (end.firewalls.length > 0 ? end.firewalls : map.guardsOf(end)).map((id) => map.firewall(id)),
+      );
+      const [main] = nearest.toSorted((a, b) => b.ingress.rules.length - a.ingress.rules.length);
+      return (
+        (main && this.#firewallContexts().get(keyOf(main))) ?? asResource(end.interface as NetworkInterface, map.scope)
+      );
+    };
+    const classOf = ({ end, site }: Host): string =>
+      [siteKey(site), end.subnet?.id, end.firewalls, end.peers.edges].join(" ");
+    const classes = groupBy(groupBy(hosts, classOf).values(), (same) => aboutOf(same[0] as Host));
+    return [...classes].map(([about, all]) => ({ about, hosts: all.flat() }));
   }
 
   /** The members of a security group or an application security group, or the hosts behind an NSG. */
   readonly membersOf = memoise((group: Resource): FlowMember => {
     const fw = this.#firewallContexts().get(keyOf(group));
-    const classes = this.#classesByGroup().get(group.id) ?? [];
-    const attached = classes.filter(({ hosts }) => hosts.interfaces[0]?.attached);
-    const known = (attached.length > 0 ? attached : classes).map(({ hosts }) => hosts);
+    const scope = fw?.scope ?? this.#scopes().get(group.scope);
+    const site = scope && { map: this.mapOf(scope), network: group.networks[0]?.id };
     const peer = toGroupPeer(group);
-    const hosts = known.length > 0 ? known : this.#placeholders(group, fw);
-    return { about: fw ?? group, hosts: hosts.map((each) => ({ ...each, peer })) };
+    const ends = once((site ? this.#mapsAt(site) : []).flatMap((map) => this.#endsOfGroup(map, group, fw)));
+    const hosts = ends.map((end) => ({ ...hostAt(end), peer }));
+    return { about: fw ?? group, hosts: hosts.length > 0 || !site ? hosts : this.#placeholders(group, fw, site) };
   });
 
-  /** With no known member, a group is checked with a placeholder host that has it and nothing else. */
-  #placeholders(group: Resource, own: FirewallContext | undefined): Hosts[] {
-    const guards = own ? [own] : (this.#guardsByGroup().get(keyOf(group)) ?? []);
-    const behind = guards.map((guard) =>
-      placeholderHost(siteOf(guard), membersOf(group.id), [{ firewalls: [guard.firewall] }]),
-    );
-    const scope = this.#scopes().get(group.scope);
-    if (behind.length > 0 || !scope) return behind;
-    return [placeholderHost({ scope, network: undefined }, membersOf(group.id), [UNKNOWN_LAYER])];
+  #endsOfGroup(map: NetworkMap, { id }: Resource, own: FirewallContext | undefined): Endpoint[] {
+    if (own) return map.endsBehind(id);
+    const members =
+      this.#endsIn(map)
+        .byPeer()
+        .get(membersOf(id).edges[0] ?? "") ?? [];
+    return members.filter((end) => end.interface?.attached);
   }
-}
 
-function keyOf({ scope, id }: Pick<Resource, "scope" | "id">): string {
-  return `${scope} ${id}`;
-}
+  /** With no known member, a group is checked with a placeholder host that has it and nothing else. */
+  #placeholders(group: Resource, own: FirewallContext | undefined, home: NetworkSite): Host[] {
+    const peer = toGroupPeer(group);
+    const guards = own ? [own] : (this.#guardsByGroup().get(keyOf(group)) ?? []);
+    if (guards.length === 0)
+      return placeholderHosts(home, peer, []).map((host) => ({ ...host, hasUnknownFirewalls: true }));
+    return guards.flatMap((guard) => placeholderHosts(this.#siteOf(guard), peer, [guard.firewall.id]));
+  }
 
-function siteOf({ scope, firewall }: FirewallContext): NetworkSite {
-  return { scope, network: firewall.networks[0]?.id };
+  /** A shared VPC has hosts in each scope that holds it. */
+  #mapsAt({ map, network }: NetworkSite): NetworkMap[] {
+    const holders = network === undefined ? [] : this.#context.estate.find("network", network);
+    return unique([map, ...holders.map(({ scope }) => this.mapOf(scope))]);
+  }
+
+  #siteOf({ scope, firewall }: FirewallContext): NetworkSite {
+    return { map: this.mapOf(scope), network: firewall.networks[0]?.id };
+  }
 }

@@ -1,37 +1,79 @@
-import type { Firewall } from "../../model/firewall.ts";
-import type { NetworkInterface } from "../../model/network.ts";
+// The endpoints at one end of a flow, with what a flow must know of them besides.
 import type { RulePeer } from "../../model/rule.ts";
-import type { Ranges } from "../../packets/ranges.ts";
-import type { NetworkSite } from "./sites.ts";
+import { cidrs, IPV6, PUBLIC } from "../../packets/address.ts";
+import { VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import { type Endpoint, externalEndpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
+import type { NetworkMap } from "../network-map.ts";
 
-/** Firewalls that add up, like the security groups of one interface. */
-export interface FirewallLayer {
-  readonly firewalls: readonly Firewall[];
-  /** There are more, which were not read. */
-  readonly incomplete?: boolean;
+/** A network, or a scope whose networks are not known. */
+export interface NetworkSite {
+  readonly map: NetworkMap;
+  readonly network: string | undefined;
 }
 
-/** Stands where not even the firewalls' names are known. They are taken to let everything out, as by default. */
-export const UNKNOWN_LAYER: FirewallLayer = { firewalls: [], incomplete: true };
-
-/** Hosts at one end of a flow that differ in nothing but their addresses. */
-export interface Hosts {
-  /** Where they are or, for addresses outside the estate, from where they are seen. */
+export interface Host {
+  readonly end: Endpoint;
+  /** Where it is or, for addresses outside the estate, from where it is seen. */
   readonly site: NetworkSite;
-  readonly interfaces: readonly NetworkInterface[];
-  /** The groups and tags that they certainly go by. */
-  readonly peers: Ranges;
-  /** What else a rule might know them by, such as a NAT address. */
-  readonly aliases?: Ranges;
-  readonly addresses: Ranges;
-  /** Secondary addresses, and a dual-stack host's IPv6. A required flow uses IPv6 only where the other end has nothing else. */
-  readonly spare?: Ranges;
-  /** Their addresses are not known, only that they lie somewhere in `addresses` and `spare`. */
-  readonly unplaced?: boolean;
-  /** Traffic must pass each. The one nearest to the host comes first. */
-  readonly layers: readonly FirewallLayer[];
-  readonly subnet?: string;
-  readonly acl?: Firewall;
-  /** The group that reports name in their place, so that a finding does not change as hosts come and go. */
+  /** The group that reports name in its place, so that a finding does not change as hosts come and go. */
   readonly peer?: RulePeer;
+  /** A secondary address, or a dual-stack host's IPv6. A required flow uses IPv6 only where the other end has nothing else. */
+  readonly isSpare?: boolean;
+  /** Its address is not known, only that it is one of the endpoint's. */
+  readonly isUnplaced?: boolean;
+  /** It stands for a group with no known member, or for a service tag, and so has no path. */
+  readonly isPlaceholder?: boolean;
+  /** Not even the names of its firewalls are known. They are taken to let everything out, as by default. */
+  readonly hasUnknownFirewalls?: boolean;
+  /** The groups and tags that it may go by, besides the endpoint's. */
+  readonly possiblePeers?: Ranges;
+  /** The flow names its public address. */
+  readonly isCalledPublicly?: boolean;
+}
+
+/** Where a host is taken to be, when its network's ranges are not known. */
+export const PRIVATE_RANGES: Ranges = cidrs(["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"]);
+const ANY_NETWORK = PRIVATE_RANGES.union(PUBLIC.intersect(IPV6));
+
+/** The participants of a shared VPC see one network from several scopes. */
+export function siteKey({ map, network }: NetworkSite): string {
+  return network ?? map.scope.id;
+}
+
+export function rangesAt({ map, network }: NetworkSite): Ranges {
+  return map.network(network)?.ranges ?? Ranges.NONE;
+}
+
+export function knowsHosts({ map }: NetworkSite): boolean {
+  return map.scope.listed.has("interfaces");
+}
+
+/** An endpoint of the estate as a host. */
+export function hostAt(end: Endpoint): Host {
+  const map = end.map as NetworkMap;
+  const site = { map, network: end.interface?.network ?? end.subnet?.network };
+  if (!end.interface) {
+    const isUnplaced = map.balancer(end.id ?? "")?.interfaces.length === 0;
+    return { end, site, isSpare: end.family === "ipv6", isUnplaced };
+  }
+  const isUnplaced = !end.interface.addresses.some(({ ranges }) => ranges.overlaps(end.addresses));
+  return { end, site, isSpare: map.endsOf(end.interface)[0] !== end, isUnplaced };
+}
+
+/** A host that is in one group and has these firewalls and no others, once for each address family. */
+export function placeholderHosts(site: NetworkSite, peer: RulePeer, firewalls: readonly string[]): Host[] {
+  const ranges = rangesAt(site).isEmpty() ? ANY_NETWORK : rangesAt(site);
+  const all = FAMILIES.map((family) => ranges.intersect(FAMILY_ADDRESSES[family])).filter((each) => !each.isEmpty());
+  return all.map((addresses, index) => {
+    const end: Endpoint = {
+      ...externalEndpoint(addresses, peer.text),
+      kind: "interface",
+      peers: peer.endpoints.union(VIRTUAL_NETWORK),
+      firewalls,
+      map: site.map,
+      key: [peer.id ?? peer.text, firewalls, index].join(" "),
+    };
+    return { end, site, peer, isSpare: index > 0, isUnplaced: true, isPlaceholder: true };
+  });
 }

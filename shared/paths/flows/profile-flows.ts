@@ -6,10 +6,13 @@ import { isNamed, type RoleFlow } from "../../baseline/model/profile.ts";
 import { escapeGlob } from "../../model/match.ts";
 import { endpointsOf, type Rule } from "../../model/rule.ts";
 import { ADDRESSES } from "../../packets/address.ts";
+import { membersOf } from "../../packets/named-peers.ts";
+import { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { groupBy, present, unique } from "../../util/collections.ts";
+import { present, unique } from "../../util/collections.ts";
 import { type FlowTools, flowTitle } from "./declared-flow.ts";
 import { toGroupPeer } from "./host-index.ts";
+import { hostAt } from "./hosts.ts";
 import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
 
 function membersIn(cluster: Cluster, role: string, { hostIndex, references }: FlowTools): FlowMember[] {
@@ -19,17 +22,14 @@ function membersIn(cluster: Cluster, role: string, { hostIndex, references }: Fl
     const all = found().find({ id: [escapeGlob(id)] });
     return all.find(({ scope }) => scope === cluster.scope.id) ?? all;
   });
-  const counted = new Set(asgs.map(({ id }) => id));
-  const attached = interfaces.filter((each) => each.attached);
-  const others = hostIndex
-    .classify(cluster.scope, attached)
-    .filter((nicClass) => !nicClass.groups.some((id) => counted.has(id)));
-  const byTags = [...groupBy(others, (nicClass) => hostIndex.aboutClass(nicClass))].map(
-    ([about, classes]): FlowMember => {
-      const peer = "firewall" in about ? toGroupPeer(about.firewall) : undefined;
-      return { about, hosts: classes.map(({ hosts }) => ({ ...hosts, peer })) };
-    },
-  );
+  const counted = Ranges.union(asgs.map(({ id }) => membersOf(id)));
+  const map = hostIndex.mapOf(cluster.scope);
+  const ends = interfaces.filter(({ attached }) => attached).flatMap((each) => map.endsOf(each));
+  const others = ends.filter(({ peers }) => !peers.overlaps(counted));
+  const byTags = hostIndex.byFirewall(others.map(hostAt)).map(({ about, hosts }): FlowMember => {
+    const peer = about && "firewall" in about ? toGroupPeer(about.firewall) : undefined;
+    return { about, hosts: hosts.map((host) => ({ ...host, peer })) };
+  });
   return [...[...groups, ...asgs].map(hostIndex.membersOf), ...byTags];
 }
 
@@ -54,10 +54,10 @@ function applies({ ifRule }: RoleFlow, { firewalls }: Cluster): boolean {
 }
 
 export function resolveProfileFlows(cluster: Cluster, tools: FlowTools): ResolvedFlow[] {
-  const membersOf = memoise((role: string) => membersIn(cluster, role, tools));
+  const inRole = memoise((role: string) => membersIn(cluster, role, tools));
   const flows = cluster.profile.flows.filter((flow) => applies(flow, cluster));
   return flows.flatMap((flow): ResolvedFlow[] => {
-    const [sources, destinations] = [unique(flow.from.flatMap(membersOf)), unique(flow.to.flatMap(membersOf))];
+    const [sources, destinations] = [unique(flow.from.flatMap(inRole)), unique(flow.to.flatMap(inRole))];
     if (sources.length === 0 || destinations.length === 0) return [];
     const cause = `${cluster.profileName}: ${flowTitle(flow, flow.from, flow.to)}`;
     const mode = flow.openedBy && { ...flow.openedBy, rules: roleToRoleRules(sources, destinations) };

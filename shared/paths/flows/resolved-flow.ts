@@ -3,13 +3,13 @@ import type { FlowIntent } from "../../baseline/model/flow.ts";
 import type { KnownMode } from "../../baseline/model/profile.ts";
 import type { Rule } from "../../model/rule.ts";
 import type { Place } from "../../util/errors.ts";
-import type { Hosts } from "./hosts.ts";
+import type { Host } from "./hosts.ts";
 
 /** One group, or some addresses, at one end of a flow. */
 export interface FlowMember {
   /** What a finding about these hosts is about. Addresses outside the estate have nothing. */
   readonly about?: CheckedResource;
-  readonly hosts: readonly Hosts[];
+  readonly hosts: readonly Host[];
 }
 
 /** A flow with its ends resolved, in one network. */
@@ -25,6 +25,6 @@ export interface ResolvedFlow extends FlowIntent {
   readonly mode?: KnownMode & { readonly rules: ReadonlySet<Rule> };
 }
 
-export function hostsIn(members: readonly FlowMember[]): Hosts[] {
+export function hostsIn(members: readonly FlowMember[]): Host[] {
   return members.flatMap(({ hosts }) => hosts);
 }

@@ -1,114 +1,143 @@
-// What goes against a flow at one resource, in real endpoints again, with the firewalls and rules behind it.
+// Puts a flow to the path engine, once for each pair of classes of host, and keeps what goes against it.
 import type { CheckedResource } from "../../analysis/context.ts";
-import type { Firewall } from "../../model/firewall.ts";
-import type { Direction, Rule, RulePeer } from "../../model/rule.ts";
-import { ANYONE } from "../../packets/named-peers.ts";
-import { PacketSet } from "../../packets/packet-set.ts";
+import type { Reach } from "../../model/report.ts";
+import type { Direction, Rule } from "../../model/rule.ts";
+import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { present, unique } from "../../util/collections.ts";
-import type { FlowEnd, FlowHop } from "./flow-hops.ts";
-import { FlowPath, type RulesOf } from "./flow-path.ts";
-import { hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
+import { groupAlike, unique } from "../../util/collections.ts";
+import { type Connection, firewallsAlone } from "../connection.ts";
+import type { ConnectionFinder } from "../connections.ts";
+import type { Endpoint } from "../endpoint.ts";
+import type { Host } from "./hosts.ts";
+import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
+
+/** An honest client sends from a port that its system picks. Whoever tries a forbidden flow picks their own. */
+const CLIENT_PORTS = Ranges.inclusive(32768, 65535);
+
+/** Hosts that every firewall and route treats alike. Its endpoint has the addresses of them all. */
+export interface HostClass extends Host {
+  readonly ends: readonly Endpoint[];
+}
+
+/** Packets between two classes that are required and dropped, or forbidden and admitted. */
+export interface Fault {
+  readonly source: HostClass;
+  readonly destination: HostClass;
+  readonly connections: readonly Connection[];
+  readonly packets: PacketSet;
+  /** Only for a forbidden flow. */
+  readonly reach?: Reach;
+}
 
 export interface Violation {
   readonly flow: ResolvedFlow;
-  readonly path: FlowPath;
   readonly about: CheckedResource;
   readonly direction: Direction;
-  /** In the path's host numbers. */
-  readonly faults: PacketSet;
+  readonly faults: readonly Fault[];
+  /** The rules of a known mode, where the flow is open without them too. */
+  readonly excused?: ReadonlySet<Rule>;
 }
 
-/** The resource is the destination or, where that is outside the estate, the source. */
-export function findViolations(flow: ResolvedFlow, rulesOf: RulesOf): Violation[] {
-  const path = new FlowPath(flow, hostsIn(flow.sources), hostsIn(flow.destinations), rulesOf);
-  const { faults, numbering } = path;
-  if (faults.isEmpty()) return [];
-  // By halves, so that a thousand members do not each go through the faults of all.
-  const at = (end: FlowEnd, members: ResolvedFlow["sources"], all: PacketSet): Violation[] => {
-    const own = all.where({ [end]: numbering[end].numbersOf(hostsIn(members)) });
-    if (own.isEmpty()) return [];
-    const half = members.length >> 1;
-    if (half > 0) return [...at(end, members.slice(0, half), own), ...at(end, members.slice(half), own)];
-    const about = members[0]?.about;
-    return about ? [{ flow, path, about, direction: end === "source" ? "egress" : "ingress", faults: own }] : [];
-  };
-  const outside = numbering.destination.numbersOf(hostsIn(flow.destinations.filter(({ about }) => !about)));
+type Verdict = Pick<Fault, "packets" | "reach">;
+
+function classify(hosts: readonly Host[], keyOf: (end: Endpoint) => string): HostClass[] {
+  const classOf = ({ end, site, peer, isSpare, isUnplaced, isCalledPublicly }: Host): string =>
+    [site.map.scope.id, keyOf(end), peer?.text, peer?.id, isSpare, isUnplaced, isCalledPublicly].join("\0");
+  return groupAlike(hosts, classOf).map((same) => {
+    const ends = same.map(({ end }) => end);
+    const addresses = Ranges.union(ends.map((end) => end.addresses));
+    return { ...same[0], ends, end: same.length > 1 ? { ...same[0].end, addresses } : same[0].end };
+  });
+}
+
+function isAsked({ kind }: ResolvedFlow, from: Host, to: Host): boolean {
+  if (from.end.family !== to.end.family) return false;
+  if (kind === "forbid") return !to.hasUnknownFirewalls;
+  return from.end.family === "ipv6" ? !(from.isSpare && to.isSpare) : !(from.isSpare || to.isSpare);
+}
+
+export function hasNoPath({ source, destination }: Pick<Fault, "source" | "destination">): boolean {
+  return Boolean(source.isPlaceholder || destination.isPlaceholder);
+}
+
+function findDropped(wanted: PacketSet, connections: readonly Connection[]): Verdict[] {
+  const passing = PacketSet.union(connections.map(({ possible }) => possible.intersect(wanted)));
+  return [{ packets: wanted.subtract(passing.ignoring("sourcePort")) }];
+}
+
+/** Each reach with all that gets at least that far. */
+function findAdmitted(wanted: PacketSet, connections: readonly Connection[]): Verdict[] {
+  const over = (part: (connection: Connection) => PacketSet): PacketSet =>
+    PacketSet.union(connections.map(part)).intersect(wanted);
+  const reachable = over(({ certain }) => certain);
+  const unknown = over(({ possible, admitted }) => possible.intersect(admitted)).union(reachable);
   return [
-    ...at("destination", flow.destinations, faults),
-    ...at("source", flow.sources, faults.where({ destination: outside })),
+    { reach: "reachable", packets: reachable },
+    { reach: "unknown", packets: unknown },
+    { reach: "latent", packets: over(({ admitted }) => admitted).union(unknown) },
   ];
 }
 
-function endpointsAt({ path, about, direction }: Violation, end: FlowEnd, numbers: Ranges): Ranges {
-  const entries = path.numbering[end].at(numbers);
-  const named = entries.map(({ hosts, addresses }) => hosts.peer?.endpoints ?? addresses);
-  // As in a security group's own rules, `*` is all that it guards.
-  const isNear = (end === "destination") === (direction === "ingress");
-  return isNear && "firewall" in about && entries.every(({ hosts }) => hosts.peer)
-    ? ANYONE
-    : Ranges.union(unique(named));
+/** Where a host could have any of some addresses, only what holds for all of them is certain. */
+function whereverPlaced(packets: PacketSet, wanted: PacketSet, from: Host, to: Host): PacketSet {
+  const open = [...(from.isUnplaced ? ["source" as const] : []), ...(to.isUnplaced ? ["destination" as const] : [])];
+  return open.length === 0 ? packets : wanted.subtract(wanted.subtract(packets).ignoring(...open));
 }
 
-function piecesOf(violation: Violation): { numbered: PacketSet; real: PacketSet }[] {
-  return violation.faults.boxes().map((box) => ({
-    numbered: PacketSet.of(box),
-    real: PacketSet.of({
-      ...box,
-      source: endpointsAt(violation, "source", box.source),
-      destination: endpointsAt(violation, "destination", box.destination),
-      sourcePort: violation.flow.kind === "require" ? undefined : box.sourcePort,
-    }),
-  }));
+function withPossiblePeers({ end, possiblePeers }: Host): Endpoint {
+  return possiblePeers ? { ...end, peers: end.peers.union(possiblePeers) } : end;
 }
 
-export function violationTraffic(violation: Violation): PacketSet {
-  return PacketSet.union(piecesOf(violation).map(({ real }) => real));
+function findFaults(flow: ResolvedFlow, source: HostClass, destination: HostClass, finder: ConnectionFinder): Fault[] {
+  const isRequired = flow.kind === "require";
+  const wanted = PacketSet.union(flow.services.map(packetsFor)).where({
+    source: source.end.addresses,
+    destination: destination.end.addresses,
+    sourcePort: isRequired ? CLIENT_PORTS : undefined,
+  });
+  const connect = (from: Endpoint, to: Endpoint): Connection[] =>
+    hasNoPath({ source, destination })
+      ? [firewallsAlone(from, to)]
+      : finder.between(from, to, destination.isCalledPublicly ? "public" : undefined);
+  const judge = isRequired ? findDropped : findAdmitted;
+  const connections = connect(source.end, destination.end);
+  const verdicts = judge(wanted, connections);
+  if (verdicts.every(({ packets }) => packets.isEmpty())) return [];
+  const isInDoubt = source.possiblePeers ?? destination.possiblePeers;
+  const others = isInDoubt && judge(wanted, connect(withPossiblePeers(source), withPossiblePeers(destination)));
+  const certain = verdicts.map(({ packets }, index) =>
+    whereverPlaced(packets.intersect(others?.[index]?.packets ?? packets), wanted, source, destination),
+  );
+  return verdicts.flatMap(({ reach }, index) => {
+    const packets = (certain[index] as PacketSet).subtract(certain[index - 1] ?? PacketSet.NONE);
+    return packets.isEmpty() ? [] : { source, destination, connections, packets, reach };
+  });
 }
 
-/** The part of a violation that is behind some of its traffic. */
-export function narrowViolation(violation: Violation, traffic: PacketSet): Violation {
-  const kept = piecesOf(violation).flatMap(({ numbered, real }) => {
-    const left = real.intersect(traffic);
-    if (left.equals(real)) return numbered;
-    return left.boxes().map((box) => {
-      const fitting = (end: FlowEnd): Ranges =>
-        violation.path.numbering[end].select(({ hosts, addresses }) =>
-          box[end].overlaps(hosts.peer?.endpoints ?? addresses),
-        );
-      return numbered.where({ ...box, source: fitting("source"), destination: fitting("destination") });
+/** The resource is the destination or, where that is outside the estate, the source. */
+export function findViolations(flow: ResolvedFlow, finder: ConnectionFinder): Violation[] {
+  const classifier = (opposite: readonly FlowMember[]): ((members: readonly FlowMember[]) => HostClass[]) => {
+    const maps = unique(hostsIn(opposite).flatMap(({ end }) => end.map ?? []));
+    return (members) => classify(hostsIn(members), (end) => finder.classOf(end, maps));
+  };
+  const [asSources, asDestinations] = [classifier(flow.destinations), classifier(flow.sources)];
+  const between = (sources: readonly HostClass[], destinations: readonly HostClass[]): Fault[] =>
+    destinations.flatMap((to) =>
+      sources.flatMap((from) => (isAsked(flow, from, to) ? findFaults(flow, from, to, finder) : [])),
+    );
+  const at = (
+    members: readonly FlowMember[],
+    direction: Direction,
+    find: (member: FlowMember) => Fault[],
+  ): Violation[] =>
+    members.flatMap((member) => {
+      const faults = member.about ? find(member) : [];
+      return member.about && faults.length > 0 ? { flow, about: member.about, direction, faults } : [];
     });
-  });
-  return { ...violation, faults: PacketSet.union(kept) };
-}
-
-/** The groups at one end of it. */
-export function peersAt({ path, faults }: Violation, end: FlowEnd): RulePeer[] {
-  return unique(present(path.numbering[end].at(faults.values(end)).map(({ hosts }) => hosts.peer)));
-}
-
-export interface FirewallDecision {
-  readonly hop: FlowHop;
-  readonly firewall: Firewall;
-  readonly rules: readonly Rule[];
-}
-
-/** How the hop's firewalls decide the packets that come to it. */
-export function findDecisions(path: FlowPath, hop: FlowHop, packets: PacketSet): FirewallDecision[] {
-  const met = path.meeting(hop).intersect(packets);
-  if (met.isEmpty()) return [];
-  return hop.firewalls.map((firewall) => ({ hop, firewall, rules: path.deciding(hop, firewall, met) }));
-}
-
-/** The hops that drop a required flow, with what each drops. One that only limits source ports is rarely to blame. */
-export function findBlockers({ path, faults }: Violation): { hop: FlowHop; dropped: PacketSet }[] {
-  const partly = path
-    .hopsFor(faults)
-    .map((hop) => ({ hop, dropped: path.stoppedBy(hop).intersect(faults) }))
-    .filter(({ dropped }) => !dropped.isEmpty());
-  const wholly = partly.flatMap(({ hop, dropped }) => {
-    const whole = dropped.subtract(path.meeting(hop).subtract(path.stoppedBy(hop)).ignoring("sourcePort"));
-    return whole.isEmpty() ? [] : { hop, dropped: whole };
-  });
-  return wholly.length > 0 ? wholly : partly;
+  const senders = asSources(flow.sources);
+  const outside = asDestinations(flow.destinations.filter(({ about }) => !about));
+  return [
+    ...at(flow.destinations, "ingress", (member) => between(senders, asDestinations([member]))),
+    ...at(outside.length > 0 ? flow.sources : [], "egress", (member) => between(asSources([member]), outside)),
+  ];
 }

@@ -104,6 +104,7 @@ export function findAdminDecision(direction: Direction, near: Endpoint, far: End
   return {
     filter: {
       ...bounds,
+      admitted: bounds.possible,
       describe: (packet) => ({
         kind: "admin-rules",
         name,

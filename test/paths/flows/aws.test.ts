@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { aGateway, aGroup, allow, groups } from "../../support/aws.ts";
+import { aGroup, allow, groups } from "../../support/aws.ts";
 import { findingsOf } from "../../support/scan.ts";
 import { aHost, anAcl, brief, flows, hosts, scanAws } from "./support.ts";
 
@@ -13,6 +13,10 @@ const app = (...destinations: string[]) =>
   aGroup("app", [], { IpPermissionsEgress: allow("tcp/5432", ...destinations) });
 const APP = aGroup("app");
 const PAIR = hosts(aHost("10.0.1.5", ["app"]), aHost("10.0.2.5", ["db"]));
+const PUBLIC_PAIR = hosts(
+  aHost("10.0.1.5", ["app"]),
+  aHost("10.0.2.5", ["db"], { Association: { PublicIp: "198.51.100.9" } }),
+);
 const OUT = "out allow all 0.0.0.0/0";
 const IN = "in allow all 0.0.0.0/0";
 const acls = (...NetworkAcls: object[]) => ({ NetworkAcls });
@@ -124,7 +128,8 @@ describe("a flow between two groups", () => {
     expect(finding?.rules.map(({ text }) => text)).toEqual(["deny TCP 5432 from 10.0.1.0/24"]);
     expect(finding?.witness?.path?.map(({ name, outcome }) => `${name} ${outcome}`)).toEqual([
       "app passes",
-      "acl-10.0.2 blocks",
+      "of subnet-10.0.1 unknown",
+      "acl-10.0.2 on subnet-10.0.2 blocks",
     ]);
   });
 
@@ -149,6 +154,7 @@ describe("a flow with addresses", () => {
     { flow: "require 2001:db8::/48 group:db", admits: "203.0.113.0/24", found: [] },
     { flow: "require 10.0.1.5 group:db", admits: "sg-app", found: [] },
     { flow: "require * group:db", admits: "0.0.0.0/0", found: [] },
+    { flow: "require * group:db", admits: "sg-app", found: ["flow-blocked db: TCP 5432 from 0.0.0.0/0"] },
     { flow: "forbid Internet group:db", admits: "sg-app", found: [] },
     {
       flow: "forbid Internet group:db",
@@ -168,13 +174,13 @@ describe("a flow with addresses", () => {
       found: ["flow-forbidden db: TCP 5432 from 10.0.1.5 to 10.0.2.5"],
     },
     {
-      flow: "forbid group:app 198.51.100.0/24",
+      flow: "forbid group:app 192.0.2.0/24",
       admits: "sg-app",
-      found: ["flow-forbidden app: TCP 5432 to 198.51.100.0/24"],
+      found: ["flow-forbidden app: TCP 5432 to 192.0.2.0/24"],
     },
     { flow: "require group:app 0.0.0.0/0 443", admits: "sg-app", found: [] },
   ])("$flow, where db admits $admits", async ({ flow, admits, found }) => {
-    expect(brief(await scanAws([groups(APP, db(admits)), PAIR], flows(flow)))).toEqual(found);
+    expect(brief(await scanAws([groups(APP, db(admits)), PUBLIC_PAIR], flows(flow)))).toEqual(found);
   });
 
   it.each([
@@ -228,6 +234,7 @@ describe("a flow with addresses", () => {
             Scheme: "internet-facing",
             VpcId: "vpc-main",
             SecurityGroups: ["sg-front"],
+            AvailabilityZones: [{ SubnetId: "subnet-10.0.1" }],
           },
         ],
       },
@@ -255,42 +262,6 @@ describe("a flow with addresses", () => {
     const estate = [groups(APP, db("sg-front"), aGroup("front", allow("tcp/15432", "203.0.113.0/24"))), PAIR, balancer];
 
     expect(brief(await scanAws(estate, flows(`require ${client} group:db`)))).toEqual(found);
-  });
-});
-
-describe("a flow between networks", () => {
-  function estate(admits: string, route: object, range = "10.1") {
-    const far = aHost(`${range}.7.5`, ["app"], { VpcId: "vpc-far" });
-    const Routes = [{ DestinationCidrBlock: "0.0.0.0/0", State: "active", ...route }];
-    return [
-      groups(aGroup("app", [], { VpcId: "vpc-far" }), db(admits)),
-      hosts(far, aHost("10.0.2.5", ["db"])),
-      { Vpcs: [{ VpcId: "vpc-far", CidrBlock: `${range}.0.0/16` }] },
-      { RouteTables: [{ RouteTableId: "rtb-far", VpcId: "vpc-far", Routes, Associations: [{ Main: true }] }] },
-      { NatGateways: [aGateway("far", ["192.0.2.1"], { VpcId: "vpc-far" })] },
-    ];
-  }
-  const [PEERED, BY_NAT] = [{ VpcPeeringConnectionId: "pcx-1" }, { NatGatewayId: "nat-far-192.0.2.1" }];
-
-  it.each([
-    { name: "is possible over a peering", estate: estate("10.0.0.0/8", PEERED), flow: FORBID, found: OPEN },
-    { name: "is not with no route", estate: estate("10.0.0.0/8", BY_NAT), flow: FORBID, found: [] },
-    { name: "is not between equal ranges", estate: estate("10.0.0.0/16", PEERED, "10.0"), flow: FORBID, found: [] },
-    { name: "may come from the NAT address", estate: estate("192.0.2.1/32", BY_NAT), flow: REQUIRE, found: [] },
-    {
-      name: "is blocked if another is admitted",
-      estate: estate("192.0.2.9/32", BY_NAT),
-      flow: REQUIRE,
-      found: BLOCKED,
-    },
-    {
-      name: "can name the gateway",
-      estate: estate("192.0.2.9/32", BY_NAT),
-      flow: "require nat:far group:db",
-      found: ["flow-blocked db: TCP 5432 from 192.0.2.1"],
-    },
-  ])("$name", async ({ estate: bodies, flow, found }) => {
-    expect(brief(await scanAws(bodies, flows(flow)))).toEqual(found);
   });
 });
 

@@ -50,7 +50,8 @@ describe("a flow between application security groups", () => {
     { flow: "require AzureLoadBalancer asg:db", rules: [], found: 0 },
     { flow: "require AzureLoadBalancer asg:db", rules: [DENY_ALL], found: 1 },
     { flow: "require 10.0.9.0/24 asg:db", rules: [], found: 0 },
-    { flow: "require 192.168.0.0/16 asg:db", rules: [], found: 0 },
+    // Nothing routes this range in, so it is no part of `VirtualNetwork` either.
+    { flow: "require 192.168.0.0/16 asg:db", rules: [], found: 1 },
     { flow: "forbid 192.168.0.0/16 asg:db", rules: [], found: 0 },
     { flow: "require VirtualNetwork asg:db", rules: ["100 Allow * 10.0.0.0/16", DENY_ALL], found: 0 },
     { flow: "forbid Internet group:subnet", rules: [], found: 0 },

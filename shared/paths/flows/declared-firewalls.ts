@@ -1,14 +1,16 @@
-// The rules against which flows are checked. Code says less than a cloud does, so `lint` has gaps to fill.
+// The firewalls against which `lint` checks flows. Code says less than a cloud does, so there are gaps to fill.
 import type { CheckContext } from "../../analysis/context.ts";
+import type { FirewallContext } from "../../analysis/match-estate.ts";
+import type { DesiredFirewall } from "../../baseline/model/baseline.ts";
+import type { Scope } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
+import { Policy } from "../../model/policy.ts";
 import { type Direction, flattenPeers, type Rule, type RulePeer } from "../../model/rule.ts";
 import { ANYONE, membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { EVERY_SERVICE } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { groupBy, present } from "../../util/collections.ts";
-import type { RulesOf } from "./flow-path.ts";
-import { createTagResolver } from "./service-tags.ts";
 
 /** The members of a group that the code names and does not declare: it is known by that name alone. */
 export function placeholderMembers({ text, reference, unresolved }: RulePeer): Ranges | undefined {
@@ -30,31 +32,26 @@ function everything(direction: Direction, optional: boolean): Rule {
   return { direction, action: "allow", services: [EVERY_SERVICE], remote, builtin: true, optional };
 }
 
-function liveRules({ scopes }: CheckContext): RulesOf {
-  const withTags = createTagResolver(scopes);
-  return (firewall, direction) => {
-    const { rules } = firewall[direction];
-    return firewall.kind === "network-security-group" ? withTags(firewall, rules) : rules;
-  };
+function declaredPolicy(firewall: Firewall, direction: Direction, entries: readonly DesiredFirewall[]): Policy {
+  // Both clouds let everything out until they are told otherwise.
+  if (!entries.some(({ rules }) => rules[direction]))
+    return new Policy([everything(direction, direction === "ingress")]);
+  const written = firewall[direction].rules.map((rule) => {
+    const remote = rule.remote.map(withPlaceholders);
+    return remote.every((peer, index) => peer === rule.remote[index]) ? rule : { ...rule, remote };
+  });
+  const isShared = entries.every(({ partial }) => partial);
+  return new Policy(isShared ? [everything(direction, true), ...written] : written);
 }
 
-function declaredRules({ baseline }: CheckContext): RulesOf {
+/** Each scope of a `lint` run with its firewalls as they will be once they are deployed. */
+export function asDeployed({ baseline, firewallContexts }: CheckContext): (scope: Scope) => Scope {
   const entries = groupBy(baseline.firewalls, ({ source, id }) => `${source}\0${id}`);
-  return (firewall, direction) => {
+  const byScope = groupBy(firewallContexts, ({ scope }) => scope.id);
+  const complete = ({ firewall }: FirewallContext): Firewall => {
     const own = entries.get(`${firewall.scope}\0${firewall.id}`) ?? [];
-    // Both clouds let everything out until they are told otherwise.
-    if (!own.some(({ rules }) => rules[direction])) return [everything(direction, direction === "ingress")];
-    const written = firewall[direction].rules.map((rule) => {
-      const remote = rule.remote.map(withPlaceholders);
-      return remote.every((peer, index) => peer === rule.remote[index]) ? rule : { ...rule, remote };
-    });
-    const isShared = own.every(({ partial }) => partial);
-    return isShared ? [everything(direction, true), ...written] : written;
+    const [ingress, egress] = [declaredPolicy(firewall, "ingress", own), declaredPolicy(firewall, "egress", own)];
+    return { ...firewall, ingress, egress };
   };
-}
-
-export function indexFlowRules(context: CheckContext): RulesOf {
-  const rulesOf = context.mode === "scan" ? liveRules(context) : declaredRules(context);
-  const known = memoise((firewall: Firewall) => memoise((direction: Direction) => rulesOf(firewall, direction)));
-  return (firewall, direction) => known(firewall)(direction);
+  return memoise((scope: Scope) => ({ ...scope, firewalls: (byScope.get(scope.id) ?? []).map(complete) }));
 }

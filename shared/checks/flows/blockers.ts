@@ -1,0 +1,56 @@
+// The hops that stop a flow, and what would let it pass each.
+import type { Hop } from "../../model/report.ts";
+import type { Rule } from "../../model/rule.ts";
+import { PacketSet } from "../../packets/packet-set.ts";
+import { beforeLeg, type Connection, type Leg, onLeg } from "../../paths/connection.ts";
+import type { Fault } from "../../paths/flows/violation.ts";
+import type { Guard, HopFilter } from "../../paths/hop-filter.ts";
+import { firstNonEmpty } from "../../util/collections.ts";
+import { connectionOf, exampleOf } from "./flow-witness.ts";
+
+export interface Blocker {
+  readonly hop: Hop;
+  /** Set for a firewall. */
+  readonly guard?: Guard;
+  /** A stateless firewall lets the request pass, and drops the reply. */
+  readonly dropsReplies?: boolean;
+  /** The source that the firewall sees, where that is a NAT gateway's or a balancer's. */
+  readonly translated?: Leg["translated"];
+  readonly rules: readonly Rule[];
+}
+
+function blockersAt(filter: HopFilter, leg: Leg, packets: PacketSet, wholly: boolean): Blocker[] {
+  const passing = beforeLeg(filter.possible.intersect(onLeg(packets, leg)), leg, false);
+  const dropped = onLeg(packets.subtract(wholly ? passing.ignoring("sourcePort") : passing), leg);
+  const { guard } = filter;
+  const replies = dropped.intersect(guard?.requests ?? PacketSet.NONE);
+  return [dropped.subtract(replies), replies].flatMap((part) => {
+    const packet = exampleOf(part);
+    if (!packet) return [];
+    const rules = (filter.rules?.(part) ?? guard?.deciding?.(part) ?? []).filter(({ action }) => action === "deny");
+    return { hop: filter.describe(packet), guard, dropsReplies: part === replies, translated: leg.translated, rules };
+  });
+}
+
+/** A hop that only limits source ports is rarely to blame. */
+function blockersOn(connection: Connection, packets: PacketSet): Blocker[] {
+  const find = (wholly: boolean): Blocker[] =>
+    connection.legs.flatMap((leg) => leg.path.filters.flatMap((filter) => blockersAt(filter, leg, packets, wholly)));
+  const packet = exampleOf(packets);
+  const last = packet && connection.hops(packet).at(-1);
+  return [...firstNonEmpty(find(true), find(false), last ? [{ hop: last, rules: [] }] : [])];
+}
+
+/** Each packet is blamed on the way by which it gets furthest. */
+export function findBlockers(fault: Fault): Blocker[] {
+  const packet = exampleOf(fault.packets);
+  const connection = packet && connectionOf(fault, packet);
+  if (!connection) return [];
+  const rest = { ...fault, packets: fault.packets.subtract(connection.sent) };
+  return [...blockersOn(connection, fault.packets.intersect(connection.sent)), ...findBlockers(rest)];
+}
+
+/** "route table rtb-1: there is no route". */
+export function describeBlocker({ hop: { kind, name, detail } }: Pick<Blocker, "hop">): string {
+  return `${kind.replaceAll("-", " ")} ${name}: ${detail}`;
+}
