@@ -1,6 +1,9 @@
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeRule } from "../model/describe/phrases.ts";
-import { DIRECTIONS, type Rule, trafficOf } from "../model/rule.ts";
+import { isVirtualNetwork } from "../model/nsg-rules.ts";
+import { DIRECTIONS, type Rule, trafficOf, trafficOfAll } from "../model/rule.ts";
+import { PUBLIC } from "../packets/address.ts";
+import { Ranges } from "../packets/ranges.ts";
 import { capitalise, listOf } from "../util/words.ts";
 import type { Candidate, Check } from "./check.ts";
 import { ruleLabel } from "./wording.ts";
@@ -13,10 +16,24 @@ export const ruleShadowed: Check = {
   run: ({ firewallContexts }) =>
     firewallContexts.flatMap((fw) =>
       DIRECTIONS.flatMap((direction) => fw.firewall[direction].shadowed())
-        .filter((rule) => !rule.builtin)
+        .filter((rule) => !rule.builtin && !reachesFloatingFrontend(rule, fw))
         .map((rule) => toCandidate(rule, fw)),
     ),
 };
+
+/** `VirtualNetwork` holds every host behind an NSG, but not the public front end of a floating IP. */
+function reachesFloatingFrontend(rule: Rule, { firewall, scope }: FirewallContext): boolean {
+  const earlier = firewall.ingress.rules.slice(0, Math.max(firewall.ingress.rules.indexOf(rule), 0));
+  if (!earlier.some(({ local }) => local?.some(isVirtualNetwork))) return false;
+  const listeners = scope.topology.balancers.flatMap((each) => each.listeners ?? []);
+  const floating = listeners.filter((each) => each.floating && each.frontend?.public);
+  // A rule that names a public address shows such a front end, even where no balancer was read.
+  const named = (rule.local ?? []).map(({ endpoints }) => endpoints).filter((each) => PUBLIC.covers(each));
+  const frontends = Ranges.union([...named, ...floating.map(({ frontend }) => frontend?.address ?? PUBLIC)]);
+  const withoutTag = earlier.map((each) => ({ ...each, local: each.local?.filter((peer) => !isVirtualNetwork(peer)) }));
+  const traffic = trafficOf(rule).where({ destination: frontends });
+  return !traffic.isEmpty() && !trafficOfAll(withoutTag).covers(traffic);
+}
 
 function toCandidate(rule: Rule, fw: FirewallContext): Candidate {
   return {

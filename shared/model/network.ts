@@ -81,6 +81,8 @@ export interface Subnet extends Named {
   readonly publicAccess?: "blocked" | "unknown";
   /** The same for outbound traffic through a NAT or egress-only gateway. */
   readonly publicEgress?: "blocked" | "unknown";
+  /** The id of its NAT gateway, on Azure. */
+  readonly natGateway?: string;
   /** On Azure, whether its NSG applies to the private endpoints in it. */
   readonly guardsPrivateEndpoints?: boolean;
   /** Whether user-defined routes beat those of the private endpoints in it. */

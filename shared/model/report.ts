@@ -61,6 +61,8 @@ export interface Hop {
   readonly outcome: "passes" | "blocks" | "unknown";
   /** The rule, route or fact that decides it. */
   readonly detail: string;
+  /** A sentence that says what was taken for granted here, for the notes. */
+  readonly assumption?: string;
 }
 
 export interface Witness {

@@ -6,9 +6,10 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
+import { firewallExit } from "./azure-firewall/exit.ts";
 import { forked } from "./compose.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { fixedHop, type HopFilter, hopAt } from "./hop-filter.ts";
+import { fixedHop, type HopFilter, hopAt, unknownHop } from "./hop-filter.ts";
 import { publicAccessFilters } from "./internet.ts";
 import { Path } from "./path.ts";
 import { RoundTrip } from "./round-trip.ts";
@@ -50,14 +51,21 @@ function ownAddressHop({ name, map, public: own }: Endpoint): Hop {
     : { ...hop, outcome: "unknown", detail: "it has none, and default outbound access is not modelled" };
 }
 
-function exitOf(from: Endpoint, { end, steps, routes }: Course): Exit {
+function exitOf(from: Endpoint, { end, steps, routes, last }: Course): Exit {
   if (end.kind !== "internet") return { filters: [] };
   if (end.addresses) return { filters: [], addresses: end.addresses };
   const sender = steps.findLast(({ source }) => source)?.source ?? from;
   const nat = sender.kind === "nat-gateway" ? sender.map?.estate.find("sourceNat", sender.id ?? "")[0] : undefined;
   if (nat?.item.public) return { filters: publicAccessFilters(sender, "publicEgress"), addresses: nat.item.public };
+  if (last?.map.cloud === "azure" && last.subnet.id !== sender.subnet?.id)
+    return { filters: [fixedHop(unknownHop("public-address", `of ${sender.name}`, "the firewall does not translate it"))] };
   const gateway = findSubnetGateway(sender);
   if (gateway) return { filters: [fixedHop(natHop(gateway))], addresses: gatewayAddresses(gateway) };
+  if (sender.subnet?.natGateway) return { filters: [fixedHop(unknownHop("nat-gateway", `of ${sender.subnet.name}`))] };
+  if (sender.kind === "azure-firewall") {
+    const { hop, addresses } = firewallExit(sender);
+    return { filters: [fixedHop(hop)], addresses };
+  }
   const blocks = publicAccessFilters(sender, routes.at(-1) === "egress-only" ? "publicEgress" : "publicAccess");
   return { filters: [fixedHop(ownAddressHop(sender)), ...blocks], addresses: tryCidr(sender.public?.text ?? "") };
 }

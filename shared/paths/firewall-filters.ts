@@ -14,7 +14,7 @@ import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { exactBounds, fixedHop, type HopFilter, outcomeAt, toPacketSet, unknownHop } from "./hop-filter.ts";
-import { behindAdminRules, findAdminDecision } from "./hops/admin-rules.ts";
+import { adminAssumption, behindAdminRules, findAdminDecision } from "./hops/admin-rules.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { viewBetween } from "./policy-view.ts";
 
@@ -49,7 +49,7 @@ function unionFilter(ids: readonly string[], direction: Direction, near: Endpoin
       const why = missing.length > 0 ? `${listOf(missing)} was not read` : "a rule names something that was not read";
       const detail =
         outcome === "unknown" ? why : describeDecision(decider?.view.deciding(toPacketSet(packet))[0], direction);
-      return { kind, id: decider?.firewall.id, name, outcome, detail };
+      return { kind, id: decider?.firewall.id, name, outcome, detail, ...adminAssumption(near) };
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Direction, Rule } from "../model/rule.ts";
 import { DIMENSIONS } from "../packets/dimensions.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
+import { unique } from "../util/collections.ts";
 import { pointRange } from "./endpoint.ts";
 
 /** A lower and an upper bound. They differ only where something was not read or is not modelled. */
@@ -71,6 +72,10 @@ export function toPacketSet(packet: Packet): PacketSet {
 
 export function packetsTo(protocol: number, port: number, source?: Ranges): PacketSet {
   return PacketSet.of({ protocol: Ranges.inclusive(protocol), source, port: Ranges.inclusive(port) });
+}
+
+export function assumptionsOf(hops: readonly Hop[]): string[] {
+  return unique(hops.flatMap(({ assumption }) => assumption ?? []));
 }
 
 /** Cuts a path after the first hop that blocks. */

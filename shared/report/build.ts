@@ -1,5 +1,6 @@
 // Turns check results into the report.
 
+import { assumptionsOf } from "../paths/hop-filter.ts";
 import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { prefixListIdOf } from "../changes/rule-change.ts";
@@ -88,6 +89,7 @@ function toFinding(result: CheckResult, isUniqueName: (name: string) => boolean,
     summary: details.summary,
     notes: [
       ...(details.notes ?? []),
+      ...assumptionsOf(details.witness?.path ?? []),
       ...expired.map(({ place, expires }) => `The exception at ${formatPlace(place)} expired on ${expires}.`),
     ],
     reach: portions[0]?.reach,

@@ -7,7 +7,7 @@ import { describeServices } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
 import { unique } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
-import { packetsTo } from "../hop-filter.ts";
+import { assumptionsOf, packetsTo } from "../hop-filter.ts";
 import { DestinationFinder } from "./candidate-paths.ts";
 import { portHints } from "./listeners.ts";
 import { findEndpoint, type QueryService } from "./query.ts";
@@ -49,6 +49,6 @@ export function explain(
   const service = describeServices(packetsTo(queried.protocol, queried.port));
   const noPath = `There is no way from ${from} to ${to} for ${service}: they share no address family, or nothing listens.`;
   const hints = best?.outcome === "blocked" ? portHints(target, queried) : [];
-  const notes = unique([...tracer.notes, ...(best ? hints : [noPath])]);
+  const notes = unique([...tracer.notes, ...assumptionsOf(traces.flatMap(({ hops }) => hops)), ...(best ? hints : [noPath])]);
   return { version: 1, outcome: best?.outcome ?? "blocked", from, to, service, journeys: traces, notes };
 }

@@ -3,6 +3,7 @@ import type { AdminRule, AdminRules } from "../../model/admin-rules.ts";
 import { describeRule } from "../../model/describe/phrases.ts";
 import { prefixPeer } from "../../model/nsg-rules.ts";
 import { Policy } from "../../model/policy.ts";
+import type { Hop } from "../../model/report.ts";
 import type { Direction, Rule } from "../../model/rule.ts";
 import { type Packet, PacketSet } from "../../packets/packet-set.ts";
 import { EVERY_SERVICE } from "../../packets/service.ts";
@@ -12,7 +13,7 @@ import type { Endpoint } from "../endpoint.ts";
 import { type Bounds, type HopFilter, outcomeAt, toPacketSet } from "../hop-filter.ts";
 import { viewBetween } from "../policy-view.ts";
 
-export const NO_ADMIN_RULES_NOTE =
+const NONE_ASSUMED =
   "Virtual Network Manager's admin rules were not collected, and are taken to be none.";
 
 interface AdminPolicies {
@@ -65,9 +66,17 @@ function describeAdminRule(rule: AdminRule): string {
   return `admin rule ${title}: ${rule.skipsNsgs ? "always " : ""}${describeRule(rule)}`;
 }
 
-export function adminRulesAt({ map, subnet, interface: holder }: Endpoint): AdminRules | undefined {
-  if (holder?.privateEndpoint || subnet?.skipsAdminRules === "always") return undefined;
-  return map?.network(subnet?.network)?.adminRules;
+function isExempt({ subnet, interface: holder }: Endpoint): boolean {
+  return holder?.privateEndpoint === true || subnet?.skipsAdminRules === "always";
+}
+
+/** What a hop at the endpoint takes for granted, if anything. */
+export function adminAssumption(end: Endpoint): Pick<Hop, "assumption"> {
+  return end.map?.cloud === "azure" && !isExempt(end) && !adminRulesAt(end) ? { assumption: NONE_ASSUMED } : {};
+}
+
+export function adminRulesAt(end: Endpoint): AdminRules | undefined {
+  return isExempt(end) ? undefined : end.map?.network(end.subnet?.network)?.adminRules;
 }
 
 /** Undefined where no admin rule applies at `near`. */

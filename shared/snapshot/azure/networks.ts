@@ -24,6 +24,7 @@ const subnetSchema = arm({
   addressPrefixes: list(z.string()),
   networkSecurityGroup: link.optional(),
   routeTable: link.optional(),
+  natGateway: link.optional(),
   ipConfigurations: list(link),
   applicationGatewayIPConfigurations: list(link),
   ipConfigurationProfiles: list(link),
@@ -135,6 +136,7 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
     guardsPrivateEndpoints: /^(networksecuritygroup)?enabled$/i.test(subnet.privateEndpointNetworkPolicies ?? ""),
     routesPrivateEndpoints: /^(routetable)?enabled$/i.test(subnet.privateEndpointNetworkPolicies ?? ""),
     skipsAdminRules: adminExemption(subnet, isExempt),
+    natGateway: subnet.natGateway,
     members: [...subnet.ipConfigurations, ...subnet.applicationGatewayIPConfigurations],
     services: [
       ...[...subnet.serviceAssociationLinks, ...subnet.resourceNavigationLinks].map(
