@@ -58,7 +58,9 @@ function exitOf(from: Endpoint, { end, steps, routes, last }: Course): Exit {
   const nat = sender.kind === "nat-gateway" ? sender.map?.estate.find("sourceNat", sender.id ?? "")[0] : undefined;
   if (nat?.item.public) return { filters: publicAccessFilters(sender, "publicEgress"), addresses: nat.item.public };
   if (last?.map.cloud === "azure" && last.subnet.id !== sender.subnet?.id)
-    return { filters: [fixedHop(unknownHop("public-address", `of ${sender.name}`, "the firewall does not translate it"))] };
+    return {
+      filters: [fixedHop(unknownHop("public-address", `of ${sender.name}`, "the firewall does not translate it"))],
+    };
   const gateway = findSubnetGateway(sender);
   if (gateway) return { filters: [fixedHop(natHop(gateway))], addresses: gatewayAddresses(gateway) };
   if (sender.subnet?.natGateway) return { filters: [fixedHop(unknownHop("nat-gateway", `of ${sender.subnet.name}`))] };

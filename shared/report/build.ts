@@ -1,6 +1,5 @@
 // Turns check results into the report.
 
-import { assumptionsOf } from "../paths/hop-filter.ts";
 import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { prefixListIdOf } from "../changes/rule-change.ts";
@@ -15,6 +14,7 @@ import { mayMatchScope } from "../model/match.ts";
 import type { Accepted, Finding, Report, ReportedResource, ReportedRule, ReportedScope } from "../model/report.ts";
 import type { Rule } from "../model/rule.ts";
 import { rankOf } from "../model/severity.ts";
+import { assumptionsOf } from "../paths/hop-filter.ts";
 import { compareText, groupBy } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
 import { shortHash } from "../util/hash.ts";

@@ -81,7 +81,9 @@ function exposureOn(path: IngressPath, fw: FirewallContext, map: NetworkMap): Ex
   const cause = admin ?? (isWidened(end) ? WIDENED : floating);
   if (!cause) return undefined;
   const internet = internetEndpoint(map, end.subnet?.network, end.family);
-  const deciding = viewBetween(firewall.ingress, end, internet).deciding(arriving.where({ destination: end.addresses }));
+  const deciding = viewBetween(firewall.ingress, end, internet).deciding(
+    arriving.where({ destination: end.addresses }),
+  );
   // Sources that are not on the Internet stay with it, so that `0.0.0.0/0` is reported whole.
   const limited = PacketSet.of({ source: internet.addresses }).subtract(arriving).ignoring("source");
   const inside = PacketSet.of({ source: everyoneOf(end.family) }).subtract(limited);

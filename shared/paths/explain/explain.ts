@@ -49,6 +49,10 @@ export function explain(
   const service = describeServices(packetsTo(queried.protocol, queried.port));
   const noPath = `There is no way from ${from} to ${to} for ${service}: they share no address family, or nothing listens.`;
   const hints = best?.outcome === "blocked" ? portHints(target, queried) : [];
-  const notes = unique([...tracer.notes, ...assumptionsOf(traces.flatMap(({ hops }) => hops)), ...(best ? hints : [noPath])]);
+  const notes = unique([
+    ...tracer.notes,
+    ...assumptionsOf(traces.flatMap(({ path }) => path)),
+    ...(best ? hints : [noPath]),
+  ]);
   return { version: 1, outcome: best?.outcome ?? "blocked", from, to, service, journeys: traces, notes };
 }
