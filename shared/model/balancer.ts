@@ -5,7 +5,7 @@ import type { Named, Resource, Tags } from "./resource.ts";
 export type Family = "ipv4" | "ipv6";
 
 export interface Target {
-  /** An instance id, an IP address, an Azure IP configuration, or the id of an Application Load Balancer. */
+  /** An instance id, an IP address, an Azure IP configuration, a host name, or the id of an Application Load Balancer. */
   readonly id: string;
   readonly port: number;
   /** Undefined where the target has no health check. */
@@ -76,6 +76,10 @@ export interface Balancer extends Resource {
   readonly interfaces: readonly NetworkInterface[];
   /** Undefined where the listeners were not read. */
   readonly listeners: readonly Listener[] | undefined;
+  /** A stopped Application Gateway has no listeners. */
+  readonly stopped?: boolean;
+  /** Whether its security groups leave clients that come by PrivateLink unfiltered. */
+  readonly exemptsPrivateLink?: boolean;
   /** Azure's HA ports rules, which pass every port on unchanged. Their own port and their targets' is 0. */
   readonly haPorts?: readonly Listener[];
 }

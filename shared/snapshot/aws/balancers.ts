@@ -17,6 +17,7 @@ const balancerSchema = z.object({
   Type: text,
   VpcId: text,
   IpAddressType: text,
+  EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic: text,
   AvailabilityZones: list(z.object({ SubnetId: text })),
 });
 
@@ -85,6 +86,7 @@ export function readBalancers(
       type,
       publicFamilies: publicFamilies(item.Scheme, item.IpAddressType),
       subnets: item.AvailabilityZones.flatMap(({ SubnetId }) => SubnetId ?? []),
+      exemptsPrivateLink: item.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic === "off",
       listeners: listenersOf(id, type === "application"),
     };
   });

@@ -27,10 +27,14 @@ const listenerSchema = z.object({
 const ownerSchema = z.object({ LoadBalancerArn: z.string() });
 
 const condition = z.object({ SourceIpConfig: z.object({ Values: list(z.string()) }).nullish() });
-const rulesSchema = z.object({
-  ListenerArn: z.string(),
-  Rules: list(z.object({ Actions: actions, Conditions: list(condition) })),
+const ruleSchema = z.object({
+  RuleArn: text,
+  Priority: z.coerce.string().nullish(),
+  IsDefault: z.boolean().nullish(),
+  Actions: actions,
+  Conditions: list(condition),
 });
+const rulesSchema = z.object({ ListenerArn: z.string(), Rules: list(ruleSchema) });
 
 const groupSchema = z.object({
   TargetGroupArn: z.string(),
@@ -124,20 +128,35 @@ function parseProtocols(written: string): number[] {
   return /^(UDP|QUIC)$/i.test(written) ? [UDP] : [TCP];
 }
 
+type RuleForward = Omit<Forward, "group"> & { readonly id: string };
+
+function toRuleForwards({ Actions, Conditions, Priority, IsDefault }: z.output<typeof ruleSchema>): RuleForward[] {
+  const blocks = Conditions.flatMap(({ SourceIpConfig }) => SourceIpConfig?.Values ?? []);
+  const clients = blocks.length > 0 ? cidrs(blocks) : undefined;
+  return targetGroupIds(Actions).map((id) => ({ id, clients, rule: (!IsDefault && Priority) || undefined }));
+}
+
+/** Each listener's rules. The default rule is listed last, so a list without it may lack others too. */
+function readRules(listings: AwsListings): Map<string, { forwards: RuleForward[]; isWhole: boolean }[]> {
+  const labelled = listings.build("listenerRules", rulesSchema, ({ ListenerArn, Rules }) => ({
+    listener: ListenerArn,
+    forwards: Rules.flatMap(toRuleForwards),
+    isWhole: true,
+  }));
+  const single = listings.build("rules", ruleSchema.extend({ RuleArn: z.string() }), (rule) => ({
+    listener: rule.RuleArn.replace(":listener-rule/", ":listener/").replace(/\/[^/]*$/, ""),
+    forwards: toRuleForwards(rule),
+    isWhole: rule.IsDefault === true,
+  }));
+  return groupBy([...labelled, ...single], ({ listener }) => listener);
+}
+
 /** Gives a balancer's listeners, or undefined where they were not read. */
 export function readListeners(listings: AwsListings): (balancer: string, hasRules: boolean) => Listener[] | undefined {
   const allGroups = readGroups(listings);
   const groups = byId(allGroups);
   const groupsOf = groupBy(allGroups, ({ balancers }) => balancers[0]);
-  const rules = new Map(
-    listings.build("listenerRules", rulesSchema, ({ ListenerArn, Rules }) => [
-      ListenerArn,
-      Rules.flatMap(({ Actions, Conditions }) => {
-        const blocks = Conditions.flatMap(({ SourceIpConfig }) => SourceIpConfig?.Values ?? []);
-        return targetGroupIds(Actions).map((id) => ({ id, clients: blocks.length > 0 ? cidrs(blocks) : undefined }));
-      }),
-    ]),
-  );
+  const rules = readRules(listings);
   const listeners = uniqueBy(listings.read("listeners", listenerSchema), (each) => each.ListenerArn ?? each);
   const written = groupBy(listeners, (each) => each.LoadBalancerArn);
   const asked = new Set(listings.build("listenerOwners", ownerSchema, (each) => each.LoadBalancerArn));
@@ -150,13 +169,14 @@ export function readListeners(listings: AwsListings): (balancer: string, hasRule
     const hasMore =
       !listings.isComplete("targetGroups") || groupsOf.get(balancer)?.some(({ id }) => !byDefault.has(id));
     return own.flatMap(({ ListenerArn, Port, Protocol, DefaultActions }) => {
-      const byRules = rules.get(ListenerArn ?? "");
-      const wanted = [...targetGroupIds(DefaultActions).map((id) => ({ id, clients: undefined })), ...(byRules ?? [])];
-      const found = uniqueBy(wanted, ({ id, clients }) => clients ?? id).map(({ id, clients }): Forward | undefined => {
+      const byRules = rules.get(ListenerArn ?? "") ?? [];
+      const defaults = targetGroupIds(DefaultActions).map((id): RuleForward => ({ id }));
+      const wanted = [...defaults, ...byRules.flatMap(({ forwards }) => forwards)];
+      const found = uniqueBy(wanted, ({ id, clients }) => clients ?? id).map(({ id, ...rest }): Forward | undefined => {
         const group = groups.get(id);
-        return group && { group, clients };
+        return group && { group, ...rest };
       });
-      const incomplete = found.includes(undefined) || (hasRules && !byRules && hasMore);
+      const incomplete = found.includes(undefined) || (hasRules && !byRules.some(({ isWhole }) => isWhole) && hasMore);
       const forwards = present(found);
       if (!Port) return [];
       return parseProtocols(Protocol ?? "").map((protocol) => ({ protocol, port: Port, forwards, incomplete }));

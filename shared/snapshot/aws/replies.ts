@@ -39,6 +39,8 @@ const SHAPES = {
   blockOptions: { under: ["VpcBlockPublicAccessOptions"], fields: ["InternetGatewayBlockMode"] },
   blockExclusions: { under: ["VpcBlockPublicAccessExclusions"], fields: ["InternetGatewayExclusionMode"] },
   listenerRules: { fields: ["ListenerArn", "Rules"] },
+  // As `describe-rules` prints them: only each rule's own ARN names its listener.
+  rules: { under: ["Rules"], fields: ["RuleArn", "Actions"] },
   listeners: { under: ["Listeners"], fields: ["ListenerArn", "LoadBalancerArn"] },
   // The balancers whose listeners were asked for, which tells one that has none from one that was not read.
   listenerOwners: { fields: ["LoadBalancerArn", "Listeners"] },
@@ -78,6 +80,8 @@ function findLists(document: Document, reply: Record<string, unknown>): ReplyBat
       const list = reply[key];
       // `eks list-clusters` prints only names.
       if (list === undefined || (kind === "clusters" && Array.isArray(list) && typeof list[0] === "string")) return [];
+      // Many other services print a list of `Rules`.
+      if (kind === "rules" && !(Array.isArray(list) && kindOfItem(list[0]) === kind)) return [];
       const items = itemsOf(subdocument(document, [key], list));
       return [{ kind, items, extent: key === "cluster" ? "some" : extent }];
     }),
