@@ -40,6 +40,8 @@ export interface Frontend {
   /** Undefined where it is not allocated, or was not read. */
   readonly address: Ranges | undefined;
   readonly public?: PublicEndpoint;
+  /** The subnet of a private one. */
+  readonly subnet?: string;
   /** The tags of its public IP. */
   readonly tags: Tags;
 }
@@ -82,4 +84,9 @@ export interface Balancer extends Resource {
   readonly exemptsPrivateLink?: boolean;
   /** Azure's HA ports rules, which pass every port on unchanged. Their own port and their targets' is 0. */
   readonly haPorts?: readonly Listener[];
+}
+
+/** Whether it opens its own connections, from any address of its subnet, and is called at its listeners' frontends. */
+export function isAzureProxy({ type }: Balancer): boolean {
+  return type === "application-gateway" || type === "azure-firewall";
 }

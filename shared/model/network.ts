@@ -125,7 +125,9 @@ export interface NetworkInterface extends Named {
   readonly role: "host" | "balancer" | "nat-gateway" | "accelerator" | "cloudfront" | "api-gateway";
   /** For a balancer's interface, the end of the balancer's id: `net/NAME/ID`, or a Classic one's name. */
   readonly balancer?: string;
-  /** A front end that sends it traffic and is not modelled, such as an Application Gateway. */
+  /** Whether it may pass on packets that are not its own, as an appliance does. */
+  readonly forwards?: boolean;
+  /** A balancer or Application Gateway that it says it is behind, and that was not read. */
   readonly frontEnd?: string;
   /** Whether it is that of an Azure private endpoint. */
   readonly privateEndpoint?: boolean;
@@ -139,6 +141,14 @@ export interface UnmodelledResource {
   readonly reason: string;
 }
 
+/** A front end that has, or may have, a public address, and whose rules were not read. */
+export interface UnreadFrontEnd {
+  readonly type: "azure-firewall" | "application-gateway" | "appliance";
+  readonly name: string;
+  /** Undefined where no subnet that was read holds it. */
+  readonly network: string | undefined;
+}
+
 /** How the hosts of one scope are connected. */
 export interface Topology {
   readonly networks: ReadonlyMap<string, Network>;
@@ -147,6 +157,7 @@ export interface Topology {
   readonly balancers: readonly Balancer[];
   readonly awsHubs?: AwsHubs;
   readonly unmodelled: readonly UnmodelledResource[];
+  readonly unreadFrontEnds?: readonly UnreadFrontEnd[];
   readonly azureFirewalls?: AzureFirewallResources;
 }
 

@@ -22,6 +22,7 @@ const interfaceSchema = z.object({
   Ipv4Prefixes: list(z.object({ Ipv4Prefix: z.string() })),
   Ipv6Addresses: list(z.object({ Ipv6Address: z.string() })),
   Ipv6Prefixes: list(z.object({ Ipv6Prefix: z.string() })),
+  SourceDestCheck: z.boolean().nullish(),
   DenyAllIgwTraffic: z.boolean().nullish(),
 });
 
@@ -79,6 +80,7 @@ export function readInterfaces(listings: AwsListings): NetworkInterface[] {
     machine: item.Attachment?.InstanceId ?? undefined,
     role: roleOf(item),
     balancer: balancerOf(item),
+    forwards: item.SourceDestCheck === false,
     device: item.Attachment?.DeviceIndex ?? 0,
   }));
   return uniqueBy(interfaces, ({ id }) => id).sort((a, b) => a.device - b.device);

@@ -38,7 +38,7 @@ const poolSchema = arm({
   ),
 });
 
-const frontendSchema = arm({
+export const frontendSchema = arm({
   id,
   privateIPAddress: text,
   subnet: link.optional(),
@@ -58,10 +58,20 @@ const balancerSchema = arm({
 type ArmBalancer = z.output<typeof balancerSchema>;
 type Member = Pick<Target, "id" | "network">;
 
-function toFrontend(item: z.output<typeof frontendSchema>, publicIps: PublicIps): Frontend {
+/** The IP configurations that say that they are in a pool, or behind an inbound NAT rule. */
+export type MembersOf = (poolOrRule: string) => Member[];
+
+export function indexMembers(interfaces: readonly AzureInterface[]): MembersOf {
+  const all = interfaces.flatMap((each) => each.memberships);
+  const memberships = groupBy(all, ({ of }) => of);
+  return (of) => (memberships.get(of) ?? []).map(({ member }) => ({ id: member }));
+}
+
+export function toFrontend(item: z.output<typeof frontendSchema>, publicIps: PublicIps): Frontend {
   const publicIp = item.publicIPAddress ?? item.publicIPPrefix;
   if (publicIp) return publicIps(publicIp);
-  return { address: item.privateIPAddress ? cidr(item.privateIPAddress) : undefined, tags: NO_TAGS };
+  const address = item.privateIPAddress ? cidr(item.privateIPAddress) : undefined;
+  return { address, subnet: item.subnet, tags: NO_TAGS };
 }
 
 function poolMembers(pool: z.output<typeof poolSchema>): Member[] {
@@ -79,7 +89,11 @@ function familyOf({ address }: Frontend): Family {
   return address?.overlaps(IPV6) ? "ipv6" : "ipv4";
 }
 
-function buildListeners(item: ArmBalancer, publicIps: PublicIps, nicMembers: (of: string) => Member[]): Listener[] {
+export function publicFamiliesOf(frontends: readonly Frontend[]): Family[] {
+  return unique(frontends.filter((each) => each.public).map(familyOf));
+}
+
+function buildListeners(item: ArmBalancer, publicIps: PublicIps, nicMembers: MembersOf): Listener[] {
   const frontends = new Map(item.frontendIPConfigurations.map((each) => [each.id, toFrontend(each, publicIps)]));
   const pools = new Map(item.backendAddressPools.map((pool) => [pool.id, poolMembers(pool)]));
   const probes = byId(item.probes);
@@ -115,11 +129,8 @@ export function readBalancers(
   listings: AzureListings,
   scope: string,
   publicIps: PublicIps,
-  interfaces: readonly AzureInterface[],
+  nicMembers: MembersOf,
 ): Balancer[] {
-  const allMemberships = interfaces.flatMap((each) => each.memberships);
-  const memberships = groupBy(allMemberships, ({ of }) => of);
-  const nicMembers = (of: string): Member[] => (memberships.get(of) ?? []).map(({ member }) => ({ id: member }));
   const balancers = listings.build("balancers", balancerSchema, (item): Balancer => {
     const subnets = unique(present(item.frontendIPConfigurations.map(({ subnet }) => subnet)));
     const frontends = item.frontendIPConfigurations.map((each) => toFrontend(each, publicIps));
@@ -129,7 +140,7 @@ export function readBalancers(
       kind: "load-balancer",
       type: "azure",
       tagsRead: true,
-      publicFamilies: unique(frontends.filter((each) => each.public).map(familyOf)),
+      publicFamilies: publicFamiliesOf(frontends),
       subnets,
       firewalls: [],
       interfaces: [],
@@ -140,8 +151,9 @@ export function readBalancers(
   return uniqueBy(balancers, (each) => each.id);
 }
 
-/** The name of a balancer that an interface says it is behind, and that was not read. */
+/** The balancer or Application Gateway that an interface says it is behind, and that was not read. */
 export function findUnreadBalancer({ memberships }: AzureInterface, read: ReadonlySet<string>): string | undefined {
   const unread = memberships.map(({ of }) => parentOf(of)).find((balancer) => !read.has(balancer));
-  return unread && lastSegment(unread);
+  const kind = unread?.includes("/applicationgateways/") ? "Application Gateway" : "load balancer";
+  return unread && `${kind} ${lastSegment(unread)}`;
 }

@@ -3,7 +3,7 @@ import type { NetworkInterface } from "../../model/network.ts";
 import { cidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { uniqueBy } from "../../util/collections.ts";
-import { arm, baseFields, id, idAndName, lastSegment, link, list, parentOf, text } from "./arm.ts";
+import { arm, baseFields, id, idAndName, link, list, parentOf, text } from "./arm.ts";
 import type { PublicIps } from "./public-ips.ts";
 import type { AzureListings } from "./replies.ts";
 
@@ -12,6 +12,7 @@ const interfaceSchema = arm({
   networkSecurityGroup: link.optional(),
   virtualMachine: link.optional(),
   privateEndpoint: link.optional(),
+  enableIPForwarding: z.boolean().optional(),
   hostedWorkloads: list(z.unknown()),
   ipConfigurations: list(
     arm({
@@ -37,7 +38,6 @@ function toInterface(item: z.output<typeof interfaceSchema>, publicIps: PublicIp
     ...each,
     id: each.id ?? `${item.id}/ipconfigurations/${index}`,
   }));
-  const [gatewayPool] = configurations.flatMap((each) => each.applicationGatewayBackendAddressPools);
   const subnet = configurations[0]?.subnet;
   const inScaleSet = item.id.includes("/virtualmachinescalesets/");
   return {
@@ -56,9 +56,9 @@ function toInterface(item: z.output<typeof interfaceSchema>, publicIps: PublicIp
     machine: item.virtualMachine,
     role: "host",
     privateEndpoint: item.privateEndpoint ? true : undefined,
-    frontEnd: gatewayPool && `Application Gateway ${lastSegment(parentOf(gatewayPool))}`,
+    forwards: item.enableIPForwarding,
     memberships: configurations.flatMap(({ id: member, ...each }) =>
-      [...each.loadBalancerBackendAddressPools, ...each.loadBalancerInboundNatRules].map((of) => ({ member, of })),
+      [...each.loadBalancerBackendAddressPools, ...each.applicationGatewayBackendAddressPools, ...each.loadBalancerInboundNatRules].map((of) => ({ member, of })),
     ),
   };
 }

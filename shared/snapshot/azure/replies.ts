@@ -15,6 +15,7 @@ const TYPES = {
   "microsoft.network/publicipprefixes": "publicPrefixes",
   "microsoft.network/natgateways": "natGateways",
   "microsoft.network/loadbalancers": "balancers",
+  "microsoft.network/applicationgateways": "applicationGateways",
   "microsoft.network/routetables": "routeTables",
   "microsoft.network/azurefirewalls": "azureFirewalls",
   "microsoft.network/firewallpolicies": "firewallPolicies",

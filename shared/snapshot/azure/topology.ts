@@ -1,16 +1,19 @@
 import type { Balancer, Target } from "../../model/balancer.ts";
+import { parseScope } from "../../model/cloud.ts";
 import type { NetworkInterface, Subnet, Topology, UnmodelledResource } from "../../model/network.ts";
 import { tryCidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
+import { readApplicationGateways } from "./application-gateways.ts";
 import { arm, id, lastSegment, link, list, named, parentOf } from "./arm.ts";
-import { findUnreadBalancer, readBalancers } from "./balancers.ts";
+import { findUnreadBalancer, indexMembers, readBalancers } from "./balancers.ts";
 import { readAzureFirewalls } from "./firewalls.ts";
 import { readInterfaces } from "./interfaces.ts";
 import { type AzureSubnet, readNetworks } from "./networks.ts";
 import { readPublicIps } from "./public-ips.ts";
 import type { AzureListings } from "./replies.ts";
+import { findUnreadFrontEnds } from "./unread-front-ends.ts";
 
 const attachmentsSchema = arm({ id, subnets: list(link), networkInterfaces: list(link) });
 
@@ -19,9 +22,9 @@ function unreadReason(owner: string): string {
   return `${owner.split("/").slice(-2).join("/")} is not modelled`;
 }
 
-function findUnmodelled(subnet: AzureSubnet, interfaces: ReadonlyMap<string, unknown>): UnmodelledResource[] {
+function findUnmodelled(subnet: AzureSubnet, read: ReadonlySet<string>): UnmodelledResource[] {
   // An internal balancer's frontend is only an address: nothing is delivered to it.
-  const owner = subnet.members.map(parentOf).find((each) => !interfaces.has(each) && !each.includes("/loadbalancers/"));
+  const owner = subnet.members.map(parentOf).find((each) => !read.has(each) && !each.includes("/loadbalancers/"));
   const reasons = [
     ...(owner ? [unreadReason(owner)] : []),
     ...subnet.services.map((service) => `subnet ${subnet.name} holds ${service}, which is not modelled`),
@@ -58,15 +61,18 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
   const publicIps = readPublicIps(listings);
   const { networks, subnets: described } = readNetworks(listings);
   const nics = readInterfaces(listings, publicIps);
-  const balancers = readBalancers(listings, scope, publicIps, nics);
+  const membersOf = indexMembers(nics);
+  const gateways = readApplicationGateways(listings, scope, publicIps, membersOf);
+  const balancers = [...readBalancers(listings, scope, publicIps, membersOf), ...gateways];
   const balancerIds = new Set(balancers.map((each) => each.id));
   const interfaces = nics.map((each) => {
-    const balancer = findUnreadBalancer(each, balancerIds);
-    return balancer ? { ...each, frontEnd: `load balancer ${balancer}` } : each;
+    const frontEnd = findUnreadBalancer(each, balancerIds);
+    return frontEnd ? { ...each, frontEnd } : each;
   });
   const known = byId(interfaces);
   const subnets: Map<string, Subnet> = byId(described);
-  const unmodelled = described.flatMap((subnet) => findUnmodelled(subnet, known));
+  const read = new Set([...known.keys(), ...balancerIds]);
+  const unmodelled = described.flatMap((subnet) => findUnmodelled(subnet, read));
   const addImplied = (subnet: string, firewalls: string[] | undefined): void => {
     const network = parentOf(subnet);
     subnets.set(subnet, { ...named(subnet), network, ranges: Ranges.NONE, routeTable: undefined, firewalls });
@@ -83,11 +89,15 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
   const targets = listPublicTargets(balancers);
   // A pool's member that no subnet lists could be in any of them.
   const placed = new Set(described.flatMap(({ members }) => members));
-  const unplaced = targets.find(({ id }) => id.includes("/") && !known.has(parentOf(id)) && !placed.has(id));
+  const own = `/subscriptions/${parseScope(scope).account}/`;
+  const unplaced = targets.find(({ id }) => id.startsWith(own) && !known.has(parentOf(id)) && !placed.has(id));
   if (unplaced)
     unmodelled.push(...described.map((subnet) => ({ subnet: subnet.id, reason: unreadReason(parentOf(unplaced.id)) })));
   unmodelled.push(...findUnreadTargets(targets, described, interfaces));
-  for (const { subnet } of interfaces) if (subnet && !subnets.has(subnet)) addImplied(subnet, undefined);
   const azureFirewalls = readAzureFirewalls(listings, scope, publicIps);
-  return { networks, subnets, interfaces, balancers, azureFirewalls, unmodelled };
+  const firewalls = azureFirewalls?.firewalls ?? [];
+  const occupied = [...[...interfaces, ...firewalls].map(({ subnet }) => subnet), ...gateways.flatMap((g) => g.subnets)];
+  for (const subnet of occupied) if (subnet && !subnets.has(subnet)) addImplied(subnet, undefined);
+  const unreadFrontEnds = findUnreadFrontEnds(listings, described, new Set(byId([...gateways, ...firewalls]).keys()));
+  return { networks, subnets, interfaces, balancers, azureFirewalls, unmodelled, unreadFrontEnds };
 }
