@@ -2,6 +2,7 @@
 // bear on which.
 import { attachmentKey } from "../model/aws-hubs.ts";
 import type { Scope } from "../model/estate.ts";
+import { foreignTargetKeys, frontEndNetworks, heldBlocks } from "../model/front-ends.ts";
 import { IPV4, toAddresses } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { memoise } from "../util/cache.ts";
@@ -56,6 +57,10 @@ const HOLDINGS = {
     ),
   networkByBlock: ({ topology }: Scope) =>
     [...topology.networks.values()].flatMap((each) => blockKeys(each.ranges).map((key) => [key, each] as const)),
+  scope: (scope: Scope) => [[scope.id, scope.id] as const],
+  addressBlock: ({ topology }: Scope) => heldBlocks(topology).map(({ block, network }) => [block, network] as const),
+  balancerTarget: ({ topology }: Scope) => foreignTargetKeys(topology).map((key) => [key, key] as const),
+  frontEndNetwork: frontEndNetworks,
 } satisfies Record<string, (scope: Scope) => (readonly [key: string, item: unknown])[]>;
 
 export type HoldingKind = keyof typeof HOLDINGS;

@@ -73,7 +73,8 @@ function findUnwanted(job: Job): UnwantedTraffic | undefined {
     return { ...basis, blames: ({ endpoints }) => stale.covers(endpoints), editsList: () => true };
   }
   const editsList = ({ entries = [] }: RulePeer): boolean => entries.some(isBroad) && !entries.every(isBroad);
-  return { traffic: withoutWeb(job), successors, blames: isBroad, editsList };
+  const closable = withoutWeb(job).subtract(result.details.forwarded ?? PacketSet.NONE);
+  return { traffic: closable, successors, blames: isBroad, editsList };
 }
 
 /** driftwall's own YAML only describes. Code that is applied puts back what it declares. */

@@ -20,6 +20,8 @@ export interface FindingDetails extends Partial<Pick<Finding, "notes" | "history
   readonly sources?: readonly string[];
   /** Defaults to an example packet of the traffic. */
   readonly witness?: Witness;
+  /** The services that come through a front end that hides its clients. No command is offered to close them here. */
+  readonly forwarded?: PacketSet;
   /** Every endpoint that the finding is about. It is called only for a finding that is reported. */
   readonly hosts?: () => readonly Endpoint[];
   /** The live and declared rules that cause the finding. */

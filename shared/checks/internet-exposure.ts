@@ -14,11 +14,13 @@ import { findWitness } from "../paths/witness.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
+import { frontEndNotes } from "./exposure/front-ends.ts";
 import { Grader } from "./exposure/grade.ts";
+import { findExposedHosts } from "./exposure/hosts.ts";
 import { findProxiedExposure, type ProxiedExposure } from "./exposure/proxied.ts";
 import { type GradedShare, gradeShares } from "./exposure/ranking.ts";
 import { findUnguarded } from "./exposure/unguarded.ts";
-import { exposureNotes, exposureRemedy, exposureSummary, proxiedNote } from "./exposure/wording.ts";
+import { exposureNotes, exposureRemedy, exposureSummary } from "./exposure/wording.ts";
 
 export const internetExposure: Check = {
   id: "internet-exposure",
@@ -82,12 +84,22 @@ function describeExposure(traffic: PacketSet, exposure: Exposure, index: Ingress
   return {
     severity: top.severity,
     summary: exposureSummary(top, grader),
-    notes: [...proxiedNote(proxied), ...exposureNotes(ranked, assessment, index, witness)],
+    notes: [...frontEndNotes(proxied.map(({ path }) => path)), ...exposureNotes(ranked, assessment, index, witness)],
     ...exposureRemedy(firewall, ranked, assessment, proxied, index),
     rules,
     witness,
+    hosts: () => findExposedHosts(firewall, ranked, assessment, index),
+    forwarded: findForwarded(proxied, ranked),
     portions: ranked.map(({ reach, traffic, site }) => ({ reach, traffic, site })),
   };
+}
+
+/** Narrowing a rule would not stop this traffic, or would stop the front end's other clients too. */
+function findForwarded(proxied: readonly ProxiedExposure[], ranked: readonly GradedShare[]): PacketSet {
+  const suspected = ranked.filter(
+    ({ reach, through }) => reach === "unknown" && through.some((path) => path.throughHub),
+  );
+  return unionTraffic([...proxied.filter(({ path }) => path.hidesClient !== false), ...suspected]).services();
 }
 
 /** An office range on the same port as `0.0.0.0/0` admits some of the same packets, but is not the cause. */

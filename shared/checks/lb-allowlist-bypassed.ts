@@ -115,6 +115,7 @@ function describeBypass(faults: Faults<Bypass>, left: PacketSet, balancer: Balan
     notes: path.hidesClient && balancer.firewalls.length === 0 ? [meant, hiddenNote] : [meant],
     remedy: buildRemedy(first, list),
     sources: clients.some(({ unresolved }) => unresolved) ? undefined : toCidrs(endpointsOf(clients)),
+    hosts: () => faults.flatMap((each) => each.path.ends),
     rules: unique([...faults.flatMap(openingRules), ...allowlist.rules]),
     witness: balancerWitness(path, left.intersect(toListener(path.entry.listener, first.intruders))),
   };

@@ -58,7 +58,10 @@ export function everyoneOf(family: Family): Ranges {
   return FAMILY_SOURCES[family].intersect(ADDRESSES);
 }
 
-const INSIDE: ClientOrigin = { public: false, sender: (family) => externalEndpoint(everyoneOf(family), "a client") };
+export const INSIDE: ClientOrigin = {
+  public: false,
+  sender: (family) => externalEndpoint(everyoneOf(family), "a client"),
+};
 
 const internalPaths = memoiseWeak((map: NetworkMap) =>
   memoise((balancer: Balancer) => findBalancerPaths(map, balancer, INSIDE)),

@@ -4,9 +4,11 @@ import { describeServices } from "../model/describe/phrases.ts";
 import type { Hop } from "../model/report.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { type BalancerPath, buildBalancerPath, buildListenerPath, classifyTargets } from "../paths/balancer-paths.ts";
+import { type BalancerPath, buildBalancerPath } from "../paths/balancer-paths.ts";
+import { classifyTargets } from "../paths/balancer-targets.ts";
 import { isFlowRequired } from "../paths/flows/all-flows.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
+import { buildListenerPath } from "../paths/listener-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { balancerWitness } from "../paths/witness.ts";
 import { unique } from "../util/collections.ts";
@@ -41,7 +43,7 @@ function findHairpins(balancer: Balancer, map: NetworkMap): Hairpin[] {
           .nodesOf(balancer, targets.end.family)
           .map((node) => buildListenerPath(node, balancer, listener, targets.end, false))
           .map((entry) => buildBalancerPath(entry, balancer, listener, forward, targets))
-          .find(({ served }) => !served.certain.isEmpty());
+          .find(({ served, hidesClient }) => hidesClient === false && !served.certain.isEmpty());
         if (!path) return [];
         return { path, traffic: toListener(listener, Ranges.union(targets.ends.map(({ addresses }) => addresses))) };
       }),
@@ -65,6 +67,7 @@ function describeLoop(
     summary: `Calls from ${listNames(faults.flatMap((each) => each.path.ends))} to ${describeServices(left)} of ${balancer.name} time out when they are routed back to the caller`,
     notes: group.targets?.length === 1 ? ["It is the only target, so every such call fails."] : [],
     remedy: `Set preserve_client_ip.enabled=false on ${groups}, or have the targets call the service without the balancer.`,
+    hosts: () => faults.flatMap((each) => each.path.ends),
     rules: path.inner.rules(targetPackets(path, end.addresses)).filter(({ direction }) => direction === "ingress"),
     witness: witness && { ...witness, path: [...(witness.path ?? []).slice(0, -1), last] },
   };

@@ -7,11 +7,12 @@ import { toAddresses } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { TCP } from "../packets/service.ts";
-import { classifyTargets, pathToTarget, type TargetClass } from "../paths/balancer-paths.ts";
+import { classifyTargets, type TargetClass } from "../paths/balancer-targets.ts";
 import { addressOf, type Endpoint } from "../paths/endpoint.ts";
 import { AZURE_PROBE, findProbeSources, probedGroups } from "../paths/health-checks.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { type Path, privatePath } from "../paths/path.ts";
+import { pathToTarget } from "../paths/target-paths.ts";
 import { buildWitness } from "../paths/witness.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
@@ -79,7 +80,7 @@ function describeRefusal(faults: Faults<RefusedProbe>, left: PacketSet, balancer
   const start: Hop = { kind: "load-balancer", id: balancer.id, name: balancer.name, outcome: "passes", detail };
   const witness = packet && buildWitness(packet, targets.end, [start, ...path.hopsFrom(packet.source, TCP, port)]);
   const consequence =
-    balancer.type === "azure" || balancer.type === "classic"
+    balancer.type !== "network" && balancer.type !== "application"
       ? "A target that fails its check gets no traffic."
       : "A target that fails its check gets no traffic, unless all do: then the balancer sends to all, healthy or not.";
   return {
@@ -87,6 +88,7 @@ function describeRefusal(faults: Faults<RefusedProbe>, left: PacketSet, balancer
     summary: `The health check of ${balancer.name} (${describeServices(left)}) cannot reach ${listNames(faults.flatMap((each) => each.targets.ends))}`,
     notes: [consequence],
     remedy: `Let ${sourceToAdmit(faults, balancer)} reach ${describeServices(left)} of the targets: ${describeBlocker(witness)} stops it.`,
+    hosts: () => faults.flatMap((each) => each.targets.ends),
     rules: path.rules(traffic).filter(isCustomDeny),
     witness,
   };

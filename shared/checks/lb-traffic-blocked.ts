@@ -9,13 +9,15 @@ import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { allowlistRules, findServiceAllowlists, isBroad } from "../paths/allowlists.ts";
 import { type BalancerPath, describeListener } from "../paths/balancer-paths.ts";
+import type { Endpoint } from "../paths/endpoint.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { balancerWitness } from "../paths/witness.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
 import { capitalise, listOf } from "../util/words.ts";
-import type { Check, FindingDetails } from "./check.ts";
+import { type Check, type FindingDetails, unionTraffic } from "./check.ts";
+import { type ClosedListener, describeClosed, findClosedListeners } from "./lb-closed-listeners.ts";
 import {
   type BalancerFault,
   checkBalancers,
@@ -30,10 +32,11 @@ import {
 
 export const lbTrafficBlocked: Check = {
   id: "lb-traffic-blocked",
-  summary: "A client that a Service declares, or every client of a load balancer, is refused on the way to a target.",
+  summary:
+    "A client that a Service declares, or every client of a load balancer, is refused at the balancer or on the way to a target.",
   grading: "medium",
   lints: false,
-  run: (context) => checkBalancers(context, (balancer, map) => findRefusals(balancer, map, context), describeRefusal),
+  run: (context) => checkBalancers(context, (balancer, map) => findFaults(balancer, map, context), describeFaults),
 };
 
 interface Refusal extends BalancerFault {
@@ -98,13 +101,41 @@ function findRefusals(balancer: Balancer, map: NetworkMap, context: CheckContext
   });
 }
 
+function findFaults(balancer: Balancer, map: NetworkMap, context: CheckContext): (Refusal | ClosedListener)[] {
+  const refusals = findRefusals(balancer, map, context).filter(({ traffic }) => !traffic.isEmpty());
+  const reported = new Set(refusals.map(({ path }) => path.listener));
+  return [...refusals, ...findClosedListeners(balancer, map).filter(({ entry }) => !reported.has(entry.listener))];
+}
+
+function describeFaults(faults: Faults<Refusal | ClosedListener>, left: PacketSet, balancer: Balancer): FindingDetails {
+  const hosts = (): Endpoint[] => faults.flatMap((each) => ("path" in each ? each.path.ends : each.ends));
+  const [refusal, ...refusals] = faults.filter((each) => "path" in each);
+  const [closed, ...rest] = faults.filter((each) => "entry" in each);
+  const front = closed && describeClosed([closed, ...rest], left, balancer);
+  if (!refusal) return { ...(front as FindingDetails), hosts };
+  const behind = describeRefusal(
+    [refusal, ...refusals],
+    left.intersect(unionTraffic([refusal, ...refusals])),
+    balancer,
+  );
+  return {
+    ...behind,
+    notes: [...(behind.notes ?? []), ...(front ? [`${front.summary}. ${front.remedy}`] : [])],
+    hosts,
+  };
+}
+
 function buildRemedy({ path, refused, allowlist }: Refusal, obstacle: string): string {
   const { node, hidesClient, target, balancer, offered } = path;
   if (!offered.possible.overlaps(refused))
     return `Let ${listOf(toAddresses(refused))} reach ${describeListener(path.listener)} of ${balancer.name}: ${obstacle} stops it.`;
   const clients = allowlist ? listOf(toAddresses(refused)) : "the clients";
   const asBalancer = hidesClient && node ? `the subnets of ${balancer.name}` : clients;
-  const who = balancer.firewalls.length > 0 ? `the security group of ${balancer.name}` : asBalancer;
+  // A group cannot always be named from another VPC.
+  const who =
+    balancer.firewalls.length > 0 && node?.subnet?.network === path.end.subnet?.network
+      ? `the security group of ${balancer.name}`
+      : asBalancer;
   return `Let ${who} reach port ${target.port} of the targets: ${obstacle} stops it.`;
 }
 

@@ -80,6 +80,8 @@ export interface Balancer extends Resource {
   readonly listeners: readonly Listener[] | undefined;
   /** A stopped Application Gateway has no listeners. */
   readonly stopped?: boolean;
+  /** Whether its subnet's NSG sees the frontends as the destination, as when a public and a private one share a port. */
+  readonly showsFrontends?: boolean;
   /** Whether its security groups leave clients that come by PrivateLink unfiltered. */
   readonly exemptsPrivateLink?: boolean;
   /** Azure's HA ports rules, which pass every port on unchanged. Their own port and their targets' is 0. */
@@ -89,4 +91,12 @@ export interface Balancer extends Resource {
 /** Whether it opens its own connections, from any address of its subnet, and is called at its listeners' frontends. */
 export function isAzureProxy({ type }: Balancer): boolean {
   return type === "application-gateway" || type === "azure-firewall";
+}
+
+/** An HA ports rule as the listener that it amounts to for one port. */
+export function onPort(rule: Listener, port: number): Listener {
+  const forwards = rule.forwards.map(({ group }) => ({
+    group: { ...group, targets: group.targets?.map((target) => ({ ...target, port })) },
+  }));
+  return { ...rule, port, forwards };
 }

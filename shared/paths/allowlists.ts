@@ -5,7 +5,7 @@ import { findOwners } from "../analysis/controllers/owners.ts";
 import { ExposureThreshold } from "../analysis/exposure-threshold.ts";
 import { resolverFor } from "../analysis/resolve.ts";
 import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
-import type { Balancer, Listener } from "../model/balancer.ts";
+import { type Balancer, isAzureProxy, type Listener } from "../model/balancer.ts";
 import { globMatches } from "../model/match.ts";
 import { endpointsOf, flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES } from "../packets/address.ts";
@@ -92,6 +92,8 @@ export function referencesGroupOf({ remote }: Rule, { peers }: Endpoint): boolea
 }
 
 export function findAllowlist(path: BalancerPath, context: CheckContext): BalancerAllowlist | undefined {
+  // Nobody expects the NSG behind an Application Gateway or a DNAT rule to see the clients.
+  if (isAzureProxy(path.entry.balancer)) return undefined;
   const allowlists = findServiceAllowlists(context, path.entry.balancer, path.entry.listener);
   if (allowlists.length === 0) return inferAllowlist(path, context);
   if (allowlists.some(({ clients }) => !clients)) return undefined;

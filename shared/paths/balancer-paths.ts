@@ -1,43 +1,25 @@
 // Follows traffic through a load balancer, with the source address that the target really sees.
-import type { Balancer, Family, Forward, Listener, Target, TargetGroup } from "../model/balancer.ts";
+import {
+  type Balancer,
+  type Forward,
+  isAzureProxy,
+  type Listener,
+  onPort,
+  type TargetGroup,
+} from "../model/balancer.ts";
 import type { Hop } from "../model/report.ts";
-import { ADDRESSES, PUBLIC } from "../packets/address.ts";
 import { ANYONE } from "../packets/named-peers.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
 import { formatProtocol } from "../packets/service.ts";
-import { groupAlike } from "../util/collections.ts";
-import { addressOf, type Endpoint, FAMILIES, FAMILY_SOURCES, familyOf } from "./endpoint.ts";
-import { egressFilters, ingressFilters } from "./firewall-filters.ts";
-import { type Bounds, exactBounds, fixedHop, unknownHop, untilBlocked } from "./hop-filter.ts";
-import { behindPublicAddressFilters, fromInternetFilters, publicAddressHop } from "./internet.ts";
+import { classifyTargets, type TargetClass } from "./balancer-targets.ts";
+import { addressOf, type Endpoint } from "./endpoint.ts";
+import { type Bounds, exactBounds, untilBlocked } from "./hop-filter.ts";
+import { type ClientOrigin, findListenerPaths, type ListenerPath } from "./listener-paths.ts";
 import type { NetworkMap } from "./network-map.ts";
-import { Path, privatePath } from "./path.ts";
+import type { Path } from "./path.ts";
+import { azurePathToTarget, keepsClients, pathToTarget, preservedPathToTarget } from "./target-paths.ts";
 
-/** The clients of a balancer, and whether they call its public address. */
-export interface ClientOrigin {
-  readonly public: boolean;
-  sender(family: Family, network: string | undefined): Endpoint | undefined;
-}
-
-/** The path from a client to a listener. */
-export interface ListenerPath {
-  /** The balancer that the client addresses. For an ALB behind an NLB, that is the NLB. */
-  readonly balancer: Balancer;
-  readonly listener: Listener;
-  readonly sender: Endpoint;
-  /** The balancer in the subnet where the traffic arrives. Azure's is in none. */
-  readonly node?: Endpoint;
-  readonly path?: Path;
-  readonly clients: Bounds<Ranges>;
-  hops(client: Point): Hop[];
-}
-
-/** The targets of a group that every rule and route treats alike. */
-export interface TargetClass {
-  readonly target: Target;
-  readonly end: Endpoint;
-  readonly ends: readonly Endpoint[];
-}
+export type { ClientOrigin };
 
 /** The path from a client, through one listener, to one class of targets. */
 export interface BalancerPath extends TargetClass {
@@ -45,6 +27,10 @@ export interface BalancerPath extends TargetClass {
   readonly balancer: Balancer;
   readonly listener: Listener;
   readonly group: TargetGroup;
+  /** The rule by which the entry's listener forwards it, where that has a name. */
+  readonly rule: string | undefined;
+  /** The balancers that it has passed, the entry's first. */
+  readonly passed: readonly Balancer[];
   /** The balancer as the target sees it. */
   readonly node: Endpoint | undefined;
   /** Whether the target sees the balancer's address in place of the client's. Undefined where that was not read. */
@@ -65,79 +51,6 @@ export function describeListener({ protocol, port }: Listener): string {
   return `${formatProtocol(protocol).toUpperCase()} ${port}`;
 }
 
-export function buildListenerPath(
-  node: Endpoint,
-  balancer: Balancer,
-  listener: Listener,
-  sender: Endpoint,
-  isPublic: boolean,
-): ListenerPath {
-  const { protocol, port } = listener;
-  const path = isPublic
-    ? new Path([...fromInternetFilters(node), ...ingressFilters(sender, node)], sender.addresses, node)
-    : privatePath(sender, node);
-  const hops = (client: Point): Hop[] => path.hopsFrom(client, protocol, port);
-  return { balancer, listener, sender, node, path, clients: path.senders(protocol, port), hops };
-}
-
-function azureListenerPaths(balancer: Balancer, listener: Listener, origin: ClientOrigin): ListenerPath[] {
-  const { address, public: publicEnd } = listener.frontend ?? {};
-  const sender = origin.sender(address ? familyOf(address) : "ipv4", undefined);
-  if (!sender || Boolean(publicEnd) !== origin.public) return [];
-  const clients = { certain: publicEnd?.uncertainty ? Ranges.NONE : sender.addresses, possible: sender.addresses };
-  const hops = publicEnd ? [publicAddressHop(publicEnd, balancer.name)] : [];
-  return [{ balancer, listener, sender, clients, hops: () => hops }];
-}
-
-function listenerPaths(map: NetworkMap, balancer: Balancer, listener: Listener, origin: ClientOrigin): ListenerPath[] {
-  if (balancer.type === "azure") return azureListenerPaths(balancer, listener, origin);
-  return (origin.public ? balancer.publicFamilies : FAMILIES).flatMap((family) => {
-    const sender = origin.sender(family, balancer.networks[0]?.id);
-    const isUsed = family === "ipv4" || origin.public || balancer.interfaces.some(hasIpv6);
-    if (!sender || !isUsed) return [];
-    const nodes = map.nodesOf(balancer, family);
-    return nodes.map((node) => buildListenerPath(node, balancer, listener, sender, origin.public));
-  });
-}
-
-function hasIpv6({ addresses }: Balancer["interfaces"][number]): boolean {
-  return addresses.some(({ ranges }) => familyOf(ranges) === "ipv6");
-}
-
-export function classifyTargets(map: NetworkMap, balancer: Balancer, group: TargetGroup): TargetClass[] {
-  const members = (group.targets ?? []).flatMap((target) =>
-    map
-      .endsOfTarget(target, group.family, balancer)
-      .filter((end) => end.interface?.attached !== false)
-      .map((end) => ({ target, end })),
-  );
-  const alike = groupAlike(members, ({ target, end }) => `${end.key} ${target.port} ${target.healthPort}`);
-  return alike.map((same) => ({ ...same[0], ends: same.map(({ end }) => end) }));
-}
-
-const BALANCER_PORTS = Ranges.inclusive(1024, 65535);
-
-/**
- * From an AWS balancer to a target. A reference to the balancer's group admits all that it forwards.
- * `client` is given where the connection is the client's own, and not one that the balancer opens.
- */
-export function pathToTarget(node: Endpoint, end: Endpoint, client?: Endpoint): Path {
-  const seen = client ? { ...node, peers: node.peers.union(client.peers) } : node;
-  const filters = [...egressFilters(node, end), ...ingressFilters(seen, end)];
-  return new Path(filters, ADDRESSES, end, client ? undefined : BALANCER_PORTS);
-}
-
-function azurePathToTarget({ sender, balancer, listener: { frontend, floating } }: ListenerPath, end: Endpoint): Path {
-  const anyFrontend = (frontend?.public ? PUBLIC : ADDRESSES).intersect(FAMILY_SOURCES[end.family]);
-  // An application security group stands for the interface's own address, so it does not match a floating one.
-  const to = floating ? { ...end, addresses: frontend?.address ?? anyFrontend, peers: Ranges.NONE } : end;
-  const filters = frontend?.public
-    ? [...behindPublicAddressFilters(end, frontend.public), ...ingressFilters(sender, to)]
-    : privatePath(sender, to).filters;
-  const unread = unknownHop("front-end", balancer.name, "its floating address was not read");
-  return new Path(floating && !frontend?.address ? [fixedHop(unread), ...filters] : filters, sender.addresses, to);
-}
-
 function admittedClients(senders: Bounds<Ranges>, node?: Endpoint, hidesClient?: boolean): Bounds<Ranges> {
   if (!node || hidesClient === false) return senders;
   const proxied = {
@@ -148,19 +61,33 @@ function admittedClients(senders: Bounds<Ranges>, node?: Endpoint, hidesClient?:
   return { certain: senders.certain.intersect(proxied.certain), possible: senders.possible.union(proxied.possible) };
 }
 
-function forwardHop(path: Omit<BalancerPath, "hops">, client: Point, limit: Ranges | undefined): Hop {
-  const { balancer, listener, group, target, node, hidesClient, served } = path;
-  const hop = { kind: "load-balancer", id: balancer.id, name: balancer.name };
-  const forwards = `${describeListener(listener)} goes to port ${target.port} of ${group.name}`;
-  if (limit && !limit.has(client)) return { ...hop, outcome: "blocks", detail: `${forwards} only for other clients` };
+function forwardHop(path: Omit<BalancerPath, "hops">, client: Point, { clients, uncertainty }: Forward): Hop {
+  const { balancer, listener, group, rule, target, node, hidesClient, served } = path;
+  const kind = isAzureProxy(balancer) ? balancer.type : "load-balancer";
+  const hop = { kind, id: balancer.id, name: balancer.name };
+  const forwards = `${describeListener(listener)} goes to port ${target.port} of ${group.name}${rule ? ` by rule ${rule}` : ""}`;
+  if (clients && !clients.has(client))
+    return { ...hop, outcome: "blocks", detail: `${forwards} only for other clients` };
+  if (uncertainty) return { ...hop, outcome: "unknown", detail: `${forwards}, but ${uncertainty}` };
   if (hidesClient === undefined) {
     const isDecided = served.certain.has(client) || !served.possible.has(client);
     const detail = `${forwards}; whether that keeps the client's address was not read`;
     return { ...hop, outcome: isDecided ? "passes" : "unknown", detail };
   }
-  const source =
-    hidesClient && node ? `from the balancer's own address, ${addressOf(node)}` : "with the client's address";
+  const own = isAzureProxy(balancer) ? "its" : "the balancer's";
+  const source = hidesClient && node ? `from ${own} own address, ${addressOf(node)}` : "with the client's address";
   return { ...hop, outcome: "passes", detail: `${forwards}, ${source}` };
+}
+
+/** The balancer as a sender: in the subnet where the client's traffic arrives, and in the target's address family. */
+function sendingNode({ node }: ListenerPath, balancer: Balancer, end: Endpoint): Endpoint | undefined {
+  if (!node || (node.family === end.family && !isAzureProxy(balancer))) return node;
+  return node.map?.nodesOf(balancer, end.family).find(({ subnet }) => subnet?.id === node.subnet?.id);
+}
+
+function innerPath(entry: ListenerPath, node: Endpoint | undefined, end: Endpoint, keeps: boolean | undefined): Path {
+  if (!node) return azurePathToTarget(entry, end);
+  return keeps === false ? pathToTarget(node, end) : preservedPathToTarget(node, end, keeps && entry.sender);
 }
 
 export function buildBalancerPath(
@@ -170,60 +97,110 @@ export function buildBalancerPath(
   forward: Forward,
   targets: TargetClass,
 ): BalancerPath {
-  const { group, clients: limit } = forward;
+  const { group, clients: limit = ANYONE, rule } = forward;
   const { end, target } = targets;
   const { protocol } = listener;
-  const outer = entry.node;
-  const converts = outer !== undefined && outer.family !== end.family;
-  const node = converts
-    ? outer.map?.nodesOf(balancer, end.family).find(({ subnet }) => subnet === outer.subnet)
-    : outer;
-  // An NLB keeps the client's address only within one address family and one VPC.
-  const isProxied = outer && (balancer.type !== "network" || converts || outer.subnet?.network !== end.subnet?.network);
-  const preserves = isProxied ? false : group.preservesClients;
-  const hidesClient = preserves === undefined ? undefined : !preserves;
-  const inner = node ? pathToTarget(node, end, preserves ? entry.sender : undefined) : azurePathToTarget(entry, end);
+  const node = sendingNode(entry, balancer, end);
+  const keeps = entry.node ? keepsClients(balancer, group, entry.node, end) : true;
+  const hidesClient = keeps === undefined ? undefined : !keeps;
+  const inner = innerPath(entry, node, end, keeps);
   const senders = inner.senders(protocol, target.port);
-  const offered = limit ? intersectBounds(entry.clients, exactBounds(limit)) : entry.clients;
+  const offered = intersectBounds(entry.clients, {
+    certain: forward.uncertainty ? Ranges.NONE : limit,
+    possible: limit,
+  });
   const served = intersectBounds(offered, admittedClients(senders, node, hidesClient));
-  const path = { ...targets, entry, balancer, listener, group, node, hidesClient, inner, offered, served };
+  const passed = [balancer];
+  const path = {
+    ...targets,
+    entry,
+    balancer,
+    listener,
+    group,
+    rule,
+    passed,
+    node,
+    hidesClient,
+    inner,
+    offered,
+    served,
+  };
   const hops = (client: Point): Hop[] => {
     const asClient = !node || hidesClient === false || (hidesClient === undefined && senders.possible.has(client));
     const own = node?.addresses.intersect(senders.possible).edges[0] ?? node?.addresses.edges[0] ?? client;
     const behind = inner.hopsFrom(asClient ? client : own, protocol, target.port);
-    return untilBlocked([...entry.hops(client), forwardHop(path, client, limit), ...behind]);
+    return untilBlocked([...entry.hops(client), forwardHop(path, client, forward), ...behind]);
   };
   return { ...path, hops };
 }
 
-function extendToTargets(
+function toTargets(
   map: NetworkMap,
   balancer: Balancer,
   listener: Listener,
   entries: readonly ListenerPath[],
 ): BalancerPath[] {
   if (entries.length === 0) return [];
-  const paths = listener.forwards.flatMap((forward) =>
+  return listener.forwards.flatMap((forward) =>
     classifyTargets(map, balancer, forward.group).flatMap((targets) =>
       entries.map((entry) => buildBalancerPath(entry, balancer, listener, forward, targets)),
     ),
   );
-  return balancer.type === "network" ? [...paths, ...paths.flatMap((path) => extendThroughAlb(map, path))] : paths;
 }
 
-/** An NLB hands an ALB the client's address, and the ALB's own listeners take it from there. */
-function extendThroughAlb(map: NetworkMap, path: BalancerPath): BalancerPath[] {
-  const inner = path.end.kind === "load-balancer" ? map.balancer(path.target.id) : undefined;
-  if (inner?.type !== "application") return [];
-  const entry = { ...path.entry, node: path.end, clients: path.served, hops: (client: Point) => path.hops(client) };
-  return (inner.listeners ?? [])
-    .filter(({ port }) => port === path.target.port)
-    .flatMap((listener) => extendToTargets(map, inner, listener, [entry]));
+/** Joins a path that hides its clients to one on which its balancer is the client. */
+function behindProxy(first: BalancerPath, sender: Endpoint, second: BalancerPath): BalancerPath {
+  const through = (senders: Bounds<Ranges>): Bounds<Ranges> =>
+    intersectBounds(first.served, admittedClients(senders, sender, true));
+  const own = sender.addresses.intersect(second.served.possible).edges[0] ?? sender.addresses.edges[0] ?? 0;
+  return {
+    ...second,
+    entry: first.entry,
+    node: second.hidesClient === false ? sender : second.node,
+    hidesClient: true,
+    offered: through(second.offered),
+    served: through(second.served),
+    hops: (client) => untilBlocked([...first.hops(client), ...second.hops(own)]),
+  };
 }
 
-/** Every path from the origin through a balancer to a target that was read. */
-export function findBalancerPaths(map: NetworkMap, balancer: Balancer, origin: ClientOrigin): BalancerPath[] {
-  return (balancer.listeners ?? []).flatMap((listener) =>
-    extendToTargets(map, balancer, listener, listenerPaths(map, balancer, listener, origin)),
+function throughListener(path: BalancerPath, map: NetworkMap, inner: Balancer, listener: Listener): BalancerPath[] {
+  const { node: sender, end } = path;
+  // An NLB hands an ALB the client's address, and the ALB's own listeners take it from there.
+  if (!sender || path.hidesClient === false) {
+    const entry = { ...path.entry, node: end, clients: path.served, hops: (client: Point) => path.hops(client) };
+    return toTargets(map, inner, listener, [entry]);
+  }
+  const node = inner.type === "azure" ? undefined : end;
+  const entry = { balancer: inner, listener, sender, node, clients: exactBounds(sender.addresses), hops: () => [] };
+  return toTargets(map, inner, listener, [entry]).map((second) => behindProxy(path, sender, second));
+}
+
+/** Where a path ends at another balancer, the paths on through its `listeners`: by default, all of them. */
+export function pathsOnward(path: BalancerPath, listeners?: readonly Listener[]): BalancerPath[] {
+  const { end, target, passed, rule } = path;
+  const { map, id = "" } = end;
+  const inner = end.kind === "load-balancer" ? map?.balancer(id) : undefined;
+  if (!map || !inner || passed.includes(inner)) return [];
+  const paths = (listeners ?? [...(inner.listeners ?? []), ...(inner.haPorts ?? [])])
+    .filter(({ protocol, port }) => protocol === path.listener.protocol && (port === target.port || port === 0))
+    .filter(({ frontend }) => !frontend || (!frontend.public && frontend.address?.equals(end.addresses)))
+    .flatMap((each) => throughListener(path, map, inner, each.port === 0 ? onPort(each, target.port) : each));
+  return withOnward(paths.map((each) => ({ ...each, rule, passed: [...passed, inner] })));
+}
+
+function withOnward(paths: readonly BalancerPath[]): BalancerPath[] {
+  return [...paths, ...paths.flatMap((path) => pathsOnward(path))];
+}
+
+/** Every path from the origin through a balancer's listeners, and any balancers behind it, to a target that was read. */
+export function findBalancerPaths(
+  map: NetworkMap,
+  balancer: Balancer,
+  origin: ClientOrigin,
+  listeners: readonly Listener[] = balancer.listeners ?? [],
+): BalancerPath[] {
+  return listeners.flatMap((listener) =>
+    withOnward(toTargets(map, balancer, listener, findListenerPaths(map, balancer, listener, origin))),
   );
 }

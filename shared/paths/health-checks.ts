@@ -6,7 +6,7 @@ import type { PacketSet } from "../packets/packet-set.ts";
 import { TCP } from "../packets/service.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { groupByEach, present, unique } from "../util/collections.ts";
-import { classifyTargets } from "./balancer-paths.ts";
+import { classifyTargets } from "./balancer-targets.ts";
 import { type Endpoint, externalEndpoint } from "./endpoint.ts";
 import { packetsTo } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";

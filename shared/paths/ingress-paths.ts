@@ -5,9 +5,10 @@ import type { Hop } from "../model/report.ts";
 import { type RulePeer, trafficOf } from "../model/rule.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
-import { lazy } from "../util/cache.ts";
-import { uniqueBy } from "../util/collections.ts";
+import { lazy, memoiseBy } from "../util/cache.ts";
+import { unique, uniqueBy } from "../util/collections.ts";
 import type { BalancerPath } from "./balancer-paths.ts";
+import { fromAnySource } from "./compose.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ownFilters, subnetFilters } from "./firewall-filters.ts";
 import { type Bounds, fixedHop, type HopFilter, packetsTo } from "./hop-filter.ts";
@@ -24,6 +25,8 @@ export interface IngressPath extends Bounds<PacketSet> {
   readonly via?: BalancerPath;
   /** Set where the path starts at an `UnmodelledIngress`. */
   readonly unmodelled?: Hop;
+  /** Whether that is a hub's firewall, gateway or appliance, which may hide its clients. */
+  readonly throughHub?: boolean;
   hops(packet: Packet): Hop[];
 }
 
@@ -37,13 +40,15 @@ export function toIngressPath(via: BalancerPath): IngressPath {
 }
 
 /** A balancer answers only on its listeners. */
-export function listenerFilters({ kind, id = "", map }: Endpoint): HopFilter[] {
+export function listenerFilters({ kind, id = "", map }: Endpoint, onlyPublic = false): HopFilter[] {
   const balancer = kind === "load-balancer" ? map?.balancer(id) : undefined;
   if (!balancer?.listeners) return [];
-  const ports = balancer.listeners.map(({ protocol, port }) => packetsTo(protocol, port));
+  const ports = balancer.listeners
+    .filter(({ frontend }) => !onlyPublic || !frontend || frontend.public)
+    .map(({ protocol, port }) => packetsTo(protocol, port));
   const name = `of ${balancer.name}`;
   const hop: Hop = { kind: "listener", name, outcome: "passes", detail: "it listens on this port" };
-  return [fixedHop(hop, PacketSet.union(ports), "there is none for it")];
+  return [fixedHop(hop, PacketSet.union(ports), balancer.stopped ? "it is stopped" : "there is none for it")];
 }
 
 /** The traffic that an NSG's rules allow to one endpoint, with the destinations that those rules name. */
@@ -71,6 +76,25 @@ export class IngressIndex {
     return uniqueBy(this.map.endsBehind(id).reverse(), (end) => this.#classKey(end)).reverse();
   }
 
+  /** Every endpoint at which one of the firewall's paths ends: a direct path stands for a whole class. */
+  endsOn({ id }: Firewall, paths: readonly IngressPath[]): Endpoint[] {
+    const classes = new Set(paths.flatMap(({ via, end }) => (via ? [] : this.#classKey(end))));
+    const direct = classes.size > 0 ? this.map.endsBehind(id).filter((end) => classes.has(this.#classKey(end))) : [];
+    return [...direct, ...unique(paths.map(({ via }) => via?.ends ?? [])).flat()];
+  }
+
+  /** The endpoints behind the firewall to which its rules admit some of the traffic. */
+  endsAdmitting(firewall: Firewall, traffic: PacketSet): Endpoint[] {
+    const ends = this.map.endsBehind(firewall.id);
+    if (this.map.hasAcls) return ends;
+    return ends.filter(
+      memoiseBy(
+        (end: Endpoint) => trafficAllowedTo(firewall, end).overlaps(traffic),
+        ({ key }) => key,
+      ),
+    );
+  }
+
   /** The direct path and one for each unmodelled ingress, through all the endpoint's firewalls. */
   directPaths(end: Endpoint): Path[] {
     const entries = [undefined, ...findUnmodelledIngress(this.map, end, this.settingsOf)];
@@ -81,7 +105,14 @@ export class IngressIndex {
     return [undefined, ...findUnmodelledIngress(this.map, end, this.settingsOf)].map((unmodelled) => {
       const fullPath = lazy(() => this.#buildPath(end, unmodelled, true));
       const { certain, possible } = this.map.hasAcls ? this.#pathToSubnet(end, unmodelled) : fullPath();
-      return { end, unmodelled: unmodelled?.hop, certain, possible, hops: (packet) => fullPath().hops(packet) };
+      return {
+        end,
+        unmodelled: unmodelled?.hop,
+        throughHub: unmodelled?.isHub,
+        certain,
+        possible,
+        hops: (packet) => fullPath().hops(packet),
+      };
     });
   }
 
@@ -90,7 +121,8 @@ export class IngressIndex {
     const all = [...ends.flatMap((end) => this.findDirect(end)), ...balanced];
     if (this.map.hasAcls) return all;
     return all.map((path) => {
-      if (path.possible.isEmpty()) return path;
+      // A default rule may be what admits a front end that hides its clients.
+      if (path.possible.isEmpty() || path.via?.hidesClient) return path;
       const allowed = trafficAllowedTo(firewall, path.end);
       return { ...path, certain: path.certain.intersect(allowed), possible: path.possible.intersect(allowed) };
     });
@@ -103,7 +135,7 @@ export class IngressIndex {
   }
 
   #pathToSubnet(end: Endpoint, unmodelled: UnmodelledIngress | undefined): Path {
-    const key = `${this.#classKey(end)} ${unmodelled?.hop.name}`;
+    const key = `${this.#classKey(end)} ${unmodelled?.hop.name} ${unmodelled?.hop.detail}`;
     const path = this.#subnetPaths.get(key) ?? this.#buildPath(end, unmodelled, false);
     this.#subnetPaths.set(key, path);
     return path;
@@ -114,13 +146,13 @@ export class IngressIndex {
     const entry = unmodelled
       ? [fixedHop(unmodelled.hop, unmodelled.carries, "it does not carry this service")]
       : fromInternetFilters(end);
-    // A front end that is not followed may hide the client's address, and an ACL would then not see it.
-    const skipsAcl = unmodelled?.hop.outcome === "unknown" && this.map.hasAcls;
     if (!unmodelled && !end.public) return new Path(entry, internet.addresses, end);
     const firewalls = [
-      ...(skipsAcl ? [] : subnetFilters("ingress", end, internet)),
+      ...subnetFilters("ingress", end, internet),
       ...(withGroups ? ownFilters("ingress", end, internet) : []),
     ];
-    return new Path([...entry, ...firewalls, ...listenerFilters(end)], internet.addresses, end);
+    const behind = unmodelled && !unmodelled.keepsSource ? firewalls.map(fromAnySource) : firewalls;
+    const listeners = unmodelled && this.map.cloud === "azure" ? [] : listenerFilters(end, true);
+    return new Path([...entry, ...behind, ...listeners], internet.addresses, end);
   }
 }

@@ -43,9 +43,15 @@ export function publicAccessFilters(
   return [fixedHop({ ...hop, outcome: "unknown", detail: `${detail}, and its exclusions were not read` })];
 }
 
-/** With no NSG at either level, the public IP's SKU decides. */
+/** For a host with no NSG at either level, the public IP's SKU decides. */
 function skuFilters(end: Endpoint, { text, openByDefault }: PublicEndpoint): HopFilter[] {
-  if (end.map?.cloud !== "azure" || end.firewalls.length > 0 || end.subnet?.firewalls?.length !== 0) return [];
+  if (
+    end.map?.cloud !== "azure" ||
+    end.kind === "load-balancer" ||
+    end.firewalls.length > 0 ||
+    end.subnet?.firewalls?.length !== 0
+  )
+    return [];
   const hop = { kind: "public-address", name: text };
   if (openByDefault === undefined)
     return [fixedHop({ ...hop, outcome: "unknown", detail: "there is no NSG, and its SKU was not read" })];

@@ -66,7 +66,11 @@ export class NetworkMap {
     ),
   );
 
-  readonly #balancersByGroup = lazy(() => groupByEach(this.scope.topology.balancers, ({ firewalls }) => firewalls));
+  readonly #balancersByGroup = lazy(() =>
+    groupByEach(this.scope.topology.balancers, ({ firewalls, type, subnets }) =>
+      type === "application-gateway" ? subnets.flatMap((id) => this.subnet(id)?.firewalls ?? []) : firewalls,
+    ),
+  );
   readonly #balancerInterfaces = lazy(() => new Set(this.scope.topology.balancers.flatMap((each) => each.interfaces)));
   readonly #byMachine = lazy(() => groupBy(this.scope.topology.interfaces, ({ machine }) => machine));
 
@@ -119,8 +123,16 @@ export class NetworkMap {
     return [...nodes, ...hosts.flatMap((each) => this.endsOf(each))];
   }
 
+  /** A balancer as its clients' packets address it, in each subnet and address family. */
   allNodesOf(balancer: Balancer): Endpoint[] {
-    return unique<Family>(["ipv4", ...balancer.publicFamilies]).flatMap((family) => this.nodesOf(balancer, family));
+    const families = unique<Family>(["ipv4", ...balancer.publicFamilies]);
+    const nodes = families.flatMap((family) => this.nodesOf(balancer, family));
+    if (!balancer.showsFrontends) return nodes;
+    const frontends = present((balancer.listeners ?? []).map(({ frontend }) => frontend?.public && frontend.address));
+    return nodes.map((node) => ({
+      ...node,
+      addresses: frontends.find((each) => familyOf(each) === node.family) ?? node.addresses,
+    }));
   }
 
   /** The endpoints that hold an address, directly or in a delegated prefix. */
@@ -133,7 +145,7 @@ export class NetworkMap {
       .filter(({ addresses }) => addresses.covers(address));
   }
 
-  /** The endpoints of a balancer's target. Empty where the target was not read. */
+  /** The endpoints of a target in this scope and, if it is an address, in the balancer's network. */
   endsOfTarget(target: Target, family: Family, balancer: Balancer): Endpoint[] {
     const inner = this.balancer(target.id);
     if (inner) return this.nodesOf(inner, family);
@@ -144,13 +156,10 @@ export class NetworkMap {
       return own ? [own] : this.#endsBy(target.id);
     }
     const home = target.network ?? balancer.networks[0]?.id;
-    const holders = this.endsAt(address);
-    const atHome = holders.filter(({ subnet }) => subnet?.network === home);
-    // Networks reuse addresses, so a holder elsewhere counts only if the address is outside the target's network.
-    return atHome.length > 0 || this.network(home)?.ranges.covers(address) ? atHome : holders;
+    return this.endsAt(address).filter(({ subnet }) => subnet?.network === home);
   }
 
-  /** An AWS balancer in each of its subnets. Where its interfaces were not read, it may have any address there. */
+  /** A balancer in each of its subnets. Where its interfaces were not read, it may have any address there. */
   nodesOf(balancer: Balancer, family: Family): Endpoint[] {
     const whole = FAMILY_ADDRESSES[family];
     return present(balancer.subnets.map((id) => this.subnet(id))).map((subnet): Endpoint => {
@@ -160,6 +169,7 @@ export class NetworkMap {
       const addresses =
         fallbacks.map((each) => each?.intersect(whole)).find((each) => each && !each.isEmpty()) ?? whole;
       const text = own.find(({ ranges }) => familyOf(ranges) === family)?.public?.text ?? balancer.dnsName;
+      const frontend = balancer.listeners?.find((each) => each.frontend?.public)?.frontend?.public;
       return {
         kind: "load-balancer",
         id: balancer.id,
@@ -169,7 +179,7 @@ export class NetworkMap {
         peers: this.#peersOf(balancer.firewalls.join("\0")),
         firewalls: balancer.firewalls,
         subnet,
-        public: balancer.publicFamilies.includes(family) ? { text: text ?? balancer.name } : undefined,
+        public: balancer.publicFamilies.includes(family) ? (frontend ?? { text: text ?? balancer.name }) : undefined,
         map: this,
         key: `${balancer.id} ${subnet.id} ${family}`,
       };

@@ -1,6 +1,6 @@
 // Ingress from the Internet that cannot be traced: it is not modelled, was not read, or is only declared.
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
-import type { Balancer } from "../model/balancer.ts";
+import { type Balancer, isAzureProxy } from "../model/balancer.ts";
 import { matches } from "../model/match.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
@@ -13,12 +13,17 @@ import { formatPlace } from "../util/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
+import { balancerGap, findHubIngress } from "./unread-hubs.ts";
 
 /** One hop that stands for the whole path from the Internet to a subnet. */
 export interface UnmodelledIngress {
   readonly hop: Hop;
   /** Undefined where it may carry any traffic. */
   readonly carries?: PacketSet;
+  /** Whether the packets certainly arrive with their client's address. */
+  readonly keepsSource?: boolean;
+  /** Whether it is a firewall, gateway or appliance that serves connected networks too. */
+  readonly isHub?: boolean;
 }
 
 /** Front ends that call private hosts on behalf of the Internet, but only over HTTP. */
@@ -28,16 +33,15 @@ const WEB_FRONT_ENDS: Partial<Record<NetworkInterface["role"], string>> = {
 };
 const HTTP = packetsFor({ protocol: TCP, ports: parsePorts("80, 443, 1024-65535") });
 
+/** Azure manages a gateway on these ports, and narrowing them to the network would stop it. */
+const GATEWAY_MANAGEMENT: UnmodelledIngress = {
+  hop: unknownHop("front-end", "Application Gateway", "Azure manages it on these ports, from GatewayManager"),
+  carries: packetsFor({ protocol: TCP, ports: parsePorts("65200-65535") }),
+  keepsSource: true,
+};
+
 function opaqueFrontEnd(name: string): Hop {
   return unknownHop("front-end", name, "what it forwards is not known");
-}
-
-function balancerGap({ name, listeners }: Balancer): Hop | undefined {
-  if (!listeners) return unknownHop("load-balancer", name, "its listeners were not read");
-  if (listeners.some(({ incomplete }) => incomplete))
-    return unknownHop("load-balancer", name, "some of its rules or target groups were not read");
-  const unread = listeners.flatMap(({ forwards }) => forwards).find(({ group }) => !group.targets);
-  return unread && unknownHop("load-balancer", name, `the targets of ${unread.group.name} were not read`);
 }
 
 /** A public balancer always has public interfaces, so one that no known balancer owns reveals an unread balancer. */
@@ -57,7 +61,7 @@ const unmodelledIndex = memoiseWeak(({ scope, cloud }: NetworkMap) => {
   const forwards = publicListeners.flatMap((listener) => listener.forwards);
   const forwardedTo = new Set(forwards.flatMap(({ group }) => (group.targets ?? []).map(({ id }) => id)));
   for (const balancer of balancers.filter((each) => isPublic(each) || forwardedTo.has(each.id))) {
-    const gap = balancerGap(balancer);
+    const gap = isAzureProxy(balancer) ? undefined : balancerGap(balancer);
     if (gap) byNetwork.set(balancer.networks[0]?.id, gap);
   }
   const webIngress = new Map<string | undefined, UnmodelledIngress>();
@@ -96,5 +100,12 @@ export function findUnmodelledIngress(map: NetworkMap, end: Endpoint, settingsOf
   const frontEnd = end.interface?.frontEnd;
   const { byNetwork, webIngress, everywhere } = unmodelledIndex(map);
   const unread = frontEnd ? opaqueFrontEnd(frontEnd) : (byNetwork.get(network) ?? everywhere);
-  return present([declared && { hop: declaredHop(declared) }, unread ? { hop: unread } : webIngress.get(network)]);
+  // Azure's Load Balancer hides no client.
+  const keepsSource = map.cloud === "azure" && !frontEnd;
+  return present([
+    declared && { hop: declaredHop(declared), keepsSource: declared.ingress === "open" },
+    unread ? { hop: unread, keepsSource } : webIngress.get(network),
+    ...findHubIngress(map, end),
+    end.kind === "load-balancer" && map.cloud === "azure" ? GATEWAY_MANAGEMENT : undefined,
+  ]);
 }

@@ -42,7 +42,7 @@ function findUnreadTargets(map: NetworkMap, balancer: Balancer, { protocol, forw
 
 const unreadTargets = memoiseWeak((map: NetworkMap) => {
   const unread = map.scope.topology.balancers
-    .filter(({ type, publicFamilies }) => type !== "azure" && publicFamilies.length > 0)
+    .filter(({ publicFamilies }) => map.cloud === "aws" && publicFamilies.length > 0)
     .flatMap((balancer) => (balancer.listeners ?? []).flatMap((each) => findUnreadTargets(map, balancer, each)));
   const distinct = uniqueBy(unread, ({ network, service }) => `${network} ${service}`);
   return groupBy(distinct, ({ network }) => network);

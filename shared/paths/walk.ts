@@ -117,7 +117,8 @@ export function findCourses(from: Endpoint, to: Endpoint, reply = false): Course
   return [{ addresses, steps: [step], routes: [], end: { kind: "unknown", keepsSource: true } }];
 }
 
-function endsIn(near: NetworkMap, network: string, address: Ranges): Endpoint[] {
+/** The interfaces that hold an address in a network, in whichever scope sees them best. */
+export function endsIn(near: NetworkMap, network: string, address: Ranges): Endpoint[] {
   const maps = unique([near, ...near.estate.find("network", network).map(({ scope }) => mapOf(scope, near.estate))]);
   const held = maps.map((map) => map.endsAt(address).filter(({ subnet }) => subnet?.network === network));
   // The owner of a shared VPC sees its participants' interfaces, but may not see their groups.

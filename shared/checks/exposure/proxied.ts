@@ -44,7 +44,6 @@ function masksSensitivePort({ entry, listener, target }: BalancerPath, { baselin
 
 export function findProxiedExposure(fw: FirewallContext, context: CheckContext): ProxiedExposure[] {
   const { firewall, scope, threshold } = fw;
-  if (scope.topology.balancers.length === 0) return [];
   return publicPathsTo(mapOf(scope, context.estate), firewall.id).flatMap((path): ProxiedExposure[] => {
     const { node, end, served, entry } = path;
     const keepsClients = path.hidesClient === false;

@@ -1,4 +1,5 @@
-// On Azure, a Basic public IP lets everything in where there is no NSG. No firewall is there to report it on.
+// On Azure, a Basic public IP, an Application Gateway or a DNAT rule can lead to a host with no NSG.
+// No firewall is there to report it on.
 
 import type { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
 import { asResource } from "../../model/estate.ts";
@@ -8,10 +9,15 @@ import { type Endpoint, FAMILY_SOURCES } from "../../paths/endpoint.ts";
 import { type IngressIndex, type IngressPath, toIngressPath } from "../../paths/ingress-paths.ts";
 import { publicPathsThrough } from "../../paths/public-paths.ts";
 import { findWitness } from "../../paths/witness.ts";
+import { present } from "../../util/collections.ts";
 import type { Candidate, FindingDetails } from "../check.ts";
+import { frontEndRemedy } from "./front-ends.ts";
 import type { Grader } from "./grade.ts";
 import { type GradedShare, gradeShares } from "./ranking.ts";
 import { exposureSummary } from "./wording.ts";
+
+const ATTACH =
+  "Attach an NSG to the interface or its subnet, and move to a Standard public IP, which is closed by default.";
 
 function isUnguarded({ firewalls, subnet, interface: holder }: Endpoint): boolean {
   return firewalls.length === 0 && subnet?.firewalls?.length === 0 && holder?.attached === true;
@@ -20,11 +26,12 @@ function isUnguarded({ firewalls, subnet, interface: holder }: Endpoint): boolea
 function describeUnguarded(traffic: PacketSet, paths: readonly IngressPath[], grader: Grader): FindingDetails {
   const assessment = { shares: [{ reach: "reachable", traffic }] as const, ends: [], paths };
   const top = gradeShares(assessment, grader)[0] as GradedShare;
+  const proxied = present(top.through.map(({ via }) => (via?.hidesClient ? via : undefined)));
   return {
     severity: top.severity,
     summary: `${exposureSummary(top, grader)}, with no NSG in the way`,
-    remedy:
-      "Attach an NSG to the interface or its subnet, and move to a Standard public IP, which is closed by default.",
+    remedy: proxied.length > 0 ? frontEndRemedy(proxied) : ATTACH,
+    hosts: () => paths.filter(({ certain }) => certain.overlaps(traffic)).flatMap(({ via, end }) => via?.ends ?? end),
     rules: [],
     witness: findWitness({ ...top, traffic: top.worst }, grader.sensitive, assessment, new Map()),
     portions: assessment.shares,
@@ -33,7 +40,7 @@ function describeUnguarded(traffic: PacketSet, paths: readonly IngressPath[], gr
 
 export function findUnguarded(index: IngressIndex, threshold: ExposureThreshold, grader: Grader): Candidate[] {
   const { map } = index;
-  const { interfaces, balancers } = map.scope.topology;
+  const { interfaces } = map.scope.topology;
   if (map.cloud !== "azure") return [];
   const toCandidate = (about: Resource, paths: readonly IngressPath[]): Candidate => {
     const open = paths.map(({ certain, end }) =>
@@ -51,7 +58,7 @@ export function findUnguarded(index: IngressIndex, threshold: ExposureThreshold,
       const paths = ends.flatMap((end) => index.findDirect(end)).filter(({ unmodelled }) => !unmodelled);
       return toCandidate(about, paths);
     });
-  const frontends = balancers.map((balancer) => {
+  const frontends = map.balancers().map((balancer) => {
     const paths = publicPathsThrough(map, balancer).filter(({ end }) => isUnguarded(end));
     return toCandidate(balancer, paths.map(toIngressPath));
   });

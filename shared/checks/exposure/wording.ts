@@ -14,12 +14,14 @@ import { AZURE_PROBE, isProbed } from "../../paths/health-checks.ts";
 import type { IngressIndex } from "../../paths/ingress-paths.ts";
 import type { NetworkMap } from "../../paths/network-map.ts";
 import type { ReachAssessment } from "../../paths/reach.ts";
-import { findRoutedRanges, isDefaultRoute, isInterconnect } from "../../paths/routed-ranges.ts";
+import { findRoutedRanges } from "../../paths/routed-ranges.ts";
 import { describeRoute } from "../../paths/routes.ts";
+import { findAssumedRoute } from "../../paths/unread-hubs.ts";
 import { groupBy, present, unique } from "../../util/collections.ts";
 import { capitalise, listOf } from "../../util/words.ts";
 import { type FindingDetails, unionTraffic } from "../check.ts";
 import { toListener } from "../lb-common.ts";
+import { frontEndRemedy } from "./front-ends.ts";
 import type { Grader } from "./grade.ts";
 import type { ProxiedExposure } from "./proxied.ts";
 import type { GradedShare } from "./ranking.ts";
@@ -76,15 +78,16 @@ export function exposureSummary(top: GradedShare, grader: Grader): string {
   return `${what} open to the Internet${tail[top.reach]}`;
 }
 
-function routingNote(ends: readonly Endpoint[], { settingsOf }: IngressIndex): string | undefined {
-  const subnets = present(ends.map(({ subnet }) => subnet));
+function routingNote(ends: readonly Endpoint[], { settingsOf, map }: IngressIndex): string | undefined {
+  const subnets = unique(present(ends.map(({ subnet }) => subnet)));
   const unconfigured = subnets.filter(({ network }) => !settingsOf(network).some(({ ingress }) => ingress));
-  const route = unique(unconfigured.map(({ routeTable }) => routeTable))
-    .flatMap((table) => table?.routes ?? [])
-    .find((each) => isInterconnect(each) && isDefaultRoute(each));
+  const [route] = present(unconfigured.map((subnet) => findAssumedRoute(map, subnet)));
+  const link = route
+    ? describeRoute(route)
+    : present(unconfigured.map(({ network }) => map.network(network)?.unlisted))[0];
   return (
-    route &&
-    `${capitalise(describeRoute(route))}. This assumes that no Internet traffic comes in that way; if some does, set \`ingress\` for the network under \`networks\` in the baseline.`
+    link &&
+    `${capitalise(link)}. This assumes that no Internet traffic comes in that way; if some does, set \`ingress\` for the network under \`networks\` in the baseline.`
   );
 }
 
@@ -107,17 +110,6 @@ export function exposureNotes(
       `Something ahead of this firewall lets ${describeServices(few)} in from ${describeEndpoints(few, "source", [])} only.`,
     ranked.some(({ reach }) => reach === "latent") ? routingNote(assessment.ends, index) : undefined,
   ]);
-}
-
-export function proxiedNote(proxied: readonly ProxiedExposure[]): string[] {
-  const names = unique(proxied.map(({ path }) => path.balancer.name));
-  if (names.length === 0) return [];
-  if (proxied.every(({ path }) => path.hidesClient === false))
-    return [`A rule that names the group of ${listOf(names)} admits all that the balancer forwards.`];
-  const verb = proxied.every(({ path }) => path.hidesClient) ? "" : "may ";
-  return [
-    `Clients of ${listOf(names)} ${verb}arrive with the balancer's own address, so a rule that admits it admits them all.`,
-  ];
 }
 
 type ExposureRemedy = Pick<FindingDetails, "remedy" | "sources">;
@@ -159,6 +151,23 @@ function narrowingRemedy(
   return { remedy, sources };
 }
 
+/** Closing the front end leaves a host's own public address open. */
+function proxiedRemedy(proxied: readonly ProxiedExposure[], top: GradedShare | undefined): string {
+  const remedy = frontEndRemedy(proxied.map(({ path }) => path));
+  const isDirect = top?.through.some(({ via, unmodelled }) => !via && !unmodelled);
+  return isDirect
+    ? `${remedy} It is also reachable directly: keep only the front end and the addresses that need access in the rule.`
+    : remedy;
+}
+
+function unproxiedRemedy(top: GradedShare | undefined): string {
+  const hubs = unique(
+    (top?.through ?? []).flatMap(({ throughHub, unmodelled }) => (throughHub && unmodelled ? unmodelled.name : [])),
+  );
+  if (top?.reach !== "unknown" || hubs.length === 0) return REPLACE;
+  return `Find out whether ${listOf(hubs, 3, "or")} forwards it from the Internet. If so, limit its clients there, as a rule for private ranges would still admit them. If not, replace the open source with the addresses that need access.`;
+}
+
 export function exposureRemedy(
   firewall: Firewall,
   ranked: readonly GradedShare[],
@@ -177,10 +186,6 @@ export function exposureRemedy(
   const narrowed = canNarrow ? narrowingRemedy(firewall, latent, ranked, ends, index) : undefined;
   if (top?.reach === "latent") return narrowed ?? { remedy: REPLACE };
   const worstProxied = proxied.filter(({ traffic }) => top?.worst.overlaps(traffic));
-  const frontends = unique(worstProxied.map(({ path }) => path.entry.balancer.name));
-  const first =
-    frontends.length > 0
-      ? `Limit the clients of ${listOf(frontends)} with its own security group, or make it internal.`
-      : REPLACE;
+  const first = worstProxied.length > 0 ? proxiedRemedy(worstProxied, top) : unproxiedRemedy(top);
   return narrowed ? { ...narrowed, remedy: `${first} ${narrowed.remedy}` } : { remedy: first };
 }

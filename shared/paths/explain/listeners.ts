@@ -1,5 +1,5 @@
 // How a balancer handles the queried service.
-import type { Balancer, Listener } from "../../model/balancer.ts";
+import { type Balancer, onPort } from "../../model/balancer.ts";
 import type { Hop } from "../../model/report.ts";
 import { unique, uniqueBy } from "../../util/collections.ts";
 import { type BalancerPath, describeListener } from "../balancer-paths.ts";
@@ -10,27 +10,27 @@ import type { QueryEndpoint, QueryService } from "./query.ts";
 
 /** The balancer with only its listeners for the service. An HA ports rule listens on whichever port is queried. */
 export function narrowToService(balancer: Balancer, { protocol, port }: QueryService): Balancer {
-  const onPort = (rule: Listener): Listener => ({
-    ...rule,
-    port,
-    forwards: rule.forwards.map(({ group }) => ({
-      group: { ...group, targets: group.targets?.map((target) => ({ ...target, port })) },
-    })),
-  });
-  const all = balancer.listeners && [...balancer.listeners, ...(balancer.haPorts ?? []).map(onPort)];
+  const all = balancer.listeners && [
+    ...balancer.listeners,
+    ...(balancer.haPorts ?? []).map((rule) => onPort(rule, port)),
+  ];
   return { ...balancer, listeners: all?.filter((each) => each.protocol === protocol && each.port === port) };
 }
 
 /** The last hop of a path through a narrowed balancer that leads to no target that was read. */
-export function noTargetHop({ id, name, type, listeners }: Balancer): Hop {
+export function noTargetHop({ id, name, type, listeners, stopped }: Balancer): Hop {
   const hop = (outcome: Hop["outcome"], detail: string): Hop => ({ kind: "load-balancer", id, name, outcome, detail });
   if (!listeners) return hop("unknown", "its listeners were not read");
+  if (stopped) return hop("blocks", "it is stopped");
   if (listeners.length === 0) return hop("blocks", "it has no listener on this port");
   const targets = listeners.flatMap(({ forwards }) => forwards.map(({ group }) => group.targets));
   if (listeners.some(({ incomplete }) => incomplete) || targets.includes(undefined))
     return hop("unknown", "its targets were not read");
   if (targets.flat().length > 0) return hop("unknown", "the interfaces of its targets were not read");
-  return type === "application" ? hop("passes", "it answers without a host") : hop("blocks", "it has no targets");
+  const redirects = type === "application-gateway" && targets.length === 0;
+  return type === "application" || redirects
+    ? hop("passes", "it answers without a host")
+    : hop("blocks", "it has no targets");
 }
 
 /** A query about a host names the host's own port, where the user may have meant a listener's. */

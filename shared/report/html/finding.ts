@@ -3,7 +3,7 @@ import { CHECK_TRAITS } from "../../model/check-traits.ts";
 import { describePacket, kindName, servicePhrase } from "../../model/describe/phrases.ts";
 import type { AddressHistory, Finding, Hop, TrafficPart, Witness } from "../../model/report.ts";
 import { listOf } from "../../util/words.ts";
-import { HOP_MARKS, locationLine, ruleLine } from "../details.ts";
+import { HOP_MARKS, hostLines, locationLine, ruleLine } from "../details.ts";
 import { type Content, formatTime, type Markup, markup, table } from "./markup.ts";
 
 const MAX_ROWS = 50;
@@ -76,12 +76,13 @@ function code(lines: readonly string[]): Markup {
 }
 
 function evidence(finding: Finding): Content {
-  const { id, notes, witness, traffic, history, rules, remedy } = finding;
+  const { id, notes, hosts = [], witness, traffic, history, rules, remedy } = finding;
   return [
     markup`<p class="faint">${locationLine(finding)} · finding <a href="#${id}">${id}</a></p>`,
     notes.map((note) => markup`<p>${note}</p>`),
     witness && path(witness),
     traffic.length > 0 && trafficSection(finding),
+    hostLines(hosts).map((line) => section("Hosts", markup`<p>${line}</p>`)),
     history && historySection(history),
     rules.length > 0 && cappedSection("Rules", rules, ruleList),
     section("Remedy", [markup`<p>${remedy.text}</p>`, Boolean(remedy.commands?.length) && code(remedy.commands ?? [])]),

@@ -125,6 +125,11 @@ function buildListeners(gateway: Gateway, publicIps: PublicIps, membersOf: Membe
   });
 }
 
+function sharesPort(listeners: readonly Listener[]): boolean {
+  const publicPorts = new Set(listeners.filter(({ frontend }) => frontend?.public).map((each) => each.port));
+  return listeners.some((each) => !each.frontend?.public && publicPorts.has(each.port));
+}
+
 export function readApplicationGateways(
   listings: AzureListings,
   scope: string,
@@ -134,6 +139,7 @@ export function readApplicationGateways(
   const gateways = listings.build("applicationGateways", gatewaySchema, (item): Balancer => {
     const subnets = unique(present(item.gatewayIPConfigurations.map(({ subnet }) => subnet)));
     const stopped = item.operationalState?.toLowerCase() === "stopped";
+    const listeners = stopped ? [] : buildListeners(item, publicIps, membersOf);
     return {
       ...toResource(item, scope, subnets.map(parentOf)),
       kind: "load-balancer",
@@ -144,7 +150,8 @@ export function readApplicationGateways(
       firewalls: [],
       interfaces: [],
       stopped,
-      listeners: stopped ? [] : buildListeners(item, publicIps, membersOf),
+      showsFrontends: sharesPort(listeners),
+      listeners,
     };
   });
   return uniqueBy(gateways, (each) => each.id);

@@ -58,7 +58,11 @@ function toInterface(item: z.output<typeof interfaceSchema>, publicIps: PublicIp
     privateEndpoint: item.privateEndpoint ? true : undefined,
     forwards: item.enableIPForwarding,
     memberships: configurations.flatMap(({ id: member, ...each }) =>
-      [...each.loadBalancerBackendAddressPools, ...each.applicationGatewayBackendAddressPools, ...each.loadBalancerInboundNatRules].map((of) => ({ member, of })),
+      [
+        ...each.loadBalancerBackendAddressPools,
+        ...each.applicationGatewayBackendAddressPools,
+        ...each.loadBalancerInboundNatRules,
+      ].map((of) => ({ member, of })),
     ),
   };
 }

@@ -96,7 +96,10 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
   unmodelled.push(...findUnreadTargets(targets, described, interfaces));
   const azureFirewalls = readAzureFirewalls(listings, scope, publicIps);
   const firewalls = azureFirewalls?.firewalls ?? [];
-  const occupied = [...[...interfaces, ...firewalls].map(({ subnet }) => subnet), ...gateways.flatMap((g) => g.subnets)];
+  const occupied = [
+    ...[...interfaces, ...firewalls].map(({ subnet }) => subnet),
+    ...gateways.flatMap((g) => g.subnets),
+  ];
   for (const subnet of occupied) if (subnet && !subnets.has(subnet)) addImplied(subnet, undefined);
   const unreadFrontEnds = findUnreadFrontEnds(listings, described, new Set(byId([...gateways, ...firewalls]).keys()));
   return { networks, subnets, interfaces, balancers, azureFirewalls, unmodelled, unreadFrontEnds };

@@ -1,0 +1,123 @@
+// What suggests that the Internet reaches a subnet through a hub whose rules are not known, and what is assumed if nothing does.
+import { type Balancer, isAzureProxy } from "../model/balancer.ts";
+import { homesOf, subscriptionOf, targetsOf, unreadFrontEndsOf } from "../model/front-ends.ts";
+import type { Route, Subnet, UnreadFrontEnd } from "../model/network.ts";
+import type { Hop } from "../model/report.ts";
+import { tryCidr } from "../packets/address.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { TCP } from "../packets/service.ts";
+import { memoise, memoiseBy, memoiseWeak } from "../util/cache.ts";
+import { groupBy, groupByEach, uniqueBy } from "../util/collections.ts";
+import { type FrontEndNetwork, findFrontEndNetworks } from "./connected-front-ends.ts";
+import { type Endpoint, externalEndpoint } from "./endpoint.ts";
+import { packetsTo, unknownHop } from "./hop-filter.ts";
+import type { NetworkMap } from "./network-map.ts";
+import { isDefaultRoute, isInterconnect } from "./routed-ranges.ts";
+import type { UnmodelledIngress } from "./unmodelled-ingress.ts";
+import { type Course, findCourses } from "./walk.ts";
+
+const ANY_TCP = PacketSet.of({ protocol: Ranges.inclusive(TCP) });
+
+const UNREAD: Record<UnreadFrontEnd["type"], { detail: string; carries?: PacketSet }> = {
+  "azure-firewall": { detail: "it was not read, and may forward from a public address" },
+  "application-gateway": { detail: "it was not read, and may forward from a public address", carries: ANY_TCP },
+  appliance: { detail: "it has a public address, and what it forwards is not known" },
+};
+
+/** Why a balancer may have targets that are not known. */
+export function balancerGap(balancer: Balancer): Hop | undefined {
+  const { name, listeners, type } = balancer;
+  const gap = (detail: string): Hop => unknownHop(isAzureProxy(balancer) ? type : "load-balancer", name, detail);
+  if (!listeners) return gap(type === "azure-firewall" ? "its rules were not read" : "its listeners were not read");
+  if (listeners.some(({ incomplete }) => incomplete))
+    return gap(`some of its rules${isAzureProxy(balancer) ? "" : " or target groups"} were not read`);
+  const unread = listeners.flatMap(({ forwards }) => forwards).find(({ group }) => !group.targets);
+  return unread && gap(`the targets of ${unread.group.name} were not read`);
+}
+
+/** A backend that is given by host name may be any host, on its own port. */
+function namedBackends(balancer: Balancer): UnmodelledIngress[] {
+  const named = targetsOf(balancer).filter(({ id }) => !subscriptionOf(id) && !tryCidr(id));
+  return uniqueBy(named, ({ port }) => port).map(({ id, port }) => ({
+    hop: unknownHop(balancer.type, balancer.name, `it forwards to ${id}, whose address is not known`),
+    carries: packetsTo(TCP, port),
+  }));
+}
+
+function proxyGaps(whole: Balancer): UnmodelledIngress[] {
+  const balancer = { ...whole, listeners: whole.listeners?.filter(({ frontend }) => frontend?.public) };
+  const { type, name, subnets, listeners = [] } = balancer;
+  const isUnplaced = subnets.length === 0 && listeners.length > 0;
+  const hop = isUnplaced ? unknownHop(type, name, "its hub's routes are not read") : balancerGap(balancer);
+  return hop ? [{ hop, carries: type === "application-gateway" ? ANY_TCP : undefined }] : namedBackends(balancer);
+}
+
+const waysInByNetwork = memoiseWeak((map: NetworkMap) => {
+  const { id, topology } = map.scope;
+  const unread = groupBy(unreadFrontEndsOf(topology), ({ network }) => network ?? id);
+  const isPublicProxy = (each: Balancer): boolean => isAzureProxy(each) && each.publicFamilies.length > 0;
+  const proxies = groupByEach(map.balancers().filter(isPublicProxy), homesOf);
+  return memoise((network: string): UnmodelledIngress[] => [
+    ...(unread.get(network) ?? []).map(({ type, name }) => ({
+      hop: unknownHop(type, name, UNREAD[type].detail),
+      carries: UNREAD[type].carries,
+    })),
+    ...(proxies.get(network) ?? []).flatMap(proxyGaps),
+  ]);
+});
+
+/** A transit gateway's tables can keep two of its networks apart. */
+function isKeptApart(end: Endpoint, { map, network }: FrontEndNetwork): boolean {
+  const ranges = map.network(network)?.ranges;
+  if (!map.hasAcls || !ranges || ranges.isEmpty()) return false;
+  const leadsThere = ({ end: last }: Course): boolean =>
+    last.kind === "unknown" || (last.kind === "network" && last.network === network);
+  return !findCourses(end, externalEndpoint(ranges)).some(leadsThere);
+}
+
+function waysInFrom(end: Endpoint, subnet: Subnet, hub: FrontEndNetwork): UnmodelledIngress[] {
+  const all = waysInByNetwork(hub.map)(hub.network);
+  if (hub.network !== subnet.network) return all.length > 0 && isKeptApart(end, hub) ? [] : all;
+  // Cluster nodes pass on packets too, so a machine of the same network counts only for hosts that leave through one.
+  const isBehind = subnet.routeTable?.routes.some((route) => route.kind === "appliance" && isDefaultRoute(route));
+  return isBehind === false ? all.filter(({ hop }) => hop.kind !== "appliance") : all;
+}
+
+const hubIngress = memoiseWeak((map: NetworkMap) =>
+  memoiseBy(
+    (end: Endpoint): UnmodelledIngress[] => {
+      const { subnet } = end;
+      const all = subnet ? findFrontEndNetworks(map, subnet).flatMap((hub) => waysInFrom(end, subnet, hub)) : [];
+      return uniqueBy(all, ({ carries }) => carries).map((each) => ({ ...each, isHub: true }));
+    },
+    ({ subnet }) => subnet,
+  ),
+);
+
+/** The public front ends of the endpoint's own and connected networks that may forward to it: one for each kind of traffic. */
+export function findHubIngress(map: NetworkMap, end: Endpoint): UnmodelledIngress[] {
+  return end.kind === "interface" || map.hasAcls ? hubIngress(map)(end) : [];
+}
+
+// A hub has a peering for each spoke, and looking them all up would load the whole estate.
+const MOST_PEERS_CHECKED = 8;
+
+function leadsToUnread(map: NetworkMap, subnet: Subnet, { kind, peering, target }: Route): boolean {
+  if (kind === "appliance") {
+    const near = (id: string): boolean =>
+      id === subnet.network || map.network(subnet.network)?.peerings?.has(id) === true;
+    const firewalls = map.cloud === "azure" ? map.estate.find("azureFirewall", target) : [];
+    return !firewalls.some(({ item }) => item.networks.some(({ id }) => near(id)));
+  }
+  if (!peering) return true;
+  if (map.network(peering.remoteNetwork)) return false;
+  const peers = map.network(subnet.network)?.peerings?.size ?? 0;
+  return peers > MOST_PEERS_CHECKED || map.estate.find("network", peering.remoteNetwork).length === 0;
+}
+
+/** A route behind which there may be a way in that nothing read shows. A default route is the likeliest. */
+export function findAssumedRoute(map: NetworkMap, subnet: Subnet): Route | undefined {
+  const routes = (subnet.routeTable?.routes ?? []).filter(isInterconnect);
+  return [...routes.filter(isDefaultRoute), ...routes].find((route) => leadsToUnread(map, subnet, route));
+}
