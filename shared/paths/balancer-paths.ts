@@ -177,7 +177,7 @@ function throughListener(path: BalancerPath, map: NetworkMap, inner: Balancer, l
 }
 
 /** Where a path ends at another balancer, the paths on through its `listeners`: by default, all of them. */
-export function pathsOnward(path: BalancerPath, listeners?: readonly Listener[]): BalancerPath[] {
+export function nextPaths(path: BalancerPath, listeners?: readonly Listener[]): BalancerPath[] {
   const { end, target, passed, rule } = path;
   const { map, id = "" } = end;
   const inner = end.kind === "load-balancer" ? map?.balancer(id) : undefined;
@@ -186,21 +186,25 @@ export function pathsOnward(path: BalancerPath, listeners?: readonly Listener[])
     .filter(({ protocol, port }) => protocol === path.listener.protocol && (port === target.port || port === 0))
     .filter(({ frontend }) => !frontend || (!frontend.public && frontend.address?.equals(end.addresses)))
     .flatMap((each) => throughListener(path, map, inner, each.port === 0 ? onPort(each, target.port) : each));
-  return withOnward(paths.map((each) => ({ ...each, rule, passed: [...passed, inner] })));
+  return paths.map((each) => ({ ...each, rule, passed: [...passed, inner] }));
 }
 
-function withOnward(paths: readonly BalancerPath[]): BalancerPath[] {
-  return [...paths, ...paths.flatMap((path) => pathsOnward(path))];
+/** The paths, and their extensions through any number of further balancers. */
+export function withOnward(paths: readonly BalancerPath[]): BalancerPath[] {
+  return paths.length === 0 ? [] : [...paths, ...withOnward(paths.flatMap((path) => nextPaths(path)))];
+}
+
+/** The paths from the origin through one listener to its own targets. */
+export function firstPaths(
+  map: NetworkMap,
+  balancer: Balancer,
+  listener: Listener,
+  origin: ClientOrigin,
+): BalancerPath[] {
+  return toTargets(map, balancer, listener, findListenerPaths(map, balancer, listener, origin));
 }
 
 /** Every path from the origin through a balancer's listeners, and any balancers behind it, to a target that was read. */
-export function findBalancerPaths(
-  map: NetworkMap,
-  balancer: Balancer,
-  origin: ClientOrigin,
-  listeners: readonly Listener[] = balancer.listeners ?? [],
-): BalancerPath[] {
-  return listeners.flatMap((listener) =>
-    withOnward(toTargets(map, balancer, listener, findListenerPaths(map, balancer, listener, origin))),
-  );
+export function findBalancerPaths(map: NetworkMap, balancer: Balancer, origin: ClientOrigin): BalancerPath[] {
+  return withOnward((balancer.listeners ?? []).flatMap((listener) => firstPaths(map, balancer, listener, origin)));
 }

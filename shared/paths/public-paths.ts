@@ -3,7 +3,7 @@ import type { Balancer, Forward, Listener, Target } from "../model/balancer.ts";
 import { balancerAddresses, blockKey, heldBlocks, targetKey } from "../model/front-ends.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
 import { groupBy, groupByEach, unique } from "../util/collections.ts";
-import { type BalancerPath, findBalancerPaths, pathsOnward } from "./balancer-paths.ts";
+import { type BalancerPath, findBalancerPaths, firstPaths, nextPaths, withOnward } from "./balancer-paths.ts";
 import { findFrontEndNetworks } from "./connected-front-ends.ts";
 import { internetEndpoint } from "./internet.ts";
 import type { ClientOrigin } from "./listener-paths.ts";
@@ -66,8 +66,11 @@ function pathsToKeys(sender: NetworkMap, keys: readonly string[], behind: readon
     if (behind.includes(balancer)) return [];
     const listeners = narrowListeners(own);
     const called = listeners.filter(({ port }) => port > 0);
-    const relayed = pathsToBalancer(sender, balancer, behind).flatMap((path) => pathsOnward(path, listeners));
-    return [...findBalancerPaths(sender, balancer, internetOrigin(sender), called), ...relayed];
+    const relayed = pathsToBalancer(sender, balancer, behind).flatMap((path) => nextPaths(path, listeners));
+    return [
+      ...called.flatMap((listener) => firstPaths(sender, balancer, listener, internetOrigin(sender))),
+      ...relayed,
+    ];
   });
 }
 
@@ -83,7 +86,7 @@ function pathsToBalancer(map: NetworkMap, balancer: Balancer, behind: readonly B
 function pathsFromOtherScopes(map: NetworkMap): BalancerPath[] {
   const keys = [map.scope.id, ...keysOf(heldBlocks(map.scope.topology))];
   const senders = findSenders(map, keys).filter((sender) => sender !== map);
-  return senders.flatMap((sender) => pathsToKeys(sender, keys, []));
+  return withOnward(senders.flatMap((sender) => pathsToKeys(sender, keys, [])).filter(({ end }) => end.map === map));
 }
 
 const pathIndex = memoiseWeak((map: NetworkMap) => {
