@@ -23,7 +23,7 @@ import { IngressIndex, listenerFilters } from "./ingress-paths.ts";
 import { internetHop } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path, privatePath } from "./path.ts";
-import { publicPathsThrough } from "./public-paths.ts";
+import { publicPathsInto } from "./public-paths.ts";
 import { isDefaultRoute, isInterconnect } from "./routed-ranges.ts";
 import { routeFilter } from "./routes.ts";
 import { formatPoint } from "./witness.ts";
@@ -46,9 +46,7 @@ function byTarget(paths: readonly BalancerPath[]): Map<string, BalancerPath[]> {
   return groupByEach(paths, ({ ends }) => ends.map(targetKey));
 }
 
-const publicPaths = memoiseWeak((map: NetworkMap) =>
-  byTarget(map.balancers().flatMap((balancer) => publicPathsThrough(map, balancer))),
-);
+const publicPaths = memoiseWeak((map: NetworkMap) => byTarget(publicPathsInto(map)));
 
 /** Through the internal balancers, from any address that is routed in. */
 const internalPaths = memoiseWeak((map: NetworkMap) => {
