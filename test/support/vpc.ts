@@ -12,7 +12,7 @@ const ROUTE_FIELDS = {
 };
 
 /** `0.0.0.0/0 igw-1`, with `blackhole` or `propagated` as a third word. */
-function route(text: string) {
+export function route(text: string) {
   const [destination = "", target = "", state] = text.split(" ");
   const block = destination.includes(":") ? "DestinationIpv6CidrBlock" : "DestinationCidrBlock";
   return {
@@ -24,7 +24,7 @@ function route(text: string) {
 }
 
 /** `allow tcp/22-23 0.0.0.0/0`, in order. */
-function aclEntries(texts: string[], Egress: boolean) {
+export function aclEntries(texts: string[], Egress: boolean) {
   return [...texts, "deny all 0.0.0.0/0", "deny all ::/0"].map((text, index) => {
     const [RuleAction, service = "", block = ""] = text.split(" ");
     const [protocol = "", ports] = service.split("/");
