@@ -135,3 +135,6 @@ export function servicesOn(protocol: number | "all", ports: Ranges, sourcePorts:
   if (protocol !== "all" || ports.intersect(sourcePorts).equals(ALL_PORTS)) return [{ protocol, ports: ALL_PORTS }];
   return [TCP, UDP].map((each) => ({ protocol: each, ports }));
 }
+
+/** An honest client sends from a port that its system picks. Whoever tries a forbidden flow picks their own. */
+export const EPHEMERAL_PORTS: Ranges = Ranges.inclusive(32768, 65535);

@@ -1,16 +1,18 @@
 // Answers whether one endpoint reaches another, hop by hop.
+import type { CheckContext } from "../../analysis/context.ts";
 import { EstateIndex } from "../../analysis/estate-index.ts";
-
 import { ExposureThreshold } from "../../analysis/exposure-threshold.ts";
 import type { Baseline } from "../../baseline/model/baseline.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
+import { EPHEMERAL_PORTS, hasPorts } from "../../packets/service.ts";
 import { unique } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { assumptionsOf, packetsTo } from "../hop-filter.ts";
 import { DestinationFinder } from "./candidate-paths.ts";
+import { assumedPorts, CLIENT_PORT_NOTES, type ClientPorts, type Question } from "./client-ports.ts";
 import { portHints } from "./listeners.ts";
-import { findEndpoint, type QueryService } from "./query.ts";
+import { findEndpoints, type QueryEndpoint, type QueryService } from "./query.ts";
 import { OUTCOME_ORDER, type Trace, type TraceOutcome, Tracer, traceOutbound } from "./traces.ts";
 
 export interface Explanation {
@@ -24,35 +26,59 @@ export interface Explanation {
   readonly notes: readonly string[];
 }
 
+interface ExplainOptions {
+  /** By default, what the check that judges this traffic assumes. */
+  readonly clientPorts?: ClientPorts;
+  /** Gives the flows of the baseline. It is called only where the client's port decides the answer. */
+  readonly context?: () => CheckContext;
+}
+
+type Answer = Pick<Explanation, "outcome" | "journeys" | "notes">;
+
+function isOutside({ kind }: QueryEndpoint): boolean {
+  return kind === "internet" || kind === "addresses";
+}
+
+function answer({ sources, targets, service }: Question, baseline: Baseline): Answer {
+  const tracer = new Tracer(service, new ExposureThreshold(baseline.exposure));
+  const finder = new DestinationFinder(service, baseline.networks);
+  const found = targets.flatMap((target) => {
+    if (target.kind === "nat") throw new InputError(`${target.gateway.name} is a NAT gateway, which accepts no connections`);
+    if (target.kind === "internet" || target.kind === "addresses")
+      return sources.flatMap((source) => traceOutbound(tracer.findSenders(source), target, service));
+    return tracer.capped(finder.find(target)).flatMap((each) => sources.flatMap((source) => tracer.trace(source, each)));
+  });
+  const journeys = found.sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
+  const hints = journeys[0]?.outcome === "blocked" ? targets.flatMap((target) => portHints(target, service)) : [];
+  return { outcome: journeys[0]?.outcome ?? "blocked", journeys, notes: unique([...tracer.notes, ...assumptionsOf(journeys.flatMap(({ path }) => path)), ...hints]) };
+}
+
+function answerForClient(question: Question, baseline: Baseline, options: ExplainOptions): Answer {
+  const any = answer(question, baseline);
+  if (!hasPorts(question.service.protocol)) return any;
+  const ephemeral = answer({ ...question, service: { ...question.service, sourcePorts: EPHEMERAL_PORTS } }, baseline);
+  const outcomes = ({ journeys }: Answer): string => journeys.map(({ outcome }) => outcome).join();
+  if (outcomes(any) === outcomes(ephemeral)) return any;
+  const ports = options.clientPorts ?? assumedPorts(question, options.context?.());
+  const chosen = { any, ephemeral }[ports];
+  return { ...chosen, notes: [...chosen.notes, CLIENT_PORT_NOTES[ports]] };
+}
+
 export function explain(
   from: string,
   to: string,
   queried: QueryService,
   scopes: readonly Scope[],
   baseline: Baseline,
+  options: ExplainOptions = {},
 ): Explanation {
-  const estate = new EstateIndex(scopes);
-  const [source, target] = [findEndpoint(from, scopes, estate), findEndpoint(to, scopes, estate)];
-  const tracer = new Tracer(queried, new ExposureThreshold(baseline.exposure));
-  if (target.kind === "nat")
-    throw new InputError(`${target.gateway.name} is a NAT gateway, which accepts no connections`);
-  const isOutside = target.kind === "internet" || target.kind === "addresses";
-  if (isOutside && tracer.findSenders(source).length === 0)
+  const names = { scopes, estate: new EstateIndex(scopes), addressSets: baseline.addressSets };
+  const sources = findEndpoints(from, names);
+  const targets = findEndpoints(to, names, sources);
+  if (targets.every(isOutside) && sources.every((source) => isOutside(source) || source.kind === "nat"))
     throw new InputError(`neither "${from}" nor "${to}" is a host that was read`);
-  const found = isOutside
-    ? traceOutbound(tracer.findSenders(source), target, queried)
-    : tracer
-        .capped(new DestinationFinder(queried, baseline.networks).find(target))
-        .flatMap((each) => tracer.trace(source, each));
-  const traces = found.sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
-  const [best] = traces;
+  const { outcome, journeys, notes } = answerForClient({ sources, targets, service: queried }, baseline, options);
   const service = describeServices(packetsTo(queried.protocol, queried.port));
   const noPath = `There is no way from ${from} to ${to} for ${service}: they share no address family, or nothing listens.`;
-  const hints = best?.outcome === "blocked" ? portHints(target, queried) : [];
-  const notes = unique([
-    ...tracer.notes,
-    ...assumptionsOf(traces.flatMap(({ path }) => path)),
-    ...(best ? hints : [noPath]),
-  ]);
-  return { version: 1, outcome: best?.outcome ?? "blocked", from, to, service, journeys: traces, notes };
+  return { version: 1, outcome, from, to, service, journeys, notes: journeys.length > 0 ? notes : [...notes, noPath] };
 }

@@ -5,26 +5,31 @@ import type { Balancer } from "../../model/balancer.ts";
 import type { NatGateway, Scope } from "../../model/estate.ts";
 import { type Firewall, isGroup } from "../../model/firewall.ts";
 import type { Named } from "../../model/resource.ts";
-import { tryCidr } from "../../packets/address.ts";
-import type { Ranges } from "../../packets/ranges.ts";
+import { PUBLIC, tryCidr } from "../../packets/address.ts";
+import { flattenPeers, type RulePeer } from "../../model/rule.ts";
+import { findEndsAt } from "../walk.ts";
+import { Ranges } from "../../packets/ranges.ts";
 import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } from "../../packets/service.ts";
-import { groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
+import { firstNonEmpty, groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { listOf } from "../../util/words.ts";
-import type { Endpoint } from "../endpoint.ts";
+import { type Endpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
 
 export interface QueryService {
   readonly protocol: number;
   /** For ICMP, type * 256 + code. */
   readonly port: number;
+  /** The ports that the client may send from, if not all. */
+  readonly sourcePorts?: Ranges;
 }
 
 export type QueryEndpoint =
   | { readonly kind: "internet" }
   | { readonly kind: "addresses"; readonly addresses: Ranges }
   | { readonly kind: "nat"; readonly gateway: NatGateway }
-  | { readonly kind: "balancer"; readonly balancer: Balancer; readonly map: NetworkMap }
+  /** `address` is set where the query named one of the balancer's addresses. */
+  | { readonly kind: "balancer"; readonly balancer: Balancer; readonly map: NetworkMap; readonly address?: Ranges }
   /** A group of which no member is known. */
   | { readonly kind: "rules"; readonly firewall: Firewall; readonly map: NetworkMap }
   /** `by` is set where the query named one of the host's addresses; only that address is then used. */
@@ -56,8 +61,8 @@ function hit({ id, name }: Named, noun: string, { scope }: NetworkMap, endpoint:
   return { id, label: `${noun} ${name}${name === id ? "" : ` (${id})`} in ${scope.id}`, endpoint };
 }
 
-function balancerHits(balancers: readonly Balancer[], map: NetworkMap): Hit[] {
-  return balancers.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map }));
+function balancerHits(balancers: readonly Balancer[], map: NetworkMap, address?: Ranges): Hit[] {
+ return balancers.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map, address }));
 }
 
 function groupEndpoint(firewall: Firewall, map: NetworkMap): QueryEndpoint {
@@ -92,7 +97,7 @@ const FINDERS: Readonly<Record<string, Finder>> = {
       hit(same[0], "interface", map, { kind: "ends", ends: same.flatMap((each) => map.endsOf(each)) }),
     );
   },
-  lb: (map, isWanted) => balancerHits(map.scope.topology.balancers.filter(isWanted), map),
+  lb: (map, isWanted) => balancerHits(map.balancers().filter(isWanted), map),
   nat: (map, isWanted) =>
     map.scope.natGateways
       .filter((each) => each.active && isWanted(each))
@@ -100,15 +105,15 @@ const FINDERS: Readonly<Record<string, Finder>> = {
 };
 
 function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
-  const { interfaces, balancers } = map.scope.topology;
+  const { interfaces } = map.scope.topology;
   const isPublic = ({ public: endpoint }: Pick<Endpoint, "public">): boolean =>
     Boolean(endpoint && tryCidr(endpoint.text)?.equals(address));
-  const fronts = balancers.filter(
+  const fronts = map.balancers().filter(
     (each) =>
       each.interfaces.some(({ addresses }) => addresses.some((own) => isPublic(own) || own.ranges.equals(address))) ||
       each.listeners?.some(({ frontend }) => frontend?.address?.equals(address)),
   );
-  if (fronts.length > 0) return balancerHits(fronts, map);
+  if (fronts.length > 0) return balancerHits(fronts, map, address);
   const publicly = interfaces.filter((each) => each.role === "host" && each.addresses.some(isPublic));
   const ends = unique([...map.endsAt(address), ...publicly.flatMap((each) => map.endsOf(each)).filter(isPublic)]);
   return ends.map((end) => {
@@ -128,8 +133,21 @@ function findByName(text: string, maps: readonly NetworkMap[]): Hit[] {
   return maps.flatMap((map) => finders.flatMap(([, find]) => find(map, isWanted)));
 }
 
+interface Names {
+  readonly scopes: readonly Scope[];
+  readonly estate: EstateIndex;
+  readonly addressSets: readonly RulePeer[];
+}
+
+/** Of several holders of one address, those that the senders' routes lead to. */
+function routedTo(hits: readonly Hit[], address: Ranges, sources: readonly QueryEndpoint[]): readonly Hit[] {
+  const senders = sources.flatMap((source) => (source.kind === "ends" && hits.length > 1 ? source.ends : []));
+  const reached = uniqueBy(senders, ({ subnet }) => subnet).flatMap((from) => findEndsAt(from, address));
+  return firstNonEmpty(hits.filter(({ id }) => reached.some((end) => end.id === id)), hits);
+}
+
 /** The Internet, an address or block, or something of the estate by its name or id. */
-export function findEndpoint(written: string, scopes: readonly Scope[], estate: EstateIndex): QueryEndpoint {
+function findEndpoint(written: string, { scopes, estate }: Names, sources: readonly QueryEndpoint[]): QueryEndpoint {
   const text = written.trim();
   if (/^(internet|any|\*|0\.0\.0\.0\/0)$/i.test(text)) return { kind: "internet" };
   const maps = scopes.map((scope) => mapOf(scope, estate));
@@ -137,12 +155,26 @@ export function findEndpoint(written: string, scopes: readonly Scope[], estate: 
   const all = addresses ? maps.flatMap((map) => findByAddress(addresses, map)) : findByName(text, maps);
   // The owner of a shared VPC sees its participants' groups and interfaces too.
   all.sort((a, b) => Number(a.endpoint.kind === "ends") - Number(b.endpoint.kind === "ends"));
-  const hits = uniqueBy(all, ({ id }) => id);
+  const distinct = uniqueBy(all, ({ id }) => id);
+  const hits = addresses ? routedTo(distinct, addresses, sources) : distinct;
   const labels = hits.map(({ label }) => label);
   if (hits.length > 1) throw new InputError(`"${text}" could be ${listOf(labels, 6)}: give the id of one`);
   if (hits[0]) return hits[0].endpoint;
   if (addresses) return { kind: "addresses", addresses };
   throw new InputError(
-    `nothing that was read goes by "${text}": give internet, an address, or group:, asg:, interface:, lb: or nat: with a name or id`,
+    `nothing that was read goes by "${text}": give internet, an address, a name from the baseline's addresses, or group:, asg:, interface:, lb: or nat: with a name or id`,
   );
+}
+
+/** As `findEndpoint`, or the entries of a name under the baseline's `addresses`. `sources` is given for a destination. */
+export function findEndpoints(written: string, names: Names, sources: readonly QueryEndpoint[] = []): QueryEndpoint[] {
+  const entries = unique(flattenPeers(names.addressSets.filter(({ text }) => text === written.trim())).map(({ text }) => text));
+  const found = firstNonEmpty(entries, [written]).map((text) => findEndpoint(text, names, sources));
+  const addresses = Ranges.union(found.flatMap((each) => (each.kind === "addresses" ? each.addresses : [])));
+  const families = FAMILIES.map((family) => addresses.intersect(FAMILY_ADDRESSES[family]));
+  const outside = families.flatMap((own) => [own.intersect(PUBLIC), own.subtract(PUBLIC)]).filter((each) => !each.isEmpty());
+  return [
+    ...found.filter(({ kind }) => kind !== "addresses"),
+    ...outside.map((own): QueryEndpoint => ({ kind: "addresses", addresses: own })),
+  ];
 }
