@@ -1,9 +1,9 @@
-import { CLIENT_PORT_CHOICES, type ClientPorts } from "../shared/paths/explain/client-ports.ts";
-import { scanContext } from "../shared/scan.ts";
 import { Command, Option } from "commander";
+import { CLIENT_PORT_CHOICES, type ClientPorts } from "../shared/paths/explain/client-ports.ts";
 import { explain } from "../shared/paths/explain/explain.ts";
 import { parseService } from "../shared/paths/explain/query.ts";
 import { explanationText } from "../shared/report/explanation.ts";
+import { scanContext } from "../shared/scan.ts";
 import { withExamples } from "./help.ts";
 import { type EstateOptions, notifyUnread, readBaseline, readEstate, withEstateOptions } from "./inputs.ts";
 import { writeOutput } from "./output.ts";
@@ -23,7 +23,10 @@ async function run(options: Options): Promise<void> {
   const scopes = await readEstate(options, baseline);
   // Printed first, as a failed read may be why a name is not found.
   notifyUnread(scopes);
-  const explanation = explain(options.from, options.to, service, scopes, baseline, { clientPorts: options.clientPorts, context: () => scanContext(scopes, baseline, {}, new Date()) });
+  const explanation = explain(options.from, options.to, service, scopes, baseline, {
+    clientPorts: options.clientPorts,
+    context: () => scanContext(scopes, baseline, {}, new Date()),
+  });
   writeOutput(options.format === "json" ? jsonText(explanation) : explanationText(explanation, painter()));
 }
 
@@ -35,7 +38,13 @@ export function explainCommand(): Command {
       "internet, an address, a name from the baseline's addresses, or group:, asg:, interface:, lb: or nat: with a name or id",
     )
     .requiredOption("--to <destination>", "the same, but not a NAT gateway")
-    .requiredOption("--port <service>", "such as tcp/22, udp/53 or icmp").addOption(new Option("--client-ports <ports>", "the ports that the client may send from; by default, as the check of this traffic assumes").choices(CLIENT_PORT_CHOICES));
+    .requiredOption("--port <service>", "such as tcp/22, udp/53 or icmp")
+    .addOption(
+      new Option(
+        "--client-ports <ports>",
+        "the ports that the client may send from; by default, as the check of this traffic assumes",
+      ).choices(CLIENT_PORT_CHOICES),
+    );
   withEstateOptions(command).addOption(formatOption("answer")).action(run);
   return withExamples(command, {
     "Can anyone log in to the bastion?": "explain --aws --from internet --to group:bastion --port tcp/22",

@@ -144,7 +144,7 @@ export class ConnectionFinder {
     if (!to.map) return [toExternal(from, to).connection];
     if (!from.map) return this.#fromAddresses(from, to, by);
     const direct = by === "public" ? [] : [byPrivateAddress(from, to)];
-    if (by !== "public" && (!to.subnet || from.subnet?.network === to.subnet.network)) return direct;
+    if (by === "private" || (!by && (!to.subnet || from.subnet?.network === to.subnet.network))) return direct;
     const indirect = this.#entrances(to, by)
       .filter(({ connection }) => to.public || !connection.possible.isEmpty())
       .map((entrance) => overInternet(from, to, entrance));

@@ -34,14 +34,21 @@ function transit({ a = {}, b = {}, hub = {}, tables = {}, gateway = {} } = {}) {
 
 function peered({ a = {}, b = {}, c = {}, peerings = {} } = {}) {
   const routes = ["10.0.0.0/8 pcx-1"];
-  return anAwsEstate({ vpcs: { a: { routes, ...a }, b: { routes, ...b }, c }, peerings: { "pcx-1": ["a", "b"], ...peerings } });
+  return anAwsEstate({
+    vpcs: { a: { routes, ...a }, b: { routes, ...b }, c },
+    peerings: { "pcx-1": ["a", "b"], ...peerings },
+  });
 }
 
 function twoGateways({ back = ["10.1.0.0/16 tgw-1"], onward = ["10.2.0.0/16 b"], b = {} } = {}) {
   return anAwsEstate({
     vpcs: { a: { routes: ["10.0.0.0/8 tgw-1"] }, b: { routes: ["10.0.0.0/8 tgw-2"], ...b } },
     gateways: {
-      "tgw-1": { owner: "a", tables: { a: ["10.2.0.0/16 tgw-2"], "tgw-2": ["10.1.0.0/16 a", "0.0.0.0/0 tgw-2"] }, ...REFERENCES },
+      "tgw-1": {
+        owner: "a",
+        tables: { a: ["10.2.0.0/16 tgw-2"], "tgw-2": ["10.1.0.0/16 a", "0.0.0.0/0 tgw-2"] },
+        ...REFERENCES,
+      },
       "tgw-2": { owner: "b", tables: { b: back, "tgw-1": onward }, ...REFERENCES },
     },
   });
@@ -57,8 +64,22 @@ const attached = (extra: object) => transit({ gateway: { attachments: { a: extra
 const CASES = [
   ["a peering", peered(), "allowed", "it leads to vpc-b"],
   ["a peering with no route back", peered({ b: { routes: [] } }), "blocked", "for the reply, there is no route"],
-  ["a peering that leads elsewhere", peered({ peerings: { "pcx-1": ["a", "c"] }, b: { routes: [] }, c: { routes: ["10.0.0.0/8 pcx-1"] } }), "blocked", "eni-b is not in it"],
-  ["a reply that goes to a twin", peered({ b: { routes: ["10.1.0.0/16 pcx-2", "172.16.0.0/12 pcx-1"] }, c: { block: 1 }, peerings: { "pcx-2": ["b", "c"] } }), "blocked", "for the reply, eni-a is not in it"],
+  [
+    "a peering that leads elsewhere",
+    peered({ peerings: { "pcx-1": ["a", "c"] }, b: { routes: [] }, c: { routes: ["10.0.0.0/8 pcx-1"] } }),
+    "blocked",
+    "eni-b is not in it",
+  ],
+  [
+    "a reply that goes to a twin",
+    peered({
+      b: { routes: ["10.1.0.0/16 pcx-2", "172.16.0.0/12 pcx-1"] },
+      c: { block: 1 },
+      peerings: { "pcx-2": ["b", "c"] },
+    }),
+    "blocked",
+    "for the reply, eni-a is not in it",
+  ],
   ["a group across a peering", peered({ a: TO_B, b: FROM_A }), "allowed", "from sg-a"],
   ["a group across regions", peered({ b: { ...FROM_A, region: "eu-west-1" } }), "blocked", "no inbound rule"],
   ["a gateway", transit(), "allowed", "the route for 10.2.0.0/16 goes to vpc-b"],
@@ -73,15 +94,50 @@ const CASES = [
   ["a group, by default", transit({ b: FROM_A }), "blocked", "no inbound rule"],
   ["a group, where enabled", transit({ b: FROM_A, gateway: REFERENCES }), "allowed", "from sg-a"],
   ["a group in an outbound rule", transit({ a: TO_B, gateway: REFERENCES }), "blocked", "no outbound rule"],
-  ["a hub that sends it back", transit({ tables: VIA_HUB, hub: { linkRoutes: ["0.0.0.0/0 tgw-1"] } }), "allowed", "goes to vpc-hub"],
-  ["a loop", transit({ tables: { ...VIA_HUB, hub: VIA_HUB.a }, hub: { linkRoutes: ["0.0.0.0/0 tgw-1"] } }), "blocked", "loop"],
-  ["a NAT gateway on the way", transit({ tables: VIA_HUB, hub: EGRESS, b: onlyFrom("10.3.3.0/24") }), "allowed", "it sends from 10.3.3.5"],
-  ["a rule for the address before NAT", transit({ tables: VIA_HUB, hub: EGRESS, b: onlyFrom("10.1.0.0/16") }), "blocked", "no inbound rule"],
-  ["a firewall endpoint", transit({ tables: VIA_HUB, hub: { linkRoutes: ["0.0.0.0/0 vpce-1"] }, b: onlyFrom("10.9.0.0/16") }), "unknown", "unless its source was changed"],
-  ["a closed port behind one", transit({ tables: VIA_HUB, hub: { linkRoutes: ["0.0.0.0/0 vpce-1"] }, b: { ingress: [] } }), "blocked", "no inbound rule"],
+  [
+    "a hub that sends it back",
+    transit({ tables: VIA_HUB, hub: { linkRoutes: ["0.0.0.0/0 tgw-1"] } }),
+    "allowed",
+    "goes to vpc-hub",
+  ],
+  [
+    "a loop",
+    transit({ tables: { ...VIA_HUB, hub: VIA_HUB.a }, hub: { linkRoutes: ["0.0.0.0/0 tgw-1"] } }),
+    "blocked",
+    "loop",
+  ],
+  [
+    "a NAT gateway on the way",
+    transit({ tables: VIA_HUB, hub: EGRESS, b: onlyFrom("10.3.3.0/24") }),
+    "allowed",
+    "it sends from 10.3.3.5",
+  ],
+  [
+    "a rule for the address before NAT",
+    transit({ tables: VIA_HUB, hub: EGRESS, b: onlyFrom("10.1.0.0/16") }),
+    "blocked",
+    "no inbound rule",
+  ],
+  [
+    "a firewall endpoint",
+    transit({ tables: VIA_HUB, hub: { linkRoutes: ["0.0.0.0/0 vpce-1"] }, b: onlyFrom("10.9.0.0/16") }),
+    "unknown",
+    "unless its source was changed",
+  ],
+  [
+    "a closed port behind one",
+    transit({ tables: VIA_HUB, hub: { linkRoutes: ["0.0.0.0/0 vpce-1"] }, b: { ingress: [] } }),
+    "blocked",
+    "no inbound rule",
+  ],
   ["a VPN", transit({ tables: { a: ["10.0.0.0/8 vpn-1"] } }), "unknown", "a VPN"],
   ["a search that was cut short", search({ AdditionalRoutesAvailable: true }), "unknown", "only some of its routes"],
-  ["a policy table", attached({ Association: { TransitGatewayPolicyTableId: "tgw-ptb-1" } }), "unknown", "policy table"],
+  [
+    "a policy table",
+    attached({ Association: { TransitGatewayPolicyTableId: "tgw-ptb-1" } }),
+    "unknown",
+    "policy table",
+  ],
   ["an attachment that translates", attached({ NatGatewaySupport: "enabled" }), "unknown", "translates"],
   ["the spokes alone", transit().slice(0, 2), "unknown", "only 100000000003 can list"],
   ["peered gateways", twoGateways(), "allowed", "goes to tgw-2"],
@@ -128,13 +184,19 @@ describe("egress", () => {
     const b = { routes: ["0.0.0.0/0 igw-1"], publicIp: "198.51.100.9", ...onlyFrom("192.0.2.1/32") };
     const estate = anAwsEstate({ vpcs: { a: { routes: ["0.0.0.0/0 nat-a"] }, b } });
 
-    expect(["eni-b", "198.51.100.9", "10.2.1.10"].map((to) => ask(estate, to).outcome)).toEqual(["allowed", "allowed", "blocked"]);
+    expect(["eni-b", "198.51.100.9", "10.2.1.10"].map((to) => ask(estate, to).outcome)).toEqual([
+      "allowed",
+      "allowed",
+      "blocked",
+    ]);
   });
 
   it("cannot tell whether an allowlist holds an address that an appliance gives", () => {
     const b = { routes: ["0.0.0.0/0 igw-1"], publicIp: "198.51.100.9", ...onlyFrom("192.0.2.1/32") };
 
-    expect(ask(anAwsEstate({ vpcs: { a: { routes: ["0.0.0.0/0 eni-1"] }, b } }), "198.51.100.9").outcome).toBe("unknown");
+    expect(ask(anAwsEstate({ vpcs: { a: { routes: ["0.0.0.0/0 eni-1"] }, b } }), "198.51.100.9").outcome).toBe(
+      "unknown",
+    );
   });
 });
 
@@ -165,8 +227,16 @@ describe("the narrower rule behind a default route", () => {
   const many = Array.from({ length: 20 }, (_, at) => `172.16.${at * 2}.0/24 a`);
 
   it.each([
-    ["the gateway's routes", transit({ b, tables: { b: ["10.1.0.0/16 a", "192.168.0.0/24 vpn-1", "10.8.0.0/16 blackhole"] } }), ["10.1.0.0/16", "10.2.0.0/16", "192.168.0.0/24"]],
-    ["those beyond the hub", transit({ b, tables: { b: VIA_HUB.a, hub: ["10.1.0.0/16 a"] }, hub: { linkRoutes: ["0.0.0.0/0 tgw-1"] } }), ["10.1.0.0/16", "10.2.0.0/15"]],
+    [
+      "the gateway's routes",
+      transit({ b, tables: { b: ["10.1.0.0/16 a", "192.168.0.0/24 vpn-1", "10.8.0.0/16 blackhole"] } }),
+      ["10.1.0.0/16", "10.2.0.0/16", "192.168.0.0/24"],
+    ],
+    [
+      "those beyond the hub",
+      transit({ b, tables: { b: VIA_HUB.a, hub: ["10.1.0.0/16 a"] }, hub: { linkRoutes: ["0.0.0.0/0 tgw-1"] } }),
+      ["10.1.0.0/16", "10.2.0.0/15"],
+    ],
     ["the private block of many", transit({ b, tables: { b: many } }), ["10.2.0.0/16", "172.16.0.0/12"]],
     ["nothing behind a VPN's default route", transit({ b, tables: { b: ["0.0.0.0/0 vpn-1"] } }), undefined],
     ["nothing without the owner's view", transit({ b }).slice(0, 2), undefined],
@@ -181,7 +251,7 @@ describe("explain with a baseline", () => {
   const flow = { from: "group:a", to: "group:b", protocol: "tcp", ports: [22] };
   const lowPorts = transit({ b: { acl: { outbound: ["allow tcp/1024-2048 0.0.0.0/0"] } } });
   const answer = async (from: string, estate, written: object, clientPorts?: string) => {
-    const baseline = await baselineOf({ version: 1, ...written });
+    const baseline = await baselineOf({ "driftwall.yaml": JSON.stringify({ version: 1, ...written }) });
     const scopes = estate.map(readScope);
     const context = () => scanContext(scopes, baseline, {}, NOW);
     return explain(from, "group:b", parseService("22"), scopes, baseline, { context, clientPorts });
@@ -193,13 +263,19 @@ describe("explain with a baseline", () => {
     ["group:a", {}, undefined, "blocked"],
     ["group:a", {}, "any", "allowed"],
   ])("from %s takes the client ports of the check: %j, %s", async (from, written, clientPorts, outcome) => {
-    expect(await answer(from, lowPorts, written, clientPorts)).toMatchObject({ outcome, notes: [expect.stringContaining("--client-ports")] });
+    expect(await answer(from, lowPorts, written, clientPorts)).toMatchObject({
+      outcome,
+      notes: [expect.stringContaining("--client-ports")],
+    });
   });
 
   it("takes the names of addresses", async () => {
     const addresses = { office: ["172.16.0.0/24"], staff: ["office", "10.1.1.10"] };
     const { journeys } = await answer("staff", transit(), { addresses });
 
-    expect(journeys.map(({ from, outcome }) => `${from} ${outcome}`)).toEqual(["eni-a allowed", "172.16.0.0/24 blocked"]);
+    expect(journeys.map(({ from, outcome }) => `${from} ${outcome}`)).toEqual([
+      "eni-a allowed",
+      "172.16.0.0/24 blocked",
+    ]);
   });
 });

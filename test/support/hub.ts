@@ -39,7 +39,11 @@ function vpcReplies(name: string, spec, index: number) {
       Associations: [{ SubnetId: id }],
     })),
     SecurityGroups: [
-      aGroup(name, spec.ingress ?? [allow("tcp/22", "10.0.0.0/8")], { VpcId, OwnerId: accountOf(index), IpPermissionsEgress: egress }),
+      aGroup(name, spec.ingress ?? [allow("tcp/22", "10.0.0.0/8")], {
+        VpcId,
+        OwnerId: accountOf(index),
+        IpPermissionsEgress: egress.flat(),
+      }),
     ],
     NetworkInterfaces: [
       {
@@ -57,7 +61,9 @@ function vpcReplies(name: string, spec, index: number) {
         VpcId,
         SubnetId: subnets[2].id,
         ConnectivityType: spec.privateNat ? "private" : "public",
-        NatGatewayAddresses: [{ PrivateIp: `${net}.3.5`, PublicIp: spec.privateNat ? undefined : `192.0.2.${index + 1}` }],
+        NatGatewayAddresses: [
+          { PrivateIp: `${net}.3.5`, PublicIp: spec.privateNat ? undefined : `192.0.2.${index + 1}` },
+        ],
       },
     ],
     LoadBalancers: [],
@@ -70,7 +76,12 @@ function transitRoute(text: string) {
   if (target === "blackhole") return { DestinationCidrBlock, State: "blackhole", Type: "static" };
   const ResourceType = { tgw: "peering", vpn: "vpn" }[target.split("-")[0]] ?? "vpc";
   const ResourceId = ResourceType === "vpc" ? `vpc-${target}` : target;
-  return { DestinationCidrBlock, State: "active", Type: "static", TransitGatewayAttachments: [{ ResourceId, ResourceType }] };
+  return {
+    DestinationCidrBlock,
+    State: "active",
+    Type: "static",
+    TransitGatewayAttachments: [{ ResourceId, ResourceType }],
+  };
 }
 
 /** `tables` gives each attached VPC or peer gateway its routes, or null for no association. */
@@ -78,7 +89,11 @@ function gatewayReplies(id: string, gateway, viewer: string, owner: string) {
   const isOwner = viewer === gateway.owner;
   const seen = Object.keys(gateway.tables).filter((name) => isOwner || name === viewer);
   if (seen.length === 0) return [];
-  const common = (name: string) => ({ TransitGatewayAttachmentId: `tgw-attach-${name}`, TransitGatewayId: id, State: "available" });
+  const common = (name: string) => ({
+    TransitGatewayAttachmentId: `tgw-attach-${name}`,
+    TransitGatewayId: id,
+    State: "available",
+  });
   const tableOf = (name: string) => ({ TransitGatewayRouteTableId: `tgw-rtb-${id}-${name}` });
   const tables = isOwner ? seen.filter((name) => gateway.tables[name]) : [];
   return [
@@ -106,7 +121,11 @@ function gatewayReplies(id: string, gateway, viewer: string, owner: string) {
 export function anAwsEstate({ vpcs, gateways = {}, peerings = {} }) {
   const names = Object.keys(vpcs);
   const regionOf = (name: string) => vpcs[name].region ?? "us-east-1";
-  const side = (name: string) => ({ VpcId: `vpc-${name}`, CidrBlock: `10.${vpcs[name].block ?? names.indexOf(name) + 1}.0.0/16`, Region: regionOf(name) });
+  const side = (name: string) => ({
+    VpcId: `vpc-${name}`,
+    CidrBlock: `10.${vpcs[name].block ?? names.indexOf(name) + 1}.0.0/16`,
+    Region: regionOf(name),
+  });
   return names.map((name, index) => {
     const VpcPeeringConnections = Object.entries(peerings)
       .filter(([, ends]) => ends.includes(name))
@@ -117,12 +136,20 @@ export function anAwsEstate({ vpcs, gateways = {}, peerings = {} }) {
         AccepterVpcInfo: side(b),
       }));
     const own = Object.entries({ ...vpcReplies(name, vpcs[name], index), VpcPeeringConnections });
-    const hubs = Object.entries(gateways).flatMap(([id, gateway]) => gatewayReplies(id, gateway, name, accountOf(names.indexOf(gateway.owner))));
-    return awsSnapshot([...own.map(([key, items]) => ({ [key]: items })), ...hubs], `aws:${accountOf(index)}:${regionOf(name)}`);
+    const hubs = Object.entries(gateways).flatMap(([id, gateway]) =>
+      gatewayReplies(id, gateway, name, accountOf(names.indexOf(gateway.owner))),
+    );
+    return awsSnapshot(
+      [...own.map(([key, items]) => ({ [key]: items })), ...hubs],
+      `aws:${accountOf(index)}:${regionOf(name)}`,
+    );
   });
 }
 
 /** The snapshots as if the replies with this first key had not been collected. */
 export function withoutReplies(snapshots, key: string) {
-  return snapshots.map((each) => ({ ...each, replies: each.replies.filter(({ body }) => Object.keys(body)[0] !== key) }));
+  return snapshots.map((each) => ({
+    ...each,
+    replies: each.replies.filter(({ body }) => Object.keys(body)[0] !== key),
+  }));
 }

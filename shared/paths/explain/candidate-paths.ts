@@ -4,14 +4,14 @@ import type { Balancer } from "../../model/balancer.ts";
 import { preferredExamples } from "../../model/describe/traffic.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Hop } from "../../model/report.ts";
-import { ADDRESSES, IPV4 } from "../../packets/address.ts";
+import { ADDRESSES, IPV4, PUBLIC, tryCidr } from "../../packets/address.ts";
 import { GROUPS, membersOf } from "../../packets/named-peers.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { groupAlike, present, unique } from "../../util/collections.ts";
+import { firstNonEmpty, groupAlike, present, unique } from "../../util/collections.ts";
 import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../balancer-paths.ts";
-import type { Connection } from "../connection.ts";
+import { type Connection, directConnection, packetsBetween } from "../connection.ts";
 import { type CalledAddress, ConnectionFinder } from "../connections.ts";
 import { type Endpoint, externalEndpoint, pointRange } from "../endpoint.ts";
 import { ownFilters } from "../firewall-filters.ts";
@@ -47,12 +47,9 @@ export interface QueryDestination {
   readonly fromInside?: (from: Endpoint) => CandidatePath[];
 }
 
-function fromPath(path: Path, open: Ranges, { protocol, port }: QueryService): CandidatePath {
-  return {
-    open,
-    senders: path.senders(protocol, port),
-    hops: (source) => withDelivery(path.hopsFrom(source, protocol, port), path.to),
-  };
+/** The packets that a question is about. */
+export function askedPackets({ protocol, port, sourcePorts }: QueryService): PacketSet {
+  return packetsTo(protocol, port).where({ sourcePort: sourcePorts });
 }
 
 function fromBalancerPath(path: BalancerPath, end: Endpoint = path.end): CandidatePath {
@@ -63,8 +60,9 @@ function fromBalancerPath(path: BalancerPath, end: Endpoint = path.end): Candida
   };
 }
 
-function fromConnection(connection: Connection, to: Endpoint, { protocol, port }: QueryService): CandidatePath {
-  const on = (packets: PacketSet, source?: Ranges): PacketSet => packets.intersect(packetsTo(protocol, port, source));
+export function fromConnection(connection: Connection, to: Endpoint, service: QueryService): CandidatePath {
+  const on = (packets: PacketSet, source?: Ranges): PacketSet =>
+    packets.intersect(askedPackets(service).where({ source }));
   const { sent, certain, possible, isFallback } = connection;
   const hops = (source: Point): Hop[] => {
     const tried = [certain, possible, sent].map((packets) => on(packets, pointRange(source)));
@@ -115,10 +113,26 @@ function placeholderDestination(firewall: Firewall, map: NetworkMap, service: Qu
       fixedHop(noMemberHop(end, firewall, map)),
     ];
     const path = new Path(filters, sender.addresses, end);
-    const hops = (source: Point): Hop[] => path.hopsFrom(source, service.protocol, service.port);
-    return [{ ...fromPath(path, sender.addresses, service), hops }];
+    // The last hop is the lack of a member, so no delivery follows it.
+    return [
+      fromConnection(directConnection(path, packetsBetween(sender, end)), externalEndpoint(end.addresses), service),
+    ];
   };
   return { end, count: 1, fromInternet: () => from(externalEndpoint(ADDRESSES)), fromInside: from };
+}
+
+/** The hosts of one class, as one endpoint with all their addresses. */
+export function asOne(ends: readonly [Endpoint, ...Endpoint[]]): Endpoint {
+  return ends.length === 1 ? ends[0] : { ...ends[0], addresses: Ranges.union(ends.map(({ addresses }) => addresses)) };
+}
+
+/** The paths through the node or front end that has the address, if one is known to. */
+function calledAt(paths: readonly BalancerPath[], address: Ranges | undefined): readonly BalancerPath[] {
+  const has = ({ entry: { node, listener } }: BalancerPath): boolean =>
+    [node?.addresses, listener.frontend?.address, tryCidr((node ?? listener.frontend)?.public?.text ?? "")].some(
+      (own) => address && own?.covers(address),
+    );
+  return firstNonEmpty(paths.filter(has), paths);
 }
 
 export class DestinationFinder {
@@ -132,37 +146,54 @@ export class DestinationFinder {
 
   find(endpoint: QueryEndpoint & { kind: "ends" | "rules" | "balancer" }): QueryDestination[] {
     if (endpoint.kind === "rules") return [placeholderDestination(endpoint.firewall, endpoint.map, this.#service)];
-    if (endpoint.kind === "balancer") return this.#balancerTargets(endpoint.balancer, endpoint.map);
+    if (endpoint.kind === "balancer") return this.#balancerTargets(endpoint.balancer, endpoint.map, endpoint.address);
     const classes = groupAlike(endpoint.ends, (end) => this.#finder.classOf(end, []));
-    return classes.map((same) => this.#host(same[0], same.length, endpoint.by));
+    return classes.map((same) => this.#host(same, endpoint.by));
   }
 
-  #host(end: Endpoint, count: number, by: CalledAddress | undefined): QueryDestination {
-    const toCandidates = (connections: readonly Connection[]): CandidatePath[] =>
-      connections.map((each) => fromConnection(each, end, this.#service)).filter(({ open }) => !open.isEmpty());
+  /** Rules elsewhere may tell the hosts of a class apart by address, so this is the one that the sender gets furthest to. */
+  #likeliest(sender: Endpoint, ends: readonly [Endpoint, ...Endpoint[]], by: CalledAddress | undefined): Endpoint {
+    if (ends.length === 1 || !sender.map) return ends[0];
+    const connections = this.#finder.between(sender, asOne(ends), by);
+    const reached = (bound: "certain" | "possible"): Endpoint | undefined => {
+      const packets = PacketSet.union(connections.map((each) => each[bound])).intersect(askedPackets(this.#service));
+      const addresses = packets.values("destination");
+      return ends.find((end) => addresses.overlaps(end.addresses));
+    };
+    return reached("certain") ?? reached("possible") ?? ends[0];
+  }
+
+  #host(ends: readonly [Endpoint, ...Endpoint[]], by: CalledAddress | undefined): QueryDestination {
+    const [end] = ends;
+    const toCandidates = (connections: readonly Connection[], to = end): CandidatePath[] =>
+      connections.map((each) => fromConnection(each, to, this.#service)).filter(({ open }) => !open.isEmpty());
     return {
       end,
-      count,
+      count: ends.length,
       fromInternet: () => toCandidates(this.#finder.fromInternet(end, by)),
-      from: (sender) => toCandidates(this.#finder.between(sender, end, by)),
+      from: (sender) => {
+        const to = this.#likeliest(sender, ends, by);
+        return toCandidates(this.#finder.between(sender, to, by), to);
+      },
     };
   }
 
   /** The targets of the queried listener, or else the balancer itself. */
-  #balancerTargets(whole: Balancer, map: NetworkMap): QueryDestination[] {
+  #balancerTargets(whole: Balancer, map: NetworkMap, address?: Ranges): QueryDestination[] {
     const balancer = narrowToService(whole, this.#service);
     const isPublic = balancer.publicFamilies.length > 0;
+    const isCalledPrivately = !isPublic || (address !== undefined && !PUBLIC.overlaps(address));
     const toHosts = (paths: readonly BalancerPath[]): BalancerPath[] =>
-      paths.filter(({ end }) => end.kind === "interface");
+      calledAt(paths, address).filter(({ end }) => end.kind === "interface");
     const inside = memoise((from: Endpoint) => {
       const origin: ClientOrigin = { public: false, sender: (family) => (family === from.family ? from : undefined) };
       return toHosts(findBalancerPaths(map, balancer, origin));
     });
     const keyOf = ({ end, target }: BalancerPath): string => `${end.key} ${target.port}`;
     const known = isPublic ? toHosts(publicPathsThrough(map, balancer)) : inside(externalEndpoint(IPV4));
-    if (known.length === 0) return this.#balancerNodes(balancer, map);
+    if (known.length === 0) return this.#balancerNodes(balancer, map, isCalledPrivately);
     const atNodes = (): CandidatePath[] =>
-      map.allNodesOf(balancer).flatMap((node) => this.#host(node, 1, "public").fromInternet());
+      map.allNodesOf(balancer).flatMap((node) => this.#host([node], "public").fromInternet());
     return groupAlike(known, keyOf).map((paths): QueryDestination => {
       const { end, ends, entry } = paths[0];
       const fromInside = (from: Endpoint): CandidatePath[] =>
@@ -175,12 +206,12 @@ export class DestinationFinder {
         targets: new Set(ends),
         publicText: (entry.node ?? entry.listener.frontend)?.public?.text,
         fromInternet: () => (isPublic ? paths.map((path) => fromBalancerPath(path)) : atNodes()),
-        fromInside: isPublic ? undefined : fromInside,
+        fromInside: isCalledPrivately ? fromInside : undefined,
       };
     });
   }
 
-  #balancerNodes(balancer: Balancer, map: NetworkMap): QueryDestination[] {
+  #balancerNodes(balancer: Balancer, map: NetworkMap, isCalledPrivately: boolean): QueryDestination[] {
     const last = noTargetHop(balancer);
     const isPublic = balancer.publicFamilies.length > 0;
     if (balancer.type === "azure" && isPublic) {
@@ -191,7 +222,7 @@ export class DestinationFinder {
     const terminate = (candidates: readonly CandidatePath[]): CandidatePath[] =>
       candidates.map((candidate) => withLastHop(candidate, last));
     return map.allNodesOf(balancer).map((node) => {
-      const { fromInternet, from, ...host } = this.#host(node, 1, isPublic ? "public" : "private");
+      const { fromInternet, from, ...host } = this.#host([node], isCalledPrivately ? "private" : "public");
       return {
         ...host,
         fromInternet: () => terminate(fromInternet()),

@@ -1,8 +1,8 @@
 // Which source ports a question assumes. It matters only where an ACL or a rule tells them apart.
 import type { CheckContext } from "../../analysis/context.ts";
-import { gatewayAddresses } from "../egress-path.ts";
 import { IPV4, PUBLIC } from "../../packets/address.ts";
 import { packetsFor } from "../../packets/packet-set.ts";
+import { gatewayAddresses } from "../egress-path.ts";
 import { resolvedFlows } from "../flows/all-flows.ts";
 import { hostsIn, type ResolvedFlow } from "../flows/resolved-flow.ts";
 import { packetsTo } from "../hop-filter.ts";
@@ -25,7 +25,9 @@ function isAmong(asked: readonly QueryEndpoint[], members: ResolvedFlow["sources
     if (each.kind === "rules") return ends.some(({ firewalls }) => firewalls.includes(each.firewall.id));
     const outside = ends.filter(({ map }) => !map).map(({ addresses }) => addresses);
     if (each.kind === "internet") return outside.some((addresses) => addresses.covers(PUBLIC.intersect(IPV4)));
-    return outside.some((addresses) => addresses.overlaps(each.kind === "nat" ? gatewayAddresses(each.gateway) : each.addresses));
+    return outside.some((addresses) =>
+      addresses.overlaps(each.kind === "nat" ? gatewayAddresses(each.gateway) : each.addresses),
+    );
   });
 }
 
@@ -37,7 +39,9 @@ export function assumedPorts({ sources, targets, service }: Question, context: C
     .filter((flow) => isAmong(sources, flow.sources) && isAmong(targets, flow.destinations))
     .map(({ kind }) => kind);
   if (kinds.length > 0) return kinds.includes("forbid") ? "any" : "ephemeral";
-  const isStranger = sources.some((each) => each.kind === "internet" || (each.kind === "addresses" && PUBLIC.overlaps(each.addresses)));
+  const isStranger = sources.some(
+    (each) => each.kind === "internet" || (each.kind === "addresses" && PUBLIC.overlaps(each.addresses)),
+  );
   return isStranger ? "any" : "ephemeral";
 }
 

@@ -43,14 +43,21 @@ function answer({ sources, targets, service }: Question, baseline: Baseline): An
   const tracer = new Tracer(service, new ExposureThreshold(baseline.exposure));
   const finder = new DestinationFinder(service, baseline.networks);
   const found = targets.flatMap((target) => {
-    if (target.kind === "nat") throw new InputError(`${target.gateway.name} is a NAT gateway, which accepts no connections`);
+    if (target.kind === "nat")
+      throw new InputError(`${target.gateway.name} is a NAT gateway, which accepts no connections`);
     if (target.kind === "internet" || target.kind === "addresses")
       return sources.flatMap((source) => traceOutbound(tracer.findSenders(source), target, service));
-    return tracer.capped(finder.find(target)).flatMap((each) => sources.flatMap((source) => tracer.trace(source, each)));
+    return tracer
+      .capped(finder.find(target))
+      .flatMap((each) => sources.flatMap((source) => tracer.trace(source, each)));
   });
   const journeys = found.sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
   const hints = journeys[0]?.outcome === "blocked" ? targets.flatMap((target) => portHints(target, service)) : [];
-  return { outcome: journeys[0]?.outcome ?? "blocked", journeys, notes: unique([...tracer.notes, ...assumptionsOf(journeys.flatMap(({ path }) => path)), ...hints]) };
+  return {
+    outcome: journeys[0]?.outcome ?? "blocked",
+    journeys,
+    notes: unique([...tracer.notes, ...assumptionsOf(journeys.flatMap(({ path }) => path)), ...hints]),
+  };
 }
 
 function answerForClient(question: Question, baseline: Baseline, options: ExplainOptions): Answer {

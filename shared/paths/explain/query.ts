@@ -5,9 +5,8 @@ import type { Balancer } from "../../model/balancer.ts";
 import type { NatGateway, Scope } from "../../model/estate.ts";
 import { type Firewall, isGroup } from "../../model/firewall.ts";
 import type { Named } from "../../model/resource.ts";
-import { PUBLIC, tryCidr } from "../../packets/address.ts";
 import { flattenPeers, type RulePeer } from "../../model/rule.ts";
-import { findEndsAt } from "../walk.ts";
+import { PUBLIC, tryCidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } from "../../packets/service.ts";
 import { firstNonEmpty, groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
@@ -15,6 +14,7 @@ import { InputError } from "../../util/errors.ts";
 import { listOf } from "../../util/words.ts";
 import { type Endpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
+import { findEndsAt } from "../walk.ts";
 
 export interface QueryService {
   readonly protocol: number;
@@ -62,7 +62,7 @@ function hit({ id, name }: Named, noun: string, { scope }: NetworkMap, endpoint:
 }
 
 function balancerHits(balancers: readonly Balancer[], map: NetworkMap, address?: Ranges): Hit[] {
- return balancers.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map, address }));
+  return balancers.map((balancer) => hit(balancer, "load balancer", map, { kind: "balancer", balancer, map, address }));
 }
 
 function groupEndpoint(firewall: Firewall, map: NetworkMap): QueryEndpoint {
@@ -108,11 +108,13 @@ function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
   const { interfaces } = map.scope.topology;
   const isPublic = ({ public: endpoint }: Pick<Endpoint, "public">): boolean =>
     Boolean(endpoint && tryCidr(endpoint.text)?.equals(address));
-  const fronts = map.balancers().filter(
-    (each) =>
-      each.interfaces.some(({ addresses }) => addresses.some((own) => isPublic(own) || own.ranges.equals(address))) ||
-      each.listeners?.some(({ frontend }) => frontend?.address?.equals(address)),
-  );
+  const fronts = map
+    .balancers()
+    .filter(
+      (each) =>
+        each.interfaces.some(({ addresses }) => addresses.some((own) => isPublic(own) || own.ranges.equals(address))) ||
+        each.listeners?.some(({ frontend }) => frontend?.address?.equals(address)),
+    );
   if (fronts.length > 0) return balancerHits(fronts, map, address);
   const publicly = interfaces.filter((each) => each.role === "host" && each.addresses.some(isPublic));
   const ends = unique([...map.endsAt(address), ...publicly.flatMap((each) => map.endsOf(each)).filter(isPublic)]);
@@ -143,7 +145,10 @@ interface Names {
 function routedTo(hits: readonly Hit[], address: Ranges, sources: readonly QueryEndpoint[]): readonly Hit[] {
   const senders = sources.flatMap((source) => (source.kind === "ends" && hits.length > 1 ? source.ends : []));
   const reached = uniqueBy(senders, ({ subnet }) => subnet).flatMap((from) => findEndsAt(from, address));
-  return firstNonEmpty(hits.filter(({ id }) => reached.some((end) => end.id === id)), hits);
+  return firstNonEmpty(
+    hits.filter(({ id }) => reached.some((end) => end.id === id)),
+    hits,
+  );
 }
 
 /** The Internet, an address or block, or something of the estate by its name or id. */
@@ -168,11 +173,15 @@ function findEndpoint(written: string, { scopes, estate }: Names, sources: reado
 
 /** As `findEndpoint`, or the entries of a name under the baseline's `addresses`. `sources` is given for a destination. */
 export function findEndpoints(written: string, names: Names, sources: readonly QueryEndpoint[] = []): QueryEndpoint[] {
-  const entries = unique(flattenPeers(names.addressSets.filter(({ text }) => text === written.trim())).map(({ text }) => text));
+  const entries = unique(
+    flattenPeers(names.addressSets.filter(({ text }) => text === written.trim())).map(({ text }) => text),
+  );
   const found = firstNonEmpty(entries, [written]).map((text) => findEndpoint(text, names, sources));
   const addresses = Ranges.union(found.flatMap((each) => (each.kind === "addresses" ? each.addresses : [])));
   const families = FAMILIES.map((family) => addresses.intersect(FAMILY_ADDRESSES[family]));
-  const outside = families.flatMap((own) => [own.intersect(PUBLIC), own.subtract(PUBLIC)]).filter((each) => !each.isEmpty());
+  const outside = families
+    .flatMap((own) => [own.intersect(PUBLIC), own.subtract(PUBLIC)])
+    .filter((each) => !each.isEmpty());
   return [
     ...found.filter(({ kind }) => kind !== "addresses"),
     ...outside.map((own): QueryEndpoint => ({ kind: "addresses", addresses: own })),

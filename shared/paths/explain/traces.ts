@@ -4,17 +4,24 @@ import type { Hop } from "../../model/report.ts";
 import { ADDRESSES, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
-import { firstNonEmpty, present, uniqueBy } from "../../util/collections.ts";
+import { firstNonEmpty, groupAlike, present } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
+import { directConnection, packetsBetween } from "../connection.ts";
 import { internetOf } from "../connections.ts";
 import { findEgressPath, gatewayAddresses, natHop } from "../egress-path.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf, pointRange } from "../endpoint.ts";
-import { type Bounds, hopAt, untilBlocked } from "../hop-filter.ts";
+import { type Bounds, hopAt, unknownHop, untilBlocked } from "../hop-filter.ts";
 import { addressHop, internetHop } from "../internet.ts";
-import { isDefaultRoute, isInterconnect } from "../routed-ranges.ts";
-import { findRoute } from "../routes.ts";
 import { formatPoint } from "../witness.ts";
-import { type CandidatePath, noMemberHop, placeholderMember, type QueryDestination } from "./candidate-paths.ts";
+import {
+  askedPackets,
+  asOne,
+  type CandidatePath,
+  fromConnection,
+  noMemberHop,
+  placeholderMember,
+  type QueryDestination,
+} from "./candidate-paths.ts";
 import type { QueryEndpoint, QueryService } from "./query.ts";
 
 export type TraceOutcome = "allowed" | "blocked" | "unknown";
@@ -60,6 +67,26 @@ function exampleAddress(addresses: Ranges): Point | undefined {
   return preferredExamples(PacketSet.of({ source: addresses.intersect(ADDRESSES) })).first()?.source;
 }
 
+/** One of the addresses that get through, one that may, and one that does not. */
+function examplesOf(addresses: Ranges, { certain, possible }: Bounds<Ranges>): Point[] {
+  const parts = [
+    addresses.intersect(certain),
+    addresses.intersect(possible).subtract(certain),
+    addresses.subtract(possible),
+  ];
+  return present(parts.map(exampleAddress));
+}
+
+/** Rules in other scopes may tell the hosts of a class apart by address. This gives one for each way that they fare. */
+function distinctSenders(ends: readonly [Endpoint, ...Endpoint[]], to: QueryDestination | undefined): Endpoint[] {
+  const send = to?.from ?? to?.fromInside;
+  if (ends.length === 1 || !send) return [ends[0]];
+  const { certain, possible } = sendersOf(send(asOne(ends)));
+  return groupAlike(ends, ({ addresses }) => [certain, possible].map((each) => each.overlaps(addresses)).join()).map(
+    ([first]) => first,
+  );
+}
+
 function sourceHop(end: Endpoint): Hop {
   return hopAt(end, "passes", `sent from ${addressOf(end)}`);
 }
@@ -93,17 +120,21 @@ export class Tracer {
       const start = isInside ? (name: string): Hop => addressHop(name, "the sender") : internetHop;
       return sentBy(sender.name, this.#fromEach(from.addresses, candidates, start));
     }
-    return this.findSenders(from, to.targets).flatMap((end) => {
+    return this.findSenders(from, to).flatMap((end) => {
       const absence = from.kind === "rules" ? noMemberHop(end, from.firewall, from.map) : undefined;
       return sentBy(end.name, this.#fromHost(end, to, absence));
     });
   }
 
-  findSenders(endpoint: QueryEndpoint, apart?: ReadonlySet<Endpoint>): Endpoint[] {
+  findSenders(endpoint: QueryEndpoint, to?: QueryDestination): Endpoint[] {
     if (endpoint.kind === "rules") return [placeholderMember(endpoint.firewall, endpoint.map)];
     if (endpoint.kind === "balancer") return endpoint.map.nodesOf(endpoint.balancer, "ipv4");
     if (endpoint.kind !== "ends") return [];
-    return this.capped(uniqueBy([...endpoint.ends].reverse(), (end) => `${end.key} ${apart?.has(end)}`).reverse());
+    const classOf = (end: Endpoint): string => {
+      const address = tryCidr(end.public?.text ?? "");
+      return [end.key, to?.targets?.has(end), address && to?.end.map?.intervalOf(address)].join(" ");
+    };
+    return this.capped(groupAlike(endpoint.ends, classOf)).flatMap((same) => distinctSenders(same, to));
   }
 
   capped<T>(classes: readonly T[]): T[] {
@@ -128,13 +159,9 @@ export class Tracer {
 
   /** One path for the addresses that get through, and one for those that do not. */
   #fromEach(addresses: Ranges, candidates: readonly CandidatePath[], start = internetHop): Hop[][] {
-    const { certain, possible } = sendersOf(candidates);
-    const parts = [
-      addresses.intersect(certain),
-      addresses.intersect(possible).subtract(certain),
-      addresses.subtract(possible),
-    ];
-    return present(present(parts.map(exampleAddress)).map((source) => this.#follow(source, candidates, start)));
+    return present(
+      examplesOf(addresses, sendersOf(candidates)).map((source) => this.#follow(source, candidates, start)),
+    );
   }
 
   #follow(source: Point, candidates: readonly CandidatePath[], start: (source: string) => Hop): Hop[] | undefined {
@@ -154,48 +181,53 @@ export class Tracer {
       const meant = all.filter(({ isFallback, senders }) => !isFallback || !senders.possible.isEmpty());
       return present([bestPath(firstNonEmpty(meant, all).map(follow))]);
     }
-    const inside = (to.fromInside?.(from) ?? []).map(follow);
-    const isNear =
-      to.fromInside && (absence !== undefined || !to.end.subnet || from.subnet?.network === to.end.subnet.network);
-    if (isNear) return present([bestPath(inside)]);
-    const outside = this.#overInternet(from, to).map((path) => untilBlocked([start, ...path]));
-    const direct = bestPath(inside);
-    if (!direct || outside.some((path) => bestPath([direct, path]) === path && traceOutcome(path) !== "blocked"))
-      return outside;
-    const goesOutside = traceOutcome(direct) === "blocked" && to.publicText && !isRoutedTo(from, to.end);
-    return goesOutside && outside.length > 0 ? outside : [direct];
+    if (to.fromInside) return present([bestPath(to.fromInside(from).map(follow))]);
+    return this.#overInternet(from, to).map((path) => untilBlocked([start, ...path]));
   }
 
   #overInternet(from: Endpoint, to: QueryDestination): Hop[][] {
     const destination = tryCidr(to.publicText ?? "")?.edges[0] ?? exampleAddress(FAMILY_SOURCES[from.family]) ?? 0;
     if (familyOf(pointRange(destination)) !== from.family) return [];
     const { hops, addresses } = egressHops(from, destination, this.#service);
-    const paths = addresses ? this.#fromEach(addresses, to.fromInternet()) : this.#fromAnyone(to);
+    const paths = addresses ? this.#fromEach(addresses, to.fromInternet()) : this.#fromUnknown(to);
     return paths.map((path) => [...hops, ...path]);
+  }
+
+  /** A sender whose public address is not known may be on an allowlist. */
+  #fromUnknown(to: QueryDestination): Hop[][] {
+    const candidates = to.fromInternet();
+    const { certain, possible } = sendersOf(candidates);
+    const source = exampleAddress(possible.intersect(PUBLIC));
+    if (source === undefined || this.#threshold.isBroad(certain)) return this.#fromAnyone(to);
+    const start = (name: string): Hop =>
+      unknownHop("internet", "Internet", `its address is not known, and may be ${name}`);
+    return present([this.#follow(source, candidates, start)]);
   }
 }
 
-function egressHops(
-  from: Endpoint,
-  destination: Point,
-  { protocol, port }: QueryService,
-): { hops: Hop[]; addresses?: Ranges } {
-  const { path, addresses } = findEgressPath(from, externalEndpoint(pointRange(destination)));
-  return { hops: path.hopsFrom(from.addresses.edges[0] ?? 0, protocol, port), addresses };
+function egressHops(from: Endpoint, destination: Point, service: QueryService): { hops: Hop[]; addresses?: Ranges } {
+  const to = externalEndpoint(pointRange(destination));
+  const { path, addresses } = findEgressPath(from, to);
+  const candidate = fromConnection(directConnection(path, packetsBetween(from, to)), to, service);
+  const source = exampleAddress(candidate.senders.possible) ?? from.addresses.edges[0] ?? 0;
+  return { hops: candidate.hops(source), addresses };
 }
 
-function isRoutedTo(from: Endpoint, to: Endpoint): boolean {
-  const route = findRoute(from.subnet?.routeTable, to.addresses.edges[0] ?? 0);
-  return route !== undefined && isInterconnect(route) && !isDefaultRoute(route);
+/** One address stands for the Internet. Of named addresses, one stands for each outcome. */
+function destinationsOf(from: Endpoint, to: QueryEndpoint, service: QueryService): Point[] {
+  const wanted = (to.kind === "addresses" ? to.addresses : PUBLIC).intersect(FAMILY_SOURCES[from.family]);
+  if (to.kind !== "addresses" || wanted.isEmpty()) return present([exampleAddress(wanted)]);
+  const { path } = findEgressPath(from, externalEndpoint(wanted));
+  const reached = (packets: PacketSet): Ranges => packets.intersect(askedPackets(service)).values("destination");
+  return examplesOf(wanted, { certain: reached(path.certain), possible: reached(path.possible) });
 }
 
 export function traceOutbound(senders: readonly Endpoint[], to: QueryEndpoint, service: QueryService): Trace[] {
-  return senders.flatMap((from) => {
-    const wanted = to.kind === "addresses" ? to.addresses : PUBLIC;
-    const destination = exampleAddress(wanted.intersect(FAMILY_SOURCES[from.family]));
-    if (destination === undefined) return [];
-    const name = formatPoint(destination);
-    const last = addressHop(name, "it is outside what was read, and so are its own firewalls");
-    return toTrace(from.name, name, [sourceHop(from), ...egressHops(from, destination, service).hops, last]);
-  });
+  return senders.flatMap((from) =>
+    destinationsOf(from, to, service).map((destination) => {
+      const name = formatPoint(destination);
+      const last = addressHop(name, "it is outside what was read, and so are its own firewalls");
+      return toTrace(from.name, name, [sourceHop(from), ...egressHops(from, destination, service).hops, last]);
+    }),
+  );
 }

@@ -4,15 +4,13 @@ import type { Reach } from "../../model/report.ts";
 import type { Direction, Rule } from "../../model/rule.ts";
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
+import { EPHEMERAL_PORTS } from "../../packets/service.ts";
 import { groupAlike, unique } from "../../util/collections.ts";
 import { type Connection, firewallsAlone } from "../connection.ts";
 import type { ConnectionFinder } from "../connections.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Host } from "./hosts.ts";
 import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
-
-/** An honest client sends from a port that its system picks. Whoever tries a forbidden flow picks their own. */
-const CLIENT_PORTS = Ranges.inclusive(32768, 65535);
 
 /** Hosts that every firewall and route treats alike. Its endpoint has the addresses of them all. */
 export interface HostClass extends Host {
@@ -93,7 +91,7 @@ function findFaults(flow: ResolvedFlow, source: HostClass, destination: HostClas
   const wanted = PacketSet.union(flow.services.map(packetsFor)).where({
     source: source.end.addresses,
     destination: destination.end.addresses,
-    sourcePort: isRequired ? CLIENT_PORTS : undefined,
+    sourcePort: isRequired ? EPHEMERAL_PORTS : undefined,
   });
   const connect = (from: Endpoint, to: Endpoint): Connection[] =>
     hasNoPath({ source, destination })
