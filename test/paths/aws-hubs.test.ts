@@ -80,7 +80,7 @@ const CASES = [
     "blocked",
     "for the reply, eni-a is not in it",
   ],
-  ["a group across a peering", peered({ a: TO_B, b: FROM_A }), "allowed", "from sg-a"],
+  ["a group across a peering", peered({ a: TO_B, b: FROM_A }), "allowed", "from group:sg-a"],
   ["a group across regions", peered({ b: { ...FROM_A, region: "eu-west-1" } }), "blocked", "no inbound rule"],
   ["a gateway", transit(), "allowed", "the route for 10.2.0.0/16 goes to vpc-b"],
   ["a blackhole", transit({ tables: { a: [...ALL, "10.2.1.0/24 blackhole"] } }), "blocked", "is a blackhole"],
@@ -92,7 +92,7 @@ const CASES = [
   ["the ACL on the way out", transit({ b: denying("outbound") }), "blocked", "deny TCP 22"],
   ["ACLs that face the gateway", transit({ a: denying("outbound"), b: denying("inbound") }), "allowed", "arrives"],
   ["a group, by default", transit({ b: FROM_A }), "blocked", "no inbound rule"],
-  ["a group, where enabled", transit({ b: FROM_A, gateway: REFERENCES }), "allowed", "from sg-a"],
+  ["a group, where enabled", transit({ b: FROM_A, gateway: REFERENCES }), "allowed", "from group:sg-a"],
   ["a group in an outbound rule", transit({ a: TO_B, gateway: REFERENCES }), "blocked", "no outbound rule"],
   [
     "a hub that sends it back",
