@@ -14,6 +14,7 @@ import { findWitness } from "../paths/witness.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
+import { type ExposureBeyondRules, findExposureBeyondRules, withCauses } from "./exposure/beyond-rules.ts";
 import { frontEndNotes } from "./exposure/front-ends.ts";
 import { Grader } from "./exposure/grade.ts";
 import { findExposedHosts } from "./exposure/hosts.ts";
@@ -37,10 +38,11 @@ export const internetExposure: Check = {
       if (!grantsAccess(firewall)) return [];
       const proxied = findProxiedExposure(fw, context);
       const open = threshold.exposedBy(firewall.ingress);
-      const traffic = proxied.length > 0 ? open.union(unionTraffic(proxied)) : open;
+      const beyond = findExposureBeyondRules(fw, ingressIndex(scope));
+      const traffic = open.union(unionTraffic([...proxied, ...beyond]));
       if (traffic.isEmpty()) return [];
       const own = grader.including(findClusterPorts(fw, context), findKnownServices(fw, context));
-      const exposure = { fw, open, proxied, grader: own };
+      const exposure = { fw, open, proxied, beyond, grader: own };
       // An exception for some sources can leave too few to count.
       const describe = (left: PacketSet): FindingDetails | undefined =>
         describeExposure(left === traffic ? left : threshold.broadPart(left), exposure, ingressIndex(scope));
@@ -57,6 +59,7 @@ interface Exposure {
   /** The traffic that the firewall's own rules open. */
   readonly open: PacketSet;
   readonly proxied: readonly ProxiedExposure[];
+  readonly beyond: readonly ExposureBeyondRules[];
   readonly grader: Grader;
 }
 
@@ -68,10 +71,11 @@ function describeExposure(traffic: PacketSet, exposure: Exposure, index: Ingress
   const assessment = assessReach(index, firewall, traffic, threshold);
   const ranked = gradeShares(assessment, grader);
   const top = ranked[0] as GradedShare;
-  const byRules = exposure.proxied.length > 0 ? traffic.intersect(open) : traffic;
+  const beyond = exposure.beyond.filter((each) => each.traffic.overlaps(traffic));
+  const byRules = exposure.proxied.length + beyond.length > 0 ? traffic.intersect(open) : traffic;
   const rules = unique([
     ...findCausingRules(firewall.ingress, byRules, fw),
-    ...proxied.flatMap((each) => each.rules),
+    ...[...proxied, ...beyond].flatMap((each) => each.rules),
     ...findCausingRules(declared?.ingress, byRules, fw),
   ]);
   const paths = top.through.length > 0 ? top.through : assessment.paths;
@@ -81,7 +85,7 @@ function describeExposure(traffic: PacketSet, exposure: Exposure, index: Ingress
   const witness = packet
     ? { packet }
     : findWitness({ ...top, traffic: top.worst }, grader.named, { ...assessment, paths }, labels);
-  return {
+  const details = {
     severity: top.severity,
     summary: exposureSummary(top, grader),
     notes: [...frontEndNotes(proxied.map(({ path }) => path)), ...exposureNotes(ranked, assessment, index, witness)],
@@ -92,6 +96,7 @@ function describeExposure(traffic: PacketSet, exposure: Exposure, index: Ingress
     forwarded: findForwarded(proxied, ranked),
     portions: ranked.map(({ reach, traffic, site }) => ({ reach, traffic, site })),
   };
+  return withCauses(details, beyond, traffic);
 }
 
 /** Narrowing a rule would not stop this traffic, or would stop the front end's other clients too. */

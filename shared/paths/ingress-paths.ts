@@ -123,7 +123,9 @@ export class IngressIndex {
     return all.map((path) => {
       // A default rule may be what admits a front end that hides its clients.
       if (path.possible.isEmpty() || path.via?.hidesClient) return path;
-      const allowed = trafficAllowedTo(firewall, path.end);
+      const named = trafficAllowedTo(firewall, path.end);
+      // What passes with no rule for this endpoint does so by an admin rule or a widened tag.
+      const allowed = named.union(PacketSet.ALL.subtract(named.ignoring("destination")));
       return { ...path, certain: path.certain.intersect(allowed), possible: path.possible.intersect(allowed) };
     });
   }

@@ -8,6 +8,7 @@ import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./endpoint.ts";
 import { fixedHop, type HopFilter, hopAt } from "./hop-filter.ts";
+import { behindAdminRules, findAdminDecision } from "./hops/admin-rules.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { routeFilter } from "./routes.ts";
 
@@ -65,7 +66,9 @@ export function behindPublicAddressFilters(end: Endpoint, publicEnd: PublicEndpo
   // A reply on an asymmetric route is dropped, unless the gateway steers both directions through the appliance.
   const steered = end.map?.network(end.subnet?.network)?.steersIngress;
   const route = routeFilter(end, "source", { internet: "passes", appliance: steered ? "unknown" : "blocks" });
-  return [...publicAccessFilters(end), route, ...skuFilters(end, publicEnd)];
+  const admin =
+    end.map && findAdminDecision("ingress", end, internetEndpoint(end.map, end.subnet?.network, end.family));
+  return [...publicAccessFilters(end), route, ...skuFilters(end, publicEnd).map((sku) => behindAdminRules(sku, admin))];
 }
 
 export function fromInternetFilters(end: Endpoint): HopFilter[] {

@@ -12,8 +12,9 @@ import { internetEndpoint } from "../../paths/internet.ts";
 import type { NetworkMap } from "../../paths/network-map.ts";
 import { viewBetween } from "../../paths/policy-view.ts";
 import { memoiseWeak } from "../../util/cache.ts";
-import { present } from "../../util/collections.ts";
+import { present, unique } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
+import { type FindingDetails, unionTraffic } from "../check.ts";
 import { everyoneOf } from "../lb-common.ts";
 
 export interface ExposureBeyondRules {
@@ -69,25 +70,30 @@ const FLOATING: Cause = {
   note: "With a floating IP the NSG sees the public front end as the destination, so a Deny to VirtualNetwork does not stop it.",
 };
 
-function exposureOn(path: IngressPath, fw: FirewallContext, map: NetworkMap): ExposureBeyondRules | undefined {
-  const { end, via, unmodelled } = path;
-  const { firewall, threshold } = fw;
+function exposuresOn(path: IngressPath, fw: FirewallContext, map: NetworkMap): ExposureBeyondRules[] {
+  const { end, via, unmodelled, possible } = path;
+  const { ingress } = fw.firewall;
   // A front end that hides its clients is another cause, and one that is not known shows no way in.
-  if (via?.hidesClient || unmodelled?.outcome === "unknown") return undefined;
-  const arriving = threshold.broadPart(path.possible.subtract(firewall.ingress.admitted));
-  if (arriving.isEmpty()) return undefined;
-  const admin = findAdminCause(map, end, arriving);
-  const floating = via?.listener.floating ? FLOATING : undefined;
-  const cause = admin ?? (isWidened(end) ? WIDENED : floating);
-  if (!cause) return undefined;
+  if (via?.hidesClient || unmodelled?.outcome === "unknown" || possible.isEmpty()) return [];
   const internet = internetEndpoint(map, end.subnet?.network, end.family);
-  const deciding = viewBetween(firewall.ingress, end, internet).deciding(
-    arriving.where({ destination: end.addresses }),
-  );
-  // Sources that are not on the Internet stay with it, so that `0.0.0.0/0` is reported whole.
-  const limited = PacketSet.of({ source: internet.addresses }).subtract(arriving).ignoring("source");
-  const inside = PacketSet.of({ source: everyoneOf(end.family) }).subtract(limited);
-  return { ...cause, traffic: arriving.union(inside), rules: admin ? [] : deciding.filter(isCustomAllow) };
+  const addressed = (packets: PacketSet): PacketSet => packets.where({ destination: end.addresses });
+  const exposure = (packets: PacketSet, cause: Cause | undefined, rules: Rule[]): ExposureBeyondRules[] => {
+    const arriving = fw.threshold.broadPart(packets);
+    // Sources that are not on the Internet stay with it, so that `0.0.0.0/0` is reported whole.
+    const limited = PacketSet.of({ source: internet.addresses }).subtract(arriving).ignoring("source");
+    const whole = PacketSet.of({ source: everyoneOf(end.family) }).subtract(limited);
+    const traffic = whole.union(arriving.subtract(whole.ignoring("source")));
+    return cause && !traffic.isEmpty() ? [{ ...cause, traffic, rules }] : [];
+  };
+  const skipping = findAdminDecision("ingress", end, internet)?.skipsNsgs.possible ?? PacketSet.NONE;
+  const skipped = possible.intersect(addressed(skipping).ignoring("destination"));
+  const byTag = possible.subtract(skipped).subtract(ingress.admitted);
+  const floating = via?.listener.floating ? FLOATING : undefined;
+  const rules = viewBetween(ingress, end, internet).deciding(addressed(byTag)).filter(isCustomAllow);
+  return [
+    ...exposure(skipped, findAdminCause(map, end, skipped), []),
+    ...exposure(byTag, isWidened(end) ? WIDENED : floating, rules),
+  ];
 }
 
 /** Only what can arrive counts, so none of this is ever latent. */
@@ -99,5 +105,23 @@ export function findExposureBeyondRules(fw: FirewallContext, index: IngressIndex
   if (!deniesToTag && !anyAlwaysAllow(map) && widenedSubnets(map).size === 0) return [];
   const ends = index.distinctEnds(firewall).filter((end) => deniesToTag || hasAlwaysAllow(end) || isWidened(end));
   if (ends.length === 0) return [];
-  return present(index.findAll(firewall, ends).map((path) => exposureOn(path, fw, map)));
+  return index.findAll(firewall, ends).flatMap((path) => exposuresOn(path, fw, map));
+}
+
+/** Adds the causes to a finding. Their remedies replace its own where no rule of the NSG is at fault. */
+export function withCauses(
+  details: FindingDetails,
+  causes: readonly ExposureBeyondRules[],
+  traffic: PacketSet,
+): FindingDetails {
+  if (causes.length === 0) return details;
+  const elsewhere = causes.filter(({ remedy }) => remedy);
+  const past = unionTraffic(elsewhere);
+  const own = past.covers(traffic) && details.rules.length === 0 ? undefined : details.remedy;
+  return {
+    ...details,
+    forwarded: past.services().union(details.forwarded ?? PacketSet.NONE),
+    notes: [...unique(causes.map(({ note }) => note)), ...(details.notes ?? [])],
+    remedy: unique(present([...elsewhere.map(({ remedy }) => remedy), own])).join(" "),
+  };
 }

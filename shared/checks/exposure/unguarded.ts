@@ -11,6 +11,7 @@ import { publicPathsThrough } from "../../paths/public-paths.ts";
 import { findWitness } from "../../paths/witness.ts";
 import { present } from "../../util/collections.ts";
 import type { Candidate, FindingDetails } from "../check.ts";
+import { findAdminCause, hasAlwaysAllow } from "./beyond-rules.ts";
 import { frontEndRemedy } from "./front-ends.ts";
 import type { Grader } from "./grade.ts";
 import { type GradedShare, gradeShares } from "./ranking.ts";
@@ -23,14 +24,20 @@ function isUnguarded({ firewalls, subnet, interface: holder }: Endpoint): boolea
   return firewalls.length === 0 && subnet?.firewalls?.length === 0 && holder?.attached === true;
 }
 
+function mayBeOpen(end: Endpoint): boolean {
+  return end.public?.openByDefault === true || hasAlwaysAllow(end);
+}
+
 function describeUnguarded(traffic: PacketSet, paths: readonly IngressPath[], grader: Grader): FindingDetails {
   const assessment = { shares: [{ reach: "reachable", traffic }] as const, ends: [], paths };
   const top = gradeShares(assessment, grader)[0] as GradedShare;
+  const [admin] = paths.flatMap(({ end }) => (end.map && findAdminCause(end.map, end, traffic)) ?? []);
   const proxied = present(top.through.map(({ via }) => (via?.hidesClient ? via : undefined)));
   return {
     severity: top.severity,
     summary: `${exposureSummary(top, grader)}, with no NSG in the way`,
-    remedy: proxied.length > 0 ? frontEndRemedy(proxied) : ATTACH,
+    notes: admin && [admin.note],
+    remedy: proxied.length > 0 ? frontEndRemedy(proxied) : (admin?.remedy ?? ATTACH),
     hosts: () => paths.filter(({ certain }) => certain.overlaps(traffic)).flatMap(({ via, end }) => via?.ends ?? end),
     rules: [],
     witness: findWitness({ ...top, traffic: top.worst }, grader.sensitive, assessment, new Map()),
@@ -50,7 +57,7 @@ export function findUnguarded(index: IngressIndex, threshold: ExposureThreshold,
     return { about, direction: "ingress", traffic, describe: (left) => describeUnguarded(left, paths, grader) };
   };
   const hosts = interfaces
-    .filter(({ addresses }) => addresses.some((address) => address.public?.openByDefault))
+    .filter((each) => each.addresses.some((address) => address.public) && map.endsOf(each).some(mayBeOpen))
     .map((each) => {
       const network = map.network(each.network);
       const about = { ...asResource(each, map.scope), region: network?.region, networks: network ? [network] : [] };
