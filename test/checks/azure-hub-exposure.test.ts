@@ -18,7 +18,7 @@ it.each([
   expect(trafficIn(findings)).toEqual([expect.stringMatching(/^TCP 22 from /)]);
   expect(findings[0]?.remedy).toMatchObject({
     text: expect.stringMatching(/^Narrow .* admin-10 .* NSGs\.$/),
-    commands: [],
+    commands: undefined,
   });
 });
 
