@@ -6,6 +6,7 @@ import { updateLedger } from "./analysis/addresses/update.ts";
 import type { CheckContext } from "./analysis/context.ts";
 import { EstateIndex } from "./analysis/estate-index.ts";
 import { withHostFirewalls } from "./analysis/host-firewalls.ts";
+import type { Lookups } from "./analysis/lookups.ts";
 import { estateFromBaseline, matchEstate } from "./analysis/match-estate.ts";
 import type { Baseline } from "./baseline/model/baseline.ts";
 import { runChecks } from "./checks/run.ts";
@@ -15,6 +16,7 @@ import { STATE_SCOPE } from "./model/resource.ts";
 import { buildReport } from "./report/build.ts";
 import { readScope } from "./snapshot/read.ts";
 import type { Snapshot } from "./snapshot/snapshot.ts";
+import { compareText } from "./util/collections.ts";
 import type { StateStore } from "./util/io.ts";
 import { StateError, updateDocument } from "./util/versioned-document.ts";
 
@@ -32,12 +34,26 @@ export function readScopes(snapshots: readonly Snapshot[], baseline: Baseline): 
   );
 }
 
+/** For checking a part of the estate: the other scopes that are at hand, and where to record what is asked of them. */
+export interface Surroundings {
+  readonly neighbours: readonly Scope[];
+  readonly lookups: Lookups;
+}
+
 /** The ledger must already hold what these scopes show. */
-export function scanContext(scopes: readonly Scope[], baseline: Baseline, ledger: Ledger, now: Date): CheckContext {
+export function scanContext(
+  scopes: readonly Scope[],
+  baseline: Baseline,
+  ledger: Ledger,
+  now: Date,
+  around?: Surroundings,
+): CheckContext {
   const time = now.toISOString();
-  const addresses = new AddressBook(ledger, scopes, time);
-  const matched = withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways), baseline);
-  return { ...matched, estate: new EstateIndex(matched.scopes), mode: "scan", baseline, addresses, now: time };
+  const all = around ? [...scopes, ...around.neighbours].sort((a, b) => compareText(a.id, b.id)) : scopes;
+  const addresses = new AddressBook(ledger, all, time, around?.lookups);
+  const matched = withHostFirewalls(matchEstate(scopes, baseline, addresses.gateways, all, around?.lookups), baseline);
+  const estate = new EstateIndex(around ? all : matched.scopes, around?.lookups);
+  return { ...matched, estate, mode: "scan", baseline, addresses, now: time };
 }
 
 export function lintContext(baseline: Baseline, now: Date): CheckContext {

@@ -7,6 +7,7 @@ import { IPV4, toAddresses } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { memoise } from "../util/cache.ts";
 import { append, unique } from "../util/collections.ts";
+import { holdingKey, type Lookups } from "./lookups.ts";
 
 /** The /16 blocks in which some IPv4 addresses lie. */
 export function blockKeys(ranges: Ranges): string[] {
@@ -71,9 +72,14 @@ export interface Held<T> {
   readonly item: T;
 }
 
+/** The keys by which `find` leads to the scope. */
+export function heldKeys(scope: Scope): string[] {
+  return Object.entries(HOLDINGS).flatMap(([kind, row]) => row(scope).map(([key]) => holdingKey(kind, key)));
+}
+
 export class EstateIndex {
-  /** The keys that were looked up, by kind, whether or not anything was found. */
-  readonly lookups = new Map<HoldingKind, Set<string>>();
+  /** Given where only a part of the estate is at hand. References and the address book record theirs here too. */
+  readonly lookups: Lookups | undefined;
   readonly #scopes: readonly Scope[];
 
   readonly #indexOf = memoise((kind: HoldingKind) => {
@@ -83,13 +89,14 @@ export class EstateIndex {
     return index;
   });
 
-  constructor(scopes: readonly Scope[]) {
+  constructor(scopes: readonly Scope[], lookups?: Lookups) {
+    this.lookups = lookups;
     this.#scopes = scopes;
   }
 
   /** Several scopes can hold one item, as the owner and the participants of a shared VPC do. */
   find<Kind extends HoldingKind>(kind: Kind, key: string): readonly Held<Item<Kind>>[] {
-    this.lookups.set(kind, (this.lookups.get(kind) ?? new Set<string>()).add(key));
+    this.lookups?.follows.add(holdingKey(kind, key));
     return (this.#indexOf(kind).get(key) ?? []) as Held<Item<Kind>>[];
   }
 }

@@ -11,7 +11,8 @@ import { type Cluster, findClusters } from "./clusters/clusters.ts";
 import { findProfileNatRules, type ProfileNatRules } from "./clusters/nat-rules.ts";
 import { buildDeclared, type DeclaredPolicies, entryResource, type RuleContext } from "./declared.ts";
 import { ExposureThreshold } from "./exposure-threshold.ts";
-import { type Pairing, pairFirewalls } from "./pairing.ts";
+import type { Lookups } from "./lookups.ts";
+import { type Pairing, pairFirewalls, recordRivals } from "./pairing.ts";
 import { indexReferences, type ReferenceIndex } from "./reference-index.ts";
 import { Resolver } from "./resolve.ts";
 
@@ -30,8 +31,11 @@ export interface FirewallContext {
 }
 
 export interface MatchedEstate {
+  /** The scopes that are being checked. In a deployment that is one, and only lookups lead to the others. */
   readonly scopes: readonly Scope[];
   readonly firewallContexts: readonly FirewallContext[];
+  /** The firewalls in which a lookup can end outside `scopes`. They are not checked, and have nothing declared. */
+  readonly neighbourFirewalls: readonly FirewallContext[];
   /** The baseline entries that match no live firewall. */
   readonly unmatched: readonly DesiredFirewall[];
   /** The entries that declare one firewall and fit several. */
@@ -78,15 +82,21 @@ function liveFirewalls(scopes: readonly Scope[]): ScopedFirewall[] {
   return uniqueBy([...seen, ...owned], ({ firewall }) => `${firewall.scope} ${firewall.id}`);
 }
 
+/** `estate` is `scopes` and their neighbours. */
 export function matchEstate(
   scopes: readonly Scope[],
   baseline: Baseline,
   gateways: readonly NatGateway[],
+  estate: readonly Scope[],
+  lookups?: Lookups,
 ): MatchedEstate {
-  const live = liveFirewalls(scopes);
+  const checked = new Set(scopes);
+  const isOwn = ({ scope }: ScopedFirewall): boolean => checked.has(scope);
+  const live = liveFirewalls(estate);
   const firewalls = new ResourceIndex(live.map(({ firewall }) => firewall));
   const pairings = pairFirewalls(baseline.firewalls, firewalls);
-  const references = indexReferences(scopes, firewalls, gateways, pairings);
+  if (lookups) recordRivals(baseline.firewalls, new ResourceIndex(scopes.flatMap((each) => each.firewalls)), lookups);
+  const references = indexReferences(estate, firewalls, gateways, pairings, lookups);
   const entriesOf = new Map<Firewall, DesiredFirewall[]>();
   for (const { entry, hits } of pairings) for (const firewall of hits) append(entriesOf, firewall, entry);
   const unmatched = pairings
@@ -94,14 +104,15 @@ export function matchEstate(
     .map(({ entry }) => entry);
   const ambiguous = pairings.filter(({ ambiguousMatches }) => ambiguousMatches.length > 0);
   const thresholdFor = memoise((ownRanges: Ranges) => new ExposureThreshold(baseline.exposure, ownRanges));
-  const firewallContexts = live.map(({ firewall, scope }): FirewallContext => {
+  const all = live.map(({ firewall, scope }): FirewallContext => {
     const ownRanges = Ranges.union(present(firewall.networks.map(({ id }) => scope.topology.networks.get(id)?.ranges)));
     const ruleContext = { kind: firewall.kind, ownRanges, resolver: new Resolver(references, firewall) };
-    const entries = entriesOf.get(firewall);
+    const entries = checked.has(scope) ? entriesOf.get(firewall) : undefined;
     const declared = entries && buildDeclared(entries, ruleContext, firewall);
     return { firewall, scope, ruleContext, threshold: thresholdFor(ownRanges), declared };
   });
-  return withClusters({ scopes, firewallContexts, unmatched, ambiguous, references }, baseline);
+  const [firewallContexts, neighbourFirewalls] = [all.filter(isOwn), all.filter((each) => !isOwn(each))];
+  return withClusters({ scopes, firewallContexts, neighbourFirewalls, unmatched, ambiguous, references }, baseline);
 }
 
 /** For `lint`: the baseline's own firewalls stand where the live ones would, and each path is a scope. */
@@ -127,5 +138,8 @@ export function estateFromBaseline(baseline: Baseline): MatchedEstate {
   const firewallContexts = scopes.flatMap((scope) =>
     (bySource.get(scope.id) ?? []).map((each) => ({ ...each, scope, threshold })),
   );
-  return withClusters({ scopes, firewallContexts, unmatched: [], ambiguous: [], references }, baseline);
+  return withClusters(
+    { scopes, firewallContexts, neighbourFirewalls: [], unmatched: [], ambiguous: [], references },
+    baseline,
+  );
 }

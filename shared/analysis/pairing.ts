@@ -4,6 +4,8 @@ import { type Firewall, isGroup } from "../model/firewall.ts";
 import { isGlob, type Match, matches, type ResourceIndex } from "../model/match.ts";
 import { memoiseBy } from "../util/cache.ts";
 import { groupBy } from "../util/collections.ts";
+import { hashJson } from "../util/hash.ts";
+import type { Lookups } from "./lookups.ts";
 import { isWithin } from "./placement.ts";
 
 export interface Pairing {
@@ -11,6 +13,11 @@ export interface Pairing {
   readonly hits: readonly Firewall[];
   /** The firewalls of one scope that all fit an entry for a single resource. None of them is a hit. */
   readonly ambiguousMatches: readonly Firewall[];
+}
+
+/** The same in every worker. */
+export function entryKey({ source, id, matches: own }: DesiredFirewall): string {
+  return hashJson([source, id, own]);
 }
 
 /** Scores how specific a match is. */
@@ -32,6 +39,19 @@ function search(
     if (found.length > 0) return { found, rank: precision(match) };
   }
   return { found: [], rank: 0 };
+}
+
+/** An entry that fits one of `own` by name may fit a firewall elsewhere by id, and is then not about this one. */
+export function recordRivals(
+  entries: readonly DesiredFirewall[],
+  own: ResourceIndex<Firewall>,
+  lookups: Lookups,
+): void {
+  for (const entry of entries) {
+    const first = entry.matches.findIndex((match) => search({ ...entry, matches: [match] }, own).found.length > 0);
+    for (const match of entry.matches.slice(0, Math.max(first, 0)))
+      lookups.addSearch({ kind: "group", match, within: entry.within, single: false });
+  }
 }
 
 function toPairing(entry: DesiredFirewall, found: readonly Firewall[]): Pairing {

@@ -6,6 +6,7 @@ import type { Reference } from "../model/rule.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { lazy } from "../util/cache.ts";
 import { firstNonEmpty, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
+import type { Lookups, SearchKind } from "./lookups.ts";
 import type { Pairing } from "./pairing.ts";
 import { isWithin } from "./placement.ts";
 
@@ -15,7 +16,7 @@ type EntryKey = NonNullable<Reference["entry"]>;
 export interface ReferenceIndex {
   readonly firewalls: ResourceIndex<Firewall>;
   /** The firewalls that a baseline entry matched or, when linting, declares. */
-  declared(entry: EntryKey): readonly Firewall[];
+  declared(entry: EntryKey, from: Resource, single: boolean): readonly Firewall[];
   applicationGroups(): ResourceIndex<Resource>;
   prefixLists(): ResourceIndex<PrefixList>;
   /** A gateway's `networks` here include its subnets, as a reference can name it by either. */
@@ -23,6 +24,8 @@ export interface ReferenceIndex {
   publicAddresses(): ResourceIndex<PublicAddress>;
   networks(): ResourceIndex<RangedResource>;
   subnets(): ResourceIndex<RangedResource>;
+  of(kind: SearchKind): ResourceIndex<Resource>;
+  readonly lookups?: Lookups;
 }
 
 /** A network or a subnet. */
@@ -48,23 +51,33 @@ function mentionedGroups(firewall: Firewall): Resource[] {
   return peers.flatMap(({ id, text }) => (id ? { ...common, id, name: text.replace(/^asg:/, "") } : []));
 }
 
+export function applicationGroupsIn(firewalls: readonly Firewall[], scopes: readonly Scope[]): Resource[] {
+  return [...firewalls.flatMap(mentionedGroups), ...scopes.flatMap((scope) => scope.applicationGroups)];
+}
+
 export function indexReferences(
   scopes: readonly Scope[],
   firewalls: ResourceIndex<Firewall>,
   gateways: readonly NatGateway[],
   pairings: readonly Pick<Pairing, "entry" | "hits">[],
+  lookups?: Lookups,
 ): ReferenceIndex {
   const keyOf = ({ source, id }: EntryKey): string => `${source}\0${id}`;
   const byEntry = lazy(() => groupBy(pairings, ({ entry }) => keyOf(entry)));
   const lazyIndex = <T extends Resource>(items: () => T[]): (() => ResourceIndex<T>) =>
     lazy(() => new ResourceIndex(uniqueBy(items(), ({ id }) => id)));
-  return {
+  const index: ReferenceIndex = {
     firewalls,
-    declared: (entry) => unique((byEntry().get(keyOf(entry)) ?? []).flatMap(({ hits }) => hits)),
-    applicationGroups: lazyIndex(() => [
-      ...firewalls.all.flatMap(mentionedGroups),
-      ...scopes.flatMap((scope) => scope.applicationGroups),
-    ]),
+    lookups,
+    of: (kind) => byKind[kind](),
+    declared(key, from, single) {
+      const own = byEntry().get(keyOf(key)) ?? [];
+      const found = unique(own.flatMap(({ hits }) => hits));
+      for (const { matches, within } of own.map(({ entry }) => entry))
+        for (const match of matches) lookups?.addSearchFrom(from, { kind: "group", match, within, single }, found);
+      return found;
+    },
+    applicationGroups: lazyIndex(() => applicationGroupsIn(firewalls.all, scopes)),
     // A shared list is seen from several scopes, not all of which need have read its entries.
     prefixLists: lazyIndex(() =>
       scopes.flatMap((scope) => scope.prefixLists).sort((a, b) => Number(!b.entries) - Number(!a.entries)),
@@ -78,6 +91,16 @@ export function indexReferences(
     networks: lazyIndex(() => scopes.flatMap((scope) => listRanged(scope, "network"))),
     subnets: lazyIndex(() => scopes.flatMap((scope) => listRanged(scope, "subnet"))),
   };
+  const byKind: Record<SearchKind, () => ResourceIndex<Resource>> = {
+    group: () => firewalls,
+    asg: () => index.applicationGroups(),
+    list: () => index.prefixLists(),
+    nat: () => index.natGateways(),
+    "public-ip": () => index.publicAddresses(),
+    network: () => index.networks(),
+    subnet: () => index.subnets(),
+  };
+  return index;
 }
 
 /** Names are not unique: the nearest hits win, looking in the firewall's own network, then its scope, then the estate. */
@@ -93,10 +116,12 @@ export function findReferenced<T extends Resource>(
   find: (match: Match) => T[],
   reference: Reference,
   from: Resource,
+  lookups?: Lookups,
 ): { hits: readonly T[]; ambiguous: boolean } {
-  const { matches, union } = reference;
+  const { kind, matches, within, union } = reference;
   for (const match of matches) {
     const found = find(match).filter(({ scope }) => isWithin(reference, scope));
+    if (kind !== "self") lookups?.addSearchFrom(from, { kind, match, within, single: !union }, found);
     const hits = nearest(found, from);
     if (hits.length === 0) continue;
     // A match on a network alone means everything in it, so only the network has to be unique.

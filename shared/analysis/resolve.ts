@@ -3,7 +3,7 @@
 import { parseScope } from "../model/cloud.ts";
 import type { NatGateway, PrefixList } from "../model/estate.ts";
 import { allRules, type Firewall } from "../model/firewall.ts";
-import { ResourceIndex } from "../model/match.ts";
+import type { ResourceIndex } from "../model/match.ts";
 import { Policy } from "../model/policy.ts";
 import { describeResource, type Resource } from "../model/resource.ts";
 import { endpointsOf, flattenPeers, type Reference, type RulePeer } from "../model/rule.ts";
@@ -31,7 +31,7 @@ const NOUNS: Record<Reference["kind"], string> = {
 };
 
 /** A public host, or a block no larger than the prefixes that gateways are given. */
-export function couldBeNatAddress({ endpoints }: RulePeer): boolean {
+export function couldBeNatAddress({ endpoints }: Pick<RulePeer, "endpoints">): boolean {
   return !endpoints.isEmpty() && PUBLIC.covers(endpoints) && countIpv4(endpoints) <= 16 && countIpv6(endpoints) <= 16;
 }
 
@@ -154,9 +154,9 @@ export class Resolver {
 
   #resolveGroup(reference: Reference): PeerValue {
     if (reference.entry) {
-      const declared = new ResourceIndex(this.#references.declared(reference.entry));
-      const found = this.#pick(declared, { ...reference, matches: [{}] }, () => GROUPS, groupValue);
-      if (!found.unresolved) return found;
+      const declared = this.#references.declared(reference.entry, this.#firewall, !reference.union);
+      const { hits, ambiguous } = findReferenced(() => [...declared], { ...reference, matches: [{}] }, this.#firewall);
+      if (hits.length > 0 && !ambiguous) return groupValue(hits);
     }
     const matches = reference.matches.map((match) => ({ ...match, kind: ["security-group", "firewall"] }));
     const value = this.#pick(this.#references.firewalls, { ...reference, matches }, () => GROUPS, groupValue);
@@ -183,7 +183,8 @@ export class Resolver {
     possibly: () => Ranges,
     value: (hits: readonly T[]) => PeerValue,
   ): PeerValue {
-    const { hits, ambiguous } = findReferenced((match) => index.find(match), reference, this.#firewall);
+    const { lookups } = this.#references;
+    const { hits, ambiguous } = findReferenced((match) => index.find(match), reference, this.#firewall, lookups);
     const noun = NOUNS[reference.kind];
     if (hits.length === 0)
       return { possibly: possibly(), unresolved: { reason: `no ${noun} that was read goes by it`, needsScan: true } };

@@ -22,8 +22,8 @@ export const natMissing: Check = {
   grading: "medium",
   lints: false,
   claimsFrom: ["drift-removed"],
-  run({ firewallContexts, addresses }) {
-    if (addresses.gateways.length === 0) return [];
+  run({ firewallContexts, addresses, estate }) {
+    if (addresses.gateways.length === 0 && !estate.lookups) return [];
     const siblingsOf = siblingFinder(addresses);
     return firewallContexts.flatMap((fw) =>
       DIRECTIONS.flatMap((direction) => {
@@ -43,8 +43,8 @@ interface NatSource {
 }
 
 /** For a source that is a NAT address, finds the addresses by which the same network's traffic also leaves. */
-function siblingFinder({ gateways, current }: AddressBook): (source: Ranges) => NatSource[] {
-  const senders = gateways.flatMap((gateway) =>
+function siblingFinder(addresses: AddressBook): (source: Ranges) => NatSource[] {
+  const senders = addresses.gateways.flatMap((gateway) =>
     gateway.addresses
       .filter(({ state }) => state !== "gone")
       .map(({ cidr: address, state }) => ({ address, state, ranges: cidr(address), gateway })),
@@ -54,7 +54,7 @@ function siblingFinder({ gateways, current }: AddressBook): (source: Ranges) => 
   const beside = memoise((named: NatSource) =>
     (byScope.get(named.gateway.scope) ?? []).filter((sender) => isRequiredSibling(sender, named)),
   );
-  return (source) => (source.isEmpty() || !current.covers(source) ? [] : unique(sendersAt(source).flatMap(beside)));
+  return (source) => (addresses.isCurrent(source) ? unique(sendersAt(source).flatMap(beside)) : []);
 }
 
 function isRequiredSibling({ address, state, gateway }: NatSource, named: NatSource): boolean {

@@ -43,7 +43,7 @@ interface StaleUse extends PeerUse {
 
 function findStale(fw: FirewallContext, direction: Direction, addresses: AddressBook): Candidate[] {
   const inferred = inferHistories(fw, direction, addresses);
-  if (inferred.size === 0 && addresses.stale.isEmpty()) return [];
+  if (inferred.size === 0 && addresses.hasNoHistory) return [];
   const uses = present([fw.firewall[direction], fw.declared?.[direction]]).flatMap((policy) =>
     findStaleUses(policy, (peer) => {
       const [known, guessed] = [addresses.historyOf(peer.endpoints), inferred.get(peer)];

@@ -1,49 +1,58 @@
-// Checks one scope, together with the exported subsets of the few scopes that it refers to (its neighbours).
+// Checks one scope, with the neighbours that its last check looked up, and records what this one looks up.
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import type { Ledger } from "../analysis/addresses/ledger.ts";
-import type { CheckContext } from "../analysis/context.ts";
-import type { Baseline } from "../baseline/model/baseline.ts";
+import { namesOnly, offerOf } from "../analysis/directory.ts";
+import { Lookups } from "../analysis/lookups.ts";
+import { entryKey } from "../analysis/pairing.ts";
 import { type FindingDetails, resourceOf } from "../checks/check.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { parseScope } from "../model/cloud.ts";
 import { emptyScope, type Scope } from "../model/estate.ts";
 import { grantsAccess } from "../model/firewall.ts";
+import { ownFlows } from "../paths/flows/own-flows.ts";
 import { buildReport, findingId } from "../report/build.ts";
 import { readScopes, scanContext } from "../scan.ts";
-import { memoiseWeak } from "../util/cache.ts";
-import { compareText, present, unique } from "../util/collections.ts";
+import { present, unique } from "../util/collections.ts";
 import { readDocument } from "../util/versioned-document.ts";
-import { DependencyIndex, entryKey, hashExportedSubset, namedAddressKeys } from "./dependency-index.ts";
 import type { Job } from "./io.ts";
 import { syncScopePulls } from "./pulls.ts";
-import { dependenciesDoc, inboxDoc, ledgerDoc, type ScopeResult, type ScopeSummary, snapshotDoc } from "./records.ts";
+import {
+  dependenciesDoc,
+  inboxDoc,
+  ledgerDoc,
+  type ScopeDependencies,
+  type ScopeResult,
+  type ScopeSummary,
+  snapshotDoc,
+} from "./records.ts";
 
 const NEIGHBOURS_AT_ONCE = 4;
 const ATTRIBUTION_HOURS = 1;
 
 export type ReadInfo = Pick<ScopeSummary, "round" | "readAt">;
 
-const cachedIndex = memoiseWeak((baseline: Baseline) => new DependencyIndex(baseline));
-
 /** Whether a finding lies in no cloud scope, as a missing firewall does. These are checked once for the estate. */
 export function isEstateWide(scope: string): boolean {
   return !parseScope(scope).cloud;
 }
 
-/** Drops the baseline's scope selection, as one scope's worker cannot tell whether other scopes were left unread. */
-function buildContext(scopes: readonly Scope[], baseline: Baseline, ledger: Ledger, now: Date): CheckContext {
-  return scanContext(scopes, { ...baseline, scopes: { excludes: baseline.scopes.excludes } }, ledger, now);
-}
-
-async function loadNeighbour(job: Job, id: string, isRead: boolean): Promise<{ scope?: Scope; ledger: Ledger }> {
-  const { ports, baseline } = job;
-  const snapshot = isRead ? await readDocument(ports.state, snapshotDoc(id)) : undefined;
-  const ledger = await readDocument(ports.state, ledgerDoc(id));
-  const [scope] = readScopes(present([snapshot]), baseline);
-  const isolated = scope && buildContext([scope], baseline, ledger, ports.now());
-  return { ledger, scope: isolated && cachedIndex(baseline).exportedSubset(isolated, scope) };
+async function loadNeighbours(
+  { ports, baseline }: Job,
+  asker: Scope,
+  dependencies: ScopeDependencies,
+): Promise<{ neighbours: Scope[]; ledger: Ledger }> {
+  const { neighbours, named = [], searches = [], remembered } = dependencies;
+  const limit = pLimit(NEIGHBOURS_AT_ONCE);
+  const scopes = await limit.map([...neighbours, ...named], async (id, position) => {
+    const read = readScopes(present([await readDocument(ports.state, snapshotDoc(id))]), baseline);
+    return position < neighbours.length ? read : read.map((scope) => namesOnly(scope, searches, asker));
+  });
+  const parts = await limit.map([...neighbours, ...named, ...remembered], (id) =>
+    readDocument(ports.state, ledgerDoc(id)),
+  );
+  return { neighbours: scopes.flat(), ledger: Object.fromEntries(parts.flatMap((part) => Object.entries(part))) };
 }
 
 /** The estate-wide findings, by id. */
@@ -60,26 +69,22 @@ async function recentChanges({ ports }: Job, scopes: readonly string[], now: Dat
 
 /** `ledger` is the scope's own part, and must already include this read. */
 export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading: ReadInfo): Promise<ScopeResult> {
-  const { ports, baseline, revision } = job;
+  const { ports, revision } = job;
+  // The baseline's scope selection is dropped, as one scope's worker cannot tell whether other scopes were left unread.
+  const baseline = { ...job.baseline, scopes: { excludes: job.baseline.scopes.excludes } };
   const now = ports.now();
   // Read before the neighbours, so that they are at least as new as `basis` says.
   const dependencies = await readDocument(ports.state, dependenciesDoc(scope.id));
-  const neighbours = await pLimit(NEIGHBOURS_AT_ONCE).map(
-    [...dependencies.neighbours, ...dependencies.remembered],
-    (id, position) => loadNeighbour(job, id, position < dependencies.neighbours.length),
-  );
-  const isolated = buildContext([scope], baseline, ledger, now);
-  const scopes = [scope, ...present(neighbours.map((each) => each.scope))].sort((a, b) => compareText(a.id, b.id));
-  const ledgers = Object.fromEntries([...neighbours, { ledger }].flatMap((each) => Object.entries(each.ledger)));
-  const index = cachedIndex(baseline);
-  const local = { ...baseline, flows: index.flowsInto(isolated, scope) };
-  const canReuse = neighbours.length === 0 && local.flows.length === baseline.flows.length;
-  const context = canReuse ? isolated : buildContext(scopes, local, ledgers, now);
+  const { neighbours, ledger: theirs } = await loadNeighbours(job, scope, dependencies);
+  const isolated = scanContext([scope], baseline, ledger, now);
+  const local = { ...baseline, flows: ownFlows(scope, isolated) };
+  const [lookups, ledgers] = [new Lookups(), { ...theirs, ...ledger }];
+  const context = scanContext([scope], local, ledgers, now, { neighbours, lookups });
 
   const { results, candidates } = runChecks(context);
   // An estate-wide finding that an empty scope would also give says nothing about this one.
   const emptied = { ...emptyScope(scope.id), status: scope.status, listed: scope.listed };
-  const ifEmpty = estateFindings(runChecks(buildContext([emptied], local, {}, now)).results);
+  const ifEmpty = estateFindings(runChecks(scanContext([emptied], local, {}, now)).results);
   const stillFound = estateFindings(results);
   const seenHere = new Set([scope.id, ...scope.firewalls.map((firewall) => firewall.scope)]);
   const isOwn = (each: (typeof candidates)[number]): boolean => {
@@ -93,8 +98,10 @@ export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading
   const { findings, accepted } = buildReport(context, results.filter(isOwn), candidates.filter(isOwn));
 
   const unmatched = new Set(isolated.unmatched);
+  const { directory, ...offer } = offerOf(scope, isolated);
   const outline: ScopeSummary = {
     ...reading,
+    ...offer,
     stamp: randomUUID(),
     revision,
     basis: dependencies.basis,
@@ -102,22 +109,31 @@ export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading
     errors: scope.errors,
     listed: [...scope.listed],
     firewalls: scope.firewalls.filter(grantsAccess).length,
-    managed: context.firewallContexts.some((fw) => fw.scope.id === scope.id && fw.declared),
+    managed: context.firewallContexts.some((fw) => fw.declared),
     matched: unique(baseline.firewalls.filter((entry) => !unmatched.has(entry)).map(entryKey)),
     reports: unique([...findings, ...accepted].map((each) => each.scope)),
     refutes: [...ifEmpty.keys()].filter((id) => !stillFound.has(id)),
-    offers: index.offeredKeys(isolated),
-    wants: [...index.wantedKeys(isolated, scope), ...namedAddressKeys(context, scope.id)],
-    showing: hashExportedSubset(index.exportedSubset(isolated, scope), isolated),
+    wants: [...lookups.wants],
+    follows: [...lookups.follows],
+    searches: Object.fromEntries(lookups.searches),
   };
-  const changes = await recentChanges(job, [scope.id, ...dependencies.neighbours], now);
-  const pulls = await syncScopePulls(job, { scopes, ledger: ledgers }, scope, findings);
-  return { outline, findings, accepted, changes, pulls };
+  const changes = await recentChanges(job, [scope.id, ...dependencies.neighbours, ...(dependencies.named ?? [])], now);
+  const pulls = await syncScopePulls(job, { scopes: [scope, ...neighbours], ledger: ledgers }, scope, findings);
+  return { outline, directory, findings, accepted, changes, pulls };
 }
 
 /** The summary of a scope for which there are only errors. */
 export function failedSummary(errors: Scope["errors"], reading: ReadInfo, revision = "", basis = ""): ScopeSummary {
-  const nothing = { listed: [], matched: [], reports: [], refutes: [], offers: [], wants: [], showing: "" };
+  const nothing = {
+    listed: [],
+    matched: [],
+    reports: [],
+    refutes: [],
+    offers: [],
+    wants: [],
+    showing: "",
+    contents: "",
+  };
   const stamp = randomUUID();
   return { ...reading, ...nothing, stamp, revision, basis, status: "failed", errors, firewalls: 0, managed: false };
 }

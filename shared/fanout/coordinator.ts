@@ -1,12 +1,12 @@
 // Tracks which scopes there are, which are awaited, and which are due to be announced. Does no input or output.
 import { isPlaceholder } from "../alerts/observed-scopes.ts";
+import { isAddressKey } from "../analysis/lookups.ts";
 import { CLOUDS, parseScope, UNKNOWN } from "../model/cloud.ts";
 import type { ReadError } from "../model/estate.ts";
-import { append, groupBy, present, unique } from "../util/collections.ts";
-import { hashJson } from "../util/hash.ts";
+import { groupBy, present, unique } from "../util/collections.ts";
 import { msAfter, msBetween } from "../util/time.ts";
 import { failedSummary } from "./check-scope.ts";
-import { isAddressKey, SAMPLE_KEY } from "./dependency-index.ts";
+import { neighbourFinder } from "./neighbours.ts";
 import {
   type CoordinatorState,
   NO_DEPENDENCIES,
@@ -24,8 +24,6 @@ const BATCH_WINDOW_MS = 60_000;
 const STALLED_MS = 120_000;
 /** Long enough for a worker that timed out to have been tried again. */
 const OVERDUE_MS = 20 * 60_000;
-
-const SAMPLE_SIZE = 5;
 
 export const TIMEOUT_ERRORS: readonly ReadError[] = [
   {
@@ -49,6 +47,8 @@ export class Coordinator {
   readonly tasks: Task[] = [];
   readonly #now: Date;
   readonly #revision: string;
+  /** Some scope's offer is not known, so no check is known to have had all its neighbours. */
+  #lacksOffers = false;
 
   constructor(state: CoordinatorState, revision: string, now: Date) {
     this.state = state;
@@ -122,33 +122,25 @@ export class Coordinator {
     progress.due ??= this.#time(BATCH_WINDOW_MS);
   }
 
-  /** Works out each scope's neighbours, and queues a recheck of scopes whose neighbours or baseline have changed. */
-  scheduleRechecks(): void {
+  /** Queues a recheck of the scopes whose neighbours or baseline have changed, or first of those that must offer anew. */
+  scheduleRechecks(withoutOffer: readonly string[]): void {
     if (this.idleMs >= OVERDUE_MS) this.#markOverdue();
-    const { members, retired } = this.state;
-    const offeredBy = new Map<string, string[]>();
-    for (const [scope, keys] of Object.entries(retired)) for (const key of keys) append(offeredBy, key, scope);
-    for (const [scope, { outline }] of Object.entries(members)) {
-      for (const key of outline?.offers ?? []) append(offeredBy, key, scope);
-    }
-    for (const scopes of offeredBy.values()) scopes.sort();
-    const offering = (key: string): readonly string[] =>
-      (key.startsWith(SAMPLE_KEY) ? offeredBy.get(key.slice(1))?.slice(0, SAMPLE_SIZE) : offeredBy.get(key)) ?? [];
+    const { members } = this.state;
+    const awaited = withoutOffer.filter((scope) => !members[scope]?.overdue);
+    this.#lacksOffers = awaited.length > 0;
+    for (const scope of awaited) this.#recheck(scope);
+    if (this.#lacksOffers) return;
+    const dependenciesOf = neighbourFinder(this.state);
     for (const [scope, progress] of Object.entries(members)) {
       if (!progress.outline || isPlaceholder(scope)) continue;
-      const wanted = unique(progress.outline.wants.flatMap(offering)).sort();
-      const others = wanted.filter((other) => other !== scope);
-      const basis = others.length > 0 ? hashJson(others.map((id) => [id, members[id]?.outline?.showing])) : "";
+      const dependencies = dependenciesOf(scope, progress.outline);
+      const { basis } = dependencies;
       // After a crash, the stored dependencies may differ from this state. The basis that the worker echoes shows it.
       if (basis !== progress.basis || (basis !== progress.outline.basis && !progress.awaited)) {
-        const [neighbours, remembered] = [others.filter((id) => members[id]), others.filter((id) => !members[id])];
-        this.dependencies.set(scope, { neighbours, remembered, basis });
+        this.dependencies.set(scope, dependencies);
         progress.basis = basis;
       }
-      if (progress.awaited || progress.overdue || this.#isCurrent(progress, scope)) continue;
-      progress.awaited = "judge";
-      this.state.activeAt = this.#time();
-      this.tasks.push({ kind: "judge", scope });
+      if (!this.#isCurrent(progress, scope)) this.#recheck(scope);
     }
   }
 
@@ -176,12 +168,20 @@ export class Coordinator {
     }
   }
 
+  #recheck(scope: string): void {
+    const progress = this.state.members[scope];
+    if (!progress || progress.awaited || progress.overdue) return;
+    progress.awaited = "judge";
+    this.state.activeAt = this.#time();
+    this.tasks.push({ kind: "judge", scope });
+  }
+
   #time(laterMs = 0): string {
     return msAfter(this.#now, laterMs);
   }
 
   #isCurrent({ outline, basis }: ScopeProgress, scope: string): boolean {
-    if (!outline) return false;
+    if (!outline || this.#lacksOffers) return false;
     return isPlaceholder(scope) || (outline.basis === basis && outline.revision === this.#revision);
   }
 

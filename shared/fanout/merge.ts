@@ -1,4 +1,6 @@
 // Joins the results of scopes into one report, with the findings that only the whole estate can show.
+
+import { entryKey } from "../analysis/pairing.ts";
 import { couldHold } from "../analysis/placement.ts";
 import { withUnscanned } from "../analysis/unscanned.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
@@ -12,7 +14,6 @@ import { checkAndReport, scanContext } from "../scan.ts";
 import { uniqueBy } from "../util/collections.ts";
 import { isEstateWide } from "./check-scope.ts";
 import { TIMEOUT_ERRORS } from "./coordinator.ts";
-import { entryKey } from "./dependency-index.ts";
 import type { Job } from "./io.ts";
 import type { CoordinatorState, ScopeProgress, ScopeResult } from "./records.ts";
 

@@ -1,9 +1,9 @@
 // Stores the latest report, and the whole ledger for the command to read.
 import { LEDGER } from "../analysis/addresses/ledger.ts";
+import { isAddressKey } from "../analysis/lookups.ts";
 import { htmlReport } from "../report/html/page.ts";
 import { readDocument, updateDocument, updateText } from "../util/versioned-document.ts";
 import { plural } from "../util/words.ts";
-import { isAddressKey } from "./dependency-index.ts";
 import { readDocuments } from "./documents.ts";
 import type { Job } from "./io.ts";
 import { mergeReport } from "./merge.ts";

@@ -37,7 +37,7 @@ export async function syncScopePulls(
   if (old?.syncedTo === syncedTo) return old;
 
   const sync = async (): Promise<ScopeResult["pulls"]> => {
-    // A neighbour is only a subset, which must not count as proof that its findings are gone.
+    // A neighbour may be only a part, and lacks its own neighbours, so it must not count as proof that its findings are gone.
     const seen = scopes.map((scope): Scope => (scope === own ? scope : { ...scope, status: "partial" }));
     const { links, outcomes } = await openPulls({ scopes: seen, ledger, now });
     for (const outcome of outcomes) {

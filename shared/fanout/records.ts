@@ -1,6 +1,8 @@
 // The documents that the fan-out keeps in the state store. Workers write only those of their own scope.
 import * as z from "zod";
 import { LEDGER, type Ledger } from "../analysis/addresses/ledger.ts";
+import { directorySchema } from "../analysis/directory.ts";
+import type { Search } from "../analysis/lookups.ts";
 import type { ListingKind } from "../model/estate.ts";
 import type { Accepted, Finding } from "../model/report.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
@@ -41,6 +43,8 @@ export function ledgerDoc(scope: string): DocumentDefinition<Ledger> {
   return { ...LEDGER, key: scopeKey("ledger", scope) };
 }
 
+const search = z.custom<Search>(isRecord);
+
 const summarySchema = z.object({
   /** Unique to each run of the checks. */
   stamp: text,
@@ -62,11 +66,14 @@ const summarySchema = z.object({
   reports: texts,
   /** The ids of the estate-wide findings that the scope disproves, as by holding an otherwise missing firewall. */
   refutes: texts,
-  /** Dependency keys: of what other scopes may look for in this one, and (`wants`) of what it looks for in them. */
-  offers: texts,
+  /** What its checks looked up: see `Lookups`. */
   wants: texts,
-  /** A hash of the scope's exported subset. */
+  follows: texts.optional(),
+  searches: z.record(text, search).optional(),
+  /** What it has for others: see `Offer`. The first release stored no `contents`, and keys of another form. */
+  offers: texts,
   showing: text,
+  contents: text.optional(),
 });
 
 /** The little that the coordinator holds for every scope at once. Stored as `outline`. */
@@ -74,6 +81,7 @@ export type ScopeSummary = z.output<typeof summarySchema>;
 
 const resultSchema = z.object({
   outline: summarySchema,
+  directory: directorySchema.optional(),
   findings: z.array(z.custom<Finding>(isRecord)).readonly(),
   accepted: z.array(z.custom<Accepted>(isRecord)).readonly(),
   changes,
@@ -86,8 +94,10 @@ export type ScopeResult = z.output<typeof resultSchema>;
 export const resultDoc = perScope("fleet/results", resultSchema.optional(), undefined);
 
 const dependenciesSchema = z.object({
-  /** The scopes that hold something that this scope refers to. */
+  /** The scopes to load whole, and (`named`) those to reduce to their addresses and what the searches find. */
   neighbours: texts,
+  named: texts.optional(),
+  searches: z.array(search).optional(),
   /** Neighbours that are no longer read, and so are known only from the ledger. */
   remembered: texts,
   basis: text,
@@ -135,6 +145,8 @@ const progressSchema = z.object({
   outline: summarySchema.optional(),
   /** The `basis` of the scope's stored dependencies. */
   basis: text,
+  /** The keys of the searches that find something in it, and a hash of the searches and the directory that were tried. */
+  answers: z.object({ keys: texts, to: text }).optional(),
   /** The task that a worker has yet to finish. */
   awaited: z.enum(["read", "judge"]).optional(),
   /** The worker never answered. */

@@ -8,6 +8,7 @@ import { Coordinator } from "./coordinator.ts";
 import { DOCUMENTS_AT_ONCE, readDocuments } from "./documents.ts";
 import type { FanOutPorts, Job } from "./io.ts";
 import { withLease } from "./lease.ts";
+import { answerSearches } from "./neighbours.ts";
 import type { ScopeResult } from "./records.ts";
 import { COORDINATOR_STATE, dependenciesDoc, listingDoc, MAILBOX, ROUND_PLAN, resultDoc } from "./records.ts";
 import { sendAlerts } from "./send-alerts.ts";
@@ -70,7 +71,16 @@ async function gatherUnderLease(job: Job, poll: string | undefined): Promise<voi
 
   const isPoll = poll !== undefined || msBetween(state.polledAt ?? "", ports.now()) >= pollSeconds(coordinator) * 1000;
   const results = await collectResults(ports, coordinator, new Set(mail.map(({ scope }) => scope)), isPoll);
-  coordinator.scheduleRechecks();
+  const withResults = async (ids: string[]): Promise<Map<string, ScopeResult>> =>
+    new Map([
+      ...results,
+      ...(await readDocuments(
+        ports,
+        ids.filter((id) => !results.has(id)),
+        resultDoc,
+      )),
+    ]);
+  coordinator.scheduleRechecks(await answerSearches(state, withResults));
   completeRound(ports, coordinator);
   await flush(ports, coordinator);
 

@@ -104,16 +104,21 @@ async function checkSnapshot(job: Job, snapshot: Snapshot, reading: ReadInfo): P
   }
 }
 
-/** A resource that could not be read is not known to be gone, so an incomplete read keeps the old dependency keys. */
+/** A resource that could not be read is not known to be gone, so an incomplete read keeps its old offers. */
 function mergeWithPrevious(old: ScopeResult | undefined, result: ScopeResult): ScopeResult {
   if (!old) return result;
   const round = [old.outline.round, result.outline.round].sort().at(-1) ?? "";
   if (old.outline.readAt > result.outline.readAt) return { ...old, outline: { ...old.outline, round } };
-  const { status, offers, wants } = result.outline;
+  const { status, offers } = result.outline;
   const pulls = status === "failed" ? old.pulls : result.pulls;
-  const kept = status === "complete" ? { offers: [], wants: [] } : old.outline;
-  const keys = { offers: unique([...kept.offers, ...offers]), wants: unique([...kept.wants, ...wants]) };
-  return { ...result, pulls, outline: { ...result.outline, ...keys, round } };
+  const kept = status === "complete" ? [] : old.outline.offers;
+  // A check that broke keeps its neighbours. It might pass without them, ask for them again, and so never settle.
+  const { wants, follows, searches } = result.directory ? result.outline : old.outline;
+  return {
+    ...result,
+    pulls,
+    outline: { ...result.outline, wants, follows, searches, offers: unique([...kept, ...offers]), round },
+  };
 }
 
 function contentHash({ outline, findings, accepted }: ScopeResult): string {

@@ -6,6 +6,8 @@ import { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, unique } from "../../util/collections.ts";
 import { daysAfter } from "../../util/time.ts";
+import type { Lookups } from "../lookups.ts";
+import { couldBeNatAddress } from "../resolve.ts";
 import { indexByAddress } from "./by-address.ts";
 import { type AddressAssignment, byGoneAt, isGateway, type Ledger } from "./ledger.ts";
 import { findSuccessors } from "./successors.ts";
@@ -42,12 +44,14 @@ export class AddressBook {
   /** Every address that a gateway has now. */
   readonly current: Ranges;
   /** Every address that a gateway had, and none has now. */
-  readonly stale: Ranges;
+  readonly #stale: Ranges;
+  readonly #lookups: Lookups | undefined;
   readonly #ledger: Ledger;
   readonly #scopes: ReadonlyMap<string, Scope>;
   readonly #history = memoise((entry: AddressEntry) => this.#historyOf(entry));
 
-  constructor(ledger: Ledger, scopes: readonly Scope[], now: string) {
+  constructor(ledger: Ledger, scopes: readonly Scope[], now: string, lookups?: Lookups) {
+    this.#lookups = lookups;
     this.#ledger = ledger;
     this.#scopes = byId(scopes);
     this.entries = Object.entries(ledger).flatMap(([scope, { tenures }]) =>
@@ -64,12 +68,24 @@ export class AddressBook {
     this.gateways = [...live, ...Array.from(groupBy(unread, ({ owner }) => owner.id).values(), rememberedGateway)];
     const liveAddresses = live.flatMap(({ addresses }) => addresses).filter(({ state }) => state !== "gone");
     this.current = Ranges.union([...open.map(({ ranges }) => ranges), ...liveAddresses.map((each) => cidr(each.cidr))]);
-    this.stale = Ranges.union(ofGateways.map(({ ranges }) => ranges)).subtract(this.current);
+    this.#stale = Ranges.union(ofGateways.map(({ ranges }) => ranges)).subtract(this.current);
+  }
+
+  /** Whether no address can have a history. A part of the estate cannot tell, and so must ask about each. */
+  get hasNoHistory(): boolean {
+    return !this.#lookups && this.#stale.isEmpty();
+  }
+
+  /** Whether a gateway has the addresses now. */
+  isCurrent(endpoints: Ranges): boolean {
+    this.#record(endpoints);
+    return !endpoints.isEmpty() && this.current.covers(endpoints);
   }
 
   /** The history of an address that a gateway had and no longer has. A wider block has none. */
   historyOf(endpoints: Ranges): AddressHistory | undefined {
-    if (endpoints.isEmpty() || !this.stale.covers(endpoints)) return undefined;
+    this.#record(endpoints);
+    if (endpoints.isEmpty() || !this.#stale.covers(endpoints)) return undefined;
     const past = this.entriesAt(endpoints).filter((entry) => isGateway(entry) && entry.ranges.covers(endpoints));
     const last = past.sort(byGoneAt).at(-1);
     return last && this.#history(last);
@@ -77,8 +93,13 @@ export class AddressBook {
 
   /** Whether the estate holds the addresses in this scan, or was seen to at or after `since`. */
   holds(endpoints: Ranges, since = ""): boolean {
+    this.#record(endpoints);
     const held = this.entriesAt(endpoints).filter((entry) => !isGateway(entry) && !entry.goneAt);
     return held.some((entry) => entry.ranges.covers(endpoints) && (entry.lastSeen >= since || this.#isListed(entry)));
+  }
+
+  #record(endpoints: Ranges): void {
+    if (this.#lookups && couldBeNatAddress({ endpoints })) this.#lookups.addAddresses(endpoints);
   }
 
   #isListed(entry: AddressEntry): boolean {

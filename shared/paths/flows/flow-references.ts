@@ -52,7 +52,8 @@ export class FlowReferences {
   groups(peer: RulePeer, from: Resource): GroupLookup {
     const reference = peer.reference as Reference;
     const isAsg = reference.kind === "asg";
-    const { hits, ambiguous } = findReferenced(isAsg ? this.#findApplicationGroups : this.#findGroups, reference, from);
+    const find = isAsg ? this.#findApplicationGroups : this.#findGroups;
+    const { hits, ambiguous } = findReferenced(find, reference, from, this.#context.estate.lookups);
     if (hits.length > 0 && !ambiguous) return { groups: hits };
     const candidates = ambiguous ? hits.map(describeResource) : undefined;
     const reason = candidates

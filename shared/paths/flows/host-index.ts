@@ -48,12 +48,11 @@ export class HostIndex {
     this.#context = context;
   }
 
+  readonly #all = lazy(() => [...this.#context.firewallContexts, ...this.#context.neighbourFirewalls]);
   readonly #groups = lazy(() =>
-    this.#context.firewallContexts.filter(({ firewall }) => isGroup(firewall) || firewall.kind === "firewall"),
+    this.#all().filter(({ firewall }) => isGroup(firewall) || firewall.kind === "firewall"),
   );
-  readonly #firewallContexts = lazy(
-    () => new Map(this.#context.firewallContexts.map((fw) => [keyOf(fw.firewall), fw])),
-  );
+  readonly #firewallContexts = lazy(() => new Map(this.#all().map((fw) => [keyOf(fw.firewall), fw])));
   readonly #scopes = lazy(() => byId(this.#context.scopes));
   readonly #groupsBySite = lazy(() => groupBy(this.#groups(), (fw) => siteKey(this.#siteOf(fw))));
 
@@ -77,7 +76,8 @@ export class HostIndex {
   readonly sites = lazy((): NetworkSite[] => {
     const maps = this.#context.scopes.map((scope) => this.mapOf(scope));
     const inUse = maps.flatMap((map) => [...this.#endsIn(map).byNetwork.keys()].map((network) => ({ map, network })));
-    return uniqueBy([...this.#groups().map((fw) => this.#siteOf(fw)), ...inUse], siteKey);
+    const own = this.#groups().filter(({ scope }) => this.#scopes().has(scope.id));
+    return uniqueBy([...own.map((fw) => this.#siteOf(fw)), ...inUse], siteKey);
   });
 
   /** The ranges of all the networks that a flow could name. */
@@ -139,7 +139,8 @@ export class HostIndex {
   /** The members of a security group or an application security group, or the hosts behind an NSG. */
   readonly membersOf = memoise((group: Resource): FlowMember => {
     const fw = this.#firewallContexts().get(keyOf(group));
-    const scope = fw?.scope ?? this.#scopes().get(group.scope);
+    const id = fw?.scope.id ?? group.scope;
+    const scope = this.#scopes().get(id) ?? this.#context.estate.find("scope", id)[0]?.scope;
     const site = scope && { map: this.mapOf(scope), network: group.networks[0]?.id };
     const peer = toGroupPeer(group);
     const ends = once((site ? this.#mapsAt(site) : []).flatMap((map) => this.#endsOfGroup(map, group, fw)));

@@ -1,0 +1,68 @@
+// Joins what each scope looked up with what the others offer.
+
+import { isPlaceholder } from "../alerts/observed-scopes.ts";
+import { searchDirectories } from "../analysis/directory.ts";
+import { append, compareText, unique } from "../util/collections.ts";
+import { hashJson } from "../util/hash.ts";
+import type { CoordinatorState, ScopeDependencies, ScopeResult, ScopeSummary } from "./records.ts";
+
+const SAMPLE_SIZE = 5;
+
+/**
+ * Notes which of the estate's searches find something in each scope that has news, or in all if the searches changed.
+ * Returns the scopes whose directory is lacking, as in a result of the first release.
+ */
+export async function answerSearches(
+  { members }: CoordinatorState,
+  load: (scopes: string[]) => Promise<ReadonlyMap<string, ScopeResult>>,
+): Promise<string[]> {
+  const read = Object.entries(members).filter(([scope, { outline }]) => outline && !isPlaceholder(scope));
+  const searches = new Map(read.flatMap(([, { outline }]) => Object.entries(outline?.searches ?? {})));
+  const asked = hashJson([...searches.keys()].sort());
+  const markOf = (outline?: ScopeSummary): string => hashJson([asked, outline?.showing]);
+  const stale = read.filter(([, { outline, answers }]) => searches.size > 0 && answers?.to !== markOf(outline));
+  const results = await load(stale.map(([scope]) => scope));
+  const search = searchDirectories(new Map(stale.map(([scope]) => [scope, results.get(scope)?.directory ?? {}])));
+  const found = new Map<string, string[]>();
+  for (const [key, each] of searches) for (const scope of search(each)) append(found, scope, key);
+  for (const [scope, progress] of stale) {
+    const outline = results.get(scope)?.outline;
+    // A scope that could not be checked is not known to have lost anything.
+    const kept = outline?.status === "complete" ? [] : (progress.answers?.keys ?? []);
+    if (outline) progress.answers = { to: markOf(outline), keys: unique([...kept, ...(found.get(scope) ?? [])]) };
+  }
+  const lost = stale.filter(([scope]) => !results.has(scope));
+  return [...lost, ...read.filter(([, { outline }]) => outline?.contents === undefined)].map(([scope]) => scope);
+}
+
+export function neighbourFinder({
+  members,
+  retired,
+}: CoordinatorState): (scope: string, outline: ScopeSummary) => ScopeDependencies {
+  const offeredBy = new Map<string, string[]>();
+  for (const [scope, keys] of Object.entries(retired)) for (const key of keys) append(offeredBy, key, scope);
+  for (const [scope, { outline, answers }] of Object.entries(members).sort(([a], [b]) => compareText(a, b))) {
+    for (const key of [...(outline?.offers ?? []), ...(answers?.keys ?? [])]) append(offeredBy, key, scope);
+  }
+  const offering = (key: string): string[] => offeredBy.get(key) ?? [];
+  return (scope, { wants, follows = [], searches = {} }) => {
+    const others = (ids: string[]): string[] => unique(ids.filter((id) => id !== scope)).sort();
+    const hits = Object.entries(searches).flatMap(([key, { single }]) =>
+      offering(key).slice(0, single ? SAMPLE_SIZE : undefined),
+    );
+    const whole = new Set(others(follows.flatMap(offering)));
+    const named = others([...wants.flatMap(offering), ...hits]).filter((id) => !whole.has(id));
+    const seen = [
+      ...[...whole].map((id) => [id, members[id]?.outline?.contents]),
+      ...named.map((id) => [id, members[id]?.outline?.showing]),
+    ];
+    const keys = named.length > 0 ? Object.keys(searches).sort() : [];
+    return {
+      neighbours: [...whole],
+      named: named.filter((id) => members[id]),
+      searches: keys.flatMap((key) => searches[key] ?? []),
+      remembered: named.filter((id) => !members[id]),
+      basis: seen.length > 0 ? hashJson([seen, keys]) : "",
+    };
+  };
+}
