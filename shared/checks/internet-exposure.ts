@@ -88,7 +88,10 @@ function describeExposure(traffic: PacketSet, exposure: Exposure, index: Ingress
   const details = {
     severity: top.severity,
     summary: exposureSummary(top, grader),
-    notes: [...frontEndNotes(proxied.map(({ path }) => path)), ...exposureNotes(ranked, assessment, index, witness)],
+    notes: [
+      ...frontEndNotes(proxied.map(({ path }) => path)),
+      ...exposureNotes(firewall, ranked, assessment, index, witness),
+    ],
     ...exposureRemedy(firewall, ranked, assessment, proxied, index),
     rules,
     witness,

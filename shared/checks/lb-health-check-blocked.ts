@@ -12,7 +12,7 @@ import { addressOf, type Endpoint } from "../paths/endpoint.ts";
 import { AZURE_PROBE, findProbeSources, probedGroups } from "../paths/health-checks.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { type Path, privatePath } from "../paths/path.ts";
-import { pathToTarget } from "../paths/target-paths.ts";
+import { pathToTarget, publicPathToTarget, publicSender } from "../paths/target-paths.ts";
 import { buildWitness } from "../paths/witness.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
@@ -43,8 +43,16 @@ interface RefusedProbe extends BalancerFault, Probe {
   readonly port: number;
 }
 
-function probeTarget(end: Endpoint, port: number, group: TargetGroup, balancer: Balancer, map: NetworkMap): Probe[] {
+function probeTarget(
+  { end, target }: TargetClass,
+  port: number,
+  group: TargetGroup,
+  balancer: Balancer,
+  map: NetworkMap,
+): Probe[] {
   const isRefused = ({ from, path }: Probe): boolean => !path.senders(TCP, port).possible.overlaps(from.addresses);
+  const sender = publicSender(balancer, target, end);
+  if (sender) return [{ from: sender, path: publicPathToTarget(sender, end) }].filter(isRefused);
   if (balancer.type !== "azure")
     return findProbeSources(map, balancer, group, end)
       .map((from) => ({ from, path: pathToTarget(from, end) }))
@@ -58,7 +66,7 @@ function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] 
     .flatMap(({ group, targets }) => {
       const port = targets.target.healthPort;
       if (port === undefined) return [];
-      return probeTarget(targets.end, port, group, balancer, map).map((probe) => {
+      return probeTarget(targets, port, group, balancer, map).map((probe) => {
         const traffic = toListener({ protocol: TCP, port }, probe.from.addresses);
         return { ...probe, targets, port, traffic };
       });
@@ -68,7 +76,9 @@ function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] 
 /** A balancer's addresses change, so its group or its subnets must be admitted. */
 function sourceToAdmit(faults: readonly RefusedProbe[], balancer: Balancer): string {
   if (balancer.type === "azure") return "AzureLoadBalancer";
-  if (balancer.firewalls.length > 0) return `the security group of ${balancer.name}`;
+  if (faults.some(({ from }) => !from.map)) return `the public address of ${balancer.name}`;
+  const isLocal = faults.every(({ from, targets }) => from.subnet?.network === targets.end.subnet?.network);
+  if (balancer.firewalls.length > 0 && isLocal) return `the security group of ${balancer.name}`;
   const subnets = toAddresses(Ranges.union(faults.map(({ from }) => from.subnet?.ranges ?? Ranges.NONE)));
   return `the subnets of ${balancer.name}${subnets.length > 0 ? ` (${listOf(subnets)})` : ""}`;
 }

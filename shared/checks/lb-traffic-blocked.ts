@@ -130,7 +130,8 @@ function buildRemedy({ path, refused, allowlist }: Refusal, obstacle: string): s
   if (!offered.possible.overlaps(refused))
     return `Let ${listOf(toAddresses(refused))} reach ${describeListener(path.listener)} of ${balancer.name}: ${obstacle} stops it.`;
   const clients = allowlist ? listOf(toAddresses(refused)) : "the clients";
-  const asBalancer = hidesClient && node ? `the subnets of ${balancer.name}` : clients;
+  const asBalancer =
+    hidesClient && node ? `the ${node.map ? "subnets" : "public address"} of ${balancer.name}` : clients;
   // A group cannot always be named from another VPC.
   const who =
     balancer.firewalls.length > 0 && node?.subnet?.network === path.end.subnet?.network

@@ -52,9 +52,13 @@ export function balancerAddresses(balancer: Balancer): { network: string | undef
   return unique([...own, ...held]).map((ranges) => ({ network, ranges }));
 }
 
-/** The blocks in which a scope holds addresses, each with its network. */
+/** The blocks in which a scope holds addresses, each with its network. On Azure, a target can be a public one. */
 export const heldBlocks = memoiseWeak(({ interfaces, balancers }: Topology) => {
-  const held = interfaces.flatMap(({ network, addresses }) => addresses.map(({ ranges }) => ({ network, ranges })));
+  const held = interfaces.flatMap(({ network, addresses }) =>
+    addresses
+      .flatMap((own) => present([own.ranges, own.id ? tryCidr(own.public?.text ?? "") : undefined]))
+      .map((ranges) => ({ network, ranges })),
+  );
   const all = [...held, ...balancers.flatMap(balancerAddresses)].filter(({ ranges }) => !ranges.isEmpty());
   const blocks = all.map(({ network, ranges }) => ({ network, block: blockKey(ranges) }));
   return groupAlike(blocks, ({ network, block }) => `${network} ${block}`).map(([first]) => first);

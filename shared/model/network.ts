@@ -13,8 +13,8 @@ export interface Network extends Named {
   readonly region?: string;
   /** Why the route tables may be incomplete, as when a gateway learns routes by BGP. */
   readonly unlisted?: string;
-  /** Whether its Internet gateway has a route table of its own, which steers inbound traffic to an appliance. */
-  readonly steersIngress?: boolean;
+  /** Where its Internet gateway has a route table of its own, the destinations that this sends to an appliance. */
+  readonly steeredRanges?: Ranges;
   /** On Azure, its own half of each peering, by the id of the remote network. */
   readonly peerings?: ReadonlyMap<string, NetworkPeering>;
   /** Undefined where they were not collected. */

@@ -17,7 +17,14 @@ import { type Bounds, exactBounds, untilBlocked } from "./hop-filter.ts";
 import { type ClientOrigin, findListenerPaths, type ListenerPath } from "./listener-paths.ts";
 import type { NetworkMap } from "./network-map.ts";
 import type { Path } from "./path.ts";
-import { azurePathToTarget, keepsClients, pathToTarget, preservedPathToTarget } from "./target-paths.ts";
+import {
+  azurePathToTarget,
+  keepsClients,
+  pathToTarget,
+  preservedPathToTarget,
+  publicPathToTarget,
+  publicSender,
+} from "./target-paths.ts";
 
 export type { ClientOrigin };
 
@@ -87,6 +94,7 @@ function sendingNode({ node }: ListenerPath, balancer: Balancer, end: Endpoint):
 
 function innerPath(entry: ListenerPath, node: Endpoint | undefined, end: Endpoint, keeps: boolean | undefined): Path {
   if (!node) return azurePathToTarget(entry, end);
+  if (!node.map) return publicPathToTarget(node, end);
   return keeps === false ? pathToTarget(node, end) : preservedPathToTarget(node, end, keeps && entry.sender);
 }
 
@@ -100,7 +108,7 @@ export function buildBalancerPath(
   const { group, clients: limit = ANYONE, rule } = forward;
   const { end, target } = targets;
   const { protocol } = listener;
-  const node = sendingNode(entry, balancer, end);
+  const node = publicSender(balancer, target, end) ?? sendingNode(entry, balancer, end);
   const keeps = entry.node ? keepsClients(balancer, group, entry.node, end) : true;
   const hidesClient = keeps === undefined ? undefined : !keeps;
   const inner = innerPath(entry, node, end, keeps);

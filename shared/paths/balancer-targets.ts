@@ -1,7 +1,7 @@
 // Finds the endpoints that a balancer's targets stand for, in whichever network and scope they are.
 import type { Balancer, Family, Target, TargetGroup } from "../model/balancer.ts";
 import { blockKey, subscriptionOf } from "../model/front-ends.ts";
-import { tryCidr } from "../packets/address.ts";
+import { PUBLIC, tryCidr } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { groupAlike, groupBy, present, unique, uniqueBy } from "../util/collections.ts";
@@ -83,10 +83,17 @@ function routedReceivers(map: NetworkMap, balancer: Balancer, home: string, addr
   if (found.length > 0) return found;
   if (courses.length === 0 || courses.some(({ end }) => end.kind === "unknown"))
     return possibleReceivers(map, home, address);
-  // An AWS balancer's targets are private, so a route to the Internet does not lead to them either.
-  if (networks.length > 0 || (!map.hasAcls && courses.some(({ end }) => end.kind === "internet"))) return [];
+  if (networks.length > 0) return [];
   const meant = possibleReceivers(map, home, address);
   return meant.length === 1 ? meant : [unplaced];
+}
+
+function publicHolders({ estate }: NetworkMap, { id }: Target): Endpoint[] {
+  return estate.find("interfaceByPublicAddress", id).flatMap(({ scope, item }) =>
+    mapOf(scope, estate)
+      .endsOf(item)
+      .filter((end) => end.public?.text === id),
+  );
 }
 
 function findReceivers(map: NetworkMap, balancer: Balancer, target: Target, family: Family): Endpoint[] {
@@ -99,7 +106,10 @@ function findReceivers(map: NetworkMap, balancer: Balancer, target: Target, fami
   const home = target.network ?? balancer.networks[0]?.id ?? "";
   const atHome = receiversIn(map, home, address);
   const isInside = atHome.length > 0 || target.network !== undefined || map.network(home)?.ranges.covers(address);
-  return isInside ? atHome : routedReceivers(map, balancer, home, address);
+  if (isInside) return atHome;
+  const routed = routedReceivers(map, balancer, home, address);
+  // A public address to which no private route leads is called over the Internet.
+  return PUBLIC.covers(address) && !routed.some((end) => end.map) ? publicHolders(map, target) : routed;
 }
 
 const classCache = memoiseWeak((map: NetworkMap) =>

@@ -7,7 +7,7 @@ import { INTERNET } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./endpoint.ts";
-import { fixedHop, type HopFilter, hopAt } from "./hop-filter.ts";
+import { fixedHop, type HopFilter, hopAt, unknownHop } from "./hop-filter.ts";
 import { behindAdminRules, findAdminDecision } from "./hops/admin-rules.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { routeFilter } from "./routes.ts";
@@ -64,11 +64,20 @@ function skuFilters(end: Endpoint, { text, openByDefault }: PublicEndpoint): Hop
 /** The hops between a public address and the firewalls of the endpoint behind it. */
 export function behindPublicAddressFilters(end: Endpoint, publicEnd: PublicEndpoint): HopFilter[] {
   // A reply on an asymmetric route is dropped, unless the gateway steers both directions through the appliance.
-  const steered = end.map?.network(end.subnet?.network)?.steersIngress;
+  const steered = end.map?.network(end.subnet?.network)?.steeredRanges;
   const route = routeFilter(end, "source", { internet: "passes", appliance: steered ? "unknown" : "blocks" });
   const admin =
     end.map && findAdminDecision("ingress", end, internetEndpoint(end.map, end.subnet?.network, end.family));
-  return [...publicAccessFilters(end), route, ...skuFilters(end, publicEnd).map((sku) => behindAdminRules(sku, admin))];
+  const detail = "it sends inbound traffic to an appliance, whose rules are not read";
+  const inspected = steered?.overlaps(end.addresses)
+    ? [fixedHop(unknownHop("route-table", "of the Internet gateway", detail))]
+    : [];
+  return [
+    ...publicAccessFilters(end),
+    ...inspected,
+    route,
+    ...skuFilters(end, publicEnd).map((sku) => behindAdminRules(sku, admin)),
+  ];
 }
 
 export function fromInternetFilters(end: Endpoint): HopFilter[] {

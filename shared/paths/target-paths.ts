@@ -1,12 +1,13 @@
 // The last stretch of a balancer's path: from the balancer to one target.
-import type { Balancer, TargetGroup } from "../model/balancer.ts";
+import { type Balancer, isAzureProxy, type Target, type TargetGroup } from "../model/balancer.ts";
 import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import { ADDRESSES, PUBLIC } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { type Endpoint, FAMILY_SOURCES } from "./endpoint.ts";
+import { present } from "../util/collections.ts";
+import { type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
 import { fixedHop, type HopFilter, unknownHop } from "./hop-filter.ts";
-import { behindPublicAddressFilters } from "./internet.ts";
+import { behindPublicAddressFilters, fromInternetFilters } from "./internet.ts";
 import type { ListenerPath } from "./listener-paths.ts";
 import { Path, privatePath } from "./path.ts";
 import { type Course, findCourses } from "./walk.ts";
@@ -43,6 +44,17 @@ export function keepsClients(
 export function pathToTarget(node: Endpoint, end: Endpoint): Path {
   const filters = end.map ? privatePath(node, end).filters : [...egressFilters(node, end), ...deadEnd(node, end)];
   return new Path(filters, ADDRESSES, end, BALANCER_PORTS);
+}
+
+/** To a target's public address, an Azure front end calls over the Internet from its own. Any of several may be used. */
+export function publicSender(balancer: Balancer, target: Target, end: Endpoint): Endpoint | undefined {
+  if (!isAzureProxy(balancer) || end.public?.text !== target.id) return undefined;
+  const own = present((balancer.listeners ?? []).map(({ frontend }) => frontend?.public && frontend.address));
+  return externalEndpoint(own.length > 0 ? Ranges.union(own) : PUBLIC.intersect(FAMILY_SOURCES[end.family]));
+}
+
+export function publicPathToTarget(sender: Endpoint, end: Endpoint): Path {
+  return new Path([...fromInternetFilters(end), ...ingressFilters(sender, end)], ADDRESSES, end, BALANCER_PORTS);
 }
 
 function hopsOn(courses: readonly Course[]): HopFilter[] {

@@ -13,6 +13,7 @@ import { formatPlace } from "../util/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
+import { publicPathsInto } from "./public-paths.ts";
 import { balancerGap, findHubIngress } from "./unread-hubs.ts";
 
 /** One hop that stands for the whole path from the Internet to a subnet. */
@@ -44,31 +45,40 @@ function opaqueFrontEnd(name: string): Hop {
   return unknownHop("front-end", name, "what it forwards is not known");
 }
 
-/** A public balancer always has public interfaces, so one that no known balancer owns reveals an unread balancer. */
-function frontEndGap(each: NetworkInterface, read: ReadonlySet<NetworkInterface>): Hop | undefined {
+/**
+ * A public balancer always has public interfaces, so one that no known balancer owns reveals an unread balancer.
+ * So does one that is a public balancer's target.
+ */
+function frontEndGap(each: NetworkInterface, read: ReadonlySet<NetworkInterface>, isTarget: boolean): Hop | undefined {
   if (each.role === "accelerator")
     return unknownHop("front-end", "Global Accelerator", "it can deliver to private addresses, and is not modelled");
-  const isUnread = each.role === "balancer" && !read.has(each) && each.addresses.some((address) => address.public);
+  const isUnread =
+    each.role === "balancer" && !read.has(each) && (isTarget || each.addresses.some((address) => address.public));
   return isUnread ? unknownHop("load-balancer", each.balancer ?? each.id) : undefined;
 }
 
-const unmodelledIndex = memoiseWeak(({ scope, cloud }: NetworkMap) => {
+const unmodelledIndex = memoiseWeak((map: NetworkMap) => {
+  const { scope, cloud } = map;
   const { balancers, interfaces } = scope.topology;
   const byNetwork = new Map<string | undefined, Hop>();
   const read = new Set(balancers.flatMap((balancer) => balancer.interfaces));
   const isPublic = ({ publicFamilies }: Balancer): boolean => publicFamilies.length > 0;
   const publicListeners = balancers.filter(isPublic).flatMap(({ listeners = [] }) => listeners);
   const forwards = publicListeners.flatMap((listener) => listener.forwards);
-  const forwardedTo = new Set(forwards.flatMap(({ group }) => (group.targets ?? []).map(({ id }) => id)));
-  for (const balancer of balancers.filter((each) => isPublic(each) || forwardedTo.has(each.id))) {
-    const gap = isAzureProxy(balancer) ? undefined : balancerGap(balancer);
+  const reached = publicPathsInto(map).flatMap(({ ends }) => ends);
+  const targets = forwards.flatMap(({ group }) => group.targets ?? []);
+  const forwardedTo = new Set([...targets, ...reached].map(({ id }) => id));
+  // The gaps of a public Application Gateway reach into connected networks too, and are found with the hubs'.
+  const isCalled = (each: Balancer): boolean => (isPublic(each) ? !isAzureProxy(each) : forwardedTo.has(each.id));
+  for (const balancer of balancers.filter(isCalled)) {
+    const gap = balancerGap(balancer);
     if (gap) byNetwork.set(balancer.networks[0]?.id, gap);
   }
   const webIngress = new Map<string | undefined, UnmodelledIngress>();
   for (const each of interfaces) {
     const web = WEB_FRONT_ENDS[each.role];
     if (web) webIngress.set(each.network, { hop: opaqueFrontEnd(web), carries: HTTP });
-    const frontEnd = frontEndGap(each, read);
+    const frontEnd = frontEndGap(each, read, forwardedTo.has(each.id));
     if (frontEnd) byNetwork.set(each.network, frontEnd);
   }
   const failed = scope.errors.some(({ call }) => call === "elasticloadbalancing:DescribeLoadBalancers");

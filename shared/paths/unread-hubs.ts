@@ -9,8 +9,10 @@ import { Ranges } from "../packets/ranges.ts";
 import { TCP } from "../packets/service.ts";
 import { memoise, memoiseBy, memoiseWeak } from "../util/cache.ts";
 import { groupBy, groupByEach, uniqueBy } from "../util/collections.ts";
+import { classifyTargets } from "./balancer-targets.ts";
 import { type FrontEndNetwork, findFrontEndNetworks } from "./connected-front-ends.ts";
 import { type Endpoint, externalEndpoint } from "./endpoint.ts";
+import { probedGroups } from "./health-checks.ts";
 import { packetsTo, unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { isDefaultRoute, isInterconnect } from "./routed-ranges.ts";
@@ -98,6 +100,27 @@ const hubIngress = memoiseWeak((map: NetworkMap) =>
 /** The public front ends of the endpoint's own and connected networks that may forward to it: one for each kind of traffic. */
 export function findHubIngress(map: NetworkMap, end: Endpoint): UnmodelledIngress[] {
   return end.kind === "interface" || map.hasAcls ? hubIngress(map)(end) : [];
+}
+
+const internalTargets = memoiseWeak((map: NetworkMap) => {
+  const isServiceable = ({ type, publicFamilies }: Balancer): boolean =>
+    (type === "network" || type === "azure") && publicFamilies.length === 0;
+  const fronted = map.scope.topology.balancers
+    .filter(isServiceable)
+    .flatMap((balancer) =>
+      probedGroups(balancer).flatMap((group) =>
+        classifyTargets(map, balancer, group).map((targets) => ({ balancer, ...targets })),
+      ),
+    );
+  return groupByEach(fronted, ({ end }) => (end.map === map ? map.guardsOf(end) : []));
+});
+
+/** An internal balancer that sends some of the traffic behind the firewall, and could be offered by PrivateLink. */
+export function findPrivateLinkFront(map: NetworkMap, firewall: string, traffic: PacketSet): Balancer | undefined {
+  const isSent = (port: number): boolean => port === 0 || traffic.overlaps(packetsTo(TCP, port));
+  return internalTargets(map)
+    .get(firewall)
+    ?.find(({ target }) => isSent(target.port))?.balancer;
 }
 
 // A hub has a peering for each spoke, and looking them all up would load the whole estate.

@@ -210,7 +210,7 @@ function aHub({ rules = [], policy, base, firewall = {}, toSpokes = {}, natAddre
 }
 
 /** A reply as `az` prints it, with no `properties` level. */
-function flattened(value) {
+export function flattened(value) {
   if (Array.isArray(value)) return value.map(flattened);
   if (typeof value !== "object" || value === null) return value;
   const { properties, ...rest } = value;

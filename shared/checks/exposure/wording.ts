@@ -15,12 +15,11 @@ import type { IngressIndex } from "../../paths/ingress-paths.ts";
 import type { NetworkMap } from "../../paths/network-map.ts";
 import type { ReachAssessment } from "../../paths/reach.ts";
 import { findRoutedRanges } from "../../paths/routed-ranges.ts";
-import { describeRoute } from "../../paths/routes.ts";
-import { findAssumedRoute } from "../../paths/unread-hubs.ts";
 import { groupBy, present, unique } from "../../util/collections.ts";
 import { capitalise, listOf } from "../../util/words.ts";
 import { type FindingDetails, unionTraffic } from "../check.ts";
 import { toListener } from "../lb-common.ts";
+import { assumptionNote } from "./assumptions.ts";
 import { frontEndRemedy } from "./front-ends.ts";
 import type { Grader } from "./grade.ts";
 import type { ProxiedExposure } from "./proxied.ts";
@@ -78,20 +77,8 @@ export function exposureSummary(top: GradedShare, grader: Grader): string {
   return `${what} open to the Internet${tail[top.reach]}`;
 }
 
-function routingNote(ends: readonly Endpoint[], { settingsOf, map }: IngressIndex): string | undefined {
-  const subnets = unique(present(ends.map(({ subnet }) => subnet)));
-  const unconfigured = subnets.filter(({ network }) => !settingsOf(network).some(({ ingress }) => ingress));
-  const [route] = present(unconfigured.map((subnet) => findAssumedRoute(map, subnet)));
-  const link = route
-    ? describeRoute(route)
-    : present(unconfigured.map(({ network }) => map.network(network)?.unlisted))[0];
-  return (
-    link &&
-    `${capitalise(link)}. This assumes that no Internet traffic comes in that way; if some does, set \`ingress\` for the network under \`networks\` in the baseline.`
-  );
-}
-
 export function exposureNotes(
+  firewall: Firewall,
   ranked: readonly GradedShare[],
   assessment: ReachAssessment,
   index: IngressIndex,
@@ -104,11 +91,12 @@ export function exposureNotes(
     ...unknownHops.map(({ kind, name, detail }) => `${kindName(kind)} ${name}: ${detail}`),
   ];
   const few = ranked.find(({ narrow }) => narrow)?.traffic;
+  const latent = ranked.find(({ reach }) => reach === "latent")?.traffic;
   return present([
     top?.reach === "unknown" && reasons.length > 0 ? `Its reach is unknown: ${reasons.join("; ")}.` : undefined,
     few &&
       `Something ahead of this firewall lets ${describeServices(few)} in from ${describeEndpoints(few, "source", [])} only.`,
-    ranked.some(({ reach }) => reach === "latent") ? routingNote(assessment.ends, index) : undefined,
+    latent && assumptionNote(firewall, latent, assessment.ends, index),
   ]);
 }
 

@@ -100,6 +100,13 @@ export function describePacket(packet: ExamplePacket): string {
   return `${protocolName(protocol)}${message} from ${end(source, sourcePort)} to ${end(destination, port)}`;
 }
 
+const PRODUCT_NAMES = new Map([
+  ["azure-firewall", "Azure Firewall"],
+  ["application-gateway", "Application Gateway"],
+]);
+
 export function kindName(kind: string): string {
-  return kind.replaceAll("-", " ").replace(/\b(acl|api|ip|nat)\b/g, (word) => word.toUpperCase());
+  return (
+    PRODUCT_NAMES.get(kind) ?? kind.replaceAll("-", " ").replace(/\b(acl|api|ip|nat)\b/g, (word) => word.toUpperCase())
+  );
 }

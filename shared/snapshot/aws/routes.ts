@@ -9,6 +9,7 @@ import {
   sortRoutes,
 } from "../../model/network.ts";
 import { cidr } from "../../packets/address.ts";
+import { Ranges } from "../../packets/ranges.ts";
 import { byId } from "../../util/collections.ts";
 import { type AwsListings, associationState, isAssociated, list, nameOf, tagList, text } from "./replies.ts";
 
@@ -94,15 +95,19 @@ function tieRank(route: AwsRoute): number {
 
 interface Routing {
   tableOf(subnet: string, network: string): RouteTable | undefined;
-  /** The VPCs whose Internet gateway has a table of its own. */
-  readonly steered: ReadonlySet<string>;
+  /** The VPCs whose Internet gateway has a table of its own, each with the ranges that it sends to an appliance. */
+  readonly steered: ReadonlyMap<string, Ranges>;
+}
+
+function steeredRanges({ routes }: RouteTable): Ranges {
+  return Ranges.union(routes.flatMap(({ kind, ranges }) => (kind === "appliance" && ranges) || []));
 }
 
 export function readRouting(listings: AwsListings, prefixLists: readonly PrefixList[]): Routing {
   const lists = byId(prefixLists);
   const explicit = new Map<string, RouteTable>();
   const main = new Map<string, RouteTable>();
-  const steered = new Set<string>();
+  const steered = new Map<string, Ranges>();
   const tables = listings.build("routeTables", tableSchema, (item) => {
     const routes = item.Routes.sort((a, b) => tieRank(a) - tieRank(b)).flatMap((route) => toRoutes(route, lists));
     const { RouteTableId: id } = item;
@@ -113,7 +118,7 @@ export function readRouting(listings: AwsListings, prefixLists: readonly PrefixL
       if (!isAssociated(AssociationState)) continue;
       if (SubnetId) explicit.set(SubnetId, table);
       else if (Main && VpcId) main.set(VpcId, table);
-      else if (GatewayId?.startsWith("igw-") && VpcId) steered.add(VpcId);
+      else if (GatewayId?.startsWith("igw-") && VpcId) steered.set(VpcId, steeredRanges(table));
     }
   }
   // Only the whole list shows that a subnet has no table of its own.

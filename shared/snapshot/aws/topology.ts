@@ -99,7 +99,7 @@ export function readTopology(listings: AwsListings, scope: string, prefixLists: 
     name: nameOf(vpc.Tags, vpc.VpcId),
     ranges: rangesOf(vpc),
     tags: vpc.Tags,
-    steersIngress: routing.steered.has(vpc.VpcId),
+    steeredRanges: routing.steered.get(vpc.VpcId),
     mode: modeOf(vpc),
   }));
   const networks: Map<string, Network> = byId(vpcs);
