@@ -44,21 +44,57 @@ describe("an Application Gateway", () => {
     ["is open with no NSG on its subnet", { app: { nsg: null } }, EXPOSED],
     ["has the finding itself where the backend has no NSG", { db: { nsg: null } }, ["reachable gate critical"]],
     ["grades a web site by its listener", { gateway: { port: 8080 } }, ["reachable db low"]],
-    ["calls a public backend from its public address", { gateway: { backends: ["192.0.2.2"] }, db: { isPublic: true, nsg: ["100 Allow Tcp/9200 192.0.2.60"] } }, EXPOSED],
+    [
+      "calls a public backend from its public address",
+      { gateway: { backends: ["192.0.2.2"] }, db: { isPublic: true, nsg: ["100 Allow Tcp/9200 192.0.2.60"] } },
+      EXPOSED,
+    ],
     ["exposes nothing by a redirect", { gateway: { by: "redirect" } }, []],
     ["exposes nothing with an empty pool", { gateway: { backends: [] } }, []],
     ["exposes nothing by a private frontend", { gateway: { isPrivate: true } }, []],
-    ["exposes nothing to clients that its subnet's NSG limits", { app: { nsg: ["100 Allow Tcp/443 203.0.113.0/24"] } }, []],
-    ["leaves an open rule latent while it is stopped", { gateway: { operationalState: "Stopped" }, db: { nsg: OPEN } }, ["latent db medium"]],
+    [
+      "exposes nothing to clients that its subnet's NSG limits",
+      { app: { nsg: ["100 Allow Tcp/443 203.0.113.0/24"] } },
+      [],
+    ],
+    [
+      "leaves an open rule latent while it is stopped",
+      { gateway: { operationalState: "Stopped" }, db: { nsg: OPEN } },
+      ["latent db medium"],
+    ],
     ["is blocked by default rules on its subnet", { app: { nsg: [] } }, CLOSED],
     ["is blocked by a backend that denies its subnet", { db: { nsg: ["100 Deny * 10.1.1.0/24"] } }, CUT_OFF],
     ["is blocked where no route leads to the backend", { app: { peers: [] }, db: { peers: [] } }, CUT_OFF],
-    ["may reach a backend by BGP", { gateway: { backends: ["172.16.0.9"] }, app: { peering: { useRemoteGateways: true } } }, []],
-    ["may mean any host by a name", { gateway: { backends: ["search.internal"] }, db: { nsg: OPEN } }, ["unknown db high"]],
-    ["means by a name only the backend's port", { gateway: { backends: ["search.internal"], port: 80 }, db: { nsg: OPEN } }, ["latent db medium"]],
-    ["may lead anywhere if it was not read", { unread: true, app: HOLDS_GATEWAY, db: { nsg: OPEN } }, ["unknown db high"]],
-    ["carries no UDP even if it was not read", { unread: true, app: HOLDS_GATEWAY, db: { nsg: ["100 Allow Udp/5000 *"] } }, ["latent db low"]],
-    ["is followed behind a DNAT rule", { gateway: { isPrivate: true }, rules: [`100 Dnat TCP/443 * ${FIREWALL_IP} 10.1.1.100:443`] }, EXPOSED],
+    [
+      "may reach a backend by BGP",
+      { gateway: { backends: ["172.16.0.9"] }, app: { peering: { useRemoteGateways: true } } },
+      [],
+    ],
+    [
+      "may mean any host by a name",
+      { gateway: { backends: ["search.internal"] }, db: { nsg: OPEN } },
+      ["unknown db high"],
+    ],
+    [
+      "means by a name only the backend's port",
+      { gateway: { backends: ["search.internal"], port: 80 }, db: { nsg: OPEN } },
+      ["latent db medium"],
+    ],
+    [
+      "may lead anywhere if it was not read",
+      { unread: true, app: HOLDS_GATEWAY, db: { nsg: OPEN } },
+      ["unknown db high"],
+    ],
+    [
+      "carries no UDP even if it was not read",
+      { unread: true, app: HOLDS_GATEWAY, db: { nsg: ["100 Allow Udp/5000 *"] } },
+      ["latent db low"],
+    ],
+    [
+      "is followed behind a DNAT rule",
+      { gateway: { isPrivate: true }, rules: [`100 Dnat TCP/443 * ${FIREWALL_IP} 10.1.1.100:443`] },
+      EXPOSED,
+    ],
   ])("%s", async (_, spec, expected) => {
     expect(await verdictsOn(spec)).toEqual(expected);
   });
@@ -86,7 +122,10 @@ describe("a spoke of an Azure hub", () => {
   });
 
   it.each([
-    ["the firewall's rule groups", { policy: { groups: { 100: [RDP] } }, without: ["firewallPolicies/ruleCollectionGroups"] }],
+    [
+      "the firewall's rule groups",
+      { policy: { groups: { 100: [RDP] } }, without: ["firewallPolicies/ruleCollectionGroups"] },
+    ],
     ["the firewall and the public addresses", { without: ["azureFirewalls", "publicIPAddresses"] }],
     ["the host name of a DNAT rule", { rules: [RDP.replace("10.2.1.4", "erp.internal")] }],
   ])("is unknown without %s", async (_, spec) => {

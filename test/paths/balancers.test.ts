@@ -83,11 +83,6 @@ describe("exposure behind a balancer", () => {
       found: ["app medium"],
     },
     {
-      name: "a balancer in a private subnet",
-      spec: { app: [ANYONE], port: 22, balancer: { subnets: ["private"] } },
-      found: ["app medium"],
-    },
-    {
       name: "an internal balancer",
       spec: { app: [VPC], port: 22, balancer: { internal: true, ...BY_ADDRESS } },
       found: [],
@@ -109,6 +104,11 @@ describe("exposure behind a balancer", () => {
     },
   ])("grades $name", async ({ spec, found }) => {
     expect(await verdictsOn(spec)).toEqual(found.map((each) => `internet-exposure ${each}`));
+  });
+
+  it("is latent behind a balancer in a private subnet, which is blocked", async () => {
+    const spec = { app: [ANYONE], port: 22, balancer: { subnets: ["private"] } };
+    expect(await verdictsOn(spec)).toEqual(["internet-exposure app medium", "lb-traffic-blocked front medium"]);
   });
 
   it("reports a proxied exposure from the clients' side, with the rule that admits the balancer", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { mapOf } from "../../shared/paths/network-map.ts";
 import { EstateIndex } from "../../shared/analysis/estate-index.ts";
+import { mapOf } from "../../shared/paths/network-map.ts";
 import { publicPathsInto } from "../../shared/paths/public-paths.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { allow } from "../support/aws.ts";
@@ -19,7 +19,8 @@ function estate({ link = "tgw-1", admits = [HUB], nlb = {}, hub = {}, db = {}, t
     db: { routes: [`${HUB} ${link}`], ingress: [allow("tcp/5432", ...admits)], ...db },
     ...more,
   };
-  const links = link === "tgw-1" ? { gateways: { [link]: { owner: "hub", tables } } } : { peerings: { [link]: ["hub", "db"] } };
+  const links =
+    link === "tgw-1" ? { gateways: { [link]: { owner: "hub", tables } } } : { peerings: { [link]: ["hub", "db"] } };
   return withReplies(anAwsEstate({ vpcs, ...links }), 0, anNlb("hub", 1, { targets: ["10.2.1.10"], ...nlb }));
 }
 
@@ -40,12 +41,24 @@ describe("a balancer's target in another account", () => {
     ["sees its clients across a peering", { ...KEEPING, link: "pcx-1" }, []],
     ["is exposed by its own open rule across a peering", { ...KEEPING, link: "pcx-1", admits: [ANYONE] }, EXPOSED],
     ["does not see its clients through a transit gateway", KEEPING, BYPASSED],
-    ["does not see its clients in another region", { ...KEEPING, link: "pcx-1", db: { region: "eu-west-1" } }, BYPASSED],
+    [
+      "does not see its clients in another region",
+      { ...KEEPING, link: "pcx-1", db: { region: "eu-west-1" } },
+      BYPASSED,
+    ],
     ["is cut off by a blackhole", { tables: { ...TABLES, hub: ["10.2.0.0/16 blackhole"] } }, BLOCKED],
     ["is cut off with no route there", { hub: { publicRoutes: [PUBLIC_ROUTE] } }, BLOCKED],
     ["is cut off with no route back", { db: { routes: [] } }, BLOCKED],
-    ["is cut off where nobody holds its address", { hub: { publicRoutes: [PUBLIC_ROUTE] }, nlb: { targets: ["10.9.0.1"] } }, BLOCKED],
-    ["is told from a host with the same address", { more: { twin: { block: 2, routes: [`${HUB} tgw-1`], ingress: [allow("tcp/5432", HUB)] } } }, EXPOSED],
+    [
+      "is cut off where nobody holds its address",
+      { hub: { publicRoutes: [PUBLIC_ROUTE] }, nlb: { targets: ["10.9.0.1"] } },
+      BLOCKED,
+    ],
+    [
+      "is told from a host with the same address",
+      { more: { twin: { block: 2, routes: [`${HUB} tgw-1`], ingress: [allow("tcp/5432", HUB)] } } },
+      EXPOSED,
+    ],
   ])("%s", async (_, spec, expected) => {
     expect(await verdictsOn(estate(spec))).toEqual(expected);
   });
@@ -72,7 +85,10 @@ describe("a balancer's target in another account", () => {
   });
 
   it("is followed through a second balancer in the hub", async () => {
-    const snapshots = estate({ hub: { routes: ["10.0.0.0/8 tgw-1"] }, nlb: { targets: ["10.1.1.200"], targetPort: 8000 } });
+    const snapshots = estate({
+      hub: { routes: ["10.0.0.0/8 tgw-1"] },
+      nlb: { targets: ["10.1.1.200"], targetPort: 8000 },
+    });
     const inner = anNlb("hub", 1, { name: "inner", internal: true, port: 8000, targets: ["10.2.1.10"] });
     expect(await verdictsOn(withReplies(snapshots, 0, inner))).toEqual(EXPOSED);
   });
@@ -108,7 +124,8 @@ describe("a host behind a hub whose rules are not known", () => {
     ...overrides,
   });
   async function findingWith(more: object[], { tables = TABLES, routes = [`${ANYONE} tgw-1`], at = 0 } = {}) {
-    const vpcs = { hub: {}, db: { routes, ingress: [allow("tcp/5432", ANYONE)] } };
+    const hub = { publicRoutes: [PUBLIC_ROUTE, "10.0.0.0/8 tgw-1"] };
+    const vpcs = { hub, db: { routes, ingress: [allow("tcp/5432", ANYONE)] } };
     const snapshots = anAwsEstate({ vpcs, gateways: { "tgw-1": { owner: "hub", tables } } });
     return findingsOf(await scanOf(withReplies(snapshots, at, more)), "internet")[0];
   }
@@ -145,6 +162,8 @@ describe("a host behind a hub whose rules are not known", () => {
     const vpcs = { a: { publicIp: "192.0.2.10", routes: [`${ANYONE} ${next}`], ingress: [allow("tcp/22", ANYONE)] } };
     const Routes = [{ DestinationCidrBlock: steered, GatewayId: "vpce-1" }];
     const table = { RouteTableId: "rtb-edge", VpcId: "vpc-a", Routes, Associations: [{ GatewayId: "igw-1" }] };
-    expect(await verdictsOn(withReplies(anAwsEstate({ vpcs }), 0, [{ RouteTables: [table] }]))).toEqual([`exposure a ${reach}`]);
+    expect(await verdictsOn(withReplies(anAwsEstate({ vpcs }), 0, [{ RouteTables: [table] }]))).toEqual([
+      `exposure a ${reach}`,
+    ]);
   });
 });

@@ -22,7 +22,11 @@ describe("a balancer that no client gets to", () => {
     ["an ACL", { subnets: { public: { inbound: ["deny tcp/443 0.0.0.0/0", ...OPEN_ACL] } } }, "network ACL"],
     ["a missing route", { subnets: { public: { routes: [] } } }, "route table"],
     ["a rule for other clients", { balancer: { ruleFor: [VPC] } }, "load balancer front"],
-    ["its group, with targets that were not read", { front: [], without: ["TargetHealthDescriptions"] }, "security group"],
+    [
+      "its group, with targets that were not read",
+      { front: [], without: ["TargetHealthDescriptions"] },
+      "security group",
+    ],
     ["its group, though it is internal", { front: [], balancer: { internal: true } }, "security group front"],
   ])("is blocked by %s", async (_, spec, obstacle) => {
     const found = findingsOf(await scanOf(estate(spec)), "lb-traffic");

@@ -28,7 +28,9 @@ export function anNlb(vpc: string, block: number, spec) {
         },
       ],
     },
-    { Listeners: [{ ListenerArn: arn("listener"), LoadBalancerArn, Port: port, DefaultActions: [{ TargetGroupArn }] }] },
+    {
+      Listeners: [{ ListenerArn: arn("listener"), LoadBalancerArn, Port: port, DefaultActions: [{ TargetGroupArn }] }],
+    },
     { TargetGroups: [{ TargetGroupArn, TargetGroupName: name, Protocol: "TCP", Port: targetPort, TargetType: "ip" }] },
     { Attributes: [{ Key: "preserve_client_ip.enabled", Value: String(preserves) }], TargetGroupArn },
     { TargetHealthDescriptions: targets.map((Id) => ({ Target: { Id } })), TargetGroupArn },
@@ -42,7 +44,13 @@ export function anApplicationGateway(spec) {
   const { backends = ["10.1.1.4"], port = 9200, by = "basic", isPrivate, ...more } = spec;
   const subnet = { id: idIn("app", "virtualNetworks/app/subnets/main") };
   const address = { id: idIn("app", "publicIPAddresses/gate"), ipAddress: "192.0.2.60" };
-  const [frontend, front, listener, pool, settings] = ["fronts/a", "ports/a", "listeners/a", "pools/a", "settings/a"].map(part);
+  const [frontend, front, listener, pool, settings] = [
+    "fronts/a",
+    "ports/a",
+    "listeners/a",
+    "pools/a",
+    "settings/a",
+  ].map(part);
   const backend = { backendAddressPool: pool, backendHttpSettings: settings };
   const listeners = [{ ...listener, properties: { frontendIPConfiguration: frontend, frontendPort: front } }];
   const allSettings = [{ ...settings, properties: { port } }];
@@ -52,7 +60,10 @@ export function anApplicationGateway(spec) {
     backendHttpSettingsCollection: allSettings,
     requestRoutingRules: rule({ httpListener: listener, ...properties }),
   });
-  const byMap = (properties: object) => ({ ...http({ urlPathMap: part("maps/a") }), urlPathMaps: [{ ...part("maps/a"), properties }] });
+  const byMap = (properties: object) => ({
+    ...http({ urlPathMap: part("maps/a") }),
+    urlPathMaps: [{ ...part("maps/a"), properties }],
+  });
   const routing = {
     basic: http(backend),
     redirect: http({ redirectConfiguration: part("redirects/a") }),
