@@ -1,7 +1,7 @@
 // Writes any baseline as driftwall YAML that gives the same findings, and needs no other file.
 
 import { isGlob, type Match } from "../model/match.ts";
-import type { Rule, RulePeer } from "../model/rule.ts";
+import type { Rule, RulePeer, Unresolved } from "../model/rule.ts";
 import { ADDRESSES, IPV4, IPV6, toCidrs } from "../packets/address.ts";
 import { GROUPS, NAMED_PEERS } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -10,7 +10,7 @@ import { formatPlace } from "../util/errors.ts";
 import { parsePeer } from "./formats/yaml/peers.ts";
 import { writeHost, writeService } from "./formats/yaml/workloads.ts";
 import { formatLiteralPeer, oneOrList, toYamlRules, writeDocument } from "./formats/yaml/write.ts";
-import type { BaselinePart, DesiredFirewall } from "./model/baseline.ts";
+import type { BaselinePart, DesiredFirewall, UnreadSource } from "./model/baseline.ts";
 import type { LoadedSource } from "./model/format.ts";
 import { EXPORT_MARK } from "./path-contents.ts";
 
@@ -50,8 +50,8 @@ function writeReference(peer: RulePeer, format: (entry: RulePeer) => string): Re
     addresses: entries ? undefined : optionalList(writeEndpoints(endpoints)),
     possibly: possibly && optionalList(writeEndpoints(possibly)),
     unresolved: unresolved?.secret ? "it is marked sensitive, so it was not exported" : unresolved?.reason,
-    about: unresolved?.about,
-    needs: unresolved?.needs,
+    ...writeCause(unresolved),
+    prefixLength: unresolved?.prefixLength,
     needsScan: unresolved?.needsScan || undefined,
   };
 }
@@ -101,7 +101,7 @@ function writeRule(rule: Rule, { format }: ReferenceTable): object[] {
     priority: rule.priority,
     optional: rule.optional || undefined,
     unresolved: rule.unresolved?.reason,
-    needs: rule.unresolved?.needs,
+    ...writeCause(rule.unresolved),
     at: rule.place && formatPlace(rule.place),
   }));
 }
@@ -124,11 +124,21 @@ function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
       single: single || undefined,
       partial: partial || undefined,
       recorded: recorded || undefined,
-      unnamed,
+      unnamed: unnamed?.reason,
+      ...writeCause(unnamed),
     },
     ingress: rules.ingress?.flatMap((rule) => writeRule(rule, table)),
     egress: rules.egress?.flatMap((rule) => writeRule(rule, table)),
   };
+}
+
+function writeCause({ cause, conditional }: Pick<Unresolved, "cause" | "conditional"> = {}): object {
+  const { place, ...rest } = cause ?? {};
+  return { cause: cause && { ...rest, at: place && formatPlace(place) }, conditional: conditional || undefined };
+}
+
+function writeUnread({ id, reason, remedy, place, cause, harmless }: UnreadSource): object {
+  return { id, reason, remedy, at: formatPlace(place), ...writeCause({ cause }), harmless: harmless || undefined };
 }
 
 function exportCode(parts: readonly BaselinePart[], name: string | undefined): object {
@@ -143,7 +153,7 @@ function exportCode(parts: readonly BaselinePart[], name: string | undefined): o
     firewalls: nonEmpty(firewalls),
     services: nonEmpty(services),
     hosts: nonEmpty(hosts),
-    unread: nonEmpty(unread.map(({ id, reason, place }) => ({ id, reason, at: formatPlace(place) }))),
+    unread: nonEmpty(unread.map(writeUnread)),
     references: table.references.size > 0 ? Object.fromEntries(table.references) : undefined,
   };
 }

@@ -6,6 +6,7 @@ import { findPossibleScopes } from "../analysis/placement.ts";
 import type { DesiredFirewall, UnreadSource } from "../baseline/model/baseline.ts";
 import { describeRule } from "../model/describe/phrases.ts";
 import { describeResource, ESTATE, NO_TAGS } from "../model/resource.ts";
+import type { RootCause } from "../model/root-cause.ts";
 import {
   DIRECTIONS,
   type Direction,
@@ -73,7 +74,7 @@ function fromUnpaired(entry: DesiredFirewall, reason: string, candidates?: reado
 
 function fromUnnamed(entry: DesiredFirewall, { scopes, baseline }: CheckContext): Candidate | undefined {
   const isHere = entry.unnamed && findPossibleScopes(entry, scopes, baseline.scopes).read.length > 0;
-  return isHere ? fromUnpaired(entry, entry.unnamed) : undefined;
+  return isHere ? fromUnpaired(entry, entry.unnamed.reason) : undefined;
 }
 
 function fromAmbiguous({ entry, ambiguousMatches }: Pairing): Candidate {
@@ -100,10 +101,10 @@ function fromFlows(context: CheckContext): Candidate[] {
 }
 
 function describeUnresolved(text: string, unresolved: Unresolved, remedy: string): Omit<FindingDetails, "rules"> {
-  const { reason, about, candidates, hasMatch } = unresolved;
+  const { reason, cause, candidates, hasMatch } = unresolved;
   return {
     severity: "medium",
-    summary: about === text ? reason : `${text} has no ${candidates ? "single " : ""}value: ${reason}`,
+    summary: cause?.about === text ? reason : `${text} has no ${candidates ? "single " : ""}value: ${reason}`,
     remedy: candidates
       ? "Say which is meant: use its id, add @ACCOUNT or @SCOPE, or write a glob for all of them."
       : remedy,
@@ -130,7 +131,7 @@ function checkRules(fw: FirewallContext, direction: Direction, { mode }: CheckCo
       direction,
       cause: text,
       describe: () => ({
-        ...describeUnresolved(text, unresolved, REMEDIES[unresolved.needs ?? "apply"]),
+        ...describeUnresolved(text, unresolved, REMEDIES[unresolved.cause?.needs ?? "apply"]),
         notes: ["Until it has one, the traffic that it might stand for is not checked."],
         rules: unique(same.map(({ rule }) => rule)),
       }),
@@ -138,8 +139,9 @@ function checkRules(fw: FirewallContext, direction: Direction, { mode }: CheckCo
   });
 }
 
-const REMEDIES: Record<NonNullable<Unresolved["needs"]>, string> = {
+const REMEDIES: Record<NonNullable<RootCause["needs"]>, string> = {
   variable: "Give the variable a value with --var or --var-file, or with `vars` or `varFiles` in its `include` entry.",
+  workspace: "Name the workspace with --workspace, or with `workspace` in its `include` entry.",
   state: "Give the Terraform state beside the source, for this value.",
   apply: "Correct the reference, supply its value, or let the scan read what it names.",
 };

@@ -5,6 +5,7 @@ import { hasPorts, type Service } from "../packets/service.ts";
 import type { Place, Span } from "../util/errors.ts";
 import type { NatGateway } from "./estate.ts";
 import type { Match } from "./match.ts";
+import type { RootCause } from "./root-cause.ts";
 
 export const DIRECTIONS = ["ingress", "egress"] as const;
 export type Direction = (typeof DIRECTIONS)[number];
@@ -31,10 +32,12 @@ export interface Reference {
 export interface Unresolved {
   /** Completes "X has no value: …". */
   readonly reason: string;
-  /** The value that `reason` starts with, where it is a whole clause such as `var.cidr has no value`. */
-  readonly about?: string;
-  /** What would give it a value: a variable, the Terraform state, or applying the plan. */
-  readonly needs?: "variable" | "state" | "apply";
+  /** Left out where the peer or rule is its own cause, as is a reference that finds nothing. */
+  readonly cause?: RootCause;
+  /** All is known but whether it is there: a rule is as it is written, and a peer is exactly its `possibly`. */
+  readonly conditional?: boolean;
+  /** The length of the prefix, where that is written and only the address is unknown. */
+  readonly prefixLength?: number;
   /** A resource that was read matches the reference, though that gives it no single value. */
   readonly hasMatch?: boolean;
   readonly candidates?: readonly string[];

@@ -2,7 +2,8 @@ import type { FirewallKind } from "../../model/firewall.ts";
 import type { Match } from "../../model/match.ts";
 import type { CheckId, Severity } from "../../model/report.ts";
 import type { Tags } from "../../model/resource.ts";
-import type { Direction, Rule, RulePeer } from "../../model/rule.ts";
+import type { RootCause } from "../../model/root-cause.ts";
+import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
 import type { ScopeSelection } from "../../model/scope-selection.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import type { Service } from "../../packets/service.ts";
@@ -37,7 +38,7 @@ export interface DesiredFirewall {
   /** Where the firewall is deployed: its scope must fit the `scope`, `account` and `region` of each match. */
   readonly within?: readonly Match[];
   /** Why the name cannot be known. If `matches` find nothing, the firewall is then unresolved, not missing. */
-  readonly unnamed?: string;
+  readonly unnamed?: Unresolved;
   /** A direction that is left out is not compared. */
   readonly rules: Partial<Readonly<Record<Direction, readonly Rule[]>>>;
   /** The rules in one scope, for code whose rules depend on the account or region. */
@@ -51,6 +52,10 @@ export interface UnreadSource {
   readonly reason: string;
   /** Defaults to advice on making the code readable. */
   readonly remedy?: string;
+  /** Shared by the sources that are one finding. Left out, the source is its own cause. */
+  readonly cause?: RootCause;
+  /** Nothing suggests that it declares a firewall that is deployed, so its finding is `low`. */
+  readonly harmless?: boolean;
   readonly source: string;
   readonly place: Place;
 }

@@ -13,5 +13,5 @@ export function cidrBlocks([block = "", count = "", hostBits = ""]: readonly str
     if (subnets.every((subnet) => subnet !== undefined))
       return { kind: "list", items: subnets.map((subnet) => text(formatSubnet(subnet), node)) };
   }
-  return unknown(`Fn::Cidr of ${block}`, `${count} blocks with ${hostBits} host bits do not fit in it`);
+  return unknown(`Fn::Cidr of ${block}`, `${count} blocks with ${hostBits} host bits do not fit in it`, node);
 }

@@ -47,7 +47,7 @@ function evaluateTruth(node: Node): Truth {
 export function evaluateCondition(node: Node): Truth {
   const { stack } = node;
   const name = textOf(evaluate(node));
-  if (name === undefined) return unknown("a condition", "its name is not known");
+  if (name === undefined) return unknown("a condition", "its name is not known", node);
   const declared = stack.section("Conditions").get(name);
   if (!declared) throw new InputError(`the condition "${name}" is not declared`, placeOf(node));
   const truth = stack.truths.get(name) ?? evaluateTruth(declared);

@@ -2,17 +2,18 @@
 
 import type { Match } from "../../../model/match.ts";
 import { NO_TAGS } from "../../../model/resource.ts";
-import { DIRECTIONS, type Direction, type Rule } from "../../../model/rule.ts";
+import { DIRECTIONS, type Direction, type Rule, type Unresolved } from "../../../model/rule.ts";
 import { groupBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
+import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
 import { exists } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
 import { groupMatches, hasAmbiguousId, knownTags } from "./matches.ts";
 import { placeOf } from "./node.ts";
 import { type GroupEntries, undeclaredGroup } from "./peers.ts";
-import { evaluateRule, inlineRules, toUnresolved, withDefaultEgress } from "./rules.ts";
+import { evaluateRule, inlineRules, withDefaultEgress } from "./rules.ts";
 import type { StackResource } from "./stack.ts";
 import { alternatives, asUnknown, textOf, type Unknown, type Value } from "./values.ts";
 
@@ -61,14 +62,14 @@ function environmentMatches({ node }: StackResource): Match[] {
 }
 
 /** Why the group may exist, or rightly be absent, even if no live group matches. */
-function whyUnnamed(group: StackResource, name: Value): string | undefined {
+function whyUnnamed(group: StackResource, name: Value): Unresolved | undefined {
   const dependsOn = unknownCondition(group);
-  if (dependsOn) return `whether it is created depends on ${dependsOn.text}, and ${dependsOn.reason}`;
+  if (dependsOn) return unresolvedCondition(dependsOn);
   if (name.kind === "none" && hasAmbiguousId(group))
-    return "several templates use its logical id, and the name of its stack (AWS::StackName) is not known";
+    return { reason: "several templates use its logical id, and the name of its stack (AWS::StackName) is not known" };
   if (name.kind === "text" || name.kind === "none") return undefined;
-  const { text, reason } = asUnknown(name);
-  return `no group has its stack's tags, its name depends on ${text}, and ${reason}`;
+  const { reason, cause } = unresolvedField("name", unresolvedValue(asUnknown(name)));
+  return { reason: `no group has its stack's tags, and ${reason}`, cause };
 }
 
 type FirewallFields = Omit<DesiredFirewall, "id" | "source">;
@@ -101,7 +102,7 @@ function partialGroup(attached: readonly StandaloneRule[]): FirewallFields {
   const foreign = undeclaredGroup(target);
   const byDirection = groupBy(attached, ({ direction }) => direction);
   return {
-    name: foreign?.name ?? asUnknown(target).text,
+    name: foreign?.name ?? asUnknown(target).about,
     kind: "security-group",
     tags: NO_TAGS,
     place: placeOf(resource.node),
@@ -109,7 +110,7 @@ function partialGroup(attached: readonly StandaloneRule[]): FirewallFields {
     single: true,
     partial: true,
     within: environmentMatches(resource),
-    unnamed: foreign ? undefined : toUnresolved(asUnknown(target)).reason,
+    unnamed: foreign ? undefined : unresolvedField("GroupId", unresolvedValue(asUnknown(target))),
     rules: Object.fromEntries(DIRECTIONS.map((each) => [each, byDirection.get(each)?.map(({ rule }) => rule())])),
   };
 }
@@ -128,7 +129,7 @@ function assignGroupIds(groups: readonly StackResource[], source: string): Group
 /** The declared group that a rule belongs to, or an id for a group declared elsewhere. */
 function targetGroup({ target, resource }: StandaloneRule): StackResource | string {
   if (target.kind === "attribute" && isGroup(target.resource)) return target.resource;
-  return `${resource.node.stack.label}/${undeclaredGroup(target)?.name ?? asUnknown(target).text}`;
+  return `${resource.node.stack.label}/${undeclaredGroup(target)?.name ?? asUnknown(target).about}`;
 }
 
 /** The firewalls by id. Each is evaluated on demand, as one scope needs few of them. */

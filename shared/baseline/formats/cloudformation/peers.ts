@@ -14,6 +14,7 @@ import {
   WIDEST,
   writtenGroup,
 } from "../../model/peers.ts";
+import { unresolvedValue } from "../../model/unknown.ts";
 import { evaluate, property } from "./evaluate.ts";
 import { groupMatches, knownTags, taggedMatches } from "./matches.ts";
 import { field, type Node, placeOf, spanOf } from "./node.ts";
@@ -23,10 +24,10 @@ import { type Attribute, alternatives, asUnknown, textOf, type Unknown, unknown,
 /** The baseline entry of each group that the templates declare. */
 export type GroupEntries = ReadonlyMap<StackResource, NonNullable<Reference["entry"]>>;
 
-function unknownPeer({ text, reason, perScope }: Unknown, possibly: Ranges, peerKind?: PeerKind): RulePeer {
+function unknownPeer(cause: Unknown, possibly: Ranges, peerKind?: PeerKind): RulePeer {
   // A per-region id is left for a scan to look up. An address that `lint` cannot see may be anyone.
-  const needsScan = perScope && (peerKind === "group" || peerKind === "list");
-  return unresolvedPeer(text, possibly, { reason, needsScan });
+  const needsScan = cause.perScope && (peerKind === "group" || peerKind === "list");
+  return unresolvedPeer(cause.about, possibly, { ...unresolvedValue(cause), needsScan });
 }
 
 /** The name and selectors of a group that these templates do not declare. */
@@ -109,12 +110,17 @@ function knownPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupE
 export function evaluatePeers(node: Node, peerKind: PeerKind, entries: GroupEntries, uncertain?: Unknown): RulePeer[] {
   const argument = spanOf(node);
   return alternatives(evaluate(node), uncertain).map(({ value, dependsOn }) => {
-    const cause = value.kind === "text" ? unknown(String(node.path.at(-1)), "it is empty") : asUnknown(value);
+    const cause =
+      value.kind === "text" ? unknown(String(node.path.at(-1)), "it is empty", value.origin ?? node) : asUnknown(value);
     const peer = knownPeer(value, peerKind, node, entries) ?? unknownPeer(cause, WIDEST[peerKind], peerKind);
     const origin = value.kind === "text" ? value.origin : undefined;
     const place = placeOf(origin ?? node);
     const possibly = peer.reference || peer.entries ? WIDEST[peerKind] : peer.endpoints;
-    if (dependsOn && !peer.unresolved) return { ...unknownPeer(dependsOn, possibly, peerKind), place };
+    if (dependsOn && !peer.unresolved) {
+      const { unresolved, ...either } = unknownPeer(dependsOn, possibly, peerKind);
+      const conditional = !peer.reference && !peer.entries;
+      return { ...either, place, unresolved: unresolved && { ...unresolved, conditional } };
+    }
     const isLiteral = origin && value.kind === "text" && value.literal;
     const literal = isLiteral ? (origin === node ? argument : spanOf(origin)) : undefined;
     return { place, literal, argument, ...peer };

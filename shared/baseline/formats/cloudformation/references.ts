@@ -4,7 +4,11 @@ import { partitionOf } from "../../../model/partitions.ts";
 import { evaluate, property, split } from "./evaluate.ts";
 import { child, field, type Node, plainText } from "./node.ts";
 import type { Stack } from "./stack.ts";
-import { asUnknown, NONE, text, textOf, toGlob, unknown, type Value } from "./values.ts";
+import { asUnknown, NONE, text, textOf, toGlob, type Unknown, unknown, type Value } from "./values.ts";
+
+function suppliable(value: Unknown): Unknown {
+  return { ...value, needs: "variable", variable: value.about };
+}
 
 function pseudoParameter(name: string, stack: Stack): Value {
   if (name === "AWS::NoValue") return NONE;
@@ -17,7 +21,7 @@ function pseudoParameter(name: string, stack: Stack): Value {
   };
   const value = name === "AWS::StackName" ? stack.name : (known[name] ?? stack.deployment.variables.get(name));
   if (value !== undefined) return text(value);
-  const unresolved = unknown(name, `it depends on where the stack is deployed (supply it with --var ${name}=VALUE)`);
+  const unresolved = suppliable(unknown(name, "it depends on where the stack is deployed"));
   if (!(name in known)) return unresolved;
   stack.deployment.dependsOnScope = true;
   return { ...unresolved, perScope: true };
@@ -36,36 +40,39 @@ function suppliedValue(name: string, { parent, deployment }: Stack): Value {
 function resolveParameter(name: string, declaration: Node): Value {
   const { stack } = declaration;
   const type = plainText(field(declaration, "Type")) ?? "String";
-  const hint = stack.parent ? "" : ` (supply it with --var ${name}=VALUE)`;
+  const unset = (why: string): Unknown =>
+    stack.parent ? unknown(name, why, declaration) : suppliable(unknown(name, why, declaration));
   let value = suppliedValue(name, stack);
   // An SSM parameter's default, like the value a parent passes for it, is only the key in Parameter Store.
   if (type.startsWith("AWS::SSM::Parameter::Value") && (value.kind === "none" || stack.parent))
-    return unknown(name, `the parameter is looked up in Parameter Store${hint}`);
+    return unset("the parameter is looked up in Parameter Store");
   if (value.kind === "none") value = property(declaration, "Default");
-  if (value.kind === "none") return unknown(name, `the parameter has no default${hint}`);
+  if (value.kind === "none") return unset("the parameter has no default");
   return /List/.test(type) && value.kind === "text" ? split(value, ",", (piece) => piece.trim()) : value;
 }
 
-function undeclared(name: string): Value {
-  return unknown(name, "the template declares no parameter or resource of that name");
+function undeclared(name: string, node: Node): Value {
+  return unknown(name, "the template declares no parameter or resource of that name", node);
 }
 
-export function resolveRef(name: string, { stack, bindings }: Node): Value {
+export function resolveRef(name: string, node: Node): Value {
+  const { stack, bindings } = node;
   const bound = bindings.get(name);
   if (bound !== undefined) return text(bound);
   if (name.startsWith("AWS::")) return pseudoParameter(name, stack);
   const declaration = stack.section("Parameters").get(name);
   if (declaration) return resolveParameter(name, declaration);
   const resource = stack.resources().get(name);
-  return resource ? { kind: "attribute", resource } : undeclared(name);
+  return resource ? { kind: "attribute", resource } : undeclared(name, node);
 }
 
 /** `Name.Attribute`, where the attribute may itself hold dots. */
-export function resolveAttribute(path: string, { stack }: Node): Value {
+export function resolveAttribute(path: string, node: Node): Value {
+  const { stack } = node;
   const [id = "", ...rest] = path.trim().split(".");
   const name = rest.join(".");
   const resource = stack.resources().get(id);
-  if (!resource) return undeclared(id);
+  if (!resource) return undeclared(id, node);
   const outputs = rest[0] === "Outputs" ? stack.nested.get(id)?.section("Outputs") : undefined;
   const output = outputs?.get(rest[1] ?? "");
   if (output) return property(output, "Value");

@@ -1,10 +1,11 @@
 // One rule of a security group, written inline or as a resource of its own.
 
-import { addressPeer, type Direction, type Rule, type RulePeer, type Unresolved } from "../../../model/rule.ts";
+import { addressPeer, type Direction, type Rule, type RulePeer } from "../../../model/rule.ts";
 import { ANYONE } from "../../../packets/named-peers.ts";
 import { awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol, type Service } from "../../../packets/service.ts";
 import { at, InputError } from "../../../util/errors.ts";
 import type { PeerKind } from "../../model/peers.ts";
+import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
 import { property } from "./evaluate.ts";
 import { field, type Node, placeOf } from "./node.ts";
 import { evaluatePeers, type GroupEntries } from "./peers.ts";
@@ -24,10 +25,6 @@ const PEER_FIELDS: Record<Direction, Readonly<Record<string, PeerKind>>> = {
 
 /** "No egress" is written as a rule that no packet can match: the first by AWS's manual, the second by the CDK. */
 const NO_EGRESS_CIDRS = new Set(["127.0.0.1/32", "255.255.255.255/32"]);
-
-export function toUnresolved({ text, reason }: Unknown): Unresolved {
-  return { reason: `it depends on ${text}, and ${reason}` };
-}
 
 function readPort(value: Value, node: Node): number | undefined {
   if (value.kind !== "text") return undefined;
@@ -50,33 +47,37 @@ function readRuleService(node: Node): { service: Service; dependsOn?: Unknown } 
   return { service, dependsOn: unknownPort && asUnknown(unknownPort) };
 }
 
+/** CloudFormation deploys a rule that names no peer, and creates nothing for it. */
 function readRemote(node: Node, direction: Direction, entries: GroupEntries): RulePeer[] {
   const fields = Object.entries(PEER_FIELDS[direction]);
-  const remote = fields.flatMap(([name, peerKind]) => {
+  return fields.flatMap(([name, peerKind]) => {
     const written = field(node, name);
     return written ? evaluatePeers(written, peerKind, entries) : [];
   });
-  if (remote.length > 0) return remote;
-  throw new InputError(`an ${direction} rule needs one of ${fields.map(([name]) => name).join(", ")}`, placeOf(node));
 }
 
 /** A stand-in for rules of which nothing is known. */
 function unknownRule(direction: Direction, dependsOn: Unknown, node: Node, name: string): Rule {
   const remote = [{ text: "*", endpoints: ANYONE }];
-  const [unresolved, place] = [toUnresolved(dependsOn), placeOf(node)];
+  const [unresolved, place] = [unresolvedValue(dependsOn), placeOf(node)];
   return { direction, action: "allow", services: [EVERY_SERVICE], remote, name, optional: true, unresolved, place };
 }
 
 /** A macro may add anything to the mapping that calls it. */
 function findMacro(node: Node | undefined): Unknown | undefined {
-  return field(node, "Fn::Transform") && unknown("Fn::Transform", "a macro supplies it when the stack is deployed");
+  return (
+    field(node, "Fn::Transform") && unknown("Fn::Transform", "a macro supplies it when the stack is deployed", node)
+  );
 }
 
 export function evaluateRule(node: Node, direction: Direction, entries: GroupEntries, uncertain?: Unknown): Rule {
   const macro = findMacro(node);
-  if (macro) return unknownRule(direction, macro, node, macro.text);
-  const { service, dependsOn = uncertain } = readRuleService(node);
+  if (macro) return unknownRule(direction, macro, node, macro.about);
+  const { service, dependsOn } = readRuleService(node);
   const remote = readRemote(node, direction, entries);
+  const unresolved = dependsOn
+    ? unresolvedField("protocol or port", unresolvedValue(dependsOn))
+    : uncertain && unresolvedCondition(uncertain);
   return {
     direction,
     action: "allow",
@@ -85,8 +86,8 @@ export function evaluateRule(node: Node, direction: Direction, entries: GroupEnt
     description: textOf(property(node, "Description")),
     place: placeOf(node),
     optional:
-      dependsOn !== undefined || (direction === "egress" && remote.every(({ text }) => NO_EGRESS_CIDRS.has(text))),
-    unresolved: dependsOn && toUnresolved(dependsOn),
+      unresolved !== undefined || (direction === "egress" && remote.every(({ text }) => NO_EGRESS_CIDRS.has(text))),
+    unresolved,
   };
 }
 
@@ -100,7 +101,7 @@ export function inlineRules(properties: Node | undefined, direction: Direction, 
     // Both branches of a condition go by one name, so that they are one finding.
     if (value.kind === "map") {
       const rule = evaluateRule(value.node, direction, entries, dependsOn);
-      return dependsOn ? { ...rule, name: `Fn::If on ${dependsOn.text}` } : rule;
+      return dependsOn ? { ...rule, name: `Fn::If on ${dependsOn.about}` } : rule;
     }
     if (value.kind === "text")
       throw new InputError(`${name} must be a list of rules`, placeOf(value.origin ?? written));

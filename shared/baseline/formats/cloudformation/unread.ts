@@ -27,6 +27,6 @@ export function findUnreadSources(stack: Stack, source: string): UnreadSource[] 
   });
   const loops = stack.unreadLoops
     .filter(({ node }) => /AWS::(EC2::SecurityGroup|CloudFormation::Stack)/.test(JSON.stringify(node.value)))
-    .map(({ id, node, dependsOn }) => unread(id, node, `${id} loops over ${dependsOn.text}, and ${dependsOn.reason}`));
+    .map(({ id, node, dependsOn }) => unread(id, node, `${id} cannot be expanded, as ${dependsOn.reason}`));
   return [...resources, ...loops];
 }

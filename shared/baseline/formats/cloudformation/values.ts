@@ -2,6 +2,7 @@
 
 import { escapeGlob } from "../../../model/match.ts";
 import { InputError } from "../../../util/errors.ts";
+import type { Unknown as SharedUnknown } from "../../model/unknown.ts";
 import { type Node, placeOf } from "./node.ts";
 import type { StackResource } from "./stack.ts";
 
@@ -18,12 +19,9 @@ interface Text {
   readonly literal?: boolean;
 }
 
-export interface Unknown {
-  readonly kind: "unknown";
+export interface Unknown extends SharedUnknown {
   /** The name to show, such as a parameter's or an import's. */
-  readonly text: string;
-  /** Completes "X has no value: …". */
-  readonly reason: string;
+  readonly about: string;
   /** The value is the live group's account or region, which a scan knows. */
   readonly perScope?: boolean;
 }
@@ -55,8 +53,9 @@ export function text(content: string, origin?: Node): Value {
   return { kind: "text", text: content, origin };
 }
 
-export function unknown(name: string, reason: string): Unknown {
-  return { kind: "unknown", text: name, reason };
+/** `node` is where it is written. What is the same for every template, such as an import, has none. */
+export function unknown(about: string, why: string, node?: Node): Unknown {
+  return { kind: "unknown", about, reason: `${about} has no value: ${why}`, place: node && placeOf(node) };
 }
 
 export function textOf(value: Value): string | undefined {
@@ -74,7 +73,7 @@ export function asUnknown(value: Value): Unknown {
       return firstUnknown(value.parts);
     case "attribute": {
       const name = value.name ? `${value.resource.id}.${value.name}` : value.resource.id;
-      return unknown(name, "it is known only once the stack is deployed");
+      return unknown(name, "it is known only once the stack is deployed", value.resource.node);
     }
     default:
       return unknown("an expression", "it is not of the type that is needed there");

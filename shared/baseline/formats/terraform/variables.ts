@@ -73,8 +73,11 @@ export function variableValue(variable: Block, given: Value | undefined, scope: 
   const fallback = variable.attributes.get("default")?.expression;
   const isRefused = given?.kind === "null" && literalArgument(variable, "nullable") === "false";
   const chosen = (isRefused ? undefined : given) ?? (fallback && evaluate(fallback, scope));
-  if (!chosen)
-    return { ...namedUnknown(`var.${variable.labels[0]}`, "has no value", variable.range, "variable"), isInput: true };
+  if (!chosen) {
+    const [name] = variable.labels;
+    const unset = namedUnknown(`var.${name}`, "has no value", variable.range, { needs: "variable", variable: name });
+    return { ...unset, isInput: true };
+  }
   const value = convertToType(chosen, variable.attributes.get("type")?.expression, scope);
   return literalArgument(variable, "sensitive") === "true" ? markSensitive(value) : value;
 }

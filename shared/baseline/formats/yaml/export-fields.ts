@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { parsedBy, scalarText } from "../../../input/document.ts";
 import { FIREWALL_KINDS } from "../../../model/firewall.ts";
-import { REFERENCE_KINDS } from "../../../model/rule.ts";
+import { NEEDS, type RootCause } from "../../../model/root-cause.ts";
+import { REFERENCE_KINDS, type Unresolved } from "../../../model/rule.ts";
 import { cidr } from "../../../packets/address.ts";
 import { ANYONE, GROUPS } from "../../../packets/named-peers.ts";
 import { Ranges } from "../../../packets/ranges.ts";
@@ -26,7 +27,33 @@ export const endpoints: z.ZodType<Ranges> = anyNumberOf(text.transform(parsedBy(
   Ranges.union(all),
 );
 
-const needs = word(["variable", "state", "apply"]).optional().describe("What would give it a value.");
+const needs = word(NEEDS).optional().describe("What would give it a value.");
+
+const cause = section({
+  reason: text,
+  about: text.optional().describe("The value that `reason` starts with."),
+  at: place.optional(),
+  needs,
+  variable: text.optional().describe("The name to give to --var."),
+  key: text.optional().describe("Equal for causes that are one finding."),
+})
+  .meta({ id: "cause", description: "The first thing that is not known." })
+  .transform(({ at, ...rest }): RootCause => ({ ...rest, place: at }))
+  .optional();
+
+const conditional = z.boolean().optional().describe("Only whether it exists is unknown.");
+
+interface WrittenUnresolved extends Omit<Unresolved, "reason">, Pick<RootCause, "about" | "needs"> {
+  readonly unresolved?: string;
+}
+
+/** The first release wrote `about` and `needs`, and no `cause`. */
+export function readUnresolved(written: WrittenUnresolved): Unresolved | undefined {
+  const { unresolved: reason, about, needs, conditional, prefixLength, needsScan } = written;
+  if (reason === undefined) return undefined;
+  const cause = written.cause ?? ((about ?? needs) ? { reason, about, needs } : undefined);
+  return { reason, cause, conditional, prefixLength, needsScan };
+}
 
 const reference = section({
   text: text.optional().describe("What reports call it. Left out, its key."),
@@ -43,6 +70,9 @@ const reference = section({
   unresolved: text.optional().describe("Why it has no value."),
   about: text.optional().describe("The value that `unresolved` is a whole clause about."),
   needs,
+  cause,
+  conditional,
+  prefixLength: z.int().optional().describe("The length of its prefix, where that is known."),
   needsScan: z.boolean().optional().describe("lint does not report it."),
 }).meta({ id: "reference" });
 
@@ -58,9 +88,13 @@ export const code = section({
   partial: z.boolean().optional().describe("Other rules of the firewall are not drift."),
   recorded: z.boolean().optional().describe("It comes from state, and gives way to code for the same firewall."),
   unnamed: text.optional().describe("Why its name cannot be known."),
+  cause,
+  conditional,
 }).meta({ id: "code", description: "The resource that this entry stands for." });
 
 export const exportedRuleFields = {
+  cause,
+  conditional,
   priority: z.int().optional().describe("Lower ones are tried first."),
   optional: z.boolean().optional().describe("It may or may not be there, and neither is drift."),
   unresolved: text.optional().describe("Why its ports, or whether it exists, cannot be known."),
@@ -73,7 +107,9 @@ export const exportedFields = {
     .optional()
     .describe("Names this document and binds it to scopes, as an `include` entry would."),
   references: z.record(z.string(), reference).optional().describe("What sources in this document stand for."),
-  unread: anyNumberOf(section({ id: text, reason: text, at: place }))
+  unread: anyNumberOf(
+    section({ id: text, reason: text, remedy: text.optional(), at: place, cause, harmless: z.boolean().optional() }),
+  )
     .optional()
     .describe("Code that could not be read, such as a module that was not downloaded."),
 };

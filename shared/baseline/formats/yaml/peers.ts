@@ -5,6 +5,7 @@ import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../m
 import { Ranges } from "../../../packets/ranges.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
 import type { WrittenReference } from "./export-fields.ts";
+import { readUnresolved } from "./export-fields.ts";
 import type { WrittenBaseline } from "./schema.ts";
 
 const MAX_NESTING = 16;
@@ -53,13 +54,13 @@ export function parsePeer(written: string): RulePeer {
 
 function definedPeer(key: string, written: WrittenReference, source: string): RulePeer {
   const { text = key, kind, match: matches = [], union = false, firewall, publicIp: address, family } = written;
-  const { within, about, needs, needsScan } = written;
+  const { within } = written;
   const entry = firewall === undefined ? undefined : { source, id: firewall };
   return {
     text,
     endpoints: written.addresses ?? Ranges.NONE,
     possibly: written.possibly,
-    unresolved: written.unresolved === undefined ? undefined : { reason: written.unresolved, about, needs, needsScan },
+    unresolved: readUnresolved(written),
     reference: kind && { kind, matches, union, within, entry, address, family },
   };
 }

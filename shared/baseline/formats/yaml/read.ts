@@ -10,6 +10,7 @@ import type { BaselinePart, DesiredFirewall, Exception } from "../../model/basel
 import { bindToScopes } from "../../model/bind.ts";
 import type { BaselineFormat } from "../../model/format.ts";
 import { readControllers } from "./controllers.ts";
+import { readUnresolved } from "./export-fields.ts";
 import { readFix } from "./fix.ts";
 import { readFlows } from "./flows.ts";
 import { readNetworks } from "./networks.ts";
@@ -51,7 +52,7 @@ function toRule(written: WrittenRule, direction: Direction, path: KeyPath, conte
     description: written.description,
     priority: written.priority,
     optional: written.optional ?? (written.unresolved ? true : undefined),
-    unresolved: written.unresolved === undefined ? undefined : { reason: written.unresolved, needs: written.needs },
+    unresolved: readUnresolved(written),
     place: written.at ?? place,
   };
 }
@@ -77,9 +78,18 @@ function toFirewall(written: WrittenFirewall, path: KeyPath, context: SectionCon
     written[direction]?.map((rule, index) => toRule(rule, direction, [...path, direction, index], context));
   const rules = { ingress: read("ingress"), egress: read("egress") };
   if (code) {
-    const { at: own, tags = {}, otherwise = [], ...rest } = code;
+    const { at: own, tags = {}, otherwise = [], unnamed: unresolved, cause, conditional, ...rest } = code;
     const matches = [...(match ? [match] : []), ...otherwise];
-    return { ...rest, tags: new Map(Object.entries(tags)), source: context.source, place: own, matches, rules };
+    const unnamed = readUnresolved({ unresolved, cause, conditional });
+    return {
+      ...rest,
+      tags: new Map(Object.entries(tags)),
+      source: context.source,
+      place: own,
+      matches,
+      unnamed,
+      rules,
+    };
   }
   if (!match) throw new InputError("a firewall needs `match`", place);
   const name = (match.name ?? match.id)?.join(", ") ?? describeMatch(match);
@@ -121,7 +131,7 @@ function readNativeBaseline(document: Document, path: string): BaselinePart {
   const part: BaselinePart = {
     source,
     written: { value: document.value },
-    unreadSources: written.unread?.map(({ id, reason, at: place }) => ({ id, reason, source, place })),
+    unreadSources: written.unread?.map(({ at: place, ...unread }) => ({ ...unread, source, place })),
     firewalls: written.firewalls?.map((firewall, index) => toFirewall(firewall, ["firewalls", index], context)),
     exceptions: written.exceptions?.map((exception, index) => toException(exception, ["exceptions", index], context)),
     checks: CHECK_IDS.flatMap((check) =>

@@ -5,6 +5,7 @@ import { ALL_PORTS, awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol }
 import { groupBy } from "../../../../util/collections.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import { type PeerKind, unresolvedPeer } from "../../../model/peers.ts";
+import { unresolvedField } from "../../../model/unknown.ts";
 import { parsePeer } from "../../yaml/peers.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
@@ -99,7 +100,7 @@ function externalGroup(rule: Instance, { finder, peers }: MappingContext): Exter
     name: peer?.text.replace(/^group:/, "") ?? id,
     kind: "security-group",
     matches,
-    unnamed: matches.length > 0 ? undefined : `its security_group_id cannot be known, as ${whyMissing(value).reason}`,
+    unnamed: matches.length > 0 ? undefined : unresolvedField("security_group_id", whyMissing(value)),
   };
 }
 

@@ -4,6 +4,7 @@ import { Ranges } from "../../../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../../../packets/service.ts";
 import { append, groupBy, present, unique, uniqueBy } from "../../../../util/collections.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
+import { unresolvedField } from "../../../model/unknown.ts";
 import { type Instance, NSG_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
@@ -98,7 +99,7 @@ function externalGroup(rule: Instance): ExternalFirewall {
   const group = textOf(rule.get("resource_group_name"));
   if (name === undefined) {
     const id = displayValue(value) ?? rule.address;
-    const unnamed = `its name cannot be known, as ${whyNoText(value).reason}`;
+    const unnamed = unresolvedField("name", whyNoText(value));
     return { id, name: id, kind: KIND, matches: [], unnamed, partial: true };
   }
   const matches = [{ name: [escapeGlob(name)], resourceGroup: group === undefined ? undefined : [escapeGlob(group)] }];

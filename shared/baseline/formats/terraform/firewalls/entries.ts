@@ -4,13 +4,14 @@ import type { FirewallKind } from "../../../../model/firewall.ts";
 import { NO_TAGS } from "../../../../model/resource.ts";
 import { DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
+import { unresolvedCondition } from "../../../model/unknown.ts";
 import type { Instance } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 import type { InstanceFinder } from "./finder.ts";
 import type { PeerReader } from "./peers.ts";
 import type { PublicAddresses } from "./public-addresses.ts";
-import { placeOf, type RuleReader, textOf, whyMayNotExist } from "./values.ts";
+import { placeOf, type RuleReader, textOf } from "./values.ts";
 
 export interface MappingContext {
   readonly finder: InstanceFinder;
@@ -36,7 +37,7 @@ export function commonFields(
 export function withUncertainty(rule: Rule, { settings, uncertainty }: RuleReader, owner: Instance | undefined): Rule {
   const { uncertain } = settings;
   const mayNotExist = uncertain && uncertain.reason !== owner?.uncertain?.reason;
-  const unresolved = mayNotExist ? { reason: whyMayNotExist(uncertain), needs: uncertain.needs } : uncertainty;
+  const unresolved = mayNotExist ? { ...unresolvedCondition(uncertain), conditional: !uncertainty } : uncertainty;
   return unresolved ? { ...rule, optional: true, unresolved } : rule;
 }
 

@@ -1,12 +1,13 @@
 // Builds the matches that find, in the live cloud, the object that a resource or data source stands for.
 
 import { escapeGlob, type Match } from "../../../../model/match.ts";
-import type { Reference } from "../../../../model/rule.ts";
+import type { Reference, Unresolved } from "../../../../model/rule.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { present } from "../../../../util/collections.ts";
+import { unresolvedCondition, unresolvedField } from "../../../model/unknown.ts";
 import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES, VPC_TYPES } from "../deployment.ts";
 import { entriesOf, type Value } from "../hcl/values.ts";
-import { displayValue, itemsOf, textOf, whyMayNotExist, whyNoText } from "./values.ts";
+import { displayValue, itemsOf, textOf, whyNoText } from "./values.ts";
 
 const SUBNET_TYPES = ["aws_subnet", "aws_default_subnet"];
 
@@ -97,12 +98,12 @@ export class InstanceFinder {
   }
 
   /** Why a failure to find the instance would not prove it missing, if it would not. */
-  whyUnnamed(instance: Instance): string | undefined {
-    if (instance.uncertain) return whyMayNotExist(instance.uncertain);
+  whyUnnamed(instance: Instance): Unresolved | undefined {
+    if (instance.uncertain) return unresolvedCondition(instance.uncertain);
     if (this.idOf(instance) ?? this.field(instance, "name") ?? this.field(instance, "name_prefix")) return undefined;
     const [written] = [...itemsOf(instance.get("name")), ...itemsOf(instance.get("name_prefix"))];
-    if (written) return `its name cannot be known, as ${whyNoText(written).reason}`;
-    return this.buildMatches(instance).length > 0 ? undefined : "it has no name, name_prefix or Name tag";
+    if (written) return unresolvedField("name", whyNoText(written));
+    return this.buildMatches(instance).length > 0 ? undefined : { reason: "it has no name, name_prefix or Name tag" };
   }
 
   /** Whether a module that could not be read is given this firewall as the one to add its rules to. */

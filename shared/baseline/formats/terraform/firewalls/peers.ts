@@ -195,7 +195,7 @@ function unreadablePeer(value: Value, name: string, peerKind: PeerKind): RulePee
   const why: Unresolved =
     isPending(value) || textOf(value) === undefined ? whyNoText(value) : { reason: "it is not an address" };
   // A group or a host's own address that the cloud will assign cannot be the Internet, so `lint` has nothing to say.
-  const isAssigned = value.kind === "reference" || why.needs === "apply";
+  const isAssigned = value.kind === "reference" || why.cause?.needs === "apply";
   const isHost = /(^|_)ip(_address)?$/.test(String(findAttribute(value)?.path.at(-1)));
   const text = (isPending(value) || isLiteral(value) ? displayValue(value) : undefined) ?? name;
   const needsScan = isHost || (isAssigned && WIDEST[peerKind] === GROUPS);

@@ -1,7 +1,8 @@
 import type { Unresolved } from "../../../../model/rule.ts";
 import { at, InputError, type Place } from "../../../../util/errors.ts";
+import { unresolvedField, unresolvedValue } from "../../../model/unknown.ts";
 import { formatReference, isPending, toUnknown } from "../hcl/pending.ts";
-import type { Unknown, Value } from "../hcl/values.ts";
+import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 
 /** Drops the offsets, which do not belong in a report. */
@@ -28,17 +29,12 @@ export function itemsOf(value: Value): Value[] {
 /** Why `textOf` gives nothing for a value that is set. */
 export function whyNoText(value: Value): Unresolved {
   if (!isPending(value)) return { reason: value.sensitive ? "it is marked sensitive" : "it is not text or a number" };
-  const { reason, about, needs } = toUnknown(value);
-  return { reason, about, needs };
+  return unresolvedValue(toUnknown(value));
 }
 
 /** Why `textOf` gives nothing for an argument that is required. */
 export function whyMissing(value: Value): Unresolved {
   return itemsOf(value).length > 0 ? whyNoText(value) : { reason: "it is not set" };
-}
-
-export function whyMayNotExist({ reason }: Unknown): string {
-  return `whether it exists cannot be known, as ${reason}`;
 }
 
 /** A value for people to read, with what is missing from it named. */
@@ -99,8 +95,8 @@ export class RuleReader {
     }
   }
 
-  private recordUnknown(name: string, { reason, needs }: Unresolved): undefined {
-    this.uncertainty ??= { reason: `its ${name} cannot be known, as ${reason}`, needs };
+  private recordUnknown(name: string, why: Unresolved): undefined {
+    this.uncertainty ??= unresolvedField(name, why);
     return undefined;
   }
 }

@@ -1,3 +1,4 @@
+import { withoutKeys } from "../addresses.ts";
 import { entriesOf, namedUnknown, type Pending, type Reference, type Unknown, unknown, type Value } from "./values.ts";
 
 export function isPending(value: Value): value is Pending {
@@ -35,8 +36,11 @@ export function whyUnknown(value: Value, test: (part: Value) => boolean = isPend
 /** The unknown that results from computing with a pending value. */
 export function toUnknown(value: Pending): Unknown {
   if (value.kind === "unknown") return unknown(value.reason, value.place, value);
-  if (value.kind === "reference")
-    return namedUnknown(formatReference(value), "is known only to the cloud", value.place, "state");
+  if (value.kind === "reference") {
+    // Every attribute of every instance of a block has one cause.
+    const key = `${value.place.file} ${withoutKeys(value.address).replace(/^(module\.[^.]+\.)+/, "")}`;
+    return namedUnknown(formatReference(value), "is known only to the cloud", value.place, { needs: "state", key });
+  }
   const pending = value.parts.filter((part) => part.kind !== "string");
   return pending.map(toUnknown).reduce((first) => first);
 }

@@ -1,6 +1,7 @@
-import type { Unresolved } from "../../../../model/rule.ts";
+import type { RootCause } from "../../../../model/root-cause.ts";
 import { compareText } from "../../../../util/collections.ts";
 import type { Place } from "../../../../util/errors.ts";
+import type { Unknown as SharedUnknown } from "../../../model/unknown.ts";
 import { checkLimit } from "./limits.ts";
 import type { Range } from "./syntax/ast.ts";
 
@@ -57,10 +58,7 @@ export interface ObjectValue extends ValueMarks {
   readonly weight: number;
 }
 
-export interface Unknown extends ValueMarks, Pick<Unresolved, "about" | "needs"> {
-  readonly kind: "unknown";
-  /** A clause that stands alone and never holds a value, such as `var.cidr has no value`. */
-  readonly reason: string;
+export interface Unknown extends ValueMarks, SharedUnknown {
   readonly place: Place;
   /** The value is an unset variable or an unread module, or a part of one, with nothing computed from it. */
   readonly isInput?: boolean;
@@ -115,13 +113,14 @@ export function isBlank(value: Value): boolean {
   return value.kind === "null" || (value.kind === "string" && value.value === "");
 }
 
-export function unknown(reason: string, place: Place, facts: Pick<Unknown, "about" | "needs"> = {}): Unknown {
-  return { kind: "unknown", reason, place, about: facts.about, needs: facts.needs };
+export function unknown(reason: string, place: Place, facts: Partial<RootCause> = {}): Unknown {
+  const { about, needs, variable, key } = facts;
+  return { kind: "unknown", reason, place, about, needs, variable, key };
 }
 
 /** An unknown whose reason is a clause about one named value. */
-export function namedUnknown(about: string, predicate: string, place: Place, needs?: Unknown["needs"]): Unknown {
-  return unknown(`${about} ${predicate}`, place, { about, needs });
+export function namedUnknown(about: string, predicate: string, place: Place, facts?: Partial<RootCause>): Unknown {
+  return unknown(`${about} ${predicate}`, place, { ...facts, about });
 }
 
 export function list(items: readonly Value[], type: List["type"] = "tuple"): List {
