@@ -120,6 +120,13 @@ export function manyInterfaces(count: number): Files {
   return Object.fromEntries(Object.entries(replies).map(([key, items]) => [`estate/${key}.json`, { [key]: items }]));
 }
 
+/** The same, with flows between two groups that each hold a tenth of the interfaces, nearly all with unlike groups. */
+export function largeFlows(count: number): Files {
+  const [from, to] = securityGroups(0, 2).map(({ GroupId }) => `group:${GroupId}`);
+  const flows = ["require", "forbid"].map((kind) => ({ [kind]: true, from, to, protocol: "tcp", ports: [22, 443] }));
+  return { ...manyInterfaces(count), "driftwall.yaml": { version: 1, flows } };
+}
+
 /** As many live groups as entries. One entry in ten lacks a rule that its group has. */
 export function manyEntries(count: number): Files {
   const SecurityGroups = securityGroups(0, count).map((group) => ({

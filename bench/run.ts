@@ -3,7 +3,15 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { startAwsServer } from "../test/support/aws-server.ts";
-import { type Files, manyEntries, manyInterfaces, manyRules, securityGroups, tangledNsg } from "./estates.ts";
+import {
+  type Files,
+  largeFlows,
+  manyEntries,
+  manyInterfaces,
+  manyRules,
+  securityGroups,
+  tangledNsg,
+} from "./estates.ts";
 import { type Cost, compare, runNode, save } from "./measure.ts";
 
 const SCAN = ["dist/cli/main.js", "scan", "--fail-on", "never"];
@@ -56,6 +64,7 @@ const CASES = [
   },
   { work: "100,000 rules", against: TENTH, limit: 11, run: () => tenfold(manyRules, 1e5) },
   { work: "50,000 interfaces", against: TENTH, limit: 11, run: () => tenfold(manyInterfaces, 50_000) },
+  { work: "flows between groups of 5,000 members", against: TENTH, limit: 11, run: () => tenfold(largeFlows, 50_000) },
   { work: "10,000 baseline entries", against: TENTH, limit: 11, run: () => tenfold(manyEntries, 10_000) },
   {
     work: "one NSG of 1,000 overlapping rules",

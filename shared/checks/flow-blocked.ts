@@ -17,12 +17,23 @@ export const flowBlocked: Check = {
 };
 
 const MOST_NOTES = 4;
+/** A remedy names only a few places, and a large group can fail in thousands of ways. */
+const MOST_FAULTS = 100;
 
 /** What lets a flow pass a hop that is no group or ACL, by the hop's kind. `flow` is "TCP 22 from A to B". */
 const REMEDIES: Readonly<Record<string, (name: string, flow: string) => string>> = {
-  "route-table": (name, flow) => `route ${flow}, and the replies, in ${name}`,
-  "public-address": (name) => `provide a public address (${name}), or connect the two ends privately`,
-  listener: (name, flow) => `add a listener (${name}) for ${flow}`,
+  "route-table": (name, flow) => `add or correct the route in ${name} that ${flow} needs`,
+  "transit-gateway-route-table": (name, flow) =>
+    `add or correct the route in the transit gateway's table ${name} that ${flow} needs`,
+  "network-acl": (name, flow) => `allow ${flow}, and the replies, in ${name}`,
+  "security-group": (name, flow) => `allow ${flow} in ${name}`,
+  "network-security-group": (name, flow) => `allow ${flow} in ${name}`,
+  "azure-firewall": (name, flow) => `allow ${flow} in the network rules of ${name}`,
+  "admin-rules": (name, flow) => `allow ${flow} in the admin rules ${name}`,
+  "public-address": (_name, flow) =>
+    `give ${flow} a way over the Internet (a public address with its rules, a balancer or a NAT gateway) or a private one`,
+  internet: (_name, flow) => `add the routes that take ${flow} over a peering or a hub, and not to the Internet`,
+  listener: (name, flow) => `add ${flow} to the listeners ${name}`,
 };
 
 /** "the ingress of web or shared". A rule in any one of the hop's firewalls would do. */
@@ -55,7 +66,7 @@ function stepsFor(blockers: readonly Blocker[], { traffic, from, to }: Violation
 
 function describeBlocked(summary: ViolationSummary): FindingDetails {
   const { violations, traffic, from, to, label } = summary;
-  const blockers = faultsOf(violations).flatMap(findBlockers);
+  const blockers = faultsOf(violations).slice(0, MOST_FAULTS).flatMap(findBlockers);
   const stops = unique(blockers.filter(({ guard }) => !guard).map(describeBlocker));
   return {
     severity: "medium",

@@ -5,7 +5,7 @@ import { PUBLIC, tryCidr } from "../packets/address.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
-import { groupByEach, present } from "../util/collections.ts";
+import { groupByEach, present, unique } from "../util/collections.ts";
 import { type BalancerPath, findBalancerPaths } from "./balancer-paths.ts";
 import {
   admittedOn,
@@ -125,16 +125,17 @@ export class ConnectionFinder {
     this.#ingressIndex = memoise((map: NetworkMap) => new IngressIndex(map, settings));
   }
 
-  /** Equal for the endpoints of a scope whose connections with endpoints of the `others` differ only in address. */
-  classOf(end: Endpoint, others: readonly NetworkMap[]): string {
+  /** What tells endpoints apart besides their subnets, groups and addresses, for endpoints of the `others`. */
+  entrancesKey(end: Endpoint, others: readonly NetworkMap[]): string {
     const fronts = [...pathsTo(publicPaths, end), ...pathsTo(internalPaths, end)];
     const address = tryCidr(end.public?.text ?? "");
-    const intervals = address ? others.map((map) => map.intervalOf(address)) : [];
     return [
-      end.key,
+      end.public && [end.public.openByDefault, Boolean(end.public.uncertainty)],
+      address && others.map((map) => map.intervalOf(address)),
       end.interface?.frontEnd,
-      intervals,
-      fronts.map(({ group, target }) => `${group.id}:${target.port}`),
+      end.interface?.privateEndpoint,
+      // A balancer's paths are worked out for a class of targets of their own.
+      fronts.length > 0 && [end.key, unique(fronts.map(({ group, target }) => `${group.id}:${target.port}`))],
     ].join(" ");
   }
 

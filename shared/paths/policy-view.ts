@@ -5,7 +5,7 @@ import { isVirtualNetwork } from "../model/nsg-rules.ts";
 import { Policy } from "../model/policy.ts";
 import { endpointsOf, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES, IPV4, PUBLIC } from "../packets/address.ts";
-import { ANYONE, AZURE_LOAD_BALANCER, INTERNET, PUBLIC_TAGS, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
+import { ANYONE, AZURE_LOAD_BALANCER, GROUPS, INTERNET, PUBLIC_TAGS, VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoiseWeak } from "../util/cache.ts";
@@ -34,8 +34,12 @@ function virtualNetworkAt(subnet: Subnet, network: Network | undefined): TagValu
   return { endpoints, possibly: endpoints.covers(unlisted) ? undefined : unlisted };
 }
 
+function namesIn({ endpoints, possibly }: RulePeer): Ranges[] {
+  return present([endpoints, possibly?.intersect(GROUPS)]);
+}
+
 const symbolIndex = memoiseWeak(({ rules }: Policy) => ({
-  remote: endpointsOf(rules.flatMap(({ remote }) => remote.filter(isSymbolic))),
+  remote: Ranges.union(rules.flatMap(({ remote }) => remote.filter(isSymbolic).flatMap(namesIn))),
   local: endpointsOf(rules.flatMap(({ local = [] }) => local.filter(isSymbolic))),
   views: new Map<string, PolicyView>(),
 }));
@@ -56,6 +60,7 @@ function toView(written: Policy, { remotePeers, localPeers, virtualNetwork, own 
       return { ...peer, endpoints: groups.covers(AZURE_LOAD_BALANCER) ? Ranges.NONE : internetRanges(own) };
     if (!isSymbolic(peer)) return peer;
     if (peer.endpoints.overlaps(groups)) return { ...peer, endpoints: ANYONE };
+    if (peer.possibly?.overlaps(groups.intersect(GROUPS))) return { ...peer, possibly: ANYONE };
     return virtualNetwork && peer.endpoints.covers(VIRTUAL_NETWORK) ? { ...peer, ...virtualNetwork } : peer;
   };
   // The tag holds every host behind the NSG, but not a public floating front end.

@@ -5,7 +5,6 @@ import { PacketSet } from "../../packets/packet-set.ts";
 import { beforeLeg, type Connection, type Leg, onLeg } from "../../paths/connection.ts";
 import type { Fault } from "../../paths/flows/violation.ts";
 import type { Guard, HopFilter } from "../../paths/hop-filter.ts";
-import { firstNonEmpty } from "../../util/collections.ts";
 import { connectionOf, exampleOf } from "./flow-witness.ts";
 
 export interface Blocker {
@@ -34,15 +33,24 @@ function blockersAt(filter: HopFilter, leg: Leg, packets: PacketSet, wholly: boo
 
 /** A hop that only limits source ports is rarely to blame. */
 function blockersOn(connection: Connection, packets: PacketSet): Blocker[] {
+  const dropsAny = (filter: HopFilter, leg: Leg): boolean => !filter.possible.covers(onLeg(connection.sent, leg));
   const find = (wholly: boolean): Blocker[] =>
-    connection.legs.flatMap((leg) => leg.path.filters.flatMap((filter) => blockersAt(filter, leg, packets, wholly)));
+    connection.legs.flatMap((leg) =>
+      leg.path.filters.flatMap((filter) => (dropsAny(filter, leg) ? blockersAt(filter, leg, packets, wholly) : [])),
+    );
+  for (const wholly of [true, false]) {
+    const found = find(wholly);
+    if (found.length > 0) return found;
+  }
   const packet = exampleOf(packets);
   const last = packet && connection.hops(packet).at(-1);
-  return [...firstNonEmpty(find(true), find(false), last ? [{ hop: last, rules: [] }] : [])];
+  return last ? [{ hop: last, rules: [] }] : [];
 }
 
 /** Each packet is blamed on the way by which it gets furthest. */
 export function findBlockers(fault: Fault): Blocker[] {
+  const [only, ...others] = fault.connections;
+  if (only && others.length === 0) return blockersOn(only, fault.packets);
   const packet = exampleOf(fault.packets);
   const connection = packet && connectionOf(fault, packet);
   if (!connection) return [];

@@ -3,6 +3,7 @@ import type { CheckContext } from "../../analysis/context.ts";
 import type { FlowIntent } from "../../baseline/model/flow.ts";
 import { describeEndpoints } from "../../model/describe/phrases.ts";
 import type { RulePeer } from "../../model/rule.ts";
+import { countIpv4, PUBLIC } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import type { Endpoint } from "../../paths/endpoint.ts";
@@ -71,7 +72,12 @@ function buildDetails(all: Violation[], traffic: PacketSet, describe: DescribeVi
   const naming = { direction: "ingress", action: "allow", services: [], remote: violationPeers(violations) } as const;
   const near = nearEnd(first);
   const { name } = resourceOf(first);
-  const nameOf = (end: FlowEnd): string => (end === near ? name : describeEndpoints(traffic, end, [naming]));
+  const nameOf = (end: FlowEnd): string => {
+    if (end === near) return name;
+    const ends = traffic.values(end);
+    const isInternet = PUBLIC.covers(ends) && countIpv4(ends) > countIpv4(PUBLIC) - 2 ** 24;
+    return isInternet ? "the Internet" : describeEndpoints(traffic, end, [naming]);
+  };
   const label = first.flow.name ? ` (${first.flow.name})` : "";
   const details = describe({ violations, traffic, from: nameOf("source"), to: nameOf("destination"), label });
   const hosts = (): Endpoint[] => unique(violations.flatMap(hostsOf));

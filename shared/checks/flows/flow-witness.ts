@@ -3,7 +3,8 @@ import type { Witness } from "../../model/report.ts";
 import type { Packet, PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { bestConnection, type Connection } from "../../paths/connection.ts";
-import type { Fault, HostClass } from "../../paths/flows/violation.ts";
+import type { HostClass } from "../../paths/flows/host-classes.ts";
+import { connect, type Fault } from "../../paths/flows/violation.ts";
 import { toPacketSet } from "../../paths/hop-filter.ts";
 import { formatPoint } from "../../paths/witness.ts";
 
@@ -23,11 +24,24 @@ function nameOf({ end, isUnplaced, peer }: HostClass, address: Point): string {
   return isUnplaced ? (peer?.text ?? end.name) : formatPoint(address);
 }
 
+/** The host of the class that has the address, with its own subnet and firewalls. */
+function holderOf(hosts: HostClass, address: Point): HostClass {
+  return { ...hosts, end: hosts.ends.find(({ addresses }) => addresses.has(address)) ?? hosts.end };
+}
+
 /** One packet of the fault, from its source as far as it gets. */
 export function faultWitness(fault: Fault): Witness | undefined {
   const first = exampleOf(fault.packets);
   const packet = first && examplePacket(toPacketSet(first), new Map());
   if (!first || !packet) return undefined;
   const [source, destination] = [nameOf(fault.source, first.source), nameOf(fault.destination, first.destination)];
-  return { packet: { ...packet, source, destination }, path: connectionOf(fault, first)?.hops(first) };
+  const connections = connect(
+    fault.finder,
+    holderOf(fault.source, first.source),
+    holderOf(fault.destination, first.destination),
+  );
+  return {
+    packet: { ...packet, source, destination },
+    path: connectionOf({ ...fault, connections }, first)?.hops(first),
+  };
 }

@@ -147,7 +147,7 @@ export class DestinationFinder {
   find(endpoint: QueryEndpoint & { kind: "ends" | "rules" | "balancer" }): QueryDestination[] {
     if (endpoint.kind === "rules") return [placeholderDestination(endpoint.firewall, endpoint.map, this.#service)];
     if (endpoint.kind === "balancer") return this.#balancerTargets(endpoint.balancer, endpoint.map, endpoint.address);
-    const classes = groupAlike(endpoint.ends, (end) => this.#finder.classOf(end, []));
+    const classes = groupAlike(endpoint.ends, (end) => `${end.key} ${this.#finder.entrancesKey(end, [])}`);
     return classes.map((same) => this.#host(same, endpoint.by));
   }
 

@@ -7,10 +7,11 @@ import type { Firewall } from "../../model/firewall.ts";
 import { Policy } from "../../model/policy.ts";
 import { type Direction, flattenPeers, type Rule, type RulePeer } from "../../model/rule.ts";
 import { ANYONE, membersOf } from "../../packets/named-peers.ts";
-import { Ranges } from "../../packets/ranges.ts";
+import type { Ranges } from "../../packets/ranges.ts";
 import { EVERY_SERVICE } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
-import { groupBy, present } from "../../util/collections.ts";
+import { groupBy } from "../../util/collections.ts";
+import { isGroupPeer } from "./flow-references.ts";
 
 /** The members of a group that the code names and does not declare: it is known by that name alone. */
 export function placeholderMembers({ text, reference, unresolved }: RulePeer): Ranges | undefined {
@@ -18,13 +19,14 @@ export function placeholderMembers({ text, reference, unresolved }: RulePeer): R
   return isOneGroup && unresolved && !unresolved.candidates ? membersOf(text.replace(/^group:/i, "")) : undefined;
 }
 
-function withPlaceholders(peer: RulePeer): RulePeer {
+/** The engine looks groups up among the peers that hold no address, so a list with groups is taken apart. */
+function withPlaceholders(peer: RulePeer): RulePeer[] {
   const literals = flattenPeers([peer]);
-  const placeholders = present(literals.map(placeholderMembers));
-  if (placeholders.length === 0) return peer;
-  const uncertain = present(literals.filter((each) => !placeholderMembers(each)).map(({ possibly }) => possibly));
-  const possibly = uncertain.length > 0 ? Ranges.union(uncertain) : undefined;
-  return { ...peer, endpoints: Ranges.union([peer.endpoints, ...placeholders]), possibly };
+  if (!literals.some(isGroupPeer)) return [peer];
+  return literals.map((each) => {
+    const endpoints = placeholderMembers(each);
+    return endpoints ? { ...each, endpoints, possibly: undefined } : each;
+  });
 }
 
 function everything(direction: Direction, optional: boolean): Rule {
@@ -37,7 +39,7 @@ function declaredPolicy(firewall: Firewall, direction: Direction, entries: reado
   if (!entries.some(({ rules }) => rules[direction]))
     return new Policy([everything(direction, direction === "ingress")]);
   const written = firewall[direction].rules.map((rule) => {
-    const remote = rule.remote.map(withPlaceholders);
+    const remote = rule.remote.flatMap(withPlaceholders);
     return remote.every((peer, index) => peer === rule.remote[index]) ? rule : { ...rule, remote };
   });
   const isShared = entries.every(({ partial }) => partial);

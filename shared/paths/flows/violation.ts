@@ -1,27 +1,29 @@
 // Puts a flow to the path engine, once for each pair of classes of host, and keeps what goes against it.
 import type { CheckedResource } from "../../analysis/context.ts";
+import type { Subnet } from "../../model/network.ts";
 import type { Reach } from "../../model/report.ts";
 import type { Direction, Rule } from "../../model/rule.ts";
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { EPHEMERAL_PORTS } from "../../packets/service.ts";
-import { groupAlike, unique } from "../../util/collections.ts";
+import { memoiseWeak } from "../../util/cache.ts";
+import { groupAlike } from "../../util/collections.ts";
 import { type Connection, firewallsAlone } from "../connection.ts";
 import type { ConnectionFinder } from "../connections.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { ingressFilters } from "../firewall-filters.ts";
+import { admittedBy } from "../hop-filter.ts";
+import { isDefaultRoute, isInterconnect } from "../routed-ranges.ts";
+import { groupsKey, type HostClass, HostClassifier, merge } from "./host-classes.ts";
 import type { Host } from "./hosts.ts";
 import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
-
-/** Hosts that every firewall and route treats alike. Its endpoint has the addresses of them all. */
-export interface HostClass extends Host {
-  readonly ends: readonly Endpoint[];
-}
 
 /** Packets between two classes that are required and dropped, or forbidden and admitted. */
 export interface Fault {
   readonly source: HostClass;
   readonly destination: HostClass;
   readonly connections: readonly Connection[];
+  readonly finder: ConnectionFinder;
   readonly packets: PacketSet;
   /** Only for a forbidden flow. */
   readonly reach?: Reach;
@@ -38,23 +40,13 @@ export interface Violation {
 
 type Verdict = Pick<Fault, "packets" | "reach">;
 
-function classify(hosts: readonly Host[], keyOf: (end: Endpoint) => string): HostClass[] {
-  const classOf = ({ end, site, peer, isSpare, isUnplaced, isCalledPublicly }: Host): string =>
-    [site.map.scope.id, keyOf(end), peer?.text, peer?.id, isSpare, isUnplaced, isCalledPublicly].join("\0");
-  return groupAlike(hosts, classOf).map((same) => {
-    const ends = same.map(({ end }) => end);
-    const addresses = Ranges.union(ends.map((end) => end.addresses));
-    return { ...same[0], ends, end: same.length > 1 ? { ...same[0].end, addresses } : same[0].end };
-  });
-}
-
 function isAsked({ kind }: ResolvedFlow, from: Host, to: Host): boolean {
   if (from.end.family !== to.end.family) return false;
   if (kind === "forbid") return !to.hasUnknownFirewalls;
   return from.end.family === "ipv6" ? !(from.isSpare && to.isSpare) : !(from.isSpare || to.isSpare);
 }
 
-export function hasNoPath({ source, destination }: Pick<Fault, "source" | "destination">): boolean {
+export function hasNoPath({ source, destination }: Record<"source" | "destination", Host>): boolean {
   return Boolean(source.isPlaceholder || destination.isPlaceholder);
 }
 
@@ -82,60 +74,106 @@ function whereverPlaced(packets: PacketSet, wanted: PacketSet, from: Host, to: H
   return open.length === 0 ? packets : wanted.subtract(wanted.subtract(packets).ignoring(...open));
 }
 
-function withPossiblePeers({ end, possiblePeers }: Host): Endpoint {
-  return possiblePeers ? { ...end, peers: end.peers.union(possiblePeers) } : end;
+function withPossiblePeers(host: Host): Host {
+  const { end, possiblePeers = Ranges.NONE } = host;
+  return { ...host, end: { ...end, peers: end.peers.union(possiblePeers) } };
+}
+
+/** An Azure subnet as it would be without a user-defined default route, which widens `VirtualNetwork` to everyone. */
+const unwidened = memoiseWeak((subnet: Subnet): Subnet => {
+  const table = subnet.routeTable;
+  const routes = table?.routes.filter((route) => !(isInterconnect(route) && isDefaultRoute(route))) ?? [];
+  return table && routes.length < table.routes.length
+    ? { ...subnet, id: `${subnet.id} unwidened`, routeTable: { ...table, routes } }
+    : subnet;
+});
+
+/** What only that widening admits counts where it can arrive, and is never latent. */
+function withoutWidening(packets: PacketSet, from: Endpoint, to: Endpoint): PacketSet {
+  if (packets.isEmpty() || !to.subnet || !to.map?.traits?.hasServiceTags || unwidened(to.subnet) === to.subnet)
+    return packets;
+  return admittedBy(ingressFilters(from, { ...to, subnet: unwidened(to.subnet) }), packets);
+}
+
+const servicesOf = memoiseWeak(({ services }: ResolvedFlow) => PacketSet.union(services.map(packetsFor)));
+
+export function connect(finder: ConnectionFinder, source: Host, destination: Host): Connection[] {
+  if (hasNoPath({ source, destination })) return [firewallsAlone(source.end, destination.end)];
+  return finder.between(source.end, destination.end, destination.isCalledPublicly ? "public" : undefined);
 }
 
 function findFaults(flow: ResolvedFlow, source: HostClass, destination: HostClass, finder: ConnectionFinder): Fault[] {
+  if (!isAsked(flow, source, destination)) return [];
   const isRequired = flow.kind === "require";
-  const wanted = PacketSet.union(flow.services.map(packetsFor)).where({
+  const wanted = servicesOf(flow).where({
     source: source.end.addresses,
     destination: destination.end.addresses,
     sourcePort: isRequired ? EPHEMERAL_PORTS : undefined,
   });
-  const connect = (from: Endpoint, to: Endpoint): Connection[] =>
-    hasNoPath({ source, destination })
-      ? [firewallsAlone(from, to)]
-      : finder.between(from, to, destination.isCalledPublicly ? "public" : undefined);
   const judge = isRequired ? findDropped : findAdmitted;
-  const connections = connect(source.end, destination.end);
+  const connections = connect(finder, source, destination);
   const verdicts = judge(wanted, connections);
   if (verdicts.every(({ packets }) => packets.isEmpty())) return [];
   const isInDoubt = source.possiblePeers ?? destination.possiblePeers;
-  const others = isInDoubt && judge(wanted, connect(withPossiblePeers(source), withPossiblePeers(destination)));
+  const others = isInDoubt && judge(wanted, connect(finder, withPossiblePeers(source), withPossiblePeers(destination)));
   const certain = verdicts.map(({ packets }, index) =>
     whereverPlaced(packets.intersect(others?.[index]?.packets ?? packets), wanted, source, destination),
   );
   return verdicts.flatMap(({ reach }, index) => {
-    const packets = (certain[index] as PacketSet).subtract(certain[index - 1] ?? PacketSet.NONE);
-    return packets.isEmpty() ? [] : { source, destination, connections, packets, reach };
+    const found = (certain[index] as PacketSet).subtract(certain[index - 1] ?? PacketSet.NONE);
+    const meant = reach === "latent" ? withoutWidening(found, source.end, destination.end) : found;
+    const packets = meant.isEmpty()
+      ? meant
+      : meant.where({ destination: destination.held }).where({ source: source.held });
+    return packets.isEmpty() ? [] : { source, destination, connections, packets, reach, finder };
+  });
+}
+
+/** A fault of merged classes, once for each name that its sources go by. */
+function splitByName(fault: Fault, merged: readonly HostClass[]): Fault[] {
+  const named = groupAlike(merged, ({ peer }) => peer?.endpoints.edges[0]);
+  if (named.length === 1) return [fault];
+  return named.flatMap((same) => {
+    const source = merge(same);
+    const packets = fault.packets.where({ source: source.held });
+    return packets.isEmpty() ? [] : { ...fault, source, packets };
   });
 }
 
 /** The resource is the destination or, where that is outside the estate, the source. */
 export function findViolations(flow: ResolvedFlow, finder: ConnectionFinder): Violation[] {
-  const classifier = (opposite: readonly FlowMember[]): ((members: readonly FlowMember[]) => HostClass[]) => {
-    const maps = unique(hostsIn(opposite).flatMap(({ end }) => end.map ?? []));
-    return (members) => classify(hostsIn(members), (end) => finder.classOf(end, maps));
-  };
-  const [asSources, asDestinations] = [classifier(flow.destinations), classifier(flow.sources)];
-  const between = (sources: readonly HostClass[], destinations: readonly HostClass[]): Fault[] =>
-    destinations.flatMap((to) =>
-      sources.flatMap((from) => (isAsked(flow, from, to) ? findFaults(flow, from, to, finder) : [])),
+  const [sources, destinations] = [hostsIn(flow.sources), hostsIn(flow.destinations)];
+  const senders = new HostClassifier(servicesOf(flow), "egress", destinations, finder);
+  const receivers = new HostClassifier(servicesOf(flow), "ingress", sources, finder);
+  const [bySenders, byReceivers] = [senders.groupsNamedBy(sources), receivers.groupsNamedBy(destinations)];
+  const alike = groupAlike(senders.classify(sources, byReceivers, false), (each) => senders.keyOf(each, false));
+  // Each destination names only a few groups, and cannot tell the other sources apart.
+  const sendersFor = new Map<string, { parts: HostClass[]; whole: HostClass }[]>();
+  const inbound = (to: HostClass): Fault[] => {
+    const named = receivers.groupsNamedBy([to]);
+    const key = named.edges.join();
+    const merged =
+      sendersFor.get(key) ??
+      alike
+        .flatMap((all) => groupAlike(all, (each) => groupsKey(each, named)))
+        .map((parts) => ({ parts, whole: merge(parts) }));
+    sendersFor.set(key, merged);
+    return merged.flatMap(({ parts, whole }) =>
+      findFaults(flow, whole, to, finder).flatMap((fault) => splitByName(fault, parts)),
     );
-  const at = (
-    members: readonly FlowMember[],
-    direction: Direction,
-    find: (member: FlowMember) => Fault[],
-  ): Violation[] =>
-    members.flatMap((member) => {
-      const faults = member.about ? find(member) : [];
-      return member.about && faults.length > 0 ? { flow, about: member.about, direction, faults } : [];
-    });
-  const senders = asSources(flow.sources);
-  const outside = asDestinations(flow.destinations.filter(({ about }) => !about));
+  };
+  const outside = receivers.classify(hostsIn(flow.destinations.filter(({ about }) => !about)), bySenders, false);
+  const outbound = (from: HostClass): Fault[] => outside.flatMap((to) => findFaults(flow, from, to, finder));
+  const at = ({ about }: FlowMember, direction: Direction, find: () => Fault[]): Violation[] => {
+    const faults = about ? find() : [];
+    return about && faults.length > 0 ? [{ flow, about, direction, faults }] : [];
+  };
   return [
-    ...at(flow.destinations, "ingress", (member) => between(senders, asDestinations([member]))),
-    ...at(outside.length > 0 ? flow.sources : [], "egress", (member) => between(asSources([member]), outside)),
+    ...flow.destinations.flatMap((member) =>
+      at(member, "ingress", () => receivers.classify(member.hosts, bySenders, true).flatMap(inbound)),
+    ),
+    ...(outside.length > 0 ? flow.sources : []).flatMap((member) =>
+      at(member, "egress", () => senders.classify(member.hosts, Ranges.NONE, true).flatMap(outbound)),
+    ),
   ];
 }

@@ -1,0 +1,159 @@
+// Sorts hosts into classes that one flow cannot tell apart, so that the engine is asked once for each.
+import type { Firewall } from "../../model/firewall.ts";
+import type { Subnet } from "../../model/network.ts";
+import { DIRECTIONS, type Direction, endpointsOf, isAllow } from "../../model/rule.ts";
+import { GROUPS } from "../../packets/named-peers.ts";
+import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import { memoise, memoiseWeak } from "../../util/cache.ts";
+import { groupAlike, present, unique } from "../../util/collections.ts";
+import type { ConnectionFinder } from "../connections.ts";
+import { type Endpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
+import type { NetworkMap } from "../network-map.ts";
+import type { Host } from "./hosts.ts";
+
+/** Its endpoint has the addresses of all its `ends` and, so that its sets stay small, those between them in a subnet. */
+export interface HostClass extends Host {
+  readonly ends: readonly Endpoint[];
+  /** The addresses of the `ends` alone. */
+  readonly held: Ranges;
+}
+
+/** What one direction of a firewall has to say of a flow's services. */
+interface Bearing {
+  readonly isSilent: boolean;
+  readonly hasOnlyDefaults: boolean;
+  /** The address families in which it admits them all, whoever is at the other end. */
+  readonly openFor: readonly Endpoint["family"][];
+  /** The groups that its rules name at the far end, and at the near one. */
+  readonly remote: Ranges;
+  readonly local: Ranges;
+}
+
+function admitsAll(firewall: Firewall, direction: Direction, services: PacketSet, family: Endpoint["family"]): boolean {
+  const addresses = FAMILY_ADDRESSES[family];
+  return firewall[direction].admitted.covers(services.where({ source: addresses, destination: addresses }));
+}
+
+function bearingOn(services: PacketSet, firewall: Firewall, direction: Direction): Bearing {
+  const rules = firewall[direction].rules.filter((rule) =>
+    rule.services.some((own) => packetsFor(own).overlaps(services)),
+  );
+  const remote = rules.flatMap((rule) =>
+    rule.remote.flatMap(({ endpoints, possibly }) => present([endpoints, possibly])),
+  );
+  return {
+    isSilent: rules.length === 0,
+    hasOnlyDefaults:
+      firewall.kind === "network-security-group" && rules.every(({ builtin, optional }) => builtin && !optional),
+    openFor: rules.every(isAllow) ? FAMILIES.filter((family) => admitsAll(firewall, direction, services, family)) : [],
+    remote: Ranges.union(remote.filter((each) => !each.covers(FAMILY_ADDRESSES.ipv4))).intersect(GROUPS),
+    local: endpointsOf(rules.flatMap(({ local = [] }) => local)).intersect(GROUPS),
+  };
+}
+
+/** On AWS, subnets differ only in their routes and settings if their ACL is open and nothing diverts local traffic. */
+const placeOf = memoiseWeak((map: NetworkMap) =>
+  memoise((subnet: Subnet): string => {
+    const { id, name, ranges, routeTable, ...settings } = subnet;
+    const acl = map.hasAcls ? map.firewall(subnet.firewalls?.[0] ?? "") : undefined;
+    const own = map.network(subnet.network)?.ranges ?? ranges;
+    const families = FAMILIES.filter((family) => own.overlaps(FAMILY_ADDRESSES[family]));
+    const isOpen =
+      acl && families.every((family) => DIRECTIONS.every((way) => admitsAll(acl, way, PacketSet.ALL, family)));
+    const isDiverted = routeTable?.routes.some(
+      (route) => route.kind !== "local" && route.ranges && own.covers(route.ranges),
+    );
+    return isOpen && routeTable && !isDiverted ? JSON.stringify([routeTable.id, settings]) : id;
+  }),
+);
+
+function spanning(ends: readonly Endpoint[]): Ranges {
+  const { edges } = Ranges.union(ends.map(({ addresses }) => addresses));
+  return Ranges.span(edges[0] ?? 0, edges.at(-1) ?? 0);
+}
+
+/** One class of the hosts of several. The lowest address stands for them, with the firewalls that `keeps`. */
+export function merge(same: readonly [HostClass, ...HostClass[]], keeps = (_id: string): boolean => true): HostClass {
+  if (same.length === 1) return same[0];
+  const [single, several] = [same.filter(({ ends }) => ends.length === 1), same.filter(({ ends }) => ends.length > 1)];
+  const bySubnet = groupAlike(
+    single.map(({ end }) => end),
+    (end) => end.subnet ?? end,
+  );
+  const addresses = Ranges.union([...bySubnet.map(spanning), ...several.map(({ end }) => end.addresses)]);
+  const first = same.find(({ end }) => end.addresses.edges[0] === addresses.edges[0]) ?? same[0];
+  const kept = first.end.firewalls.filter((id) => keeps(id) || same.every(({ end }) => end.firewalls.includes(id)));
+  const end = { ...first.end, addresses, firewalls: kept.length > 0 ? kept : first.end.firewalls };
+  return { ...first, end, ends: same.flatMap(({ ends }) => ends), held: Ranges.union(same.map(({ held }) => held)) };
+}
+
+/** Classes for one end of a flow. `direction` is the one in which the flow crosses that end's firewalls. */
+export class HostClassifier {
+  readonly #services: PacketSet;
+  readonly #direction: Direction;
+  readonly #finder: ConnectionFinder;
+  readonly #opposite: readonly NetworkMap[];
+  readonly #bearing = memoise((firewall: Firewall) => bearingOn(this.#services, firewall, this.#direction));
+
+  constructor(services: PacketSet, direction: Direction, opposite: readonly Host[], finder: ConnectionFinder) {
+    this.#services = services;
+    this.#direction = direction;
+    this.#finder = finder;
+    this.#opposite = unique(opposite.flatMap(({ end }) => end.map ?? []));
+  }
+
+  /** The groups that the hosts' firewalls name at the other end of the flow. */
+  groupsNamedBy(hosts: readonly Host[]): Ranges {
+    return Ranges.union(unique(hosts.flatMap(({ end }) => this.#bearingsAt(end))).map(({ remote }) => remote));
+  }
+
+  /** `named` are the groups that the other end's firewalls name. A finding names the firewalls of its own resource. */
+  classify(hosts: readonly Host[], named: Ranges, isResource: boolean): HostClass[] {
+    const keyOf = (host: Host): string =>
+      [this.keyOf(host, isResource), groupsKey(host, named), host.peer?.text, host.peer?.id].join(" ");
+    return groupAlike(
+      hosts.map((host) => ({ ...host, ends: [host.end], held: host.end.addresses })),
+      keyOf,
+    ).map((same) => merge(same, (id) => !this.#bearingOf(same[0].end, id)?.isSilent));
+  }
+
+  /** All that tells a host apart but its name and the groups that the other end names. */
+  keyOf({ end, site, isSpare, isUnplaced, isCalledPublicly, possiblePeers }: Host, isResource: boolean): string {
+    const flags = [site.map.scope.id, site.network, end.family, isSpare, isCalledPublicly, possiblePeers?.edges];
+    if (end.kind !== "interface") return [flags, end.key].join(" ");
+    const local = Ranges.union(this.#bearingsAt(end).map((bearing) => bearing.local));
+    return [
+      flags,
+      isUnplaced && end.addresses.edges,
+      end.subnet && placeOf(site.map)(end.subnet),
+      this.#firewallsKey(end, isResource),
+      end.peers.intersect(local).edges,
+      this.#finder.entrancesKey(end, this.#opposite),
+    ].join(" ");
+  }
+
+  #firewallsKey(end: Endpoint, isResource: boolean): string {
+    const own = end.firewalls.map((id) => ({ id, bearing: this.#bearingOf(end, id) }));
+    if (own.length === 0) return "none";
+    if (!isResource && own.some(({ bearing }) => bearing?.openFor.includes(end.family))) return "open";
+    const telling = own.filter(({ bearing }) => !bearing?.isSilent);
+    return telling
+      .map(({ id, bearing }) => (!isResource && bearing?.hasOnlyDefaults ? "defaults" : id))
+      .sort()
+      .join();
+  }
+
+  #bearingOf({ map }: Endpoint, id: string): Bearing | undefined {
+    const firewall = map?.firewall(id);
+    return firewall && this.#bearing(firewall);
+  }
+
+  #bearingsAt(end: Endpoint): Bearing[] {
+    return present((end.map?.guardsOf(end) ?? []).map((id) => this.#bearingOf(end, id)));
+  }
+}
+
+export function groupsKey({ end }: Host, named: Ranges): string {
+  return end.peers.overlaps(named) ? end.peers.intersect(named).edges.join() : "";
+}
