@@ -75,8 +75,7 @@ export interface AwsHubs {
   readonly peerings: readonly VpcPeering[];
   readonly transitGateways: ReadonlyMap<string, TransitGateway>;
   readonly attachments: readonly TransitAttachment[];
-  /** Whether the attachments were listed in full. */
-  readonly listsAttachments: boolean;
+
   readonly vpcAttachments: readonly VpcAttachment[];
   readonly transitTables: readonly TransitTable[];
   readonly nats: readonly SourceNat[];

@@ -24,8 +24,8 @@ import { internetHop } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path, privatePath } from "./path.ts";
 import { publicPathsInto } from "./public-paths.ts";
+import { replyFilters } from "./round-trip.ts";
 import { isDefaultRoute, isInterconnect } from "./routed-ranges.ts";
-import { routeFilter } from "./routes.ts";
 import { formatPoint } from "./witness.ts";
 
 /** Which of a host's addresses is called, where the question names one. */
@@ -88,13 +88,8 @@ export function internetOf(end: Endpoint): Ranges {
 
 function byPrivateAddress(from: Endpoint, to: Endpoint): Connection {
   const isNear = from.map !== undefined || to.map?.network(to.subnet?.network)?.ranges.covers(from.addresses);
-  // A private source outside the estate is assumed to be connected; only the return route can be checked.
-  const back = { local: "passes", peering: "passes", transit: "passes", vpn: "passes", appliance: "passes" } as const;
-  const filters = [
-    ...privatePath(from, to).filters,
-    ...(isNear ? [] : [routeFilter(to, "source", back)]),
-    ...listenerFilters(to),
-  ];
+  // Of a private source outside the estate, only the way back can be followed.
+  const filters = [...privatePath(from, to).filters, ...(isNear ? [] : replyFilters(from, to)), ...listenerFilters(to)];
   return connectionTo(new Path(filters, from.addresses, to), from);
 }
 

@@ -30,11 +30,12 @@ function asymmetryFilters(there: readonly Step[], back: Course): HopFilter[] {
   ].map((hop) => fixedHop(hop));
 }
 
-function replyFilters(sender: Endpoint, receiver: Endpoint, there: readonly Step[]): readonly HopFilter[] {
+/** The way back from the receiver. `there` are the steps of the request, where those are known. */
+export function replyFilters(sender: Endpoint, receiver: Endpoint, there?: readonly Step[]): readonly HopFilter[] {
   return forked(
     findCourses(receiver, sender, true).map((back) => ({
       packets: PacketSet.of({ source: back.addresses }),
-      filters: [...filtersOf(back.steps), ...asymmetryFilters(there, back)],
+      filters: [...filtersOf(back.steps), ...(there ? asymmetryFilters(there, back) : [])],
     })),
   );
 }

@@ -12,9 +12,9 @@ import { fixedHop, type HopFilter, outcomeAt, unknownHop } from "./hop-filter.ts
 export type RouteOutcomes = Partial<Readonly<Record<RouteKind | "none", Hop["outcome"]>>>;
 
 /** A route of a subnet or of a transit gateway. */
-type AnyRoute = Pick<Route, "ranges"> & Partial<Pick<Route, "kind">>;
+export type AnyRoute = Pick<Route, "ranges"> & Partial<Pick<Route, "kind">>;
 
-interface AnyTable<R extends AnyRoute> {
+export interface AnyTable<R extends AnyRoute> {
   readonly routes: readonly R[];
 }
 
@@ -115,5 +115,3 @@ export function routeFilter(end: Endpoint, towards: "source" | "destination", ou
     },
   };
 }
-
-export const UNFOLLOWED: RouteOutcomes = { transit: "unknown", vpn: "unknown", appliance: "unknown" };

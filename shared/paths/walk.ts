@@ -1,5 +1,6 @@
 // Follows packets from route table to route table, in one direction, through any scopes.
 import type { Route, RouteKind } from "../model/network.ts";
+import type { Hop } from "../model/report.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { unique } from "../util/collections.ts";
 import { type Endpoint, externalEndpoint } from "./endpoint.ts";
@@ -14,8 +15,9 @@ import {
   type Step,
   unknownAt,
 } from "./hops/next-hop.ts";
+import { followRoutes } from "./hops/route-split.ts";
 import { mapOf, type NetworkMap } from "./network-map.ts";
-import { describeRoute, splitByRoute } from "./routes.ts";
+import { describeRoute } from "./routes.ts";
 
 /** One way that packets go, to its end. */
 export interface Course {
@@ -30,7 +32,6 @@ export interface Course {
 }
 
 type Packets = Omit<Leg, "route">;
-type RoutedStep = Step & { readonly route?: RouteKind };
 
 /** A network routes to itself, unless a narrower route diverts or drops the traffic. */
 function staysLocal({ at, to }: Packets, route: Route | undefined): boolean {
@@ -44,7 +45,7 @@ function unfollowed({ at, route }: Leg): string {
   return `${describeRoute(route)}${firewall ? ` of Network Firewall ${firewall}` : ""}, which is not followed`;
 }
 
-function takeRoute(packets: Packets, route: Route | undefined, table: Parameters<typeof legHop>[1]): RoutedStep[] {
+function takeRoute(packets: Packets, route: Route | undefined, table: Pick<Hop, "kind" | "id" | "name">): Step[] {
   if (!route) return [droppedAt(packets, table, "there is no route")];
   if (route.kind === "blackhole") return [droppedAt(packets, table, describeRoute(route))];
   const leg = { ...packets, route };
@@ -56,7 +57,7 @@ function takeRoute(packets: Packets, route: Route | undefined, table: Parameters
   return [{ ...unknownAt(leg, table, unfollowed(leg)), route: route.kind }];
 }
 
-function stepsFrom(packets: Packets): RoutedStep[] {
+function stepsFrom(packets: Packets): Step[] {
   const { subnet } = packets.at;
   const table = subnet.routeTable;
   const local: Step = { filters: [], onward: { kind: "network", network: subnet.network } };
@@ -66,18 +67,18 @@ function stepsFrom(packets: Packets): RoutedStep[] {
   }
   const hop = { kind: "route-table", id: table.id || undefined, name: table.name };
   const unread = table.routes.filter(({ ranges, kind }) => !ranges && kind !== "endpoint");
-  return splitByRoute(table, packets.addresses).flatMap(({ route, addresses }): RoutedStep[] => {
-    if (staysLocal(packets, route)) return [{ ...local, addresses }];
+  const leadsAway = ({ kind }: Route): boolean => kind === "peering" || kind === "transit";
+  return followRoutes(packets, table, hop, leadsAway, (route, addresses) => {
+    if (staysLocal(packets, route)) return [local];
     const rival = route?.kind === "local" ? undefined : unread.find(({ target }) => target !== route?.target);
-    const steps = rival
+    return rival
       ? [unknownAt(packets, hop, `the ranges of ${rival.destination} were not read`)]
       : takeRoute({ ...packets, addresses }, route, hop);
-    return steps.map((step) => ({ ...step, addresses: step.addresses ?? addresses }));
   });
 }
 
 /** Networks reuse addresses, so a packet that arrives in another network than its receiver's is lost. */
-function arrival({ to, reply, at }: Packets, step: RoutedStep): RoutedStep {
+function arrival({ to, reply, at }: Packets, step: Step): Step {
   const { onward } = step;
   if (onward.kind !== "network" || !to.subnet || to.subnet.network === onward.network) return step;
   const hop = { kind: "network", id: onward.network, name: at.map.network(onward.network)?.name ?? onward.network };
@@ -90,7 +91,7 @@ function arrival({ to, reply, at }: Packets, step: RoutedStep): RoutedStep {
 function coursesFrom(packets: Packets, visited: readonly string[]): Course[] {
   const { at, from } = packets;
   const visit = `${at.subnet.id} ${from.key}`;
-  const steps: RoutedStep[] = visited.includes(visit)
+  const steps: Step[] = visited.includes(visit)
     ? [droppedAt(packets, { kind: "subnet", id: at.subnet.id, name: at.subnet.name }, "the routes form a loop")]
     : stepsFrom(packets).map((step) => arrival(packets, step));
   return steps.flatMap((step): Course[] => {

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { EstateIndex } from "../../shared/analysis/estate-index.ts";
 import { cidr } from "../../shared/packets/address.ts";
@@ -278,4 +279,103 @@ describe("explain with a baseline", () => {
       "172.16.0.0/24 blocked",
     ]);
   });
+});
+
+describe("a group whose hosts another account tells apart", () => {
+  const withTwin = (snapshots, at: number) => {
+    const { NetworkInterfaces: all } = snapshots[at].replies.find(({ body }) => body.NetworkInterfaces).body;
+    all.push({ ...all[0], NetworkInterfaceId: "eni-twin", PrivateIpAddress: `10.${at + 1}.1.77` });
+    return explain("group:a", "group:b", parseService("22"), snapshots.map(readScope), NO_BASELINE);
+  };
+
+  it("has a path for each kind of sender", () => {
+    const { journeys } = withTwin(transit({ b: onlyFrom("10.1.1.77/32") }), 0);
+
+    expect(journeys.map(({ from, outcome }) => `${from} ${outcome}`)).toEqual(["eni-twin allowed", "eni-a blocked"]);
+  });
+
+  it("is reached if one of its hosts is", () => {
+    expect(withTwin(transit({ a: { egress: [allow("tcp/22", "10.2.1.77/32")] } }), 1).outcome).toBe("allowed");
+  });
+});
+
+it.each([
+  ["a Network Firewall that was read", "vpce-1", {}, "of Network Firewall edge"],
+  ["the automated Internet firewall", "igw-1", { IgwFirewall: { FirewallArn: "arn" } }, "Network Firewall inspects"],
+  ["Cloud WAN", "igw-1", { GatewayId: undefined, CoreNetworkArn: "arn:core" }, "arn:core, which is not followed"],
+])("a way out through %s is unknown", (_name, target, fields, by) => {
+  const [snapshot] = anAwsEstate({ vpcs: { a: { routes: [`0.0.0.0/0 ${target}`], publicIp: "198.51.100.9" } } });
+  Object.assign(snapshot.replies.find(({ body }) => body.RouteTables).body.RouteTables[0].Routes[1], fields);
+  const FirewallStatus = { SyncStates: { "us-east-1a": { Attachment: { EndpointId: "vpce-1" } } } };
+  snapshot.replies.push({ file: "firewall.json", body: { Firewall: { FirewallName: "edge" }, FirewallStatus } });
+
+  expect(ask([snapshot], "203.0.113.9")).toEqual({ outcome: "unknown", text: expect.stringContaining(by) });
+});
+
+it("does not follow a wide range to each of many spokes", () => {
+  const estate = transit({ tables: { a: Array.from({ length: 20 }, (_, at) => `172.16.${at}.0/24 b`) } });
+
+  expect(ask(estate, "172.16.0.0/16")).toEqual({ outcome: "unknown", text: expect.stringContaining("take 20 routes") });
+});
+
+it("takes a NAT gateway's address for no destination", () => {
+  expect(() => ask(transit(), "192.0.2.3")).toThrow("accepts no connections");
+});
+
+it("agrees with a naive walk of one packet on random hubs", () => {
+  const names = ["a", "b", "hub"];
+  const targetIn = (name: string) =>
+    fc.constantFrom("tgw-1", "tgw-1", "tgw-1", `nat-${name}`, "igw-1", ...(name === "hub" ? [] : ["pcx-1"]));
+  const routesTo = (targets) =>
+    fc
+      .tuple(targets, fc.dictionary(fc.constantFrom("10.0.0.0/15", "10.2.0.0/15"), targets))
+      .map(([rest, some]) => [...Object.entries(some).map((entry) => entry.join(" ")), `0.0.0.0/0 ${rest}`]);
+  const vpc = (name: string) =>
+    fc.record({
+      routes: routesTo(targetIn(name)),
+      linkRoutes: routesTo(targetIn(name)),
+      publicRoutes: routesTo(targetIn(name)),
+    });
+  const table = fc.oneof(fc.constant(ALL), routesTo(fc.constantFrom(...names, "blackhole")));
+  const each = (arbitrary) => fc.record(Object.fromEntries(names.map((name) => [name, arbitrary(name)])));
+
+  fc.assert(
+    fc.property(
+      each(vpc),
+      each(() => table),
+      (vpcs, tables) => {
+        const next = (routes: string[], goal: string) =>
+          routes
+            .map((text) => text.split(" "))
+            .find(([block]) => cidr(block).covers(cidr(`10.${names.indexOf(goal) + 1}.0.0/16`)))?.[1];
+        // Gives the senders that the packet has had, or undefined if it is lost.
+        const send = (start: string[], goal: string, isReply: boolean) => {
+          const senders = [start];
+          for (let [at, kind] = start, left = 20; left > 0; left -= 1) {
+            if (at === goal) return senders;
+            const target = next(vpcs[at][kind], goal);
+            if (target === "pcx-1") return senders.at(-1)[0] === at && goal !== "hub" ? senders : undefined;
+            if (target === "tgw-1") [at, kind] = [next(tables[at], goal), "linkRoutes"];
+            else if (target === "igw-1" || isReply) return undefined;
+            else {
+              kind = "publicRoutes";
+              senders.push([at, kind]);
+            }
+            if (at === "blackhole") return undefined;
+          }
+          return undefined;
+        };
+        const ends = [...(send(["a", "routes"], "b", false) ?? []), ["b", "routes"]];
+        const works = ends.length > 1 && ends.slice(1).every((end, at) => send(end, ends[at][0], true));
+        const estate = anAwsEstate({
+          vpcs,
+          gateways: { "tgw-1": { owner: "hub", tables } },
+          peerings: { "pcx-1": ["a", "b"] },
+        });
+
+        expect(ask(estate, "10.2.1.10").outcome).toBe(works ? "allowed" : "blocked");
+      },
+    ),
+    { seed: 1, numRuns: 150 },
+  );
 });

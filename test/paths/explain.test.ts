@@ -58,7 +58,7 @@ it.each([
   { question: "group:jump group:app tcp/23", outcome: "blocked", by: "inbound rule 100: deny TCP 23" },
   { question: "group:jump lb:inner tcp/443", outcome: "allowed", by: "with the client's address" },
   { question: "group:mute group:app tcp/8443", outcome: "blocked", by: "no outbound rule lets it out" },
-  { question: "192.168.1.5 group:app tcp/22", outcome: "allowed", by: "goes to gateway vgw-1" },
+  { question: "192.168.1.5 group:app tcp/22", outcome: "unknown", by: "goes to gateway vgw-1" },
   { question: "192.168.2.5 group:app tcp/22", outcome: "blocked", by: "goes to NAT gateway" },
   { question: "group:app internet udp/53", outcome: "allowed", by: "it sends from 192.0.2.1" },
   { question: "group:app 192.0.2.10 tcp/22", outcome: "blocked", by: "sent from 192.0.2.1" },

@@ -12,6 +12,7 @@ import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } fro
 import { firstNonEmpty, groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { listOf } from "../../util/words.ts";
+import { gatewayAddresses } from "../egress-path.ts";
 import { type Endpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
 import { findEndsAt } from "../walk.ts";
@@ -126,6 +127,13 @@ function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
   });
 }
 
+/** A destination that is a NAT gateway's address is no outside host. */
+function gatewaysAt(address: Ranges, map: NetworkMap): Hit[] {
+  return map.scope.natGateways
+    .filter((each) => each.kind === "nat-gateway" && each.active && gatewayAddresses(each).covers(address))
+    .map((gateway) => hit(gateway, "NAT gateway", map, { kind: "nat", gateway }));
+}
+
 function findByName(text: string, maps: readonly NetworkMap[]): Hit[] {
   const [, prefix = "", rest = text] = /^(group|nsg|asg|interface|lb|nat):(.*)$/is.exec(text) ?? [];
   const kind = prefix.toLowerCase().replace("nsg", "group");
@@ -157,7 +165,12 @@ function findEndpoint(written: string, { scopes, estate }: Names, sources: reado
   if (/^(internet|any|\*|0\.0\.0\.0\/0)$/i.test(text)) return { kind: "internet" };
   const maps = scopes.map((scope) => mapOf(scope, estate));
   const addresses = tryCidr(text);
-  const all = addresses ? maps.flatMap((map) => findByAddress(addresses, map)) : findByName(text, maps);
+  const at = (address: Ranges): Hit[] =>
+    firstNonEmpty(
+      maps.flatMap((map) => findByAddress(address, map)),
+      sources.length > 0 ? maps.flatMap((map) => gatewaysAt(address, map)) : [],
+    ).slice();
+  const all = addresses ? at(addresses) : findByName(text, maps);
   // The owner of a shared VPC sees its participants' groups and interfaces too.
   all.sort((a, b) => Number(a.endpoint.kind === "ends") - Number(b.endpoint.kind === "ends"));
   const distinct = uniqueBy(all, ({ id }) => id);

@@ -12,6 +12,7 @@ import { findEgressPath, gatewayAddresses, natHop } from "../egress-path.ts";
 import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf, pointRange } from "../endpoint.ts";
 import { type Bounds, hopAt, unknownHop, untilBlocked } from "../hop-filter.ts";
 import { addressHop, internetHop } from "../internet.ts";
+import type { Path } from "../path.ts";
 import { formatPoint } from "../witness.ts";
 import {
   askedPackets,
@@ -188,7 +189,8 @@ export class Tracer {
   #overInternet(from: Endpoint, to: QueryDestination): Hop[][] {
     const destination = tryCidr(to.publicText ?? "")?.edges[0] ?? exampleAddress(FAMILY_SOURCES[from.family]) ?? 0;
     if (familyOf(pointRange(destination)) !== from.family) return [];
-    const { hops, addresses } = egressHops(from, destination, this.#service);
+    const { path: out, addresses } = findEgressPath(from, externalEndpoint(pointRange(destination)));
+    const hops = egressHops(from, out, destination, this.#service);
     const paths = addresses ? this.#fromEach(addresses, to.fromInternet()) : this.#fromUnknown(to);
     return paths.map((path) => [...hops, ...path]);
   }
@@ -205,29 +207,27 @@ export class Tracer {
   }
 }
 
-function egressHops(from: Endpoint, destination: Point, service: QueryService): { hops: Hop[]; addresses?: Ranges } {
-  const to = externalEndpoint(pointRange(destination));
-  const { path, addresses } = findEgressPath(from, to);
-  const candidate = fromConnection(directConnection(path, packetsBetween(from, to)), to, service);
-  const source = exampleAddress(candidate.senders.possible) ?? from.addresses.edges[0] ?? 0;
-  return { hops: candidate.hops(source), addresses };
+function egressHops(from: Endpoint, path: Path, destination: Point, service: QueryService): Hop[] {
+  const sent = packetsBetween(from, externalEndpoint(pointRange(destination)));
+  const candidate = fromConnection(directConnection(path, sent), path.to, service);
+  return candidate.hops(exampleAddress(candidate.senders.possible) ?? from.addresses.edges[0] ?? 0);
 }
 
 /** One address stands for the Internet. Of named addresses, one stands for each outcome. */
-function destinationsOf(from: Endpoint, to: QueryEndpoint, service: QueryService): Point[] {
-  const wanted = (to.kind === "addresses" ? to.addresses : PUBLIC).intersect(FAMILY_SOURCES[from.family]);
-  if (to.kind !== "addresses" || wanted.isEmpty()) return present([exampleAddress(wanted)]);
-  const { path } = findEgressPath(from, externalEndpoint(wanted));
-  const reached = (packets: PacketSet): Ranges => packets.intersect(askedPackets(service)).values("destination");
-  return examplesOf(wanted, { certain: reached(path.certain), possible: reached(path.possible) });
-}
-
 export function traceOutbound(senders: readonly Endpoint[], to: QueryEndpoint, service: QueryService): Trace[] {
-  return senders.flatMap((from) =>
-    destinationsOf(from, to, service).map((destination) => {
-      const name = formatPoint(destination);
-      const last = addressHop(name, "it is outside what was read, and so are its own firewalls");
-      return toTrace(from.name, name, [sourceHop(from), ...egressHops(from, destination, service).hops, last]);
-    }),
-  );
+  return senders.flatMap((from) => {
+    const all = (to.kind === "addresses" ? to.addresses : PUBLIC).intersect(FAMILY_SOURCES[from.family]);
+    const example = exampleAddress(all);
+    if (example === undefined) return [];
+    const wanted = to.kind === "addresses" ? all : pointRange(example);
+    const { path } = findEgressPath(from, externalEndpoint(wanted));
+    const reached = (packets: PacketSet): Ranges => packets.intersect(askedPackets(service)).values("destination");
+    return examplesOf(wanted, { certain: reached(path.certain), possible: reached(path.possible) }).map(
+      (destination) => {
+        const name = formatPoint(destination);
+        const last = addressHop(name, "it is outside what was read, and so are its own firewalls");
+        return toTrace(from.name, name, [sourceHop(from), ...egressHops(from, path, destination, service), last]);
+      },
+    );
+  });
 }

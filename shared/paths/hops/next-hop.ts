@@ -45,6 +45,8 @@ export interface Step {
   /** They see the packet as it enters the hop. */
   readonly filters: readonly HopFilter[];
   readonly onward: Onward;
+  /** The kind of the route that led to the hop. The walk sets it. */
+  readonly route?: Route["kind"];
   /** The part of the leg's addresses that goes this way, if not all do. */
   readonly addresses?: Ranges;
   /** The new source, in a subnet. The reply is routed to it, and on from there. */

@@ -2,8 +2,8 @@
 import type { EstateIndex, Held } from "../../analysis/estate-index.ts";
 import { attachmentKey, type TransitAttachment, type TransitRoute, type TransitTable } from "../../model/aws-hubs.ts";
 import type { Hop } from "../../model/report.ts";
-import { splitByRoute } from "../routes.ts";
 import { after, droppedAt, type Leg, legHop, type Step, unknownAt } from "./next-hop.ts";
+import { followRoutes } from "./route-split.ts";
 import { enterGateway, leaveGateway } from "./transit-attachment.ts";
 
 /** Packets inside a gateway. */
@@ -16,6 +16,8 @@ interface Passage {
   readonly earlier: readonly string[];
 }
 
+const TABLE = "transit-gateway-route-table";
+
 const UNMODELLED_ATTACHMENTS: Readonly<Record<string, string>> = {
   vpn: "a VPN",
   "vpn-concentrator": "a VPN",
@@ -25,7 +27,7 @@ const UNMODELLED_ATTACHMENTS: Readonly<Record<string, string>> = {
 };
 
 /** The owner of a gateway and the owner of the VPC both list an attachment. The former knows more. */
-export function findAttachment(estate: EstateIndex, gateway: string, resource: string): TransitAttachment | undefined {
+function findAttachment(estate: EstateIndex, gateway: string, resource: string): TransitAttachment | undefined {
   const all = estate.find("transitAttachment", attachmentKey(gateway, resource)).map(({ item }) => item);
   return all.find(({ seenByOwner }) => seenByOwner) ?? all[0];
 }
@@ -41,7 +43,7 @@ function isTranslated(estate: EstateIndex, gateway: string, resource: string): b
 
 function follow(passage: Passage, route: TransitRoute | undefined, { scope, item: table }: Held<TransitTable>): Step[] {
   const { leg, gateway, earlier } = passage;
-  const hop = { kind: "transit-gateway-route-table", id: table.id, name: table.name };
+  const hop = { kind: TABLE, id: table.id, name: table.name };
   const targets = route?.attachments.map(({ resource }) => resource).join(" and ");
   const text = route
     ? `the route for ${route.destination} ${targets ? `goes to ${targets}` : "is a blackhole"}`
@@ -84,13 +86,12 @@ function cross(passage: Passage): Step[] {
       unknownAt(leg, hop, `its routes, which only ${attachment.gatewayOwner ?? "its owner"} can list, were not read`),
     ];
   if (isTranslated(estate, gateway, origin)) return [unknownAt(leg, hop, TRANSLATES)];
-  return splitByRoute(table.item, leg.addresses).flatMap(({ route, addresses }) =>
-    follow({ ...passage, leg: { ...leg, addresses } }, route, table).map((step) => ({
-      addresses,
-      ...step,
-      tables: [table.item, ...(step.tables ?? [])],
-    })),
+  const at = { kind: TABLE, id: table.item.id, name: table.item.name };
+  const leadsAway = ({ attachments }: TransitRoute): boolean => attachments.length > 0;
+  const steps = followRoutes(leg, table.item, at, leadsAway, (route, addresses) =>
+    follow({ ...passage, leg: { ...leg, addresses } }, route, table),
   );
+  return steps.map((step) => ({ ...step, tables: [table.item, ...(step.tables ?? [])] }));
 }
 
 export function transitGatewayHop(leg: Leg): Step[] | undefined {

@@ -152,7 +152,7 @@ export function readHubs(listings: AwsListings, scope: string, prefixLists: read
     peerings: listings.build("vpcPeerings", peeringSchema, toPeering),
     transitGateways: byId(listings.build("transitGateways", gatewaySchema, toGateway)),
     attachments: attachments.map((item) => toAttachment(item, account)),
-    listsAttachments: listings.isComplete("transitAttachments"),
+
     vpcAttachments: vpcAttachments.map(toVpcAttachment),
     transitTables: readTransitTables(listings, prefixLists),
     nats: readSourceNats(listings),

@@ -24,6 +24,7 @@ const SHAPES = {
   transitTables: { under: ["TransitGatewayRouteTables"], fields: ["TransitGatewayRouteTableId", "TransitGatewayId"] },
   transitAttachments: { under: ["TransitGatewayAttachments"], fields: ["TransitGatewayAttachmentId", "ResourceType"] },
   vpcAttachments: { under: ["TransitGatewayVpcAttachments"], fields: ["TransitGatewayAttachmentId", "VpcId"] },
+  // Recognised but not needed: the attachments above name the peer gateway too.
   transitPeerings: { under: ["TransitGatewayPeeringAttachments"], fields: ["RequesterTgwInfo", "AccepterTgwInfo"] },
   transitGateways: { under: ["TransitGateways"], fields: ["TransitGatewayId", "Options"] },
   vpcPeerings: { under: ["VpcPeeringConnections"], fields: ["VpcPeeringConnectionId", "AccepterVpcInfo"] },
