@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { EstateIndex } from "../../shared/analysis/estate-index.ts";
 import { cidr } from "../../shared/packets/address.ts";
 import { explain } from "../../shared/paths/explain/explain.ts";
@@ -216,9 +216,10 @@ describe("an address that two networks use", () => {
 it("looks up nothing of the spokes that a packet does not visit", () => {
   const scopes = transit().map(readScope);
   const estate = new EstateIndex(scopes);
+  const find = vi.spyOn(estate, "find");
   const [from, to] = [0, 2].map((at) => mapOf(scopes[at], estate).endsAt(cidr(`10.${at + 1}.1.10`))[0]);
   privatePath(from, to);
-  const found = [...estate.lookups].flatMap(([kind, keys]) => [...keys].flatMap((key) => estate.find(kind, key)));
+  const found = find.mock.results.flatMap(({ value }) => value);
 
   expect(new Set(found.map(({ scope }) => scope.id))).toEqual(new Set([scopes[0].id, scopes[2].id]));
 });
