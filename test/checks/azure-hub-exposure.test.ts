@@ -55,7 +55,7 @@ it.each([
   const nsgs = { app: ["100 Deny */* Internet VirtualNetwork", `200 Allow Tcp/5432 Internet ${to}`] };
   const report = await scanOf(aVnet({ nsgs, nics: [{ name: "app", nsg: "app" }], balancer: { port: 5432, floating } }));
   const label = ({ check, reach }) => (check === "internet-exposure" ? `${check} ${reach}` : check);
-  expect(report.findings.map(label).sort()).toEqual(expected);
+  expect(report.findings.map(label).sort((a, b) => a.localeCompare(b))).toEqual(expected);
 });
 
 const dnat = (sources: string, priority = 100, target = "10.1.1.4:3389") =>

@@ -4,7 +4,7 @@ import { parseService } from "../../shared/paths/explain/query.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { aRule } from "../support/azure.ts";
 import { aHubAndSpokes, idIn, TO_FIREWALL } from "../support/azure-hub.ts";
-import { baselineOf } from "../support/scan.ts";
+import { baselineOf, findingsOf, scanOf } from "../support/scan.ts";
 
 const ALLOW = "200 Allow TCP/5432 10.1.0.0/16 10.2.0.0/16";
 const DENY = "100 Deny Any/5432 * *";
@@ -213,6 +213,18 @@ describe.each(BETWEEN_SPOKES)("between spokes, with %s", (_name, spec, outcome, 
     const answer = await ask({ ...spec, asAz });
     expect(answer.outcome).toBe(outcome);
     expect(answer.text).toContain(words);
+  });
+
+  it("gives flows the same answer", async () => {
+    const flow = 'from: "group:app", to: "group:db", protocol: tcp, ports: 5432';
+    const report = await scanOf(aHubAndSpokes(spec), `flows: [{ require: true, ${flow} }, { forbid: true, ${flow} }]`);
+    const found = findingsOf(report, "flow-").filter(
+      ({ reach, check }) => check === "flow-blocked" || reach !== "latent",
+    );
+    const labels = found.map(({ check, reach }) =>
+      check === "flow-forbidden" && reach === "unknown" ? "unknown" : check,
+    );
+    expect(labels).toEqual([{ allowed: "flow-forbidden", blocked: "flow-blocked", unknown: "unknown" }[outcome]]);
   });
 
   it("is the same or unknown without any one kind of reply", async () => {

@@ -52,7 +52,8 @@ async function compare(snapshot, firewalls: string[], hosts, isOpen, arrives, gu
   for (const [sender, port] of SENDERS.flatMap((each) => PORTS.map((own) => [each, own] as const))) {
     for (const name of firewalls) {
       const reaches = (findings.find(({ resource }) => resource.name === name)?.traffic ?? [])
-        .filter((part) => part.ports?.some((range) => within(range, port)))
+        .filter(({ protocol }) => protocol === "tcp" || protocol === "all")
+        .filter((part) => part.ports?.some((range) => within(range, port)) ?? true)
         .filter((part) => part.sources.some((block) => block === "*" || block === "Internet" || holds(block, sender)))
         .map(({ reach }) => reach);
       const label = `${name}, ${sender} to ${port}`;
@@ -216,13 +217,12 @@ it("agrees with a naive walk on Azure", { timeout: 120_000 }, async () => {
       // The default rule for `VirtualNetwork` takes in every prefix that is routed to an appliance.
       const byDefault = (sender) =>
         routes.some(({ block, target }) => target === "VirtualAppliance" && holds(block, sender));
-      /** With `checked`, only a rule of that NSG's own counts there, as only those make its finding. */
-      const arrives = (nic, sender, port, checked?: string) => {
+      const arrives = (nic, sender, port) => {
         const own = [subnetNsg, nic.nsg].filter(Boolean);
         const passes = (names: string[], openByDefault: boolean) => {
           const admits = (name) => {
             const rule = nsgs[name].find((each) => fits(each, sender, port) && ["*", ...names].includes(each.to));
-            return rule ? rule.access === "Allow" : name !== checked && byDefault(sender);
+            return rule ? rule.access === "Allow" : byDefault(sender);
           };
           return (
             (nextHop(routes, sender) ?? "Internet") === "Internet" &&

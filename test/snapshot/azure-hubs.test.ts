@@ -43,8 +43,8 @@ function forwardsOf(...rules: string[]) {
   const [firewall] = scopes.flatMap(({ topology }) => topology.azureFirewalls?.firewalls ?? []);
   return toDnatBalancer(firewall, new EstateIndex(scopes)).listeners?.flatMap(({ protocol, port, forwards }) =>
     forwards.map(({ group, clients, uncertainty }) => {
-      const target = group.targets?.map((each) => `${each.id}:${each.port}`) ?? "an unknown host";
-      return `${protocol}/${port} to ${target}: ${uncertainty ?? toAddresses(clients)}`;
+      const target = group.targets?.map((each) => `${each.id}:${each.port}`).join() ?? "an unknown host";
+      return `${protocol}/${port} to ${target}: ${uncertainty ?? toAddresses(clients).join()}`;
     }),
   );
 }
