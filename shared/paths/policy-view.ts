@@ -78,14 +78,22 @@ function toView(written: Policy, { remotePeers, localPeers, virtualNetwork, own 
   return { policy, deciding: (packets) => present(policy.deciding(packets).map((rule) => origins.get(rule))) };
 }
 
+/** A learnt route puts its addresses into the tag, so a private host that only such a route could reach counts too. */
+function isInVirtualNetwork({ map, subnet }: Endpoint, far: Endpoint): boolean {
+  if (!subnet || !far.subnet) return false;
+  if (subnet.network === far.subnet.network) return true;
+  const learnsRoutes = map?.network(subnet.network)?.unlisted !== undefined && !subnet.routeTable?.ignoresBgp;
+  return learnsRoutes && !PUBLIC.overlaps(far.addresses);
+}
+
 /** `near` is the endpoint that the policy guards. Endpoints for which the policy resolves alike share one view. */
 export function viewBetween(policy: Policy, near: Endpoint, far: Endpoint): PolicyView {
   const { remote, local, views } = symbolIndex(policy);
   const azure = near.map?.traits?.hasServiceTags ?? false;
-  const sameVnet = azure && near.subnet !== undefined && near.subnet.network === far.subnet?.network;
+  const isInTag = azure && isInVirtualNetwork(near, far);
   const isProbe = azure && !far.map && far.addresses.equals(PROBE_ADDRESS);
   const tags = isProbe ? PROBE_TAGS : VIRTUAL_NETWORK;
-  const remotePeers = (sameVnet || isProbe ? far.peers.union(tags) : far.peers).intersect(remote);
+  const remotePeers = (isInTag || isProbe ? far.peers.union(tags) : far.peers).intersect(remote);
   const localPeers = near.peers.intersect(local);
   if (!azure && remotePeers.isEmpty() && localPeers.isEmpty())
     return { policy, deciding: (packets) => policy.deciding(packets) };
