@@ -2,6 +2,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { memoise } from "../shared/util/cache.ts";
 import { startAwsServer } from "../test/support/aws-server.ts";
 import {
   type Files,
@@ -12,6 +14,7 @@ import {
   securityGroups,
   tangledNsg,
 } from "./estates.ts";
+import { deployedSpokes, manySpokes } from "./hub.ts";
 import { type Cost, compare, runNode, save } from "./measure.ts";
 
 const SCAN = ["dist/cli/main.js", "scan", "--fail-on", "never"];
@@ -52,6 +55,27 @@ async function live(): Promise<[Cost, Cost]> {
   }
 }
 
+const deployed = memoise(async (spokes: number) => {
+  const { documents, ...scopes } = await deployedSpokes(spokes);
+  return { folder: save(mkdtempSync(join(root, "state-")), documents), ...scopes };
+});
+
+async function worker(role: "hub" | "spoke"): Promise<[Cost, Cost]> {
+  const outfile = join(root, "worker.mjs");
+  const js = 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);';
+  buildSync({
+    entryPoints: ["bench/worker.ts"],
+    outfile,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    banner: { js },
+  });
+  const [many, few] = [await deployed(500), await deployed(50)];
+  return compare([outfile, many.folder, many[role]], [outfile, few.folder, few[role]]);
+}
+
+const UNITS = { milliseconds: "ms", cpuMilliseconds: "ms of CPU", megabytes: "MB" };
 const FLOOR = "reading and parsing the 100,000 rules";
 const TENTH = "a tenth of them";
 const CASES = [
@@ -74,19 +98,33 @@ const CASES = [
   },
   { work: "one such NSG, exposed only in sum", against: FLOOR, run: () => againstFloor(tangledNsg("in sum")) },
   { work: "live scan of 500 groups", against: "bare SDK script", limit: 1.3, run: live },
+  {
+    work: "500 accounts on one transit gateway",
+    against: TENTH,
+    by: "cpuMilliseconds",
+    limit: 11,
+    run: () => tenfold(manySpokes, 500),
+  },
+  ...(["hub", "spoke"] as const).map((role) => ({
+    work: `a ${role}'s worker among 500 spokes`,
+    against: TENTH,
+    by: "megabytes",
+    limit: 1.2,
+    run: () => worker(role),
+  })),
 ];
 
 const words = process.argv.slice(2);
 console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}\n`);
-console.log("| Work | Against | Times (ms) | Ratio | Limit | Peak memory |\n| --- | --- | --- | --- | --- | --- |");
+console.log("| Work | Against | Measured | Ratio | Limit | Peak memory |\n| --- | --- | --- | --- | --- | --- |");
 try {
-  for (const { work, against, limit, memory = Number.POSITIVE_INFINITY, run } of CASES) {
+  for (const { work, against, by = "milliseconds", limit, memory = Number.POSITIVE_INFINITY, run } of CASES) {
     if (!words.every((word) => work.includes(word))) continue;
     const [ours, base] = await run();
-    const ratio = ours.milliseconds / base.milliseconds;
+    const ratio = ours[by] / base[by];
     const over = (limit !== undefined && ratio > limit) || ours.megabytes > memory;
     if (over) process.exitCode = 1;
-    const times = `${ours.milliseconds.toFixed(0)} / ${base.milliseconds.toFixed(0)}`;
+    const times = `${ours[by].toFixed(0)} / ${base[by].toFixed(0)} ${UNITS[by]}`;
     const cells = [work, against, times, ratio.toFixed(2), limit ?? "none", `${ours.megabytes.toFixed(0)} MB`];
     console.log(`| ${cells.join(" | ")} |${over ? " OVER" : ""}`);
   }

@@ -21,6 +21,8 @@ export interface CoverageOptions {
   readonly checks?: readonly CheckSetting[];
   /** When each scope was read, for a report that is merged from several. Left out, it is the report's time. */
   readonly readAt?: ReadonlyMap<string, string>;
+  /** The other scopes through which a scope's paths lead, where that is known. */
+  readonly neighboursOf?: (scope: string) => readonly string[];
 }
 
 /** One scope as one report shows it. */
@@ -36,7 +38,7 @@ export interface ScopeObservation {
   readonly seenThrough: ScopeRecord["seenThrough"];
   /** Whether everything that the alert depends on was read. */
   canResolve(alert: Alert): boolean;
-  /** The inputs that the alert might depend on and that are missing although no read failed. */
+  /** The inputs that the alert might depend on and that are missing although no read of its own scope failed. */
   listBlindSpots(alert: Alert): readonly string[];
   isSwitchedOff(alert: Alert): boolean;
   /** Whether a failed read alone could have caused the alert. */
@@ -101,6 +103,7 @@ export class Coverage {
         !this.#hasRecovered(scope) &&
         (record.seenThrough?.read ?? [scope]).every((each) => this.#isGone(each)));
     const isUnread = listed?.status === "partial" || listed?.status === "failed";
+    const unreadNeighbours = (this.#options.neighboursOf?.(scope) ?? []).filter((id) => this.#unread.includes(id));
     return {
       scope,
       time: new Date(readAt?.get(scope) ?? this.#report.time).toISOString(),
@@ -113,17 +116,19 @@ export class Coverage {
         alert.check === UNREADABLE
           ? listed !== undefined || this.#hasRecovered(scope)
           : complete && !this.#hasUnreadNatSource(alert),
-      listBlindSpots: ({ check }) => {
+      listBlindSpots: ({ check, reach }) => {
         if (check === UNREADABLE) return [];
         const uncollected = LISTINGS.filter((kind) => listed?.collected?.includes(kind) === false);
         const { fault } = CHECK_TRAITS[check];
-        return fault === "exposed" || fault === "unresolved" ? uncollected : [...uncollected, ...this.#unreadSources];
+        const lacking = [...uncollected, ...(reach || fault === "no-path" ? unreadNeighbours : [])];
+        return fault === "exposed" || fault === "unresolved" ? lacking : [...lacking, ...this.#unreadSources];
       },
       isSwitchedOff: (alert) =>
         checks.find(({ check, match }) => check === alert.check && matchesAlert(match, alert))?.severity === "off",
       mayBeReadArtefact: ({ check, reach }) =>
         check === UNREADABLE ||
-        (isUnread && (reach === "unknown" || CHECK_TRAITS[check].fault === "no-path")) ||
+        ((isUnread || unreadNeighbours.length > 0) &&
+          (reach === "unknown" || CHECK_TRAITS[check].fault === "no-path")) ||
         (CHECK_TRAITS[check].fault === "unresolved" && this.#unread.length > 0),
     };
   }

@@ -7,6 +7,7 @@ import type { Coordinator } from "./coordinator.ts";
 import { readDocuments } from "./documents.ts";
 import type { Job } from "./io.ts";
 import { BASELINE_SCOPE, mayReportFor, mergeReport } from "./merge.ts";
+import { neighbourFinder } from "./neighbours.ts";
 import { resultDoc, type ScopeResult } from "./records.ts";
 
 const BASELINE_OK: ReportedScope = { id: BASELINE_SCOPE, status: "complete", firewalls: 0, errors: [] };
@@ -44,10 +45,12 @@ export async function sendAlerts(
     const { outline, overdue } = members[id] ?? {};
     return outline && !(overdue && outline.readAt < started) ? outline.readAt : started;
   };
+  const dependenciesOf = neighbourFinder(state);
   try {
     const { sent, failures, deferred } = await announce({
       report: { ...report, scopes: [...report.scopes, ...(round?.baselineFailure ? [] : [BASELINE_OK])] },
       only,
+      neighboursOf: (id) => (members[id]?.outline ? dependenciesOf(id, members[id].outline).neighbours : []),
       estate: report.scopes.filter(({ status }) => status !== "skipped").map(({ id }) => id),
       readAt: new Map([...scopes, BASELINE_SCOPE].map((id) => [id, timeOf(id)])),
       changes: present(scopes.map((id) => results.get(id))).flatMap(({ changes }) => changes),

@@ -1,6 +1,6 @@
 // Builds the replies of several AWS accounts, each with one VPC, that are joined by peerings and transit gateways.
 import { aGroup, allow, awsSnapshot } from "./aws.ts";
-import { aclEntries, OPEN_ACL, route } from "./vpc.ts";
+import { aclEntries, aVpc, OPEN_ACL, route } from "./vpc.ts";
 
 const accountOf = (index: number) => String(100000000001 + index);
 
@@ -152,4 +152,48 @@ export function withoutReplies(snapshots, key: string) {
     ...each,
     replies: each.replies.filter(({ body }) => Object.keys(body)[0] !== key),
   }));
+}
+
+/** Adds the public NLB `front` to the VPC `name`, which must have block 0. Its targets are addresses. */
+export function withNlb(snapshot, name: string, port: number, targets: string[]) {
+  if (targets.length === 0) return snapshot;
+  const { replies } = aVpc({
+    balancers: [{ port, targets }],
+    subnets: { public: { cidr: "10.0.3.0/24" } },
+    without: ["SecurityGroups", "Vpcs", "Subnets", "RouteTables", "NetworkAcls", "NatGateways"],
+  });
+  const moved = JSON.stringify(replies.map(({ body }, index) => ({ file: `nlb-${index}.json`, body })))
+    .replaceAll("vpc-main", `vpc-${name}`)
+    .replaceAll("subnet-public", `subnet-${name}-public`)
+    .replaceAll("111111111111", snapshot.scope.split(":")[1]);
+  return { ...snapshot, replies: [...snapshot.replies, ...JSON.parse(moved)] };
+}
+
+/**
+ * A hub with central egress, an NLB for the first spoke, and one transit table for all. Each spoke has a /17 and a
+ * default route to the hub, and its host `spokeN` admits PostgreSQL from anywhere.
+ */
+export function aTransitEstate(count: number) {
+  const spokes = Array.from({ length: count }, (_, index) => `spoke${index + 1}`);
+  const each = (make) => Object.fromEntries(spokes.map((name, index) => [name, make(index + 1)]));
+  const table = [...spokes.map((name, index) => `10.${index + 1}.0.0/16 ${name}`), "0.0.0.0/0 hub"];
+  const Association = { State: "associated", TransitGatewayRouteTableId: "tgw-rtb-tgw-1-hub" };
+  const [hub, ...rest] = anAwsEstate({
+    vpcs: {
+      hub: { block: 0, linkRoutes: ["0.0.0.0/0 nat-hub"], publicRoutes: ["0.0.0.0/0 igw-1", "10.0.0.0/8 tgw-1"] },
+      ...each((block) => ({ block, routes: ["0.0.0.0/0 tgw-1"], ingress: allow("tcp/5432", "0.0.0.0/0") })),
+    },
+    gateways: {
+      "tgw-1": {
+        owner: "hub",
+        tables: { hub: table, ...each(() => null) },
+        attachments: each(() => ({ Association })),
+      },
+    },
+  });
+  const renumbered = JSON.stringify([withNlb(hub, "hub", 5432, ["10.1.1.10"]), ...rest])
+    .replace(/"10\.(\d+)\.(\d+)\./g, (_, block, third) => `"10.${block >> 1}.${(block % 2) * 128 + Number(third)}.`)
+    .replace(/"192\.0\.2\.(\d+)"/g, (_, last) => `"52.${last >> 8}.${last % 256}.1"`)
+    .replaceAll('/16"', '/17"');
+  return JSON.parse(renumbered);
 }

@@ -68,7 +68,9 @@ export function hostsByPublicAddress(hostIndex: HostIndex, { map }: NetworkSite,
 /** The public addresses that are not the estate's own, as IPv6 ones can be. */
 export function outsiders(hostIndex: HostIndex, site: NetworkSite): Ranges {
   const held = hostIndex.endsAt(site).filter(({ family }) => family === "ipv6");
-  return PUBLIC.subtract(hostIndex.networkRanges()).subtract(Ranges.union(held.map(({ addresses }) => addresses)));
+  return PUBLIC.subtract(hostIndex.networkRanges(PUBLIC)).subtract(
+    Ranges.union(held.map(({ addresses }) => addresses)),
+  );
 }
 
 function unheld(ranges: Ranges, members: readonly FlowMember[]): Ranges {
@@ -122,7 +124,7 @@ export function otherReceivers(
 ): FlowMember {
   const isRead = knowsHosts(site) && !rangesAt(site).isEmpty();
   const rest = unheld(ranges, known);
-  const inside = hostIndex.networkRanges().union(isRead ? Ranges.NONE : PRIVATE_RANGES);
+  const inside = hostIndex.networkRanges(rest).union(isRead ? Ranges.NONE : PRIVATE_RANGES);
   const outside = rest.subtract(inside);
   const unknown = { possiblePeers: VIRTUAL_NETWORK.union(GROUPS), hasUnknownFirewalls: true };
   return {

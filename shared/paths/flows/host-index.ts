@@ -1,12 +1,14 @@
 // The hosts behind each firewall and in each network.
 import type { CheckContext, CheckedResource } from "../../analysis/context.ts";
 import { blockKeys } from "../../analysis/estate-index.ts";
+import { holdingKey } from "../../analysis/lookups.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { asResource, type Scope } from "../../model/estate.ts";
 import { type Firewall, groupsNamedBy, isGroup } from "../../model/firewall.ts";
 import type { NetworkInterface } from "../../model/network.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { RulePeer } from "../../model/rule.ts";
+import { countIpv4 } from "../../packets/address.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy, memoise } from "../../util/cache.ts";
@@ -26,6 +28,8 @@ import {
   siteKey,
 } from "./hosts.ts";
 import type { FlowMember } from "./resolved-flow.ts";
+
+const MOST_SOUGHT_ADDRESSES = 2 ** 20;
 
 export function toGroupPeer({ id, name, kind }: Resource): RulePeer {
   return { id, text: `${kind === "application-security-group" ? "asg" : "group"}:${name}`, endpoints: membersOf(id) };
@@ -80,10 +84,17 @@ export class HostIndex {
     return uniqueBy([...own.map((fw) => this.#siteOf(fw)), ...inUse], siteKey);
   });
 
-  /** The ranges of all the networks that a flow could name. */
-  readonly networkRanges = lazy(() =>
+  readonly #networkRanges = lazy(() =>
     Ranges.union(present(this.#context.references.networks().all.map(({ ranges }) => ranges))),
   );
+
+  /** The ranges of the estate's networks. A deployment looks for those near `addresses`, unless they are very many. */
+  networkRanges(addresses: Ranges): Ranges {
+    const { lookups } = this.#context.estate;
+    if (lookups && countIpv4(addresses) <= MOST_SOUGHT_ADDRESSES)
+      for (const key of blockKeys(addresses)) lookups.wants.add(holdingKey("networkByBlock", key));
+    return this.#networkRanges();
+  }
 
   mapOf(scope: Scope): NetworkMap {
     const { mode, estate } = this.#context;

@@ -50,8 +50,8 @@ export function ownFlows(scope: Scope, { baseline, references }: CheckContext): 
       if (receives) return [flow];
       return sends || isInUse(scope) ? [{ ...flow, from: confined(from, scope) }] : [];
     }
-    // A sender's own rules can block a required flow. A forbidden one is reported where it arrives.
-    if (sends && (flow.kind === "require" || !to.every(isGroupPeer))) return [flow];
+    // A finding is about the sender only where the destination is an address outside the estate.
+    if (sends && !to.every(isGroupPeer)) return [flow];
     return receives ? [{ ...flow, to: confined(to, scope) }] : [];
   });
 }
