@@ -21,7 +21,13 @@ export function manySpokes(count: number): Files {
 export async function deployedSpokes(count: number): Promise<{ documents: Files; hub: string; spoke: string }> {
   const snapshots = aTransitEstate(count);
   const world = aDeployment(Object.fromEntries(snapshots.map((each) => [each.scope, each])), FLOWS);
-  await world.round();
-  if (!world.isIdle() || world.deadLetters.length > 0) throw new Error(`the round did not end: ${world.deadLetters}`);
-  return { documents: Object.fromEntries(world.texts), hub: snapshots[0].scope, spoke: snapshots[2].scope };
+  const [hub, sender, spoke] = snapshots.map(({ scope }) => scope);
+  // The other spokes are read, and so are on offer. Checking them again would only take long.
+  world.lag = ({ kind, scope }) => (kind === "judge" && ![hub, sender, spoke].includes(scope) ? 3600 : 0);
+  await world.round(240);
+  const { members } = JSON.parse(world.texts.get("fleet/roster.json")).data;
+  const isSettled = (scope: string) =>
+    members[scope].basis !== "" && members[scope].basis === members[scope].outline.basis;
+  if (![hub, spoke].every(isSettled)) throw new Error(`the neighbours did not settle: ${world.deadLetters}`);
+  return { documents: Object.fromEntries(world.texts), hub, spoke };
 }

@@ -69,6 +69,7 @@ async function worker(role: "hub" | "spoke"): Promise<[Cost, Cost]> {
     bundle: true,
     platform: "node",
     format: "esm",
+    loader: { ".wasm": "binary" },
     banner: { js },
   });
   const [many, few] = [await deployed(500), await deployed(50)];

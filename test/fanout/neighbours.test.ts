@@ -103,3 +103,18 @@ it("resolves nothing in a spoke while its hub cannot be read", async () => {
       .filter((line) => line.startsWith("resolved")),
   ).toEqual([]);
 });
+
+it("announces nothing from a spoke until scopes that an earlier release checked have made their offers", async () => {
+  const { world, edit, judged } = await running();
+  await edit(0, '"DestinationCidrBlock":"10.1.0.0/17"', '"DestinationCidrBlock":"10.99.0.0/17"');
+  expect(world.announced().flat()).toContain("new flow-blocked spoke2");
+  const isNew = (key) => ["contents", "follows", "searches", "directory", "answers", "named"].includes(key);
+  const asReleased = (key, value) => (key === "offers" || key === "wants" ? [] : isNew(key) ? undefined : value);
+  for (const [key, text] of world.texts)
+    if (/^fleet\/(results|briefs|roster)/.test(key)) world.texts.set(key, JSON.stringify(JSON.parse(text), asReleased));
+
+  await edit(2, "eni-spoke2", "eni-rebuilt");
+
+  expect(judged()).toEqual(expect.arrayContaining([0, 1, 3, 4, 5]));
+  expect(world.announced()).toEqual([]);
+});
