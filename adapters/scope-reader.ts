@@ -5,7 +5,9 @@ import pLimit, { type LimitFunction } from "p-limit";
 import pRetry from "p-retry";
 import pThrottle from "p-throttle";
 import type { ReadError } from "../shared/model/estate.ts";
+import { laterReleaseOf } from "../shared/snapshot/permissions.ts";
 import type { Reply, Snapshot } from "../shared/snapshot/snapshot.ts";
+import { unique } from "../shared/util/collections.ts";
 
 const CALLS_AT_ONCE = 8;
 const PACED_CALLS_AT_ONCE = 4;
@@ -56,6 +58,8 @@ export interface Diagnosis extends Omit<ReadError, "call"> {
   /** Trying again may help. */
   readonly transient: boolean;
   readonly retryAfterMs?: number;
+  /** The cloud itself said that the caller lacks the permission. */
+  readonly denied?: boolean;
 }
 
 export interface Call {
@@ -74,6 +78,13 @@ export interface Page<T> {
 /** The result of a read whose error satisfies the call's `absent`. A failed read gives `undefined`. */
 export const ABSENT = null;
 
+interface Failure {
+  readonly error: ReadError;
+  readonly items: string[];
+  /** A denial of a permission that a role made for an earlier release lacks. */
+  readonly isExcused: boolean;
+}
+
 class TimeoutError extends Error {}
 
 const OUT_OF_TIME: Omit<ReadError, "call"> = {
@@ -89,7 +100,7 @@ export class ScopeReader {
   readonly #paced?: Lane & Pick<Pace, "prefix">;
   readonly #outOfTime: AbortSignal;
   readonly #replies: Reply[] = [];
-  readonly #failures = new Map<string, { error: ReadError; items: string[] }>();
+  readonly #failures = new Map<string, Failure>();
   /** Permissions whose call timed out. Repeating such a call for a thousand more resources would stall the scan. */
   readonly #timedOut = new Map<string, TimeoutError>();
   readonly #diagnose: (error: unknown, permission: string) => Diagnosis;
@@ -147,12 +158,21 @@ export class ScopeReader {
     this.#replies.push({ file: `${file}.json`, body: JSON.parse(JSON.stringify(body)) });
   }
 
-  snapshot(scope: string): Snapshot {
+  /** Whether a permission that came after the first release has been denied. */
+  isMissing(permission: string): boolean {
+    return [...this.#failures.values()].some(({ error, isExcused }) => isExcused && error.call === permission);
+  }
+
+  /** With `strict`, or where nothing could be read, the denial of a later permission is an error like any other. */
+  snapshot(scope: string, strict = false): Snapshot {
     const replies = this.#replies.toSorted((a, b) => (a.file < b.file ? -1 : 1));
-    const errors = [...this.#failures]
-      .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([, { error, items }]) => ({ ...error, message: error.message + itemsSuffix(items) }));
-    return { scope, time: this.#time, replies, errors };
+    const failures = [...this.#failures].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, failure]) => failure);
+    const excused = failures.filter(({ isExcused }) => isExcused && !strict && replies.length > 0);
+    const errors = failures
+      .filter((failure) => !excused.includes(failure))
+      .map(({ error, items }) => ({ ...error, message: error.message + itemsSuffix(items) }));
+    const missingPermissions = unique(excused.map(({ error }) => error.call));
+    return { scope, time: this.#time, replies, errors, ...(excused.length > 0 && { missingPermissions }) };
   }
 
   #laneOf(permission: string): Lane {
@@ -168,7 +188,7 @@ export class ScopeReader {
       } catch (error) {
         if (call.absent?.(error)) return ABSENT;
         if (error instanceof TimeoutError) this.#timedOut.set(call.permission, error);
-        this.#record(call, error);
+        this.recordFailure(call, error);
         return undefined;
       }
     });
@@ -206,18 +226,19 @@ export class ScopeReader {
     }).catch((error: Error) => Promise.reject(signal.aborted ? signal.reason : error.cause));
   }
 
-  #explain(cause: unknown, permission: string): Omit<ReadError, "call"> {
+  #explain(cause: unknown, permission: string): Omit<Diagnosis, "transient"> {
     if (this.#outOfTime.aborted && cause === this.#outOfTime.reason) return OUT_OF_TIME;
     if (cause instanceof TimeoutError) return { code: "Timeout", message: cause.message };
     return this.#diagnose(cause, permission);
   }
 
   /** The same failure for many resources is one error. */
-  #record({ permission, item }: Call, cause: unknown): void {
-    const { code, message, hint } = this.#explain(cause, permission);
+  recordFailure({ permission, item }: Call, cause: unknown): void {
+    const { code, message, hint, denied = false } = this.#explain(cause, permission);
     const key = `${permission} ${code}`;
     const error = { call: permission, ...(code && { code }), message, ...(hint && { hint }) };
-    const failure = this.#failures.get(key) ?? { error, items: [] };
+    const isExcused = denied && laterReleaseOf(permission) !== undefined;
+    const failure = this.#failures.get(key) ?? { error, items: [], isExcused };
     if (item) failure.items.push(item);
     this.#failures.set(key, failure);
   }

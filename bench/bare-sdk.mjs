@@ -19,6 +19,7 @@ const LISTS = [
   ec2.DescribeInternetGatewaysCommand,
   ec2.DescribeNatGatewaysCommand,
   ec2.DescribeAddressesCommand,
+  ec2.DescribeTransitGatewaysCommand,
 ];
 
 await new sts.STSClient(config).send(new sts.GetCallerIdentityCommand({}));

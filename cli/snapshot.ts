@@ -9,7 +9,7 @@ import { notify } from "./terminal.ts";
 async function run(options: LiveOptions & BaselineOptions & { readonly out: string }): Promise<void> {
   const snapshots = await readSnapshots(options, await readBaseline(options));
   for (const snapshot of snapshots) await saveSnapshot(options.out, snapshot);
-  notifyUnread(snapshots.map(({ scope, errors }) => ({ id: scope, errors })));
+  notifyUnread(snapshots.map((snapshot) => ({ ...snapshot, id: snapshot.scope })));
   notify(`Saved ${plural(snapshots.length, "scope")} in ${options.out}.`);
 }
 

@@ -26,7 +26,7 @@ import { reportLink } from "./report-link.ts";
 import { grantScanning, lambdaRole } from "./role.ts";
 import { addAnnotations, resolveTargets, settingsVariable } from "./settings.ts";
 import { createBucket, createQueues, type Queues, TIMEOUT } from "./storage.ts";
-import { CHANGE_PATTERN } from "./watched-calls.ts";
+import { CHANGE_PATTERN, HUB_PATTERN } from "./watched-calls.ts";
 
 /** Watches the firewalls of one account or of an organisation, on change events and on a schedule. */
 export class Driftwall extends Construct {
@@ -166,12 +166,10 @@ function connectQueues(
   source(queues.urgent, concurrency, 1);
   source(queues.events, 2, 10);
 
-  const { source: services, "detail-type": detailType, detail } = CHANGE_PATTERN;
-  for (const [id, eventBus] of Object.entries({ Changes: undefined, ForwardedChanges: bus })) {
-    new Rule(scope, id, {
-      eventBus,
-      eventPattern: { source: services, detailType, detail },
-      targets: [new QueueTarget(queues.events, { deadLetterQueue: queues.deadLetters })],
-    });
+  for (const [id, pattern] of Object.entries({ Changes: CHANGE_PATTERN, Hubs: HUB_PATTERN })) {
+    const eventPattern = { source: pattern.source, detailType: pattern["detail-type"], detail: pattern.detail };
+    const targets = [new QueueTarget(queues.events, { deadLetterQueue: queues.deadLetters })];
+    new Rule(scope, id, { eventPattern, targets });
+    new Rule(scope, `Forwarded${id}`, { eventBus: bus, eventPattern, targets });
   }
 }

@@ -1,6 +1,6 @@
-// The template for each watched account: the read-only role, and a rule in each region that forwards change events.
+// The template for each watched account: the read-only role, and rules in each region that forward change events.
 import { AWS_READ_ACTIONS } from "../shared/snapshot/permissions.ts";
-import { CHANGE_PATTERN } from "./watched-calls.ts";
+import { CHANGE_PATTERN, HUB_PATTERN } from "./watched-calls.ts";
 
 export const DEFAULT_ROLE = "driftwall-reader";
 
@@ -82,14 +82,14 @@ const Sender = {
   },
 };
 
-const Forward = {
+const forward = (subject: string, EventPattern: object): object => ({
   Type: "AWS::Events::Rule",
   Properties: {
-    Description: "Sends changes to firewalls and networks to driftwall",
-    EventPattern: CHANGE_PATTERN,
+    Description: `Sends changes to ${subject} to driftwall`,
+    EventPattern,
     Targets: [{ Id: "driftwall", Arn: ref("EventBusArn"), RoleArn: { "Fn::GetAtt": ["Sender", "Arn"] } }],
   },
-};
+});
 
 export const MEMBER_TEMPLATE = {
   AWSTemplateFormatVersion: "2010-09-09",
@@ -100,5 +100,10 @@ export const MEMBER_TEMPLATE = {
     HasExternalId: not(equals(ref("ExternalId"), "")),
     HasBoundary: not(equals(ref("PermissionsBoundaryName"), "")),
   },
-  Resources: { Reader, Sender, Forward },
+  Resources: {
+    Reader,
+    Sender,
+    Forward: forward("firewalls and networks", CHANGE_PATTERN),
+    ForwardHubs: forward("peerings and transit gateways", HUB_PATTERN),
+  },
 };

@@ -18,6 +18,16 @@ const CALLS = [
   ["CreateDBInstance*", "ModifyDBInstance", "CreateDBCluster", "ModifyDBCluster", "RestoreDB*"],
 ].flat();
 
+const HUB_CALLS = [
+  ["AcceptVpcPeeringConnection", "DeleteVpcPeeringConnection"],
+  ["CreateTransitGateway*", "AcceptTransitGateway*", "ModifyTransitGateway*", "DeleteTransitGateway*"],
+  ["ReplaceTransitGatewayRoute", "AssociateTransitGateway*", "DisassociateTransitGateway*"],
+  ["EnableTransitGatewayRouteTablePropagation", "DisableTransitGatewayRouteTablePropagation"],
+].flat();
+
+const eventNames = (calls: readonly string[]): (string | object)[] =>
+  calls.map((call) => (call.endsWith("*") ? { prefix: call.slice(0, -1) } : call));
+
 const PRESENT = [{ exists: true }];
 const ABSENT = [{ exists: false }];
 const MODIFY_INTERFACE = ["ModifyNetworkInterfaceAttribute"];
@@ -34,9 +44,13 @@ export const CHANGE_PATTERN = {
   "detail-type": ["AWS API Call via CloudTrail"],
   detail: {
     errorCode: ABSENT,
-    $or: [
-      { eventName: CALLS.map((call) => (call.endsWith("*") ? { prefix: call.slice(0, -1) } : call)) },
-      ...INTERFACE_CALLS,
-    ],
+    $or: [{ eventName: eventNames(CALLS) }, ...INTERFACE_CALLS],
   },
+};
+
+/** A pattern holds 2,048 characters at most, so peerings and transit gateways have a rule of their own. */
+export const HUB_PATTERN = {
+  source: ["aws.ec2"],
+  "detail-type": CHANGE_PATTERN["detail-type"],
+  detail: { errorCode: ABSENT, eventName: eventNames(HUB_CALLS) },
 };

@@ -20,7 +20,8 @@ const eventSchema = z.object({
   }),
 });
 
-const ID = /^((sg|pl|nat|eipalloc|rtb|acl|igw|eni|i)-[\da-f]+|arn:[\w-]+:elasticloadbalancing:.+)$/;
+const ID =
+  /^((sg|pl|nat|eipalloc|rtb|acl|igw|eni|i|pcx|tgw|tgw-attach|tgw-rtb)-[\da-f]+|arn:[\w-]+:elasticloadbalancing:.+)$/;
 const NAME_KEY = /^(groupName|loadBalancerName)$/i;
 /** The sources of a rule are named by the call, but not changed by it. */
 const SOURCE_KEY = /^(ipPermissions|SecurityGroupRule|referencedGroup\w*|tagSpecification\w*|tagSet)$/i;

@@ -3,6 +3,7 @@ import { unique } from "../../shared/util/collections.ts";
 import type { ScopeReader } from "../scope-reader.ts";
 import { listAll, saveAll } from "./clients.ts";
 import { isGone } from "./errors.ts";
+import { readHubs } from "./hubs.ts";
 
 /** The largest pages that EC2 allows: most calls take the first, route tables and prefix lists the second. */
 const LARGE = { MaxResults: 1000 };
@@ -10,7 +11,7 @@ const SMALL = { MaxResults: 100 };
 /** An account can hide the interfaces that services manage, and their groups would then look unused. */
 const WITH_HIDDEN = { IncludeManagedResources: true };
 
-export async function readEc2(reader: ScopeReader, ec2: EC2.EC2Client): Promise<void> {
+export async function readEc2(reader: ScopeReader, ec2: EC2.EC2Client, account: string): Promise<void> {
   const [groups, lists, tables, vpcs, subnets] = await Promise.all([
     saveAll(reader, "security-groups", "ec2:DescribeSecurityGroups", "SecurityGroups", (NextToken, options) =>
       ec2.send(new EC2.DescribeSecurityGroupsCommand({ ...LARGE, NextToken }), options),
@@ -43,19 +44,24 @@ export async function readEc2(reader: ScopeReader, ec2: EC2.EC2Client): Promise<
       ec2.send(new EC2.DescribeAddressesCommand(), options),
     ),
   ]);
-  await Promise.all([
-    ...listsToRead(lists, groups, tables).map((id) => readEntries(reader, ec2, id)),
+  const routes = tables.flatMap(({ Routes = [] }) => Routes);
+  const [transitRoutes] = await Promise.all([
+    readHubs(reader, ec2, account, routes),
     [...vpcs, ...subnets].some(blocksPublicAccess) ? readBlockPublicAccess(reader, ec2) : undefined,
   ]);
+  const inRoutes = [
+    ...routes.flatMap((route) => route.DestinationPrefixListId ?? []),
+    ...transitRoutes.flatMap((route) => route.PrefixListId ?? []),
+  ];
+  await Promise.all(listsToRead(lists, groups, inRoutes).map((id) => readEntries(reader, ec2, id)));
 }
 
 /** Every customer-managed prefix list, and the AWS-managed ones that a rule or a route uses. */
-function listsToRead(lists: EC2.ManagedPrefixList[], groups: EC2.SecurityGroup[], tables: EC2.RouteTable[]): string[] {
+function listsToRead(lists: EC2.ManagedPrefixList[], groups: EC2.SecurityGroup[], inRoutes: string[]): string[] {
   const owned = lists.filter(({ OwnerId }) => OwnerId?.toUpperCase() !== "AWS");
   const inRules = groups
     .flatMap(({ IpPermissions = [], IpPermissionsEgress = [] }) => [...IpPermissions, ...IpPermissionsEgress])
     .flatMap(({ PrefixListIds = [] }) => PrefixListIds);
-  const inRoutes = tables.flatMap(({ Routes = [] }) => Routes).flatMap((route) => route.DestinationPrefixListId ?? []);
   return unique([...[...owned, ...inRules].flatMap((list) => list.PrefixListId ?? []), ...inRoutes]);
 }
 

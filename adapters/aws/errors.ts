@@ -34,6 +34,7 @@ export function diagnoseAws(error: unknown, permission: string, region?: string)
     code,
     message: message || (code ?? "The call failed."),
     hint: hintFor(code ?? "", message, permission, region),
+    denied: isDenial(code),
     transient:
       BUSY.test(code ?? "") ||
       NETWORK_ERROR.test(code ?? "") ||

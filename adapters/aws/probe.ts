@@ -4,6 +4,7 @@ import { DescribeClusterCommand, type EKSClient, ListClustersCommand } from "@aw
 import * as ELB from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { ScopeReader } from "../scope-reader.ts";
 import { diagnoseAws, isGone } from "./errors.ts";
+import { ROUTES_IN_USE } from "./hubs.ts";
 
 type Probes = Record<string, (options: { abortSignal: AbortSignal }) => Promise<unknown>>;
 
@@ -48,6 +49,7 @@ function isNotOffered(error: unknown): boolean {
 function ec2Probes(ec2: EC2.EC2Client): Probes {
   const few = { MaxResults: 5 };
   const PrefixListId = "pl-00000000";
+  const search = { TransitGatewayRouteTableId: `tgw-rtb-0${FAKE_ID}`, Filters: ROUTES_IN_USE };
   return {
     DescribeAddresses: (options) => ec2.send(new EC2.DescribeAddressesCommand(), options),
     DescribeInternetGateways: (options) => ec2.send(new EC2.DescribeInternetGatewaysCommand(few), options),
@@ -58,13 +60,22 @@ function ec2Probes(ec2: EC2.EC2Client): Probes {
     DescribeRouteTables: (options) => ec2.send(new EC2.DescribeRouteTablesCommand(few), options),
     DescribeSecurityGroups: (options) => ec2.send(new EC2.DescribeSecurityGroupsCommand(few), options),
     DescribeSubnets: (options) => ec2.send(new EC2.DescribeSubnetsCommand(few), options),
+    DescribeTransitGatewayAttachments: (options) =>
+      ec2.send(new EC2.DescribeTransitGatewayAttachmentsCommand(few), options),
+    DescribeTransitGatewayRouteTables: (options) =>
+      ec2.send(new EC2.DescribeTransitGatewayRouteTablesCommand(few), options),
+    DescribeTransitGatewayVpcAttachments: (options) =>
+      ec2.send(new EC2.DescribeTransitGatewayVpcAttachmentsCommand(few), options),
+    DescribeTransitGateways: (options) => ec2.send(new EC2.DescribeTransitGatewaysCommand(few), options),
     DescribeVpcBlockPublicAccessExclusions: (options) =>
       ec2.send(new EC2.DescribeVpcBlockPublicAccessExclusionsCommand(few), options),
     DescribeVpcBlockPublicAccessOptions: (options) =>
       ec2.send(new EC2.DescribeVpcBlockPublicAccessOptionsCommand(), options),
+    DescribeVpcPeeringConnections: (options) => ec2.send(new EC2.DescribeVpcPeeringConnectionsCommand(few), options),
     DescribeVpcs: (options) => ec2.send(new EC2.DescribeVpcsCommand(few), options),
     GetManagedPrefixListEntries: (options) =>
       ec2.send(new EC2.GetManagedPrefixListEntriesCommand({ PrefixListId }), options),
+    SearchTransitGatewayRoutes: (options) => ec2.send(new EC2.SearchTransitGatewayRoutesCommand(search), options),
   };
 }
 

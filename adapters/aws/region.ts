@@ -32,7 +32,7 @@ export async function collectRegion(
     await probeRegion(reader, { ec2, elbv2, eks }, `arn:${partition}:elasticloadbalancing:${region}:${account}`);
   } else {
     await Promise.all([
-      readEc2(reader, ec2),
+      readEc2(reader, ec2, account),
       readBalancers(reader, elbv2),
       readClassicBalancers(reader, elb),
       readClusters(reader, eks),
@@ -40,7 +40,7 @@ export async function collectRegion(
   }
   for (const client of [ec2, elbv2, elb, eks]) client.destroy();
 
-  const snapshot = reader.snapshot(`aws:${account}:${region}`);
+  const snapshot = reader.snapshot(`aws:${account}:${region}`, options.probe);
   const allDenied = !reader.anySucceeded && snapshot.errors.every(({ code }) => isDenial(code));
   if (!allDenied) return snapshot;
   return { ...snapshot, errors: snapshot.errors.map((error) => ({ ...error, hint: deniedRegionHint(region) })) };

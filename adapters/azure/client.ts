@@ -1,5 +1,5 @@
 import { getContinuationToken, NetworkManagementClient } from "@azure/arm-network";
-import { createPipelineRequest, type PipelinePolicy, RestError } from "@azure/core-rest-pipeline";
+import { createHttpHeaders, createPipelineRequest, type PipelinePolicy, RestError } from "@azure/core-rest-pipeline";
 import { type AccessToken, DefaultAzureCredential, type TokenCredential } from "@azure/identity";
 import * as z from "zod";
 import type { CollectOptions } from "../collect.ts";
@@ -98,14 +98,17 @@ export function sdkPages<T>(list: (options: { abortSignal: AbortSignal }) => Pag
 
 const ErrorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 
-/** Makes a call that the network SDK does not have, through the SDK's pipeline. `target` is a path or a link. */
-export async function restGet(
+/** Makes a call that the network SDK does not have, through its pipeline: to a path or a link, and a POST if `posted`. */
+export async function restCall(
   client: NetworkManagementClient,
   target: string,
   abortSignal: AbortSignal,
+  posted?: object,
 ): Promise<unknown> {
   const url = target.startsWith("/") ? endpoint() + target : target;
-  const response = await client.sendRequest(createPipelineRequest({ url, abortSignal }));
+  const headers = createHttpHeaders({ "content-type": "application/json" });
+  const post = posted && { method: "POST" as const, headers, body: JSON.stringify(posted) };
+  const response = await client.sendRequest(createPipelineRequest({ url, abortSignal, ...post }));
   const body = tryParseJson(response.bodyAsText);
   if (response.status === 200) return body;
   const { code, message = "" } = ErrorBody.safeParse(body).data?.error ?? {};
@@ -116,8 +119,23 @@ export async function restGet(
 export function restPages<T>(client: NetworkManagementClient, path: string, item: z.ZodType<T>): PageSource<T> {
   const List = z.object({ value: z.array(item), nextLink: z.string().nullish() });
   return async (link, abortSignal) => {
-    const list = List.safeParse(await restGet(client, link ?? path, abortSignal));
-    if (!list.success) throw new Error(`The reply is not the list that was asked for: ${z.prettifyError(list.error)}`);
-    return { items: list.data.value, next: list.data.nextLink };
+    const { value, nextLink } = parseList(List, await restCall(client, link ?? path, abortSignal));
+    return { items: value, next: nextLink };
   };
+}
+
+const ActionList = z.object({ value: z.array(z.looseObject({})), skipToken: z.string().nullish() });
+
+/** Lists the results of an action, whose pages are asked for by a token in the body. The SDK does not page these. */
+export function actionPages(client: NetworkManagementClient, path: string): PageSource<object> {
+  return async (skipToken, abortSignal) => {
+    const page = parseList(ActionList, await restCall(client, path, abortSignal, { skipToken }));
+    return { items: page.value, next: page.skipToken };
+  };
+}
+
+function parseList<T>(schema: z.ZodType<T>, reply: unknown): T {
+  const list = schema.safeParse(reply);
+  if (!list.success) throw new Error(`The reply is not the list that was asked for: ${z.prettifyError(list.error)}`);
+  return list.data;
 }

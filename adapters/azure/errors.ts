@@ -23,6 +23,7 @@ export function diagnoseAzure(error: unknown, permission: string, subscription?:
     code: code ?? (statusCode ? `HTTP ${statusCode}` : undefined),
     message: message || `The call failed with status ${statusCode}.`,
     hint: hintFor(error, permission, subscription),
+    denied: statusCode === 403 && code?.endsWith("AuthorizationFailed"),
     transient: [408, 429, 500, 502, 503, 504].includes(statusCode) || isBrokenConnection(error),
     retryAfterMs: retryAfterSeconds(error.response?.headers.get("retry-after")) * 1000,
   };

@@ -1,7 +1,7 @@
 // Proves that an action is allowed on the whole subscription.
 import * as z from "zod";
-import { AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
-import { API_VERSION, restGet, restPages, type Session } from "./client.ts";
+import { ADMIN_RULES_ACTION, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
+import { API_VERSION, restCall, restPages, type Session } from "./client.ts";
 import { isNotFound, isUnregistered } from "./errors.ts";
 
 const FAKE_NAME = "driftwall-doctor";
@@ -16,11 +16,13 @@ const SCALE_SET_API_VERSION = "2018-10-01";
 export async function provePermission(session: Session, permission: string): Promise<boolean> {
   const [provider, type, child] = permission.split("/").slice(0, -1);
   const resource = `${rootOf(session)}/resourceGroups/${FAKE_NAME}/providers/${provider}/${type}/${FAKE_NAME}`;
-  const path = child
-    ? `${resource}/${child}?api-version=${SCALE_SET_API_VERSION}`
-    : `${resource}?api-version=${API_VERSION}`;
+  const version = type === "virtualMachineScaleSets" ? SCALE_SET_API_VERSION : API_VERSION;
+  const path = `${child ? `${resource}/${child}` : resource}?api-version=${version}`;
+  const posted = permission === ADMIN_RULES_ACTION ? {} : undefined;
   const absent = (error: unknown): boolean => isNotFound(error) || isUnregistered(error);
-  const reply = await session.reader.get({ permission, absent }, (signal) => restGet(session.client, path, signal));
+  const reply = await session.reader.get({ permission, absent }, (signal) =>
+    restCall(session.client, path, signal, posted),
+  );
   return reply !== undefined;
 }
 

@@ -1,10 +1,12 @@
 import * as z from "zod";
 import type { Snapshot } from "../../shared/snapshot/snapshot.ts";
 import type { CollectOptions } from "../collect.ts";
-import { type Call, itemFile, ScopeReader } from "../scope-reader.ts";
-import { API_VERSION, connectAzure, type PageSource, restPages, type Session, sdkPages } from "./client.ts";
-import { diagnoseAzure, isNotFound, isUnregistered } from "./errors.ts";
-import { probeSubscription, provePermission } from "./probe.ts";
+import { itemFile, ScopeReader } from "../scope-reader.ts";
+import { connectAzure, type Session, sdkPages } from "./client.ts";
+import { diagnoseAzure, isNotFound } from "./errors.ts";
+import { readAdminRules, readHubs } from "./hubs.ts";
+import { saveAll, saveType } from "./lists.ts";
+import { probeSubscription } from "./probe.ts";
 
 const NETWORK_KINDS = [
   "networkSecurityGroups",
@@ -30,33 +32,23 @@ export async function collectSubscription(subscriptionId: string, options: Colle
   const client = await connectAzure(reader, subscriptionId, options);
   if (client) {
     const session = { reader, client, subscriptionId };
-    await (options.probe ? probeSubscription(session) : Promise.all([readNetwork(session), readClusters(session)]));
+    await (options.probe ? probeSubscription(session) : readResources(session));
   }
-  return reader.snapshot(`azure:${subscriptionId}`);
+  return reader.snapshot(`azure:${subscriptionId}`, options.probe);
 }
 
 async function readNetwork(session: Session): Promise<void> {
   const resources = await Promise.all(NETWORK_KINDS.map((kind) => readKind(session, kind)));
-  await Promise.all(findScaleSets(resources, session.subscriptionId).map((set) => readScaleSet(session, set)));
+  const networks = resources[NETWORK_KINDS.indexOf("virtualNetworks")]?.flatMap(({ id }) => id ?? []) ?? [];
+  await Promise.all([
+    ...findScaleSets(resources, session.subscriptionId).map((set) => readScaleSet(session, set)),
+    readAdminRules(session, networks),
+  ]);
 }
 
-function readKind(session: Session, kind: NetworkKind): Promise<object[]> {
-  const pages = sdkPages<object>((options) => session.client[kind].listAll(options));
+function readKind(session: Session, kind: NetworkKind): Promise<{ id?: string }[]> {
+  const pages = sdkPages<{ id?: string }>((options) => session.client[kind].listAll(options));
   return saveAll(session, `Microsoft.Network/${kind}`, pages);
-}
-
-/** Lists and saves one type in the whole subscription. Returns the items for follow-up reads: none if the call failed. */
-async function saveAll<T>(session: Session, type: string, pages: PageSource<T>, absent?: Call["absent"]): Promise<T[]> {
-  const { reader, subscriptionId } = session;
-  const permission = `${type}/read`;
-  const listed = await reader.list({ permission, absent }, pages);
-  if (listed === undefined) return [];
-  const value = listed ?? [];
-  const file = type.slice(type.indexOf("/") + 1);
-  // The proof comes second, so that a role that was removed in between cannot make resources look deleted.
-  if (await provePermission(session, permission)) reader.save(file, { type, subscriptionId, value });
-  else if (value.length > 0) reader.save(file, { type, subscriptionId, incomplete: true, value });
-  return value;
 }
 
 const SCALE_SET_MEMBER =
@@ -108,9 +100,7 @@ const Cluster = z
   })
   .transform(({ properties, ...resource }) => ({ ...resource, ...properties }));
 
-async function readClusters(session: Session): Promise<void> {
-  const { client, subscriptionId } = session;
-  const type = "Microsoft.ContainerService/managedClusters";
-  const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=${API_VERSION}`;
-  await saveAll(session, type, restPages(client, path, Cluster), isUnregistered);
+async function readResources(session: Session): Promise<void> {
+  const clusters = "Microsoft.ContainerService/managedClusters";
+  await Promise.all([readNetwork(session), readHubs(session), saveType(session, clusters, Cluster)]);
 }

@@ -16,6 +16,7 @@ import { shortHash } from "../util/hash.ts";
 import { texts } from "../util/schemas.ts";
 import { msBetween } from "../util/time.ts";
 import { listOf } from "../util/words.ts";
+import { restsOn, restsOnSchema } from "./missing-permissions.ts";
 
 const MAX_PARTS = 200;
 const MAX_PHRASES = 20;
@@ -49,7 +50,8 @@ export const alertSchema = z.object({
   declaredAt: z.string().optional(),
   /** The ids of related resources: prefix lists, a NAT gateway and its scope, the hops of the path. */
   involves: texts,
-  /** The first release stored neither of these. */
+  /** The first release stored none of these. */
+  restsOn: restsOnSchema.optional(),
   gatewayScopes: texts.optional(),
   exceptionExpired: z.boolean().optional(),
 });
@@ -109,6 +111,7 @@ export function findingAlert(finding: Finding): Alert {
     declaredAt: file && formatPlace({ file, line }),
     involves: unique(present([...lists, finding.history?.gateway.id, finding.history?.gateway.scope, ...hops])),
     gatewayScopes: present([finding.gateway?.scope ?? finding.history?.gateway.scope]),
+    restsOn: restsOn(finding),
     exceptionExpired: finding.expiredExceptions && true,
   };
 }

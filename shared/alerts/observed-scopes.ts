@@ -8,6 +8,7 @@ import { ESTATE, STATE_SCOPE } from "../model/resource.ts";
 import { unreadScopes } from "../model/severity.ts";
 import { byId, groupBy, unique } from "../util/collections.ts";
 import { type Alert, findingAlert, matchesAlert, unreadableScopeAlert } from "./alert.ts";
+import { findMissingPermissions } from "./missing-permissions.ts";
 import type { AlertIndex, ScopeRecord } from "./records.ts";
 
 export interface CoverageOptions {
@@ -40,6 +41,8 @@ export interface ScopeObservation {
   canResolve(alert: Alert): boolean;
   /** The inputs that the alert might depend on and that are missing although no read of its own scope failed. */
   listBlindSpots(alert: Alert): readonly string[];
+  /** The missing permissions that the alert might rest on, each with its scope. */
+  listMissingPermissions(alert: Alert): readonly string[];
   isSwitchedOff(alert: Alert): boolean;
   /** Whether a failed read alone could have caused the alert. */
   mayBeReadArtefact(alert: Alert): boolean;
@@ -57,6 +60,8 @@ export class Coverage {
   readonly #options: CoverageOptions;
   readonly #listed: ReadonlyMap<string, ReportedScope>;
   readonly #unread: readonly string[];
+  /** The scopes whose role lacks a permission that came after the first release. */
+  readonly #lacking: ReadonlyMap<string, ReportedScope>;
   readonly #findings: ReadonlyMap<string, Finding[]>;
   readonly #accepted: ReadonlyMap<string, Accepted[]>;
   readonly #estate: ReadonlySet<string> | undefined;
@@ -72,6 +77,7 @@ export class Coverage {
     this.#options = options;
     this.#listed = byId(report.scopes);
     this.#unread = unreadScopes(report).map(({ id }) => id);
+    this.#lacking = byId(report.scopes.filter(({ missingPermissions }) => missingPermissions));
     this.#findings = groupBy(report.findings, ({ scope }) => scope);
     this.#accepted = groupBy(report.accepted, ({ scope }) => scope);
     this.#estate = estate && new Set(estate);
@@ -123,6 +129,7 @@ export class Coverage {
         const lacking = [...uncollected, ...(reach || fault === "no-path" ? unreadNeighbours : [])];
         return fault === "exposed" || fault === "unresolved" ? lacking : [...lacking, ...this.#unreadSources];
       },
+      listMissingPermissions: ({ restsOn }) => findMissingPermissions(restsOn, this.#lacking),
       isSwitchedOff: (alert) =>
         checks.find(({ check, match }) => check === alert.check && matchesAlert(match, alert))?.severity === "off",
       mayBeReadArtefact: ({ check, reach }) =>

@@ -80,7 +80,10 @@ function withLateChanges(tracked: TrackedAlert, scan: Scan): TrackedAlert["chang
 
 function trackOngoing(shown: Alert, tracked: TrackedAlert, scan: Scan): TrackedAlert {
   const conclusive = isConclusive(tracked, scan);
-  const alert = conclusive ? shown : stabiliseSeverity(shown, tracked.concern, scan);
+  const { restsOn } = tracked.concern;
+  const alert = conclusive ? shown : { ...stabiliseSeverity(shown, tracked.concern, scan), restsOn };
+  // An alert that shows in full without a permission does not rest on it.
+  const doubts = [...tracked.doubts, ...(conclusive ? scan.listMissingPermissions(alert) : [])];
   const worsened = exceeds(alert, tracked.concern);
   const relapses = worsened ? addRelapse(tracked, scan.time) : tracked.relapses;
   const settled = conclusive && !isFlapping({ relapses }, scan.time);
@@ -89,7 +92,7 @@ function trackOngoing(shown: Alert, tracked: TrackedAlert, scan: Scan): TrackedA
     concern: alert,
     seen: scan.time,
     confirmed: tracked.confirmed || scan.time > tracked.since,
-    doubts: scan.uncertainties(alert).filter((id) => tracked.doubts.includes(id)),
+    doubts: scan.uncertainties(alert).filter((id) => doubts.includes(id)),
     eased: (conclusive && exceeds(tracked.concern, alert)) || (tracked.eased && !worsened),
     relapses,
     changes: worsened ? findRelatedChanges(alert, scan.changes) : withLateChanges(tracked, scan),
@@ -151,6 +154,7 @@ export function trackAlerts(
     uncertainties: (alert) => [
       ...(isUnresolved(alert) ? [] : (unresolved.get(policyKey(alert)) ?? []).map(({ id }) => id)),
       ...observation.listBlindSpots(alert),
+      ...observation.listMissingPermissions(alert),
     ],
   };
   const known = new Map(record.tracked.map((each) => [each.concern.id, each]));

@@ -107,6 +107,7 @@ export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading
     basis: dependencies.basis,
     status: scope.status,
     errors: scope.errors,
+    missingPermissions: scope.missingPermissions,
     listed: [...scope.listed],
     firewalls: scope.firewalls.filter(grantsAccess).length,
     managed: context.firewallContexts.some((fw) => fw.declared),

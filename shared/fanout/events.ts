@@ -16,7 +16,7 @@ const MAX_BURST_MS = 45_000;
 /** Lets the rescans of one change to many scopes be announced together. */
 const GATHER_SECONDS = 3;
 /** These calls are logged when they begin, take minutes, and log nothing when they end. */
-const SLOW_CALL = /NatGateway|Cluster|DBInstance|VpcBlockPublicAccess|^CreateLoadBalancer$/;
+const SLOW_CALL = /NatGateway|Cluster|DBInstance|VpcBlockPublicAccess|TransitGateway(?!Route$)|^CreateLoadBalancer$/;
 /** SQS delays a message by 15 minutes at most. */
 const LATE_SECONDS = [180, 900];
 const MAX_CHANGES = 200;

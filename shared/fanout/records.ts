@@ -33,6 +33,7 @@ const snapshotSchema: z.ZodType<Snapshot> = z.object({
   time: time.optional(),
   replies: z.array(z.object({ file: text, body: z.unknown() })),
   errors,
+  missingPermissions: texts.optional(),
   skipped: z.boolean().optional(),
 });
 
@@ -56,6 +57,7 @@ const summarySchema = z.object({
   basis: text,
   status: z.enum(["complete", "partial", "failed", "skipped"]),
   errors,
+  missingPermissions: texts.optional(),
   listed: z.array(z.custom<ListingKind>((value) => typeof value === "string")).readonly(),
   firewalls: z.int(),
   /** Whether a baseline entry matches one of its firewalls. */

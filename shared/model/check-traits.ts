@@ -13,12 +13,14 @@ interface CheckTraits {
   readonly commands?: "narrow" | "narrow-to-gateway" | "revoke" | "replace-address" | "restore";
   /** Findings depend on NAT gateways and the ledger, which may lie in other scopes. */
   readonly usesGateways?: true;
+  /** Findings depend on paths, which may cross hubs. */
+  readonly usesPaths?: true;
   /** Only a view of all scopes can show that a baseline entry, or a firewall, has no match. */
   readonly unmatched?: "entry" | "firewall";
 }
 
 export const CHECK_TRAITS: Readonly<Record<AlertCheck, CheckTraits>> = {
-  "internet-exposure": { fault: "exposed", commands: "narrow" },
+  "internet-exposure": { fault: "exposed", commands: "narrow", usesPaths: true },
   "drift-added": { fault: "admitted", commands: "revoke" },
   "drift-removed": { fault: "blocked", commands: "restore" },
   "firewall-missing": { fault: "inventory", unmatched: "entry" },
@@ -27,12 +29,12 @@ export const CHECK_TRAITS: Readonly<Record<AlertCheck, CheckTraits>> = {
   "nat-stale": { fault: "admitted", commands: "replace-address", usesGateways: true },
   "nat-missing": { fault: "blocked", commands: "restore", usesGateways: true },
   "nat-unscoped": { fault: "admitted", commands: "narrow-to-gateway", usesGateways: true },
-  "lb-allowlist-bypassed": { fault: "admitted" },
-  "lb-traffic-blocked": { fault: "no-path" },
-  "lb-health-check-blocked": { fault: "no-path" },
-  "lb-hairpin": { fault: "admitted" },
-  "flow-forbidden": { fault: "admitted" },
-  "flow-blocked": { fault: "no-path" },
+  "lb-allowlist-bypassed": { fault: "admitted", usesPaths: true },
+  "lb-traffic-blocked": { fault: "no-path", usesPaths: true },
+  "lb-health-check-blocked": { fault: "no-path", usesPaths: true },
+  "lb-hairpin": { fault: "admitted", usesPaths: true },
+  "flow-forbidden": { fault: "admitted", usesPaths: true },
+  "flow-blocked": { fault: "no-path", usesPaths: true },
   "pod-cidr-source": { fault: "admitted" },
   "rule-shadowed": { fault: "shadowed" },
   [UNREADABLE]: { fault: "inventory" },

@@ -73,6 +73,8 @@ export interface Scope extends Inventory {
   readonly time?: string;
   readonly status: ScopeStatus;
   readonly errors: readonly ReadError[];
+  /** Denied permissions that came after the first release. What they read was not collected, which is no failure. */
+  readonly missingPermissions?: readonly string[];
 }
 
 /** A read that failed. Whatever depends on it is unknown, never empty. */

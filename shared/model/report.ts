@@ -191,6 +191,8 @@ export interface ReportedScope {
   readonly firewalls: number;
   /** The kinds that were listed in full, such as `firewalls` or `natGateways`. Absence says nothing of any other. */
   readonly collected?: readonly string[];
+  /** Denied permissions that came after the first release. What they read was not collected, which is no failure. */
+  readonly missingPermissions?: readonly string[];
   readonly errors: readonly {
     readonly call: string;
     readonly code?: string;

@@ -132,11 +132,12 @@ function worstFirst(a: Finding, b: Finding): number {
 }
 
 function reportedScopes({ scopes }: CheckContext): ReportedScope[] {
-  return scopes.map(({ id, status, firewalls, listed, errors }) => ({
+  return scopes.map(({ id, status, firewalls, listed, errors, missingPermissions }) => ({
     id,
     status,
     firewalls: firewalls.filter(grantsAccess).length,
     collected: [...listed].sort(),
+    ...(missingPermissions && { missingPermissions }),
     errors,
   }));
 }

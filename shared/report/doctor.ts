@@ -1,4 +1,5 @@
 // The results of `driftwall doctor`.
+import { laterReleaseOf } from "../snapshot/permissions.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { listOf, plural, printable } from "../util/words.ts";
@@ -32,7 +33,14 @@ export function cloudTrials(kind: keyof typeof CLOUDS, snapshots: readonly Snaps
   const failing = inCloud.filter(({ errors }) => errors.length > 0);
   const failed = [...groupBy(failing, failureKey).values()].flatMap((alike) =>
     groupFailures({ errors: alike[0]?.errors ?? [] }).map(
-      (failure): Trial => ({ kind, subject, status: "failed", ...failure, scopes: idsOf(alike) }),
+      (failure): Trial => ({
+        kind,
+        subject,
+        status: "failed",
+        ...failure,
+        hint: hintFor(failure),
+        scopes: idsOf(alike),
+      }),
     ),
   );
   return [
@@ -40,6 +48,13 @@ export function cloudTrials(kind: keyof typeof CLOUDS, snapshots: readonly Snaps
     ...failed,
     ...summary("skipped", excluded, `the baseline excludes ${plural(excluded.length, "scope")}`),
   ];
+}
+
+/** Says so where the calls are all newer than the first release, whose roles lack them. */
+function hintFor({ calls, hint }: Pick<Trial, "calls" | "hint">): string | undefined {
+  const [release] = calls?.every(laterReleaseOf) ? calls.map(laterReleaseOf) : [];
+  if (!hint || !release) return hint;
+  return `Added in release ${release}: scans go on without it, and paths that need it are unknown. ${hint}`;
 }
 
 function failureKey({ scope, errors }: Snapshot): string {

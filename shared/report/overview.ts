@@ -46,8 +46,18 @@ export function footnotes({ findings, accepted, exceptions, scopes }: Report): s
     inJson(known, "known from the earlier report"),
     inJson(accepted.length, "accepted, in whole or in part"),
     ...exceptions.map(exceptionLine),
+    ...missingPermissionLines(scopes),
     skipped.length > 0 ? `Skipped as excluded: ${listOf(skipped)}` : "",
   ].filter(Boolean);
+}
+
+/** A line for each set of scopes that lack the same permissions. Every permission is named. */
+export function missingPermissionLines(scopes: readonly Pick<ReportedScope, "id" | "missingPermissions">[]): string[] {
+  const lacking = scopes.filter(({ missingPermissions }) => missingPermissions?.length);
+  return [...groupBy(lacking, ({ missingPermissions }) => missingPermissions?.join(", "))].map(
+    ([permissions, same]) =>
+      `Not collected in ${listOf(same.map(({ id }) => id))}: the role lacks ${permissions}. Update it; driftwall doctor lists all that it lacks.`,
+  );
 }
 
 interface ReadFailure {

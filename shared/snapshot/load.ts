@@ -69,12 +69,14 @@ function folderSnapshots(saved: readonly SavedFile[]): Snapshot[] {
 }
 
 function merge(scope: string, parts: readonly Snapshot[]): Snapshot {
+  const missingPermissions = unique(parts.flatMap((part) => part.missingPermissions ?? []));
   return {
     scope,
     time: present(parts.map(({ time }) => time)).sort()[0],
     skipped: parts.every(({ skipped }) => skipped),
     replies: parts.flatMap(({ replies }) => replies),
     errors: parts.flatMap(({ errors }) => errors),
+    ...(missingPermissions.length > 0 && { missingPermissions }),
   };
 }
 

@@ -15,15 +15,19 @@ const manifestSchema = z.object({
   errors: z.array(
     z.object({ call: z.string(), code: z.string().optional(), message: z.string(), hint: z.string().optional() }),
   ),
+  missingPermissions: z.array(z.string()).optional(),
   files: z.array(z.string()).default([]),
 });
 
 export type Manifest = z.output<typeof manifestSchema>;
 
 /** A manifest records what the replies do not: their scope, when they were read, and which calls failed. */
-export function buildManifest({ scope, time, skipped, errors, replies }: Snapshot): Reply {
+export function buildManifest({ scope, time, skipped, errors, missingPermissions, replies }: Snapshot): Reply {
   const files = replies.map(({ file }) => file);
-  return { file: MANIFEST_FILE, body: { driftwallSnapshot: VERSION, scope, time, skipped, errors, files } };
+  return {
+    file: MANIFEST_FILE,
+    body: { driftwallSnapshot: VERSION, scope, time, skipped, errors, missingPermissions, files },
+  };
 }
 
 export function readManifest(document: Document): Manifest | undefined {

@@ -1,5 +1,7 @@
-/** Every IAM action that the AWS collector calls. STS GetCallerIdentity needs no permission, so it is not here. */
-export const AWS_READ_ACTIONS: readonly string[] = [
+// The permissions that a scan needs, by the release that added them.
+
+/** STS GetCallerIdentity needs no permission, so it is not here. */
+const FIRST_AWS_ACTIONS: readonly string[] = [
   "ec2:DescribeAddresses",
   "ec2:DescribeInternetGateways",
   "ec2:DescribeManagedPrefixLists",
@@ -32,8 +34,7 @@ export const AWS_ORGANIZATION_ACTIONS: readonly string[] = [
   "organizations:ListOrganizationalUnitsForParent",
 ];
 
-/** Every role action that the Azure collector calls. */
-export const AZURE_READ_ACTIONS: readonly string[] = [
+const FIRST_AZURE_ACTIONS: readonly string[] = [
   "Microsoft.Compute/virtualMachineScaleSets/networkInterfaces/read",
   "Microsoft.Compute/virtualMachineScaleSets/publicIPAddresses/read",
   "Microsoft.ContainerService/managedClusters/read",
@@ -48,3 +49,62 @@ export const AZURE_READ_ACTIONS: readonly string[] = [
   "Microsoft.Network/virtualNetworks/read",
   "Microsoft.Resources/subscriptions/read",
 ];
+
+export const ADMIN_RULES_ACTION =
+  "Microsoft.Network/virtualNetworks/listNetworkManagerEffectiveSecurityAdminRules/read";
+
+interface Addition {
+  readonly release: string;
+  /** The kinds of hop that are known only through these actions. */
+  readonly hops?: RegExp;
+  readonly actions: readonly string[];
+}
+
+/** Every role has the actions of this release. A role made for it lacks the others, and must keep working. */
+const FIRST_RELEASE = "0.1.0";
+
+const ADDITIONS: readonly Addition[] = [
+  { release: FIRST_RELEASE, actions: [...FIRST_AWS_ACTIONS, ...FIRST_AZURE_ACTIONS] },
+  { release: "0.2.0", hops: /^vpc-peering/, actions: ["ec2:DescribeVpcPeeringConnections"] },
+  {
+    release: "0.2.0",
+    hops: /^transit-gateway/,
+    actions: [
+      "ec2:DescribeTransitGatewayAttachments",
+      "ec2:DescribeTransitGatewayRouteTables",
+      "ec2:DescribeTransitGatewayVpcAttachments",
+      "ec2:DescribeTransitGateways",
+      "ec2:SearchTransitGatewayRoutes",
+    ],
+  },
+  {
+    release: "0.2.0",
+    hops: /^azure-firewall/,
+    actions: [
+      "Microsoft.Network/azureFirewalls/read",
+      "Microsoft.Network/firewallPolicies/read",
+      "Microsoft.Network/firewallPolicies/ruleCollectionGroups/read",
+      "Microsoft.Network/ipGroups/read",
+    ],
+  },
+  { release: "0.2.0", hops: /^application-gateway/, actions: ["Microsoft.Network/applicationGateways/read"] },
+  { release: "0.2.0", hops: /admin-rule/, actions: [ADMIN_RULES_ACTION] },
+];
+
+const READ_ACTIONS = ADDITIONS.flatMap(({ actions }) => actions).sort();
+
+/** Every IAM action that the AWS collector calls. */
+export const AWS_READ_ACTIONS: readonly string[] = READ_ACTIONS.filter((action) => action.includes(":"));
+
+/** Every role action that the Azure collector calls. */
+export const AZURE_READ_ACTIONS: readonly string[] = READ_ACTIONS.filter((action) => !action.includes(":"));
+
+/** The release that added a permission, unless that was the first. */
+export function laterReleaseOf(permission: string): string | undefined {
+  return ADDITIONS.find(({ release, actions }) => release !== FIRST_RELEASE && actions.includes(permission))?.release;
+}
+
+/** The later permissions through which hops of these kinds are known. */
+export function permissionsBehind(hopKinds: readonly string[]): string[] {
+  return ADDITIONS.filter(({ hops }) => hopKinds.some((kind) => hops?.test(kind))).flatMap(({ actions }) => actions);
+}

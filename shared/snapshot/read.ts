@@ -43,12 +43,12 @@ function statusOf(inventory: Inventory, errors: readonly ReadError[]): ScopeStat
   return inventory.listed.has("firewalls") || inventory.firewalls.some(isGroup) ? "partial" : "failed";
 }
 
-function toScope({ scope: id, time, replies, errors: failedCalls }: Snapshot): Scope {
+function toScope({ scope: id, time, replies, errors: failedCalls, missingPermissions }: Snapshot): Scope {
   const { inventory, cutShort } = READERS[parseScope(id).cloud as Cloud](replies.map(toDocument), id);
   const message = "The saved reply is one page of a longer list.";
   const errors = [...failedCalls, ...cutShort.map((call) => ({ call, message, hint: "Save every page." }))];
   const firewalls = dedupeFirewalls(inventory.firewalls, id);
-  return { ...inventory, firewalls, id, time, status: statusOf(inventory, errors), errors };
+  return { ...inventory, firewalls, id, time, status: statusOf(inventory, errors), errors, missingPermissions };
 }
 
 /** Turns a provider's replies into the cloud-neutral model. */

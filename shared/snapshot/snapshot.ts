@@ -18,6 +18,8 @@ export interface Snapshot {
   readonly time?: string;
   readonly replies: readonly Reply[];
   readonly errors: readonly ReadError[];
+  /** Denied permissions that came after the first release. What they read was not collected, which is no failure. */
+  readonly missingPermissions?: readonly string[];
   /** Excluded on purpose: not read, and no failure. */
   readonly skipped?: boolean;
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { collect } from "../../adapters/collect.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
+import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS, laterReleaseOf } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { awsBodies, azureBodies, IMPATIENT, OTHER_SUBSCRIPTION, SUBSCRIPTION } from "../support/live-estate.ts";
@@ -150,7 +150,9 @@ describe("permissions", () => {
     aws.fail({ kind: "deny", call });
     arm.fail({ kind: "deny", call });
     const snapshots = await run(call.includes(":") ? AWS : AZURE);
-    expect(distinct(snapshots.flatMap(({ errors }) => errors.map((error) => error.call)))).toEqual([call]);
+    const failed = distinct(snapshots.flatMap(({ errors }) => errors.map((error) => error.call)));
+    const missing = distinct(snapshots.flatMap(({ missingPermissions = [] }) => missingPermissions));
+    expect([failed, missing]).toEqual(laterReleaseOf(call) ? [[], [call]] : [[call], []]);
   });
 
   it("are all in the manual", () => {

@@ -5,7 +5,7 @@ import { createServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loopbackCertificate } from "./certificate.ts";
-import { breakConnection, type Fault, listen, type Paging, pageOf, Traffic } from "./faults.ts";
+import { bodyOf, breakConnection, type Fault, listen, type Paging, pageOf, Traffic } from "./faults.ts";
 
 export interface ArmServerOptions extends Paging {
   /** Each subscription's reply bodies, `{ type, value }`, as snapshot files hold them. A kind with no body is empty. */
@@ -17,7 +17,7 @@ export interface ArmServerOptions extends Paging {
 }
 
 const ROUTE = /^\/subscriptions(?:\/([^/]*)(?:\/resourceGroups\/([^/]+))?\/providers\/(.+))?$/i;
-const SCALE_SETS = "Microsoft.Compute/virtualMachineScaleSets";
+const ADMIN_RULES = "Microsoft.Network/virtualNetworks/listNetworkManagerEffectiveSecurityAdminRules";
 
 const REFUSALS = {
   throttle: [429, "TooManyRequests", "The request is being throttled."],
@@ -32,7 +32,7 @@ export async function startArmServer(options: ArmServerOptions) {
   const token = randomUUID();
   const identityHeader = randomUUID();
 
-  function serve(request: IncomingMessage, response: ServerResponse) {
+  async function serve(request: IncomingMessage, response: ServerResponse) {
     const link = new URL(request.url ?? "/", url);
     if (link.pathname === "/token" && request.headers["x-identity-header"] === identityHeader) {
       const expires_on = String(Math.floor(Date.now() / 1000) + 86_400);
@@ -42,11 +42,14 @@ export async function startArmServer(options: ArmServerOptions) {
     if (!route) return refuse(response, 404, "NotFound", "No such path.");
 
     const [, where = "", group, path = "Microsoft.Resources/subscriptions"] = route;
-    const [, , scaleSet, child] = path.split("/");
+    const [, , name, child] = path.split("/");
     const kind = path.split("/", 2).join("/");
-    const type = child ? `${SCALE_SETS}/${child.replace(/^publicipaddresses$/, "publicIPAddresses")}` : kind;
-    const item = group ? `${group}/${scaleSet}`.toLowerCase() : "";
-    const page = Number(link.searchParams.get("$skiptoken") ?? 0);
+    const type = child ? `${kind}/${child.replace(/^publicipaddresses$/, "publicIPAddresses")}` : kind;
+    const item = group ? `${group}/${name}`.toLowerCase() : "";
+    const parent = group ? `/resourceGroups/${group}/providers/${kind}/${name}/`.toLowerCase() : "";
+    const isPost = request.method === "POST";
+    const posted = isPost ? JSON.parse((await bodyOf(request)) || "{}") : {};
+    const page = Number(posted.skipToken ?? link.searchParams.get("$skiptoken") ?? 0);
     const params = Object.fromEntries(link.searchParams);
     const fault = traffic.receive({ call: `${type}/read`, where, item, page, params });
     if (breakConnection(fault, response)) return;
@@ -55,16 +58,20 @@ export async function startArmServer(options: ArmServerOptions) {
     }
     if (fault) return refuseWith(fault, response);
     if (!params["api-version"]) return refuse(response, 400, "MissingApiVersionParameter", "No api-version.");
+    if (isPost !== (type === ADMIN_RULES)) return refuse(response, 405, "MethodNotAllowed", "Wrong method.");
     if (group && !child) return refuse(response, 404, "ResourceGroupNotFound", `No group '${group}'.`);
 
-    const all = route[3] ? resources(options.subscriptions[where], type, item) : subscriptions(options);
+    const all = route[3] ? resources(options.subscriptions[where], type, parent) : subscriptions(options);
     if (!all) return refuse(response, 404, "SubscriptionNotFound", `The subscription '${where}' could not be found.`);
     const { items, more } = pageOf(all, page, options.pageSize ?? 1000, options.emptyPages);
+    if (isPost) return send(response, 200, { value: items, skipToken: more ? String(page + 1) : "" });
     link.searchParams.set("$skiptoken", String(page + 1));
     send(response, 200, { value: items, nextLink: more ? (options.rewriteLink?.(link.href) ?? link.href) : undefined });
   }
 
-  const { port, close } = await listen(createServer({ cert, key }, serve));
+  const { port, close } = await listen(
+    createServer({ cert, key }, (request, response) => void serve(request, response)),
+  );
   const url = `https://127.0.0.1:${port}`;
   const folder = mkdtempSync(join(tmpdir(), "driftwall-arm-"));
   writeFileSync(join(folder, "ca.pem"), cert);
@@ -99,13 +106,12 @@ function subscriptions({ subscriptions, disabled = [] }: ArmServerOptions): obje
   ];
 }
 
-function resources(bodies, type: string, scaleSet: string): object[] | undefined {
-  const [group, name] = scaleSet.split("/");
-  const parent = scaleSet && `/resourceGroups/${group}/providers/${SCALE_SETS}/${name}/`.toLowerCase();
+/** Admin rules lie under their manager, so their body names the network in `virtualNetworkId`. */
+function resources(bodies, type: string, parent: string): object[] | undefined {
+  const typeOf = (body) => (body.virtualNetworkId ? ADMIN_RULES : body.type);
   return bodies
-    ?.filter((body) => body.type.toLowerCase() === type.toLowerCase())
-    .flatMap((body) => body.value)
-    .filter(({ id }) => id.toLowerCase().includes(parent))
+    ?.filter((body) => typeOf(body).toLowerCase() === type.toLowerCase())
+    .flatMap((body) => body.value.filter(({ id }) => `${body.virtualNetworkId ?? id}/`.toLowerCase().includes(parent)))
     .map(nest);
 }
 

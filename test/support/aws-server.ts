@@ -37,6 +37,13 @@ const LISTINGS: Record<string, Record<string, Listing>> = {
     DescribeNatGateways: { key: "NatGateways", sizes: [5, 1000] },
     DescribeAddresses: { key: "Addresses" },
     DescribeVpcBlockPublicAccessExclusions: { key: "VpcBlockPublicAccessExclusions", sizes: [5, 1000] },
+    DescribeVpcPeeringConnections: { key: "VpcPeeringConnections", sizes: [5, 1000] },
+    DescribeTransitGateways: { key: "TransitGateways", sizes: [5, 1000] },
+    DescribeTransitGatewayAttachments: { key: "TransitGatewayAttachments", sizes: [5, 1000] },
+    DescribeTransitGatewayVpcAttachments: { key: "TransitGatewayVpcAttachments", sizes: [5, 1000] },
+    DescribeTransitGatewayPeeringAttachments: { key: "TransitGatewayPeeringAttachments", sizes: [5, 1000] },
+    DescribeTransitGatewayRouteTables: { key: "TransitGatewayRouteTables", sizes: [5, 1000] },
+    SearchTransitGatewayRoutes: { key: "Routes", sizes: [5, 1000], by: "TransitGatewayRouteTableId" },
   },
   elbv2: {
     DescribeLoadBalancers: { key: "LoadBalancers", sizes: [1, 400] },
@@ -146,14 +153,27 @@ function answer(asked: ReturnType<typeof parse>, options: AwsServerOptions) {
   const { key, sizes, by } = listing;
   const items = bodies.flatMap((body) => (body[key] ?? []).filter((item) => !by || (body[by] ?? item[by]) === ids[0]));
   if (!sizes) return { [key]: items };
+  const isSearch = action === "SearchTransitGatewayRoutes";
+  const wanted = isSearch ? searchRoutes(items, params) : items;
 
   const size = Number(params.MaxResults ?? params.PageSize ?? params.maxResults ?? sizes[1]);
   if (size < sizes[0] || size > sizes[1]) throw new Refusal(400, "InvalidParameterValue", `Bad page size ${size}.`);
-  const found = pageOf(items, page, Math.min(size, options.pageSize ?? size), options.emptyPages);
+  const found = pageOf(wanted, page, Math.min(size, options.pageSize ?? size), options.emptyPages);
   return {
     [key]: api === "eks" ? found.items.map(({ name }) => name) : found.items,
     [TOKENS[api]]: found.more ? String(page + 1) : undefined,
+    // A body with this flag is a table of which AWS gives only some routes.
+    ...(isSearch && {
+      AdditionalRoutesAvailable:
+        found.more || bodies.some((body) => body[by] === ids[0] && body.AdditionalRoutesAvailable),
+    }),
   };
+}
+
+function searchRoutes(routes, params: Record<string, string>) {
+  if (!params["Filter.1.Name"]) throw new Refusal(400, "MissingParameter", "The request must contain Filters.");
+  const values = Object.keys(params).flatMap((name) => (name.startsWith("Filter.1.Value.") ? params[name] : []));
+  return params["Filter.1.Name"] === "state" ? routes.filter(({ State = "active" }) => values.includes(State)) : routes;
 }
 
 function notEnabled(api: string): Refusal {

@@ -33,6 +33,8 @@ export function awsBodies() {
   const ListenerArn = elbArn("listener/app/web/1/3");
   const TargetGroupArn = elbArn("targetgroup/web/4");
   const rule = { IpProtocol: "tcp", FromPort: 22, ToPort: 22, PrefixListIds: [{ PrefixListId: "pl-rule" }] };
+  const attachment = (i: number) => ({ TransitGatewayAttachmentId: `tgw-attach-${i}`, TransitGatewayId: "tgw-0" });
+  const table = (i: number) => ({ TransitGatewayRouteTableId: `tgw-rtb-${i}` });
   return [
     { SecurityGroups: many(5, (i) => ({ GroupId: `sg-${i}`, Description: "<a> & b", IpPermissions: [rule] })) },
     {
@@ -53,7 +55,22 @@ export function awsBodies() {
         BlockPublicAccessStates: { InternetGatewayBlockMode: "block-ingress" },
       })),
     },
-    { RouteTables: many(3, (i) => ({ RouteTableId: `rtb-${i}`, Routes: [{ DestinationPrefixListId: "pl-route" }] })) },
+    {
+      RouteTables: many(3, (i) => ({
+        RouteTableId: `rtb-${i}`,
+        Routes: [{ DestinationPrefixListId: "pl-route", VpcPeeringConnectionId: "pcx-0" }],
+      })),
+    },
+    { VpcPeeringConnections: many(3, (i) => ({ VpcPeeringConnectionId: `pcx-${i}` })) },
+    { TransitGateways: many(3, (i) => ({ TransitGatewayId: `tgw-${i}`, OwnerId: ACCOUNT })) },
+    { TransitGatewayAttachments: many(3, (i) => ({ ...attachment(i), ResourceType: "vpc", Association: table(0) })) },
+    { TransitGatewayVpcAttachments: many(3, (i) => ({ ...attachment(i), VpcId: `vpc-${i}` })) },
+    { TransitGatewayRouteTables: many(3, table) },
+    {
+      ...table(0),
+      Routes: many(3, (i) => ({ DestinationCidrBlock: `10.${i}.0.0/16`, State: "blackhole" })),
+      AdditionalRoutesAvailable: false,
+    },
     { NetworkAcls: many(3, (i) => ({ NetworkAclId: `acl-${i}` })) },
     { InternetGateways: many(3, (i) => ({ InternetGatewayId: `igw-${i}` })) },
     { NatGateways: many(3, (i) => ({ NatGatewayId: `nat-${i}`, CreateTime: "2026-01-02T03:04:05.000Z" })) },
@@ -100,6 +117,7 @@ export function azureBodies(subscriptionId = SUBSCRIPTION) {
     value: many(3, (i) => ({ id: id(`${type}/n${i}`), name: `n${i}`, location: "westeurope", ...settings })),
   });
   const sets = "Microsoft.Compute/virtualMachineScaleSets";
+  const policies = "Microsoft.Network/firewallPolicies";
   const nic = id(`${sets}/nodes/virtualMachines/0/networkInterfaces/nic`);
   const rule = { name: "ssh", protocol: "Tcp", access: "Allow", direction: "Inbound", priority: 100 };
   return [
@@ -118,6 +136,24 @@ export function azureBodies(subscriptionId = SUBSCRIPTION) {
     list("Microsoft.Network/natGateways"),
     list("Microsoft.Network/loadBalancers"),
     list("Microsoft.Network/routeTables"),
+    list("Microsoft.Network/azureFirewalls"),
+    list("Microsoft.Network/ipGroups", { properties: { ipAddresses: ["203.0.113.0/24"] } }),
+    list("Microsoft.Network/applicationGateways"),
+    { type: policies, subscriptionId, value: [{ id: id(`${policies}/n0`) }] },
+    {
+      type: `${policies}/ruleCollectionGroups`,
+      subscriptionId,
+      value: many(3, (i) => ({
+        id: id(`${policies}/n0/ruleCollectionGroups/g${i}`),
+        properties: { priority: 100 + i },
+      })),
+    },
+    ...many(3, (network) => ({
+      type: "Microsoft.Network/virtualNetworks/listNetworkManagerEffectiveSecurityAdminRules",
+      subscriptionId,
+      virtualNetworkId: id(`Microsoft.Network/virtualNetworks/n${network}`),
+      value: many(3, (i) => ({ kind: "Custom", properties: { ...rule, priority: 1 + i } })),
+    })),
     { type: `${sets}/networkInterfaces`, subscriptionId, value: many(3, (i) => ({ id: `${nic}${i}`, primary: true })) },
     {
       type: `${sets}/publicIPAddresses`,

@@ -40,14 +40,14 @@ describe("reading a region", () => {
     const snapshot = await read();
     expect(snapshot.errors).toEqual([]);
     expect(bodiesOf(snapshot)).toEqual(expect.arrayContaining([{ SecurityGroups: [] }, { clusters: [] }]));
-    expect(snapshot.replies).toHaveLength(14);
-    expect(server.calls).toHaveLength(14);
+    expect(snapshot.replies).toHaveLength(15);
+    expect(server.calls).toHaveLength(15);
   });
 
   it("asks for hidden interfaces, and makes no call for each group", async () => {
     const server = await serve([{ SecurityGroups: many(1500, (i) => ({ GroupId: `sg-${i}` })) }], { pageSize: 1000 });
     await read();
-    expect(server.calls).toHaveLength(15);
+    expect(server.calls).toHaveLength(16);
     const { params } = server.calls.find(({ call }) => call === "ec2:DescribeNetworkInterfaces");
     expect(params.IncludeManagedResources).toBe("true");
   });

@@ -29,7 +29,9 @@ function expectEverything(snapshot) {
   expect(bodiesOf(snapshot)).toHaveLength(azureBodies().length);
   // The SDK adds the default values of a few settings.
   for (const body of azureBodies())
-    expect(bodiesOf(snapshot).find(({ type }) => type === body.type)).toMatchObject(body);
+    expect(
+      bodiesOf(snapshot).find((each) => each.type === body.type && each.virtualNetworkId === body.virtualNetworkId),
+    ).toMatchObject(body);
 }
 
 describe("reading a subscription", () => {
