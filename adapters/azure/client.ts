@@ -124,12 +124,12 @@ export function restPages<T>(client: NetworkManagementClient, path: string, item
   };
 }
 
-const ActionList = z.object({ value: z.array(z.looseObject({})), skipToken: z.string().nullish() });
-
 /** Lists the results of an action, whose pages are asked for by a token in the body. The SDK does not page these. */
-export function actionPages(client: NetworkManagementClient, path: string): PageSource<object> {
+export function actionPages<T>(client: NetworkManagementClient, path: string, item: z.ZodType<T>): PageSource<T> {
+  // A link to more would be left unfollowed.
+  const List = z.object({ value: z.array(item), skipToken: z.string().nullish(), nextLink: z.literal("").nullish() });
   return async (skipToken, abortSignal) => {
-    const page = parseList(ActionList, await restCall(client, path, abortSignal, { skipToken }));
+    const page = parseList(List, await restCall(client, path, abortSignal, { skipToken }));
     return { items: page.value, next: page.skipToken };
   };
 }

@@ -15,6 +15,7 @@ const Resource = z.looseObject({ id: z.string() });
 const Policy = Resource.extend({
   properties: z.looseObject({ ruleCollectionGroups: z.array(z.unknown()).nullish() }).nullish(),
 });
+const AdminRule = z.looseObject({ properties: z.looseObject({ access: z.string() }) });
 
 /** Leaves out a gateway's certificates, and the identity that fetches them. */
 const Gateway = Resource.extend({ properties: z.looseObject({}).nullish() }).transform(
@@ -59,7 +60,7 @@ export async function readAdminRules(session: Session, networks: readonly string
 
 async function readEffectiveRules({ reader, client, subscriptionId }: Session, network: string): Promise<void> {
   const type = ADMIN_RULES_ACTION.replace(/\/read$/, "");
-  const pages = actionPages(client, pathUnder(network, "listNetworkManagerEffectiveSecurityAdminRules"));
+  const pages = actionPages(client, pathUnder(network, "listNetworkManagerEffectiveSecurityAdminRules"), AdminRule);
   const call = { permission: ADMIN_RULES_ACTION, item: shortId(network), absent: isNotFound };
   const value = await reader.list(call, pages);
   if (value) reader.save(fileOf("adminRules", network), { type, subscriptionId, virtualNetworkId: network, value });

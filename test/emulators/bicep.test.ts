@@ -38,6 +38,13 @@ it.each(TEMPLATES)("%s builds and lints with no warning", (name) => {
   expect(bicep("lint", `${FOLDER}/${name}`)).toMatchObject({ status: 0, stdout: "", stderr: "" });
 });
 
+it("keeps Event Grid's filters within 25 values", () => {
+  const events = JSON.parse(built["events.bicep"].stdout).resources[0].properties.template.variables;
+  const types = AZURE_READ_ACTIONS.map((action) => action.split("/", 2).join("/"));
+  // The commit of a network manager takes the place of the subscriptions' own type.
+  expect(new Set(types).size + events.endings.length).toBeLessThanOrEqual(25);
+});
+
 it("excludes the hosting subscription when it is not to be watched", () => {
   expect(built["main.bicep"].stdout).toContain(
     "if(parameters('watchThisSubscription'), createObject(), createObject('exclude', createArray(format('azure:{0}', subscription().subscriptionId))))",

@@ -7,7 +7,7 @@ import { Queue } from "aws-cdk-lib/aws-sqs";
 import { beforeAll, describe, expect, it } from "vitest";
 import { Driftwall } from "../../infra/index.ts";
 import { MEMBER_TEMPLATE } from "../../infra/member-template.ts";
-import { CHANGE_PATTERN } from "../../infra/watched-calls.ts";
+import { CHANGE_PATTERN, HUB_PATTERN } from "../../infra/watched-calls.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import { packedFiles } from "../../shared/fanout/packed-baseline.ts";
 import { parseSettings } from "../../shared/fanout/settings.ts";
@@ -60,15 +60,18 @@ describe("with no props", () => {
     });
   });
 
-  it("feeds change events, its own and forwarded ones, to a queue", () => {
-    const rules = stack.all("Events::Rule").filter(({ id }) => id.includes("Changes"));
-    const wanted = { EventPattern: CHANGE_PATTERN, Targets: [{ Arn: arnOf(stack.named("SQS::Queue", "Events")) }] };
+  it.each([
+    ["Changes", CHANGE_PATTERN],
+    ["Hubs", HUB_PATTERN],
+  ])("feeds the events of %s, its own and forwarded ones, to a queue", (name, EventPattern) => {
+    const rules = stack.all("Events::Rule").filter(({ id }) => id.includes(name));
+    const wanted = { EventPattern, Targets: [{ Arn: arnOf(stack.named("SQS::Queue", "Events")) }] };
     expect(rules.map(({ Properties }) => Properties)).toMatchObject([
       wanted,
       { ...wanted, EventBusName: { "Fn::GetAtt": [stack.all("Events::EventBus")[0].id, "Name"] } },
     ]);
     // EventBridge's default quota.
-    expect(JSON.stringify(CHANGE_PATTERN).length).toBeLessThanOrEqual(2048);
+    expect(JSON.stringify(EventPattern).length).toBeLessThanOrEqual(2048);
   });
 
   it.each(["Events", "Urgent", "Rounds"])("reads %s with a bound, partial failures and dead letters", (name) => {

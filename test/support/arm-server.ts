@@ -43,7 +43,8 @@ export async function startArmServer(options: ArmServerOptions) {
 
     const [, where = "", group, path = "Microsoft.Resources/subscriptions"] = route;
     const [, , name, child] = path.split("/");
-    const kind = path.split("/", 2).join("/");
+    // The SDK spells the provider of scale sets with a small letter.
+    const kind = path.split("/", 2).join("/").replace(/^m/, "M");
     const type = child ? `${kind}/${child.replace(/^publicipaddresses$/, "publicIPAddresses")}` : kind;
     const item = group ? `${group}/${name}`.toLowerCase() : "";
     const parent = group ? `/resourceGroups/${group}/providers/${kind}/${name}/`.toLowerCase() : "";

@@ -139,7 +139,11 @@ export function azureBodies(subscriptionId = SUBSCRIPTION) {
     list("Microsoft.Network/azureFirewalls"),
     list("Microsoft.Network/ipGroups", { properties: { ipAddresses: ["203.0.113.0/24"] } }),
     list("Microsoft.Network/applicationGateways"),
-    { type: policies, subscriptionId, value: [{ id: id(`${policies}/n0`) }] },
+    {
+      type: policies,
+      subscriptionId,
+      value: many(3, (i) => ({ id: id(`${policies}/n${i}`), properties: i ? { ruleCollectionGroups: [] } : {} })),
+    },
     {
       type: `${policies}/ruleCollectionGroups`,
       subscriptionId,

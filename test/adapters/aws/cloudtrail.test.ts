@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { readCloudTrailEvent } from "../../../adapters/aws/cloudtrail.ts";
-import { CHANGE_PATTERN } from "../../../infra/watched-calls.ts";
+import { CHANGE_PATTERN, HUB_PATTERN } from "../../../infra/watched-calls.ts";
 import { ACTOR, aCall, fits } from "../../support/cloudtrail.ts";
 
 const BALANCER = "arn:aws:elasticloadbalancing:us-east-1:123456789012:loadbalancer/net/api/1a";
@@ -104,4 +104,19 @@ it("passes over the VPC CNI's addresses, but not its change of groups", () => {
   const read = (call, requestParameters) => readCloudTrailEvent(aCall(call, { userAgent, requestParameters }));
   expect(read("AssignIpv6Addresses", { ipv6AddressCount: 1 })).toBeUndefined();
   expect(read(MODIFY, { groupSet: { items: [{ groupId: "sg-1a" }] } }).resourceIds).toEqual(["sg-1a"]);
+});
+
+it.each([
+  ["AcceptVpcPeeringConnection", true],
+  ["CreateTransitGatewayRoute", true],
+  ["ReplaceTransitGatewayRoute", true],
+  ["ModifyTransitGatewayVpcAttachment", true],
+  ["AcceptTransitGatewayPeeringAttachment", true],
+  ["DisassociateTransitGatewayRouteTable", true],
+  ["EnableTransitGatewayRouteTablePropagation", true],
+  ["SearchTransitGatewayRoutes", false],
+  ["DescribeTransitGateways", false],
+])("%s fits the rule for hubs: %s", (call, isSent) => {
+  const event = aCall(call, { requestParameters: { Request: { TransitGatewayRouteTableId: "tgw-rtb-1a" } } });
+  expect([fits(HUB_PATTERN, event), readCloudTrailEvent(event).resourceIds]).toEqual([isSent, ["tgw-rtb-1a"]]);
 });
