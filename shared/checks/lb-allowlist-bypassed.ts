@@ -10,6 +10,7 @@ import type { BalancerPath } from "../paths/balancer-paths.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { isDefaultRoute } from "../paths/routed-ranges.ts";
+import { canKeepClients } from "../paths/target-paths.ts";
 import { balancerWitness } from "../paths/witness.ts";
 import { lazy } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
@@ -92,7 +93,8 @@ function buildRemedy({ path, allowlist }: Bypass, list: string): string {
   if (!hidesClient)
     return `Remove the rules that admit other clients to port ${path.target.port} of the targets, or give ${list} a port of their own.`;
   const rebuild = `rebuild ${entry.balancer.name} with a security group that admits only ${list}`;
-  if (balancer.type !== "network" || entry.sender.family !== group.family)
+  const isTooFar = path.node && canKeepClients(path.node, path.end) === false;
+  if (balancer.type !== "network" || isTooFar || entry.sender.family !== group.family)
     return `The targets cannot see these clients: ${rebuild}.`;
   const where = allowlist.service
     ? `in the aws-load-balancer-target-group-attributes annotation of ${allowlist.service.id}`

@@ -67,7 +67,8 @@ function refusedClients(
   if (!isBroad(context, declared)) return refused;
   // A Service open to all may have a block list, and an internal one need not admit addresses that cannot call it.
   if (balancer.publicFamilies.length > 0) return isBroad(context, refused) ? refused : Ranges.NONE;
-  return path.end.map ? refused.intersect(findInternalClients(balancer, path.end.map, context).ranges) : Ranges.NONE;
+  const { map } = path.entry.node ?? path.end;
+  return map ? refused.intersect(findInternalClients(balancer, map, context).ranges) : Ranges.NONE;
 }
 
 /** Checks the paths to one class of targets together: a client that gets in through any zone is not refused. */

@@ -21,7 +21,7 @@ function isSameRegion(a: Endpoint, b: Endpoint): boolean | undefined {
 }
 
 /** An NLB can keep the client's address within its VPC and across a peering in its region, and no further. */
-function canKeepClients(node: Endpoint, end: Endpoint): boolean | undefined {
+export function canKeepClients(node: Endpoint, end: Endpoint): boolean | undefined {
   if (node.subnet?.network === end.subnet?.network) return true;
   const sameRegion = isSameRegion(node, end);
   const routes = findCourses(node, end).map((course) => course.routes[0]);

@@ -78,21 +78,29 @@ function isKeptApart(end: Endpoint, { map, network }: FrontEndNetwork): boolean 
   return !findCourses(end, externalEndpoint(ranges)).some(leadsThere);
 }
 
-function waysInFrom(end: Endpoint, subnet: Subnet, hub: FrontEndNetwork): UnmodelledIngress[] {
-  const all = waysInByNetwork(hub.map)(hub.network);
-  if (hub.network !== subnet.network) return all.length > 0 && isKeptApart(end, hub) ? [] : all;
-  // Cluster nodes pass on packets too, so a machine of the same network counts only for hosts that leave through one.
-  const isBehind = subnet.routeTable?.routes.some((route) => route.kind === "appliance" && isDefaultRoute(route));
-  return isBehind === false ? all.filter(({ hop }) => hop.kind !== "appliance") : all;
+/** Cluster nodes pass on packets too, so a machine of the same network counts only for hosts that leave through one. */
+function inOwnNetwork(ways: readonly UnmodelledIngress[], { routeTable }: Subnet): readonly UnmodelledIngress[] {
+  const isBehind = routeTable?.routes.some((route) => route.kind === "appliance" && isDefaultRoute(route)) ?? true;
+  return isBehind ? ways : ways.filter(({ hop }) => hop.kind !== "appliance");
+}
+
+function listHubIngress(map: NetworkMap, end: Endpoint): UnmodelledIngress[] {
+  const { subnet } = end;
+  if (!subnet) return [];
+  const found: UnmodelledIngress[] = [];
+  for (const hub of findFrontEndNetworks(map, subnet)) {
+    const ways = waysInByNetwork(hub.map)(hub.network);
+    if (hub.network === subnet.network) found.push(...inOwnNetwork(ways, subnet));
+    else if (ways.length > 0 && !isKeptApart(end, hub)) found.push(...ways);
+    // One that may carry anything leaves nothing for the others to add.
+    if (found.some(({ carries }) => !carries)) break;
+  }
+  return uniqueBy(found, ({ carries }) => carries).map((each) => ({ ...each, isHub: true }));
 }
 
 const hubIngress = memoiseWeak((map: NetworkMap) =>
   memoiseBy(
-    (end: Endpoint): UnmodelledIngress[] => {
-      const { subnet } = end;
-      const all = subnet ? findFrontEndNetworks(map, subnet).flatMap((hub) => waysInFrom(end, subnet, hub)) : [];
-      return uniqueBy(all, ({ carries }) => carries).map((each) => ({ ...each, isHub: true }));
-    },
+    (end: Endpoint) => listHubIngress(map, end),
     ({ subnet }) => subnet,
   ),
 );
@@ -139,8 +147,14 @@ function leadsToUnread(map: NetworkMap, subnet: Subnet, { kind, peering, target 
   return peers > MOST_PEERS_CHECKED || map.estate.find("network", peering.remoteNetwork).length === 0;
 }
 
+const assumedRoutes = memoiseWeak((map: NetworkMap) =>
+  memoise((subnet: Subnet) => {
+    const routes = (subnet.routeTable?.routes ?? []).filter(isInterconnect);
+    return [...routes.filter(isDefaultRoute), ...routes].find((route) => leadsToUnread(map, subnet, route));
+  }),
+);
+
 /** A route behind which there may be a way in that nothing read shows. A default route is the likeliest. */
 export function findAssumedRoute(map: NetworkMap, subnet: Subnet): Route | undefined {
-  const routes = (subnet.routeTable?.routes ?? []).filter(isInterconnect);
-  return [...routes.filter(isDefaultRoute), ...routes].find((route) => leadsToUnread(map, subnet, route));
+  return assumedRoutes(map)(subnet);
 }

@@ -75,6 +75,23 @@ describe("a balancer's target in another account", () => {
     expect(finding.remedy.commands).toBeUndefined();
   });
 
+  it("is not told to preserve addresses that a transit gateway would lose", async () => {
+    const [{ remedy }] = findingsOf(await scanOf(estate({ admits: KEEPING.admits })), "lb-allowlist");
+    expect(remedy.text).toContain("The targets cannot see these clients");
+  });
+
+  it("is exposed by a rule for a private NAT gateway on the way", async () => {
+    const nat = {
+      NatGatewayId: "nat-link",
+      VpcId: "vpc-hub",
+      SubnetId: "subnet-hub-link",
+      ConnectivityType: "private",
+    };
+    const replies = [{ NatGateways: [{ ...nat, NatGatewayAddresses: [{ PrivateIp: "10.1.2.5" }] }] }];
+    const hub = { publicRoutes: [PUBLIC_ROUTE, "10.2.0.0/16 nat-link"], linkRoutes: ["10.2.0.0/16 tgw-1"] };
+    expect(await verdictsOn(withReplies(estate({ hub, admits: ["10.1.2.5/32"] }), 0, replies))).toEqual(EXPOSED);
+  });
+
   it.each([false, true])("is followed through a balancer of its own, which keeps addresses: %s", async (preserves) => {
     const inner = anNlb("db", 2, { name: "inner", internal: true, port: 8000, targets: ["10.2.1.10"], preserves });
     const through = (source: string) =>

@@ -1,11 +1,13 @@
 // A group that admits only its own network is still public, behind a balancer that hides its clients' addresses.
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
-import type { Rule } from "../../model/rule.ts";
+import type { Firewall } from "../../model/firewall.ts";
+import { isAllow, type Rule } from "../../model/rule.ts";
 import type { PacketSet } from "../../packets/packet-set.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { coversPort, findAllowlist, referencesGroupOf, unlistedClients } from "../../paths/allowlists.ts";
 import type { BalancerPath } from "../../paths/balancer-paths.ts";
+import type { Endpoint } from "../../paths/endpoint.ts";
 import { ownFilters } from "../../paths/firewall-filters.ts";
 import { targetPackets } from "../../paths/ingress-paths.ts";
 import { mapOf } from "../../paths/network-map.ts";
@@ -42,16 +44,22 @@ function masksSensitivePort({ entry, listener, target }: BalancerPath, { baselin
   return entry.listener.port !== target.port && coversPort({ services }, listener.protocol, target.port);
 }
 
+/** A NAT gateway or a firewall on the way may have changed the source again, which the path's own rules allow for. */
+function admittingRules(path: BalancerPath, node: Endpoint, { ingress }: Firewall): Rule[] {
+  const packets = targetPackets(path, node.addresses);
+  const onPath = path.inner.rules(packets).filter((rule) => isAllow(rule) && ingress.rules.includes(rule));
+  // Behind an admin rule or an unknown hop, traffic may arrive although none of the NSG's own rules admits it.
+  return onPath.length > 0 ? onPath : viewBetween(ingress, path.end, node).deciding(packets);
+}
+
 export function findProxiedExposure(fw: FirewallContext, context: CheckContext): ProxiedExposure[] {
   const { firewall, scope, threshold } = fw;
   return publicPathsTo(mapOf(scope, context.estate), firewall.id).flatMap((path): ProxiedExposure[] => {
-    const { node, end, served, entry } = path;
+    const { node, served, entry } = path;
     const keepsClients = path.hidesClient === false;
     if (!node || (keepsClients && !masksSensitivePort(path, context)) || !threshold.isBroad(served.possible)) return [];
     if (!threshold.isBroad(served.certain) && !threshold.isBroad(namedClients(path))) return [];
-    const rules = viewBetween(firewall.ingress, end, node)
-      .deciding(targetPackets(path, node.addresses))
-      .filter((rule) => !keepsClients || referencesGroupOf(rule, node));
+    const rules = admittingRules(path, node, firewall).filter((rule) => !keepsClients || referencesGroupOf(rule, node));
     if (rules.length === 0 || isReportedAsBypass(path, context)) return [];
     const refused = entry.sender.addresses.subtract(served.possible);
     const clients = everyoneOf(entry.sender.family).subtract(refused);
