@@ -122,7 +122,7 @@ const classCache = memoiseWeak((map: NetworkMap) =>
       );
       // A key tells apart only what its own scope's rules and routes do.
       const keyOf = ({ key, map: own, addresses }: Endpoint): string =>
-        own === map ? key : `${key} ${addresses.edges}`;
+        own === map ? key : `${key} ${addresses.edges.join()}`;
       const alike = groupAlike(members, ({ target, end }) => `${keyOf(end)} ${target.port} ${target.healthPort}`);
       return alike.map((same) => ({ ...same[0], ends: same.map(({ end }) => end) }));
     }),

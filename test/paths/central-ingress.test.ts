@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { EstateIndex } from "../../shared/analysis/estate-index.ts";
+import { EstateIndex, heldKeys } from "../../shared/analysis/estate-index.ts";
+import { Lookups } from "../../shared/analysis/lookups.ts";
 import { mapOf } from "../../shared/paths/network-map.ts";
 import { publicPathsInto } from "../../shared/paths/public-paths.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
@@ -122,9 +123,11 @@ describe("a balancer's target in another account", () => {
     const tables = { ...TABLES, hub: [...TABLES.hub, "10.3.0.0/16 web"], web: TABLES.db };
     const more = { web: { routes: [`${HUB} tgw-1`] } };
     const scopes = estate({ tables, more, nlb: { targets: ["10.2.1.10", "10.3.1.10"] } }).map(readScope);
-    const index = new EstateIndex(scopes);
+    const lookups = new Lookups();
+    const index = new EstateIndex(scopes, lookups);
     expect(publicPathsInto(mapOf(scopes[1], index)).map(({ end }) => end.id)).toEqual(["eni-db"]);
-    expect([...index.lookups.values()].flatMap((keys) => [...keys]).join()).not.toContain("web");
+    const loaded = scopes.filter((scope) => heldKeys(scope).some((key) => lookups.follows.has(key)));
+    expect(loaded.map(({ id }) => id)).toEqual([scopes[0].id, scopes[1].id]);
   });
 });
 
