@@ -1,17 +1,21 @@
 // Packs a baseline from local files, to go with a deployment's code.
 import { allTargets } from "../shared/alerts/routing.ts";
 import { loadBaseline } from "../shared/baseline/load.ts";
-import { type PackedBaseline, packBaseline, packedFiles } from "../shared/fanout/packed-baseline.ts";
+import { type PackedBaseline, packBaseline, packedCompiler, packedFiles } from "../shared/fanout/packed-baseline.ts";
 import type { BaselineNeeds } from "../shared/fanout/settings.ts";
+import { compileBicep } from "./bicep.ts";
 import { confinedFiles } from "./confined-files.ts";
 
 export async function packLocal(
   paths: readonly string[],
   allowPath?: readonly string[],
 ): Promise<{ packed: PackedBaseline; needs: BaselineNeeds }> {
-  const packed = await packBaseline(paths, confinedFiles({ baseline: paths, allowPath }));
+  const packed = await packBaseline(paths, confinedFiles({ baseline: paths, allowPath }), undefined, compileBicep);
   // The copy is read just as the function will read it.
-  const { scopes, notify, notices } = await loadBaseline(paths, packedFiles(packed), { remote: async () => undefined });
+  const { scopes, notify, notices } = await loadBaseline(paths, packedFiles(packed), {
+    remote: async () => undefined,
+    bicep: packedCompiler(packed),
+  });
   const needs: BaselineNeeds = {
     aws: scopes.aws,
     readsAzure: scopes.azure !== undefined,

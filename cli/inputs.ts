@@ -48,9 +48,12 @@ export function allowPathOption(): Option {
 
 export function withBaselineOptions(command: Command): Command {
   return command
-    .option("--baseline <path...>", "the desired state: driftwall YAML, Terraform, CloudFormation, Services or Talos")
-    .option("--var <name=value...>", "a Terraform variable or a CloudFormation parameter")
-    .option("--var-file <path...>", "a Terraform variable file or a CloudFormation parameter file")
+    .option(
+      "--baseline <path...>",
+      "the desired state: driftwall YAML, Terraform, CloudFormation, ARM, Bicep, Services or Talos",
+    )
+    .option("--var <name=value...>", "a Terraform variable or a template's parameter")
+    .option("--var-file <path...>", "a Terraform variable file or a template's parameter file")
     .addOption(allowPathOption());
 }
 
@@ -72,6 +75,7 @@ export function loadOptions(options: BaselineOptions): LoadOptions {
     defaults: Object.fromEntries(defaults),
     workspace: process.env.TF_WORKSPACE || undefined,
     remote: terraformStateReader(),
+    bicep: async (job) => (await import("../adapters/bicep.ts")).compileBicep(job),
   };
 }
 

@@ -12,6 +12,7 @@ import {
   type PackedBaseline,
   packBaseline,
   packedBaselineSchema,
+  packedCompiler,
   packedFiles,
 } from "../shared/fanout/packed-baseline.ts";
 import { parseSettings, selectScopes } from "../shared/fanout/settings.ts";
@@ -54,7 +55,9 @@ export function createFanOut({ env, baselineFile, collect, readSecret, ...ports 
       return packBaseline(github.paths, files, remote);
     }
     const packed = packedBaselineSchema.parse(JSON.parse(await readFile(baselineFile, "utf8")));
-    return packed.remotes.length > 0 ? packBaseline(packed.paths, packedFiles(packed), remote) : packed;
+    return packed.remotes.length > 0
+      ? packBaseline(packed.paths, packedFiles(packed), remote, packedCompiler(packed))
+      : packed;
   }
 
   return new FanOut({

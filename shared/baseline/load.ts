@@ -4,6 +4,7 @@ import type { Files } from "../util/io.ts";
 import { isUrl } from "./formats/yaml/include.ts";
 import { mergeScopes } from "./formats/yaml/scopes.ts";
 import type { Baseline, BaselinePart } from "./model/baseline.ts";
+import type { BicepCompiler } from "./model/bicep.ts";
 import { DEFAULT_EXPOSURE, type ExposureSettings } from "./model/exposure.ts";
 import type { DeploymentInputs, LoadedSource } from "./model/format.ts";
 import type { RemoteReader } from "./sources.ts";
@@ -11,6 +12,8 @@ import type { RemoteReader } from "./sources.ts";
 export interface LoadOptions extends Pick<DeploymentInputs, "variables" | "variableFiles" | "defaults" | "workspace"> {
   /** Without a remote reader, a URL is bad input. */
   readonly remote?: RemoteReader;
+  /** Without a compiler, Bicep is read only through a compiled template beside it. */
+  readonly bicep?: BicepCompiler;
 }
 
 function mergeExposure(settings: ExposureSettings, { exposure = {} }: BaselinePart): ExposureSettings {
@@ -26,13 +29,16 @@ function mergeExposure(settings: ExposureSettings, { exposure = {} }: BaselinePa
 export async function loadSources(
   paths: readonly string[],
   files: Files,
-  { remote, ...inputs }: LoadOptions = {},
+  { remote, bicep, ...inputs }: LoadOptions = {},
 ): Promise<LoadedSource[]> {
   const given = unique(paths.map((path) => (isUrl(path) ? path : posix.join(path, "."))));
   if (given.length === 0) return [];
   // Imported lazily: the format readers are slow to load, and a scan may have no baseline.
   const { SourceReader } = await import("./sources.ts");
-  return new SourceReader(files, remote).read(given, { ...inputs, expected: Object.keys(inputs.variables ?? {}) });
+  return new SourceReader(files, remote, bicep).read(given, {
+    ...inputs,
+    expected: Object.keys(inputs.variables ?? {}),
+  });
 }
 
 /** Reads files and folders into one desired state, which is empty if there are no paths. */

@@ -9,6 +9,7 @@ import { isRecord, unique } from "../util/collections.ts";
 import { InputError, RefusedRead } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
+import { bicepDocument, isBicepFile, parseArmFile } from "./formats/arm/recognise.ts";
 import { isSourceFile, looksLikeSource, recordKind, whyRefused } from "./formats/terraform/recognise.ts";
 
 export interface PathContents {
@@ -23,7 +24,7 @@ export interface PathContents {
   readonly notices: readonly string[];
 }
 
-const DOCUMENT_FILE = /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template)$|\.tfstate$/i;
+const DOCUMENT_FILE = /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template|bicep(param)?)$|\.tfstate$/i;
 
 export const EXPORT_MARK = "Written by `driftwall baseline export`.";
 
@@ -63,6 +64,8 @@ async function readFile(file: string, files: Files): Promise<PathContents> {
   const text = decodeText(bytes, file);
   const record = parseStateOrPlan(text, file);
   if (record) return { ...NO_CONTENTS, records: [record] };
+  const azure = isBicepFile(file) ? bicepDocument(file) : parseArmFile(text, file);
+  if (azure) return { ...NO_CONTENTS, documents: [azure] };
   if (looksLikeSource(posix.basename(file), text)) return { ...NO_CONTENTS, sourceFile: file };
   const documents = parseYaml(text, file);
   const isStateOrPlan = documents.length > 0 && documents.every(({ value }) => recordKind(value));

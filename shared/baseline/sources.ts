@@ -6,6 +6,7 @@ import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
+import { arm } from "./formats/arm/recognise.ts";
 import { parseParameterFile } from "./formats/cloudformation/parameters.ts";
 import { cloudFormation } from "./formats/cloudformation/read.ts";
 import { kubernetes } from "./formats/kubernetes/read.ts";
@@ -13,11 +14,12 @@ import { talos } from "./formats/talos/read.ts";
 import { type Include, isUrl, readIncludes } from "./formats/yaml/include.ts";
 import { nativeFormat } from "./formats/yaml/read.ts";
 import type { BaselinePart } from "./model/baseline.ts";
+import type { BicepCompiler } from "./model/bicep.ts";
 import { bindToScopes } from "./model/bind.ts";
 import type { BaselineFormat, DeploymentInputs, LoadedSource } from "./model/format.ts";
 import { fileOf, isInFolder, NO_CONTENTS, type PathContents, parseStateOrPlan, readContents } from "./path-contents.ts";
 
-const FORMATS = [cloudFormation, talos, kubernetes, nativeFormat];
+const FORMATS = [arm, cloudFormation, talos, kubernetes, nativeFormat];
 const MAX_DEPTH = 16;
 const MAX_INCLUDES = 5000;
 
@@ -83,6 +85,7 @@ export class SourceReader {
   constructor(
     private readonly files: Files,
     private readonly remote: RemoteReader | undefined,
+    private readonly bicep: BicepCompiler | undefined,
   ) {}
 
   /** `trail` holds the files whose `include` led here. */
@@ -102,6 +105,10 @@ export class SourceReader {
       );
       for (const include of findIncludes(found.documents))
         results.push(...(await this.#readInclude(include, inputs, trail)));
+    }
+    if (kept.some(({ documents }) => documents.some(arm.recognises))) {
+      const { readArm } = await import("./formats/arm/read.ts");
+      results.push(...(await readArm(kept, inputs, this.files, this.bicep)));
     }
     if (all.some(({ records, sourceFile, modules }) => sourceFile || records.length + modules.length > 0)) {
       const { readTerraform } = await import("./formats/terraform/baseline.ts");

@@ -8,7 +8,7 @@ import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { noteChanges, rescan } from "./events.ts";
 import type { FanOutPorts, Job } from "./io.ts";
 import { TASK_MS } from "./lease.ts";
-import { packedFiles } from "./packed-baseline.ts";
+import { packedCompiler, packedFiles } from "./packed-baseline.ts";
 import { publish } from "./publish.ts";
 import { BASELINE, BASELINE_REVISION } from "./records.ts";
 import { gather } from "./run-coordinator.ts";
@@ -69,7 +69,10 @@ export class FanOut {
     if (this.#cached?.revision === revision) return this.#cached;
     const packed = await readDocument(ports.state, BASELINE);
     if (!packed) throw new Error("no baseline has loaded yet, so nothing can be judged");
-    const baseline = await loadBaseline(packed.paths, packedFiles(packed), { remote: ports.remote });
+    const baseline = await loadBaseline(packed.paths, packedFiles(packed), {
+      remote: ports.remote,
+      bicep: packedCompiler(packed),
+    });
     this.#cached = { baseline, revision: hashJson(packed) };
     return this.#cached;
   }

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { loadBaseline } from "../baseline/load.ts";
+import { type BicepCompiler, type BicepResult, jobKey, NO_COMPILER } from "../baseline/model/bicep.ts";
 import type { RemoteReader } from "../baseline/sources.ts";
 import { compareText } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
@@ -19,6 +20,8 @@ export const packedBaselineSchema = z.object({
   files: entries(z.string()),
   /** Terraform state at a URL holds secrets, so it is not copied: this is only its fingerprint. */
   remotes: entries(z.string()),
+  /** What the Bicep compiler gave for each job, since a deployment has no compiler. */
+  compiled: entries(z.union([z.object({ output: z.string() }), z.object({ failure: z.string() })])).optional(),
 });
 
 /** Every file operation made while loading a baseline, with its result. */
@@ -29,6 +32,7 @@ export async function packBaseline(
   paths: readonly string[],
   source: Files,
   readRemote?: RemoteReader,
+  compile: BicepCompiler = NO_COMPILER,
 ): Promise<PackedBaseline> {
   const kinds = new Map<string, "file" | "folder">();
   const folders = new Map<string, string[]>();
@@ -56,9 +60,27 @@ export async function packBaseline(
     remotes.set(url, hashJson([text]));
     return text;
   };
-  await loadBaseline(paths, recorder, { remote });
+  const compiled = new Map<string, BicepResult>();
+  const bicep: BicepCompiler = async (job) => {
+    const result = await compile(job);
+    compiled.set(jobKey(job), result);
+    return result;
+  };
+  await loadBaseline(paths, recorder, { remote, bicep });
   const sorted = <T>(map: Map<string, T>): [string, T][] => [...map].sort(([a], [b]) => compareText(a, b));
-  return { paths, kinds: sorted(kinds), folders: sorted(folders), files: sorted(files), remotes: sorted(remotes) };
+  const read = {
+    paths,
+    kinds: sorted(kinds),
+    folders: sorted(folders),
+    files: sorted(files),
+    remotes: sorted(remotes),
+  };
+  return compiled.size > 0 ? { ...read, compiled: sorted(compiled) } : read;
+}
+
+export function packedCompiler(packed: PackedBaseline): BicepCompiler {
+  const compiled = new Map(packed.compiled);
+  return async (job) => compiled.get(jobKey(job)) ?? NO_COMPILER(job);
 }
 
 export function packedFiles(packed: PackedBaseline): Files {

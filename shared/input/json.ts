@@ -46,7 +46,8 @@ export function blankComments(text: string): string {
   return pieces.join("") + text.slice(copied);
 }
 
-export function parseJson(text: string, file: string): Document {
+/** `written` is the file's own text, if line ends in it were turned into spaces. */
+export function parseJson(text: string, file: string, written = text): Document {
   // Positions cost far more than values, so they are found only when one is asked for.
   const index = lazy(() => buildIndex(text, file));
   let value: unknown;
@@ -56,7 +57,7 @@ export function parseJson(text: string, file: string): Document {
     index();
     throw new JsonSyntaxError("broken JSON", { file });
   }
-  const lineOf = lazy(() => lineFinder(text));
+  const lineOf = lazy(() => lineFinder(written));
   const placeOf = (path: KeyPath): Place => ({ file, line: lineOf()(index().locate(path).start) });
   const spanOf = (path: KeyPath): Span | undefined => {
     const { start, end, found } = index().locate(path);

@@ -1,6 +1,7 @@
 // Drafts the alternative edits that could meet a goal, using the editor for each file's format.
 
 import { posix } from "node:path";
+import { isBicepFile, parseArmFile } from "../../baseline/formats/arm/recognise.ts";
 import { memoise } from "../../util/cache.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
 import { formatPlace, type Place } from "../../util/errors.ts";
@@ -35,6 +36,8 @@ function findGenerator(place: Place | undefined): Place["generatedBy"] {
 }
 
 async function draftIn(file: string, change: CodeChange, editor: EditorContext): Promise<EditAlternatives | Reason> {
+  if (isBicepFile(file) || (/\.json$/i.test(file) && parseArmFile(editor.loaded.text(file), file)))
+    return `${file} is Bicep or an ARM template, which fix does not edit`;
   if (change.kind === "adopt") return adoptInBaseline(change, editor);
   if (change.kind === "preserve") return preserveInService(change, editor);
   if (TERRAFORM.test(file)) return replaceInTerraform(change, editor);

@@ -21,7 +21,7 @@ import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
 import { findRoots, findStateOwner, type Root } from "./roots.ts";
 
-function buildFirewalls(deployment: Deployment, source: string): DesiredFirewall[] {
+export function buildFirewalls(deployment: Deployment, source: string): DesiredFirewall[] {
   const finder = new InstanceFinder(deployment);
   const publicAddresses = new PublicAddresses(finder);
   const mapping = { finder, publicAddresses, peers: new PeerReader(finder, publicAddresses, source), source };

@@ -5,6 +5,8 @@ import type { Settings } from "./settings.ts";
 /** One instance of a resource or data source, from source, a state or a plan. */
 export interface Instance extends InstanceName, Settings {
   provider(): Settings | undefined;
+  /** A glob for a name of which only a generated part is unknown. */
+  readonly namePattern?: string;
   /** Whether these inline blocks may only have been copied from the cloud by a refresh. */
   mayBeCopy?(blocks: string): boolean;
 }

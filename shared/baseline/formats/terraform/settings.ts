@@ -22,6 +22,8 @@ export interface Settings {
   range(name: string): Range | undefined;
   /** The nested blocks of a type: plain, dynamic or written as `type = [{ ... }]`. */
   blocks(type: string): readonly Settings[];
+  /** An argument's name in the file, where that is not Terraform's. */
+  spell?(name: string): string;
 }
 
 export class BlockSettings implements Settings {

@@ -131,7 +131,7 @@ export class InstanceFinder {
 
   #attributeMatches(instance: Instance): Match[] {
     if (instance.type.startsWith("azurerm_")) {
-      const name = exactMatch(this.field(instance, "name"));
+      const name = instance.namePattern ? [instance.namePattern] : exactMatch(this.field(instance, "name"));
       return name ? [{ name, resourceGroup: exactMatch(this.field(instance, "resource_group_name")) }] : [];
     }
     if (instance.mode === "data") return this.#dataMatches(instance);

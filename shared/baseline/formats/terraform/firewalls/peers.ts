@@ -67,7 +67,7 @@ export class PeerReader {
     return itemsOf(settings.get(name)).map((value) => {
       const literal = isLiteral(value) && !value.origin?.file.startsWith("--") ? value.origin : undefined;
       const place = placeOf(literal ?? argument ?? settings.place);
-      const peer = this.#peer(value, peerKind) ?? unreadablePeer(value, name, peerKind);
+      const peer = this.#peer(value, peerKind) ?? unreadablePeer(value, settings.spell?.(name) ?? name, peerKind);
       return { ...peer, place, literal, argument };
     });
   }

@@ -96,7 +96,7 @@ export class RuleReader {
   }
 
   private recordUnknown(name: string, why: Unresolved): undefined {
-    this.uncertainty ??= unresolvedField(name, why);
+    this.uncertainty ??= unresolvedField(this.settings.spell?.(name) ?? name, why);
     return undefined;
   }
 }

@@ -1,0 +1,109 @@
+// The firewalls of one deployment of a template.
+import type { Document } from "../../../input/document.ts";
+import { InputError } from "../../../util/errors.ts";
+import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
+import { buildFirewalls } from "../terraform/baseline.ts";
+import { placeOf } from "../terraform/firewalls/values.ts";
+import { EvaluationError, fromJson, namedUnknown, string, type Unknown, type Value } from "../terraform/hcl/values.ts";
+import { ArmDeployment } from "./deployment.ts";
+import { evaluate, rangeOf, rootOf } from "./evaluate.ts";
+import { parseJsonValue } from "./functions.ts";
+import type { ParameterFile } from "./parameter-files.ts";
+import { Expansion, isDeployment, parameterValue, type Resource, type Run, showName } from "./resources.ts";
+import type { TemplateInputs } from "./template.ts";
+
+export interface TemplateDeployment {
+  readonly template: Document;
+  readonly file: string;
+  readonly source: string;
+  /** The last that sets a parameter decides. */
+  readonly parameterFiles: readonly ParameterFile[];
+  /** These override the files. */
+  readonly variables: Readonly<Record<string, unknown>>;
+  linked(path: string): Document | undefined;
+}
+
+/** Text is read as the type of its parameter, as `az` reads it. */
+function givenValue(given: unknown, name: string, type: string): Value {
+  if (typeof given !== "string") return fromJson(given);
+  if (type.endsWith("string")) return string(given);
+  try {
+    return parseJsonValue(type === "bool" ? given.toLowerCase() : given);
+  } catch (error) {
+    if (!(error instanceof EvaluationError)) throw error;
+    throw new InputError(`the value given for ${name} is not JSON, which a parameter of type ${type} needs`);
+  }
+}
+
+function rootInputs({ file, parameterFiles, variables }: TemplateDeployment): Omit<TemplateInputs, "lookUp"> {
+  const work = { steps: 0, depth: 0 };
+  const given = new Map(Object.entries(variables).map(([name, value]) => [name.toLowerCase(), value]));
+  const context = (about: string): Value =>
+    given.has(about.toLowerCase())
+      ? string(String(given.get(about.toLowerCase())))
+      : namedUnknown(about, "has no value", { file }, { needs: "variable", variable: `'${about}'` });
+  const parameter = (name: string, type: string): Value | undefined => {
+    const key = name.toLowerCase();
+    if (given.has(key)) return givenValue(given.get(key), name, type);
+    const last = parameterFiles.findLast(({ entries, unread }) => entries.has(key) || unread?.names.includes(key));
+    const node = last?.entries.get(key);
+    if (node) return parameterValue(evaluate(node, { work }), name, rangeOf(node));
+    const facts = { needs: "variable", variable: name } as const;
+    return (
+      last &&
+      namedUnknown(
+        `parameters('${name}')`,
+        `is set in ${last.file}, which was not read: ${last.unread?.reason}`,
+        { file: last.file },
+        facts,
+      )
+    );
+  };
+  const subscription = context("subscription().subscriptionId");
+  return {
+    work,
+    parameter,
+    target: { subscription, group: context("resourceGroup().name"), location: context("resourceGroup().location") },
+  };
+}
+
+function unreadLink(deployment: Resource, why: Unknown, source: string): UnreadSource {
+  const id = showName(deployment.identity());
+  return {
+    id,
+    reason: `the linked deployment ${id} was not read: ${why.reason}`,
+    remedy: "Link it by `relativePath`, or give its template as a baseline too.",
+    harmless: !/nsg|security-?(group|rule)/i.test(JSON.stringify(deployment.node.json)),
+    source,
+    place: placeOf(why.place),
+  };
+}
+
+export function readDeployment(given: TemplateDeployment): BaselinePart {
+  const { template, file, source, linked } = given;
+  const deployment = new ArmDeployment();
+  const unreadSources: UnreadSource[] = [];
+  const run: Run = { file, instances: 0, linked, deployed: (identity, place) => deployment.referTo(identity, place) };
+
+  function visit(expansion: Expansion, outer: Unknown | undefined): void {
+    for (const resource of expansion.resources().filter(({ isExisting }) => !isExisting)) {
+      // A template that is linked under a false condition is still no deployment of its own.
+      const nested = isDeployment(resource) ? expansion.nested(resource) : undefined;
+      const exists = resource.exists();
+      if (exists === false) continue;
+      const uncertain = exists === true ? outer : exists;
+      if (nested instanceof Expansion) visit(nested, uncertain);
+      else if (nested) unreadSources.push(unreadLink(resource, nested, source));
+      else deployment.add(resource, uncertain);
+    }
+  }
+
+  try {
+    visit(new Expansion(rootOf(template), rootInputs(given), run, { url: "./template.json", depth: 0 }), undefined);
+    return { firewalls: buildFirewalls(deployment, source), unreadSources };
+  } catch (error) {
+    if (error instanceof RangeError) throw new InputError("it is too large or too deeply nested", { file });
+    if (error instanceof EvaluationError) throw new InputError(error.message, { file });
+    throw error instanceof InputError && !error.place ? new InputError(error.reason, { file }) : error;
+  }
+}
