@@ -39,7 +39,7 @@ export async function syncScopePulls(
   const sync = async (): Promise<ScopeResult["pulls"]> => {
     // A neighbour may be only a part, and lacks its own neighbours, so it must not count as proof that its findings are gone.
     const seen = scopes.map((scope): Scope => (scope === own ? scope : { ...scope, status: "partial" }));
-    const { links, outcomes } = await openPulls({ scopes: seen, ledger, now });
+    const { links, outcomes } = await openPulls({ scopes: seen, ledger, only: own.id, now });
     for (const outcome of outcomes) {
       log({ level: outcome.error ? "error" : "info", event: "pull-request", scope: own.id, ...outcome });
     }
