@@ -4,11 +4,11 @@ import type { Subnet } from "../../model/network.ts";
 import { DIRECTIONS, type Direction, endpointsOf, isAllow } from "../../model/rule.ts";
 import { GROUPS } from "../../packets/named-peers.ts";
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
-import { Ranges } from "../../packets/ranges.ts";
+import { edgesUpTo, Ranges } from "../../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../../util/cache.ts";
 import { groupAlike, present, unique } from "../../util/collections.ts";
 import type { ConnectionFinder } from "../connections.ts";
-import { type Endpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
+import { type Endpoint, FAMILIES, FAMILY_ADDRESSES, pointRange } from "../endpoint.ts";
 import type { NetworkMap } from "../network-map.ts";
 import type { Host } from "./hosts.ts";
 
@@ -86,6 +86,13 @@ export function merge(same: readonly [HostClass, ...HostClass[]], keeps = (_id: 
   const kept = first.end.firewalls.filter((id) => keeps(id) || same.every(({ end }) => end.firewalls.includes(id)));
   const end = { ...first.end, addresses, firewalls: kept.length > 0 ? kept : first.end.firewalls };
   return { ...first, end, ends: same.flatMap(({ ends }) => ends), held: Ranges.union(same.map(({ held }) => held)) };
+}
+
+/** The first of the hosts in each span of addresses from which some of the packets come. */
+export function sampleOf({ held }: HostClass, packets: PacketSet): Ranges {
+  const starts = packets.boxes().flatMap(({ source }) => source.spans().map(({ start }) => start));
+  const firsts = unique(starts).map((start) => (held.has(start) ? start : held.edges[edgesUpTo(held.edges, start)]));
+  return Ranges.union(present(firsts).map(pointRange));
 }
 
 /** Classes for one end of a flow. `direction` is the one in which the flow crosses that end's firewalls. */

@@ -14,7 +14,7 @@ import type { Endpoint } from "../endpoint.ts";
 import { ingressFilters } from "../firewall-filters.ts";
 import { admittedBy } from "../hop-filter.ts";
 import { isDefaultRoute, isInterconnect } from "../routed-ranges.ts";
-import { groupsKey, type HostClass, HostClassifier, merge } from "./host-classes.ts";
+import { groupsKey, type HostClass, HostClassifier, merge, sampleOf } from "./host-classes.ts";
 import type { Host } from "./hosts.ts";
 import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
 
@@ -122,22 +122,22 @@ function findFaults(flow: ResolvedFlow, source: HostClass, destination: HostClas
   return verdicts.flatMap(({ reach }, index) => {
     const found = (certain[index] as PacketSet).subtract(certain[index - 1] ?? PacketSet.NONE);
     const meant = reach === "latent" ? withoutWidening(found, source.end, destination.end) : found;
-    const packets = meant.isEmpty()
-      ? meant
-      : meant.where({ destination: destination.held }).where({ source: source.held });
+    const packets = meant.isEmpty() ? meant : meant.where({ destination: destination.held });
     return packets.isEmpty() ? [] : { source, destination, connections, packets, reach, finder };
   });
 }
 
-/** A fault of merged classes, once for each name that its sources go by. */
+function fromSources(fault: Fault, source: HostClass, addresses: Ranges): Fault[] {
+  const packets = fault.packets.where({ source: addresses });
+  return packets.isEmpty() ? [] : [{ ...fault, source, packets }];
+}
+
+/** A fault of merged classes, once for each name that its sources go by. Under a name, a few of them stand for all. */
 function splitByName(fault: Fault, merged: readonly HostClass[]): Fault[] {
   const named = groupAlike(merged, ({ peer }) => peer?.endpoints.edges[0]);
-  if (named.length === 1) return [fault];
-  return named.flatMap((same) => {
-    const source = merge(same);
-    const packets = fault.packets.where({ source: source.held });
-    return packets.isEmpty() ? [] : { ...fault, source, packets };
-  });
+  return (named.length === 1 ? [fault.source] : named.map((same) => merge(same))).flatMap((source) =>
+    fromSources(fault, source, source.peer && !source.isUnplaced ? sampleOf(source, fault.packets) : source.held),
+  );
 }
 
 /** The resource is the destination or, where that is outside the estate, the source. */
@@ -163,7 +163,8 @@ export function findViolations(flow: ResolvedFlow, finder: ConnectionFinder): Vi
     );
   };
   const outside = receivers.classify(hostsIn(flow.destinations.filter(({ about }) => !about)), bySenders, false);
-  const outbound = (from: HostClass): Fault[] => outside.flatMap((to) => findFaults(flow, from, to, finder));
+  const outbound = (from: HostClass): Fault[] =>
+    outside.flatMap((to) => findFaults(flow, from, to, finder)).flatMap((fault) => fromSources(fault, from, from.held));
   const at = ({ about }: FlowMember, direction: Direction, find: () => Fault[]): Violation[] => {
     const faults = about ? find() : [];
     return about && faults.length > 0 ? [{ flow, about, direction, faults }] : [];

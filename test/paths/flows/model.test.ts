@@ -6,6 +6,7 @@ import { findingsOf } from "../../support/scan.ts";
 import { aHost, anAcl, flows, hosts, scanAws } from "./support.ts";
 
 const NAMES = ["app", "db", "ops"];
+const LOCAL = { DestinationCidrBlock: "10.0.0.0/16", GatewayId: "local", State: "active" };
 const PORTS = [1, 2, 3];
 const ADDRESSES = ["10.0.1.5", "10.0.1.200", "10.0.2.5", "10.0.2.200"];
 const BLOCKS: Record<string, RegExp> = {
@@ -62,6 +63,7 @@ function replies({ firewalls, memberships, acls }) {
       ),
     ),
     hosts(...ADDRESSES.map((address, index) => aHost(address, memberships[index]))),
+    { RouteTables: [{ RouteTableId: "rtb", VpcId: "vpc-main", Routes: [LOCAL], Associations: [{ Main: true }] }] },
     {
       NetworkAcls: acls.map((own, index) =>
         anAcl(`10.0.${index + 1}`, ...own.map(line), "in allow all 0.0.0.0/0", "out allow all 0.0.0.0/0"),
