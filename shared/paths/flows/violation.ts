@@ -132,12 +132,23 @@ function fromSources(fault: Fault, source: HostClass, addresses: Ranges): Fault[
   return packets.isEmpty() ? [] : [{ ...fault, source, packets }];
 }
 
+const byName = memoiseWeak((merged: readonly HostClass[]) =>
+  groupAlike(merged, ({ peer }) => peer?.endpoints.edges[0]),
+);
+const mergedOnce = memoiseWeak((same: [HostClass, ...HostClass[]]) => merge(same));
+
 /** A fault of merged classes, once for each name that its sources go by. Under a name, a few of them stand for all. */
 function splitByName(fault: Fault, merged: readonly HostClass[]): Fault[] {
-  const named = groupAlike(merged, ({ peer }) => peer?.endpoints.edges[0]);
-  return (named.length === 1 ? [fault.source] : named.map((same) => merge(same))).flatMap((source) =>
-    fromSources(fault, source, source.peer && !source.isUnplaced ? sampleOf(source, fault.packets) : source.held),
-  );
+  const [named, senders] = [byName(merged), fault.packets.values("source")];
+  const involved = named.filter((same) => same.some(({ held }) => senders.overlaps(held)));
+  return involved.flatMap((same) => {
+    const source = named.length === 1 ? fault.source : mergedOnce(same);
+    return fromSources(
+      fault,
+      source,
+      source.peer && !source.isUnplaced ? sampleOf(source, fault.packets) : source.held,
+    );
+  });
 }
 
 /** The resource is the destination or, where that is outside the estate, the source. */
