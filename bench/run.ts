@@ -70,6 +70,7 @@ async function worker(role: "hub" | "spoke"): Promise<[Cost, Cost]> {
     platform: "node",
     format: "esm",
     loader: { ".wasm": "binary" },
+    mainFields: ["module", "main"],
     banner: { js },
   });
   const [many, few] = [await deployed(500), await deployed(50)];
