@@ -24,6 +24,8 @@ export interface FindingDetails extends Partial<Pick<Finding, "notes" | "history
   readonly forwarded?: PacketSet;
   /** Every endpoint that the finding is about. It is called only for a finding that is reported. */
   readonly hosts?: () => readonly Endpoint[];
+  /** For a required flow, the part that firewalls refuse. An edit must not add to it, even if there is no route yet. */
+  readonly refused?: () => PacketSet;
   /** The live and declared rules that cause the finding. */
   readonly rules: readonly Rule[];
   /** The traffic split by reach, most severe first. Defaults to the traffic given to `describe`. */

@@ -1,11 +1,15 @@
 import { describeServices } from "../model/describe/phrases.ts";
 import { toAddresses } from "../packets/address.ts";
+import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
+import { EPHEMERAL_PORTS } from "../packets/service.ts";
+import type { Violation } from "../paths/flows/violation.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { capitalise, listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
 import { type Blocker, describeBlocker, findBlockers } from "./flows/blockers.ts";
 import { allViolations, faultsOf, toCandidates, type ViolationSummary } from "./flows/flow-candidates.ts";
+import { violationTraffic } from "./flows/flow-traffic.ts";
 import { findHostLockOuts } from "./flows/host-lock-outs.ts";
 
 export const flowBlocked: Check = {
@@ -64,6 +68,16 @@ function stepsFor(blockers: readonly Blocker[], { traffic, from, to }: Violation
   return [...unique(others).slice(0, MOST_NOTES), ...rules];
 }
 
+function refusedPart(violation: Violation): PacketSet {
+  const faults = violation.faults.map((fault) => {
+    const admitted = PacketSet.union(fault.connections.map((each) => each.admitted)).where({
+      sourcePort: EPHEMERAL_PORTS,
+    });
+    return { ...fault, packets: fault.packets.subtract(admitted.ignoring("sourcePort")) };
+  });
+  return violationTraffic({ ...violation, faults });
+}
+
 function describeBlocked(summary: ViolationSummary): FindingDetails {
   const { violations, traffic, from, to, label } = summary;
   const blockers = faultsOf(violations).slice(0, MOST_FAULTS).flatMap(findBlockers);
@@ -73,6 +87,7 @@ function describeBlocked(summary: ViolationSummary): FindingDetails {
     summary: `${from} cannot reach ${to} on ${describeServices(traffic)}${label}`,
     notes: stops.slice(0, MOST_NOTES).map((stop) => `It is stopped at ${stop}.`),
     remedy: `${capitalise(stepsFor(blockers, summary).join(", and "))}.`,
+    refused: () => PacketSet.union(violations.map(refusedPart)),
     rules: unique(blockers.flatMap(({ rules }) => rules)),
   };
 }

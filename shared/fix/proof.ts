@@ -50,7 +50,8 @@ function whyWorse(before: ProjectedState, after: ProjectedState): Reason | undef
   for (const [id, { check, details, traffic, severity }] of after.findings) {
     const old = before.findings.get(id);
     if (!old) return `it would cause a new finding, ${check.id}: ${details.summary}`;
-    if (!old.traffic.covers(traffic) || rankOf(severity) > rankOf(old.severity))
+    const refusesMore = details.refused && !old.details.refused?.().covers(details.refused());
+    if (refusesMore || !old.traffic.covers(traffic) || rankOf(severity) > rankOf(old.severity))
       return `it would worsen a finding of ${check.id}: ${details.summary}`;
   }
   return undefined;

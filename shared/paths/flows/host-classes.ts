@@ -55,7 +55,7 @@ function bearingOn(services: PacketSet, firewall: Firewall, direction: Direction
 /** On AWS, subnets differ only in their routes and settings if their ACL is open and nothing diverts local traffic. */
 const placeOf = memoiseWeak((map: NetworkMap) =>
   memoise((subnet: Subnet): string => {
-    const { id, name, ranges, routeTable, ...settings } = subnet;
+    const { id, name: _name, ranges, routeTable, ...settings } = subnet;
     const acl = map.hasAcls ? map.firewall(subnet.firewalls?.[0] ?? "") : undefined;
     const own = map.network(subnet.network)?.ranges ?? ranges;
     const families = FAMILIES.filter((family) => own.overlaps(FAMILY_ADDRESSES[family]));
