@@ -128,7 +128,10 @@ export class ArmDeployment implements Deployment {
       if (argument === "name") return name;
       return argument === "resource_group_name" ? identity.group : settings.get(argument);
     };
-    const provider = (): Settings => ({ ...settings, get: () => identity.subscription });
+    const provider = (): Settings => ({
+      ...this.#settings(NULL, settings.place, undefined),
+      get: (key) => (key === "subscription_id" ? identity.subscription : NULL),
+    });
     const type = TYPES.get(identity.type) ?? identity.type;
     return {
       ...settings,

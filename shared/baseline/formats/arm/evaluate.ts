@@ -35,7 +35,7 @@ export interface Node {
 
 export interface Scope {
   readonly work: WorkCounter;
-  /** The indexes of the enclosing copy loops by name, in lower case. A resource's own loop is also under "". */
+  /** The indexes of the enclosing copy loops by name, in lower case. The loop of a resource or an output is also under "". */
   readonly loops?: ReadonlyMap<string, Value>;
   readonly lambdaVariables?: ReadonlyMap<string, Value>;
   /** Calls a function that depends on the template. Without it, strings are never expressions. */
@@ -78,7 +78,7 @@ export function guarded(scope: Scope, place: Place, compute: () => Value): Value
     });
   } catch (error) {
     if (!(error instanceof EvaluationError)) throw error;
-    return unknown(`the expression on line ${place.line} fails: ${error.message}`, place);
+    return unknown(`an expression of the template fails: ${error.message}`, place);
   } finally {
     scope.work.depth -= 1;
   }
@@ -119,7 +119,7 @@ function evaluateObject(node: Node, scope: Scope, place: Place): Value {
 }
 
 /** The turns of a copy loop. If their number is not known, one turn with an unknown index stands for all. */
-export function turnsOf(loop: Node, scope: Scope, isResource: boolean): { scope: Scope; turn: Value }[] {
+export function turnsOf(loop: Node, scope: Scope, isOwnLoop: boolean): { scope: Scope; turn: Value }[] {
   const count = guarded(scope, rangeOf(loop), () => {
     const value = evaluate(child(loop, "count"), scope);
     if (isPending(value)) return toUnknown(value);
@@ -127,16 +127,16 @@ export function turnsOf(loop: Node, scope: Scope, isResource: boolean): { scope:
     return list(Array.from({ length: asInteger(value) }, (_, turn) => number(turn)));
   });
   const name = evaluate(child(loop, "name"), scope);
-  const names = [...(name.kind === "string" ? [name.value.toLowerCase()] : []), ...(isResource ? [""] : [])];
+  const names = [...(name.kind === "string" ? [name.value.toLowerCase()] : []), ...(isOwnLoop ? [""] : [])];
   return (count.kind === "list" ? count.items : [count]).map((turn) => {
     const loops = new Map([...(scope.loops ?? []), ...names.map((each) => [each, turn] as const)]);
     return { scope: { ...scope, loops }, turn };
   });
 }
 
-function copies(loop: Node, outer: Scope): Value {
+export function copies(loop: Node, outer: Scope, isOwnLoop = false): Value {
   return list(
-    turnsOf(loop, outer, false).map(({ scope, turn }) => {
+    turnsOf(loop, outer, isOwnLoop).map(({ scope, turn }) => {
       const item = evaluate(child(loop, "input"), scope);
       return turn.kind === "unknown" ? possibly(item, turn) : item;
     }),

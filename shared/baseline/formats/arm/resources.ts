@@ -2,13 +2,13 @@
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { lazy, memoise } from "../../../util/cache.ts";
-import { groupBy } from "../../../util/collections.ts";
+import { groupBy, unique } from "../../../util/collections.ts";
 import type { Place } from "../../../util/errors.ts";
 import { displayValue, scalarOf } from "../terraform/firewalls/values.ts";
 import { checkLimit } from "../terraform/hcl/limits.ts";
 import { isPending, whyUnknown } from "../terraform/hcl/pending.ts";
 import { lazyObject, NULL, namedUnknown, object, type Unknown, unknown, type Value } from "../terraform/hcl/values.ts";
-import { child, childrenOf, evaluate, type Node, rangeOf, rootOf, type Scope, turnsOf } from "./evaluate.ts";
+import { child, childrenOf, copies, evaluate, type Node, rangeOf, rootOf, type Scope, turnsOf } from "./evaluate.ts";
 import { field } from "./recognise.ts";
 import { linkedPath, resourceId, type Target, Template, type TemplateInputs } from "./template.ts";
 import { joinValues, member, memberAt, segmentsOf } from "./values.ts";
@@ -102,7 +102,7 @@ export class Expansion {
       this.run.instances += turns.length;
       checkLimit("instances of resources, modules and dynamic blocks", this.run.instances, rangeOf(node));
       return turns.flatMap(({ scope, turn }) => {
-        const resource = this.#resource(node, type, scope, turn, isRelative ? parent : undefined);
+        const resource = this.#resource(node, type, scope, turn, parent);
         this.#scopes.set(resource, scope);
         return [resource, ...this.#expand(node, scope, resource)];
       });
@@ -113,7 +113,9 @@ export class Expansion {
     const get = memoise((key: string) => evaluate(child(node, key), scope));
     const { target } = this.inputs;
     const identity = lazy((): Identity => {
-      const names = [...(parent?.identity().names ?? []), ...segmentsOf(get("name"))];
+      const own = segmentsOf(get("name"));
+      const isShort = own.length < type.split("/").length - 1;
+      const names = [...((isShort && parent?.identity().names) || []), ...own];
       const subscription = orElse(get("subscriptionId"), target.subscription);
       return { type, names, subscription, group: orElse(get("resourceGroup"), target.group) };
     });
@@ -129,8 +131,9 @@ export class Expansion {
     const id = parseId(what);
     const key = (id ? showName(id) : displayValue(what))?.toLowerCase() ?? "";
     const named = (type: string): Resource[] => this.#byName(type).get(key) ?? [];
-    const types = id ? [id.type] : [...new Set(this.resources().map(({ type }) => type))];
-    const fits = (id ? undefined : this.#bySymbol().get(key)) ?? types.flatMap(named);
+    const hasSymbols = !Array.isArray(field(this.node.json, "resources"));
+    const types = (): string[] => (id ? [id.type] : unique(this.resources().map(({ type }) => type)));
+    const fits = hasSymbols && !id ? (this.#bySymbol().get(key) ?? []) : types().flatMap(named);
     const found = fits.length > 1 ? fits.find((each) => each.exists() !== false) : fits[0];
     const identity = id ?? found?.identity();
     const rest = namedUnknown(
@@ -146,9 +149,23 @@ export class Expansion {
     if (identity.type !== DEPLOYMENT) return this.run.deployed(identity, place);
     const nested = found && this.nested(found);
     if (!(nested instanceof Expansion)) return rest;
-    const outputs = evaluate(child(nested.node, "outputs"), nested.nesting.outer ?? nested.template.scope);
-    return lazyObject(["outputs"], () => outputs);
+    return lazyObject(["outputs"], nested.#outputs);
   }
+
+  readonly #outputs = lazy((): Value => {
+    const [outputs, scope] = [child(this.node, "outputs"), this.nesting.outer ?? this.template.scope];
+    const output = memoise((name: string): Value | undefined => {
+      const [own, loop] = [child(outputs, name), child(outputs, name, "copy")];
+      if (own.json === undefined) return undefined;
+      return object([
+        ["value", loop.json === undefined ? evaluate(child(own, "value"), scope) : copies(loop, scope, true)],
+      ]);
+    });
+    return lazyObject(
+      childrenOf(outputs).map(({ path }) => String(path.at(-1))),
+      output,
+    );
+  });
 
   /** The template that a deployment deploys, or why it cannot be read. */
   readonly nested: (deployment: Resource) => Expansion | Unknown = memoise((deployment: Resource) => {
@@ -174,7 +191,7 @@ export class Expansion {
     const document = path === undefined ? undefined : this.run.linked(path);
     if (path === undefined || !document)
       return unknown(
-        path ? `there is no template at ${path}` : "its template is not a file of this repository",
+        path ? "there is no template at its path" : "its template is not a file of this repository",
         rangeOf(deployment.node),
       );
     const url = encodeURI(posix.relative(posix.dirname(this.run.file), path));

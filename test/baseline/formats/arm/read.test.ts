@@ -24,6 +24,24 @@ it.each([
     [nsg("Web", [rule("ssh")]), { type: `${NSG}/securityRules`, ...rule("web/ssh") }],
     ["Web/ssh from *"],
   ],
+  [
+    "a nested child of full type and short name",
+    [nsg("web", [], { resources: [{ type: `${NSG}/securityRules`, ...rule("ssh") }] })],
+    ["web/ssh from *"],
+  ],
+  [
+    "an output with a loop",
+    [
+      nested("a", {
+        ...INNER,
+        template: template([], {
+          outputs: { rules: { copy: { count: 2, input: rule("[concat('r', copyIndex())]") } } },
+        }),
+      }),
+      nsg("web", "[reference(resourceId('Microsoft.Resources/deployments', 'a')).outputs.rules.value]"),
+    ],
+    ["web/r0 from *", "web/r1 from *"],
+  ],
   ["a false condition", [nsg("web", from("*"), { condition: "[equals(1, 2)]" })], []],
   [
     "an unknown condition",

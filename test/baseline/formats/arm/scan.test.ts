@@ -1,0 +1,54 @@
+// `found` also checks that an export gives the same findings.
+import { expect, it } from "vitest";
+import { anNsg, azureEgress, azureSnapshot, nsgs } from "../../../support/azure.ts";
+import { estateAfter, fixOf } from "../../../support/fix.ts";
+import { found } from "../terraform/code.ts";
+import { fromParameter, nsg, rule, template } from "./support.ts";
+
+const declared = (name, sourceAddressPrefix) => ({
+  "a.json": template([nsg(name, [rule("ssh", { sourceAddressPrefix })])]),
+});
+const live = (name, ...sources) => [
+  nsgs(
+    anNsg(
+      name,
+      sources.map((source, at) => `${100 + at} Allow Tcp/22 ${source}`),
+    ),
+  ),
+];
+
+it.each([
+  ["WEB", "web"],
+  ["[format('web-{0}', uniqueString(resourceGroup().id))]", "web-abcdefghijklm"],
+])("pairs %s with %s", async (written, name) => {
+  const code = declared(written, "10.0.0.0/16");
+  expect(await found(code, azureSnapshot(live(name, "10.0.0.0/16")))).toEqual([]);
+  expect(await found(code, azureSnapshot(live(name, "10.0.0.0/16", "10.1.0.0/16")))).toEqual([
+    `drift-added ${name}: TCP 22 from 10.1.0.0/16`,
+  ]);
+});
+
+it("takes a public address at its live value", async () => {
+  const egress = azureEgress("egress", ["203.0.113.7"]);
+  const { name } = egress.flatMap(({ value }) => value).find(({ id }) => /publicIPAddresses/i.test(id));
+  const code = declared("web", `[reference(resourceId('Microsoft.Network/publicIPAddresses', '${name}')).ipAddress]`);
+  expect(await found(code, azureSnapshot([...egress, ...live("web", "203.0.113.7")]))).toEqual([]);
+});
+
+it("lints an open rule, and an unknown source", async () => {
+  expect(await found(declared("web", "Internet"))).toEqual(["internet-exposure web: TCP 22 from Internet"]);
+  expect(await found({ "a.json": fromParameter() })).toEqual([expect.stringMatching(/^reference-unresolved/)]);
+});
+
+it.each([
+  ["a.json", {}],
+  ["a.bicep", { "a.bicep": "" }],
+])("fix says that it does not edit %s", async (file, more) => {
+  const at = (address) => azureSnapshot([...azureEgress("egress", [address]), ...live("web", "203.0.113.7")]);
+  const { edited, why } = await fixOf(
+    { ...declared("web", "203.0.113.7"), ...more },
+    estateAfter(at("203.0.113.7"), at("203.0.113.8")),
+  );
+  expect(edited).toEqual([]);
+  expect(why("nat-drift") + why("nat-stale") + why("nat-pinned")).toContain(`${file} is Bicep or an ARM template`);
+});
