@@ -7,11 +7,12 @@ import type { Files } from "../../../util/io.ts";
 
 const MAX_FILES = 2000;
 const USES = /^[ \t]*(?:module\s+\w+|using|extends)\s+'([^'\n]+)'|\bfrom\s+'([^'\n]+)'|\bload\w+\(\s*'([^'\n]+)'/gm;
+const MODULES = /^[ \t]*module\s+\w+\s+'([^'\n]+)'/gm;
 const COMMENT = /'''[\s\S]*?'''|'(?:[^'\\\n]|\\.)*'|(\/\/.*|\/\*[\s\S]*?(?:\*\/|$))/g;
 const NSG = /'(?:Microsoft\.Network\/networkSecurityGroups|(?:[\w./]*\/)?securityRules)@[^'\n]*'\s*=/i;
 const REGISTRY_NSG = /^[ \t]*module\s+\w+\s+'(?:br|ts)[:/][^'\n]*(?:network-?security-?group|nsg)/im;
 const RULE_VALUE =
-  /\b((?:source|destination)(?:AddressPrefix|PortRange)|access|direction):[ \t]*'([^'$\\\n]+)'[ \t]*\r?$/gm;
+  /\b((?:source|destination)(?:AddressPrefix|PortRange)|access|direction):[ \t]*'([^'$\\\n]+)'[ \t]*(?:[,}]|\r?$)/gm;
 
 /** By path, a Bicep file and all that it uses. */
 export type Sources = ReadonlyMap<string, string>;
@@ -22,10 +23,10 @@ export function withoutComments(text: string): string {
 }
 
 /** The local files that one file names, in order. */
-export function usedBy(file: string, text: string): string[] {
+export function usedBy(file: string, text: string, uses = USES): string[] {
   if (!/\.bicep(param)?$/i.test(file)) return [];
   const paths = Array.from(
-    withoutComments(text).matchAll(USES),
+    withoutComments(text).matchAll(uses),
     ([, module, from, loaded]) => module ?? from ?? loaded ?? "",
   );
   return paths.filter((path) => !/^\/|[:$\\]/.test(path)).map((path) => posix.join(posix.dirname(file), path));
@@ -57,6 +58,13 @@ export async function gatherSources(
   return sources;
 }
 
+/** The entry and its modules. A file that is only imported or loaded deploys nothing through it. */
+export function deployedBy(entry: string, sources: Sources): Sources {
+  const files = new Set([entry]);
+  for (const file of files) for (const module of usedBy(file, sources.get(file) ?? "", MODULES)) files.add(module);
+  return new Map([...sources].filter(([file]) => files.has(file)));
+}
+
 /** Where a file first declares an NSG or a rule, or calls a registry's module for one. */
 export function firewallOffset(file: string, text: string): number | undefined {
   if (!/\.bicep$/i.test(file)) return /"Microsoft\.Network\/networkSecurityGroups/i.exec(text)?.index;
@@ -66,11 +74,13 @@ export function firewallOffset(file: string, text: string): number | undefined {
 
 /** Whether rules are written with a value that the compiled template lacks. Not every edit shows in this way. */
 export function isOutOfDate(sources: Sources, compiled: string): boolean {
-  const declaring = [...sources].filter(([file, text]) => firewallOffset(file, text) !== undefined);
+  if (![...sources].some(([file, text]) => firewallOffset(file, text) !== undefined)) return false;
+  if (!/networkSecurityGroups/i.test(compiled)) return true;
+  const declaring = [...sources].filter(([file]) => /\.bicep$/i.test(file));
   const values = declaring.flatMap(([, text]) =>
     Array.from(withoutComments(text).matchAll(RULE_VALUE), ([, key, value]) => `${key}:${value}`),
   );
-  const pairs = compiled.matchAll(/["'](\w+)["']\s*[:,]\s*(?=["']([^"'\n]*))/g);
+  const pairs = compiled.matchAll(/["'](\w+)["']\s*[:,]\s*(?:\{\s*"value":\s*)?(?=["']([^"'\n]*))/g);
   const present = new Set(Array.from(pairs, ([, key, value]) => `${key}:${value}`));
   return unique(values).some((pair) => !present.has(pair));
 }

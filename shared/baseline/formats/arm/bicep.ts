@@ -8,6 +8,7 @@ import type { Files } from "../../../util/io.ts";
 import { type BicepCompiler, type BicepResult, NO_COMPILER } from "../../model/bicep.ts";
 import { placedInBicep } from "./bicep-places.ts";
 import {
+  deployedBy,
   firewallOffset,
   gatherSources,
   isOutOfDate,
@@ -20,7 +21,8 @@ import { type ParameterFile, toParameterFile } from "./parameter-files.ts";
 import { armKind, field, parseArmFile, parseArmJson, textField } from "./recognise.ts";
 
 export interface BicepTemplate {
-  readonly sources: Sources;
+  /** The file and its modules. */
+  readonly deployed: Sources;
   /** Where it first declares a firewall, if it plainly does. */
   readonly firewall?: Place;
   readonly template?: Document;
@@ -67,15 +69,16 @@ export class BicepReader {
   /** Code that cannot hold a firewall is not compiled, as that takes seconds. */
   async read(file: string): Promise<BicepTemplate> {
     const sources = await gatherSources(file, this.text);
-    const [firewall] = [...sources].flatMap(([path, text]) => {
+    const deployed = deployedBy(file, sources);
+    const [firewall] = [...deployed].flatMap(([path, text]) => {
       const offset = firewallOffset(path, text);
       return offset === undefined ? [] : { file: path, line: lineFinder(text)(offset) };
     });
     const beside = await this.compiledBeside(file);
     const template = beside && placedInBicep(beside.document, file, sources);
-    const found = { sources, firewall, template, compiled: beside?.file };
-    if (beside && !isOutOfDate(sources, beside.text)) return found;
-    if (!firewall && ![...sources.values()].some((text) => REGISTRY_MODULE.test(text))) return found;
+    const found = { deployed, firewall, template, compiled: beside?.file };
+    if (beside && !isOutOfDate(deployed, beside.text)) return found;
+    if (!firewall && ![...deployed.values()].some((text) => REGISTRY_MODULE.test(text))) return found;
     const result = await this.#compile(file, sources);
     if ("output" in result)
       return { ...found, template: placedInBicep(parseArmJson(result.output, file), file, sources) };

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
 import { append, present } from "../../../util/collections.ts";
-import { formatPlace, InputError, RefusedRead } from "../../../util/errors.ts";
+import { InputError, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import type { BicepCompiler } from "../../model/bicep.ts";
@@ -40,6 +40,8 @@ class ArmReader {
   readonly bicep: BicepReader;
   readonly #finder: ParameterFinder;
   readonly #linked = new Map<string, Document | undefined>();
+  /** The Bicep files that are reported as unread. A caller's finding stands for its modules. */
+  readonly #reported = new Set<string>();
   /** By Bicep file, the `.bicepparam` files in the tree that use it. */
   readonly bicepParameters = new Map<string, string[]>();
 
@@ -63,10 +65,12 @@ class ArmReader {
   async readBicep(file: string): Promise<Reading> {
     const found = await this.bicep.read(file);
     const name = this.sourceOf(file);
-    const unread = found.failure ? [{ name, parts: [{ unreadSources: [unreadBicep(file, found, name)] }] }] : [];
+    const isNew = found.failure !== undefined && !this.#reported.has(file);
+    if (isNew) for (const each of found.deployed.keys()) this.#reported.add(each);
+    const unread = isNew ? [{ name, parts: [{ unreadSources: [unreadBicep(file, found, name)] }] }] : [];
     if (!found.template) return { file, sources: unread, used: [] };
     const { sources, used } = await this.readTemplate(found.template, [file, ...present([found.compiled])]);
-    const modules = [...found.sources.keys()].filter((each) => each !== file);
+    const modules = [...found.deployed.keys()].filter((each) => each !== file);
     const compiled = modules.map((each) => each.replace(/\.bicep$/i, ".json"));
     return {
       file,
@@ -196,20 +200,16 @@ export async function readArm(
     for (const each of reading.used) if (each !== file) used.add(each);
     readings.push(reading);
   }
-  const sources = withoutRepeats(readings.filter(({ file }) => !used.has(file)).flatMap((each) => each.sources));
+  const sources = readings
+    .filter(({ file }) => !used.has(file))
+    .flatMap((each) => each.sources)
+    .filter(holdsAnything);
   const notices = [
     `${[...named].join(", ")}: no ARM template or Bicep file declares a network security group or rule.`,
   ];
   return sources.length > 0 ? sources : [{ name: undefined, parts: [{ notices }] }];
 }
 
-/** Leaves out sources that hold nothing, and a module that is unread at the same place as its caller. */
-function withoutRepeats(sources: readonly LoadedSource[]): LoadedSource[] {
-  const reported = new Set<string>();
-  return sources.filter(({ parts }) => {
-    const places = parts.flatMap((part) => part.unreadSources ?? []).map(({ place }) => formatPlace(place));
-    const isNew = places.some((place) => !reported.has(place));
-    for (const place of places) reported.add(place);
-    return isNew || parts.some(({ firewalls }) => firewalls?.length);
-  });
+function holdsAnything({ parts }: LoadedSource): boolean {
+  return parts.some(({ firewalls = [], unreadSources = [] }) => firewalls.length + unreadSources.length > 0);
 }

@@ -251,6 +251,16 @@ resource web '${NSG}@2023-09-01' = {
     ]);
   });
 
+  it("reads a file that another only imports from", async () => {
+    const files = {
+      "a.bicep": "import { x } from 'web.bicep'",
+      "a.json": template([]),
+      "web.bicep": source("*"),
+      "web.json": compiled,
+    };
+    expect(rulesIn(await load(files))).toEqual(["web/ssh from *"]);
+  });
+
   it("does not take a default for a value that an unread .bicepparam sets", async () => {
     const files = {
       "main.bicep": "",

@@ -50,5 +50,5 @@ it.each([
     estateAfter(at("203.0.113.7"), at("203.0.113.8")),
   );
   expect(edited).toEqual([]);
-  expect(why("nat-drift") + why("nat-stale") + why("nat-pinned")).toContain(`${file} is Bicep or an ARM template`);
+  expect(why("nat-stale")).toContain(`${file} is Bicep or an ARM template`);
 });
