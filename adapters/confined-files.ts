@@ -61,9 +61,13 @@ function repeatCounter(): (folder: string, real: string, names: number) => void 
   let repeated = 0;
   return (folder, real, names) => {
     const paths = pathsTo(real);
-    if (paths.size > 0 && !paths.has(folder)) repeated += names;
-    if (paths.add(folder).size > MAX_PATHS_TO_FOLDER || repeated > MAX_REPEATED_NAMES)
+    if (paths.has(folder)) return;
+    if ([...paths].some((earlier) => (pathFrom(earlier, folder) ?? ".") !== "."))
+      throw new RefusedRead("is in a loop of symbolic links", { file: folder });
+    if (paths.size > 0) repeated += names;
+    if (paths.size >= MAX_PATHS_TO_FOLDER || (paths.size > 0 && repeated > MAX_REPEATED_NAMES))
       throw new RefusedRead("symbolic links lead to the same folders again and again", { file: folder });
+    paths.add(folder);
   };
 }
 

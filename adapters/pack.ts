@@ -12,7 +12,7 @@ export async function packLocal(
 ): Promise<{ packed: PackedBaseline; needs: BaselineNeeds }> {
   const packed = await packBaseline(paths, confinedFiles({ baseline: paths, allowPath }), undefined, compileBicep);
   // The copy is read just as the function will read it.
-  const { scopes, notify, notices } = await loadBaseline(paths, packedFiles(packed), {
+  const { scopes, notify, notices, unreadSources } = await loadBaseline(paths, packedFiles(packed), {
     remote: async () => undefined,
     bicep: packedCompiler(packed),
   });
@@ -22,7 +22,7 @@ export async function packLocal(
     topics: allTargets(notify).filter((target) => target.startsWith("arn:")),
     remotes: packed.remotes.map(([url]) => url),
     files: packed.files.map(([path]) => path),
-    notices,
+    notices: [...notices, ...unreadSources.filter(({ harmless }) => !harmless).map(({ reason }) => reason)],
   };
   return { packed, needs };
 }

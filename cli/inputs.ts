@@ -1,4 +1,5 @@
 // The options that say what to read, which several subcommands share.
+
 import { sep } from "node:path";
 import { type Command, Option } from "commander";
 import { confinedFiles } from "../adapters/confined-files.ts";
@@ -19,6 +20,7 @@ import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { Files, StateStore } from "../shared/util/io.ts";
 import { readDocument } from "../shared/util/versioned-document.ts";
+import { plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { collectLive, type LiveOptions, scopeFlags, selectScopes, withLiveOptions } from "./live.ts";
 import { notify } from "./terminal.ts";
@@ -95,9 +97,18 @@ export function baselineLoader(options: BaselineOptions): (files: Files) => Prom
   return (files) => loadBaseline(asPaths(options.baseline), files, settings);
 }
 
+const MAX_NOTICES = 8;
+
+/** A large tree has hundreds. Whatever could hide a firewall is in the report. */
+export function notifySummary(notices: readonly string[]): void {
+  for (const notice of notices.slice(0, MAX_NOTICES)) notify(notice);
+  const more = notices.length - MAX_NOTICES;
+  if (more > 0) notify(`${plural(more, "more notice")}, which \`driftwall baseline export\` prints.`);
+}
+
 export async function readBaseline(options: BaselineOptions): Promise<Baseline> {
   const baseline = await baselineLoader(options)(confinedFiles(options));
-  for (const notice of baseline.notices) notify(notice);
+  notifySummary(baseline.notices);
   return baseline;
 }
 

@@ -1,4 +1,5 @@
 // The work of `driftwall fix`, which no other subcommand should have to load.
+
 import { resolve } from "node:path";
 import { confinedFiles } from "../adapters/confined-files.ts";
 import { localFiles } from "../adapters/files.ts";
@@ -21,6 +22,7 @@ import {
   type EstateOptions,
   hasEstate,
   isUrl,
+  notifySummary,
   notifyUnread,
   openState,
   readEstate,
@@ -51,7 +53,7 @@ async function openWorkspace(options: FixOptions, files: Files): Promise<Workspa
   const now = new Date();
   const workspace = { files, load: baselineLoader(options), now };
   const baseline = await workspace.load(files);
-  for (const notice of baseline.notices) notify(notice);
+  notifySummary(baseline.notices);
   if (!hasEstate(options, baseline)) return workspace;
   const state = await openState(options);
   const scopes = await readEstate(options, baseline);

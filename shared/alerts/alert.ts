@@ -54,6 +54,8 @@ export const alertSchema = z.object({
   restsOn: restsOnSchema.optional(),
   gatewayScopes: texts.optional(),
   exceptionExpired: z.boolean().optional(),
+  /** For a root cause: what it touches, each with the id of the alert that earlier releases gave it. */
+  touches: z.array(z.object({ id: z.string(), resource: z.string(), direction: z.string() })).optional(),
 });
 
 export type Alert = z.output<typeof alertSchema>;
@@ -113,7 +115,13 @@ export function findingAlert(finding: Finding): Alert {
     gatewayScopes: present([finding.gateway?.scope ?? finding.history?.gateway.scope]),
     restsOn: restsOn(finding),
     exceptionExpired: finding.expiredExceptions && true,
+    touches: finding.touches?.map((each) => ({ id: each.id, resource: each.resource.id, direction: each.direction })),
   };
+}
+
+/** Every id by which an alert may have been stored or snoozed. */
+export function idsOf({ id, touches = [] }: Alert): string[] {
+  return [id, ...touches.map((each) => each.id)];
 }
 
 function scopeAlertBase(check: AlertCheck, scope: string): Omit<Alert, "summary" | "remedy"> {

@@ -53,7 +53,7 @@ function openingReason(tracked: TrackedAlert, target: Target, context: NotifyCon
   const { settings, snoozes, now } = context;
   const told = tracked.told[target];
   const { concern: alert, since, seen, confirmed } = tracked;
-  const snooze = snoozes.find(({ id }) => id === alert.id);
+  const snooze = findSnooze(alert, snoozes);
   if (!confirmed || (snooze && snooze.until > now)) return undefined;
   const hasExpired = Boolean(alert.exceptionExpired) && !told?.exceptionExpired;
   if (!told?.open) {
@@ -136,4 +136,10 @@ export function recordDelivered(record: ScopeRecord, delivered: readonly Notific
     return { ...filterUnsent(each, (target) => !logged[target]), told: { ...each.told, ...logged } };
   };
   return { ...record, tracked: record.tracked.map(note) };
+}
+
+/** The snoozes of an earlier release's alerts hold for their root cause, if they cover all that it touches. */
+function findSnooze({ id, touches = [] }: TrackedAlert["concern"], snoozes: readonly Snooze[]): Snooze | undefined {
+  const find = (wanted: string): Snooze | undefined => snoozes.find((each) => each.id === wanted);
+  return find(id) ?? (touches.every((each) => find(each.id)) ? touches[0] && find(touches[0].id) : undefined);
 }

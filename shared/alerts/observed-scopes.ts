@@ -85,7 +85,7 @@ export class Coverage {
     this.#skippedPlaceholders = report.scopes.filter(({ id, status }) => status === "skipped" && isPlaceholder(id));
     this.#unreadSources = (this.#findings.get(ESTATE) ?? [])
       .filter(({ check }) => CHECK_TRAITS[check].fault === "unresolved")
-      .map(({ id }) => id);
+      .flatMap(({ id, touches }) => touches?.map((each) => each.id) ?? id);
   }
 
   affectedScopes(index: AlertIndex): string[] {

@@ -3,9 +3,9 @@ import type { NotifySettings } from "../baseline/model/notify.ts";
 import { CHECK_TRAITS, UNLISTED } from "../model/check-traits.ts";
 import { atLeast } from "../model/severity.ts";
 import { hasExtraTraffic, parseTraffic } from "../report/parse-traffic.ts";
-import { byId, groupBy } from "../util/collections.ts";
+import { byId, groupBy, present } from "../util/collections.ts";
 import { daysAfter, msBetween } from "../util/time.ts";
-import { type Alert, type ChangeEvent, findRelatedChanges, unlistedScopeAlert } from "./alert.ts";
+import { type Alert, type ChangeEvent, findRelatedChanges, idsOf, unlistedScopeAlert } from "./alert.ts";
 import { isPlaceholder, type ScopeObservation } from "./observed-scopes.ts";
 import { isOpen, type NotificationLogEntry, type ScopeRecord, type TrackedAlert } from "./records.ts";
 import { routeAlert } from "./routing.ts";
@@ -137,6 +137,13 @@ function isWorthKeeping(tracked: TrackedAlert, settings: NotifySettings, now: st
   return Object.values(tracked.told).some(({ open, at }) => open || daysAfter(at, DAYS_REMEMBERED) > now);
 }
 
+/** Earlier releases tracked an alert for each thing that a root cause touches. What was told of any of them stands. */
+function joinEarlier(alert: Alert, known: ReadonlyMap<string, TrackedAlert>): TrackedAlert | undefined {
+  const open = present(idsOf(alert).map((id) => known.get(id))).filter(({ ended }) => !ended);
+  const told = Object.fromEntries(open.toReversed().flatMap((each) => Object.entries(each.told)));
+  return open[0] && { ...open[0], told };
+}
+
 /** Idempotent: applying one observation twice is the same as applying it once. */
 export function trackAlerts(
   record: ScopeRecord,
@@ -146,7 +153,13 @@ export function trackAlerts(
 ): ScopeRecord {
   const policyKey = ({ resource, direction }: Alert): string => `${resource.id} ${direction}`;
   const isUnresolved = ({ check }: Alert): boolean => CHECK_TRAITS[check].fault === "unresolved";
-  const unresolved = groupBy(observation.alerts.filter(isUnresolved), policyKey);
+  const touched = observation.alerts
+    .filter(isUnresolved)
+    .flatMap(
+      ({ id, resource, direction, touches }): { id: string; resource: string; direction?: string }[] =>
+        touches ?? [{ id, resource: resource.id, direction }],
+    );
+  const unresolved = groupBy(touched, ({ resource, direction }) => `${resource} ${direction}`);
   const scan: Scan = {
     ...observation,
     changes,
@@ -161,10 +174,11 @@ export function trackAlerts(
   const shown = byId(observation.alerts);
   const watched = observation.listing === "watched" || (observation.retired ? undefined : record.watched);
   const isUnlisted = record.watched && !watched && observation.listing !== "excluded";
-  const isSuperseded = ({ id, check }: Alert): boolean => shown.has(id) || (check === UNLISTED && watched === true);
+  const shownIds = new Set(observation.alerts.flatMap(idsOf));
+  const isSuperseded = ({ id, check }: Alert): boolean => shownIds.has(id) || (check === UNLISTED && watched === true);
   const tracked = [
     ...[...shown.values()].map((alert) => {
-      const earlier = known.get(alert.id);
+      const earlier = known.get(alert.id) ?? joinEarlier(alert, known);
       return earlier && !earlier.ended ? trackOngoing(alert, earlier, scan) : trackNew(alert, earlier, scan);
     }),
     ...record.tracked.filter(({ concern: alert }) => !isSuperseded(alert)).map((each) => trackAbsent(each, scan)),

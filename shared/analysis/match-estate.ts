@@ -3,6 +3,7 @@ import { emptyScope, type NatGateway, type PrefixList, type Scope } from "../mod
 import { allRules, type Firewall } from "../model/firewall.ts";
 import { ResourceIndex } from "../model/match.ts";
 import { Policy } from "../model/policy.ts";
+import type { RootCause } from "../model/root-cause.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { EVERY_SERVICE } from "../packets/service.ts";
 import { memoise } from "../util/cache.ts";
@@ -26,6 +27,8 @@ export interface FirewallContext {
   readonly declared?: DeclaredPolicies;
   /** The rules that a profile assigns to a NAT gateway. */
   readonly natRules?: ProfileNatRules;
+  /** When linting: the unknowns that decide whether the firewall is deployed at all. */
+  readonly conditions?: readonly RootCause[];
   readonly ruleContext: RuleContext;
   readonly threshold: ExposureThreshold;
 }
@@ -127,7 +130,8 @@ export function estateFromBaseline(baseline: Baseline): MatchedEstate {
   const built = stubs.map(({ entries, stub }) => {
     const ruleContext = { kind: stub.kind, ownRanges: Ranges.NONE, resolver: new Resolver(references, stub) };
     const { ingress = Policy.CLOSED, egress = Policy.CLOSED } = buildDeclared(entries, ruleContext);
-    return { firewall: { ...stub, ingress, egress }, ruleContext };
+    const conditions = present(entries.map(({ unnamed }) => (unnamed?.conditional ? unnamed.cause : undefined)));
+    return { firewall: { ...stub, ingress, egress }, ruleContext, conditions };
   });
   const bySource = groupBy(built, ({ firewall }) => firewall.scope);
   const scopes = baseline.sources.map((id) => ({

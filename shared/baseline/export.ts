@@ -137,8 +137,16 @@ function writeCause({ cause, conditional }: Pick<Unresolved, "cause" | "conditio
   return { cause: cause && { ...rest, at: place && formatPlace(place) }, conditional: conditional || undefined };
 }
 
-function writeUnread({ id, reason, remedy, place, cause, harmless }: UnreadSource): object {
-  return { id, reason, remedy, at: formatPlace(place), ...writeCause({ cause }), harmless: harmless || undefined };
+function writeUnread({ id, reason, remedy, place, cause, harmless, skipped }: UnreadSource): object {
+  return {
+    id,
+    reason,
+    remedy,
+    at: formatPlace(place),
+    ...writeCause({ cause }),
+    harmless: harmless || undefined,
+    skipped,
+  };
 }
 
 function exportCode(parts: readonly BaselinePart[], name: string | undefined): object {

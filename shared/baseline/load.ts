@@ -8,6 +8,7 @@ import type { BicepCompiler } from "./model/bicep.ts";
 import { DEFAULT_EXPOSURE, type ExposureSettings } from "./model/exposure.ts";
 import type { DeploymentInputs, LoadedSource } from "./model/format.ts";
 import type { RemoteReader } from "./sources.ts";
+import { withUnreadRules } from "./unread-parts.ts";
 
 export interface LoadOptions extends Pick<DeploymentInputs, "variables" | "variableFiles" | "defaults" | "workspace"> {
   /** Without a remote reader, a URL is bad input. */
@@ -35,10 +36,8 @@ export async function loadSources(
   if (given.length === 0) return [];
   // Imported lazily: the format readers are slow to load, and a scan may have no baseline.
   const { SourceReader } = await import("./sources.ts");
-  return new SourceReader(files, remote, bicep).read(given, {
-    ...inputs,
-    expected: Object.keys(inputs.variables ?? {}),
-  });
+  const expected = Object.keys(inputs.variables ?? {});
+  return withUnreadRules(await new SourceReader(files, remote, bicep).read(given, { ...inputs, expected }));
 }
 
 /** Reads files and folders into one desired state, which is empty if there are no paths. */

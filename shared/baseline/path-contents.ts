@@ -1,4 +1,5 @@
 // Sorts the files at a baseline path by kind. Nothing is evaluated here.
+
 import { posix } from "node:path";
 import type { Document } from "../input/document.ts";
 import { parseJson } from "../input/json.ts";
@@ -6,11 +7,13 @@ import { listFiles } from "../input/list-files.ts";
 import { decodeText } from "../input/text.ts";
 import { parseYaml } from "../input/yaml.ts";
 import { isRecord, unique } from "../util/collections.ts";
-import { InputError, RefusedRead } from "../util/errors.ts";
+import { attempt, InputError } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { bicepDocument, isBicepFile, parseArmFile } from "./formats/arm/recognise.ts";
 import { isSourceFile, looksLikeSource, recordKind, whyRefused } from "./formats/terraform/recognise.ts";
+import { generatedFile, hasOwnName, PREPROCESSED_FILE, preprocessedFile, unparsedFile } from "./unread-files.ts";
+import { foldersAbove, suggestsFirewall, tryText, type UnreadPart, unreadPart } from "./unread-parts.ts";
 
 export interface PathContents {
   /** YAML and JSON, other than Terraform's. */
@@ -21,6 +24,7 @@ export interface PathContents {
   readonly sourceFile?: string;
   /** The folders that hold Terraform source. */
   readonly modules: readonly string[];
+  readonly unread: readonly UnreadPart[];
   readonly notices: readonly string[];
 }
 
@@ -28,7 +32,7 @@ const DOCUMENT_FILE = /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template|bicep(par
 
 export const EXPORT_MARK = "Written by `driftwall baseline export`.";
 
-export const NO_CONTENTS: PathContents = { documents: [], records: [], modules: [], notices: [] };
+export const NO_CONTENTS: PathContents = { documents: [], records: [], modules: [], unread: [], notices: [] };
 
 export function fileOf(document: Document): string {
   return document.placeOf([]).file;
@@ -86,27 +90,47 @@ function isModuleData({ value }: Document): boolean {
   return isRecord(value) && ("firewalls" in value || "exceptions" in value) && !("version" in value);
 }
 
+/** Tells whether a file lies in or below one of the folders. */
+export function isInAny(folders: readonly string[]): (file: string) => boolean {
+  const all = new Set(folders);
+  return (file) => foldersAbove(file).some((folder) => all.has(folder));
+}
+
+/** Gives nothing for a file that is skipped and holds no firewall. */
+async function readTreeFile(
+  path: string,
+  inModule: boolean,
+  tree: ReadonlySet<string>,
+  files: Files,
+): Promise<PathContents | undefined> {
+  const only = (part: UnreadPart | undefined): PathContents | undefined => part && { ...NO_CONTENTS, unread: [part] };
+  if (PREPROCESSED_FILE.test(path)) return only(await preprocessedFile(path, files)) ?? NO_CONTENTS;
+  // Terraform folders also hold data of their own, and states, plans and exports that may be stale.
+  const isIncidental = inModule && !hasOwnName(path);
+  // A state holds secrets, and what is read goes into a deployment's package. The local backend's is read with its root.
+  if (isIncidental && path.endsWith(".tfstate"))
+    return posix.basename(path) === "terraform.tfstate" ? NO_CONTENTS : only(generatedFile(path));
+  const contents = await attempt(() => readFile(path, files));
+  if (contents instanceof InputError) return only(await unparsedFile(path, contents, tree, files));
+  const isExport = contents.documents[0]?.heading?.includes(EXPORT_MARK);
+  if (inModule && (isExport || contents.records.length > 0))
+    return isExport || suggestsFirewall((await tryText(files, path)) ?? "") ? only(generatedFile(path)) : undefined;
+  return isIncidental && contents.documents.some(isModuleData) ? undefined : contents;
+}
+
 async function readFolder(folder: string, files: Files): Promise<PathContents> {
-  const paths = await listFiles(withoutAssets(files), folder);
+  const unread: UnreadPart[] = [];
+  const paths = await listFiles(withoutAssets(files), folder, (path, error) => unread.push(unreadPart(path, error)));
   const modules = unique(paths.filter((path) => isSourceFile(posix.basename(path))).map((path) => posix.dirname(path)));
+  const [tree, inModule] = [new Set(paths), isInAny(modules)];
   const found: PathContents[] = [];
   const skipped: string[] = [];
-  for (const path of paths.filter((each) => DOCUMENT_FILE.test(each))) {
-    // Terraform folders also hold unrendered templates, and states, plans and exports that may be stale.
-    const inModule = modules.some((module) => isInFolder(path, module));
-    const isIncidental = inModule && !/driftwall[^/]*$/i.test(path);
-    if (isIncidental && path.endsWith(".tfstate")) continue;
-    try {
-      const contents = await readFile(path, files);
-      const isGenerated = contents.records.length > 0 || contents.documents[0]?.heading?.includes(EXPORT_MARK);
-      if ((inModule && isGenerated) || (isIncidental && contents.documents.some(isModuleData))) skipped.push(path);
-      else found.push(contents);
-    } catch (error) {
-      if (error instanceof RefusedRead) throw error;
-      if (!(isIncidental || path.endsWith(".template")) || !(error instanceof InputError)) throw error;
-      skipped.push(path);
-    }
+  for (const path of paths.filter((each) => DOCUMENT_FILE.test(each) || PREPROCESSED_FILE.test(each))) {
+    const contents = await readTreeFile(path, inModule(path), tree, files);
+    if (contents) found.push(contents);
+    else skipped.push(path);
   }
+  unread.push(...found.flatMap((each) => each.unread));
   const terragrunt = paths.find((path) => posix.basename(path) === "terragrunt.hcl");
   const records = found.flatMap((each) => each.records);
   const notices = [
@@ -115,7 +139,7 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
       : []),
     ...(terragrunt && records.length === 0 ? [`Skipped ${terragrunt}: ${whyRefused("terragrunt.hcl")}.`] : []),
   ];
-  return { documents: found.flatMap((each) => each.documents), records, modules, notices };
+  return { documents: found.flatMap((each) => each.documents), records, modules, unread, notices };
 }
 
 export async function readContents(path: string, files: Files): Promise<PathContents> {

@@ -1,4 +1,5 @@
 // Reads baseline paths, and all that they include, into parts.
+
 import { posix } from "node:path";
 import { type Document, findKey } from "../input/document.ts";
 import { readText } from "../input/text.ts";
@@ -12,12 +13,23 @@ import { cloudFormation } from "./formats/cloudformation/read.ts";
 import { kubernetes } from "./formats/kubernetes/read.ts";
 import { talos } from "./formats/talos/read.ts";
 import { type Include, isUrl, readIncludes } from "./formats/yaml/include.ts";
-import { nativeFormat } from "./formats/yaml/read.ts";
+import { isOtherToolsFile, nativeFormat } from "./formats/yaml/read.ts";
 import type { BaselinePart } from "./model/baseline.ts";
 import type { BicepCompiler } from "./model/bicep.ts";
 import { bindToScopes } from "./model/bind.ts";
 import type { BaselineFormat, DeploymentInputs, LoadedSource } from "./model/format.ts";
-import { fileOf, isInFolder, NO_CONTENTS, type PathContents, parseStateOrPlan, readContents } from "./path-contents.ts";
+import {
+  fileOf,
+  isInAny,
+  isInFolder,
+  NO_CONTENTS,
+  type PathContents,
+  parseStateOrPlan,
+  readContents,
+} from "./path-contents.ts";
+import { readApart } from "./read-apart.ts";
+import { hasOwnName } from "./unread-files.ts";
+import type { UnreadPart } from "./unread-parts.ts";
 
 const FORMATS = [arm, cloudFormation, talos, kubernetes, nativeFormat];
 const MAX_DEPTH = 16;
@@ -76,6 +88,7 @@ function withoutIncluded(found: FoundPath): FoundPath {
     documents: found.documents.filter((each) => !isReached(fileOf(each), new Set())),
     records: found.records.filter((each) => notIncluded(fileOf(each))),
     modules: found.modules.filter(notIncluded),
+    unread: found.unread.filter(({ id }) => notIncluded(id)),
   };
 }
 
@@ -97,7 +110,9 @@ export class SourceReader {
     const all: FoundPath[] = [];
     for (const path of paths) all.push(await this.#readPath(path, trail));
     const results: LoadedSource[] = [];
-    const kept = all.map(withoutIncluded);
+    const isUnnamed = ({ id }: UnreadPart): boolean =>
+      !paths.includes(id) && id !== (inputs.state && fileOf(inputs.state));
+    const kept = all.map((found) => withoutIncluded({ ...found, unread: found.unread.filter(isUnnamed) }));
     for (const found of kept) {
       results.push(
         { name: inputs.name ?? found.path, parts: await this.#readDocuments(found, inputs) },
@@ -111,7 +126,7 @@ export class SourceReader {
       results.push(...(await readArm(kept, inputs, this.files, this.bicep)));
     }
     if (all.some(({ records, sourceFile, modules }) => sourceFile || records.length + modules.length > 0)) {
-      const { readTerraform } = await import("./formats/terraform/baseline.ts");
+      const { readTerraform } = await import("./formats/terraform/tree.ts");
       const folders = unique(all.flatMap(({ modules }) => modules));
       results.push(...(await readTerraform(kept, folders, inputs, this.files)));
     }
@@ -124,17 +139,23 @@ export class SourceReader {
       return { ...NO_CONTENTS, path: withoutQuery(path), records: state ? [state] : [] };
     }
     const contents = await readContents(path, this.files);
-    const documents = contents.documents.filter((each) => detectFormat(each) && !trail.includes(fileOf(each)));
-    const { records, modules, sourceFile, notices } = contents;
-    if (!sourceFile && documents.length + records.length + modules.length === 0) {
+    const isForeign = (each: Document): boolean =>
+      fileOf(each) !== path &&
+      !hasOwnName(fileOf(each)) &&
+      detectFormat(each) === nativeFormat &&
+      isOtherToolsFile(each);
+    const documents = contents.documents.filter(
+      (each) => detectFormat(each) && !isForeign(each) && !trail.includes(fileOf(each)),
+    );
+    const { records, modules, sourceFile, unread, notices } = contents;
+    if (!sourceFile && documents.length + records.length + modules.length + unread.length === 0) {
       const reason = `no baseline here: ${whatIsMissing(contents.documents)}`;
       throw new InputError([reason, ...notices].join(". "), { file: path });
     }
     const read = new Set([...documents.map(fileOf), ...trail]);
     // Unrelated YAML is normal in a Terraform folder.
-    const isUnrecognised = (file: string): boolean =>
-      !read.has(file) && !modules.some((module) => isInFolder(file, module));
-    const unrecognised = unique(contents.documents.map(fileOf)).filter(isUnrecognised);
+    const inModule = isInAny(modules);
+    const unrecognised = unique(contents.documents.map(fileOf)).filter((file) => !read.has(file) && !inModule(file));
     const skipped =
       unrecognised.length > 0 ? [`Skipped ${listOf(unrecognised)}, in which no baseline was recognised.`] : [];
     return { ...contents, documents, path, notices: [...notices, ...skipped] };
@@ -150,14 +171,23 @@ export class SourceReader {
     return record;
   }
 
-  async #readDocuments({ documents, path }: FoundPath, inputs: DeploymentInputs): Promise<BaselinePart[]> {
+  async #readDocuments({ documents, path, unread }: FoundPath, inputs: DeploymentInputs): Promise<BaselinePart[]> {
     const byFormat = groupBy(documents, detectFormat);
     const variables: Record<string, string> = {};
     for (const file of byFormat.has(cloudFormation) ? (inputs.variableFiles ?? []) : [])
       Object.assign(variables, parseParameterFile(await readText(this.files, file), file));
     // A list becomes a CommaDelimitedList.
     for (const [name, value] of Object.entries(inputs.variables ?? {})) variables[name] = String(value);
-    return [...byFormat].flatMap(([format, own]) => format?.read(own, { path: inputs.name ?? path, variables }) ?? []);
+    const source = { path: inputs.name ?? path, variables };
+    const parts: BaselinePart[] =
+      unread.length > 0 ? [{ unreadSources: unread.map((part) => ({ ...part, source: source.path })) }] : [];
+    for (const [format, own] of byFormat) {
+      if (!format) continue;
+      // A file that was named, and driftwall's own YAML, must be right.
+      const mustRead = format === nativeFormat || own.some((each) => fileOf(each) === path);
+      parts.push(...(mustRead ? format.read(own, source) : await readApart(format, own, source)));
+    }
+    return parts;
   }
 
   async #readInclude(include: Include, outer: DeploymentInputs, trail: readonly string[]): Promise<LoadedSource[]> {

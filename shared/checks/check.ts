@@ -46,6 +46,8 @@ export interface Candidate {
   readonly about: CheckedResource;
   readonly direction: Direction;
   readonly cause?: string;
+  /** The key of its root cause. The report makes one finding of the candidates that share one. */
+  readonly root?: string;
   /** Left out for a finding that is not about packets. */
   readonly traffic?: PacketSet;
   /** Traffic left out of `traffic` because a controller manages it. */

@@ -5,6 +5,7 @@ import type { Controller } from "../baseline/model/controller.ts";
 import type { Scope } from "../model/estate.ts";
 import { isGroup, isUntouchedDefault } from "../model/firewall.ts";
 import { PacketSet } from "../packets/packet-set.ts";
+import { listOf } from "../util/words.ts";
 import type { Candidate, Check } from "./check.ts";
 import { managedBy } from "./controllers/attribution.ts";
 
@@ -19,14 +20,16 @@ export const firewallUnmanaged: Check = {
     const couldHoldEntry = ({ id }: Scope): boolean =>
       unmatched.some((entry) => entry.matches.length > 0 && couldHold(id, entry));
     const withBaseline = new Set(scopes.filter((scope) => matched.has(scope) || couldHoldEntry(scope)));
+    const unread = baseline.unreadSources.filter(({ harmless }) => !harmless).map(({ id }) => id);
+    const notes = unread.length > 0 ? [`It may be declared in code that was not read: ${listOf(unread)}.`] : [];
     return firewallContexts
       .filter(({ scope, declared }) => withBaseline.has(scope) && !declared)
       .filter(({ firewall }) => isGroup(firewall) && !isUntouchedDefault(firewall))
-      .map((fw) => toCandidate(fw, findManagedRules(fw, baseline).owner));
+      .map((fw) => toCandidate(fw, findManagedRules(fw, baseline).owner, notes));
   },
 };
 
-function toCandidate(fw: FirewallContext, owner: Controller | undefined): Candidate {
+function toCandidate(fw: FirewallContext, owner: Controller | undefined, notes: readonly string[]): Candidate {
   const about = { about: fw, direction: "ingress" } as const;
   if (owner) return { ...about, managed: [managedBy(owner, PacketSet.NONE)], describe: () => undefined };
   return {
@@ -34,6 +37,7 @@ function toCandidate(fw: FirewallContext, owner: Controller | undefined): Candid
     describe: () => ({
       severity: "info",
       summary: `${fw.firewall.name} is in no baseline, so changes to it are not drift`,
+      notes,
       remedy: "Add it to the baseline (`driftwall baseline init` prints an entry), or delete it.",
       rules: [],
     }),

@@ -15,6 +15,7 @@ import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
 import { type ExposureBeyondRules, findExposureBeyondRules, withCauses } from "./exposure/beyond-rules.ts";
+import { withConditionNotes, withConditionsMet } from "./exposure/conditions.ts";
 import { frontEndNotes } from "./exposure/front-ends.ts";
 import { Grader } from "./exposure/grade.ts";
 import { findExposedHosts } from "./exposure/hosts.ts";
@@ -33,7 +34,8 @@ export const internetExposure: Check = {
     const { firewallContexts, baseline } = context;
     const grader = new Grader(baseline.exposure.sensitive);
     const ingressIndex = memoise((scope: Scope) => new IngressIndex(mapOf(scope, context.estate), baseline.networks));
-    const guarded = firewallContexts.flatMap((fw): Candidate[] => {
+    const judged = context.mode === "lint" ? firewallContexts.map(withConditionsMet) : firewallContexts;
+    const guarded = judged.flatMap((fw): Candidate[] => {
       const { firewall, threshold, scope } = fw;
       if (!grantsAccess(firewall)) return [];
       const proxied = findProxiedExposure(fw, context);
@@ -99,7 +101,7 @@ function describeExposure(traffic: PacketSet, exposure: Exposure, index: Ingress
     forwarded: findForwarded(proxied, ranked),
     portions: ranked.map(({ reach, traffic, site }) => ({ reach, traffic, site })),
   };
-  return withCauses(details, beyond, traffic);
+  return withCauses(withConditionNotes(details, fw), beyond, traffic);
 }
 
 /** Narrowing a rule would not stop this traffic, or would stop the front end's other clients too. */

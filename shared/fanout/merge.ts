@@ -5,12 +5,14 @@ import { couldHold } from "../analysis/placement.ts";
 import { withUnscanned } from "../analysis/unscanned.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
 import { reviewExceptions } from "../checks/exceptions.ts";
+import { runChecks } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import { emptyScope, type Scope } from "../model/estate.ts";
 import type { Accepted, Finding, Report, ReportedScope } from "../model/report.ts";
 import { rankOf } from "../model/severity.ts";
-import { checkAndReport, scanContext } from "../scan.ts";
+import { buildReport, findingId } from "../report/build.ts";
+import { scanContext } from "../scan.ts";
 import { uniqueBy } from "../util/collections.ts";
 import { isEstateWide } from "./check-scope.ts";
 import { TIMEOUT_ERRORS } from "./coordinator.ts";
@@ -55,9 +57,13 @@ export function mergeReport(job: Job, state: CoordinatorState, results: Readonly
   const { members, round } = state;
   const scopes = statusOnlyScopes(state, revision);
   const ids = scopes.map(({ id }) => id);
-  const bare = checkAndReport(scanContext(scopes, withUnscanned(baseline, ids), {}, ports.now()));
+  const context = scanContext(scopes, withUnscanned(baseline, ids), {}, ports.now());
   const refuted = new Set(Object.values(members).flatMap(({ outline }) => outline?.refutes ?? []));
-  const estateWide = bare.findings.filter(({ id, scope }) => isEstateWide(scope) && !refuted.has(id));
+  const checked = runChecks(context);
+  // A scope refutes one result, which the report may join with others of the same root cause.
+  const standing = checked.results.filter((each) => !refuted.has(findingId(each)));
+  const bare = buildReport(context, standing, checked.candidates);
+  const estateWide = bare.findings.filter(({ scope }) => isEstateWide(scope));
 
   const matched = new Set(Object.values(members).flatMap(({ outline }) => outline?.matched ?? []));
   const unmatched = baseline.firewalls.filter((entry) => !matched.has(entryKey(entry)));

@@ -5,7 +5,7 @@ import { loadBaseline } from "../baseline/load.ts";
 import { type BicepCompiler, type BicepResult, jobKey, NO_COMPILER } from "../baseline/model/bicep.ts";
 import type { RemoteReader } from "../baseline/sources.ts";
 import { compareText } from "../util/collections.ts";
-import { InputError } from "../util/errors.ts";
+import { InputError, RefusedRead } from "../util/errors.ts";
 import { hashJson } from "../util/hash.ts";
 import type { Files } from "../util/io.ts";
 import { texts } from "../util/schemas.ts";
@@ -20,12 +20,18 @@ export const packedBaselineSchema = z.object({
   files: entries(z.string()),
   /** Terraform state at a URL holds secrets, so it is not copied: this is only its fingerprint. */
   remotes: entries(z.string()),
+  /** Why an operation failed, by its name and path, so that the copy leaves the same parts unread. */
+  faults: entries(z.string()).optional(),
   /** What the Bicep compiler gave for each job, since a deployment has no compiler. */
   compiled: entries(z.union([z.object({ output: z.string() }), z.object({ failure: z.string() })])).optional(),
 });
 
 /** Every file operation made while loading a baseline, with its result. */
 export type PackedBaseline = z.output<typeof packedBaselineSchema>;
+
+function faultKey(operation: keyof Files, path: string): string {
+  return `${operation} ${posix.normalize(path)}`;
+}
 
 /** Loads the baseline, so its errors are thrown here. Every file that it includes is packed, in any format. */
 export async function packBaseline(
@@ -38,19 +44,26 @@ export async function packBaseline(
   const folders = new Map<string, string[]>();
   const files = new Map<string, string>();
   const remotes = new Map<string, string>();
+  const faults = new Map<string, string>();
+  const recordFault =
+    (operation: keyof Files, path: string) =>
+    (error: unknown): never => {
+      if (error instanceof InputError) faults.set(faultKey(operation, path), error.reason);
+      throw error;
+    };
   const recorder: Files = {
     async kind(path) {
-      const kind = await source.kind(path);
+      const kind = await source.kind(path).catch(recordFault("kind", path));
       if (kind) kinds.set(posix.normalize(path), kind);
       return kind;
     },
     async list(folder) {
-      const names = await source.list(folder);
+      const names = await source.list(folder).catch(recordFault("list", folder));
       folders.set(posix.normalize(folder), names);
       return [...names];
     },
     async read(path) {
-      const bytes = await source.read(path);
+      const bytes = await source.read(path).catch(recordFault("read", path));
       files.set(posix.normalize(path), Buffer.from(bytes).toString("base64"));
       return bytes;
     },
@@ -74,6 +87,7 @@ export async function packBaseline(
     folders: sorted(folders),
     files: sorted(files),
     remotes: sorted(remotes),
+    ...(faults.size > 0 && { faults: sorted(faults) }),
   };
   return compiled.size > 0 ? { ...read, compiled: sorted(compiled) } : read;
 }
@@ -90,9 +104,15 @@ export function packedFiles(packed: PackedBaseline): Files {
     if (found === undefined) throw new InputError("no such file or folder", { file });
     return found;
   };
+  const faults = new Map(packed.faults);
+  const allowed = (operation: keyof Files, file: string): string => {
+    const reason = faults.get(faultKey(operation, file));
+    if (reason !== undefined) throw new RefusedRead(reason, { file });
+    return file;
+  };
   return {
-    kind: async (path) => kinds.get(posix.normalize(path)),
-    list: async (folder) => [...need(folders, folder)],
-    read: async (path) => Buffer.from(need(files, path), "base64"),
+    kind: async (path) => kinds.get(posix.normalize(allowed("kind", path))),
+    list: async (folder) => [...need(folders, allowed("list", folder))],
+    read: async (path) => Buffer.from(need(files, allowed("read", path)), "base64"),
   };
 }

@@ -1,6 +1,6 @@
 import { createScanner, type JSONVisitor, printParseErrorCode } from "jsonc-parser";
 import { lazy } from "../util/cache.ts";
-import { InputError, type Place, type Span } from "../util/errors.ts";
+import { InputError, LimitError, type Place, type Span } from "../util/errors.ts";
 import type { Document, KeyPath } from "./document.ts";
 import { JsonIndex } from "./json-index.ts";
 import { lineFinder } from "./text.ts";
@@ -16,7 +16,7 @@ const JSON_TOKEN = /^(?:[\s{}[\]:,"\d-]|(?:true|false|null)$)/;
 function buildIndex(text: string, file: string): JsonIndex {
   const onNest = (depth: number, line: number): void => {
     if (depth > MAX_DEPTH)
-      throw new InputError(`nested deeper than the limit of ${MAX_DEPTH}`, { file, line: line + 1 });
+      throw new LimitError(`nested deeper than the limit of ${MAX_DEPTH}`, { file, line: line + 1 });
   };
   const onError: JSONVisitor["onError"] = (code, offset, _length, line) => {
     const fault = printParseErrorCode(code)

@@ -15,7 +15,7 @@ import {
   type Document as YamlDocument,
 } from "yaml";
 import { isRecord } from "../util/collections.ts";
-import { InputError, messageOf, type Place, type Span } from "../util/errors.ts";
+import { InputError, LimitError, messageOf, type Place, type Span } from "../util/errors.ts";
 import type { Document, KeyPath } from "./document.ts";
 import { blankComments, parseJson } from "./json.ts";
 import { lineFinder } from "./text.ts";
@@ -30,7 +30,7 @@ function* tokens(text: string, placeAt: (offset: number) => Place): Generator<CS
   for (const lexeme of new Lexer().lex(text)) {
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_DEPTH)
-      throw new InputError(`nested deeper than the limit of ${MAX_DEPTH}`, placeAt(parser.offset));
+      throw new LimitError(`nested deeper than the limit of ${MAX_DEPTH}`, placeAt(parser.offset));
   }
   yield* parser.end();
 }
@@ -119,7 +119,7 @@ function tryJsonTemplate(text: string, file: string): Document | undefined {
 /** The documents of a YAML file, without the empty ones. Errors never quote the text, which may hold secrets. */
 export function parseYaml(written: string, file: string): Document[] {
   if (written.length > MAX_MEGABYTES * 2 ** 20)
-    throw new InputError(`larger than the limit of ${MAX_MEGABYTES} MB for YAML`, { file });
+    throw new LimitError(`larger than the limit of ${MAX_MEGABYTES} MB for YAML`, { file });
   const text = blankComments(normaliseSpace(written));
   const template = tryJsonTemplate(text, file);
   if (template) return [template];
@@ -146,9 +146,9 @@ export function parseYaml(written: string, file: string): Document[] {
       const value: unknown = document.toJS({ maxAliasCount: MAX_ALIAS_COUNT });
       return { value, heading: headingOf(document), placeOf, spanOf };
     } catch (error) {
-      const reason = messageOf(error).startsWith("Excessive")
-        ? `aliases expand past the limit of ${MAX_ALIAS_COUNT}`
-        : "broken YAML: an alias or merge key has no anchor (quote a value that starts with *)";
+      if (messageOf(error).startsWith("Excessive"))
+        throw new LimitError(`aliases expand past the limit of ${MAX_ALIAS_COUNT}`, placeOf([]));
+      const reason = "broken YAML: an alias or merge key has no anchor (quote a value that starts with *)";
       throw new InputError(reason, placeOf([]));
     }
   };

@@ -163,9 +163,14 @@ export interface Finding {
   readonly expiredExceptions?: readonly Pick<ExceptionStatus, "file" | "line" | "expires">[];
   /** The resources that an ambiguous reference could mean. */
   readonly candidates?: readonly string[];
+  /** For the one finding of a root cause: all that it touches, worst first. `resource` is the first of these. */
+  readonly touches?: readonly Touched[];
   /** Only with `--since`. */
   readonly change?: Change;
 }
+
+/** A resource that a root cause touches. Its `id` is that of the finding that earlier releases gave it. */
+export type Touched = Pick<Finding, "id" | "scope" | "resource" | "direction">;
 
 /** Traffic that would have been in a finding of that check. */
 export interface Accepted extends Pick<Finding, "check" | "scope" | "direction" | "resource" | "traffic"> {

@@ -21,6 +21,7 @@ import { shortHash } from "../util/hash.ts";
 import { VERSION } from "../util/version.ts";
 import { buildCommands } from "./commands.ts";
 import { reportedHosts } from "./hosts.ts";
+import { joinByRootCause } from "./root-causes.ts";
 import { suggestException } from "./suggested-exception.ts";
 
 function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | undefined {
@@ -149,6 +150,11 @@ function canTellIfUsed({ checks, match }: Exception, { mode, scopes }: CheckCont
   return ran && relevant.length > 0 && relevant.every(({ status }) => status === "complete");
 }
 
+/** A scan keeps scopes apart, as each is read, announced and resolved by itself. */
+function rootOf(candidate: Candidate, { mode }: CheckContext): string | undefined {
+  return candidate.root && `${mode === "scan" ? resourceOf(candidate).scope : ""} ${candidate.root}`;
+}
+
 export function buildReport(
   context: CheckContext,
   results: readonly CheckResult[],
@@ -158,12 +164,16 @@ export function buildReport(
   const byName = groupBy(firewallContexts, ({ firewall }) => firewall.name.toLowerCase());
   const isUniqueName = (name: string): boolean => (byName.get(name.toLowerCase())?.length ?? 0) <= 1;
   const used = new Set(filtered.flatMap(({ accepted }) => accepted.map(({ exception }) => exception)));
+  const findings = results.map((result) => ({
+    finding: toFinding(result, isUniqueName, now),
+    root: rootOf(result.candidate, context),
+  }));
   return {
     version: 1,
     tool: { name: "driftwall", version: VERSION },
     time: now,
     scopes: reportedScopes(context),
-    findings: results.map((result) => toFinding(result, isUniqueName, now)).sort(worstFirst),
+    findings: joinByRootCause(findings.sort((a, b) => worstFirst(a.finding, b.finding))),
     accepted: filtered.flatMap(toAccepted),
     exceptions: reviewExceptions(baseline.exceptions, used, (exception) => canTellIfUsed(exception, context), now),
   };

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { type Document, parsedBy, validate } from "../input/document.ts";
 import { type Change, type Finding, type Report, SEVERITIES, type TrafficPart } from "../model/report.ts";
 import { rankOf } from "../model/severity.ts";
-import { byId, isRecord } from "../util/collections.ts";
+import { byId, isRecord, present } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import { hasExtraTraffic, parseTraffic, partSchema } from "./parse-traffic.ts";
 
@@ -46,6 +46,10 @@ function classifyChange(finding: Finding, before: EarlierReport["findings"][numb
 
 export function markChanges(report: Report, earlier: EarlierReport): Report {
   const before = byId(earlier.findings);
-  const findings = report.findings.map((each) => ({ ...each, change: classifyChange(each, before.get(each.id)) }));
+  // Earlier releases gave a finding for each thing that a root cause touches.
+  const findBefore = ({ id, touches = [] }: Finding): EarlierReport["findings"][number] | undefined =>
+    before.get(id) ??
+    present(touches.map((each) => before.get(each.id))).sort((a, b) => rankOf(b.severity) - rankOf(a.severity))[0];
+  const findings = report.findings.map((each) => ({ ...each, change: classifyChange(each, findBefore(each)) }));
   return { ...report, since: { time: earlier.time }, findings };
 }

@@ -23,8 +23,21 @@ export class InputError extends Error {
   }
 }
 
-/** A file that may not be read. It is never skipped, as what it holds would then pass for absent. */
+/** A file that may not be read. It is never passed over in silence, as what it holds would then pass for absent. */
 export class RefusedRead extends InputError {}
+
+/** Input that is larger or deeper than is read. */
+export class LimitError extends InputError {}
+
+/** Gives an InputError in place of throwing it, for a part whose failure must not stop the rest. */
+export async function attempt<T>(read: () => T | Promise<T>): Promise<T | InputError> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}
 
 /** An InputError about one value, by which a caller can find the field at fault. */
 export class ValueError extends InputError {

@@ -54,8 +54,12 @@ export interface UnreadSource {
   readonly remedy?: string;
   /** Shared by the sources that are one finding. Left out, the source is its own cause. */
   readonly cause?: RootCause;
-  /** Nothing suggests that it declares a firewall that is deployed, so its finding is `low`. */
+  /** Nothing suggests that it declares a firewall, so its finding is `low`. */
   readonly harmless?: boolean;
+  /** It is left out on purpose, as an example is. That is `low` unless no firewall at all was read. */
+  readonly skipped?: boolean;
+  /** For code with rules that stand apart from their firewall: its words, in lower case, one of which may name that. */
+  readonly mayAddTo?: ReadonlySet<string>;
   readonly source: string;
   readonly place: Place;
 }

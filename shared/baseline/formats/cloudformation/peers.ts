@@ -19,7 +19,7 @@ import { evaluate, property } from "./evaluate.ts";
 import { groupMatches, knownTags, taggedMatches } from "./matches.ts";
 import { field, type Node, placeOf, spanOf } from "./node.ts";
 import type { StackResource } from "./stack.ts";
-import { type Attribute, alternatives, asUnknown, textOf, type Unknown, unknown, type Value } from "./values.ts";
+import { type Attribute, alternatives, asUnknown, emptyValue, textOf, type Unknown, type Value } from "./values.ts";
 
 /** The baseline entry of each group that the templates declare. */
 export type GroupEntries = ReadonlyMap<StackResource, NonNullable<Reference["entry"]>>;
@@ -28,6 +28,15 @@ function unknownPeer(cause: Unknown, possibly: Ranges, peerKind?: PeerKind): Rul
   // A per-region id is left for a scan to look up. An address that `lint` cannot see may be anyone.
   const needsScan = cause.perScope && (peerKind === "group" || peerKind === "list");
   return unresolvedPeer(cause.about, possibly, { ...unresolvedValue(cause), needsScan });
+}
+
+/** `${Address}/32` is one host, whatever the address. */
+function withPrefixLength(peer: RulePeer, value: Value): RulePeer {
+  const last = value.kind === "joined" ? value.parts.at(-1) : undefined;
+  const length = /\/(\d{1,3})$/.exec((last && textOf(last)) ?? "")?.[1];
+  return length && peer.unresolved
+    ? { ...peer, unresolved: { ...peer.unresolved, prefixLength: Number(length) } }
+    : peer;
 }
 
 /** The name and selectors of a group that these templates do not declare. */
@@ -110,9 +119,10 @@ function knownPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupE
 export function evaluatePeers(node: Node, peerKind: PeerKind, entries: GroupEntries, uncertain?: Unknown): RulePeer[] {
   const argument = spanOf(node);
   return alternatives(evaluate(node), uncertain).map(({ value, dependsOn }) => {
-    const cause =
-      value.kind === "text" ? unknown(String(node.path.at(-1)), "it is empty", value.origin ?? node) : asUnknown(value);
-    const peer = knownPeer(value, peerKind, node, entries) ?? unknownPeer(cause, WIDEST[peerKind], peerKind);
+    const cause = value.kind === "text" ? emptyValue(value, String(node.path.at(-1)), node) : asUnknown(value);
+    const peer =
+      knownPeer(value, peerKind, node, entries) ??
+      withPrefixLength(unknownPeer(cause, WIDEST[peerKind], peerKind), value);
     const origin = value.kind === "text" ? value.origin : undefined;
     const place = placeOf(origin ?? node);
     const possibly = peer.reference || peer.entries ? WIDEST[peerKind] : peer.endpoints;

@@ -9,7 +9,7 @@ import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../mod
 import { property } from "./evaluate.ts";
 import { field, type Node, placeOf } from "./node.ts";
 import { evaluatePeers, type GroupEntries } from "./peers.ts";
-import { alternatives, asUnknown, textOf, type Unknown, unknown, type Value } from "./values.ts";
+import { alternatives, asUnknown, emptyValue, textOf, type Unknown, unknown, type Value } from "./values.ts";
 
 const ADDRESS_FIELDS = { CidrIp: "ipv4", CidrIpv6: "ipv6" } as const;
 
@@ -32,13 +32,20 @@ function readPort(value: Value, node: Node): number | undefined {
   throw new InputError(`"${value.text}" is not a port`, placeOf(value.origin ?? node));
 }
 
+/** A parameter whose default is empty is meant to be given a value. */
+function filledProperty(node: Node, name: string): Value {
+  const value = property(node, name);
+  return value.kind === "text" && !value.text.trim() ? emptyValue(value, name, node) : value;
+}
+
 /** An unknown protocol or port is taken to be as wide as it could be. */
 function readRuleService(node: Node): { service: Service; dependsOn?: Unknown } {
-  const written = property(node, "IpProtocol");
+  const written = filledProperty(node, "IpProtocol");
   if (written.kind === "none") throw new InputError("a rule needs IpProtocol", placeOf(node));
   if (written.kind !== "text") return { service: EVERY_SERVICE, dependsOn: asUnknown(written) };
   const protocol = at(placeOf(written.origin ?? node), () => parseProtocol(written.text));
-  const ports = hasPorts(protocol) || isIcmp(protocol) ? [property(node, "FromPort"), property(node, "ToPort")] : [];
+  const ports =
+    hasPorts(protocol) || isIcmp(protocol) ? ["FromPort", "ToPort"].map((name) => filledProperty(node, name)) : [];
   const unknownPort = ports.find(({ kind }) => kind !== "text" && kind !== "none");
   const [from, to] = unknownPort ? [] : ports.map((port) => readPort(port, node));
   if (from === undefined && to !== undefined && hasPorts(protocol))

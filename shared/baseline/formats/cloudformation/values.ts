@@ -58,6 +58,23 @@ export function unknown(about: string, why: string, node?: Node): Unknown {
   return { kind: "unknown", about, reason: `${about} has no value: ${why}`, place: node && placeOf(node) };
 }
 
+/** Text that is empty where `field` needs a value. If it is a parameter's default, the parameter is the cause. */
+export function emptyValue({ origin }: Text, field: string, node: Node): Unknown {
+  const [section, name] = origin?.path ?? [];
+  if (!origin || section !== "Parameters") return unknown(field, "it is empty", origin ?? node);
+  const variable = String(name);
+  const { reason, place } = unknown(variable, "the parameter's default is empty", origin);
+  return {
+    kind: "unknown",
+    about: field,
+    reason,
+    place,
+    needs: "variable",
+    variable,
+    key: `${place?.file} ${variable}`,
+  };
+}
+
 export function textOf(value: Value): string | undefined {
   return value.kind === "text" ? value.text : undefined;
 }

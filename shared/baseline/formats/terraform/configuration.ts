@@ -15,7 +15,7 @@ import { readInputs, type VariableOptions } from "./variables.ts";
 
 export interface ConfigurationOptions extends VariableOptions {
   readonly known?: AttributeLookup;
-  /** Defaults to the workspace selected in the folder, or else `default`. */
+  /** Defaults to the workspace selected in the folder, and is otherwise unknown. */
   readonly workspace?: string;
 }
 
@@ -60,9 +60,9 @@ export async function evaluateConfiguration(
   };
 }
 
-export async function selectedWorkspace(folder: string, files: Files): Promise<string> {
+export async function selectedWorkspace(folder: string, files: Files): Promise<string | undefined> {
   const file = posix.join(folder, ".terraform/environment");
-  return ((await files.kind(file)) === "file" && (await readText(files, file)).trim()) || "default";
+  return ((await files.kind(file)) === "file" && (await readText(files, file)).trim()) || undefined;
 }
 
 /** Whether a module, or one below it, passes the test. */

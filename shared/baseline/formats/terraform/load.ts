@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { readText } from "../../../input/text.ts";
-import { InputError, RefusedRead } from "../../../util/errors.ts";
+import { attempt, InputError, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { collectDeclarations, type Declarations, literalArgument } from "./declarations.ts";
 import { checkLimit } from "./hcl/limits.ts";
@@ -74,7 +74,8 @@ class Loader {
     const source = literalArgument(call, "source")?.replaceAll("\\", "/");
     const isLocal = source !== undefined && /^\.\.?(\/|$)/.test(source);
     const folder = isLocal ? posix.join(from, source, ".") : this.downloadFolder(callPath.join("."));
-    const declarations = folder === undefined ? undefined : await this.readFolder(folder);
+    const declarations = folder === undefined ? undefined : await attempt(() => this.readFolder(folder));
+    if (declarations instanceof InputError) return `cannot be read: ${declarations.message}`;
     if (folder !== undefined && declarations) return this.link(declarations, folder, callPath);
     return isLocal ? `has no Terraform files at ${folder}` : "is not downloaded; run `terraform init` first";
   }

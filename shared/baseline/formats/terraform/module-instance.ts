@@ -13,13 +13,14 @@ import type { Module } from "./load.ts";
 import { Resource } from "./resource.ts";
 import { type EvaluationRun, Memo } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
+import { callCause } from "./unread.ts";
 import { variableValue } from "./variables.ts";
 
 /** A module call whose source is not on disk, so that whatever it declares is missing. */
 export interface UnreadModule {
   readonly address: string;
   readonly reason: string;
-  readonly place: Place;
+  readonly call: Block;
   /** The call's arguments. */
   readonly settings: Settings;
 }
@@ -30,6 +31,11 @@ interface Call {
   readonly parent: ModuleInstance;
   readonly block: Block;
   readonly slot: InstanceSlot;
+}
+
+/** Code that asks for its workspace is seldom deployed to the default one. */
+function noWorkspace(place: Place): Unknown {
+  return unknown("terraform.workspace has no value", place, { needs: "workspace", key: "terraform.workspace" });
 }
 
 /** The root module, or one instance of a module call. Everything in it is evaluated on demand. */
@@ -70,8 +76,8 @@ export class ModuleInstance {
       }
       const reason = `${address} ${source}`;
       const settings = new BlockSettings(block, slot.scope, this.run);
-      const value = { ...unknown(reason, block.range, { about: address }), isInput: true };
-      return { address, reason, place: block.range, settings, value };
+      const value = { ...unknown(reason, block.range, { about: address, ...callCause(block) }), isInput: true };
+      return { address, reason, call: block, settings, value };
     };
     return this.children.get(`module.${name}`, block.range, () => expand(block, this.scope, this.run, create));
   }
@@ -110,7 +116,9 @@ export class ModuleInstance {
         return this.paths(place);
       case "terraform":
       case "tofu":
-        return object([["workspace", string(this.run.workspace)]]);
+        return object([
+          ["workspace", this.run.workspace === undefined ? noWorkspace(place) : string(this.run.workspace)],
+        ]);
       default:
         return resources(name);
     }

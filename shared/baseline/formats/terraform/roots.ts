@@ -1,7 +1,9 @@
 // Finds the root modules: the folders and files that no other module calls.
+
 import { posix } from "node:path";
+import { memoise } from "../../../util/cache.ts";
 import { groupBy, present, uniqueBy } from "../../../util/collections.ts";
-import { InputError } from "../../../util/errors.ts";
+import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { PathContents } from "../../path-contents.ts";
@@ -25,32 +27,52 @@ function modulesBelow({ children }: Module): Module[] {
   return [...children.values()].flatMap((child) => (typeof child === "string" ? [] : [child, ...modulesBelow(child)]));
 }
 
+type FoundPath = PathContents & { readonly path: string };
+
+export interface FoundRoots {
+  readonly roots: Root[];
+  readonly broken: { readonly folder: string; readonly error: InputError }[];
+  /** By baseline path, the folders that are not roots and that nothing calls. */
+  readonly skipped: Map<string, string[]>;
+}
+
+async function load(path: string | readonly string[], files: Files): Promise<Module> {
+  return loadRoot(path, files, await loadParser());
+}
+
+/** The folders that may be roots. The values of one deployment are meant for the root that it names, and no other. */
+function candidateFolders({ path, modules }: FoundPath, folders: readonly string[], isBound: boolean): string[] {
+  if (isBound && modules.includes(path)) return [path];
+  const deployable = folders.filter((folder) => !LIBRARY_FOLDER.test(posix.relative(path, folder)));
+  return deployable.length > 0 ? deployable : [...folders];
+}
+
 export async function findRoots(
-  found: readonly (PathContents & { readonly path: string })[],
+  found: readonly FoundPath[],
   folders: readonly string[],
   files: Files,
-): Promise<{ roots: Root[]; notices: string[] }> {
-  const load = async (path: string | readonly string[]): Promise<Module> => loadRoot(path, files, await loadParser());
-  const roots: Root[] = [];
-  const notices: string[] = [];
-  for (const { path, modules } of found.filter((each) => each.modules.length > 0)) {
-    const isLibrary = (folder: string): boolean => LIBRARY_FOLDER.test(posix.relative(path, folder));
-    const deployable = folders.every(isLibrary) ? folders : folders.filter((folder) => !isLibrary(folder));
+  isBound = false,
+): Promise<FoundRoots> {
+  const { roots, broken, skipped }: FoundRoots = { roots: [], broken: [], skipped: new Map() };
+  const tryLoad = memoise((folder: string) => attempt(() => load(folder, files)));
+  for (const each of found.filter(({ modules }) => modules.length > 0)) {
+    const left = new Set(each.modules);
     const candidates: Module[] = [];
-    for (const folder of modules.includes(path) ? [path] : deployable) candidates.push(await load(folder));
-    const called = new Set(candidates.flatMap(modulesBelow).map(({ folder }) => folder));
-    const own = candidates.filter(({ folder }) => modules.includes(folder) && (folder === path || !called.has(folder)));
-    roots.push(...own.map((module) => ({ path: module.folder, module })));
-    const unread = modules.filter((folder) => !called.has(folder) && !own.some((each) => each.folder === folder));
-    if (unread.length > 0)
-      notices.push(`Skipped the Terraform in ${listOf(unread)}, which nothing calls. Name a folder to have it read.`);
+    for (const folder of candidateFolders(each, folders, isBound)) {
+      const module = await tryLoad(folder);
+      if (!(module instanceof InputError)) candidates.push(module);
+      else if (left.delete(folder)) broken.push({ folder, error: module });
+    }
+    for (const { folder } of candidates.flatMap(modulesBelow)) if (folder !== each.path) left.delete(folder);
+    for (const module of candidates) if (left.delete(module.folder)) roots.push({ path: module.folder, module });
+    skipped.set(each.path, [...left]);
   }
   const sourceFiles = present(found.map(({ sourceFile }) => sourceFile));
   for (const [folder, named] of groupBy(sourceFiles, (file) => posix.dirname(file))) {
     const [only = folder] = named.length === 1 ? named : [];
-    roots.push({ path: only, module: await load(named), named });
+    roots.push({ path: only, module: await load(named, files), named });
   }
-  return { roots: uniqueBy(roots, ({ path }) => path), notices };
+  return { roots: uniqueBy(roots, ({ path }) => path), broken: uniqueBy(broken, ({ folder }) => folder), skipped };
 }
 
 function declaredAddresses({ resources, children }: Module): string[] {

@@ -14,7 +14,7 @@ export class EvaluationRun {
   constructor(
     readonly files: FileAccess,
     readonly root: string,
-    readonly workspace: string,
+    readonly workspace: string | undefined,
     readonly known: AttributeLookup | undefined,
   ) {}
 

@@ -3,7 +3,7 @@ import { dottedName, generatedType } from "./declarations.ts";
 import { typeMismatch } from "./hcl/convert.ts";
 import { evaluate, orUnknown, tryEvaluate } from "./hcl/evaluate.ts";
 import { listIterations, withIteration } from "./hcl/iterate.ts";
-import { isPending, whyUnknown } from "./hcl/pending.ts";
+import { isPending, optionsOf, toUnknown, whyUnknown } from "./hcl/pending.ts";
 import type { Scope } from "./hcl/scope.ts";
 import type { Block, Range } from "./hcl/syntax/ast.ts";
 import { list, NULL, type Unknown, unknown, type Value, valueAt } from "./hcl/values.ts";
@@ -75,7 +75,12 @@ export class BlockSettings implements Settings {
       if (value.kind === "list" || value.kind === "object" || isPending(value)) return value;
       throw typeMismatch("a collection", value);
     });
-    const iterations = listIterations(collection);
+    // Where only the choice of collection is unknown, the blocks of each are known, though not which exist.
+    const options = optionsOf(collection);
+    const isChoice = isPending(collection) && options.every(({ kind }) => kind === "list" || kind === "object");
+    const iterations = isChoice
+      ? options.flatMap(listIterations).map((each) => ({ ...each, uncertain: toUnknown(collection) }))
+      : listIterations(collection);
     this.run.countInstances(iterations.length, dynamic.range);
     return iterations.map(({ key, value, uncertain }) => {
       const scope = withIteration(this.scope, iterator, key, value);

@@ -108,7 +108,15 @@ export const exportedFields = {
     .describe("Names this document and binds it to scopes, as an `include` entry would."),
   references: z.record(z.string(), reference).optional().describe("What sources in this document stand for."),
   unread: anyNumberOf(
-    section({ id: text, reason: text, remedy: text.optional(), at: place, cause, harmless: z.boolean().optional() }),
+    section({
+      id: text,
+      reason: text,
+      remedy: text.optional(),
+      at: place,
+      cause,
+      harmless: z.boolean().optional(),
+      skipped: z.boolean().optional(),
+    }),
   )
     .optional()
     .describe("Code that could not be read, such as a module that was not downloaded."),

@@ -16,7 +16,7 @@ import { readFlows } from "./flows.ts";
 import { readNetworks } from "./networks.ts";
 import { readNotify } from "./notify.ts";
 import { createPeerReader, type PeerListReader } from "./peers.ts";
-import { baselineSchema, type WrittenException, type WrittenFirewall, type WrittenRule } from "./schema.ts";
+import { baselineSchema, SECTIONS, type WrittenException, type WrittenFirewall, type WrittenRule } from "./schema.ts";
 import { readScopeSettings } from "./scopes.ts";
 import { readSensitivePort, readServices } from "./services.ts";
 import { readWorkloads } from "./workloads.ts";
@@ -33,6 +33,15 @@ function isNativeBaseline({ value }: Document): boolean {
   const keys = Object.keys(value).map((key) => key.toLowerCase());
   const version = value.version ?? value.Version;
   return keys.includes("firewalls") || keys.includes("exceptions") || version === 1 || version === "1";
+}
+
+/** Dashboards and logging set-ups have `version: 1` too. A baseline has mostly sections, though one may be misspelt. */
+export function isOtherToolsFile({ value }: Document): boolean {
+  const keys = Object.keys(isRecord(value) ? value : {}).map((key) => key.toLowerCase());
+  if (keys.includes("version") && keys.some((key) => /^(firewalls|exceptions)$/.test(key))) return false;
+  const stems = SECTIONS.map((name) => name.slice(0, 5).toLowerCase());
+  const others = keys.filter((key) => key !== "version" && key !== "$schema");
+  return others.filter((key) => stems.includes(key.slice(0, 5))).length * 2 < others.length;
 }
 
 function toRule(written: WrittenRule, direction: Direction, path: KeyPath, context: SectionContext): Rule {

@@ -78,7 +78,7 @@ const exposure = section({
     .describe("Further admin, database or cluster ports."),
 });
 
-export const baselineSchema = section({
+const sections = {
   $schema: z.string().optional(),
   version: z.literal([1, "1"], "this driftwall reads baselines of version 1"),
   ...scopeFields,
@@ -98,7 +98,11 @@ export const baselineSchema = section({
   ...fixFields,
   ...exportedFields,
   ...workloadFields,
-}).meta({ title: "driftwall baseline" });
+};
+
+export const SECTIONS: readonly string[] = Object.keys(sections);
+
+export const baselineSchema = section(sections).meta({ title: "driftwall baseline" });
 
 export type WrittenBaseline = z.output<typeof baselineSchema>;
 export type WrittenFirewall = z.output<typeof firewall>;

@@ -5,8 +5,9 @@ import { prefixPeer } from "../../../../model/nsg-rules.ts";
 import { listPeer, type RulePeer, type Unresolved } from "../../../../model/rule.ts";
 import { ADDRESSES, countIpv4, countIpv6, tryCidr } from "../../../../packets/address.ts";
 import { GROUPS } from "../../../../packets/named-peers.ts";
+import type { Ranges } from "../../../../packets/ranges.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
-import { groupBy } from "../../../../util/collections.ts";
+import { groupBy, present } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
 import type { PeerKind } from "../../../model/peers.ts";
 import {
@@ -18,7 +19,7 @@ import {
   writtenGroup,
 } from "../../../model/peers.ts";
 import { ASG_TYPES, GROUP_TYPES, type Instance, LIST_TYPES, PUBLIC_IP_ATTRIBUTES, VPC_TYPES } from "../deployment.ts";
-import { isPending } from "../hcl/pending.ts";
+import { isPending, optionsOf } from "../hcl/pending.ts";
 import type { Reference as Attribute, Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 import type { InstanceFinder } from "./finder.ts";
@@ -51,7 +52,8 @@ export class PeerReader {
       this.read(entry, "cidr", "cidr").map((peer) => {
         if (!entry.uncertain || peer.unresolved) return peer;
         const possibly = peer.reference ? ADDRESSES : peer.endpoints;
-        return { ...peer, ...unresolvedPeer(peer.text, possibly, whyNoText(entry.uncertain)), reference: undefined };
+        const unresolved = { ...whyNoText(entry.uncertain), conditional: !peer.reference };
+        return { ...peer, ...unresolvedPeer(peer.text, possibly, unresolved), reference: undefined };
       }),
     );
   });
@@ -64,11 +66,12 @@ export class PeerReader {
 
   read(settings: Settings, name: string, peerKind: PeerKind): RulePeer[] {
     const argument = settings.range(name);
-    return itemsOf(settings.get(name)).map((value) => {
+    return itemsOf(settings.get(name)).flatMap((value) => {
       const literal = isLiteral(value) && !value.origin?.file.startsWith("--") ? value.origin : undefined;
       const place = placeOf(literal ?? argument ?? settings.place);
-      const peer = this.#peer(value, peerKind) ?? unreadablePeer(value, settings.spell?.(name) ?? name, peerKind);
-      return { ...peer, place, literal, argument };
+      const peer = this.#peer(value, peerKind);
+      const peers = peer ? [peer] : unknownPeers(value, settings.spell?.(name) ?? name, peerKind);
+      return peers.map((each) => ({ ...each, place, literal, argument }));
     });
   }
 
@@ -191,6 +194,30 @@ function findAttribute(value: Value): Attribute | undefined {
   return first?.kind === "reference" && isHost ? first : undefined;
 }
 
+/** The 24 in `"10.${var.site}.0.0/24"`. */
+function prefixLengthOf(value: Value): number | undefined {
+  const length = value.kind === "template" ? /\/(\d{1,3})$/.exec(textOf(value.parts.at(-1)) ?? "")?.[1] : undefined;
+  return length === undefined ? undefined : Number(length);
+}
+
+/** An unknown choice among addresses gives each as a peer that may be there. */
+function unknownPeers(value: Value, name: string, peerKind: PeerKind): RulePeer[] {
+  const whole = unreadablePeer(value, name, peerKind);
+  const { unresolved } = whole;
+  if (!unresolved || value.kind !== "unknown" || WIDEST[peerKind] === GROUPS || peerKind === "list") return [whole];
+  const toRange = (text = ""): Ranges | undefined =>
+    peerKind === "prefix" && /^(\*|internet)$/i.test(text) ? prefixPeer(text).endpoints : tryCidr(text);
+  const ranges = optionsOf(value)
+    .flatMap(itemsOf)
+    .map((option) => toRange(textOf(option)));
+  const known = present(ranges).map((possibly) => ({
+    ...whole,
+    possibly,
+    unresolved: { ...unresolved, conditional: true },
+  }));
+  return known.length > 0 && known.length === ranges.length ? known : [whole, ...known];
+}
+
 function unreadablePeer(value: Value, name: string, peerKind: PeerKind): RulePeer {
   const why: Unresolved =
     isPending(value) || textOf(value) === undefined ? whyNoText(value) : { reason: "it is not an address" };
@@ -199,5 +226,5 @@ function unreadablePeer(value: Value, name: string, peerKind: PeerKind): RulePee
   const isHost = /(^|_)ip(_address)?$/.test(String(findAttribute(value)?.path.at(-1)));
   const text = (isPending(value) || isLiteral(value) ? displayValue(value) : undefined) ?? name;
   const needsScan = isHost || (isAssigned && WIDEST[peerKind] === GROUPS);
-  return unresolvedPeer(text, WIDEST[peerKind], { ...why, needsScan });
+  return unresolvedPeer(text, WIDEST[peerKind], { ...why, needsScan, prefixLength: prefixLengthOf(value) });
 }

@@ -5,7 +5,7 @@ import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
 import { listIterations } from "./iterate.ts";
 import { checkLimit } from "./limits.ts";
 import { applyOperator, index, mergeBranches, not } from "./operators.ts";
-import { isPending, mayBeAnything, spread, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
+import { isPending, mayBeAnything, oneOf, spread, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
 import { type Scope, withName } from "./scope.ts";
 import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
 import type { Unknown, Value } from "./values.ts";
@@ -97,7 +97,11 @@ function traverse(start: Value, steps: readonly Step[], scope: Scope): Value {
     if (step.kind === "attribute") return index(value, string(step.name), step.name);
     if (step.kind === "splat") return splat(value, step.each, scope);
     if (value.kind === "unknown" && value.element && !scope.inTry) return value.element;
-    return index(value, evaluate(step.key, scope));
+    const key = evaluate(step.key, scope);
+    // In try(), an unknown key may be missing, and the value then comes from another argument.
+    return scope.inTry && isPending(key) && !isPending(value)
+      ? oneOf([index(value, key), toUnknown(key)], key)
+      : index(value, key);
   }, start);
 }
 

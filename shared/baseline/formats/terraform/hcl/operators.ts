@@ -1,5 +1,5 @@
 import { asBool, asInteger, asNumber, asString, identityKey, isNonEmpty, typeMismatch } from "./convert.ts";
-import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
+import { isPending, oneOf, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
 import type { Operator } from "./syntax/ast.ts";
 import {
   bool,
@@ -82,11 +82,25 @@ function equalsPending(pending: Pending, other: Value): Value {
   return key !== undefined && key === identityKey(other) ? bool(true) : toUnknown(pending);
 }
 
+/** The values of a map that is evaluated already and has no further keys. */
+function knownElements(map: Value): Value[] {
+  const isWhole = map.kind === "object" && !map.rest && !map.sensitive && map.weight > 1;
+  return isWhole ? entriesOf(map).map(([, value]) => value) : [];
+}
+
 /** `collection[key]` and `collection.key`. A `name` is written in the source, so an error may show it. */
 export function index(collection: Value, key: Value, name?: string): Value {
+  if (collection.kind === "unknown" && collection.options && !collection.sensitive && !isPending(key)) {
+    const at = (option: Value): Value | undefined =>
+      option.kind === "object" ? valueAt(option, asString(key)) : undefined;
+    return oneOf(
+      collection.options.map((option) => at(option) ?? toUnknown(collection)),
+      collection,
+    );
+  }
   if (collection.kind === "unknown") return { ...toUnknown(collection), isInput: collection.isInput };
   if (collection.kind === "template") return toUnknown(collection);
-  if (isPending(key)) return toUnknown(key);
+  if (isPending(key)) return oneOf(knownElements(collection), key);
   if (collection.kind === "reference") return collection.step(key.kind === "number" ? key.value : asString(key));
   if (collection.kind === "object") {
     const found = valueAt(collection, asString(key));
@@ -105,5 +119,5 @@ export function index(collection: Value, key: Value, name?: string): Value {
 /** The result of a conditional whose condition is pending: known only if both branches are equal. */
 export function mergeBranches(a: Value, b: Value, condition: Pending): Value {
   const same = !whyUnknown(a) && identityKey(a) === identityKey(b);
-  return same ? a : toUnknown(condition);
+  return same ? a : oneOf([a, b], condition);
 }

@@ -57,3 +57,17 @@ export function whyLengthUnknown(items: readonly Value[]): Unknown | undefined {
   const spreadItem = items.find((item) => item.spread);
   return spreadItem && whyUnknown(spreadItem);
 }
+
+const MAX_OPTIONS = 64;
+
+/** The values that an unknown chooses among, or else the value itself. */
+export function optionsOf(value: Value): readonly Value[] {
+  return value.kind === "unknown" && value.options && !value.sensitive ? value.options : [value];
+}
+
+/** One of several values, chosen by a pending condition or key. */
+export function oneOf(values: readonly Value[], choice: Pending): Unknown {
+  // A variable may replace null with its default.
+  const options = values.flatMap(optionsOf).map((each) => (each.kind === "null" ? toUnknown(choice) : each));
+  return { ...toUnknown(choice), options: options.length > 0 && options.length <= MAX_OPTIONS ? options : undefined };
+}

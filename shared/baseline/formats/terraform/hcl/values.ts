@@ -64,6 +64,8 @@ export interface Unknown extends ValueMarks, SharedUnknown {
   readonly isInput?: boolean;
   /** The value at any index, for a collection whose keys alone are unknown. */
   readonly element?: Value;
+  /** The value is one of these, and only the choice is unknown. */
+  readonly options?: readonly Value[];
 }
 
 /** An attribute of a resource that only the cloud knows, or with an empty path the resource itself. */

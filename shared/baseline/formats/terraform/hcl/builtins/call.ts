@@ -22,6 +22,13 @@ const TABLES: readonly (readonly [Requirement, FunctionTable])[] = [
   ["everything", { ...ENCODINGS, ...NETWORKS, ...NUMBERS, ...SETS, ...STRINGS }],
 ];
 
+/** These pass on every element that they are given, so a choice among known values stays one. */
+const KEEP_OPTIONS = new Set(["concat", "compact", "distinct", "flatten", "lookup", "tolist", "toset"]);
+
+function withoutOptions(value: Value): Value {
+  return value.kind === "unknown" ? { ...value, options: undefined } : value;
+}
+
 export function callFunction(name: string, args: Value[], scope: Scope, place: Place): Value {
   const [path] = args;
   const fileFunction = Object.hasOwn(FILE_FUNCTIONS, name) ? FILE_FUNCTIONS[name] : undefined;
@@ -31,7 +38,9 @@ export function callFunction(name: string, args: Value[], scope: Scope, place: P
   if (!requirement || !builtin) return unknown(`the function ${name}() is not supported`, place);
   if (args.length < builtin.length) throw new EvaluationError(`${name}() needs more arguments`);
   try {
-    const result = args.map((arg) => whyBlocked(arg, requirement)).find(Boolean) ?? builtin(...args);
+    const result =
+      args.map((arg) => whyBlocked(arg, requirement)).find(Boolean) ??
+      builtin(...(KEEP_OPTIONS.has(name) ? args : args.map(withoutOptions)));
     if (!Object.hasOwn(ACCESSORS, name)) {
       scope.work.steps += [...args, result].reduce((sum, value) => sum + weightOf(value), 0) >> 1;
     }

@@ -1,8 +1,9 @@
 // Collection functions move values without looking inside them, so references, unknowns and origins pass through.
+
 import { asInteger, asList, asObject, asString, distinct, isNonEmpty, toPrimitive, unify, widen } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
 import { equals, index, shortCircuit } from "../operators.ts";
-import { isPending, mayBeAnything, spread, toUnknown, whyLengthUnknown } from "../pending.ts";
+import { isPending, mayBeAnything, oneOf, spread, toUnknown, whyLengthUnknown } from "../pending.ts";
 import { markSensitive } from "../sensitive.ts";
 import type { List, Unknown, Value } from "../values.ts";
 import { bool, EvaluationError, entriesOf, isBlank, list, NULL, number, object, string, valueAt } from "../values.ts";
@@ -53,7 +54,8 @@ function element(sequence: Value, position: Value): Value {
 }
 
 function lookup(map: Value, key: Value, ...[fallback]: Value[]): Value {
-  if (isPending(map) || isPending(key) || !fallback) return index(map, key);
+  if (isPending(key) && !isPending(map) && fallback) return oneOf([index(map, key), fallback], key);
+  if (isPending(map) || !fallback) return index(map, key);
   const table = asObject(map);
   const sample = (): Value => (table.type === "map" ? table.get(table.keys[0] ?? "") : undefined) ?? NULL;
   return valueAt(table, asString(key)) ?? widen(fallback, sample);

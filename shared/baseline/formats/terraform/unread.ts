@@ -1,0 +1,83 @@
+// The Terraform that is not read: broken roots, skipped folders, and modules whose source is not at hand.
+import { posix } from "node:path";
+import type { RootCause } from "../../../model/root-cause.ts";
+import { attempt, InputError } from "../../../util/errors.ts";
+import { shortHash } from "../../../util/hash.ts";
+import type { Files } from "../../../util/io.ts";
+import { suggestsFirewall, tryText, type UnreadPart, unreadKey, unreadPart } from "../../unread-parts.ts";
+import { literalArgument } from "./declarations.ts";
+import type { Block } from "./hcl/syntax/ast.ts";
+import type { UnreadModule } from "./module-instance.ts";
+import { isSourceFile } from "./recognise.ts";
+
+const FIREWALL_NAME = /security.?group|firewall|bastion|(allow|white).?list|(?<![a-z])n?sgs?(?![a-z])/i;
+const RULE_ARGUMENT =
+  /^(\w+_)?(ingress|egress|inbound|outbound)|(security|sg|firewall)\w*_rules?$|cidr_blocks$|^cidrs$|(allow|white|authorized|trusted)\w*(cidr|_ip|range|port|security_group)|^(create_security_group|security_group_id)$|source_address/;
+const OPEN_RANGE = /"(0\.0\.0\.0|::)\/0"/;
+
+/** All the source in a folder, or nothing if some of it cannot be had. */
+async function folderText(folder: string, files: Files): Promise<string | undefined> {
+  const names = await attempt(async () => ((await files.kind(folder)) === "folder" ? files.list(folder) : []));
+  if (names instanceof InputError) return undefined;
+  const texts: (string | undefined)[] = [];
+  for (const name of names.filter(isSourceFile)) texts.push(await tryText(files, posix.join(folder, name)));
+  return texts.includes(undefined) ? undefined : texts.join("\n");
+}
+
+export async function brokenRoot(folder: string, error: InputError, files: Files): Promise<UnreadPart> {
+  const text = await folderText(folder, files);
+  const part = unreadPart(folder, error, text);
+  // Its firewalls may be in the modules that it calls.
+  return { ...part, harmless: part.harmless && !/^\s*"?module"/m.test(text ?? "") };
+}
+
+/** The skipped folders that declare a firewall. They are one cause, as there is one reason to skip them. */
+export async function skippedFolders(folders: readonly string[], path: string, files: Files): Promise<UnreadPart[]> {
+  const cause = { reason: `${path} has Terraform that declares firewalls and is skipped, as nothing calls it` };
+  const parts: UnreadPart[] = [];
+  for (const folder of folders) {
+    const text = await folderText(folder, files);
+    if (text !== undefined && !suggestsFirewall(text)) continue;
+    const [first = ""] = (await files.list(folder)).filter(isSourceFile);
+    parts.push({
+      id: folder,
+      reason: `${folder} declares a firewall and is skipped, as nothing calls it`,
+      remedy: "Name a folder with --baseline to have it read.",
+      place: { file: posix.join(folder, first) },
+      cause,
+      skipped: true,
+    });
+  }
+  return parts;
+}
+
+function callSuggestsFirewall(call: Block): boolean {
+  const source = literalArgument(call, "source") ?? "";
+  return (
+    FIREWALL_NAME.test(`${call.labels[0]} ${source.replace(/\?.*/, "")}`) ||
+    [...call.attributes.keys()].some((name) => RULE_ARGUMENT.test(name)) ||
+    OPEN_RANGE.test(JSON.stringify([...call.attributes.values()]))
+  );
+}
+
+function localFolder(call: Block): string | undefined {
+  const source = literalArgument(call, "source")?.replaceAll("\\", "/") ?? "";
+  return /^\.\.?(\/|$)/.test(source) ? posix.join(posix.dirname(call.range.file), source, ".") : undefined;
+}
+
+/** All the calls of one module are one cause, and so are all the downloads that suggest no firewall. */
+export function callCause(call: Block): Pick<RootCause, "key"> {
+  const folder = localFolder(call);
+  if (folder !== undefined) return { key: unreadKey(folder) };
+  if (!callSuggestsFirewall(call)) return { key: "modules that are not downloaded" };
+  // A source may hold credentials.
+  return { key: `module ${shortHash(literalArgument(call, "source")?.replace(/\?.*/, "") ?? call.range.file)}` };
+}
+
+export async function unreadCall({ address, reason, call }: UnreadModule, files: Files): Promise<UnreadPart> {
+  const folder = localFolder(call);
+  const text = folder === undefined ? "" : await folderText(folder, files);
+  const place = { file: call.range.file, line: call.range.line };
+  const harmless = text !== undefined && !suggestsFirewall(text) && !callSuggestsFirewall(call);
+  return { id: address, reason, place, cause: { reason, place, ...callCause(call) }, harmless };
+}

@@ -1,0 +1,73 @@
+// What becomes of a file in a folder that does not parse: an error, a finding, or only a notice.
+import { posix } from "node:path";
+import { InputError, LimitError } from "../util/errors.ts";
+import type { Files } from "../util/io.ts";
+import {
+  foldersAbove,
+  looksLikeTemplate,
+  suggestsFirewall,
+  tryText,
+  type UnreadPart,
+  unreadKey,
+  unreadPart,
+} from "./unread-parts.ts";
+
+/** A source for Jinja, ERB or the like, such as `main.tf.j2`. */
+export const PREPROCESSED_FILE = /\.(tf|ya?ml|json|template)\.(j2|jinja2?|erb|tm?pl|tftpl|gotmpl|mustache|in)$/i;
+
+export function hasOwnName(file: string): boolean {
+  return /driftwall[^/]*$/i.test(file);
+}
+
+function looksLikeOwnYaml(text: string): boolean {
+  return /^version: *["']?1["']? *(#.*)?$/m.test(text) && /^(firewalls|exceptions|flows|include|scopes):/m.test(text);
+}
+
+/** A chart's templates are one cause. The type of a Service is usually in its values. */
+async function unrenderedChart(
+  part: UnreadPart,
+  chart: string,
+  text: string,
+  files: Files,
+): Promise<UnreadPart | undefined> {
+  const values = /^kind: *Service\b/m.test(text) ? await tryText(files, posix.join(chart, "values.yaml")) : undefined;
+  if (!suggestsFirewall(`${text}\n${values ?? ""}`)) return undefined;
+  const reason = `${chart} is a Helm chart, which cannot be read until it is rendered`;
+  const remedy = "Give the output of `helm template` as a baseline.";
+  return { ...part, reason, remedy, cause: { reason, key: unreadKey(chart) }, harmless: false };
+}
+
+/** Gives nothing for a file that has nothing to do with firewalls. Driftwall's own YAML must be right, and so throws. */
+export async function unparsedFile(
+  file: string,
+  error: InputError,
+  tree: ReadonlySet<string>,
+  files: Files,
+): Promise<UnreadPart | undefined> {
+  const text = await tryText(files, file);
+  if (hasOwnName(file) || (text !== undefined && looksLikeOwnYaml(text))) throw error;
+  const part = unreadPart(file, error, text);
+  if (text === undefined || error instanceof LimitError) return part;
+  const chart = foldersAbove(file).find((folder) => tree.has(posix.join(folder, "Chart.yaml")));
+  if (chart !== undefined) return unrenderedChart(part, chart, text, files);
+  return part.harmless && !looksLikeTemplate(text) ? undefined : part;
+}
+
+export async function preprocessedFile(file: string, files: Files): Promise<UnreadPart | undefined> {
+  const error = new InputError("it is a preprocessor's template", { file });
+  const part = unreadPart(file, error, await tryText(files, file));
+  return part.harmless ? undefined : { ...part, remedy: "Give what it renders to as a baseline." };
+}
+
+/** A state, plan or export beside source. The source is read instead. */
+export function generatedFile(file: string): UnreadPart {
+  const reason = "states, plans and exports beside Terraform source may be out of date, and are not read";
+  return {
+    id: file,
+    reason: `${file} is skipped: ${reason}`,
+    remedy: "Name the file to have it read.",
+    place: { file },
+    cause: { reason },
+    skipped: true,
+  };
+}

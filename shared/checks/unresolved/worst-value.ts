@@ -1,0 +1,64 @@
+// Under `lint`, an unknown is no worse than the worst finding that some value of it would give.
+import { findClusterPorts } from "../../analysis/clusters/cluster-ports.ts";
+import type { CheckContext } from "../../analysis/context.ts";
+import type { FirewallContext } from "../../analysis/match-estate.ts";
+import type { ExposureSettings } from "../../baseline/model/exposure.ts";
+import { grantsAccess } from "../../model/firewall.ts";
+import { isAllow, possibleTrafficOf, type Rule, type RulePeer } from "../../model/rule.ts";
+import { atLeast } from "../../model/severity.ts";
+import { IPV4, IPV6 } from "../../packets/address.ts";
+import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { memoiseWeak } from "../../util/cache.ts";
+import { severityOverride } from "../check.ts";
+import { exceptedTraffic, isExpired } from "../exceptions.ts";
+import { Grader } from "../exposure/grade.ts";
+
+/** A rule, with the one peer of it that is unknown. With no peer, the rule itself is. */
+export interface UnknownPart {
+  readonly rule: Rule;
+  readonly peer?: RulePeer;
+}
+
+const graderFor = memoiseWeak(({ sensitive }: ExposureSettings) => new Grader(sensitive));
+
+const flowTraffic = memoiseWeak(({ baseline }: CheckContext) =>
+  PacketSet.union(baseline.flows.flatMap(({ services }) => services.map(packetsFor))),
+);
+
+function isNarrow({ unresolved, possibly }: RulePeer, { ipv4Prefix, ipv6Prefix }: ExposureSettings): boolean {
+  const length = unresolved?.prefixLength ?? 0;
+  return (!possibly?.overlaps(IPV4) || length > ipv4Prefix) && (!possibly?.overlaps(IPV6) || length > ipv6Prefix);
+}
+
+/** The traffic that some value would open to a broad part of the Internet. */
+export function possibleExposure({ rule, peer }: UnknownPart, fw: FirewallContext, context: CheckContext): PacketSet {
+  if (rule.direction === "egress" || !grantsAccess(fw.firewall)) return PacketSet.NONE;
+  const sources = peer && !rule.local?.includes(peer) ? [peer] : rule.remote;
+  const isWide = (each: RulePeer): boolean =>
+    each.unresolved?.prefixLength === undefined || !isNarrow(each, context.baseline.exposure);
+  // An unknown deny rule may let through what it would otherwise stop.
+  const traffic = possibleTrafficOf({ ...rule, remote: isAllow(rule) ? sources.filter(isWide) : sources });
+  return fw.threshold.broadPart(traffic.intersect(fw.firewall.ingress.possible));
+}
+
+function exposureMatters(traffic: PacketSet, fw: FirewallContext, context: CheckContext): boolean {
+  const { baseline, now } = context;
+  const candidate = { about: fw, direction: "ingress", traffic, describe: () => undefined } as const;
+  const accepted = baseline.exceptions
+    .filter((each) => each.checks.includes("internet-exposure") && !isExpired(each, now))
+    .flatMap((each) => exceptedTraffic(each, candidate) ?? []);
+  const left = fw.threshold.broadPart(traffic.subtract(PacketSet.union(accepted)));
+  if (left.isEmpty()) return false;
+  const grader = graderFor(baseline.exposure).including(findClusterPorts(fw, context));
+  const severity = severityOverride(baseline, "internet-exposure", fw.firewall) ?? grader.severity(left, "unknown");
+  return severity !== "off" && atLeast(severity, "medium");
+}
+
+/** Whether some value would give a finding above `low`. */
+export function couldMatter(part: UnknownPart, fw: FirewallContext, context: CheckContext): boolean {
+  // Even a private range matters to a host's firewall, where it may be the pods' in place of the nodes'.
+  if (fw.firewall.kind === "host-firewall") return true;
+  if (PacketSet.union(part.rule.services.map(packetsFor)).overlaps(flowTraffic(context))) return true;
+  const traffic = possibleExposure(part, fw, context);
+  return !traffic.isEmpty() && exposureMatters(traffic, fw, context);
+}
