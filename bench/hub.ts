@@ -28,6 +28,6 @@ export async function deployedSpokes(count: number): Promise<{ documents: Files;
   const { members } = JSON.parse(world.texts.get("fleet/roster.json")).data;
   const isSettled = (scope: string) =>
     members[scope].basis !== "" && members[scope].basis === members[scope].outline.basis;
-  if (![hub, spoke].every(isSettled)) throw new Error(`the neighbours did not settle: ${world.deadLetters}`);
+  if (![hub, spoke].every(isSettled)) throw new Error(`the neighbours did not settle: ${world.deadLetters.join()}`);
   return { documents: Object.fromEntries(world.texts), hub, spoke };
 }

@@ -44,7 +44,7 @@ function toHeading({ id, name, kind, scope, region, networks, tags }: Resource):
 
 function toJson(_key: string, value: unknown): unknown {
   if (value instanceof Map) return [...value].sort(([a], [b]) => compareText(String(a), String(b)));
-  if (value instanceof Set) return [...value].sort();
+  if (value instanceof Set) return [...value].map(String).sort();
   return typeof value === "bigint" ? String(value) : value;
 }
 
