@@ -123,7 +123,9 @@ function mergeWithPrevious(old: ScopeResult | undefined, result: ScopeResult): S
 
 function contentHash({ outline, findings, accepted }: ScopeResult): string {
   const rest = { ...outline, stamp: "", round: "", readAt: "" };
-  return hashJson([Object.entries(rest).sort(([a], [b]) => compareText(a, b)), findings, accepted]);
+  // A field that is undefined is not stored, and so must not count as a difference.
+  const stated = Object.entries<unknown>(rest).filter(([, value]) => value !== undefined);
+  return hashJson([stated.sort(([a], [b]) => compareText(a, b)), findings, accepted]);
 }
 
 async function checkAndStore(job: Job, snapshot: Snapshot, round: string): Promise<ReadOutcome> {
