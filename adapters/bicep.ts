@@ -16,7 +16,7 @@ const MAX_CLIMBS = 300;
 const ENVIRONMENT = /^(PATH|HOME|USERPROFILE|SYSTEMROOT|TE?MP|TMPDIR|CONDA_PREFIX|LD_LIBRARY_PATH|DOTNET_\w+)$/i;
 /** A call that loads a file by anything but a plain string, or an escape that could spell a dot or a slash. */
 const HIDDEN_PATH =
-  /load(?:\w*Content|FileAsBase64|DirectoryFileInfo)\b(?! +[a-z]|\s*\(\s*(?:\)|'[^'$\\\n]+'\s*[,)]))|\\u\{0*(?:2e|2f|5c)\}/i;
+  /\bload(?:\w*Content|FileAsBase64|DirectoryFileInfo)\b(?! +[a-z]|\s*\(\s*(?:\)|'[^'$\\\n]+'\s*[,)]))|\\u\{0*(?:2e|2f|5c)\}/i;
 
 function climbsIn(text: string): number {
   return text.match(/\.\.[/\\]/g)?.length ?? 0;

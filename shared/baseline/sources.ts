@@ -7,7 +7,7 @@ import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
-import { arm } from "./formats/arm/recognise.ts";
+import { arm, isArmDocument } from "./formats/arm/recognise.ts";
 import { parseParameterFile } from "./formats/cloudformation/parameters.ts";
 import { cloudFormation } from "./formats/cloudformation/read.ts";
 import { kubernetes } from "./formats/kubernetes/read.ts";
@@ -121,7 +121,7 @@ export class SourceReader {
       for (const include of findIncludes(found.documents))
         results.push(...(await this.#readInclude(include, inputs, trail)));
     }
-    if (kept.some(({ documents }) => documents.some(arm.recognises))) {
+    if (kept.some(({ documents }) => documents.some(isArmDocument))) {
       const { readArm } = await import("./formats/arm/read.ts");
       results.push(...(await readArm(kept, inputs, this.files, this.bicep)));
     }

@@ -16,7 +16,7 @@ function lastWord(type = ""): string {
 }
 
 interface SourceIndex {
-  lineOf(offset: number): number;
+  readonly lineOf: (offset: number) => number;
   readonly byName: Map<string | undefined, Declaration[]>;
   readonly byKind: Map<string, Declaration[]>;
   readonly keys: Map<string, { readonly index: number }[]>;

@@ -93,7 +93,7 @@ export class BicepReader {
     const result = await this.#compile(file, sources);
     if ("failure" in result) {
       const names = Array.from(
-        withoutComments(sources.get(file) ?? "").matchAll(/^\s*param\s+(\w+)/gm),
+        withoutComments(sources.get(file) ?? "").matchAll(/^[ \t]*param\s+(\w+)/gm),
         ([, name = ""]) => name.toLowerCase(),
       );
       return { file, entries: new Map(), unread: { reason: result.failure, names } };

@@ -20,7 +20,7 @@ export interface TemplateDeployment {
   readonly parameterFiles: readonly ParameterFile[];
   /** These override the files. */
   readonly variables: Readonly<Record<string, unknown>>;
-  linked(path: string): Document | undefined;
+  readonly linked: Run["linked"];
 }
 
 /** Text is read as the type of its parameter, as `az` reads it. */

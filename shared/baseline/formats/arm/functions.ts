@@ -202,8 +202,10 @@ const WHOLE: FunctionTable = {
   true: () => bool(true),
   uri: (base, relative) =>
     URL.canParse(asString(relative), asString(base)) ? string(new URL(asString(relative), asString(base)).href) : NULL,
-  intersection: (first, ...rest) =>
-    list(asList(first).items.filter((item) => rest.every((other) => asList(other).items.some((it) => same(it, item))))),
+  intersection(first, ...rest) {
+    const others = rest.map((other) => new Set(asList(other).items.map(identityKey)));
+    return list(asList(first).items.filter((item) => others.every((keys) => keys.has(identityKey(item)))));
+  },
 };
 
 /** Undefined for a function that is not one of these. */

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
 import { memoise } from "../../../util/cache.ts";
-import { isRecord } from "../../../util/collections.ts";
+import { groupBy, isRecord, unique } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { child, childrenOf, type Node, rootOf } from "./evaluate.ts";
@@ -39,18 +39,20 @@ export function stemOf(file: string): string {
     .toLowerCase();
 }
 
-function isNamedAfter(file: string, stem: string): boolean {
+/** The longest of the stems that a file's name starts with. */
+function namesake(file: string, stems: ReadonlySet<string>): string | undefined {
   const name = posix.basename(file).toLowerCase();
-  return name.startsWith(stem) && /^([._-]|param)/.test(name.slice(stem.length));
+  return Array.from(name.matchAll(/[._-]|param/g), ({ index }) => name.slice(0, index)).findLast((stem) =>
+    stems.has(stem),
+  );
 }
 
 interface Folder {
-  readonly parameters: readonly Document[];
-  /** Of the files that may be templates. */
-  readonly stems: readonly string[];
+  /** By the stem of the template that each is named after, if any. */
+  readonly parameters: ReadonlyMap<string | undefined, ParameterFile[]>;
   /** The `.bicepparam` files. */
   readonly bicep: readonly string[];
-  readonly broken: readonly InputError[];
+  readonly broken: ReadonlyMap<string | undefined, InputError[]>;
 }
 
 export class ParameterFinder {
@@ -76,13 +78,13 @@ export class ParameterFinder {
       ...parameters.map((each) => each.placeOf([]).file),
       ...broken.map(({ place }) => place?.file),
     ]);
+    const templates = [...json, ...paths.filter((each) => /\.bicep$/i.test(each))].filter((each) => !others.has(each));
+    const stems = new Set(templates.map(stemOf));
+    const read = parameters.map((document) => toParameterFile(document, document.placeOf([]).file));
     return {
-      parameters,
-      stems: [...json, ...paths.filter((each) => /\.bicep$/i.test(each))]
-        .filter((each) => !others.has(each))
-        .map(stemOf),
+      parameters: groupBy(read, ({ file }) => namesake(file, stems)),
       bicep: paths.filter((each) => /\.bicepparam$/i.test(each)),
-      broken,
+      broken: groupBy(broken, ({ place }) => namesake(place?.file ?? "", stems)),
     };
   });
 
@@ -106,19 +108,13 @@ export class ParameterFinder {
    * declares all that it sets. `names` are the template's files: a Bicep file has a compiled one too.
    */
   async beside(template: Document, names: readonly [string, ...string[]]): Promise<ParameterFile[]> {
-    const { parameters, stems, broken } = await this.folder(posix.dirname(names[0]));
-    const own = names.map(stemOf);
-    const namesake = (file: string): string | undefined =>
-      stems.filter((stem) => isNamedAfter(file, stem)).sort((a, b) => b.length - a.length)[0];
-    const fault = broken.find(({ place }) => own.includes(namesake(place?.file ?? "") ?? ""));
+    const { parameters, broken } = await this.folder(posix.dirname(names[0]));
+    const own = unique(names.map(stemOf));
+    const [fault] = own.flatMap((stem) => broken.get(stem) ?? []);
     if (fault) throw fault;
     const declared = field(template.value, "parameters");
-    return parameters
-      .map((document) => toParameterFile(document, document.placeOf([]).file))
-      .filter(({ file, entries }) => {
-        const stem = namesake(file);
-        if (stem !== undefined) return own.includes(stem);
-        return entries.size > 0 && [...entries.keys()].every((name) => field(declared, name) !== undefined);
-      });
+    const fits = ({ entries }: ParameterFile): boolean =>
+      entries.size > 0 && [...entries.keys()].every((name) => field(declared, name) !== undefined);
+    return [...own.flatMap((stem) => parameters.get(stem) ?? []), ...(parameters.get(undefined) ?? []).filter(fits)];
   }
 }

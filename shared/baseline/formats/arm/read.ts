@@ -12,7 +12,7 @@ import { fileOf } from "../../path-contents.ts";
 import { BicepReader, type BicepTemplate } from "./bicep.ts";
 import { readDeployment } from "./firewalls.ts";
 import { type ParameterFile, ParameterFinder, parseGivenFile, stemOf } from "./parameter-files.ts";
-import { arm, armKind, isBicepFile, parseArmFile } from "./recognise.ts";
+import { armKind, isArmDocument, isBicepFile, parseArmFile } from "./recognise.ts";
 
 const MAY_HOLD_FIREWALL = /networkSecurityGroups|templateLink/i;
 
@@ -171,7 +171,7 @@ export async function readArm(
   compiler: BicepCompiler | undefined,
 ): Promise<LoadedSource[]> {
   const documents = new Map(
-    found.flatMap((each) => each.documents.filter(arm.recognises)).map((each) => [fileOf(each), each]),
+    found.flatMap((each) => each.documents.filter(isArmDocument)).map((each) => [fileOf(each), each]),
   );
   const named = new Set(found.map(({ path }) => path));
   const isParameters = (file: string): boolean =>

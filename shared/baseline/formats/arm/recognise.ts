@@ -2,11 +2,13 @@
 import { type Document, findKey } from "../../../input/document.ts";
 import { parseJson } from "../../../input/json.ts";
 import { isRecord } from "../../../util/collections.ts";
+import { InputError } from "../../../util/errors.ts";
 import type { BaselineFormat } from "../../model/format.ts";
 
+const MAX_MEGABYTES = 16;
 const SIGN = /deployment(?:Template|Parameters)\.json|"contentVersion"|"type"\s*:\s*"Microsoft\.Network\//i;
-const LENIENT = /"(?:[^"\\]|\\[\s\S])*"?|\/\/[^\r\n]*|\/\*[\s\S]*?(?:\*\/|$)|\u00a0/g;
-const TRAILING_COMMA = /"(?:[^"\\]|\\.)*"?|,(?=\s*[}\]])/g;
+const LENIENT = /"[^"\\]*(?:\\[\s\S][^"\\]*)*"?|\/\/[^\r\n]*|\/\*[\s\S]*?(?:\*\/|$)|\u00a0/g;
+const TRAILING_COMMA = /"[^"\\]*(?:\\.[^"\\]*)*"?|,(?=\s*[}\]])/g;
 
 /** A key of parsed JSON, in any letter case. */
 export function field(json: unknown, name: string): unknown {
@@ -38,6 +40,8 @@ export function armKind(json: unknown): "template" | "parameters" | undefined {
 
 /** Azure takes comments, trailing commas, and line ends in strings. Each becomes spaces, so that offsets still fit. */
 export function parseArmJson(text: string, file: string): Document {
+  if (text.length > MAX_MEGABYTES * 2 ** 20)
+    throw new InputError(`larger than the limit of ${MAX_MEGABYTES} MB for a template`, { file });
   const strict = text
     .replace(LENIENT, (token) => token.replace(token.startsWith('"') ? /[\r\n\t]/g : /[^\r\n]/g, " "))
     .replace(TRAILING_COMMA, (token) => (token === "," ? " " : token));
@@ -61,8 +65,12 @@ export function bicepDocument(file: string): Document {
   return { value: BICEP, placeOf: () => ({ file }) };
 }
 
+export function isArmDocument({ value }: Document): boolean {
+  return value === BICEP || armKind(value) !== undefined;
+}
+
 /** `readArm` reads these documents, since it needs other files too. */
 export const arm: BaselineFormat = {
-  recognises: ({ value }) => value === BICEP || armKind(value) !== undefined,
+  recognises: isArmDocument,
   read: () => [],
 };

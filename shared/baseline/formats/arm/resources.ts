@@ -40,7 +40,7 @@ export interface Run {
   /** The file of the first template. */
   readonly file: string;
   instances: number;
-  linked(path: string): Document | undefined;
+  readonly linked: (path: string) => Document | undefined;
   /** The properties that a resource has once it is deployed. */
   deployed(identity: Identity, place: Place): Value;
 }
