@@ -1,6 +1,7 @@
 // Bicep as a baseline, through the built command and the real compiler.
 import { delimiter, join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { compileBicep } from "../../adapters/bicep.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";
 import { emulatorTool } from "./tools.ts";
 
@@ -40,20 +41,21 @@ module web '../modules/nsg.bicep' = {
 }
 `;
 
+const ENV = {
+  PATH: [emulatorTool("conda/bin"), process.env.PATH].join(delimiter),
+  CONDA_PREFIX: emulatorTool("conda"),
+  DOTNET_ROOT: emulatorTool("conda/lib/dotnet"),
+  DOTNET_ROLL_FORWARD: "Major",
+  ADMINS: "*",
+};
+
 async function lintOf(files: Record<string, unknown>) {
   const inRepository = Object.entries({ ".git/config": "[3306]", "modules/nsg.bicep": MODULE, ...files });
   const folder = scratchFolder({
     "outside.json": [3306],
     ...Object.fromEntries(inRepository.map(([path, text]) => [`repository/${path}`, text])),
   });
-  const env = {
-    PATH: [emulatorTool("conda/bin"), process.env.PATH].join(delimiter),
-    CONDA_PREFIX: emulatorTool("conda"),
-    DOTNET_ROOT: emulatorTool("conda/lib/dotnet"),
-    DOTNET_ROLL_FORWARD: "Major",
-    ADMINS: "*",
-  };
-  return driftwall(["lint", "--baseline", "prod", "--format", "json"], { cwd: join(folder, "repository"), env });
+  return driftwall(["lint", "--baseline", "prod", "--format", "json"], { cwd: join(folder, "repository"), env: ENV });
 }
 
 it("compiles modules, loaded files and a .bicepparam, and names the line of the rule", async () => {
@@ -74,7 +76,6 @@ it.each([
   ["a file outside the repository", main("loadJsonContent('../../outside.json')"), "leads outside"],
   ["a file in .git", main("loadJsonContent('../.git/config')"), "leads into .git"],
   ["a path in a variable", main("loadJsonContent(path)", "var path = '../../outside.json'"), "cannot be checked"],
-  ["a path that only the compiler finds", main("[22]", "module a '''../../outside.json''' = { name: 'a' }"), "BCP091"],
   ["a registry's module", main("[22]", "module a 'br:127.0.0.1:1/nsg:1' = { name: 'a' }"), "nothing is downloaded"],
 ])("does not read %s", async (_, text, reason) => {
   const { stdout, stderr, status } = await lintOf({ "prod/main.bicep": text });
@@ -87,4 +88,14 @@ it("keeps the environment from a .bicepparam", async () => {
   const parameters = "using 'main.bicep'\nparam admins = readEnvironmentVariable('ADMINS')\n";
   const { stdout } = await lintOf({ "prod/main.bicep": main("[22]"), "prod/main.bicepparam": parameters });
   expect(JSON.parse(stdout).findings).toMatchObject([{ check: "reference-unresolved" }]);
+});
+
+it("gives the compiler no way up to a file that is not in its job", async () => {
+  for (const [name, value] of Object.entries(ENV)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const outside = join(scratchFolder({ "outside.json": [3306] }), "outside.json");
+  const text = `output a array = loadJsonContent('${"../".repeat(20)}${outside.slice(1)}')`;
+  expect(await compileBicep({ entry: "a.bicep", sources: new Map([["a.bicep", text]]) })).toEqual({
+    failure: "bicep reports BCP091 at a.bicep:1",
+  });
 });
