@@ -11,7 +11,11 @@ export const restsOnSchema = z.object({
   permissions: texts,
   /** In these, any later permission counts. */
   scopes: texts,
+  /** The path leaves its network, so it may depend on any scope that cannot be read. */
+  leavesNetwork: z.boolean().optional(),
 });
+
+const BETWEEN_NETWORKS = /-peering$|^transit-gateway|^azure-firewall/;
 
 type RestsOn = z.output<typeof restsOnSchema>;
 
@@ -25,6 +29,7 @@ export function restsOn({ check, scope, witness, traffic, gateway, history }: Fi
   return {
     permissions: permissionsBehind(read.map(({ kind }) => kind)),
     scopes: isShownInFull ? [] : unique(present([scope, gateway?.scope, history?.gateway.scope])),
+    leavesNetwork: read.some(({ kind }) => BETWEEN_NETWORKS.test(kind)),
   };
 }
 

@@ -22,7 +22,7 @@ export interface CoverageOptions {
   readonly checks?: readonly CheckSetting[];
   /** When each scope was read, for a report that is merged from several. Left out, it is the report's time. */
   readonly readAt?: ReadonlyMap<string, string>;
-  /** The other scopes through which a scope's paths lead, where that is known. */
+  /** The other scopes through which a scope's paths lead. Left out, a path that leaves its network may lead through any. */
   readonly neighboursOf?: (scope: string) => readonly string[];
 }
 
@@ -97,7 +97,7 @@ export class Coverage {
   }
 
   observe(scope: string, record: ScopeRecord): ScopeObservation {
-    const { checks = [], readAt } = this.#options;
+    const { checks = [], readAt, neighboursOf } = this.#options;
     const listed = this.#listed.get(scope);
     const findings = this.#findings.get(scope) ?? [];
     // `firewall-missing` lies in no scope, and a shared VPC's owner sees the groups of accounts that are not read.
@@ -109,7 +109,8 @@ export class Coverage {
         !this.#hasRecovered(scope) &&
         (record.seenThrough?.read ?? [scope]).every((each) => this.#isGone(each)));
     const isUnread = listed?.status === "partial" || listed?.status === "failed";
-    const unreadNeighbours = (this.#options.neighboursOf?.(scope) ?? []).filter((id) => this.#unread.includes(id));
+    const unreadNeighbours = ({ restsOn }: Alert): string[] =>
+      (neighboursOf?.(scope) ?? (restsOn?.leavesNetwork ? this.#unread : [])).filter((id) => this.#unread.includes(id));
     return {
       scope,
       time: new Date(readAt?.get(scope) ?? this.#report.time).toISOString(),
@@ -122,21 +123,23 @@ export class Coverage {
         alert.check === UNREADABLE
           ? listed !== undefined || this.#hasRecovered(scope)
           : complete && !this.#hasUnreadNatSource(alert),
-      listBlindSpots: ({ check, reach }) => {
+      listBlindSpots: (alert) => {
+        const { check, reach } = alert;
         if (check === UNREADABLE) return [];
         const uncollected = LISTINGS.filter((kind) => listed?.collected?.includes(kind) === false);
         const { fault } = CHECK_TRAITS[check];
-        const lacking = [...uncollected, ...(reach || fault === "no-path" ? unreadNeighbours : [])];
+        const lacking = [...uncollected, ...(reach || fault === "no-path" ? unreadNeighbours(alert) : [])];
         return fault === "exposed" || fault === "unresolved" ? lacking : [...lacking, ...this.#unreadSources];
       },
       listMissingPermissions: ({ restsOn }) => findMissingPermissions(restsOn, this.#lacking),
       isSwitchedOff: (alert) =>
         checks.find(({ check, match }) => check === alert.check && matchesAlert(match, alert))?.severity === "off",
-      mayBeReadArtefact: ({ check, reach }) =>
-        check === UNREADABLE ||
-        ((isUnread || unreadNeighbours.length > 0) &&
-          (reach === "unknown" || CHECK_TRAITS[check].fault === "no-path")) ||
-        (CHECK_TRAITS[check].fault === "unresolved" && this.#unread.length > 0),
+      mayBeReadArtefact: (alert) => {
+        const { fault } = CHECK_TRAITS[alert.check];
+        if (fault === "unresolved" && this.#unread.length > 0) return true;
+        const dependsOnPath = alert.reach === "unknown" || fault === "no-path";
+        return alert.check === UNREADABLE || (dependsOnPath && (isUnread || unreadNeighbours(alert).length > 0));
+      },
     };
   }
 
