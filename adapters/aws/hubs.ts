@@ -82,7 +82,8 @@ async function readTables(
 async function searchRoutes(reader: ScopeReader, ec2: EC2.EC2Client, id: string): Promise<EC2.TransitGatewayRoute[]> {
   const call = { permission: SEARCH, item: id, absent: isGone };
   const table = { TransitGatewayRouteTableId: id };
-  const search = { ...PAGE, ...table, Filters: ROUTES_IN_USE };
+  // The default page is the largest.
+  const search = { ...table, Filters: ROUTES_IN_USE };
   let isTruncated = false;
   const Routes = await listAll(reader, call, "Routes", async (NextToken, options) => {
     const page = await ec2.send(new EC2.SearchTransitGatewayRoutesCommand({ ...search, NextToken }), options);

@@ -5,11 +5,11 @@ import { type Firewall, isGroup } from "../model/firewall.ts";
 import { DIRECTIONS } from "../model/rule.ts";
 import { InputError } from "../util/errors.ts";
 import { readAwsInventory } from "./aws/inventory.ts";
-import { awsBatches } from "./aws/replies.ts";
+import { type AwsKind, awsBatches } from "./aws/replies.ts";
 import { readAzureInventory } from "./azure/inventory.ts";
-import { azureBatches } from "./azure/replies.ts";
+import { type AzureKind, azureBatches } from "./azure/replies.ts";
 import { Listings, toDocument } from "./listings.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { Reply, Snapshot } from "./snapshot.ts";
 
 function readAws(documents: readonly Document[], scope: string): { inventory: Inventory; cutShort: string[] } {
   const listings = new Listings(documents.flatMap((document) => awsBatches(document)));
@@ -51,6 +51,27 @@ function toScope({ scope: id, time, replies, errors: failedCalls, missingPermiss
   return { ...inventory, firewalls, id, time, status: statusOf(inventory, errors), errors, missingPermissions };
 }
 
+/** Paths are `unknown` without these, and all else can be judged. */
+const HUB_KINDS: ReadonlySet<string> = new Set<AwsKind | AzureKind>([
+  "vpcPeerings",
+  "transitGateways",
+  "transitAttachments",
+  "vpcAttachments",
+  "transitTables",
+  "transitRoutes",
+  "azureFirewalls",
+  "firewallPolicies",
+  "ruleCollectionGroups",
+  "ipGroups",
+  "applicationGateways",
+  "adminRules",
+]);
+
+function isAboutHub(reply: Reply): boolean {
+  const document = toDocument(reply);
+  return [...azureBatches(document), ...awsBatches(document)].some(({ kind }) => HUB_KINDS.has(kind));
+}
+
 /** Turns a provider's replies into the cloud-neutral model. */
 export function readScope(snapshot: Snapshot): Scope {
   if (snapshot.skipped) return { ...emptyScope(snapshot.scope), status: "skipped" };
@@ -60,6 +81,8 @@ export function readScope(snapshot: Snapshot): Scope {
     // The user cannot mend a live reply, and one odd scope must not hide the others.
     if (!(error instanceof InputError) || snapshot.replies.some((reply) => reply.placeOf)) throw error;
     const errors = [...snapshot.errors, { call: "reply", message: `A reply was not understood: ${error.message}` }];
+    const replies = snapshot.replies.filter((reply) => reply.file !== error.place?.file || !isAboutHub(reply));
+    if (replies.length < snapshot.replies.length) return readScope({ ...snapshot, replies, errors });
     return { ...emptyScope(snapshot.scope), time: snapshot.time, status: "failed", errors };
   }
 }

@@ -142,6 +142,13 @@ describe("Azure", () => {
     ]);
   });
 
+  it("judges the rest when a hub's reply is not understood", async () => {
+    const [list] = azureBodies().filter(({ type }) => type.endsWith("/ipGroups"));
+    const value = [{ id: list.value[0].id, properties: { ipAddresses: ["no address"] } }];
+    const scope = readScope(await (await serve({ [SUBSCRIPTION]: [{ ...list, value }] })).read());
+    expect([scope.status, scope.listed.has("firewalls")]).toEqual(["partial", true]);
+  });
+
   it("keeps no certificate of an Application Gateway", async () => {
     const [list] = azureBodies().filter(({ type }) => type.endsWith("/applicationGateways"));
     const { id } = list.value[0];

@@ -39,7 +39,8 @@ it.each(TEMPLATES)("%s builds and lints with no warning", (name) => {
 });
 
 it("keeps Event Grid's filters within 25 values", () => {
-  const events = JSON.parse(built["events.bicep"].stdout).resources[0].properties.template.variables;
+  const modules = Object.values(JSON.parse(built["events.bicep"].stdout).resources);
+  const events = modules.find(({ properties }) => properties?.template).properties.template.variables;
   const types = AZURE_READ_ACTIONS.map((action) => action.split("/", 2).join("/"));
   // The commit of a network manager takes the place of the subscriptions' own type.
   expect(new Set(types).size + events.endings.length).toBeLessThanOrEqual(25);

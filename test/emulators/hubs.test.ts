@@ -16,10 +16,9 @@ it("reads a gateway's attachment and routes, and a peering", async () => {
   const { TransitGatewayId } = (await ec2.createTransitGateway({})).TransitGateway;
   const attached = await ec2.createTransitGatewayVpcAttachment({ TransitGatewayId, VpcId, SubnetIds });
   const { TransitGatewayAttachmentId } = attached.TransitGatewayVpcAttachment;
-  const table = await ec2.createTransitGatewayRouteTable({ TransitGatewayId });
-  const { TransitGatewayRouteTableId } = table.TransitGatewayRouteTable;
+  // The attachment is associated with the gateway's default table.
+  const [{ TransitGatewayRouteTableId }] = (await ec2.describeTransitGatewayRouteTables({})).TransitGatewayRouteTables;
   const both = { TransitGatewayRouteTableId, TransitGatewayAttachmentId };
-  await ec2.associateTransitGatewayRouteTable(both);
   await ec2.createTransitGatewayRoute({ ...both, DestinationCidrBlock: "10.1.0.0/16" });
   const { VpcPeeringConnectionId } = (await ec2.createVpcPeeringConnection({ VpcId, PeerVpcId })).VpcPeeringConnection;
   await ec2.acceptVpcPeeringConnection({ VpcPeeringConnectionId });
