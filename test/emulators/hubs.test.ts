@@ -31,7 +31,8 @@ it("reads a gateway's attachment and routes, and a peering", async () => {
     peerings: [{ id: VpcPeeringConnectionId, state: "active" }],
     attachments: [{ resource: VpcId, table: TransitGatewayRouteTableId }],
     vpcAttachments: [{ subnets: SubnetIds }],
-    transitTables: [{ routes: [{ destination: "10.1.0.0/16", attachments: [{ resource: VpcId }] }] }],
+    // moto's reply leaves out the route's attachment, which must not make it a blackhole.
+    transitTables: [{ routes: [{ destination: "10.1.0.0/16", attachments: [{ kind: "an attachment" }] }] }],
   });
   expect((await collectRegion(MOTO_ACCOUNT, "us-east-1", { probe: true })).errors).toEqual([]);
 });

@@ -43,6 +43,9 @@ function toRoutes(
     kind: each.ResourceType ?? "an attachment",
     resource: each.ResourceId ?? each.TransitGatewayAttachmentId ?? "an attachment",
   }));
+  // An active route that names no attachment is no blackhole.
+  if (route.State === "active" && attachments.length === 0)
+    attachments.push({ kind: "an attachment", resource: "an attachment" });
   // Among equal prefixes a static route beats a prefix list, and both beat a propagated route.
   const tie = route.Type === "propagated" ? 0 : 2 - Number(!block);
   const entries = block ? [{ text: block, endpoints: cidr(block) }] : lists.get(listId ?? "")?.entries;
