@@ -1,8 +1,12 @@
 import { Command } from "commander";
 import { dryRunStore } from "../shared/alerts/dry-run.ts";
+import { markSnoozed } from "../shared/alerts/snoozes.ts";
+import type { Report } from "../shared/model/report.ts";
 import { scan } from "../shared/scan.ts";
-import { InputError } from "../shared/util/errors.ts";
+import { InputError, messageOf } from "../shared/util/errors.ts";
+import type { StateStore } from "../shared/util/io.ts";
 import type { AlertOptions } from "./alerts.ts";
+import { EXIT, exitWith } from "./exit.ts";
 import { withExamples } from "./help.ts";
 import {
   baselineToScan,
@@ -15,9 +19,19 @@ import {
   withStateOption,
 } from "./inputs.ts";
 import { printReport, type ReportOptions, withReportOptions } from "./reporting.ts";
+import { notify } from "./terminal.ts";
 
 interface Options extends EstateOptions, StateOptions, ReportOptions, AlertOptions {
   readonly notify?: boolean;
+}
+
+/** Snoozes that cannot be read must not cost the report. */
+function withSnoozes(state: StateStore, report: Report, now: Date): Promise<Report> {
+  return markSnoozed(state, report, now).catch((error: unknown) => {
+    notify(`driftwall: snoozed findings are not marked: ${messageOf(error)}`);
+    exitWith(EXIT.incomplete);
+    return report;
+  });
 }
 
 async function run(options: Options): Promise<void> {
@@ -30,7 +44,7 @@ async function run(options: Options): Promise<void> {
   const snapshots = await readSnapshots(options, baseline);
   const now = new Date();
   const report = await scan({ snapshots, baseline: baselineToScan(options, baseline, snapshots), now, state });
-  printReport(report, options);
+  printReport(state ? await withSnoozes(state, report, now) : report, options);
   await alerts?.(report);
 }
 

@@ -1,5 +1,13 @@
+import { userInfo } from "node:os";
 import { Command, Option } from "commander";
-import { activeSnoozes, findOpenAlert, parseFindingId, parseUntil, saveSnooze } from "../shared/alerts/snoozes.ts";
+import {
+  activeSnoozes,
+  extentOf,
+  findOpenAlert,
+  parseFindingId,
+  parseUntil,
+  saveSnooze,
+} from "../shared/alerts/snoozes.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { StateStore } from "../shared/util/io.ts";
 import { daysAfter } from "../shared/util/time.ts";
@@ -10,13 +18,14 @@ import { notify, print } from "./terminal.ts";
 interface Options extends StateOptions {
   readonly until?: string;
   readonly reason?: string;
+  readonly by?: string;
   readonly cancel?: boolean;
 }
 
 async function list(state: StateStore, now: Date): Promise<void> {
   const snoozes = await activeSnoozes(state, now);
   if (snoozes.length === 0) notify("Nothing is snoozed.");
-  print(snoozes.map(({ id, until, reason }) => `${id}  until ${until}  ${reason}`));
+  print(snoozes.map(({ id, until, by, reason }) => `${id}  until ${until}  ${by ? `by ${by}  ` : ""}${reason}`));
 }
 
 async function cancel(id: string, state: StateStore, now: Date): Promise<void> {
@@ -32,7 +41,8 @@ async function start(id: string, options: Options, state: StateStore, now: Date)
   if (!reason) throw new InputError("say why with --reason");
   const until = parseUntil(options.until, now);
   const alert = await findOpenAlert(state, id);
-  await saveSnooze(state, { id, until, reason }, now);
+  const by = options.by?.trim() || process.env.GITHUB_ACTOR || process.env.USER || userInfo().username;
+  await saveSnooze(state, { id, until, reason, by, covers: alert && extentOf(alert) }, now);
   print([`${id} is snoozed until ${until}${alert ? `: ${alert.summary} (${alert.resource.name})` : "."}`]);
   if (until > daysAfter(now.toISOString(), 366)) {
     notify("That is more than a year away. To accept a finding for good, write an exception in the baseline.");
@@ -48,17 +58,19 @@ async function run(id: string | undefined, options: Options): Promise<void> {
   if (id !== undefined) {
     return options.cancel ? cancel(parseFindingId(id), state, now) : start(parseFindingId(id), options, state, now);
   }
-  if (options.until ?? options.reason ?? options.cancel) throw new InputError("give the id of the finding");
+  if (options.until ?? options.reason ?? options.by ?? options.cancel)
+    throw new InputError("give the id of the finding");
   return list(state, now);
 }
 
 export function snoozeCommand(): Command {
   const command = withStateOption(new Command("snooze"))
-    .description("stop a finding's alerts for a while, and leave it in reports")
+    .description("stop a finding's alerts for a while, unless it gets worse or wider")
     .argument("[id]", "the finding's id (without one, the snoozes are listed)")
     .option("--until <when>", "the last day (UTC), a time, or a length such as 12h or 7d")
-    .option("--reason <text>", "why, for whoever lists the snoozes")
-    .addOption(new Option("--cancel", "end the snooze now").conflicts(["until", "reason"]))
+    .option("--reason <text>", "why, for reports and the list of snoozes")
+    .option("--by <name>", "who set it (default: GITHUB_ACTOR, or your user name)")
+    .addOption(new Option("--cancel", "end the snooze now").conflicts(["until", "reason", "by"]))
     .action(run);
   return withExamples(command, {
     "Hear nothing of it for a week": 'snooze 3f9c2a7d41b6e805 --until 7d --reason "Migration" --state .driftwall',

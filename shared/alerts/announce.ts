@@ -14,7 +14,8 @@ import type { Destinations } from "./destination.ts";
 import type { Notification, NotifyContext } from "./lifecycle.ts";
 import { dropRemovedTargets, dueNotifications, recordDelivered, recordUnsent } from "./lifecycle.ts";
 import { Coverage, type CoverageOptions } from "./observed-scopes.ts";
-import { ALERT_INDEX, type AlertIndex, alertRecordDoc, indexKind, type ScopeRecord, SNOOZES } from "./records.ts";
+import { ALERT_INDEX, type AlertIndex, alertRecordDoc, indexKind, type ScopeRecord } from "./records.ts";
+import { reviewSnoozes } from "./snoozes.ts";
 import { trackAlerts } from "./track.ts";
 import type { AlertLinks } from "./wording.ts";
 
@@ -102,7 +103,7 @@ async function updateIndex(index: AlertIndex, entries: readonly ScopeEntry[], st
 
 export async function announce(request: AnnounceRequest): Promise<AnnounceResult> {
   const { report, state, now, runner, settings = DEFAULT_NOTIFY, changes = [] } = request;
-  const [index, snoozes] = await Promise.all([readDocument(state, ALERT_INDEX), readDocument(state, SNOOZES)]);
+  const [index, snoozes] = await Promise.all([readDocument(state, ALERT_INDEX), reviewSnoozes(state, report, now)]);
   const lease = { holder: runner?.id ?? randomUUID(), until: msAfter(now, LEASE_MS) };
   const coverage = new Coverage(report, request);
   const run: Run = { state, settings, snoozes, changes, coverage, lease, runner, now: now.toISOString() };

@@ -74,7 +74,15 @@ export type AlertIndex = z.output<typeof indexSchema>;
 /** The scopes that are watched or have something open, as a store cannot list its keys. */
 export const ALERT_INDEX = defineDocument("alerts/scopes.json", indexSchema, []);
 
-const snoozeSchema = z.object({ id: z.string(), until: time, reason: z.string() });
+const snoozeSchema = z.object({
+  id: z.string(),
+  until: time,
+  reason: z.string(),
+  /** The first release stored neither of these. */
+  by: z.string().optional(),
+  /** The finding when it was snoozed. If no alert was open then, the next scan that shows the finding fills it in. */
+  covers: alertSchema.pick({ severity: true, traffic: true }).optional(),
+});
 export type Snooze = z.output<typeof snoozeSchema>;
 
 export const SNOOZES = defineDocument("alerts/snoozes.json", z.array(snoozeSchema), []);

@@ -1,10 +1,13 @@
 // Stopping one finding's alerts for a while.
 import { tryDuration } from "../baseline/model/duration.ts";
+import type { Report } from "../model/report.ts";
+import { isWorse } from "../report/since.ts";
+import { byId } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { StateStore } from "../util/io.ts";
 import { daysAfter } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
-import type { Alert } from "./alert.ts";
+import { type Alert, findingAlert } from "./alert.ts";
 import { ALERT_INDEX, alertRecordDoc, SNOOZES, type Snooze } from "./records.ts";
 
 /** An expired snooze is kept until scans have had time to send a reminder that its finding is still open. */
@@ -52,12 +55,48 @@ export async function saveSnooze(state: StateStore, snooze: Snooze, now: Date): 
   ]);
 }
 
-export async function findOpenAlert(state: StateStore, id: string): Promise<Alert | undefined> {
+export async function findOpenAlert(state: StateStore, id: string, within?: string): Promise<Alert | undefined> {
   for (const { scope, kind } of await readDocument(state, ALERT_INDEX)) {
-    if (kind === "quiet") continue;
+    if (kind === "quiet" || (within ?? scope) !== scope) continue;
     const { tracked } = await readDocument(state, alertRecordDoc(scope));
     const found = tracked.find(({ concern: alert, ended }) => alert.id === id && !ended);
     if (found) return found.concern;
   }
   return undefined;
+}
+
+export function extentOf({ severity, traffic }: Alert): NonNullable<Snooze["covers"]> {
+  return { severity, traffic };
+}
+
+/** Ends, for good, each snooze whose finding has got worse or wider. Gives all the stored snoozes as they then are. */
+export async function reviewSnoozes(state: StateStore, { findings }: Report, now: Date): Promise<Snooze[]> {
+  const time = now.toISOString();
+  const stored = await readDocument(state, SNOOZES);
+  const found = byId(findings);
+  const changes = new Map<string, Snooze>();
+  for (const snooze of stored) {
+    const finding = snooze.until > time && found.get(snooze.id);
+    if (!finding) continue;
+    const alert = findingAlert(finding);
+    // A damaged record is reported when its scope is announced.
+    const lastSeen = (): Promise<Alert | undefined> =>
+      findOpenAlert(state, snooze.id, finding.scope).catch(() => undefined);
+    const covers = snooze.covers ?? extentOf((await lastSeen()) ?? alert);
+    const until = isWorse(alert, covers) ? time : snooze.until;
+    if (until === time || !snooze.covers) changes.set(JSON.stringify(snooze), { ...snooze, covers, until });
+  }
+  if (changes.size === 0) return stored;
+  // A snooze that a person has replaced meanwhile is left as they set it.
+  return updateDocument(state, SNOOZES, (all) => all.map((each) => changes.get(JSON.stringify(each)) ?? each));
+}
+
+/** The report with its snoozed findings marked. */
+export async function markSnoozed(state: StateStore, report: Report, now: Date): Promise<Report> {
+  const active = byId((await reviewSnoozes(state, report, now)).filter(({ until }) => until > now.toISOString()));
+  const findings = report.findings.map((finding) => {
+    const snooze = active.get(finding.id);
+    return snooze ? { ...finding, snoozed: { until: snooze.until, reason: snooze.reason, by: snooze.by } } : finding;
+  });
+  return { ...report, findings };
 }

@@ -1,13 +1,14 @@
+import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
-import { matches } from "../model/match.ts";
-import type { ExceptionStatus } from "../model/report.ts";
+import { escapeGlob, type Match, matches } from "../model/match.ts";
+import { type ExceptionStatus, REACHES, type Reach } from "../model/report.ts";
 import { endpointsOf, flattenPeers, type RulePeer } from "../model/rule.ts";
 import { IPV4 } from "../packets/address.ts";
 import { NAMED_PEERS } from "../packets/named-peers.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { dayOf, daysAfter } from "../util/time.ts";
-import { type Candidate, resourceOf } from "./check.ts";
+import { type Candidate, resourceOf, unionTraffic } from "./check.ts";
 
 const DAYS_OF_WARNING = 14;
 
@@ -33,16 +34,48 @@ function resolvePeers(peers: readonly RulePeer[] | undefined, candidate: Candida
   return about.ruleContext.kind !== "security-group" && resolved.covers(IPV4) ? resolved.union(NAMED_PEERS) : resolved;
 }
 
+const CLOUD_ID = /^(sg-|pl-|arn:|\/subscriptions\/)/i;
+
+/** `lint` knows a firewall by its id in the code. That id selects the live firewall too, unless a cloud's id pins it. */
+function selects(match: Match, candidate: Candidate): boolean {
+  const resource = resourceOf(candidate);
+  if (matches(match, resource)) return true;
+  const { id: ids } = match;
+  if (!ids || !("firewall" in candidate.about) || ids.some((id) => CLOUD_ID.test(id))) return false;
+  const entries = candidate.about.declared?.entries ?? [];
+  return entries.some(({ id, name }) => ids.includes(escapeGlob(id)) && matches(match, { ...resource, id, name }));
+}
+
+/** The traffic whose reach is no worse than `limit`. A check that does not follow paths gives `unknown`. */
+function withinReach(limit: Reach, candidate: Candidate, traffic: PacketSet): PacketSet {
+  const portions = candidate.describe(traffic)?.portions ?? [{ reach: "unknown", traffic }];
+  return traffic.subtract(unionTraffic(portions.filter(({ reach }) => isWorseReach(reach, limit))));
+}
+
+function isWorseReach(reach: Reach, than: Reach): boolean {
+  return REACHES.indexOf(reach) < REACHES.indexOf(than);
+}
+
 /** The packets that an exception accepts: `NONE` accepts a candidate without traffic, undefined accepts nothing. */
-export function exceptedTraffic(exception: Exception, candidate: Candidate): PacketSet | undefined {
+export function exceptedTraffic(
+  exception: Exception,
+  candidate: Candidate,
+  mode: CheckContext["mode"],
+): PacketSet | undefined {
   const { match, direction, services, from, to } = exception;
-  if ((direction && direction !== candidate.direction) || !matches(match, resourceOf(candidate))) return undefined;
-  if (!candidate.traffic) return (services ?? from ?? to) ? undefined : PacketSet.NONE;
+  if ((direction && direction !== candidate.direction) || !selects(match, candidate)) return undefined;
+  // `lint` knows no reach, so it passes any limit, as it passes any account.
+  const limit = mode === "scan" ? exception.reach : undefined;
+  if (!candidate.traffic) {
+    const isNarrower = (services ?? from ?? to) || (limit && isWorseReach("unknown", limit));
+    return isNarrower ? undefined : PacketSet.NONE;
+  }
   const covered = (services ? PacketSet.union(services.map(packetsFor)) : PacketSet.ALL).where({
     source: resolvePeers(from, candidate),
     destination: resolvePeers(to, candidate),
   });
-  const accepted = candidate.traffic.intersect(covered);
+  if (!candidate.traffic.overlaps(covered)) return undefined;
+  const accepted = (limit ? withinReach(limit, candidate, candidate.traffic) : candidate.traffic).intersect(covered);
   return accepted.isEmpty() ? undefined : accepted;
 }
 

@@ -41,7 +41,7 @@ function collectCandidates(check: Check, context: CheckContext): FilteredCandida
     // A check that is off claims nothing, so that switching it off never hides an exposure.
     if (override === "off" || (candidate.traffic?.isEmpty() && !candidate.managed?.length)) return [];
     const excepted = exceptions.flatMap((exception) => {
-      const traffic = exceptedTraffic(exception, candidate);
+      const traffic = exceptedTraffic(exception, candidate, context.mode);
       return traffic ? [{ exception, traffic }] : [];
     });
     const accepted = excepted.filter(({ exception }) => !isExpired(exception, now));

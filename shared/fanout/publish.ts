@@ -1,7 +1,9 @@
 // Stores the latest report, and the whole ledger for the command to read.
+import { markSnoozed } from "../alerts/snoozes.ts";
 import { LEDGER } from "../analysis/addresses/ledger.ts";
 import { isAddressKey } from "../analysis/lookups.ts";
 import { htmlReport } from "../report/html/page.ts";
+import { messageOf } from "../util/errors.ts";
 import { readDocument, updateDocument, updateText } from "../util/versioned-document.ts";
 import { plural } from "../util/words.ts";
 import { readDocuments } from "./documents.ts";
@@ -25,7 +27,12 @@ export async function publish(job: Job, edition: string): Promise<void> {
   // A scope whose findings cannot be fetched must not look clean.
   for (const [id, progress] of members)
     progress.overdue ||= Boolean(progress.outline?.reports.length) && !results.has(id);
-  const report = mergeReport(job, state, results);
+  const merged = mergeReport(job, state, results);
+  // Snoozes that cannot be read must not cost the report.
+  const report = await markSnoozed(ports.state, merged, ports.now()).catch((error: unknown) => {
+    ports.log({ level: "error", event: "snoozes-unread", message: messageOf(error) });
+    return merged;
+  });
   await updateText(ports.state, "report.json", ATTEMPTS, () => `${JSON.stringify(report)}\n`);
   await updateText(ports.state, "report.html", ATTEMPTS, () => htmlReport(report));
 

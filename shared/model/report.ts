@@ -3,8 +3,9 @@
 export const SEVERITIES = ["info", "low", "medium", "high", "critical"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-/** Whether a packet from the Internet can arrive and be answered today. */
-export type Reach = "reachable" | "unknown" | "latent" | "unattached";
+/** Whether a packet from the Internet can arrive and be answered today. Worst first. */
+export const REACHES = ["reachable", "unknown", "latent", "unattached"] as const;
+export type Reach = (typeof REACHES)[number];
 
 export const CHECK_IDS = [
   "internet-exposure",
@@ -167,6 +168,8 @@ export interface Finding {
   readonly touches?: readonly Touched[];
   /** Only with `--since`. */
   readonly change?: Change;
+  /** Its alerts are paused. The first release did not record who paused them. */
+  readonly snoozed?: { readonly until: string; readonly reason: string; readonly by?: string };
 }
 
 /** A resource that a root cause touches. Its `id` is that of the finding that earlier releases gave it. */

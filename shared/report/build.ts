@@ -15,11 +15,12 @@ import type { Accepted, Finding, Report, ReportedResource, ReportedRule, Reporte
 import type { Rule } from "../model/rule.ts";
 import { rankOf } from "../model/severity.ts";
 import { assumptionsOf } from "../paths/hop-filter.ts";
-import { compareText, groupBy } from "../util/collections.ts";
+import { compareText } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
 import { shortHash } from "../util/hash.ts";
 import { VERSION } from "../util/version.ts";
 import { buildCommands } from "./commands.ts";
+import { createMatchOfferer, type OfferedMatch } from "./exception-match.ts";
 import { reportedHosts } from "./hosts.ts";
 import { joinByRootCause } from "./root-causes.ts";
 import { suggestException } from "./suggested-exception.ts";
@@ -70,7 +71,7 @@ function unmanagedCommands(result: CheckResult): string[] | undefined {
   return hasUnmanaged ? buildCommands({ ...result, details: { ...details, rules } }) : undefined;
 }
 
-function toFinding(result: CheckResult, isUniqueName: (name: string) => boolean, now: string): Finding {
+function toFinding(result: CheckResult, match: OfferedMatch, now: string): Finding {
   const { check, candidate, details, severity, expired } = result;
   const labels = candidateLabels(candidate, details.rules);
   const portions = details.portions ?? [{ traffic: result.traffic, reach: undefined }];
@@ -102,7 +103,7 @@ function toFinding(result: CheckResult, isUniqueName: (name: string) => boolean,
       text: details.remedy,
       sources: details.sources,
       commands: unmanagedCommands(result),
-      exception: suggestException({ ...basis, packets: result.traffic }, isUniqueName(basis.resource.name), now),
+      exception: suggestException({ ...basis, packets: result.traffic }, match, now),
     },
     history: details.history,
     gateway: details.gateway,
@@ -160,12 +161,11 @@ export function buildReport(
   results: readonly CheckResult[],
   filtered: readonly FilteredCandidate[],
 ): Report {
-  const { baseline, firewallContexts, now } = context;
-  const byName = groupBy(firewallContexts, ({ firewall }) => firewall.name.toLowerCase());
-  const isUniqueName = (name: string): boolean => (byName.get(name.toLowerCase())?.length ?? 0) <= 1;
+  const { baseline, now } = context;
+  const offerMatch = createMatchOfferer(context);
   const used = new Set(filtered.flatMap(({ accepted }) => accepted.map(({ exception }) => exception)));
   const findings = results.map((result) => ({
-    finding: toFinding(result, isUniqueName, now),
+    finding: toFinding(result, offerMatch(result.candidate), now),
     root: rootOf(result.candidate, context),
   }));
   return {

@@ -63,13 +63,19 @@ export function placesOf({ rules, resource }: Finding): Place[] {
   return rules.some(({ file }) => file) && resource.file ? placed.slice(0, -1) : placed;
 }
 
+/** Such as "until 2031-06-01T00:00:00.000Z by ana: Migration". Nothing for a finding that is not snoozed. */
+export function snoozeLines({ snoozed }: Pick<Finding, "snoozed">): string[] {
+  return snoozed ? [`until ${snoozed.until}${snoozed.by ? ` by ${snoozed.by}` : ""}: ${snoozed.reason}`] : [];
+}
+
 export function detailLines(
-  { traffic, hosts = [], witness, rules, remedy }: Finding,
+  { snoozed, traffic, hosts = [], witness, rules, remedy }: Finding,
   { withException = true } = {},
 ): LabelledLines[] {
   const ruleLines = (origin: ReportedRule["origin"]): readonly string[] =>
     capped(rules.filter((rule) => rule.origin === origin).map(ruleLine));
   return [
+    { label: "snoozed", lines: snoozeLines({ snoozed }) },
     { label: "traffic", lines: partPhrases(traffic, MAX_LINES) },
     { label: "hosts", lines: hostLines(hosts) },
     { label: "example", lines: witness ? [describePacket(witness.packet)] : [] },

@@ -2,7 +2,7 @@
 
 import type { Finding, Report, ReportedScope } from "../model/report.ts";
 import { countBySeverity } from "../model/severity.ts";
-import { groupBy } from "../util/collections.ts";
+import { groupBy, present } from "../util/collections.ts";
 import { listOf, plural } from "../util/words.ts";
 import { exceptionLine } from "./details.ts";
 
@@ -27,8 +27,9 @@ export function totalsLine({ findings, scopes, since }: Report): string {
   return `${found} among ${plural(firewalls, "firewall")} in ${plural(read.length, "scope")}${changed}`;
 }
 
-export function severityLabel({ severity, change }: Finding): string {
-  return `${severity.toUpperCase()}${change ? ` (${change})` : ""}`;
+export function severityLabel({ severity, change, snoozed }: Finding): string {
+  const marks = present([change, snoozed && "snoozed"]);
+  return `${severity.toUpperCase()}${marks.length > 0 ? ` (${marks.join(", ")})` : ""}`;
 }
 
 /** A line for each kind of thing that is not shown in full. */
@@ -44,6 +45,7 @@ export function footnotes({ findings, accepted, exceptions, scopes }: Report): s
       ([check, same]) => `${same.length} info ${check}: ${listOf(names(same), 6)}`,
     ),
     inJson(known, "known from the earlier report"),
+    inJson(findings.filter((each) => each.snoozed && !isShownInFull(each)).length, "not shown and snoozed"),
     inJson(accepted.length, "accepted, in whole or in part"),
     ...exceptions.map(exceptionLine),
     ...missingPermissionLines(scopes),

@@ -1,7 +1,7 @@
 // Reads reported traffic back into packets, so that "wider" does not depend on how it was spelled or split.
 import * as z from "zod";
 import { OTHER_PEERS } from "../model/describe/traffic.ts";
-import type { TrafficPart } from "../model/report.ts";
+import { REACHES, type TrafficPart } from "../model/report.ts";
 import { tryCidr } from "../packets/address.ts";
 import { ANYONE, membersOf, NAMED_PEERS, serviceTag } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
@@ -17,7 +17,7 @@ export const partSchema = z.object({
   ports: texts.optional(),
   sourcePorts: texts.optional(),
   icmpTypes: texts.optional(),
-  reach: z.enum(["reachable", "unknown", "latent", "unattached"]).optional(),
+  reach: z.enum(REACHES).optional(),
 });
 
 function parseEndpoint(text: string): Ranges {

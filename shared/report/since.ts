@@ -33,15 +33,21 @@ export function readEarlierReport(document: Document): EarlierReport {
   return validate(earlierReport, document);
 }
 
-function classifyChange(finding: Finding, before: EarlierReport["findings"][number] | undefined): Change {
-  if (!before) return "new";
+type Extent = Pick<Finding, "severity" | "traffic">;
+
+/** More severe, wider or newly reachable. A finding keeps its id through all of these. */
+export function isWorse(finding: Extent, before: Extent): boolean {
   const reachable = ({ reach }: TrafficPart): boolean => reach === "reachable";
-  // A finding keeps its id when it widens: a second port on a group that was already open must count as worse.
-  const worse =
+  return (
     rankOf(finding.severity) > rankOf(before.severity) ||
     hasExtraTraffic(finding.traffic, before.traffic) ||
-    hasExtraTraffic(finding.traffic.filter(reachable), before.traffic.filter(reachable));
-  return worse ? "worse" : "known";
+    hasExtraTraffic(finding.traffic.filter(reachable), before.traffic.filter(reachable))
+  );
+}
+
+function classifyChange(finding: Finding, before: Extent | undefined): Change {
+  if (!before) return "new";
+  return isWorse(finding, before) ? "worse" : "known";
 }
 
 export function markChanges(report: Report, earlier: EarlierReport): Report {

@@ -1,6 +1,5 @@
 // The ready-to-paste exception that comes with each finding.
 import { CHECK_TRAITS } from "../model/check-traits.ts";
-import { escapeGlob } from "../model/match.ts";
 import type { Finding, TrafficPart } from "../model/report.ts";
 import { remoteField } from "../model/rule.ts";
 import { NAMED_PEERS, peerName } from "../packets/named-peers.ts";
@@ -10,6 +9,7 @@ import { formatPorts, parsePorts } from "../packets/service.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { dayOf, daysAfter } from "../util/time.ts";
 import { printable } from "../util/words.ts";
+import type { OfferedMatch } from "./exception-match.ts";
 
 const DAYS_TO_EXPIRY = 90;
 const MAX_PEERS = 8;
@@ -61,22 +61,27 @@ interface ExceptionInput extends Pick<Finding, "check" | "direction" | "resource
   readonly packets: PacketSet;
 }
 
-/** One line for each protocol. Matches the resource by name if that is unique in the estate, or else by id. */
-export function suggestException(finding: ExceptionInput, nameIsUnique: boolean, now: string): string {
-  const { check, direction, resource, traffic } = finding;
-  const field = nameIsUnique ? "name" : "id";
-  const target = `${field}: ${yamlScalar(escapeGlob(resource[field]))}`;
-  const head = [`check: ${check}`, `match: { ${target} }`, ...(direction === "egress" ? ["direction: egress"] : [])];
-  const tail = ["reason: Say why", `expires: ${dayOf(daysAfter(now, DAYS_TO_EXPIRY))}`];
+function matchField({ name, id, account, region }: OfferedMatch): string {
+  const fields = Object.entries({ id, name, account, region });
+  return `match: { ${fields.flatMap(([key, globs]) => (globs ? `${key}: ${yamlList(globs)}` : [])).join(", ")} }`;
+}
+
+function trafficFields(finding: ExceptionInput, traffic: readonly TrafficPart[]): string[][] {
   const byProtocol = groupBy(traffic, ({ protocol }) => protocol);
-  const groups = byProtocol.size > MAX_PROTOCOLS || byProtocol.size === 0 ? new Map([["all", traffic]]) : byProtocol;
-  return [...groups]
-    .map(([protocol, parts]) => [
-      ...head,
-      ...(parts.length > 0 ? peerFields(finding, parts) : []),
-      ...serviceFields(protocol, parts),
-      ...tail,
-    ])
-    .map((fields) => `- { ${fields.join(", ")} }`)
+  const groups = byProtocol.size > MAX_PROTOCOLS ? new Map([["all", traffic]]) : byProtocol;
+  return [...groups].map(([protocol, parts]) => [...peerFields(finding, parts), ...serviceFields(protocol, parts)]);
+}
+
+/** One line for each protocol and reach, so that traffic that cannot be reached today is reported once it can. */
+export function suggestException(finding: ExceptionInput, match: OfferedMatch, now: string): string {
+  const { check, direction, traffic } = finding;
+  const head = [`check: ${check}`, matchField(match), ...(direction === "egress" ? ["direction: egress"] : [])];
+  const tail = ["reason: Say why", `expires: ${dayOf(daysAfter(now, DAYS_TO_EXPIRY))}`];
+  const byLimit = groupBy(traffic, ({ reach }) => (reach === "latent" || reach === "unattached" ? reach : undefined));
+  const lines = [...byLimit].flatMap(([limit, parts]) =>
+    trafficFields(finding, parts).map((fields) => (limit ? [...fields, `reach: ${limit}`] : fields)),
+  );
+  return (lines.length > 0 ? lines : [[]])
+    .map((fields) => `- { ${[...head, ...fields, ...tail].join(", ")} }`)
     .join("\n");
 }

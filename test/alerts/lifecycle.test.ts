@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { saveSnooze } from "../../shared/alerts/snoozes.ts";
+import { activeSnoozes, saveSnooze } from "../../shared/alerts/snoozes.ts";
 import { AWS_SCOPE, aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList } from "../support/aws.ts";
 import { anNsg, azureSnapshot, nsgs } from "../support/azure.ts";
 import { DENIED, estate, OPEN, scopeOf, startWatch, unreadable, wordsOf } from "./support.ts";
@@ -261,11 +261,28 @@ it("says nothing of a snoozed finding, and once that it is still open when the s
     watch.now,
   );
 
-  expect(await watch.announced(estate({ web: "tcp/22 tcp/23" }))).toBe("");
+  expect(await watch.announced(SSH)).toBe("");
   expect(await watch.announced(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("New");
   watch.wait("2d");
   expect(await watch.announced(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("Still open");
   expect(await watch.announced(estate({ web: "tcp/22", db: "tcp/22" }))).toBe("");
+});
+
+it.each([
+  ["wider", "tcp/22", "tcp/22 tcp/23", "Wider"],
+  ["worse", "tcp/8080", "tcp/8080 tcp/22", "Worse"],
+])("ends a snooze for good once its finding is %s", async (_name, before, after, announced) => {
+  const watch = await startWatch();
+  const { report } = await watch.run(estate({ web: before }));
+  await saveSnooze(
+    watch.state,
+    { id: report.findings[0].id, until: "2031-01-01T00:00:00.000Z", reason: "x" },
+    watch.now,
+  );
+
+  expect(await watch.announced(estate({ web: after }))).toBe(announced);
+  await watch.run(estate({ web: before }));
+  expect(await activeSnoozes(watch.state, watch.now)).toEqual([]);
 });
 
 it("does not resolve drift while a part of the baseline cannot be read", async () => {

@@ -148,20 +148,35 @@ it("takes over at once from a scan that was killed while sending", async () => {
   expect(news()).toEqual(["New"]);
 });
 
-it("snoozes a finding, which stays in the report, until the snooze is cancelled", async () => {
+it("marks a snoozed finding in every format, until it widens", async () => {
   const { open, run, news } = await setUp();
   const [{ id }] = JSON.parse((await run(...SCAN, ...STATE, "--format", "json")).stdout).findings;
-  const snoozed = await run("snooze", id, "--until", "7d", "--reason", "Migration", ...STATE);
-  open("1", "all");
+  const snoozed = await run("snooze", id, "--until", "7d", "--reason", "Migration", "--by", "ana", ...STATE);
 
   expect(snoozed).toMatchObject({ status: 0, stdout: expect.stringContaining("SSH"), stderr: "" });
-  expect((await run("snooze", ...STATE)).stdout).toMatch(new RegExp(`^${id} .* Migration\n$`));
-  expect((await run(...SCAN, ...STATE)).status).toBe(1);
+  expect((await run("snooze", ...STATE)).stdout).toMatch(new RegExp(`^${id} .* by ana  Migration\n$`));
+  for (const format of ["text", "json", "html", "markdown", "sarif", "ocsf", "csv"]) {
+    const { status, stdout } = await run(...SCAN, ...STATE, "--format", format);
+    expect({ status, stdout }).toEqual({
+      status: 1,
+      stdout: expect.stringMatching(/snoozed.*(ana.*Migration|Migration.*ana)/is),
+    });
+  }
   expect(news()).toEqual(["New"]);
 
+  open("1", "all");
+  expect((await run(...SCAN, ...STATE)).stdout).not.toMatch(/snoozed/i);
+  expect(news()).toEqual(["New", "Wider"]);
+  expect((await run("snooze", ...STATE)).stdout).toBe("");
+}, 60_000);
+
+it("reminds of a finding whose snooze is cancelled", async () => {
+  const { run, news } = await setUp();
+  const [{ id }] = JSON.parse((await run(...SCAN, ...STATE, "--format", "json")).stdout).findings;
+  await run("snooze", id, "--until", "7d", "--reason", "Migration", ...STATE);
   await run("snooze", id, "--cancel", ...STATE);
   await run(...SCAN, ...STATE);
-  expect(news()).toEqual(["New", "Wider"]);
+  expect(news()).toEqual(["New", "Still open"]);
 });
 
 const ID = "0123456789abcdef";

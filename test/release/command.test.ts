@@ -56,9 +56,13 @@ it("announces and resolves nothing, keeps the snooze, and resolves an old alert 
   const groups = read(GROUPS);
   const named = (name) => groups.SecurityGroups.find(({ GroupName }) => GroupName === name);
   named("bastion").IpPermissions = [];
-  named("legacy").IpPermissions[0].ToPort = 25;
   writeFileSync(join(cwd, GROUPS), JSON.stringify(groups));
   await scan();
   expect(slack.messages.map(titleOf)).toEqual([expect.stringMatching(/^Resolved: SSH/)]);
   expect(slack.messages[0].thread_ts).toBe("1700000000.000001");
+
+  named("legacy").IpPermissions[0].ToPort = 25;
+  writeFileSync(join(cwd, GROUPS), JSON.stringify(groups));
+  await scan();
+  expect(slack.messages.slice(1).map(titleOf)).toEqual([expect.stringMatching(/^Wider/)]);
 });

@@ -1,6 +1,6 @@
 import type { FirewallKind } from "../../model/firewall.ts";
 import type { Match } from "../../model/match.ts";
-import type { CheckId, Severity } from "../../model/report.ts";
+import type { CheckId, Reach, Severity } from "../../model/report.ts";
 import type { Tags } from "../../model/resource.ts";
 import type { RootCause } from "../../model/root-cause.ts";
 import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
@@ -72,6 +72,8 @@ export interface Exception {
   readonly services?: readonly Service[];
   readonly from?: readonly RulePeer[];
   readonly to?: readonly RulePeer[];
+  /** The exception holds only for traffic whose reach is no worse. */
+  readonly reach?: Reach;
   readonly reason: string;
   /** The last day (UTC) on which the exception applies. */
   readonly expires?: string;

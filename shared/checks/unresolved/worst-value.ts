@@ -46,7 +46,7 @@ function exposureMatters(traffic: PacketSet, fw: FirewallContext, context: Check
   const candidate = { about: fw, direction: "ingress", traffic, describe: () => undefined } as const;
   const accepted = baseline.exceptions
     .filter((each) => each.checks.includes("internet-exposure") && !isExpired(each, now))
-    .flatMap((each) => exceptedTraffic(each, candidate) ?? []);
+    .flatMap((each) => exceptedTraffic(each, candidate, context.mode) ?? []);
   const left = fw.threshold.broadPart(traffic.subtract(PacketSet.union(accepted)));
   if (left.isEmpty()) return false;
   const grader = graderFor(baseline.exposure).including(findClusterPorts(fw, context));

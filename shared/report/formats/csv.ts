@@ -2,7 +2,7 @@ import { stringify } from "csv-stringify/sync";
 import { partPhrases } from "../../model/describe/phrases.ts";
 import type { Finding, Report } from "../../model/report.ts";
 import { printable } from "../../util/words.ts";
-import { placesOf, ruleLine } from "../details.ts";
+import { placesOf, ruleLine, snoozeLines } from "../details.ts";
 
 /** A spreadsheet's cell holds about 32,000 characters. */
 const MAX_PHRASES = 100;
@@ -24,6 +24,7 @@ const COLUMNS: Readonly<Record<string, (finding: Finding) => string | number | u
   file: (finding) => placesOf(finding)[0]?.file,
   line: (finding) => placesOf(finding)[0]?.line,
   change: ({ change }) => change,
+  snoozed: (finding) => snoozeLines(finding)[0],
 };
 
 /**

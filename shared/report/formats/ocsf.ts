@@ -4,6 +4,7 @@ import { parseScope, UNKNOWN } from "../../model/cloud.ts";
 import type { Finding, Report } from "../../model/report.ts";
 import { rankOf } from "../../model/severity.ts";
 import { capitalise } from "../../util/words.ts";
+import { snoozeLines } from "../details.ts";
 
 const DETECTION_FINDING = 2004;
 const CREATE = { id: 1, name: "Create" };
@@ -27,7 +28,7 @@ function cloudOf({ scope, resource }: Finding): object | undefined {
 
 function toEvent(finding: Finding, { time, tool }: Report): object {
   const { id, check, severity, summary, notes, resource, remedy, change = "new" } = finding;
-  const { scope, direction, cause, reach, traffic, witness, rules, history } = finding;
+  const { scope, direction, cause, reach, traffic, witness, rules, history, snoozed } = finding;
   const activity = change === "new" ? CREATE : UPDATE;
   const cloud = cloudOf(finding);
   const labels = resource.tags && Object.entries(resource.tags).map(([key, value]) => `${key}:${value}`);
@@ -44,6 +45,7 @@ function toEvent(finding: Finding, { time, tool }: Report): object {
     severity: severity === "info" ? "Informational" : capitalise(severity),
     status_id: 1,
     status: "New",
+    status_detail: snoozeLines(finding).map((line) => `Snoozed ${line}`)[0],
     time: Date.parse(time),
     message: summary,
     metadata: {
@@ -56,7 +58,7 @@ function toEvent(finding: Finding, { time, tool }: Report): object {
     cloud,
     resources: [{ uid: resource.id, name: resource.name, type: resource.kind, labels }],
     remediation: { desc: remedy.text },
-    unmapped: { scope, direction, cause, reach, traffic, witness, rules, history },
+    unmapped: { scope, direction, cause, reach, traffic, witness, rules, history, snoozed },
   };
 }
 

@@ -3,7 +3,7 @@ import { CHECK_TRAITS } from "../../model/check-traits.ts";
 import { describePacket, kindName, servicePhrase } from "../../model/describe/phrases.ts";
 import type { AddressHistory, Finding, Hop, TrafficPart, Witness } from "../../model/report.ts";
 import { listOf } from "../../util/words.ts";
-import { HOP_MARKS, hostLines, locationLine, ruleLine } from "../details.ts";
+import { HOP_MARKS, hostLines, locationLine, ruleLine, snoozeLines } from "../details.ts";
 import { type Content, formatTime, type Markup, markup, table } from "./markup.ts";
 
 const MAX_ROWS = 50;
@@ -79,6 +79,7 @@ function evidence(finding: Finding): Content {
   const { id, notes, hosts = [], witness, traffic, history, rules, remedy } = finding;
   return [
     markup`<p class="faint">${locationLine(finding)} · finding <a href="#${id}">${id}</a></p>`,
+    snoozeLines(finding).map((line) => markup`<p>Snoozed ${line}</p>`),
     notes.map((note) => markup`<p>${note}</p>`),
     witness && path(witness),
     traffic.length > 0 && trafficSection(finding),
@@ -93,6 +94,6 @@ function evidence(finding: Finding): Content {
 export function findingRow(finding: Finding, hidden: boolean): Markup {
   const { id, severity, check, scope, reach = "", change = "", resource, summary } = finding;
   const facets = markup`data-severity="${severity}" data-check="${check}" data-scope="${scope}" data-reach="${reach}" data-change="${change}"`;
-  const about = [resource.name, scope, check, reach, change].filter(Boolean).join(" · ");
+  const about = [resource.name, scope, check, reach, change, finding.snoozed && "snoozed"].filter(Boolean).join(" · ");
   return markup`<details class="finding" id="${id}" ${facets}${hidden && markup` hidden`}><summary><span class="badge ${severity}">${severity}</span> <span><b>${summary}</b> <small>${about}</small></span></summary><div>${evidence(finding)}</div></details>\n`;
 }

@@ -117,7 +117,7 @@ function toFirewall(written: WrittenFirewall, path: KeyPath, context: SectionCon
 
 function toException(written: WrittenException, path: KeyPath, { document, readPeers }: SectionContext): Exception {
   const place = document.placeOf(path);
-  const { check, match = {}, direction, from, to, reason, expires } = written;
+  const { check, match = {}, direction, from, to, reach, reason, expires } = written;
   return {
     checks: check,
     match,
@@ -125,6 +125,7 @@ function toException(written: WrittenException, path: KeyPath, { document, readP
     services: (written.protocol ?? written.ports ?? written.icmpTypes) && at(place, () => readServices(written)),
     from: from && readPeers(from, [...path, "from"]),
     to: to && readPeers(to, [...path, "to"]),
+    reach,
     reason,
     expires,
     place,

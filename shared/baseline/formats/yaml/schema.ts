@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { CHECK_IDS, SEVERITIES } from "../../../model/report.ts";
+import { CHECK_IDS, REACHES, SEVERITIES } from "../../../model/report.ts";
 import { DIRECTIONS } from "../../../model/rule.ts";
 import { controllerFields } from "./controllers.ts";
 import { code, exportedFields, exportedRuleFields } from "./export-fields.ts";
@@ -50,6 +50,7 @@ const exception = section({
   protocol: protocols.optional(),
   ports: ports.optional(),
   icmpTypes: icmpTypes.optional(),
+  reach: word(REACHES).optional().describe("It holds only while the traffic's reach is no worse than this."),
   reason: z.string().trim().min(1, "an exception needs its reason"),
   expires: day.optional().describe("The last day (UTC) on which it applies."),
 }).meta({ id: "exception" });
