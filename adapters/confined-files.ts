@@ -61,13 +61,16 @@ function repeatCounter(): (folder: string, real: string, names: number) => void 
   let repeated = 0;
   return (folder, real, names) => {
     const paths = pathsTo(real);
-    if (paths.has(folder)) return;
-    if ([...paths].some((earlier) => (pathFrom(earlier, folder) ?? ".") !== "."))
-      throw new RefusedRead("is in a loop of symbolic links", { file: folder });
-    if (paths.size > 0) repeated += names;
-    if (paths.size >= MAX_PATHS_TO_FOLDER || (paths.size > 0 && repeated > MAX_REPEATED_NAMES))
-      throw new RefusedRead("symbolic links lead to the same folders again and again", { file: folder });
-    paths.add(folder);
+    const [path = folder, ...above] = ancestors(resolve(folder));
+    if (paths.size > 0 && !paths.has(path)) {
+      if (above.some((each) => paths.has(each)))
+        throw new RefusedRead("is in a loop of symbolic links", { file: folder });
+      // Past either limit no folder is listed a second time, so that the rest of the tree is still read quickly.
+      repeated += paths.size >= MAX_PATHS_TO_FOLDER ? MAX_REPEATED_NAMES + 1 : names;
+      if (repeated > MAX_REPEATED_NAMES)
+        throw new RefusedRead("symbolic links lead to the same folders again and again", { file: folder });
+    }
+    paths.add(path);
   };
 }
 

@@ -29,6 +29,7 @@ export interface BaselineOptions {
   readonly baseline?: readonly string[];
   readonly var?: readonly string[];
   readonly varFile?: readonly string[];
+  readonly workspace?: string;
   readonly allowPath?: readonly string[];
 }
 
@@ -56,6 +57,7 @@ export function withBaselineOptions(command: Command): Command {
     )
     .option("--var <name=value...>", "a Terraform variable or a template's parameter")
     .option("--var-file <path...>", "a Terraform variable file or a template's parameter file")
+    .option("--workspace <name>", "the value of terraform.workspace")
     .addOption(allowPathOption());
 }
 
@@ -75,7 +77,7 @@ export function loadOptions(options: BaselineOptions): LoadOptions {
     variables: Object.fromEntries((options.var ?? []).map(parseVariable)),
     variableFiles: asPaths(options.varFile),
     defaults: Object.fromEntries(defaults),
-    workspace: process.env.TF_WORKSPACE || undefined,
+    workspace: options.workspace ?? (process.env.TF_WORKSPACE || undefined),
     remote: terraformStateReader(),
     bicep: async (job) => (await import("../adapters/bicep.ts")).compileBicep(job),
   };

@@ -132,7 +132,7 @@ describe("what a path holds", () => {
     };
     const { sources, notices } = await load(files);
 
-    expect(sources).toEqual(["envs/dev", "envs/prod"]);
+    expect(sources).toEqual([".", "envs/dev", "envs/prod"]);
     expect(notices).toEqual([expect.stringContaining("modules/spare")]);
   });
 
@@ -146,9 +146,12 @@ describe("what a path holds", () => {
       "driftwall.yaml": "version: 1\nchecks: { internet-exposure: low }",
     };
 
-    expect((await reportOf(files)).findings).toMatchObject([{ severity: "low" }]);
+    expect((await reportOf(files)).findings).toMatchObject([
+      { check: "internet-exposure", severity: "low" },
+      { check: "reference-unresolved", severity: "low", resource: { file: "old.yaml" } },
+    ]);
     expect((await load(files)).notices).toEqual([
-      expect.stringContaining("old.yaml, plan.json, user-data.yaml and zones.yaml"),
+      expect.stringContaining("Skipped plan.json, user-data.yaml and zones.yaml"),
     ]);
   });
 

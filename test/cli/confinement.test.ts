@@ -47,22 +47,38 @@ it.each<[string, Record<string, unknown>, Record<string, string>, RegExp]>([
   [".git, deeper and in capitals", using('file("deep/.GIT/config")'), {}, /into \.git/],
   ["a link to .git", using('file("l")'), { l: ".git/config" }, /into \.git/],
   ["a linked source", {}, { "main.tf": "TOP/out/main.tf" }, OUTSIDE],
-  ["a linked folder", { "main.tf": "" }, { l: "../out" }, OUTSIDE],
-  ["linked YAML beside Terraform", { "main.tf": "" }, { "a.yaml": "../out/secret" }, OUTSIDE],
   ["linked variables", { "main.tf": OPEN }, { "terraform.tfvars": "../out/a.tfvars" }, OUTSIDE],
   ["linked state", { "main.tf": OPEN }, { "terraform.tfstate": "../out/secret" }, OUTSIDE],
-  ["a module", { "main.tf": 'module "m" {\nsource = "../out"\n}' }, {}, OUTSIDE],
   ["an include", including("../out"), {}, OUTSIDE],
   ["an include's variables", including({ path: "tf", varFiles: ["../out/a.tfvars"] }), {}, OUTSIDE],
   ["an include's state", including({ path: "tf", state: "../out/secret" }), {}, OUTSIDE],
   ["a link to itself", using('file("l")'), { l: "l" }, /loop of symbolic links/],
-  ["a loop of folders", { "main.tf": "" }, { a: ".", b: "." }, /loop of symbolic links/],
   ["fileset over a loop", using('one(fileset(".", "**"))'), { ".a": ".", ".b": "." }, /loop of symbolic links/],
 ])("refuses %s, to read and to pack", async (_, files, links, message) => {
   const repo = world(files, links);
 
   await expect(load(repo)).rejects.toThrow(message);
   await expect(packLocal([repo])).rejects.toThrow(message);
+});
+
+const unreadIn = async (path: string) => (await load(path)).unreadSources.map(({ reason }) => reason).join("\n");
+
+it.each<[string, Record<string, unknown>, Record<string, string>, RegExp]>([
+  ["a linked folder", { "main.tf": "" }, { l: "../out" }, OUTSIDE],
+  ["linked YAML beside Terraform", { "main.tf": "" }, { "a.yaml": "../out/secret" }, OUTSIDE],
+  ["a module", { "main.tf": 'module "m" {\nsource = "../out"\n}' }, {}, OUTSIDE],
+  ["a loop of folders", { "main.tf": "" }, { a: ".", b: "." }, /loop of symbolic links/],
+  ["one root's file", { "a/main.tf": group('file("../../out/secret")') }, {}, OUTSIDE],
+])("reports %s, and reads and packs the rest", async (_, files, links, message) => {
+  const repo = world({ ...files, "rest/main.tf": OPEN }, links);
+
+  const baseline = await load(repo);
+  const { needs } = await packLocal([repo]);
+
+  expect(baseline.firewalls.map(({ source }) => source)).toEqual([join(repo, "rest")]);
+  expect(await unreadIn(repo)).toMatch(message);
+  expect(needs.notices.join()).toMatch(message);
+  expect(JSON.stringify([baseline.unreadSources, needs])).not.toContain(SECRET);
 });
 
 it("refuses a named path that is a link out, even into another repository", async () => {
@@ -74,7 +90,7 @@ it("refuses links that multiply paths without a loop", async () => {
   const files = Object.fromEntries([...levels, 20].map((level) => [`d${level}/.keep`, ""]));
   const links = levels.flatMap((level) => ["a", "b"].map((name) => [`d${level}/${name}`, `../d${level + 1}`]));
 
-  await expect(load(world(files, Object.fromEntries(links)))).rejects.toThrow(/same folders again and again/);
+  expect(await unreadIn(world(files, Object.fromEntries(links)))).toMatch(/same folders again and again/);
 });
 
 it("refuses a named pipe and a huge file without reading them", async () => {
@@ -82,7 +98,7 @@ it("refuses a named pipe and a huge file without reading them", async () => {
   truncateSync(join(repo, "sub/big.tf"), 2 ** 29);
   await expect(load(join(repo, "sub"))).rejects.toThrow(/larger than the limit/);
   execFileSync("mkfifo", [join(repo, "a.yaml")]);
-  await expect(load(repo)).rejects.toThrow(/a device, a pipe or a socket/);
+  expect(await unreadIn(repo)).toMatch(/a device, a pipe or a socket/);
 });
 
 it("follows links that stay inside, and passes over one that leads out and is not read", async () => {

@@ -2,6 +2,7 @@
 // and a trickle of ICMP; no rule can change those, so they are left out.
 
 import type { DefaultAction, Placeholder, RuleDocument } from "../../baseline/model/talos.ts";
+import { unresolvedPlaceholder } from "../../baseline/model/unknown.ts";
 import { Policy } from "../../model/policy.ts";
 import { addressPeer, endpointsOf, type Rule, type RulePeer } from "../../model/rule.ts";
 import { ADDRESSES } from "../../packets/address.ts";
@@ -21,7 +22,11 @@ const DEFAULT_ACTION_NAME = "default action";
 /** A rule that stands for whatever its placeholders turn out to be. */
 function markUnresolved(rule: Rule, unexpanded: readonly Placeholder[]): Rule {
   const reason = `it holds the unexpanded placeholder ${unexpanded.map(({ placeholder }) => placeholder).join(", ")}`;
-  return { ...rule, optional: true, unresolved: { reason } };
+  return {
+    ...rule,
+    optional: true,
+    unresolved: unresolvedPlaceholder(unexpanded.map((each) => each.placeholder).join(), reason),
+  };
 }
 
 function toAllowRules({ name, place, protocol, ports, sources = [] }: RuleDocument): Rule[] {

@@ -26,3 +26,8 @@ export function unresolvedCondition(cause: RootCause): Unresolved {
 export function unresolvedField(field: string, { reason, cause }: Unresolved): Unresolved {
   return { reason: `its ${field} cannot be known, as ${reason}`, cause };
 }
+
+/** A placeholder is filled in from outside, and so is one cause in every file that has it. */
+export function unresolvedPlaceholder(text: string, reason: string): Unresolved {
+  return { reason, cause: { reason, key: `placeholder ${text}` } };
+}

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
 import { append, present } from "../../../util/collections.ts";
-import { InputError, RefusedRead } from "../../../util/errors.ts";
+import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import type { BicepCompiler } from "../../model/bicep.ts";
@@ -152,7 +152,7 @@ async function orUnread(
   try {
     return await read();
   } catch (error) {
-    if (isNamed || error instanceof RefusedRead || !(error instanceof InputError)) throw error;
+    if (isNamed || !(error instanceof InputError)) throw error;
     const unread = {
       id: file,
       reason: `${file} was not read: ${error.reason}`,

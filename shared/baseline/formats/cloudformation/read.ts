@@ -1,5 +1,6 @@
 import { parseScope, UNKNOWN } from "../../../model/cloud.ts";
 import { memoise } from "../../../util/cache.ts";
+import { InputError } from "../../../util/errors.ts";
 import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
 import type { BaselineFormat, BaselineSource } from "../../model/format.ts";
 import { StackDeployment } from "./deployment.ts";
@@ -24,9 +25,18 @@ function readTemplates(templates: readonly Template[], { path, variables }: Base
   const inScope = memoise((scope: string) =>
     readStackGroups(new StackDeployment(templates, variables, environmentOf(scope)), path),
   );
+  // What cannot be evaluated for one region keeps the rules that hold for any, unknowns and all.
+  const rulesIn = (entry: DesiredFirewall, scope: string): DesiredFirewall["rules"] => {
+    try {
+      return (inScope(scope).get(entry.id)?.() ?? entry).rules;
+    } catch (error) {
+      if (error instanceof InputError) return entry.rules;
+      throw error;
+    }
+  };
   const perScope = (entry: DesiredFirewall): DesiredFirewall => ({
     ...entry,
-    rulesIn: (scope) => (inScope(scope).get(entry.id)?.() ?? entry).rules,
+    rulesIn: (scope) => rulesIn(entry, scope),
   });
   return { firewalls: firewalls.map(perScope), unreadSources };
 }

@@ -3,6 +3,7 @@
 import { addressPeer, type Direction, type Rule, type RulePeer } from "../../../model/rule.ts";
 import { ANYONE } from "../../../packets/named-peers.ts";
 import { awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol, type Service } from "../../../packets/service.ts";
+import { isRecord } from "../../../util/collections.ts";
 import { at, InputError } from "../../../util/errors.ts";
 import type { PeerKind } from "../../model/peers.ts";
 import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
@@ -22,6 +23,9 @@ const PEER_FIELDS: Record<Direction, Readonly<Record<string, PeerKind>>> = {
   },
   egress: { ...ADDRESS_FIELDS, DestinationPrefixListId: "list", DestinationSecurityGroupId: "group" },
 };
+
+const RULE_FIELD =
+  /^(IpProtocol|(From|To)Port|Description|Group(Id|Name)|CidrIp(v6)?|(Source|Destination)(PrefixListId|SecurityGroup(Id|Name|OwnerId)))$/;
 
 /** "No egress" is written as a rule that no packet can match: the first by AWS's manual, the second by the CDK. */
 const NO_EGRESS_CIDRS = new Set(["127.0.0.1/32", "255.255.255.255/32"]);
@@ -54,13 +58,16 @@ function readRuleService(node: Node): { service: Service; dependsOn?: Unknown } 
   return { service, dependsOn: unknownPort && asUnknown(unknownPort) };
 }
 
-/** CloudFormation deploys a rule that names no peer, and creates nothing for it. */
+/** CloudFormation deploys a rule that names no peer, and creates nothing for it. It refuses a field that it does not know. */
 function readRemote(node: Node, direction: Direction, entries: GroupEntries): RulePeer[] {
   const fields = Object.entries(PEER_FIELDS[direction]);
-  return fields.flatMap(([name, peerKind]) => {
+  const remote = fields.flatMap(([name, peerKind]) => {
     const written = field(node, name);
     return written ? evaluatePeers(written, peerKind, entries) : [];
   });
+  const isMisspelt = Object.keys(isRecord(node.value) ? node.value : {}).some((key) => !RULE_FIELD.test(key));
+  if (remote.length > 0 || !isMisspelt) return remote;
+  throw new InputError(`an ${direction} rule needs one of ${fields.map(([name]) => name).join(", ")}`, placeOf(node));
 }
 
 /** A stand-in for rules of which nothing is known. */

@@ -8,13 +8,14 @@ import { ADDRESSES } from "../../../packets/address.ts";
 import { at, type Place } from "../../../util/errors.ts";
 import type { BaselineSource } from "../../model/format.ts";
 import { peerById, unresolvedPeer } from "../../model/peers.ts";
+import { unresolvedPlaceholder } from "../../model/unknown.ts";
 import { BETA, type ServiceManifest } from "./manifest.ts";
 
 const PLACEHOLDER =
   "it is a placeholder, to be filled in before the manifest is applied (for $NAME, use --var NAME=VALUE)";
 
 function placeholder(text: string): RulePeer {
-  return unresolvedPeer(text, ADDRESSES, { reason: PLACEHOLDER });
+  return unresolvedPeer(text, ADDRESSES, unresolvedPlaceholder(text, PLACEHOLDER));
 }
 
 /** Text made only of address characters must be a valid address. Anything else is a placeholder. */

@@ -9,6 +9,7 @@ import { InputError } from "../../../util/errors.ts";
 import type { BaselineSource } from "../../model/format.ts";
 import { unresolvedPeer } from "../../model/peers.ts";
 import { type DefaultAction, type Placeholder, type RuleDocument, UNEXPANDED } from "../../model/talos.ts";
+import { unresolvedPlaceholder } from "../../model/unknown.ts";
 import { checkKeys, expand, field, findPlaceholder, isDeletion, lowerText, placeOf, refuse, textOf } from "./values.ts";
 
 type Variables = BaselineSource["variables"];
@@ -47,7 +48,7 @@ function readCidr(written: Document, key: string): RulePeer {
   const endpoints = tryCidr(text);
   if (endpoints) return { text, endpoints, place };
   if (!findPlaceholder(written)) refuse(written, key, "a CIDR block");
-  return { ...unresolvedPeer(text, ADDRESSES, UNEXPANDED), place };
+  return { ...unresolvedPeer(text, ADDRESSES, unresolvedPlaceholder(text, UNEXPANDED.reason)), place };
 }
 
 /** Talos pools the `except` values of a rule, and takes them out of all its subnets. */

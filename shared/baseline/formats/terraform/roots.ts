@@ -11,6 +11,7 @@ import { withoutKeys } from "./addresses.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import { loadRoot, type Module } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";
+import { calledByBroken } from "./unread.ts";
 
 export interface Root {
   /** The name shown in reports. */
@@ -58,13 +59,20 @@ export async function findRoots(
   for (const each of found.filter(({ modules }) => modules.length > 0)) {
     const left = new Set(each.modules);
     const candidates: Module[] = [];
+    const orphaned = new Set<string>();
     for (const folder of candidateFolders(each, folders, isBound)) {
       const module = await tryLoad(folder);
       if (!(module instanceof InputError)) candidates.push(module);
-      else if (left.delete(folder)) broken.push({ folder, error: module });
+      else if (left.delete(folder)) {
+        broken.push({ folder, error: module });
+        for (const called of await calledByBroken(folder, files)) orphaned.add(called);
+      }
     }
     for (const { folder } of candidates.flatMap(modulesBelow)) if (folder !== each.path) left.delete(folder);
-    for (const module of candidates) if (left.delete(module.folder)) roots.push({ path: module.folder, module });
+    for (const module of candidates) {
+      const isRoot = module.folder === each.path || !orphaned.has(module.folder);
+      if (isRoot && left.delete(module.folder)) roots.push({ path: module.folder, module });
+    }
     skipped.set(each.path, [...left]);
   }
   const sourceFiles = present(found.map(({ sourceFile }) => sourceFile));

@@ -31,6 +31,12 @@ export async function brokenRoot(folder: string, error: InputError, files: Files
   return { ...part, harmless: part.harmless && !/^\s*"?module"/m.test(text ?? "") };
 }
 
+/** The local modules that a broken root seems to call. Without its values they would be judged wrongly. */
+export async function calledByBroken(folder: string, files: Files): Promise<string[]> {
+  const sources = ((await folderText(folder, files)) ?? "").matchAll(/\bsource"?\s*[=:]\s*"(\.\.?\/[^"\n]*)"/g);
+  return Array.from(sources, ([, source = ""]) => posix.join(folder, source, "."));
+}
+
 /** The skipped folders that declare a firewall. They are one cause, as there is one reason to skip them. */
 export async function skippedFolders(folders: readonly string[], path: string, files: Files): Promise<UnreadPart[]> {
   const cause = { reason: `${path} has Terraform that declares firewalls and is skipped, as nothing calls it` };

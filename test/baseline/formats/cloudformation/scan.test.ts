@@ -158,10 +158,12 @@ it("gives each nested stack its own parameters, and reads their outputs", async 
   expect(told(await scanFolder(awsSnapshot([live]), files))).toEqual(sshOn("sg-root-A-1X-Web"));
 });
 
-it("refuses a template that nests itself", async () => {
+it("reports a template that nests itself", async () => {
   const text = "Resources:\n  Me: { Type: AWS::CloudFormation::Stack, Properties: { TemplateURL: ./a.yaml } }";
 
-  await expect(scanFolder([], { "a.yaml": text })).rejects.toThrow("a.yaml:2: stacks nest in themselves");
+  expect((await scanFolder([], { "a.yaml": text })).findings).toMatchObject([
+    { summary: expect.stringContaining("stacks nest in themselves"), resource: { line: 2 } },
+  ]);
 });
 
 it("evaluates a template for the region of each group", async () => {

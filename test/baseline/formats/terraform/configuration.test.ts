@@ -157,7 +157,7 @@ describe("modules", () => {
     });
     expect(summary(configuration)).toEqual({ "t_r.a": "?", "module.got[*].module.inner.t_r.a": "default" });
     expect(configuration.resources(["t_r"])[1].uncertain.reason).toBe("var.unset is not declared");
-    expect(configuration.unreadModules().map((it) => [it.reason, it.place.line])).toEqual([
+    expect(configuration.unreadModules().map((it) => [it.reason, it.call.range.line])).toEqual([
       ["module.missing is not downloaded; run `terraform init` first", 5],
       ["module.gone has no Terraform files at gone", 6],
     ]);
