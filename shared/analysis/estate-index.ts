@@ -77,21 +77,37 @@ export function heldKeys(scope: Scope): string[] {
   return Object.entries(HOLDINGS).flatMap(([kind, row]) => row(scope).map(([key]) => holdingKey(kind, key)));
 }
 
+interface Simulated {
+  readonly base: EstateIndex;
+  /** By the scope that each is of. An excerpt has the changed firewalls, and the hosts and balancers that they bear on. */
+  readonly excerpts: ReadonlyMap<Scope, Scope>;
+}
+
 export class EstateIndex {
   /** Given where only a part of the estate is at hand. References and the address book record theirs here too. */
   readonly lookups: Lookups | undefined;
   readonly #scopes: readonly Scope[];
 
-  readonly #indexOf = memoise((kind: HoldingKind) => {
+  /** Set in a simulation: the estate as it was read, and the excerpts that stand for some of its scopes. */
+  readonly simulated: Simulated | undefined;
+
+  readonly #indexOf = memoise((kind: HoldingKind): Map<string, Held<unknown>[]> => {
+    if (this.simulated) return this.simulated.base.#indexOf(kind);
     const index = new Map<string, Held<unknown>[]>();
     for (const scope of this.#scopes)
       for (const [key, item] of HOLDINGS[kind](scope)) append(index, key, { scope, item });
     return index;
   });
 
-  constructor(scopes: readonly Scope[], lookups?: Lookups) {
+  constructor(scopes: readonly Scope[], lookups?: Lookups, simulated?: Simulated) {
+    this.simulated = simulated;
     this.lookups = lookups;
     this.#scopes = scopes;
+  }
+
+  /** A simulation records no lookups: it makes do with the scopes that the checks asked for. */
+  withExcerpts(excerpts: ReadonlyMap<Scope, Scope>): EstateIndex {
+    return new EstateIndex(this.#scopes, undefined, { base: this, excerpts });
   }
 
   /** Several scopes can hold one item, as the owner and the participants of a shared VPC do. */

@@ -1,11 +1,11 @@
 // Takes unwanted traffic out of one allow rule, and leaves the rest of the rule.
 
 import { withoutImpliedPeers } from "../model/nsg-rules.ts";
-import { endpointsOf, listPeer, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import { endpointsOf, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type Service, TCP, UDP } from "../packets/service.ts";
-import { prefixListIdOf, type RuleChange } from "./rule-change.ts";
+import { prefixListIdOf, type RuleChange, withEntries } from "./rule-change.ts";
 
 export interface UnwantedTraffic {
   readonly traffic: PacketSet;
@@ -27,10 +27,6 @@ function asServices(packets: PacketSet): Service[] | undefined {
     .map((protocol) => ({ protocol, ports: packets.where({ protocol: Ranges.inclusive(protocol) }).values("port") }))
     .filter(({ ports }) => !ports.isEmpty());
   return PacketSet.union(services.map(packetsFor)).equals(packets) ? services : undefined;
-}
-
-export function withEntries(list: RulePeer, entries: readonly RulePeer[]): RulePeer {
-  return { ...list, ...listPeer(list.text, entries) };
 }
 
 /** Gives nothing where what should be left cannot be written. `admitted` is what the whole firewall lets through. */

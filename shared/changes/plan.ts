@@ -22,9 +22,9 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import type { Service } from "../packets/service.ts";
 import { present } from "../util/collections.ts";
-import { isAtFault, narrowRule, type UnwantedTraffic, withEntries } from "./narrow.ts";
+import { isAtFault, narrowRule, type UnwantedTraffic } from "./narrow.ts";
 import { assignPriorities } from "./nsg-priority.ts";
-import { applyChanges, prefixListIdOf, type RuleChange } from "./rule-change.ts";
+import { applyChanges, prefixListIdOf, type RuleChange, withEntries } from "./rule-change.ts";
 
 /** One finding on one direction of a live firewall. */
 interface Job {

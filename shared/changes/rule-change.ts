@@ -1,6 +1,6 @@
 // Changes to a live firewall, in terms that are the same for both clouds.
 import { Policy } from "../model/policy.ts";
-import type { Rule, RulePeer } from "../model/rule.ts";
+import { listPeer, type Rule, type RulePeer } from "../model/rule.ts";
 import { GROUPS } from "../packets/named-peers.ts";
 import { present } from "../util/collections.ts";
 
@@ -20,6 +20,16 @@ export function applyChanges({ rules }: Policy, changes: readonly RuleChange[]):
 /** The id of the prefix list that a peer is, as opposed to a set of addresses that only a baseline names. */
 export function prefixListIdOf({ id }: RulePeer): string | undefined {
   return id?.startsWith("pl-") ? id : undefined;
+}
+
+export function withEntries(list: RulePeer, entries: readonly RulePeer[]): RulePeer {
+  return { ...list, ...listPeer(list.text, entries) };
+}
+
+/** The prefix list as a change leaves it, if the change is to the list's entries. */
+export function editedListOf({ before, after }: RuleChange): RulePeer | undefined {
+  const [was, is] = [before?.remote[0], after?.remote[0]];
+  return was && is && prefixListIdOf(was) && is.id === was.id && is.entries !== was.entries ? is : undefined;
 }
 
 /** The ids of the security groups or application security groups that a peer is, if it is nothing else. */

@@ -114,9 +114,27 @@ export interface Remedy {
   readonly sources?: readonly string[];
   /** `aws` or `az` commands that carry it out, quoted for a POSIX shell. */
   readonly commands?: readonly string[];
+  /** Why no command is given, for a finding of a kind that can have one. */
+  readonly noCommands?: { readonly reason: RefusalReason; readonly text: string };
   /** Lines for the baseline's `exceptions` that accept this finding. */
   readonly exception: string;
 }
+
+/** Why a change is not advised. */
+export type RefusalReason =
+  | "worsens"
+  | "no-effect"
+  | "cuts-off"
+  | "unknown-senders"
+  | "opens"
+  | "required"
+  | "in-code"
+  | "needs-apply"
+  | "unresolved"
+  | "controller"
+  | "conflict"
+  | "needs-decision"
+  | "not-expressible";
 
 /** The history of the NAT address that a finding is about. */
 export interface AddressHistory {

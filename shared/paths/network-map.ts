@@ -13,6 +13,10 @@ import { append, byId, groupBy, groupByEach, present, unique } from "../util/col
 import { toDnatBalancer } from "./azure-firewall/dnat.ts";
 import { type Endpoint, FAMILY_ADDRESSES, familyOf } from "./endpoint.ts";
 
+function sorted(edges: Iterable<Point>): Point[] {
+  return [...edges].sort((a, b) => (before(a, b) ? -1 : 1));
+}
+
 /** One scope's topology, with the indexes that following a packet needs. Each is built when it is first used. */
 export class NetworkMap {
   readonly scope: Scope;
@@ -22,7 +26,11 @@ export class NetworkMap {
   /** Whether a subnet has a stateless ACL, and not a firewall of the same kind as its hosts'. */
   readonly hasAcls: boolean;
 
-  constructor(scope: Scope, estate: EstateIndex) {
+  /** For the map of an excerpt, that of the whole scope, in which it looks up whatever it lacks. */
+  readonly #whole: NetworkMap | undefined;
+
+  constructor(scope: Scope, estate: EstateIndex, whole?: NetworkMap) {
+    this.#whole = whole;
     this.estate = estate;
     this.scope = scope;
     this.cloud = parseScope(scope.id).cloud;
@@ -52,12 +60,13 @@ export class NetworkMap {
         for (const peer of local) add(peer.endpoints);
       }
     }
+    if (this.#whole) return sorted(edges);
     for (const { adminRules } of this.scope.topology.networks.values())
       for (const { remote, local = [] } of adminRules?.rules ?? [])
         for (const peer of [...remote, ...local]) add(peer.endpoints);
     const tables = unique([...this.scope.topology.subnets.values()].map(({ routeTable }) => routeTable));
     for (const table of tables) for (const route of table?.routes ?? []) add(route.ranges);
-    return [...edges].sort((a, b) => (before(a, b) ? -1 : 1));
+    return sorted(edges);
   });
 
   readonly #guarded = lazy(() =>
@@ -91,11 +100,11 @@ export class NetworkMap {
   );
 
   firewall(id: string): Firewall | undefined {
-    return this.#firewalls().get(id);
+    return this.#firewalls().get(id) ?? this.#whole?.firewall(id);
   }
 
   balancer(id: string): Balancer | undefined {
-    return this.#balancers().get(id);
+    return this.#balancers().get(id) ?? this.#whole?.balancer(id);
   }
 
   subnet(id: string | undefined): Subnet | undefined {
@@ -118,7 +127,9 @@ export class NetworkMap {
 
   /** The endpoints that a firewall guards and that can receive: addresses of attached interfaces, and balancers. */
   endsBehind(firewall: string): Endpoint[] {
-    const hosts = this.guardedBy(firewall).filter((each) => each.attached && !this.#balancerInterfaces().has(each));
+    const hosts = this.guardedBy(firewall).filter(
+      (each) => each.attached && !(this.#whole ?? this).#balancerInterfaces().has(each),
+    );
     const nodes = (this.#balancersByGroup().get(firewall) ?? []).flatMap((balancer) => this.allNodesOf(balancer));
     return [...nodes, ...hosts.flatMap((each) => this.endsOf(each))];
   }
@@ -151,7 +162,7 @@ export class NetworkMap {
     if (inner) return this.nodesOf(inner, family);
     const address = tryCidr(target.id);
     if (!address) {
-      const primary = this.#byMachine().get(target.id)?.[0];
+      const primary = (this.#whole ?? this).#byMachine().get(target.id)?.[0];
       const own = primary && this.endsOf(primary).find((end) => end.family === family);
       return own ? [own] : this.#endsBy(target.id);
     }
@@ -187,15 +198,19 @@ export class NetworkMap {
   }
 
   /** Equal for the blocks of addresses that no rule or route of the scope tells apart. */
-  intervalOf({ edges: [start = 0, end = 0] }: Ranges): string {
+  intervalOf(addresses: Ranges): string {
+    const [start = 0, end = 0] = addresses.edges;
     const boundaries = this.#boundaries();
     const first = edgesUpTo(boundaries, start);
     const next = boundaries[first];
-    return next !== undefined && before(next, end) ? `${start}-${end}` : String(first);
+    const own = next !== undefined && before(next, end) ? `${start}-${end}` : String(first);
+    return this.#whole ? `${this.#whole.intervalOf(addresses)}/${own}` : own;
   }
 
   #endsBy(key: Point | undefined): Endpoint[] {
-    return present((this.#byAddress().get(key) ?? []).map(({ holder, index }) => this.endsOf(holder)[index]));
+    return present(
+      ((this.#whole ?? this).#byAddress().get(key) ?? []).map(({ holder, index }) => this.endsOf(holder)[index]),
+    );
   }
 
   #toEnd(holder: NetworkInterface, address: InterfaceAddress): Endpoint {
@@ -224,7 +239,15 @@ export class NetworkMap {
   }
 }
 
-const maps = memoiseWeak((estate: EstateIndex) => memoise((scope: Scope) => new NetworkMap(scope, estate)));
+const maps = memoiseWeak((estate: EstateIndex) => {
+  const excerpts = new Map<Scope, NetworkMap>();
+  const { simulated } = estate;
+  for (const [whole, excerpt] of simulated?.excerpts ?? []) {
+    const map = new NetworkMap(excerpt, estate, simulated && mapOf(whole, simulated.base));
+    excerpts.set(whole, map).set(excerpt, map);
+  }
+  return memoise((scope: Scope): NetworkMap => excerpts.get(scope) ?? new NetworkMap(scope, estate));
+});
 
 export function mapOf(scope: Scope, estate: EstateIndex): NetworkMap {
   return maps(estate)(scope);

@@ -2,6 +2,7 @@
 
 import type { CheckContext } from "../analysis/context.ts";
 import type { Exception } from "../baseline/model/baseline.ts";
+import { findingKey } from "../changes/compare.ts";
 import { prefixListIdOf } from "../changes/rule-change.ts";
 import { CHECKS } from "../checks/all.ts";
 import { type Candidate, resourceOf } from "../checks/check.ts";
@@ -57,9 +58,8 @@ function candidateLabels({ about, direction, peers = [] }: Candidate, rules: rea
   return peerLabels([named, ...rules, ...policies.flatMap((policy) => policy?.rules ?? [])]);
 }
 
-export function findingId({ check, candidate }: FilteredCandidate): string {
-  const { scope, id } = resourceOf(candidate);
-  return shortHash(JSON.stringify([scope, check.id, id, candidate.direction, candidate.cause ?? ""]));
+export function findingId(found: FilteredCandidate): string {
+  return shortHash(findingKey(found));
 }
 
 /** Leaves out rules that a controller manages, as it would undo any command that changed them. */

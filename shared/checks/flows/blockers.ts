@@ -16,6 +16,8 @@ export interface Blocker {
   /** The source that the firewall sees, where that is a NAT gateway's or a balancer's. */
   readonly translated?: Leg["translated"];
   readonly rules: readonly Rule[];
+  /** What the hop drops, as it sees it. */
+  readonly dropped?: PacketSet;
 }
 
 function blockersAt(filter: HopFilter, leg: Leg, packets: PacketSet, wholly: boolean): Blocker[] {
@@ -27,7 +29,14 @@ function blockersAt(filter: HopFilter, leg: Leg, packets: PacketSet, wholly: boo
     const packet = exampleOf(part);
     if (!packet) return [];
     const rules = (filter.rules?.(part) ?? guard?.deciding?.(part) ?? []).filter(({ action }) => action === "deny");
-    return { hop: filter.describe(packet), guard, dropsReplies: part === replies, translated: leg.translated, rules };
+    return {
+      hop: filter.describe(packet),
+      guard,
+      dropsReplies: part === replies,
+      translated: leg.translated,
+      rules,
+      dropped: part,
+    };
   });
 }
 

@@ -30,7 +30,16 @@ function resolveAll(context: CheckContext): ResolvedFlows {
   };
 }
 
-export const resolvedFlows: (context: CheckContext) => ResolvedFlows = memoiseWeak(resolveAll);
+const presets = new WeakMap<CheckContext, ResolvedFlows>();
+
+/** Gives a simulation's context the flows that its change bears on, in place of all the baseline's. */
+export function presetFlows(context: CheckContext, flows: readonly ResolvedFlow[]): void {
+  presets.set(context, { flows, unresolved: [], finder: new ConnectionFinder(context.baseline.networks) });
+}
+
+export const resolvedFlows: (context: CheckContext) => ResolvedFlows = memoiseWeak(
+  (context: CheckContext) => presets.get(context) ?? resolveAll(context),
+);
 
 /** Whether a baseline or a profile requires that one interface reach another on one of the services. */
 export function isFlowRequired(

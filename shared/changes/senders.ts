@@ -1,0 +1,88 @@
+// The senders inside the estate that can get to the hosts behind a firewall, and whether a change cuts them off.
+import type { CheckContext } from "../analysis/context.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import { describeTraffic } from "../checks/wording.ts";
+import type { Policy } from "../model/policy.ts";
+import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { type Endpoint, externalEndpoint, FAMILY_ADDRESSES } from "../paths/endpoint.ts";
+import { PRIVATE_RANGES } from "../paths/flows/hosts.ts";
+import { IngressIndex } from "../paths/ingress-paths.ts";
+import { mapOf, type NetworkMap } from "../paths/network-map.ts";
+import { viewBetween } from "../paths/policy-view.ts";
+import { findRoutedRanges, type RoutedRanges } from "../paths/routed-ranges.ts";
+import { memoise, memoiseWeak } from "../util/cache.ts";
+import { groupBy, present, unique } from "../util/collections.ts";
+import { type Refusal, refuse } from "./refusal.ts";
+import type { Revision } from "./revise.ts";
+
+export interface InsideSenders extends RoutedRanges {
+  /** One of each class of the hosts behind the firewall. */
+  readonly ends: readonly Endpoint[];
+}
+
+const interfacesByNetwork = memoiseWeak(({ scope }: NetworkMap) =>
+  groupBy(
+    scope.topology.interfaces.filter(({ role }) => role !== "nat-gateway"),
+    ({ network }) => network,
+  ),
+);
+
+/** A host that is alone in its network has no sender there. */
+function isAlone(map: NetworkMap, network: string): boolean {
+  const isShared = map.estate.find("network", network).length > 1;
+  const hasUnmodelled = map.scope.topology.unmodelled.some(({ subnet }) => map.subnet(subnet)?.network === network);
+  return !isShared && !hasUnmodelled && (interfacesByNetwork(map).get(network)?.length ?? 0) <= 1;
+}
+
+const sendersIn = memoiseWeak(({ estate, baseline }: CheckContext) => {
+  const indexOf = memoise((map: NetworkMap) => new IngressIndex(map, baseline.networks));
+  return memoise(({ firewall, scope }: FirewallContext): InsideSenders => {
+    const map = mapOf(scope, estate);
+    const ends = indexOf(map).distinctEnds(firewall);
+    const subnets = ends.map(({ subnet }) => subnet?.id);
+    const { ranges, gap } = findRoutedRanges(map, subnets, indexOf(map).settingsOf);
+    const networks = unique(present(ends.flatMap((end) => (end.interface ? end.subnet?.network : []))));
+    const empty = networks.filter((id) => isAlone(map, id)).map((id) => map.network(id)?.ranges);
+    const families = Ranges.union(ends.map(({ family }) => FAMILY_ADDRESSES[family]));
+    const hasBalancer = ends.some((end) => !end.interface) || map.balancers().length > 0;
+    const inhabited = hasBalancer ? ranges : ranges.subtract(Ranges.union(present(empty)));
+    return { ends, gap, ranges: inhabited.intersect(families) };
+  });
+});
+
+export function findInsideSenders(context: CheckContext, fw: FirewallContext): InsideSenders {
+  return sendersIn(context)(fw);
+}
+
+/** The packets from inside the estate that one policy lets in to the hosts and another does not. */
+export function lostInside({ ends, ranges }: InsideSenders, before: Policy, after: Policy): PacketSet {
+  const lost = ends.map((end) => {
+    const sender = externalEndpoint(ranges, "a sender");
+    const [was, is] = [viewBetween(before, end, sender).policy, viewBetween(after, end, sender).policy];
+    const own = was.admitted.where({ source: ranges, destination: end.addresses });
+    return own.subtract(is.admitted).ignoring("destination");
+  });
+  return PacketSet.union(lost);
+}
+
+/** `excused` is the traffic that the findings are about, whoever sends it. */
+export function whyCutsOff(
+  context: CheckContext,
+  { before, after }: Revision,
+  excused: PacketSet,
+): Refusal | undefined {
+  const [was, is] = [before.firewall.ingress, after.firewall.ingress];
+  const lost = was === is ? PacketSet.NONE : was.admitted.subtract(is.admitted).subtract(excused);
+  if (lost.isEmpty()) return undefined;
+  const senders = findInsideSenders(context, before);
+  const known = lostInside(senders, was, is).subtract(excused.ignoring("destination"));
+  if (!known.isEmpty())
+    return refuse("cuts-off", `it would cut off ${describeTraffic(known, "ingress", was.rules)}, inside the estate`);
+  if (!senders.gap) return undefined;
+  // Azure's tag holds whatever is routed in, listed or not.
+  const unlisted = lost.subtract(is.admitted.where({ source: VIRTUAL_NETWORK }).ignoring("source"));
+  if (!unlisted.values("source").overlaps(PRIVATE_RANGES)) return undefined;
+  return refuse("unknown-senders", `it could cut off senders that cannot be listed, as ${senders.gap}`);
+}
