@@ -19,8 +19,9 @@ const AdminRule = z.looseObject({ properties: z.looseObject({ access: z.string()
 
 /** Leaves out a gateway's certificates, and the identity that fetches them. */
 const Gateway = Resource.extend({ properties: z.looseObject({}).nullish() }).transform(
-  ({ identity: _, properties, ...resource }) => ({
+  ({ properties, ...resource }) => ({
     ...resource,
+    identity: undefined,
     properties:
       properties && Object.fromEntries(Object.entries(properties).filter(([key]) => !key.endsWith("Certificates"))),
   }),
