@@ -33,7 +33,7 @@ export function usedBy(file: string, text: string, uses = USES): string[] {
 }
 
 /** A file that is missing is left for the compiler to report, and one that is not text is empty. */
-export async function tryText(files: Files, file: string): Promise<string | undefined> {
+export async function sourceText(files: Files, file: string): Promise<string | undefined> {
   if ((await files.kind(file)) !== "file") return undefined;
   return readText(files, file).catch((error: unknown) => {
     if (error instanceof RefusedRead || !(error instanceof InputError)) throw error;

@@ -13,7 +13,7 @@ import {
   gatherSources,
   isOutOfDate,
   type Sources,
-  tryText,
+  sourceText,
   usedBy,
   withoutComments,
 } from "./bicep-source.ts";
@@ -35,7 +35,9 @@ export interface BicepTemplate {
 const REGISTRY_MODULE = /^[ \t]*module\s+\w+\s+'(br|ts)[:/]/m;
 
 export class BicepReader {
-  readonly text: (file: string) => Promise<string | undefined> = memoise((file: string) => tryText(this.files, file));
+  readonly text: (file: string) => Promise<string | undefined> = memoise((file: string) =>
+    sourceText(this.files, file),
+  );
 
   constructor(
     private readonly files: Files,

@@ -5,7 +5,7 @@ import { isRecord } from "../../../util/collections.ts";
 import { at, type Place } from "../../../util/errors.ts";
 import { asBool, asInteger, asString } from "../terraform/hcl/convert.ts";
 import { checkLimit } from "../terraform/hcl/limits.ts";
-import { isPending, toUnknown } from "../terraform/hcl/pending.ts";
+import { isPending, oneOf, toUnknown } from "../terraform/hcl/pending.ts";
 import type { WorkCounter } from "../terraform/hcl/scope.ts";
 import type { Range } from "../terraform/hcl/syntax/ast.ts";
 import {
@@ -165,7 +165,7 @@ function run(expression: Expression, scope: Scope, place: Place): Value {
 function choose(condition: Value, branch: (truth: boolean) => Value): Value {
   if (!isPending(condition)) return branch(asBool(condition));
   const [why, both] = [toUnknown(condition), [branch(true), branch(false)]];
-  if (!both.some(({ kind }) => kind === "list")) return why;
+  if (!both.some(({ kind }) => kind === "list")) return oneOf(both, why);
   return list(both.flatMap(itemsIn).map((item) => possibly(item, why)));
 }
 

@@ -3,12 +3,13 @@ import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
 import { append, present } from "../../../util/collections.ts";
-import { InputError } from "../../../util/errors.ts";
+import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import type { BicepCompiler } from "../../model/bicep.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
 import { fileOf } from "../../path-contents.ts";
+import { unreadPart } from "../../unread-parts.ts";
 import { BicepReader, type BicepTemplate } from "./bicep.ts";
 import { readDeployment } from "./firewalls.ts";
 import { type ParameterFile, ParameterFinder, parseGivenFile, stemOf } from "./parameter-files.ts";
@@ -24,12 +25,10 @@ interface Reading {
   readonly used: readonly string[];
 }
 
-function unreadBicep(file: string, { firewall, failure }: BicepTemplate, source: string): UnreadSource {
-  const remedy = `Run \`bicep build ${file}\`, and keep the template that it writes beside the file.`;
+function unreadBicep(file: string, { firewall, failure = "", deployed }: BicepTemplate, source: string): UnreadSource {
   return {
-    id: file,
-    reason: `${file} was not read: ${failure}`,
-    remedy,
+    ...unreadPart(file, new InputError(failure), [...deployed.values()].join("\n")),
+    remedy: `Run \`bicep build ${file}\`, and keep the template that it writes beside the file.`,
     harmless: !firewall,
     source,
     place: firewall ?? { file },
@@ -143,24 +142,9 @@ class ArmReader {
 }
 
 /** In a tree, a template that cannot be read is reported and the rest is judged. */
-async function orUnread(
-  file: string,
-  source: string,
-  isNamed: boolean,
-  read: () => Promise<Reading>,
-): Promise<Reading> {
-  try {
-    return await read();
-  } catch (error) {
-    if (isNamed || !(error instanceof InputError)) throw error;
-    const unread = {
-      id: file,
-      reason: `${file} was not read: ${error.reason}`,
-      source,
-      place: error.place ?? { file },
-    };
-    return { file, sources: [{ name: source, parts: [{ unreadSources: [unread] }] }], used: [] };
-  }
+function unreadFile(file: string, source: string, error: InputError, document: Document | undefined): Reading {
+  const part = unreadPart(file, error, document && JSON.stringify(document.value));
+  return { file, sources: [{ name: source, parts: [{ unreadSources: [{ ...part, source }] }] }], used: [] };
 }
 
 /** Reads the ARM and Bicep files at several baseline paths together, since one may be a part of another. */
@@ -184,7 +168,7 @@ export async function readArm(
     if (!isParameters(file)) for (const used of uses) modules.add(used);
     else if (uses[0] && /\.bicep$/i.test(uses[0])) append(reader.bicepParameters, uses[0], file);
   }
-  for (const file of reader.bicepParameters.keys()) if (await reader.bicep.text(file)) entries.add(file);
+  for (const file of reader.bicepParameters.keys()) if (await attempt(() => reader.bicep.text(file))) entries.add(file);
   if (entries.size === 0 && given[0])
     throw new InputError("this is a parameter file: give it with --var-file, beside its template", { file: given[0] });
 
@@ -196,7 +180,9 @@ export async function readArm(
     if (used.has(file)) continue;
     const document = isBicepFile(file) ? undefined : documents.get(file);
     const read = (): Promise<Reading> => (document ? reader.readTemplate(document, [file]) : reader.readBicep(file));
-    const reading = await orUnread(file, reader.sourceOf(file), named.has(file), read);
+    const result = await attempt(read);
+    if (result instanceof InputError && named.has(file)) throw result;
+    const reading = result instanceof InputError ? unreadFile(file, reader.sourceOf(file), result, document) : result;
     for (const each of reading.used) if (each !== file) used.add(each);
     readings.push(reading);
   }

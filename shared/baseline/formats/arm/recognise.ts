@@ -2,7 +2,7 @@
 import { type Document, findKey } from "../../../input/document.ts";
 import { parseJson } from "../../../input/json.ts";
 import { isRecord } from "../../../util/collections.ts";
-import { InputError } from "../../../util/errors.ts";
+import { LimitError } from "../../../util/errors.ts";
 import type { BaselineFormat } from "../../model/format.ts";
 
 const MAX_MEGABYTES = 16;
@@ -41,7 +41,7 @@ export function armKind(json: unknown): "template" | "parameters" | undefined {
 /** Azure takes comments, trailing commas, and line ends in strings. Each becomes spaces, so that offsets still fit. */
 export function parseArmJson(text: string, file: string): Document {
   if (text.length > MAX_MEGABYTES * 2 ** 20)
-    throw new InputError(`larger than the limit of ${MAX_MEGABYTES} MB for a template`, { file });
+    throw new LimitError(`larger than the limit of ${MAX_MEGABYTES} MB for a template`, { file });
   const strict = text
     .replace(LENIENT, (token) => token.replace(token.startsWith('"') ? /[\r\n\t]/g : /[^\r\n]/g, " "))
     .replace(TRAILING_COMMA, (token) => (token === "," ? " " : token));

@@ -1,13 +1,13 @@
 // What ARM adds to the values that it shares with Terraform: keys in any case, and items that may be absent.
 import { asInteger, concatenate } from "../terraform/hcl/convert.ts";
-import { isPending, spread, toUnknown } from "../terraform/hcl/pending.ts";
-import { EvaluationError, NULL, string, type Unknown, type Value } from "../terraform/hcl/values.ts";
+import { isPending, oneOf, optionsOf, spread, toUnknown } from "../terraform/hcl/pending.ts";
+import { EvaluationError, entriesOf, NULL, string, type Unknown, type Value } from "../terraform/hcl/values.ts";
 
 /** An object in a list, with the reason why it may be there any number of times, or not at all. */
 export type Item = Value & { readonly uncertain?: Unknown };
 
 export function possibly(value: Value, uncertain: Unknown): Item {
-  return value.kind === "object" ? { ...value, spread: true, uncertain } : spread(uncertain);
+  return value.kind === "object" ? { ...value, spread: true, uncertain } : spread(oneOf([value], uncertain));
 }
 
 /** Why an item may be absent, or is not known at all. */
@@ -18,6 +18,9 @@ export function whyUncertain(item: Item): Unknown | undefined {
 /** A list's items. An unknown list is one item that stands for all of them. */
 export function itemsIn(value: Value): readonly Item[] {
   if (value.kind === "list") return value.items;
+  const options = optionsOf(value);
+  if (isPending(value) && options.every(({ kind }) => kind === "list"))
+    return options.flatMap(itemsIn).map((item) => possibly(item, toUnknown(value)));
   return value.kind === "null" ? [] : [isPending(value) ? spread(value) : value];
 }
 
@@ -29,7 +32,10 @@ export function whyCountUnknown(value: Value): Unknown | undefined {
 /** Undefined for a key that the value does not have. */
 export function member(value: Value, name: string): Value | undefined {
   if (value.kind === "reference") return value.step(name);
-  if (isPending(value)) return toUnknown(value);
+  if (isPending(value)) {
+    const inOption = (option: Value): Value => (option.kind === "object" && member(option, name)) || toUnknown(value);
+    return oneOf(optionsOf(value).map(inOption), value);
+  }
   if (value.kind !== "object") return undefined;
   const lower = name.toLowerCase();
   return value.get(name) ?? value.get(value.keys.find((key) => key.toLowerCase() === lower) ?? name) ?? value.rest;
@@ -48,6 +54,11 @@ export function tryIndex(value: Value, key: Value): Value | undefined {
 }
 
 export function index(value: Value, key: Value): Value {
+  if (isPending(key) && value.kind === "object" && !value.rest)
+    return oneOf(
+      entriesOf(value).map(([, each]) => each),
+      key,
+    );
   const found = tryIndex(value, key);
   if (!found) throw new EvaluationError("it asks for a property or an item that is not there");
   return found;

@@ -41,6 +41,16 @@ it("lints an open rule, and an unknown source", async () => {
 });
 
 it.each([
+  ["a condition", [rule("ssh", { sourceAddressPrefix: "[if(equals(parameters('env'), 'prod'), '10.0.0.0/8', '*')]" })]],
+  ["a key", [rule("ssh", { sourceAddressPrefix: "[variables('byEnv')[parameters('env')].source]" })]],
+  ["a choice of lists", "[variables('byEnv')[parameters('env')].rules]"],
+])("finds an open rule behind %s that is not known", async (_, rules) => {
+  const byEnv = { prod: { source: "10.0.0.0/8", rules: [] }, dev: { source: "*", rules: [rule("ssh")] } };
+  const code = template([nsg("web", rules)], { parameters: { env: { type: "string" } }, variables: { byEnv } });
+  expect(await found({ "a.json": code })).toContainEqual(expect.stringMatching(/^internet-exposure web: TCP 22/));
+});
+
+it.each([
   ["a.json", {}],
   ["a.bicep", { "a.bicep": "" }],
 ])("fix says that it does not edit %s", async (file, more) => {
