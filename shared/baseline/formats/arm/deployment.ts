@@ -198,6 +198,8 @@ export class ArmDeployment implements Deployment {
       return identity ? this.referTo(identity, place) : id;
     };
     const get = (argument: string): Value => {
+      // For a rule that is unknown as a whole, one unknown prefix at each end stands for all its forms.
+      if (isPending(properties) && /_(prefixes|group_ids)$/.test(argument)) return NULL;
       const lists = ID_LISTS.get(argument);
       if (lists) return list(lists.flatMap((name) => itemsIn(memberAt(properties, name))).map(toReference));
       // Properties that are unknown as a whole say nothing of an id or a name.

@@ -42,6 +42,11 @@ it.each([
     ],
     ["web/r0 from *", "web/r1 from *"],
   ],
+  [
+    "rules that are unknown as a whole",
+    [nsg("web", "[parameters('n')]")],
+    Array(2).fill("web/undefined from parameters('n')?"),
+  ],
   ["a false condition", [nsg("web", from("*"), { condition: "[equals(1, 2)]" })], []],
   [
     "an unknown condition",
