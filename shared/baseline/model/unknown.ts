@@ -29,5 +29,7 @@ export function unresolvedField(field: string, { reason, cause }: Unresolved): U
 
 /** A placeholder is filled in from outside, and so is one cause in every file that has it. */
 export function unresolvedPlaceholder(text: string, reason: string): Unresolved {
-  return { reason, cause: { reason, key: `placeholder ${text}` } };
+  const variable = /\$\{?(\w+)/.exec(text)?.[1];
+  const needs = variable === undefined ? undefined : "variable";
+  return { reason, cause: { reason, needs, variable, key: `placeholder ${variable ?? text}` } };
 }

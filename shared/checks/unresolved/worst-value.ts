@@ -1,4 +1,5 @@
 // Under `lint`, an unknown is no worse than the worst finding that some value of it would give.
+
 import { findClusterPorts } from "../../analysis/clusters/cluster-ports.ts";
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
@@ -8,6 +9,7 @@ import { isAllow, possibleTrafficOf, type Rule, type RulePeer } from "../../mode
 import { atLeast } from "../../model/severity.ts";
 import { IPV4, IPV6 } from "../../packets/address.ts";
 import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { resolvedFlows } from "../../paths/flows/all-flows.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import { severityOverride } from "../check.ts";
 import { exceptedTraffic, isExpired } from "../exceptions.ts";
@@ -21,9 +23,11 @@ export interface UnknownPart {
 
 const graderFor = memoiseWeak(({ sensitive }: ExposureSettings) => new Grader(sensitive));
 
-const flowTraffic = memoiseWeak(({ baseline }: CheckContext) =>
-  PacketSet.union(baseline.flows.flatMap(({ services }) => services.map(packetsFor))),
-);
+/** The ports of every flow, a profile's too. */
+const flowTraffic = memoiseWeak((context: CheckContext) => {
+  const flows = [...context.baseline.flows, ...resolvedFlows(context).flows];
+  return PacketSet.union(flows.flatMap(({ services }) => services.map(packetsFor)));
+});
 
 function isNarrow({ unresolved, possibly }: RulePeer, { ipv4Prefix, ipv6Prefix }: ExposureSettings): boolean {
   const length = unresolved?.prefixLength ?? 0;
