@@ -12,7 +12,7 @@ export type UnreadPart = Omit<UnreadSource, "source">;
 const FIREWALL = new RegExp(
   [
     /"?resource"?[\s:{]+"?(aws_(default_|vpc_)?security_group|aws_ec2_managed_prefix_list|azurerm_network_security)/,
-    /"(aws_security_group|azurerm_network_security_group)(_rule)?"\s*[,:]|\bsource\s*=.*(security.?group|nsg)/,
+    /"(aws_security_group|azurerm_network_security_group)(_rule)?"\s*[,:]|\bsource\s*=.{0,200}(security.?group|nsg)/,
     /AWS::EC2::(SecurityGroup(?!::)|PrefixList)|Microsoft\.Network\/networkSecurityGroups/,
     /\btype"?:\s*["']?LoadBalancer|loadBalancerSourceRanges|inbound-cidrs|Network(Rule|DefaultAction)Config/,
   ]

@@ -28,7 +28,7 @@ export async function brokenRoot(folder: string, error: InputError, files: Files
   const text = await folderText(folder, files);
   const part = unreadPart(folder, error, text);
   // Its firewalls may be in the modules that it calls.
-  return { ...part, harmless: part.harmless && !/^\s*"?module"/m.test(text ?? "") };
+  return { ...part, harmless: part.harmless && !/^[ \t]*module\s|"module"\s*:/m.test(text ?? "") };
 }
 
 /** The local modules that a broken root seems to call. Without its values they would be judged wrongly. */

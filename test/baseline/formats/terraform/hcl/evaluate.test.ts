@@ -4,7 +4,7 @@ import { plain, valueOfExpression } from "../support.ts";
 import { DECLARATIONS, EXPRESSIONS } from "./expressions.ts";
 
 test.each(EXPRESSIONS)("%j", async (expression, expected) => {
-  const value = await valueOfExpression(expression, DECLARATIONS);
+  const value = await valueOfExpression(expression, DECLARATIONS, { workspace: "default" });
   expect(value.reason).toBeUndefined();
   expect(plain(value)).toEqual(expected);
 });
