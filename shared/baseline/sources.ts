@@ -28,7 +28,7 @@ import {
   readContents,
 } from "./path-contents.ts";
 import { readApart } from "./read-apart.ts";
-import { hasOwnName } from "./unread-files.ts";
+import { embeddedTemplate, hasOwnName } from "./unread-files.ts";
 import type { UnreadPart } from "./unread-parts.ts";
 
 const FORMATS = [arm, cloudFormation, talos, kubernetes, nativeFormat];
@@ -147,7 +147,9 @@ export class SourceReader {
     const documents = contents.documents.filter(
       (each) => detectFormat(each) && !isForeign(each) && !trail.includes(fileOf(each)),
     );
-    const { records, modules, sourceFile, unread, notices } = contents;
+    const { records, modules, sourceFile, notices } = contents;
+    const others = contents.documents.filter((each) => fileOf(each) !== path && !detectFormat(each));
+    const unread = [...contents.unread, ...others.flatMap((each) => embeddedTemplate(each) ?? [])];
     if (!sourceFile && documents.length + records.length + modules.length + unread.length === 0) {
       const reason = `no baseline here: ${whatIsMissing(contents.documents)}`;
       throw new InputError([reason, ...notices].join(". "), { file: path });
@@ -158,7 +160,7 @@ export class SourceReader {
     const unrecognised = unique(contents.documents.map(fileOf)).filter((file) => !read.has(file) && !inModule(file));
     const skipped =
       unrecognised.length > 0 ? [`Skipped ${listOf(unrecognised)}, in which no baseline was recognised.`] : [];
-    return { ...contents, documents, path, notices: [...notices, ...skipped] };
+    return { ...contents, documents, path, unread, notices: [...notices, ...skipped] };
   }
 
   async #readState(path: string): Promise<Document | undefined> {

@@ -1,5 +1,7 @@
 // What becomes of a file in a folder that does not parse: an error, a finding, or only a notice.
+
 import { posix } from "node:path";
+import type { Document } from "../input/document.ts";
 import { InputError, LimitError } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import {
@@ -70,4 +72,13 @@ export function generatedFile(file: string): UnreadPart {
     cause: { reason },
     skipped: true,
   };
+}
+
+/** A file of no known format that holds CloudFormation's groups or rules, as `serverless.yml` does. */
+export function embeddedTemplate({ value, placeOf }: Document): UnreadPart | undefined {
+  if (!/"Type":"AWS::EC2::SecurityGroup(Ingress|Egress)?"/.test(JSON.stringify(value))) return undefined;
+  const place = placeOf([]);
+  const reason = `${place.file} declares a security group, in a format that is not read`;
+  const remedy = "Give the CloudFormation template that it is packaged to as a baseline.";
+  return { id: place.file, reason, remedy, place, cause: { reason } };
 }

@@ -43,6 +43,11 @@ describe("one part never stops the rest", () => {
     ["a root with a wrong address", { "db/main.tf": group("db", "10.0.0.999/8") }, ["medium repo/db/main.tf"]],
     ["a broken template", { "a.yaml": template("ssh"), "b.yaml": template(22) }, ["medium repo/a.yaml"]],
     ["a preprocessor's template", { "db/main.tf.j2": group("{{ name }}") }, ["medium repo/db/main.tf.j2"]],
+    [
+      "a template within another format",
+      { "serverless.yml": "resources: { Resources: { A: { Type: AWS::EC2::SecurityGroup } } }" },
+      ["medium repo/serverless.yml"],
+    ],
     ["a dashboard", { "board.json": '{ "version": 1, "title": "Load", "panels": [] }' }, []],
     ["broken YAML of another tool", { "site.yaml": "a: [" }, []],
     ["a file past a limit", { "deep.yaml": `a: ${"[".repeat(2000)}${"]".repeat(2000)}` }, ["low repo/deep.yaml"]],

@@ -6,7 +6,12 @@ import { markChanges } from "../../shared/report/since.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
 import { baselineOf, findingsOf, lintOf, scanOf } from "../support/scan.ts";
 
-const group = (name, source, port: unknown = 22, direction = "ingress") => `resource "aws_security_group" "${name}" {
+const group = (
+  name,
+  source,
+  port: number | string = 22,
+  direction = "ingress",
+) => `resource "aws_security_group" "${name}" {
   name = "${name}"
   ${direction} {
     protocol = "tcp"

@@ -19,7 +19,9 @@ function askTerraform(table: readonly (readonly unknown[])[], declarations: stri
 test("expressions agree with Terraform", async () => {
   const answers = askTerraform(EXPRESSIONS, DECLARATIONS);
   for (const [index, [expression]] of EXPRESSIONS.entries())
-    expect.soft(plain(await valueOfExpression(expression, DECLARATIONS)), expression).toEqual(answers[index]);
+    expect
+      .soft(plain(await valueOfExpression(expression, DECLARATIONS, { workspace: "default" })), expression)
+      .toEqual(answers[index]);
 });
 
 test("what is expected of the functions that read files is what Terraform gives", () => {
