@@ -103,6 +103,7 @@ function writeRule(rule: Rule, { format }: ReferenceTable): object[] {
     unresolved: rule.unresolved?.reason,
     ...writeCause(rule.unresolved),
     at: rule.place && formatPlace(rule.place),
+    calls: rule.place?.calls?.map(formatPlace),
   }));
 }
 
@@ -118,6 +119,7 @@ function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
       name,
       kind,
       at: formatPlace(place),
+      calls: place.calls?.map(formatPlace),
       tags: tags.size > 0 ? Object.fromEntries(tags) : undefined,
       otherwise: optionalList(otherwise),
       within: optionalList(within.map(writeMatch)),

@@ -11,7 +11,14 @@ import { attempt, InputError } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { bicepDocument, isBicepFile, parseArmFile } from "./formats/arm/recognise.ts";
-import { isSourceFile, looksLikeSource, recordKind, whyRefused } from "./formats/terraform/recognise.ts";
+import {
+  isSourceFile,
+  looksLikeSource,
+  recordKind,
+  STACK_FILE,
+  UNIT_FILE,
+  whyRefused,
+} from "./formats/terraform/recognise.ts";
 import { generatedFile, hasOwnName, PREPROCESSED_FILE, preprocessedFile, unparsedFile } from "./unread-files.ts";
 import { foldersAbove, suggestsFirewall, tryText, type UnreadPart, unreadPart } from "./unread-parts.ts";
 
@@ -22,7 +29,7 @@ export interface PathContents {
   readonly records: readonly Document[];
   /** Set when the path is a single Terraform source file. */
   readonly sourceFile?: string;
-  /** The folders that hold Terraform source. */
+  /** The folders that hold Terraform source or a Terragrunt unit. */
   readonly modules: readonly string[];
   readonly unread: readonly UnreadPart[];
   readonly notices: readonly string[];
@@ -62,6 +69,7 @@ export function parseStateOrPlan(saved: string, file: string): Document | undefi
 }
 
 async function readFile(file: string, files: Files): Promise<PathContents> {
+  if (posix.basename(file) === UNIT_FILE) return { ...NO_CONTENTS, modules: [posix.dirname(file)] };
   const bytes = await files.read(file);
   const refusal = whyRefused(posix.basename(file), bytes);
   if (refusal) throw new InputError(refusal, { file });
@@ -131,15 +139,29 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
     else skipped.push(path);
   }
   unread.push(...found.flatMap((each) => each.unread));
-  const terragrunt = paths.find((path) => posix.basename(path) === "terragrunt.hcl");
   const records = found.flatMap((each) => each.records);
+  const named = (name: string): string[] => paths.filter((path) => posix.basename(path) === name);
+  for (const file of named(STACK_FILE))
+    unread.push(unreadPart(file, new InputError(whyRefused(STACK_FILE) ?? "", { file })));
+  // A plan beside a unit is that unit, with more of it known.
+  const planned = new Set(
+    records.filter(({ value }) => recordKind(value) === "plan").map((it) => posix.dirname(fileOf(it))),
+  );
+  const units = named(UNIT_FILE)
+    .map((path) => posix.dirname(path))
+    .filter((unit) => !planned.has(unit));
   const notices = [
     ...(skipped.length > 0
       ? [`Skipped ${listOf(skipped)}, which could not be read or may be out of date. Name a file to have it read.`]
       : []),
-    ...(terragrunt && records.length === 0 ? [`Skipped ${terragrunt}: ${whyRefused("terragrunt.hcl")}.`] : []),
   ];
-  return { documents: found.flatMap((each) => each.documents), records, modules, unread, notices };
+  return {
+    documents: found.flatMap((each) => each.documents),
+    records,
+    modules: unique([...modules, ...units]),
+    unread,
+    notices,
+  };
 }
 
 export async function readContents(path: string, files: Files): Promise<PathContents> {

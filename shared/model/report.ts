@@ -106,6 +106,8 @@ export interface ReportedRule {
   readonly prefixLists?: readonly string[];
   readonly file?: string;
   readonly line?: number;
+  /** For a rule in a module, the module calls or the Terragrunt unit that lead to it, outermost first. */
+  readonly calls?: readonly { readonly file: string; readonly line?: number }[];
 }
 
 export interface Remedy {

@@ -30,11 +30,15 @@ function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | u
   return place && { file: place.file, line: place.line };
 }
 
-function reportedResource(candidate: Candidate): ReportedResource {
-  const { kind, id, name, region, tags, place } = resourceOf(candidate);
+function declaredPlace(candidate: Candidate): Place | undefined {
   const declaredAt = "declared" in candidate.about ? candidate.about.declared?.entries[0]?.place : undefined;
+  return resourceOf(candidate).place ?? declaredAt;
+}
+
+function reportedResource(candidate: Candidate): ReportedResource {
+  const { kind, id, name, region, tags } = resourceOf(candidate);
   const tagged = tags.size > 0 ? Object.fromEntries(tags) : undefined;
-  return { kind, id, name, region, tags: tagged, ...fileAndLine(place ?? declaredAt) };
+  return { kind, id, name, region, tags: tagged, ...fileAndLine(declaredPlace(candidate)) };
 }
 
 function reportedRule(rule: Rule): ReportedRule {
@@ -48,7 +52,16 @@ function reportedRule(rule: Rule): ReportedRule {
     description,
     prefixLists: lists.length > 0 ? lists : undefined,
     ...fileAndLine(place),
+    calls: place?.calls,
   };
+}
+
+/** A module is used many times, so a place in one does not tell which use to change. */
+function callNotes(candidate: Candidate, rules: readonly Rule[]): string[] {
+  const placed = rules.flatMap(({ place }) => place ?? []);
+  const places = placed.length > 0 ? placed : [declaredPlace(candidate)];
+  const chains = places.flatMap((place) => place?.calls?.map(formatPlace).join(", then ") ?? []);
+  return [...new Set(chains)].map((chain) => `Its module is called from ${chain}.`);
 }
 
 function candidateLabels({ about, direction, peers = [] }: Candidate, rules: readonly Rule[]): PeerLabels {
@@ -91,6 +104,7 @@ function toFinding(result: CheckResult, match: OfferedMatch, now: string): Findi
     summary: details.summary,
     notes: [
       ...(details.notes ?? []),
+      ...callNotes(candidate, details.rules),
       ...assumptionsOf(details.witness?.path ?? []),
       ...expired.map(({ place, expires }) => `The exception at ${formatPlace(place)} expired on ${expires}.`),
     ],

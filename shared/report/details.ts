@@ -59,8 +59,12 @@ export function locationLine({ resource: { kind, id, name, file, line }, scope }
 
 /** The places in code that a finding points at: its rules, or else its firewall. */
 export function placesOf({ rules, resource }: Finding): Place[] {
-  const placed = [...rules, resource].flatMap(({ file, line }) => (file ? [{ file, line }] : []));
-  return rules.some(({ file }) => file) && resource.file ? placed.slice(0, -1) : placed;
+  const placed = rules.flatMap(({ file, line, calls = [] }) => {
+    // A downloaded module is in no repository, so only its call can be opened.
+    if (calls.length > 0 && /(^|\/)\.terraform\//.test(file ?? "")) return calls.toReversed();
+    return file ? [{ file, line }, ...calls.toReversed()] : [];
+  });
+  return placed.length === 0 && resource.file ? [{ file: resource.file, line: resource.line }] : placed;
 }
 
 /** Such as "until 2031-06-01T00:00:00.000Z by ana: Migration". Nothing for a finding that is not snoozed. */

@@ -2,6 +2,8 @@
 export interface Place {
   readonly file: string;
   readonly line?: number;
+  /** For a place in a module, the calls in the user's own code that lead to it, outermost first. */
+  readonly calls?: readonly Place[];
   /** The tool that wrote the file, and would write over an edit to it. */
   readonly generatedBy?: "CDK" | "Helm";
 }

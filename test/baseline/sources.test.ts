@@ -189,7 +189,7 @@ describe("what a path holds", () => {
   });
 
   it.each([
-    ["live/terragrunt.hcl", "live", "terragrunt show -json"],
+    ["terragrunt.stack.hcl", "terragrunt.stack.hcl", "terragrunt stack generate"],
     ["prod.tfvars", "prod.tfvars", "--var-file"],
   ])("says what to give instead of %s", async (file, path, message) => {
     await expect(load({ [file]: "inputs = {}" }, { paths: [path] })).rejects.toThrow(message);

@@ -8,7 +8,7 @@ import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
 import { parseStateOrPlan } from "../../path-contents.ts";
-import { withoutKeys } from "./addresses.ts";
+import { qualify, withoutKeys } from "./addresses.ts";
 import { evaluateConfiguration, selectedWorkspace } from "./configuration.ts";
 import type { Deployment } from "./deployment.ts";
 import { awsFirewalls } from "./firewalls/aws.ts";
@@ -16,6 +16,8 @@ import { azureFirewalls } from "./firewalls/azure.ts";
 import { InstanceFinder } from "./firewalls/finder.ts";
 import { PeerReader } from "./firewalls/peers.ts";
 import { PublicAddresses } from "./firewalls/public-addresses.ts";
+import { type Module, workingFolder } from "./load.ts";
+import type { UnreadModule } from "./module-instance.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
 import { recordedDeployment } from "./records/recorded.ts";
@@ -65,14 +67,14 @@ export async function readSource(
   inputs: DeploymentInputs,
   files: Files,
 ): Promise<BaselinePart> {
-  const state = inputs.state ?? (await readLocalState(root.module.folder, inputs, files));
+  const state = inputs.state ?? (await readLocalState(workingFolder(root.module), inputs, files));
   const stateDeployment = state && toDeployment(state);
   const recorded: Deployment["recorded"] = (address, attribute) => stateDeployment?.recorded(address, attribute);
   const known = stateDeployment && recorded;
   // The state of any workspace but the default lies in a folder of that name.
   const workspace =
     inputs.workspace ??
-    (await selectedWorkspace(root.module.folder, files)) ??
+    (await selectedWorkspace(workingFolder(root.module), files)) ??
     (state && !inputs.state ? "default" : undefined);
   const configuration = await evaluateConfiguration(root.module, files, { ...inputs, workspace, known });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
@@ -84,23 +86,37 @@ export async function readSource(
   }));
   const unreadSources: UnreadSource[] = [];
   for (const call of calls) unreadSources.push({ ...(await unreadCall(call, files)), source });
-  const fromState = stateDeployment && calls.length > 0 ? buildFirewalls(stateDeployment, source) : [];
+  const fromState =
+    stateDeployment && (calls.length > 0 || standInPrefixes(root.module).length > 0)
+      ? buildFirewalls(stateDeployment, source)
+      : [];
   return {
-    firewalls: [...declared, ...leftToState(fromState, declared, unreadSources)],
+    firewalls: [...declared, ...leftToState(fromState, declared, calls, root.module)],
     unreadSources,
     notices: undeclared.length > 0 ? [`${source} declares no variable named ${listOf(undeclared)}.`] : [],
   };
 }
 
-/** What a module that is not read declares, or adds rules to, is taken from the state. */
+/** How the addresses of what stand-ins declare start. */
+function standInPrefixes({ provenance, children }: Module): string[] {
+  if (provenance === "stand-in") return [""];
+  return [...children].flatMap(([name, child]) =>
+    typeof child === "string" ? [] : standInPrefixes(child).map((rest) => `module.${name}.${rest}`),
+  );
+}
+
+/** What a module that is not read declares or adds rules to, and what a stand-in leaves out, is taken from the state. */
 function leftToState(
   recorded: readonly DesiredFirewall[],
   declared: readonly DesiredFirewall[],
-  calls: readonly UnreadSource[],
+  calls: readonly UnreadModule[],
+  root: Module,
 ): DesiredFirewall[] {
-  const prefixes = calls.map(({ id }) => `${withoutKeys(id)}.`);
+  const prefixes = calls.map(({ address }) => qualify(withoutKeys(address), ""));
+  const [standIns, ids] = [standInPrefixes(root), new Set(declared.map(({ id }) => id))];
+  const isBelow = (id: string, all: string[]): boolean => all.some((prefix) => withoutKeys(id).startsWith(prefix));
   const addedTo = new Set(declared.filter(({ partial }) => partial).map(({ id }) => id));
   return recorded
-    .filter(({ id }) => addedTo.has(id) || prefixes.some((prefix) => withoutKeys(id).startsWith(prefix)))
+    .filter(({ id }) => addedTo.has(id) || isBelow(id, prefixes) || (!ids.has(id) && isBelow(id, standIns)))
     .map((entry) => ({ ...entry, recorded: true }));
 }

@@ -1,12 +1,13 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
 import { memoiseWeak } from "../../../util/cache.ts";
+import { present } from "../../../util/collections.ts";
 import type { Files } from "../../../util/io.ts";
 import { qualify, splitModuleCalls } from "./addresses.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import type { Value } from "./hcl/values.ts";
-import { loadRoot, type Module, type ModuleSource } from "./load.ts";
+import { loadRoot, type Module, type ModuleSource, workingFolder } from "./load.ts";
 import { ModuleFiles } from "./module-files.ts";
 import { type Child, ModuleInstance, type UnreadModule } from "./module-instance.ts";
 import type { Resource } from "./resource.ts";
@@ -46,7 +47,7 @@ export async function evaluateConfiguration(
   const parser = await loadParser();
   const source = typeof path === "string" ? await loadRoot(path, files, parser) : path;
   const inputs = await readInputs(source, options, files, parser);
-  const workspace = options.workspace ?? (await selectedWorkspace(source.folder, files));
+  const workspace = options.workspace ?? (await selectedWorkspace(workingFolder(source), files));
   const moduleFiles = new ModuleFiles(files, source.folder, parser);
   const run = new EvaluationRun(moduleFiles, source.folder, workspace, options.known);
   const root = new ModuleInstance(run, source, "", (name) => inputs.get(name));
@@ -111,6 +112,7 @@ function findResource(module: ModuleInstance, address: string): Resource | undef
 }
 
 function listUnreadModules(module: ModuleInstance): UnreadModule[] {
-  const children = expandChildren(module, (source) => typeof source === "string");
-  return children.flatMap((child) => (child instanceof ModuleInstance ? listUnreadModules(child) : [child]));
+  const children = expandChildren(module, (source) => typeof source === "string" || source.unread !== undefined);
+  const below = children.flatMap((child) => (child instanceof ModuleInstance ? listUnreadModules(child) : [child]));
+  return [...present([module.unread()]), ...below];
 }

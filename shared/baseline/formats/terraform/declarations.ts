@@ -36,6 +36,14 @@ export function collectDeclarations(primary: readonly Body[], overrides: readonl
   return result;
 }
 
+/** Where both declare one name, the second wins. */
+export function mergeDeclarations(first: Declarations, second: Declarations): Declarations {
+  const merged = collectDeclarations([], []);
+  for (const table of Object.keys(merged) as (keyof Declarations)[])
+    Object.assign(merged, { [table]: new Map<string, unknown>([...first[table], ...second[table]]) });
+  return merged;
+}
+
 function addBlock(result: Declarations, block: Block, overrides: boolean): void {
   if (block.type === "locals") {
     for (const [name, attribute] of block.attributes) {

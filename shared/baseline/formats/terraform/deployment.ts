@@ -1,3 +1,4 @@
+import type { Place } from "../../../util/errors.ts";
 import type { InstanceName } from "./addresses.ts";
 import type { Value } from "./hcl/values.ts";
 import type { Settings } from "./settings.ts";
@@ -5,6 +6,8 @@ import type { Settings } from "./settings.ts";
 /** One instance of a resource or data source, from source, a state or a plan. */
 export interface Instance extends InstanceName, Settings {
   provider(): Settings | undefined;
+  /** The module calls in the user's own code that lead to it, outermost first. */
+  readonly calls?: readonly Place[];
   /** A glob for a name of which only a generated part is unknown. */
   readonly namePattern?: string;
   /** Whether these inline blocks may only have been copied from the cloud by a refresh. */
@@ -18,7 +21,7 @@ export interface Deployment {
   /** An attribute's value in the state or plan. */
   recorded(address: string, attribute: string): Value | undefined;
   /** The calls to modules whose source is not on disk. */
-  unreadModules?(): readonly { readonly settings: Settings }[];
+  unreadModules?(): readonly { readonly address: string; readonly settings: Settings }[];
 }
 
 /** The attribute that holds the public address of each type that has one. */

@@ -3,19 +3,32 @@ import * as z from "zod";
 import { readText } from "../../../input/text.ts";
 import { attempt, InputError, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
-import { collectDeclarations, type Declarations, literalArgument } from "./declarations.ts";
+import { collectDeclarations, type Declarations, literalArgument, mergeDeclarations } from "./declarations.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { Block, Body } from "./hcl/syntax/ast.ts";
 import { parseJsonExpression } from "./hcl/syntax/json.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
 import { jsonToBody } from "./json-syntax.ts";
 import { isSourceFile } from "./recognise.ts";
+import { loadStandIn } from "./stand-ins/load.ts";
+import type { Unit } from "./terragrunt/unit.ts";
 
 /** A module's source, with that of the modules it calls. */
 export interface Module extends Declarations {
   readonly folder: string;
   /** By the name of the call. */
   readonly children: ReadonlyMap<string, ModuleSource>;
+  /** Set for a module that is not the user's own code. */
+  readonly provenance?: "download" | "stand-in";
+  /** Set if some of what the call declares may be missing. The reason follows the module's name. */
+  readonly unread?: { readonly reason: string; readonly call: Block };
+  /** The Terragrunt unit that deploys it. */
+  readonly unit?: Unit;
+}
+
+/** The folder in which the user runs Terraform or Terragrunt. */
+export function workingFolder({ unit, folder }: Module): string {
+  return unit?.folder ?? folder;
 }
 
 /** A string says why the module could not be read. */
@@ -35,6 +48,24 @@ export async function loadRoot(source: string | readonly string[], files: Files,
   const declarations = await (kind === "folder" ? loader.readFolder(folder) : loader.readWithSiblings(named, folder));
   if (!declarations) throw new InputError("this folder has no Terraform files", { file: path });
   return loader.link(declarations, folder, []);
+}
+
+/** Several folders as one module, in which a later file replaces one of its name. `added` and `base` add to it. */
+export async function loadMerged(
+  folders: readonly string[],
+  added: readonly Body[],
+  files: Files,
+  parser: HclParser,
+  base?: Module,
+): Promise<Module | undefined> {
+  const [folder = "."] = folders;
+  const loader = new Loader(files, parser, folder, await readDownloads(folder, files));
+  const paths = new Map<string, string>();
+  for (const each of folders) for (const path of await loader.sourcesIn(each)) paths.set(posix.basename(path), path);
+  const declarations = await loader.readFiles([...paths.values()], added);
+  const own = declarations && (await loader.link(declarations, folder, []));
+  if (!own || !base) return own;
+  return { ...base, ...mergeDeclarations(base, own), folder, children: new Map([...base.children, ...own.children]) };
 }
 
 async function readDownloads(root: string, files: Files): Promise<Download[]> {
@@ -76,8 +107,10 @@ class Loader {
     const folder = isLocal ? posix.join(from, source, ".") : this.downloadFolder(callPath.join("."));
     const declarations = folder === undefined ? undefined : await attempt(() => this.readFolder(folder));
     if (declarations instanceof InputError) return `cannot be read: ${declarations.message}`;
-    if (folder !== undefined && declarations) return this.link(declarations, folder, callPath);
-    return isLocal ? `has no Terraform files at ${folder}` : "is not downloaded; run `terraform init` first";
+    if (folder !== undefined && declarations)
+      return { ...(await this.link(declarations, folder, callPath)), provenance: isLocal ? undefined : "download" };
+    if (isLocal) return `has no Terraform files at ${folder}`;
+    return loadStandIn(call, this.parser) ?? "is not downloaded; run `terraform init` first";
   }
 
   private downloadFolder(key: string): string | undefined {
@@ -85,14 +118,15 @@ class Loader {
     return dir === undefined || posix.isAbsolute(dir) ? dir : posix.join(this.root, dir);
   }
 
+  async sourcesIn(folder: string): Promise<string[]> {
+    const names = (await this.files.kind(folder)) === "folder" ? await this.files.list(folder) : [];
+    const isShadowed = (name: string): boolean =>
+      /\.tf(\.json)?$/.test(name) && names.includes(name.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
+    return names.filter((name) => isSourceFile(name) && !isShadowed(name)).map((name) => posix.join(folder, name));
+  }
+
   async readFolder(folder: string): Promise<Declarations | undefined> {
-    if (!this.folders.has(folder)) {
-      const names = (await this.files.kind(folder)) === "folder" ? await this.files.list(folder) : [];
-      const isShadowed = (name: string): boolean =>
-        /\.tf(\.json)?$/.test(name) && names.includes(name.replace(/\.tf(?=(\.json)?$)/, ".tofu"));
-      const sources = names.filter((name) => isSourceFile(name) && !isShadowed(name));
-      this.folders.set(folder, await this.readFiles(sources.map((name) => posix.join(folder, name))));
-    }
+    if (!this.folders.has(folder)) this.folders.set(folder, await this.readFiles(await this.sourcesIn(folder)));
     return this.folders.get(folder);
   }
 
@@ -107,7 +141,7 @@ class Loader {
     }
   }
 
-  private async readFiles(paths: readonly string[]): Promise<Declarations | undefined> {
+  async readFiles(paths: readonly string[], added: readonly Body[] = []): Promise<Declarations | undefined> {
     const primary: Body[] = [];
     const overrides: Body[] = [];
     for (const path of paths) {
@@ -121,6 +155,7 @@ class Loader {
       if (outside) throw new InputError(`"${outside[0]}" is set outside any block`, outside[1].range);
       (/(^|[/_])override\.(tf|tofu)(\.json)?$/.test(path) ? overrides : primary).push(body);
     }
+    overrides.push(...added);
     return primary.length + overrides.length > 0 ? collectDeclarations(primary, overrides) : undefined;
   }
 }

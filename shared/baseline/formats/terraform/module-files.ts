@@ -3,7 +3,7 @@ import { readText } from "../../../input/text.ts";
 import { globMatches } from "../../../model/match.ts";
 import { memoise } from "../../../util/cache.ts";
 import { compareText, unique } from "../../../util/collections.ts";
-import { InputError, type Place, RefusedRead } from "../../../util/errors.ts";
+import { attempt, InputError, type Place, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { FileAccess } from "./hcl/scope.ts";
@@ -33,6 +33,7 @@ export class ModuleFiles implements FileAccess {
   private readonly texts = new Map<string, string | undefined>();
   private readonly listings = new Map<string, string[]>();
   private readonly templates = new Map<string, Expression>();
+  private readonly probes = new Map<string, boolean>();
   private readonly presence = new Map<string, boolean>();
   // A pattern with several `**` comes to one path many times.
   private readonly kindOf = memoise((path: string) => this.files.kind(path));
@@ -62,6 +63,21 @@ export class ModuleFiles implements FileAccess {
       if (isFile) await this.files.read(path);
       return isFile;
     });
+  }
+
+  /** Whether there is a file or a folder. What lies outside the repository is not there. */
+  isPresent(written: string, place: Place): boolean {
+    const path = posix.join(this.root, written);
+    const probe = async (): Promise<boolean> => typeof (await attempt(() => this.kindOf(path))) === "string";
+    return this.cachedOrRead(this.probes, path, place, probe) === true;
+  }
+
+  /** A folder that is only known as `.` has no name: it has another wherever the code is checked out. */
+  absolute(written: string, place: Place): Value {
+    const isNameless = /^[./]*$/.test(posix.join(this.root, written));
+    return isNameless
+      ? unknown("abspath() depends on where Terraform runs", place)
+      : string(posix.resolve(this.root, written));
   }
 
   template(written: string, place: Place): Expression | Unknown {
@@ -117,9 +133,11 @@ export class ModuleFiles implements FileAccess {
   }
 
   private resolvePath(written: string, place: Place): string | Unknown {
-    const path = posix.isAbsolute(written) ? posix.normalize(written) : posix.join(this.root, written);
-    const isElsewhere = /^[/~]/.test(written) && !`${path}/`.startsWith(`${this.root}/`);
-    return isElsewhere ? unknown("file() names a path that depends on the machine", place) : path;
+    const inner = posix.isAbsolute(written) ? posix.relative(this.root, written) : written;
+    const isElsewhere = written.startsWith("~") || (inner !== written && /^\.\.(\/|$)/.test(inner));
+    return isElsewhere
+      ? unknown("file() names a path that depends on the machine", place)
+      : posix.join(this.root, inner);
   }
 
   private text(written: string, place: Place): string | undefined | Unknown {

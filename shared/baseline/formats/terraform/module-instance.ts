@@ -43,6 +43,9 @@ export class ModuleInstance {
   readonly uncertain: Unknown | undefined;
   /** The module's outputs. */
   readonly value: Value;
+  /** The calls in the user's own code that lead here, outermost first. */
+  readonly calls: readonly Place[];
+  private readonly isOwn: boolean;
   private readonly scope: Scope;
   private readonly values = new Memo<Value>();
   private readonly resources = new Memo<Expansion<Resource>>();
@@ -56,7 +59,13 @@ export class ModuleInstance {
     private readonly call?: Call,
   ) {
     this.uncertain = call?.slot.uncertain ?? call?.parent.uncertain;
-    this.value = lazyObject(source.outputs.keys(), (name) => this.output(name));
+    this.isOwn = !source.provenance && (call?.parent.isOwn ?? true);
+    const entry = call ? call.parent.isOwn && call.block : source.unit?.call;
+    this.calls = [
+      ...(call?.parent.calls ?? []),
+      ...(entry ? [{ file: entry.range.file, line: entry.range.line }] : []),
+    ];
+    this.value = lazyObject(source.outputs.keys(), (name) => this.output(name) ?? this.unmodelledOutput(name));
     this.scope = { work: run.work, lookup: (name, place) => this.lookup(name, place), files: run.files };
   }
 
@@ -80,6 +89,14 @@ export class ModuleInstance {
       return { address, reason, call: block, settings, value };
     };
     return this.children.get(`module.${name}`, block.range, () => expand(block, this.scope, this.run, create));
+  }
+
+  /** Why some of what this module declares may be missing, if it may. */
+  unread(): UnreadModule | undefined {
+    if (!this.source.unread) return undefined;
+    const { reason, call } = this.source.unread;
+    const settings = new BlockSettings(call, this.call?.slot.scope ?? this.scope, this.run);
+    return { address: this.address, reason: `${this.address || call.range.file} ${reason}`, call, settings };
   }
 
   /** Finds a provider's block by a name such as `aws.west`, here or through the calls that lead here. */
@@ -151,6 +168,14 @@ export class ModuleInstance {
       const value = expression ? evaluate(expression, this.scope) : NULL;
       return literalArgument(block, "sensitive") === "true" ? markSensitive(value) : value;
     });
+  }
+
+  /** A stand-in has only the outputs that rules use. */
+  private unmodelledOutput(name: string): Value | undefined {
+    if (this.source.provenance !== "stand-in" || !this.call) return undefined;
+    const [about, { block }] = [`${this.address}.${name}`, this.call];
+    const predicate = "is not known, as the module is not downloaded; run `terraform init` first";
+    return { ...namedUnknown(about, predicate, block.range, callCause(block)), isInput: true };
   }
 
   private variable(name: string): Value | undefined {

@@ -17,6 +17,9 @@ export function isSourceFile(name: string): boolean {
   return /^[^.#].*\.(tf|tofu)(\.json)?$/.test(name);
 }
 
+export const UNIT_FILE = "terragrunt.hcl";
+export const STACK_FILE = "terragrunt.stack.hcl";
+
 const HCL_BLOCK = /^(?:(?:resource|data|module|variable|provider) +"[^"\n]+"[^\n:]*|locals *|terraform *)\{/m;
 const JSON_RESOURCES = /^\s*\{.*"resource"\s*:\s*\{\s*"(aws|azurerm)_/s;
 
@@ -26,8 +29,8 @@ export function looksLikeSource(name: string, text: string): boolean {
 
 /** For a Terraform file that cannot be a baseline, says what to give instead. */
 export function whyRefused(name: string, bytes?: Uint8Array): string | undefined {
-  if (name === "terragrunt.hcl")
-    return "Terragrunt is read through its plan or state, so give the output of `terragrunt show -json`";
+  if (name === STACK_FILE)
+    return "the units of a Terragrunt stack are not read: run `terragrunt stack generate`, and give `.terragrunt-stack`";
   if (/\.tfvars(\.json)?$/.test(name)) return "this is a variable file: give it with --var-file, beside its module";
   if (bytes?.length === 0 && name.endsWith(".tfstate")) return "this state file is empty";
   const isZip = bytes && String.fromCharCode(...bytes.subarray(0, 4)) === "PK\x03\x04";

@@ -1,3 +1,4 @@
+import type { Place } from "../../../util/errors.ts";
 import { blockAddress } from "./addresses.ts";
 import { dottedName } from "./declarations.ts";
 import type { Instance } from "./deployment.ts";
@@ -17,6 +18,7 @@ const OFTEN_EMPTY = /ipv6|^aws_instance\.public_ip$/;
 export class Resource extends BlockSettings implements Instance {
   readonly address: string;
   readonly module: string;
+  readonly calls: readonly Place[];
   readonly mode: "managed" | "data";
   readonly type: string;
   readonly name: string;
@@ -32,6 +34,7 @@ export class Resource extends BlockSettings implements Instance {
     this.type = type;
     this.name = name;
     this.module = module.address;
+    this.calls = module.calls;
     this.address = blockAddress(this) + slot.suffix;
     this.provider = () =>
       module.provider(dottedName(block.attributes.get("provider")?.expression) ?? type.replace(/_.*/, ""));

@@ -2,15 +2,16 @@
 
 import { posix } from "node:path";
 import { memoise } from "../../../util/cache.ts";
-import { groupBy, present, uniqueBy } from "../../../util/collections.ts";
+import { groupBy, present, unique, uniqueBy } from "../../../util/collections.ts";
 import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { PathContents } from "../../path-contents.ts";
 import { withoutKeys } from "./addresses.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
-import { loadRoot, type Module } from "./load.ts";
+import { loadRoot, type Module, workingFolder } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";
+import { loadUnits } from "./terragrunt/find-units.ts";
 import { calledByBroken } from "./unread.ts";
 
 export interface Root {
@@ -60,18 +61,23 @@ export async function findRoots(
     const left = new Set(each.modules);
     const candidates: Module[] = [];
     const orphaned = new Set<string>();
-    for (const folder of candidateFolders(each, folders, isBound)) {
-      const module = await tryLoad(folder);
-      if (!(module instanceof InputError)) candidates.push(module);
+    const isOneRoot = isBound && each.modules.includes(each.path);
+    const units = await loadUnits(each.path, isOneRoot ? [each.path] : each.modules, files);
+    for (const folder of unique([...units.keys(), ...candidateFolders(each, folders, isBound)])) {
+      const module = units.has(folder) ? units.get(folder) : await tryLoad(folder);
+      if (!module) left.delete(folder);
+      else if (!(module instanceof InputError)) candidates.push(module);
       else if (left.delete(folder)) {
         broken.push({ folder, error: module });
         for (const called of await calledByBroken(folder, files)) orphaned.add(called);
       }
     }
     for (const { folder } of candidates.flatMap(modulesBelow)) if (folder !== each.path) left.delete(folder);
+    // A module that a unit deploys is not deployed bare as well.
+    for (const { unit, folder } of candidates) if (unit && !units.get(folder)) left.delete(folder);
     for (const module of candidates) {
-      const isRoot = module.folder === each.path || !orphaned.has(module.folder);
-      if (isRoot && left.delete(module.folder)) roots.push({ path: module.folder, module });
+      const path = workingFolder(module);
+      if ((path === each.path || !orphaned.has(path)) && left.delete(path)) roots.push({ path, module });
     }
     skipped.set(each.path, [...left]);
   }
@@ -113,9 +119,10 @@ export function findStateOwner(state: readonly ResourceRow[], file: string, root
   });
   if (declaring.length <= 1) return declaring[0];
   const words = new Set(pathWords(file));
-  const nearest = topScoring(declaring, ({ module: { folder } }) =>
-    posix.dirname(file) === folder ? Infinity : pathWords(folder).filter((word) => words.has(word)).length,
-  );
+  const nearest = topScoring(declaring, ({ module }) => {
+    const folder = workingFolder(module);
+    return posix.dirname(file) === folder ? Infinity : pathWords(folder).filter((word) => words.has(word)).length;
+  });
   if (nearest.length === 1) return nearest[0];
   const paths = listOf(declaring.map(({ path }) => path));
   const advice = "give its own folder an `include` entry with this `state`";

@@ -8,19 +8,23 @@ import { suggestsFirewall, tryText, type UnreadPart, unreadKey, unreadPart } fro
 import { literalArgument } from "./declarations.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import type { UnreadModule } from "./module-instance.ts";
-import { isSourceFile } from "./recognise.ts";
+import { isSourceFile, UNIT_FILE } from "./recognise.ts";
 
 const FIREWALL_NAME = /security.?group|firewall|bastion|(allow|white).?list|(?<![a-z])n?sgs?(?![a-z])/i;
 const RULE_ARGUMENT =
   /^(\w+_)?(ingress|egress|inbound|outbound)|(security|sg|firewall)\w*_rules?$|cidr_blocks$|^cidrs$|(allow|white|authorized|trusted)\w*(cidr|_ip|range|port|security_group)|^(create_security_group|security_group_id)$|source_address/;
 const OPEN_RANGE = /"(0\.0\.0\.0|::)\/0"/;
 
+function isCode(name: string): boolean {
+  return isSourceFile(name) || name === UNIT_FILE;
+}
+
 /** All the source in a folder, or nothing if some of it cannot be had. */
 async function folderText(folder: string, files: Files): Promise<string | undefined> {
   const names = await attempt(async () => ((await files.kind(folder)) === "folder" ? files.list(folder) : []));
   if (names instanceof InputError) return undefined;
   const texts: (string | undefined)[] = [];
-  for (const name of names.filter(isSourceFile)) texts.push(await tryText(files, posix.join(folder, name)));
+  for (const name of names.filter(isCode)) texts.push(await tryText(files, posix.join(folder, name)));
   return texts.includes(undefined) ? undefined : texts.join("\n");
 }
 
@@ -28,7 +32,7 @@ export async function brokenRoot(folder: string, error: InputError, files: Files
   const text = await folderText(folder, files);
   const part = unreadPart(folder, error, text);
   // Its firewalls may be in the modules that it calls.
-  return { ...part, harmless: part.harmless && !/^[ \t]*module\s|"module"\s*:/m.test(text ?? "") };
+  return { ...part, harmless: part.harmless && !/^[ \t]*(module|include|inputs)\b|"module"\s*:/m.test(text ?? "") };
 }
 
 /** The local modules that a broken root seems to call. Without its values they would be judged wrongly. */
@@ -44,7 +48,7 @@ export async function skippedFolders(folders: readonly string[], path: string, f
   for (const folder of folders) {
     const text = await folderText(folder, files);
     if (text !== undefined && !suggestsFirewall(text)) continue;
-    const [first = ""] = (await files.list(folder)).filter(isSourceFile);
+    const [first = ""] = (await files.list(folder)).filter(isCode);
     parts.push({
       id: folder,
       reason: `${folder} declares a firewall and is skipped, as nothing calls it`,
@@ -85,5 +89,5 @@ export async function unreadCall({ address, reason, call }: UnreadModule, files:
   const text = folder === undefined ? "" : await folderText(folder, files);
   const place = { file: call.range.file, line: call.range.line };
   const harmless = text !== undefined && !suggestsFirewall(text) && !callSuggestsFirewall(call);
-  return { id: address, reason, place, cause: { reason, place, ...callCause(call) }, harmless };
+  return { id: address || call.range.file, reason, place, cause: { reason, place, ...callCause(call) }, harmless };
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { readText } from "../../../input/text.ts";
+import { compareText, unique } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
@@ -9,9 +10,9 @@ import { markSensitive } from "./hcl/sensitive.ts";
 import type { Attribute, Block, Expression } from "./hcl/syntax/ast.ts";
 import { parseJsonExpression } from "./hcl/syntax/json.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
-import { namedUnknown, type Value } from "./hcl/values.ts";
+import { namedUnknown, type Value, valueAt } from "./hcl/values.ts";
 import { propertiesOf } from "./json-syntax.ts";
-import type { Module } from "./load.ts";
+import { type Module, workingFolder } from "./load.ts";
 import { convertToType } from "./type-constraints.ts";
 
 export interface VariableOptions {
@@ -30,12 +31,7 @@ export async function readInputs(
   files: Files,
   parser: HclParser,
 ): Promise<Map<string, Expression>> {
-  const names = await files.list(root.folder);
-  const automatic = [
-    ...["terraform.tfvars", "terraform.tfvars.json"].filter((name) => names.includes(name)),
-    ...names.filter((name) => /\.auto\.tfvars(\.json)?$/.test(name)),
-  ];
-  const inputs = new Map<string, Expression>();
+  const inputs = unitInputs(root);
   const assign = (values: Readonly<Record<string, unknown>> = {}): void => {
     for (const [name, value] of Object.entries(values)) {
       const variable = root.variables.get(name);
@@ -43,11 +39,33 @@ export async function readInputs(
     }
   };
   assign(options.defaults);
-  for (const path of [...automatic.map((name) => posix.join(root.folder, name)), ...(options.variableFiles ?? [])]) {
+  for (const path of [...(await ownVariableFiles(root, files)), ...(options.variableFiles ?? [])]) {
     for (const [name, { expression }] of await readVariableFile(path, files, parser)) inputs.set(name, expression);
   }
   assign(options.variables);
   return inputs;
+}
+
+/** Terragrunt passes its inputs as `TF_VAR_name`, so they rank lowest. */
+function unitInputs({ unit, variables }: Module): Map<string, Expression> {
+  const inputs = new Map<string, Expression>();
+  for (const name of variables.keys()) {
+    const value = unit && valueAt(unit.inputs, name);
+    if (value) inputs.set(name, { kind: "value", value, range: unit.call.range });
+  }
+  return inputs;
+}
+
+/** The files that are loaded without being named. A unit's file replaces its module's of the same name. */
+async function ownVariableFiles(root: Module, files: Files): Promise<string[]> {
+  const folders = new Map<string, string>();
+  for (const folder of unique([root.folder, workingFolder(root)]))
+    for (const name of await files.list(folder)) folders.set(name, folder);
+  const automatic = [
+    ...["terraform.tfvars", "terraform.tfvars.json"].filter((name) => folders.has(name)),
+    ...[...folders.keys()].filter((name) => /\.auto\.tfvars(\.json)?$/.test(name)).sort(compareText),
+  ];
+  return [...automatic.map((name) => posix.join(folders.get(name) ?? "", name)), ...(root.unit?.variableFiles ?? [])];
 }
 
 function givenExpression({ attributes, labels }: Block, value: unknown, parser: HclParser): Expression {

@@ -18,6 +18,8 @@ export const place: z.ZodType<Place> = text
   })
   .describe("Where code declares it, as FILE:LINE.");
 
+const calls = z.array(place).optional().describe("The module calls that lead to it, outermost first.");
+
 function parseEndpoints(written: string): Ranges {
   if (written === "*") return ANYONE;
   return written === "group:*" ? GROUPS : cidr(written);
@@ -81,6 +83,7 @@ export const code = section({
   name: text,
   kind: word([...FIREWALL_KINDS, "firewall"]),
   at: place,
+  calls,
   tags: z.record(z.string(), scalarText).optional(),
   otherwise: anyNumberOf(match).optional().describe("Tried in order, if `match` finds nothing."),
   within: anyNumberOf(match).optional().describe("Its scope must fit each of these."),
@@ -100,6 +103,7 @@ export const exportedRuleFields = {
   unresolved: text.optional().describe("Why its ports, or whether it exists, cannot be known."),
   needs,
   at: place.optional(),
+  calls,
 };
 
 export const exportedFields = {

@@ -62,7 +62,7 @@ function toRule(written: WrittenRule, direction: Direction, path: KeyPath, conte
     priority: written.priority,
     optional: written.optional ?? (written.unresolved ? true : undefined),
     unresolved: readUnresolved(written),
-    place: written.at ?? place,
+    place: written.at ? { ...written.at, calls: written.calls } : place,
   };
 }
 
@@ -87,14 +87,14 @@ function toFirewall(written: WrittenFirewall, path: KeyPath, context: SectionCon
     written[direction]?.map((rule, index) => toRule(rule, direction, [...path, direction, index], context));
   const rules = { ingress: read("ingress"), egress: read("egress") };
   if (code) {
-    const { at: own, tags = {}, otherwise = [], unnamed: unresolved, cause, conditional, ...rest } = code;
+    const { at: own, calls, tags = {}, otherwise = [], unnamed: unresolved, cause, conditional, ...rest } = code;
     const matches = [...(match ? [match] : []), ...otherwise];
     const unnamed = readUnresolved({ unresolved, cause, conditional });
     return {
       ...rest,
       tags: new Map(Object.entries(tags)),
       source: context.source,
-      place: own,
+      place: { ...own, calls },
       matches,
       unnamed,
       rules,

@@ -3,6 +3,7 @@
 import type { FirewallKind } from "../../../../model/firewall.ts";
 import { NO_TAGS } from "../../../../model/resource.ts";
 import { DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
+import { formatPlace, type Place } from "../../../../util/errors.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import { unresolvedCondition } from "../../../model/unknown.ts";
 import type { Instance } from "../deployment.ts";
@@ -20,6 +21,12 @@ export interface MappingContext {
   readonly source: string;
 }
 
+/** What a stand-in declares is placed at its call, which is then not named twice. */
+function placeWithCalls(place: Place, instance: Instance | undefined): Place {
+  const calls = instance?.calls?.filter((call) => formatPlace(call) !== formatPlace(place)) ?? [];
+  return calls.length > 0 ? { ...placeOf(place), calls } : placeOf(place);
+}
+
 /** The fields that a rule has in either cloud. An inline rule refers to the addresses of its firewall's module. */
 export function commonFields(
   rule: Settings | Instance,
@@ -28,7 +35,7 @@ export function commonFields(
 ): Pick<Rule, "description" | "place" | "declaredAddresses"> {
   return {
     description: textOf(rule.get("description")),
-    place: placeOf(rule.place),
+    place: placeWithCalls(rule.place, "module" in rule ? rule : owner),
     declaredAddresses: mapping.publicAddresses.declaredFor("module" in rule ? rule.module : (owner?.module ?? "")),
   };
 }
@@ -73,7 +80,7 @@ export function ownedEntry(
     kind,
     tags: finder.tagsOf(instance),
     source,
-    place: placeOf(instance.place),
+    place: placeWithCalls(instance.place, instance),
     matches: finder.buildMatches(instance),
     single: true,
     partial: finder.usedByUnreadModule(instance) || undefined,
@@ -96,7 +103,7 @@ export function externalEntry(
     ...external,
     tags: NO_TAGS,
     source,
-    place: placeOf(first.place),
+    place: placeWithCalls(first.place, first),
     single: true,
     within: finder.scopeMatches(first),
     rules: byDirection(rules, !external.partial),

@@ -5,6 +5,7 @@ import type { Reference, Unresolved } from "../../../../model/rule.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { present } from "../../../../util/collections.ts";
 import { unresolvedCondition, unresolvedField } from "../../../model/unknown.ts";
+import { qualify } from "../addresses.ts";
 import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES, VPC_TYPES } from "../deployment.ts";
 import { entriesOf, type Value } from "../hcl/values.ts";
 import { displayValue, itemsOf, textOf, whyNoText } from "./values.ts";
@@ -41,6 +42,11 @@ export class InstanceFinder {
     const passed = calls.flatMap(({ settings }) => RULE_TARGETS.map((name) => settings.get(name)));
     return new Set(passed.map((value) => this.resolve(value, GROUP_TYPES)?.address ?? textOf(value)));
   });
+
+  /** How the addresses in modules that may declare more than was read start. */
+  readonly #partlyRead = lazy(() =>
+    (this.deployment.unreadModules?.() ?? []).map(({ address }) => qualify(address, "")),
+  );
 
   /** Whether all the groups are in this VPC. If so, a rule's own VPC is this one, however the source looks it up. */
   readonly holdsEveryGroup = memoise((vpc: Instance): boolean => {
@@ -108,6 +114,7 @@ export class InstanceFinder {
 
   /** Whether a module that could not be read is given this firewall as the one to add its rules to. */
   usedByUnreadModule(instance: Instance): boolean {
+    if (this.#partlyRead().some((prefix) => instance.address.startsWith(prefix))) return true;
     return [instance.address, this.nameOf(instance)].some((each) => this.#passedToUnread().has(each));
   }
 

@@ -20,6 +20,7 @@ import {
 } from "../../../model/peers.ts";
 import { ASG_TYPES, GROUP_TYPES, type Instance, LIST_TYPES, PUBLIC_IP_ATTRIBUTES, VPC_TYPES } from "../deployment.ts";
 import { isPending, optionsOf } from "../hcl/pending.ts";
+import type { Range } from "../hcl/syntax/ast.ts";
 import type { Reference as Attribute, Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 import type { InstanceFinder } from "./finder.ts";
@@ -71,7 +72,7 @@ export class PeerReader {
       const place = placeOf(literal ?? argument ?? settings.place);
       const peer = this.#peer(value, peerKind);
       const peers = peer ? [peer] : unknownPeers(value, settings.spell?.(name) ?? name, peerKind);
-      return peers.map((each) => ({ ...each, place, literal, argument }));
+      return peers.map((each) => ({ ...each, place, literal: ifWritten(literal), argument: ifWritten(argument) }));
     });
   }
 
@@ -178,6 +179,11 @@ export class PeerReader {
     const matches = service ? [{ name: [escapeGlob(service)] }] : [];
     return referencePeer(`list:${service ?? instance.address}`, { kind: "list", matches });
   }
+}
+
+/** Code that is in no file, such as a stand-in's, has a range with no width. `fix` has nothing to edit there. */
+function ifWritten(range: Range | undefined): Range | undefined {
+  return range && range.end > range.start ? range : undefined;
 }
 
 /** The id in `"${account}/${a.b.id}"`. */

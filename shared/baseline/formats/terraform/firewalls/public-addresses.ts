@@ -6,6 +6,7 @@ import { tryCidr } from "../../../../packets/address.ts";
 import { Ranges } from "../../../../packets/ranges.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
 import { groupBy, present } from "../../../../util/collections.ts";
+import type { Place, Span } from "../../../../util/errors.ts";
 import { parentModule } from "../addresses.ts";
 import { GATEWAY_TYPES, type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
@@ -22,6 +23,11 @@ const ADDRESS_ARGUMENTS = new Map([
   ["azurerm_nat_gateway_public_ip_association", ["public_ip_address_id"]],
   ["azurerm_nat_gateway_public_ip_prefix_association", ["public_ip_prefix_id"]],
 ]);
+
+/** An expression beside a module's call cannot name the resources inside it. */
+function isInStandIn(place: Place | Span): boolean {
+  return "end" in place && place.end === 0;
+}
 
 export class PublicAddresses {
   readonly #gateways = lazy(() => {
@@ -45,7 +51,9 @@ export class PublicAddresses {
 
   /** The addresses that a module's rules can refer to: its own, and its callers'. */
   readonly declaredFor: (module: string) => DeclaredAddress[] = memoise((module: string) => {
-    const certain = (this.#byModule().get(module) ?? []).filter(({ uncertain }) => !uncertain);
+    const certain = (this.#byModule().get(module) ?? []).filter(
+      ({ uncertain, place }) => !uncertain && !isInStandIn(place),
+    );
     const own = certain.map((instance) => ({
       expression: `${instance.address.slice(module ? module.length + 1 : 0)}.${PUBLIC_IP_ATTRIBUTES.get(instance.type)}`,
       file: instance.place.file,

@@ -5,7 +5,16 @@ import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
 import { listIterations } from "./iterate.ts";
 import { checkLimit } from "./limits.ts";
 import { applyOperator, index, mergeBranches, not } from "./operators.ts";
-import { isPending, mayBeAnything, oneOf, spread, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
+import {
+  isPending,
+  mayBeAnything,
+  oneOf,
+  spread,
+  toUnknown,
+  unlessReplaced,
+  whyLengthUnknown,
+  whyUnknown,
+} from "./pending.ts";
 import { type Scope, withName } from "./scope.ts";
 import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
 import type { Unknown, Value } from "./values.ts";
@@ -44,6 +53,8 @@ function dispatch(expression: Expression, scope: Scope): Value {
   switch (expression.kind) {
     case "literal":
       return literal(expression.value, expression.range);
+    case "value":
+      return expression.value;
     case "template":
       return concatenate(expression.parts.map((part) => evaluate(part, scope)));
     case "join":
@@ -131,6 +142,7 @@ function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
   const groups = new Map<string, Value[]>();
   let rest: Unknown | undefined;
   let sensitive: boolean | undefined;
+  const overridable = new Set<string>();
   const iterations = listIterations(collection);
   const inner = { ...outer, turns: (outer.turns ?? 1) * iterations.length };
   // Refuse a runaway loop before it runs, not once it has used up the step limit.
@@ -140,19 +152,20 @@ function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
     const test = iteration.uncertain ?? (condition ? evaluate(condition, scope) : bool(true));
     if (!isPending(test) && !asBool(test)) continue;
     const key = isPending(test) ? test : expression.key && evaluate(expression.key, scope);
-    if (key === undefined) items.push(evaluate(expression.value, scope));
+    if (key === undefined) items.push(unlessReplaced(evaluate(expression.value, scope), iteration.replacedBy));
     else if (isPending(key)) {
       rest ??= toUnknown(key);
       items.push(spread(toUnknown(key)));
     } else {
       if (groups.has(asString(key)) && !expression.groups) throw new EvaluationError("two elements give the same key");
       append(groups, asString(key), evaluate(expression.value, scope));
+      if (iteration.replacedBy) overridable.add(asString(key));
       sensitive ||= key.sensitive;
     }
   }
   if (!expression.key) return list(items);
   const entries = Array.from(groups, ([key, all]) => [key, expression.groups ? list(all) : (all[0] ?? NULL)] as const);
-  return { ...object(entries, rest), sensitive };
+  return { ...object(entries, rest), sensitive, overridable };
 }
 
 function evaluateCall({ name, args, expandsLast, range }: ExpressionOf<"call">, scope: Scope): Value {
@@ -167,7 +180,7 @@ function evaluateCall({ name, args, expandsLast, range }: ExpressionOf<"call">, 
     if (unknownLength && name !== "merge" && name !== "concat") return unknownLength;
     values = [...values.slice(0, -1), ...items];
   }
-  return callFunction(name.replace(/^core::/, ""), values, scope, range);
+  return scope.call?.(name, values, range) ?? callFunction(name.replace(/^core::/, ""), values, scope, range);
 }
 
 function evaluateTry(name: "try" | "can", args: readonly Expression[], scope: Scope): Value {

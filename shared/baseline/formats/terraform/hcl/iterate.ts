@@ -8,14 +8,20 @@ interface Iteration {
   readonly value: Value;
   /** Why this iteration stands for any number of iterations. */
   readonly uncertain?: Unknown;
+  /** The unknown map that may give this key another value. */
+  readonly replacedBy?: Unknown;
 }
 
 /** The iterations of a loop over a collection: the known ones, and one for each unknown part. */
 export function listIterations(collection: Value): Iteration[] {
   if (isPending(collection)) return [unknownIteration(toUnknown(collection))];
   if (collection.kind === "object") {
-    const { sensitive } = collection;
-    const known = entriesOf(collection).map(([key, value]) => ({ key: { ...string(key), sensitive }, value }));
+    const { sensitive, overridable, rest } = collection;
+    const known = entriesOf(collection).map(([key, value]) => ({
+      key: { ...string(key), sensitive },
+      value,
+      replacedBy: overridable?.has(key) ? rest : undefined,
+    }));
     return collection.rest ? [...known, unknownIteration(collection.rest)] : known;
   }
   if (collection.kind !== "list") throw typeMismatch("a collection", collection);

@@ -78,6 +78,9 @@ export function equals(a: Value, b: Value): Value {
 function equalsPending(pending: Pending, other: Value): Value {
   if (other.kind === "null" && pending.kind === "template") return bool(false);
   if (isBlank(other) && isNonEmpty(pending)) return bool(false);
+  // Modules take the word for their own group, and no id is that word.
+  const isId = pending.kind === "reference" && /(^|_)id$/.test(String(pending.path.at(-1)));
+  if (isId && other.kind === "string" && other.value === "self") return bool(false);
   const key = identityKey(pending);
   return key !== undefined && key === identityKey(other) ? bool(true) : toUnknown(pending);
 }

@@ -71,3 +71,8 @@ export function oneOf(values: readonly Value[], choice: Pending): Unknown {
   const options = values.flatMap(optionsOf).map((each) => (each.kind === "null" ? toUnknown(choice) : each));
   return { ...toUnknown(choice), options: options.length > 0 && options.length <= MAX_OPTIONS ? options : undefined };
 }
+
+/** A value of a map, which an unknown map that was merged in may have replaced. */
+export function unlessReplaced(value: Value, replacement: Unknown | undefined): Value {
+  return replacement ? oneOf([value, replacement], replacement) : value;
+}

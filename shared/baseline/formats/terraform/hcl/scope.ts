@@ -10,6 +10,7 @@ export interface WorkCounter {
 
 export interface FileAccess {
   read(path: string, place: Place): Value;
+  absolute(path: string, place: Place): Value;
   exists(path: string, place: Place): boolean | Unknown;
   template(path: string, place: Place): Expression | Unknown;
   /** The files below a folder that match any of the globs, relative to the folder. */
@@ -20,6 +21,8 @@ export interface Scope {
   readonly work: WorkCounter;
   /** The value of a name that starts an expression, such as `var`. */
   lookup(name: string, place: Place): Value;
+  /** Further functions, such as Terragrunt's. Gives nothing for a name that is not one. */
+  call?(name: string, args: Value[], place: Place): Value | undefined;
   readonly files: FileAccess;
   /** The product of the lengths of the enclosing loops. */
   readonly turns?: number;

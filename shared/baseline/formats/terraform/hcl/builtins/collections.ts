@@ -3,7 +3,7 @@
 import { asInteger, asList, asObject, asString, distinct, isNonEmpty, toPrimitive, unify, widen } from "../convert.ts";
 import { checkLimit } from "../limits.ts";
 import { equals, index, shortCircuit } from "../operators.ts";
-import { isPending, mayBeAnything, oneOf, spread, toUnknown, whyLengthUnknown } from "../pending.ts";
+import { isPending, mayBeAnything, oneOf, spread, toUnknown, unlessReplaced, whyLengthUnknown } from "../pending.ts";
 import { markSensitive } from "../sensitive.ts";
 import type { List, Unknown, Value } from "../values.ts";
 import { bool, EvaluationError, entriesOf, isBlank, list, NULL, number, object, string, valueAt } from "../values.ts";
@@ -136,6 +136,7 @@ export const PARTIAL_COLLECTIONS: FunctionTable = {
     return anyOrAll(true, comparisons);
   },
   distinct: (values) => list(distinct(asItems(values)), "list"),
+  ephemeralasnull: (value) => value,
   flatten: (values) => list(asItems(values).flatMap(flatten)),
   keys: (map) => projectEntries(map, ([key]) => ({ ...string(key), sensitive: map.sensitive })),
   list: (...items) => list(items, "list"),
@@ -152,11 +153,15 @@ export const PARTIAL_COLLECTIONS: FunctionTable = {
     const entries = entriesOf(asObject(value));
     const values = unify(entries.map(([, item]) => item));
     const unified = entries.map(([key], at) => [key, values[at] ?? NULL] as const);
-    return { ...object(unified, asObject(value).rest), type: "map", sensitive: value.sensitive };
+    const { rest, sensitive, overridable } = asObject(value);
+    return { ...object(unified, rest), type: "map", sensitive, overridable };
   },
   tonumber: (value) => toPrimitive(value, "number"),
   tostring: (value) => toPrimitive(value, "string"),
-  values: (map) => projectEntries(map, ([, value]) => value),
+  values: (map) =>
+    projectEntries(map, ([key, value]) =>
+      unlessReplaced(value, asObject(map).overridable?.has(key) ? asObject(map).rest : undefined),
+    ),
 };
 
 /** Functions that need the length of each list, but not its elements. */

@@ -58,19 +58,21 @@ function csvdecode(value: Value): Value {
   return list(objects, "list");
 }
 
-function hash(algorithm: string): (text: Value) => Value {
-  return (text) => string(createHash(algorithm).update(asString(text)).digest("hex"));
+function hash(algorithm: string, encoding: "hex" | "base64" = "hex"): (text: Value) => Value {
+  return (text) => string(createHash(algorithm).update(asString(text)).digest(encoding));
 }
 
 export const ENCODINGS: FunctionTable = {
   base64decode: (text) => string(Buffer.from(decode(text, "Base64", atob), "latin1").toString()),
   base64encode: (text) => string(Buffer.from(asString(text)).toString("base64")),
+  base64sha256: hash("sha256", "base64"),
   csvdecode,
   jsondecode: (text) => fromJson(decode<unknown>(text, "JSON", JSON.parse)),
   jsonencode: (value) => string(toJsonText(value)),
   md5: hash("md5"),
   sha1: hash("sha1"),
   sha256: hash("sha256"),
+  sha512: hash("sha512"),
   yamlencode(value) {
     const quoted = { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "QUOTE_DOUBLE" } as const;
     return string(stringify(JSON.parse(toJsonText(value)), { ...quoted, indentSeq: false, lineWidth: 0 }));

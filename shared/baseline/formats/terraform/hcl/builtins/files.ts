@@ -43,6 +43,7 @@ function templatefile([path, variables]: readonly Value[], scope: Scope, place: 
 
 /** Each function takes a path first, which `callFunction` has checked is known. */
 export const FILE_FUNCTIONS: Readonly<Record<string, FileFunction>> = {
+  abspath: ([path], scope, place) => scope.files.absolute(asString(path as Value), place),
   file: ([path], scope, place) => scope.files.read(asString(path as Value), place),
   fileexists([path], scope, place) {
     const exists = scope.files.exists(asString(path as Value), place);

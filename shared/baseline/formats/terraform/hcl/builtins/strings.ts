@@ -78,6 +78,8 @@ export const STRINGS: FunctionTable = {
   chomp: (text) => mapText(text, (it) => it.replace(/(?<![\r\n])[\r\n]+$/, "")),
   dirname: (path) => string(posix.dirname(asString(path))),
   endswith: (text, suffix) => bool(asString(text).endsWith(asString(suffix))),
+  indent: (spaces, text) =>
+    mapText(text, (it) => replace(it, "\n", `\n${" ".repeat(Math.min(Math.max(asInteger(spaces), 0), 1000))}`)),
   lower: (text) => mapText(text, (it) => it.toLowerCase()),
   regex(pattern, text) {
     const [first] = findAll(asString(pattern), asString(text));

@@ -1,4 +1,5 @@
 import type { Place } from "../../../../../util/errors.ts";
+import type { Value } from "../values.ts";
 
 /** A range of a file. The offsets are for `String.slice` on the decoded text. */
 export interface Range extends Place {
@@ -40,6 +41,8 @@ export interface Loop {
 
 type Shape =
   | { kind: "literal"; value: string | number | boolean | null }
+  /** A value that was evaluated elsewhere, such as an input from Terragrunt. */
+  | { kind: "value"; value: Value }
   | { kind: "template"; parts: readonly Expression[] }
   /** The text of a `%{ for }` directive: the strings of a tuple, joined. */
   | { kind: "join"; tuple: Expression }

@@ -8,6 +8,8 @@ import { decodeQuoted } from "./templates.ts";
 
 export interface HclParser {
   file(text: string, file: string): Body;
+  /** Code that is in no file. All of its parts get the given range. */
+  placed(text: string, range: Range): Body;
   /** An expression from outside a file, such as a flag's value. All of its parts get the given range. */
   expression(text: string, range: Range): Expression;
   /** A template with no escapes. Its value ends with a line break that the text does not have. */
@@ -31,6 +33,7 @@ export async function loadParser(): Promise<HclParser> {
     expression(`<<END_OF_TEMPLATE\n${text}\nEND_OF_TEMPLATE`, range);
   return {
     file: (text, file) => parse(parser, createSource(withLineFeeds(text), file)),
+    placed: (text, range) => parse(parser, { text, range: () => range }),
     expression,
     heredoc,
     template(text, range) {
