@@ -38,6 +38,27 @@ describe("fixing Terraform", () => {
     expect((await fixOf(files, STALE)).texts).toEqual({ "terraform.tfvars.json": `{"a":["${NEW}/32"]}` });
   });
 
+  const called = (list: string) => `name = "db"
+use_name_prefix = false
+ingress_rules = ["postgresql-tcp"]
+ingress_cidr_blocks = ${list}
+egress_rules = ["all-all"]
+egress_ipv6_cidr_blocks = []`;
+  const REGISTRY = "terraform-aws-modules/security-group/aws";
+
+  it.each([
+    ["main.tf", `module "db" {\nsource = "${REGISTRY}"\n${called(`["${OLD}/32"]`)}\n}\n`, {}],
+    [
+      "terragrunt.hcl",
+      `terraform {\nsource = "tfr:///${REGISTRY}"\n}\ninputs = {\n${called(`["${OLD}/32"]`)}\n}\n`,
+      {},
+    ],
+    ["terragrunt.hcl", `inputs = { a = ["${OLD}/32"] }\n`, { "main.tf": `variable "a" {}\n${inline("var.a")}` }],
+  ])("edits the address where a call or a unit gives it, in %s", async (file, text, more) => {
+    const { texts, why } = await fixOf({ [file]: text, ...more }, STALE);
+    expect(texts, why("nat-stale")).toEqual({ [file]: text.replace(OLD, NEW) });
+  });
+
   it("leaves the spacing of a file that is not formatted", async () => {
     const untidy = inline(`[ "${OLD}/32" ]   # ours`).replace(/ +=/g, "=");
     expect((await fixOf({ "db.tf": untidy }, STALE)).texts).toEqual({ "db.tf": untidy.replace(OLD, NEW) });

@@ -23,7 +23,7 @@ export interface Draft {
   readonly generatedBy: Place["generatedBy"];
 }
 
-const TERRAFORM = /\.(tf|tofu|tfvars)(\.json)?$/;
+const TERRAFORM = /\.(tf|tofu|tfvars|hcl)(\.json)?$/;
 const DOWNLOADED = /(^|\/)\.(terraform|terragrunt-cache)\//;
 
 function placeOf(change: CodeChange): Place | undefined {

@@ -23,7 +23,11 @@ export interface HclSite {
   readonly parents: readonly Expression[];
 }
 
-export const HCL_PATH = /\.(tf|tofu|tfvars)$/;
+export const HCL_PATH = /\.(tf|tofu|tfvars|hcl)$/;
+
+export function isTerragrunt({ path }: HclFile): boolean {
+  return path.endsWith(".hcl");
+}
 
 const RULE_RESOURCES =
   /^(aws_(default_)?security_group(_rule)?|aws_vpc_security_group_(in|e)gress_rule|azurerm_network_security_(group|rule))$/;

@@ -5,7 +5,7 @@ import type { Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { memoise, memoiseWeak } from "../../util/cache.ts";
 import { append, groupBy } from "../../util/collections.ts";
 import type { TextRange } from "../text-edits.ts";
-import { declaresRules, type HclFile, type HclSite } from "./hcl-file.ts";
+import { declaresRules, type HclFile, type HclSite, isTerragrunt } from "./hcl-file.ts";
 
 /** An attribute that a value reaches, and that does not merely pass it on. */
 interface Reader extends Pick<HclSite, "file" | "blocks" | "name"> {
@@ -67,6 +67,8 @@ function isConditional({ file, blocks }: Reader): boolean {
 
 /** Whether only firewall rules read a value: the engine would not notice a route that lost its `0.0.0.0/0`. */
 export function servesOnlyRules(site: HclSite): boolean {
+  // The uses of Terragrunt's inputs are not followed.
+  if (isTerragrunt(site.file)) return false;
   return findReaders(site).every((reader) => declaresRules(reader.blocks[0]) && !isConditional(reader));
 }
 
@@ -108,5 +110,10 @@ function closesCycle({ files, file, blocks: [block], name }: HclSite, expression
 /** Whether Terraform could still plan with these references at the site. */
 export function canRefer(site: HclSite, expressions: readonly string[]): boolean {
   const takesReferences = ["resource", "locals", "module"].includes(site.blocks[0]?.type ?? "");
-  return takesReferences && !becomesKey(site) && !expressions.some((expression) => closesCycle(site, expression));
+  return (
+    takesReferences &&
+    !isTerragrunt(site.file) &&
+    !becomesKey(site) &&
+    !expressions.some((expression) => closesCycle(site, expression))
+  );
 }

@@ -110,6 +110,14 @@ test("ranks variable files above inputs, and reads the unit's own and generated 
   ]);
 });
 
+test("reports a variable file whose path is not known", async () => {
+  const extra = block('extra_arguments "x"', `arguments = ["-lock=false", "-var-file=\${get_env("STAGE")}.tfvars"]`);
+  expect(await groups(tree(block("terraform", 'source = "../../../stacks/sg"', extra)))).toEqual([
+    "bare 10.0.0.0/8",
+    expect.stringContaining('has a variable file that is not read: get_env("STAGE")'),
+  ]);
+});
+
 test("names the unit", async () => {
   const { findings } = await reportOf(tree(`${source()}inputs = { cidrs = ["0.0.0.0/0"] }`));
   expect(findings).toMatchObject([

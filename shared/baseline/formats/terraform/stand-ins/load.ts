@@ -63,6 +63,8 @@ function relocated<T>(node: T, range: Range): T {
 /** Parsing costs far more than copying, and calls repeat. */
 const parserWithMemory = memoiseWeak((parser: HclParser) => memoise((text: string): Body => parser.file(text, "")));
 
+const toValue = memoiseWeak((data: object) => fromJson(data));
+
 function toModule(standIn: StandIn, isGiven: (name: string) => boolean, range: Range, parser: HclParser): Module {
   const texts = [
     Object.entries(standIn.variables).map(([name, value]) => block(`variable "${name}"`, { default: value })),
@@ -72,7 +74,7 @@ function toModule(standIn: StandIn, isGiven: (name: string) => boolean, range: R
   const bodies = texts.map((parts) => relocated(parserWithMemory(parser)(parts.join("")), range));
   const declarations = collectDeclarations(bodies, []);
   for (const [name, data] of Object.entries(standIn.constants ?? {}))
-    declarations.locals.set(name, { expression: { kind: "value", value: fromJson(data), range }, range });
+    declarations.locals.set(name, { expression: { kind: "value", value: toValue(data), range }, range });
   const children = [...declarations.calls].flatMap(([name, { attributes }]) => {
     const child = standIn.children?.[name];
     return child ? [[name, toModule(child, (it) => attributes.has(it), range, parser)] as const] : [];

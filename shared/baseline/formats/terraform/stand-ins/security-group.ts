@@ -1,6 +1,7 @@
 // terraform-aws-modules/security-group, versions 3 to 5, which take lists of rules.
 
 import { globMatches } from "../../../../model/match.ts";
+import { memoise } from "../../../../util/cache.ts";
 import { NAMED_RULES, PRESET_RULES, PRESET_SINCE, RENUMBERED } from "./named-rules.ts";
 import { block, defaulting, releaseOf, resource, type Series, type StandIn, words } from "./stand-in.ts";
 
@@ -44,7 +45,7 @@ function outputs(release: number, expression: (attribute: string, output: string
 function peers({ direction, kind }: RuleList, item: string, release: number): Record<string, string> {
   const shared = (name: string): Record<string, string> => ({ [name]: `var.${direction}_${name}` });
   const own = (name: string): Record<string, string> => ({
-    [name]: `try(compact(split(",", ${item}.${name})), var.${direction}_${name})`,
+    [name]: `try(compact(split(",", ${item}.${name})), ${item}.${name}, var.${direction}_${name})`,
   });
   const lists = shared("prefix_list_ids");
   const hasOwnLists = release >= releaseOf("5.2");
@@ -96,7 +97,7 @@ function hasOtherPorts(preset: string, release: number): boolean {
   return release < releaseOf(PRESET_SINCE[preset] ?? "0");
 }
 
-function root(release: number): StandIn {
+const root = memoise((release: number): StandIn => {
   const outdated = RENUMBERED.filter((preset) => hasOtherPorts(preset, release));
   const named = Object.entries(NAMED_RULES).filter(([name]) => !outdated.some((preset) => name.startsWith(preset)));
   return {
@@ -112,7 +113,7 @@ function root(release: number): StandIn {
       ].join(""),
     outputs: outputs(release, groupAttribute),
   };
-}
+});
 
 /** A preset adds its own rules to the lists, and calls the root module as `sg`. */
 function preset(name: string, globs: string, release: number): StandIn {

@@ -5,16 +5,16 @@ import { memoiseBy } from "../../../../util/cache.ts";
 import { attempt, InputError } from "../../../../util/errors.ts";
 import type { Files } from "../../../../util/io.ts";
 import { collectDeclarations } from "../declarations.ts";
-import { tryEvaluate } from "../hcl/evaluate.ts";
 import { findPart, isPending, toUnknown } from "../hcl/pending.ts";
 import type { Attribute, Block, Body, Range } from "../hcl/syntax/ast.ts";
 import type { HclParser } from "../hcl/syntax/parser.ts";
-import { NULL, type ObjectValue, type Value, valueAt } from "../hcl/values.ts";
+import { NULL, type ObjectValue, type Unknown, type Value, valueAt } from "../hcl/values.ts";
 import { loadMerged, type Module } from "../load.ts";
 import { ModuleFiles } from "../module-files.ts";
 import { isSourceFile, UNIT_FILE } from "../recognise.ts";
 import { loadStandIn } from "../stand-ins/load.ts";
-import { type ConfigFile, openConfig, type ScopedBlock, type UnitRun } from "./config-file.ts";
+import { generatedCode, variableFiles } from "./added-files.ts";
+import { type ConfigFile, openConfig, type UnitRun } from "./config-file.ts";
 import { UnitFiles } from "./unit-files.ts";
 
 export interface Unit {
@@ -37,52 +37,9 @@ interface UnitSettings {
   readonly unit: Unit;
   readonly source: Value | undefined;
   readonly generated: readonly Body[];
+  /** Why one of its variable files cannot be found. */
+  readonly lostFile: Unknown | undefined;
   readonly includes: readonly string[];
-}
-
-function argument({ block, scope }: ScopedBlock, name: string): Value {
-  const expression = block.attributes.get(name)?.expression;
-  return expression ? tryEvaluate(expression, scope) : NULL;
-}
-
-function variableFiles(config: ConfigFile): string[] {
-  const extras = config
-    .mergedBlocks("terraform")
-    .flatMap(({ block, scope }) => block.blocks.map((inner) => ({ block: inner, scope })))
-    .filter(({ block }) => block.type === "extra_arguments");
-  return extras.flatMap((extra) => {
-    const texts = (name: string): string[] => {
-      const value = argument(extra, name);
-      return (value.kind === "list" ? value.items : [value]).flatMap((item) => {
-        if (item.kind === "string") return [item.value];
-        if (!isPending(item) || name === "arguments") return [];
-        throw new InputError(`a variable file cannot be found: ${toUnknown(item).reason}`, extra.block.range);
-      });
-    };
-    const locate = (path: string): string => posix.resolve(config.folder, path);
-    const flagged = texts("arguments").flatMap((flag) => /^--?var-file=(.+)/.exec(flag)?.[1] ?? []);
-    const optional = texts("optional_var_files").filter((path) => config.files.has(locate(path), extra.block.range));
-    return [...flagged, ...texts("required_var_files"), ...optional].map((path) => config.files.shown(locate(path)));
-  });
-}
-
-/** The Terraform that `generate` blocks write, such as providers. It is placed at its block. */
-function generatedCode(config: ConfigFile, parser: HclParser): Body[] {
-  const byName = new Map(config.mergedBlocks("generate").map((each) => [each.block.labels[0], each]));
-  return [...byName.values()].flatMap((each) => {
-    const [path, contents, disabled] = ["path", "contents", "disable"].map((name) => argument(each, name));
-    const isSource = path?.kind === "string" && isSourceFile(path.value) && !path.value.endsWith(".json");
-    if (!isSource || !contents || (disabled?.kind === "bool" && disabled.value)) return [];
-    const range = { ...each.block.range, start: 0, end: 0 };
-    if (contents.kind === "string") return [parser.placed(contents.value, range)];
-    // A provider with an unknown part only leaves the account or region open.
-    const hidesResources = findPart(
-      contents,
-      (it) => it.kind === "string" && /^\s*(resource|module)\s/m.test(it.value),
-    );
-    if (hidesResources) throw new InputError("the code that this block generates cannot be known", range);
-    return [];
-  });
 }
 
 function toCall(folder: string, inputs: ObjectValue, source: Value | undefined, range: Range): Block {
@@ -101,8 +58,10 @@ function readSettings(config: ConfigFile, folder: string, parser: HclParser): Un
   const source = config.source()?.value;
   const line = config.body.attributes.get("inputs")?.range.line ?? 1;
   const call = toCall(folder, inputs, source, { file: config.place.file, line, start: 0, end: 0 });
+  const named = variableFiles(config);
   return {
-    unit: { folder, call, inputs, variableFiles: variableFiles(config) },
+    unit: { folder, call, inputs, variableFiles: named.filter((file) => typeof file === "string") },
+    lostFile: named.find((file) => typeof file !== "string"),
     source: source?.kind === "null" ? undefined : source,
     generated: generatedCode(config, parser),
     includes: config
@@ -153,7 +112,9 @@ export class UnitLoader {
     if (!config) throw new InputError("there is no such file", place);
     const settings = await files.reader.whileReading(() => readSettings(config, folder, this.parser));
     const module = await this.loadSource(settings, files);
-    return { module: module && { ...module, unit: settings.unit }, includes: settings.includes };
+    const { unit, lostFile, includes } = settings;
+    const unread = lostFile && { reason: `has a variable file that is not read: ${lostFile.reason}`, call: unit.call };
+    return { module: module && { unread, ...module, unit }, includes };
   }
 
   /** Terragrunt copies the unit's own files over the module's. No reason shows a remote source, which may hold credentials. */
