@@ -150,11 +150,10 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
   const units = named(UNIT_FILE)
     .map((path) => posix.dirname(path))
     .filter((unit) => !planned.has(unit));
-  const notices = [
-    ...(skipped.length > 0
+  const notices =
+    skipped.length > 0
       ? [`Skipped ${listOf(skipped)}, which could not be read or may be out of date. Name a file to have it read.`]
-      : []),
-  ];
+      : [];
   return {
     documents: found.flatMap((each) => each.documents),
     records,

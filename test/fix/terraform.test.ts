@@ -53,7 +53,11 @@ egress_ipv6_cidr_blocks = []`;
       `terraform {\nsource = "tfr:///${REGISTRY}"\n}\ninputs = {\n${called(`["${OLD}/32"]`)}\n}\n`,
       {},
     ],
-    ["terragrunt.hcl", `inputs = { a = ["${OLD}/32"] }\n`, { "main.tf": `variable "a" {}\n${inline("var.a")}` }],
+    [
+      "terragrunt.hcl",
+      `inputs = { a = ["${OLD}/32"] }\n`,
+      { "main.tf": `variable "a" {}\n${inline("var.a")}`, "broken/terragrunt.hcl": "inputs = {" },
+    ],
   ])("edits the address where a call or a unit gives it, in %s", async (file, text, more) => {
     const { texts, why } = await fixOf({ [file]: text, ...more }, STALE);
     expect(texts, why("nat-stale")).toEqual({ [file]: text.replace(OLD, NEW) });

@@ -7,7 +7,7 @@ import { flattenPeers } from "../../model/rule.ts";
 import { cidr, cidrs, IPV4, IPV6, tryCidr } from "../../packets/address.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
-import type { Span } from "../../util/errors.ts";
+import { attempt, InputError, type Span } from "../../util/errors.ts";
 import type { Reason, SourceReplacement } from "../goal.ts";
 import { formatLike, matchesPeer, replaceInCsv } from "../source-text.ts";
 import type { TextEdit } from "../text-edits.ts";
@@ -23,9 +23,17 @@ const MAX_GUESSES = 4;
 
 const parseHclFiles = memoiseWeak(async (loaded: BaselineFiles): Promise<readonly HclFile[]> => {
   const parser = await (await import("../../baseline/formats/terraform/hcl/syntax/parser.ts")).loadParser();
-  return [...loaded.contents.keys()]
-    .filter((path) => HCL_PATH.test(path) && !loaded.text(path).trimStart().startsWith("{"))
-    .map((path) => ({ path, text: loaded.text(path), body: parser.file(loaded.text(path), path) }));
+  const parse = (path: string): HclFile => ({
+    path,
+    text: loaded.text(path),
+    body: parser.file(loaded.text(path), path),
+  });
+  const paths = [...loaded.contents.keys()].filter(
+    (path) => HCL_PATH.test(path) && !loaded.text(path).trimStart().startsWith("{"),
+  );
+  // A broken file is reported as unread, and does not stop a fix in another.
+  const parsed = await Promise.all(paths.map((path) => attempt(() => parse(path))));
+  return parsed.flatMap((file) => (file instanceof InputError ? [] : [file]));
 });
 
 function findSite(span: Span | undefined, files: readonly HclFile[]): HclSite | undefined {

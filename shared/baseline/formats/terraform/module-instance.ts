@@ -45,7 +45,8 @@ export class ModuleInstance {
   readonly value: Value;
   /** The calls in the user's own code that lead here, outermost first. */
   readonly calls: readonly Place[];
-  private readonly isOwn: boolean;
+  /** Whether it is the user's own code, and not in a download or a stand-in. */
+  readonly isOwn: boolean;
   private readonly scope: Scope;
   private readonly values = new Memo<Value>();
   private readonly resources = new Memo<Expansion<Resource>>();

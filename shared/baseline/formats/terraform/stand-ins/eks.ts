@@ -49,7 +49,7 @@ const OWN_RULES: readonly OwnRules[] = [
   ],
   ["node", "19.3", "22", RECOMMENDED, FROM_CLUSTER, "ingress_cluster_4443_webhook:4443"],
   ["node", "19.6", "22", RECOMMENDED, FROM_CLUSTER, "ingress_cluster_6443_webhook:6443"],
-  ["node", "21.8", "22", RECOMMENDED, FROM_CLUSTER, "ingress_cluster_10251_webhook:10251"],
+  ["node", "21.7", "22", RECOMMENDED, FROM_CLUSTER, "ingress_cluster_10251_webhook:10251"],
   ["node", "20", "21", "var.enable_efa_support", SELF, "ingress_all_self_efa:0/all egress_all_self_efa:0/all"],
 ];
 

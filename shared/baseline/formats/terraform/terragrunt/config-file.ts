@@ -177,7 +177,7 @@ export class ConfigFile implements CallingFile {
   }
 
   /** The file as `read_terragrunt_config` and an exposed `include` give it. */
-  private exposed(): Value {
+  exposed(): Value {
     const parts: Record<string, () => Value> = {
       locals: () => this.locals(),
       inputs: () => this.inputs(),
