@@ -1,6 +1,6 @@
 // The work of `driftwall fix`, which no other subcommand should have to load.
 
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import { confinedFiles } from "../adapters/confined-files.ts";
 import { localFiles } from "../adapters/files.ts";
 import { folderToPatch, pathFrom, resolveSymlinks, writeEdits } from "../adapters/working-copy.ts";
@@ -117,7 +117,10 @@ async function openPulls(options: FixOptions): Promise<void> {
   const clone = confinedFiles({ ...options, baseline: [root, ...paths] });
   const workspace = await openWorkspace(rooted, withCloneFallback(base.files, root, clone));
   const canEdit = async (path: string): Promise<boolean> => (await base.files.kind(path)) === "file";
-  const results = await proposeFixes({ ...workspace, canEdit }, base, toSelection(options));
+  // They are recorded in each pull request, so none that is local to this machine is among them.
+  const given = [...(rooted.baseline ?? []), ...(rooted.varFile ?? [])];
+  const inputs = given.filter((path) => !isUrl(path) && !isAbsolute(path));
+  const results = await proposeFixes({ ...workspace, canEdit }, { ...base, inputs }, toSelection(options));
   printUnfixed(results, options);
   print(outcomeLines(results));
   for (const notice of results.notices) notify(notice);

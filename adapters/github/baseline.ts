@@ -19,6 +19,8 @@ export interface GitHubSource {
 
 export interface GitHubBaseline extends Checkout {
   readonly baseline: Baseline;
+  /** The paths that it was read from. */
+  readonly inputs: readonly string[];
   /** Reads the same baseline from edited copies of its files. */
   load(files: Files): Promise<Baseline>;
 }
@@ -32,5 +34,5 @@ export async function readGitHubBaseline(
   const checkout = await gitHubFromEnvironment(env, repository, limits).checkout(ref);
   const remote = terraformStateReader();
   const load = (files: Files): Promise<Baseline> => loadBaseline(paths, files, { remote });
-  return { ...checkout, load, baseline: await load(checkout.files) };
+  return { ...checkout, load, inputs: paths, baseline: await load(checkout.files) };
 }

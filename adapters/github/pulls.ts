@@ -42,7 +42,7 @@ function isFromFork({ head, base }: z.infer<typeof pullReply>): boolean {
 
 export function pullRequestApi(
   client: GitHubClient,
-): Pick<Repository, "openPulls" | "lastPull" | "createPull" | "editPull"> {
+): Pick<Repository, "openPulls" | "pullsFrom" | "createPull" | "editPull" | "addLabels" | "requestReviews"> {
   /** Newest first. */
   async function list(filter: Readonly<Record<string, string>>): Promise<Pull[]> {
     const pulls: Pull[] = [];
@@ -55,27 +55,40 @@ export function pullRequestApi(
     }
   }
 
-  async function lastPull(branch: string): Promise<Pull | undefined> {
+  async function pullsFrom(branch: string): Promise<Pull[]> {
     // GitHub redirects a repository's former name, but this filter needs the present owner.
     const { owner } = await client.about();
     const pulls = (await list({ state: "all", head: `${owner.login}:${branch}` })).filter((p) => p.branch === branch);
-    return pulls.find(({ state }) => state === "open") ?? pulls[0];
+    return pulls.sort((a, b) => Number(b.state === "open") - Number(a.state === "open"));
   }
 
   return {
     openPulls: () => list({ state: "open" }),
-    lastPull,
+    pullsFrom,
 
-    async createPull(branch, base, { title, body }) {
+    async createPull(branch, base, { title, body }, draft) {
       try {
-        const params = { head: branch, base, title, body };
+        const params = { head: branch, base, title, body, ...(draft && { draft }) };
         return toPull(await client.call("open a pull request", "POST /pulls", pullReply, params));
       } catch (error) {
         // Another run opened it first, or this request did before it was retried.
-        const existing = hasStatus(error, 422) ? await lastPull(branch) : undefined;
+        const existing = hasStatus(error, 422) ? (await pullsFrom(branch))[0] : undefined;
         if (existing?.state === "open") return existing;
         throw error;
       }
+    },
+
+    async addLabels(number, labels) {
+      const params = { issue_number: number, labels };
+      await client.call(`label pull request ${number}`, "POST /issues/{issue_number}/labels", z.unknown(), params);
+    },
+
+    async requestReviews(number, wanted) {
+      const names = wanted.map((name) => name.replace(/^@/, "").split("/"));
+      const reviewers = names.flatMap(([login, team]) => (login && !team ? login : []));
+      const params = { pull_number: number, reviewers, team_reviewers: names.flatMap(([, team]) => team ?? []) };
+      const route = "POST /pulls/{pull_number}/requested_reviewers";
+      await client.call(`ask for reviews of pull request ${number}`, route, z.unknown(), params);
     },
 
     async editPull(number, change) {

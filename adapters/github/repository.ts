@@ -6,7 +6,7 @@ import { InputError } from "../../shared/util/errors.ts";
 import type { GitHubCall, GitHubClient } from "./client.ts";
 import { hasStatus } from "./errors.ts";
 import { commitFiles } from "./files.ts";
-import { readCommit, shaReply } from "./objects.ts";
+import { readCommit, readTree, shaReply, type TreeEntry } from "./objects.ts";
 import { pullRequestApi } from "./pulls.ts";
 
 const HEADS = "refs/heads/";
@@ -42,11 +42,31 @@ export function openRepository(client: GitHubClient): Repository {
     return { path: old?.path ?? path, mode: old?.mode ?? "100644", type: "blob", sha };
   }
 
+  /** Goes down only into the folders that differ. */
+  async function diffTrees(trees: readonly (string | undefined)[], prefix: string): Promise<string[]> {
+    const sides: Map<string, TreeEntry>[] = [];
+    for (const sha of trees) {
+      const entries = sha ? (await readTree(client, sha, false)).tree : [];
+      sides.push(new Map(entries.map((entry) => [entry.path, entry])));
+    }
+    const paths: string[] = [];
+    for (const name of [...new Set(sides.flatMap((side) => [...side.keys()]))].sort()) {
+      const pair = sides.map((side) => side.get(name));
+      if (pair[0]?.sha === pair[1]?.sha && pair[0]?.mode === pair[1]?.mode) continue;
+      if (pair.some((entry) => entry && entry.type !== "tree")) paths.push(prefix + name);
+      const folders = pair.map((entry) => (entry?.type === "tree" ? entry.sha : undefined));
+      paths.push(...(await diffTrees(folders, `${prefix}${name}/`)));
+    }
+    return paths;
+  }
+
   return {
     ...pullRequestApi(client),
     head,
     filesAt,
     commit: (id) => readCommit(client, id),
+    changedFiles: async (from, to) =>
+      diffTrees([(await readCommit(client, from)).tree, (await readCommit(client, to)).tree], ""),
 
     async branches(prefix) {
       const params = { ref: `heads/${prefix.replace(/\/$/, "")}` };

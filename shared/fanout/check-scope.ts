@@ -119,7 +119,13 @@ export async function checkScope(job: Job, scope: Scope, ledger: Ledger, reading
     searches: Object.fromEntries(lookups.searches),
   };
   const changes = await recentChanges(job, [scope.id, ...dependencies.neighbours, ...(dependencies.named ?? [])], now);
-  const pulls = await syncScopePulls(job, { scopes: [scope, ...neighbours], ledger: ledgers }, scope, findings);
+  const pulls = await syncScopePulls(
+    job,
+    { scopes: [scope, ...neighbours], ledger: ledgers },
+    scope,
+    findings,
+    context.firewallContexts,
+  );
   return { outline, directory, findings, accepted, changes, pulls };
 }
 

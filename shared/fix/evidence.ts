@@ -1,6 +1,8 @@
 // Decides whether a finding is gone or may have been missed. A failed read must not close a pull request.
 
 import type { CheckContext } from "../analysis/context.ts";
+import { resourceOf } from "../checks/check.ts";
+import type { CheckResult } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import type { Scope } from "../model/estate.ts";
 import type { RouteKind } from "../model/network.ts";
@@ -8,7 +10,7 @@ import type { CheckId } from "../model/report.ts";
 import { DIRECTIONS, flattenPeers } from "../model/rule.ts";
 import { tryCidr } from "../packets/address.ts";
 import { findingId } from "../report/build.ts";
-import type { FixPass } from "./fix-pass.ts";
+import type { FixPass, Refusal } from "./fix-pass.ts";
 import type { ScanEvidence } from "./pull-requests/proposal.ts";
 
 const HUB_ROUTES: readonly RouteKind[] = ["peering", "transit", "appliance"];
@@ -34,15 +36,34 @@ function mayHideHub({ missingPermissions, topology }: Scope): boolean {
   return topology.unmodelled.length > 0 || routes.some(({ kind }) => HUB_ROUTES.includes(kind));
 }
 
-export function buildEvidence({ context, results }: FixPass): ScanEvidence {
+/** A path that was found stays, whatever else a run left unread. */
+function isNowReachable({ details: { portions = [] } }: CheckResult): boolean {
+  return portions.length > 0 && portions.every(({ reach }) => reach === "reachable");
+}
+
+/** `refused` grows as edits are proven. `own` is the scope of a deployment's worker. */
+export function buildEvidence(pass: FixPass, refused: readonly Refusal[], own: string | undefined): ScanEvidence {
+  const { context, results, drafts, refusals, loaded } = pass;
+  const found = new Map(results.map((each) => [findingId(each), each]));
   const { scopes, mode } = context;
   // A finding in one scope can rest on a gateway or a route in another.
   const hasFailed = scopes.some(({ errors }) => errors.length > 0);
   const missesHub = scopes.some(mayHideHub);
   const seesGateways = mode === "lint" || scopes.some(({ listed }) => listed.has("natGateways"));
   return {
-    scopes,
-    findings: results.map((each) => ({ id: findingId(each) })),
+    judged: new Set(scopes.filter(({ id, status }) => status === "complete" && (own ?? id) === id).map(({ id }) => id)),
+    isWorker: own !== undefined,
+    severityOf: (id) => found.get(id)?.severity,
+    lapseOf(id) {
+      const result = found.get(id);
+      // Without `--adopt`, no edit was tried.
+      if (!result || (CHECK_TRAITS[result.check.id].commands === "revoke" && !pass.settings.adopt)) return undefined;
+      const refusal = [...refusals, ...refused].find((each) => each.result === result);
+      if (!refusal && !drafts.some(({ goal }) => goal.result === result)) return undefined;
+      const reason = `for ${resourceOf(result.candidate).name}, ${refusal?.reason ?? "another edit is needed now"}`;
+      return { reason, isRefused: refusal !== undefined, isCertain: refusal !== undefined && isNowReachable(result) };
+    },
+    hasLoaded: (path) => loaded.contents.has(path),
     mayHaveMissed(cause) {
       const [check = "", address = ""] = cause.split(" ");
       const traits = CHECK_TRAITS[check as CheckId];

@@ -37,8 +37,9 @@ export function refusalLines({ refusals }: Unfixed): string[] {
 }
 
 export function outcomeLines({ outcomes }: PullResults): string[] {
-  return outcomes.flatMap(({ cause, outcome, url, error }) => [
+  return outcomes.flatMap(({ cause, outcome, url, reason, error }) => [
     [`${outcome}:`, cause, url].filter(Boolean).join(" "),
     `  ${error ?? OUTCOMES[outcome]}`,
+    ...(reason ? [`  Why: ${reason}.`] : []),
   ]);
 }

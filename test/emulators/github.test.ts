@@ -8,6 +8,7 @@ import { estateAfter } from "../support/fix.ts";
 import { GITHUB_TOKEN, REPOSITORY, startGitHub } from "../support/github-server.ts";
 import { NOW } from "../support/scan.ts";
 import { aMachine, SECRET, soundRules, talosFile } from "../support/talos.ts";
+import { aVpc } from "../support/vpc.ts";
 import { faultsIn } from "./github-description.ts";
 
 const [OLD, NEW, NEWER] = ["192.0.2.10", "192.0.2.20", "192.0.2.30"];
@@ -39,8 +40,8 @@ async function aRepository(files: Record<string, unknown> = FILES) {
     github.close();
     expect(faultsIn(github.requests)).toEqual([]);
   });
-  async function run(estate = ROTATED, env = github.env) {
-    const source = await readGitHubBaseline(env, { repository: REPOSITORY, paths: ["infra"] }, { secondMs: 1 });
+  async function run(estate = ROTATED, env = github.env, paths = ["infra"]) {
+    const source = await readGitHubBaseline(env, { repository: REPOSITORY, paths }, { secondMs: 1 });
     return openFixPulls(source, { ...estate, now: NOW });
   }
   const outcomes = async (...args) => (await run(...args)).outcomes.map(({ outcome }) => outcome);
@@ -65,7 +66,16 @@ describe("a fix pull request", () => {
     expect(pulls[0].body).toMatch(
       /Traffic before\s+.*TCP 5432 from 192.0.2.10.*\s+### Traffic after\s+.*TCP 5432 from 192.0.2.20/,
     );
-    expect(pulls[0].body).toMatch(/### Proof[\s\S]+no required flow[\s\S]+### Limits of the proof/);
+    expect(pulls[0].body).toMatch(/### Proof[\s\S]+### Limits of the proof[\s\S]+declares no flows/);
+    expect(pulls[0].body).not.toMatch(/required flow/);
+    for (const fact of [
+      /\*\*high\*\*|\*\*medium\*\*/,
+      "db in account 111111111111, us-east-1",
+      `Locked out now: db refuses TCP 5432 from ${NEW}`,
+      /192.0.2.20\S* belongs to NAT gateway prod/,
+      "Apply infra in account 111111111111",
+    ])
+      expect(pulls[0].body).toMatch(fact);
     expect([...links.values()]).toEqual(["https://github.example/acme/infra/pull/1"]);
   });
 
@@ -110,12 +120,22 @@ describe("a fix pull request", () => {
         git.branches.set(branch, git.writeCommit({ ...ours, tree }));
       },
     },
-  ])("is neither updated nor closed once a person has $name", async ({ act }) => {
+  ])("is only warned of once a person has $name", async ({ act }) => {
     const { outcomes, quietly, pulls, git } = await aRepository();
     await outcomes();
     act(git, pulls[0].branch);
-    expect(await quietly(estateAfter(account(OLD), account(NEWER)))).toEqual(["taken-over"]);
+    const head = git.branches.get(pulls[0].branch);
+    const moved = estateAfter(account(OLD), account(NEWER));
+    expect(await quietly()).toEqual(["taken-over"]);
     expect(await quietly(MENDED)).toEqual(["taken-over"]);
+    expect(await outcomes(moved)).toEqual(["taken-over"]);
+    expect(pulls).toMatchObject([
+      { state: "open", body: expect.stringMatching(/^> \[!WARNING\]\n> .*no longer safe.*192.0.2.30/) },
+    ]);
+    expect(await quietly(moved)).toEqual(["taken-over"]);
+    await outcomes();
+    expect(pulls[0].body).not.toContain("WARNING");
+    expect(git.branches.get(pulls[0].branch)).toBe(head);
   });
 
   it("is not reopened once a person has closed it, until they tick its box", async () => {
@@ -176,6 +196,85 @@ describe("a fix pull request", () => {
     expect(await quietly()).toEqual([]);
   });
 
+  it("counts as declined once its merge is reverted, until its box is ticked", async () => {
+    const { outcomes, quietly, merge, git, pulls } = await aRepository();
+    await outcomes();
+    merge(1);
+    git.push("main", { "infra/db.tf": `# Reverted\n${group("db", OLD)}` });
+    expect(await quietly()).toEqual(["declined"]);
+    pulls[0].body = pulls[0].body.replace("- [ ]", "- [x]");
+    expect(await outcomes()).toEqual(["opened"]);
+  });
+
+  it("is declined for the findings that it showed, and not for a later one of its cause", async () => {
+    const { outcomes, quietly, closePull, git, pulls } = await aRepository();
+    await outcomes();
+    closePull(1);
+    git.push("main", { "infra/cache.tf": group("cache", OLD) });
+    const both = (gateway) =>
+      awsSnapshot([...egress([aGateway("prod", [gateway])]), groups(database("db", OLD), database("cache", OLD))]);
+    const estate = estateAfter(both(OLD), both(NEW));
+    expect(await outcomes(estate)).toEqual(["opened"]);
+    expect(await quietly(estate)).toEqual(["unchanged"]);
+    expect(git.filesAt(pulls[1].branch)).toEqual({ ...FILES, "infra/cache.tf": group("cache", NEW) });
+    closePull(2);
+    expect(await quietly(estate)).toEqual(["declined"]);
+  });
+
+  it.each([
+    ["another file", { "README.md": "New\n" }, {}, "updated"],
+    [
+      "its own file",
+      { "infra/db.tf": `# A\n${group("db", OLD)}` },
+      { "infra/db.tf": `# A\n${group("db", NEW)}` },
+      "updated",
+    ],
+    [
+      "a conflict, resolved otherwise",
+      { "README.md": "New\n" },
+      { "infra/db.tf": group("db", "192.0.2.99") },
+      "taken-over",
+    ],
+    ["a file slipped in", { "README.md": "New\n" }, { "notes.md": "Mine\n" }, "taken-over"],
+  ])("after Update branch with %s", async (_name, pushed, resolved, outcome) => {
+    const { outcomes, git, updateBranch } = await aRepository();
+    await outcomes();
+    git.push("main", pushed);
+    updateBranch(1, resolved);
+    expect(await outcomes(estateAfter(account(OLD), account(NEW), account(NEWER)))).toEqual([outcome]);
+  });
+
+  it("keeps a reviewer's title, notes and tick through an update and the closing", async () => {
+    const { outcomes, pulls, git } = await aRepository();
+    await outcomes();
+    const edited = pulls[0].body.replace("### Files", "- Asked the DBA\n\n### Files").replace("- [ ]", "- [x]");
+    Object.assign(pulls[0], { title: "OPS-7", body: `Above\n\n${edited}\n\nBelow`.replaceAll("\n", "\r\n") });
+    const kept = {
+      title: "OPS-7",
+      body: expect.stringMatching(/Above\n[\s\S]+- \[x\].*\n\n- Asked the DBA\n\nBelow$/),
+    };
+
+    expect(await outcomes(estateAfter(account(OLD), account(NEW), account(NEWER)))).toEqual(["updated"]);
+    expect(pulls).toMatchObject([kept]);
+    expect(pulls[0].body).not.toContain(NEW);
+    git.push("main", { "infra/db.tf": group("db", NEW) });
+    expect(await outcomes(MENDED)).toEqual(["closed"]);
+    expect(pulls).toMatchObject([kept]);
+  });
+
+  it("gets the labels, reviewers and draft state of the settings, and stands if GitHub refuses a reviewer", async () => {
+    const settings = "version: 1\nfix: { labels: firewall, reviewers: [ana, acme/network], draft: true }\n";
+    const files = { ...FILES, "infra/driftwall.yaml": settings };
+    const [first, second] = [await aRepository(files), await aRepository(files)];
+    await first.run();
+    expect(first.pulls).toMatchObject([{ labels: ["firewall"], reviewers: ["ana"], teams: ["network"], draft: true }]);
+    second.faults.push({ route: /requested_reviewers/, status: 422, message: "not a collaborator" });
+    expect(await second.run()).toMatchObject({
+      outcomes: [{ outcome: "opened" }],
+      notices: [expect.stringContaining("not a collaborator")],
+    });
+  });
+
   it("is not confused with one from a fork that has a branch of the same name", async () => {
     const [first, second] = [await aRepository(), await aRepository()];
     await first.outcomes();
@@ -217,6 +316,14 @@ describe("several causes", () => {
     expect(Object.values(git.filesAt(pulls[0].branch)).join()).not.toContain(OLD);
   });
 
+  it("keep their edits in a run that reads only some of their scopes", async () => {
+    const { outcomes, quietly } = await aRepository({ ...FILES, "infra/cache.tf": group("cache", OLD) });
+    const cache = awsSnapshot([groups(database("cache", OLD))], OTHER_SCOPE);
+    await outcomes(estateAfter(account(OLD), [account(NEW), cache]));
+    expect(await quietly(ROTATED)).toEqual(["kept"]);
+    expect(await quietly(MENDED)).toEqual(["kept"]);
+  });
+
   it("are not fought over by runs that each read one scope", async () => {
     const { outcomes, quietly, merge, git, pulls } = await aRepository({
       ...FILES,
@@ -229,6 +336,91 @@ describe("several causes", () => {
     merge(1);
     expect(await outcomes(other)).toEqual(["opened"]);
     expect(Object.values(git.filesAt(pulls[1].branch)).join()).not.toContain(OLD);
+  });
+});
+
+describe("a fix of a latent exposure", () => {
+  const open = (name, source = "0.0.0.0/0") => group(name, OLD).replace(`${OLD}/32`, source);
+  const OPEN = { "infra/app.tf": open("app") };
+  const rules = { ingress: allow("tcp/5432", "0.0.0.0/0"), egress: [] };
+  const vpc = (host = {}, rest = {}) => aVpc({ groups: { app: rules }, hosts: [{ name: "app", ...host }], ...rest });
+  const PUBLIC = { subnet: "public", publicIp: "198.51.100.7" };
+  const elsewhere = (snapshot) => JSON.parse(JSON.stringify(snapshot).replaceAll("111111111111", "222222222222"));
+  const LATENT = estateAfter(vpc());
+
+  it("says why the port cannot be reached", async () => {
+    const { run, pulls } = await aRepository(OPEN);
+    await run(LATENT);
+    expect(pulls[0].body).toMatch(
+      /No one is locked out now.*\n- The Internet cannot reach .*public.*\n- The new sources, 10.0.0.0\/16/,
+    );
+  });
+
+  const LAPSES = [
+    { name: "a public address", estate: estateAfter(vpc(PUBLIC)), why: "the Internet can reach it" },
+    {
+      name: "another account with the same code",
+      estate: estateAfter([vpc(), elsewhere(vpc(PUBLIC))]),
+      why: "for app, ",
+    },
+    {
+      name: "a tighter fix on the base",
+      base: { "infra/app.tf": open("app", "10.0.1.0/24") },
+      why: "the code does not",
+    },
+  ];
+
+  it.each(LAPSES)("is closed with the reason after $name", async ({ estate = LATENT, base = {}, why }) => {
+    const { outcomes, quietly, pulls, git } = await aRepository(OPEN);
+    await outcomes(LATENT);
+    git.push("main", base);
+    expect(await outcomes(estate)).toEqual(["closed"]);
+    expect(pulls[0].body.split("\n")[1]).toContain(why);
+    expect(await quietly(estate)).toEqual([]);
+    expect([...git.branches.keys()]).toEqual(["main"]);
+  });
+
+  it.each(LAPSES)(
+    "once taken over, says that it is unsafe after $name",
+    async ({ estate = LATENT, base = {}, why }) => {
+      const { outcomes, quietly, pulls, git } = await aRepository(OPEN);
+      await outcomes(LATENT);
+      git.push(pulls[0].branch, { "notes.md": "Mine\n" });
+      git.push("main", base);
+      expect(await outcomes(estate)).toEqual(["taken-over"]);
+      expect(pulls[0].body.split("\n")[1]).toMatch(new RegExp(`no longer safe.*${why}`));
+      expect(await quietly(estate)).toEqual(["taken-over"]);
+    },
+  );
+
+  it("is not opened again by a run that cannot see why it was closed", async () => {
+    const { outcomes, quietly } = await aRepository(OPEN);
+    await outcomes(LATENT);
+    await outcomes(LAPSES[1].estate);
+    expect(await quietly(LATENT)).toEqual(["withheld"]);
+    expect(await outcomes(estateAfter([vpc(), elsewhere(vpc())]))).toEqual(["opened"]);
+  });
+
+  it.each([
+    ["closes", "other", ["kept"]],
+    ["rewrites", "other/app.tf", ["kept"]],
+  ])("is left alone by a run with another baseline, which neither %s it", async (_verb, path, expected) => {
+    const other = path === "other" ? { "other/db.tf": group("db", OLD) } : { [path]: open("app") };
+    const { outcomes, quietly, env } = await aRepository({ ...OPEN, ...other });
+    await outcomes(LATENT);
+    expect(await quietly(LATENT, env, [path])).toEqual(expected);
+  });
+
+  it("gives way to a more severe cause, and comes back when there is room", async () => {
+    const files = { ...OPEN, ...FILES, "infra/driftwall.yaml": "version: 1\nfix: { maxOpen: 1 }\n" };
+    const { outcomes, quietly, merge } = await aRepository(files);
+    const at = (gateway) => [vpc(), elsewhere(account(gateway))];
+    const rotated = estateAfter(at(OLD), at(NEW));
+    expect(await outcomes(estateAfter(at(OLD)))).toEqual(["opened"]);
+    expect(await outcomes(rotated)).toEqual(["opened", "closed"]);
+    expect(await quietly(rotated)).toEqual(["unchanged", "deferred"]);
+    merge(2);
+    expect(await outcomes(rotated)).toEqual(["opened"]);
   });
 });
 

@@ -60,14 +60,14 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
     };
   }
 
-  function openPull({ head, base, title, body }) {
+  function openPull({ head, base, title, body, draft }) {
     if (!git.branches.has(head) || !git.branches.has(base)) return refuse(422, "Validation Failed", "no such branch");
     if (pulls.some(({ state, branch, fork }) => state === "open" && branch === head && !fork))
       return refuse(422, "Validation Failed", `A pull request already exists for acme:${head}.`);
     if (git.branches.get(head) === git.branches.get(base))
       return refuse(422, "Validation Failed", "No commits between");
     if (body.length > 65_536) return refuse(422, "Validation Failed", "body is too long");
-    pulls.push({ number: pulls.length + 1, state: "open", branch: head, base, title, body });
+    pulls.push({ number: pulls.length + 1, state: "open", branch: head, base, title, body, ...(draft && { draft }) });
     return [201, pullReply(pulls.at(-1))];
   }
 
@@ -154,6 +154,14 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
     [`DELETE ${REPO}/git/refs/{ref}`]: ({ ref }) => deleteBranch(branchIn(ref)),
     [`GET ${REPO}/pulls`]: listPulls,
     [`POST ${REPO}/pulls`]: openPull,
+    [`POST ${REPO}/issues/{issue_number}/labels`]: ({ issue_number, labels }) => {
+      pulls[issue_number - 1].labels = labels;
+      return [200, labels.map((name) => ({ name }))];
+    },
+    [`POST ${REPO}/pulls/{pull_number}/requested_reviewers`]: ({ pull_number, reviewers, team_reviewers: teams }) => [
+      201,
+      pullReply(Object.assign(pulls[pull_number - 1], { reviewers, teams })),
+    ],
     [`PATCH ${REPO}/pulls/{pull_number}`]: ({ pull_number, owner: _owner, repo: _repo, ...change }) => {
       const pull = pulls[pull_number - 1];
       pullReply(pull);
@@ -231,6 +239,16 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
       const changed = Object.entries(git.filesAt(sha)).filter(([path, text]) => before[path] !== text);
       git.push(pull.base, Object.fromEntries(changed), pull.title);
       Object.assign(pull, { state: "closed", merged: true });
+    },
+    /** "Update branch". `resolved` gives the files that both sides changed. */
+    updateBranch: (number: number, resolved = {}) => {
+      const { branch, base } = pulls[number - 1];
+      const parents = [git.branches.get(branch), git.branches.get(base)];
+      const before = git.filesAt(git.commits.get(parents[0]).parents.at(-1));
+      const changed = Object.entries(git.filesAt(branch)).filter(([path, text]) => before[path] !== text);
+      git.branches.set(branch, parents[1]);
+      const tree = git.treeAt(git.push(branch, { ...Object.fromEntries(changed), ...resolved }));
+      git.branches.set(branch, git.writeCommit({ tree, parents, message: `Merge branch '${base}' into ${branch}` }));
     },
     close: () => {
       server.closeAllConnections();

@@ -18,6 +18,10 @@ export interface FixSettings {
   readonly severity: Severity;
   readonly checks?: readonly CheckId[];
   readonly adopt: boolean;
+  readonly labels?: readonly string[];
+  /** Logins, and teams as `ORG/TEAM`. */
+  readonly reviewers?: readonly string[];
+  readonly draft?: boolean;
 }
 
 export const DEFAULT_FIX: FixSettings = { pullRequests: false, maxOpen: 5, severity: "info", adopt: false };

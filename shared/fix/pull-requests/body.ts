@@ -1,29 +1,23 @@
 // The description of a pull request.
 import { inertText, markdownCode, markdownText } from "../../util/markdown.ts";
 import { plural, truncate } from "../../util/words.ts";
+import { DIGEST_LENGTH, lineDigest, MAX_BODY, type Notes, PROPOSE_AGAIN } from "./description.ts";
 import type { Proposal } from "./proposal.ts";
-import { formatMarker, isRecordable, type PullRecord, recordedFindings, withoutMarker } from "./record.ts";
+import { formatMarker, isRecordable, type PullRecord, recordedFindings } from "./record.ts";
 
-const MAX_BODY = 65_536;
-/** For headings, fixed sentences and the note that is added on closing. */
-const RESERVE = 2_500;
+/** For headings, fixed sentences and a notice. */
+const RESERVE = 5_000;
 const MAX_LINE = 1_000;
-
-const PROPOSE_AGAIN = "Propose this again if it is closed";
-const PROPOSE_AGAIN_TICKED = new RegExp(`^[-*] \\[[xX]\\] ${PROPOSE_AGAIN}`, "m");
+const MAX_ITEMS = 60;
 
 const FOOTER = `---
 
-driftwall keeps this pull request up to date, and closes it when its findings are gone. It changes nothing in the \
-cloud: apply the edit as usual after merging.
+driftwall keeps this pull request up to date, and closes it when its findings are gone or its proof lapses. It changes \
+nothing in the cloud. Your title and your notes in this description are kept.
 
-- **Push to the branch** and it is yours: driftwall no longer updates or closes it.
-- **Close it** and driftwall does not propose a fix for this cause again. To undo that, reopen it or tick the box.
-
-- [ ] ${PROPOSE_AGAIN}`;
-
-const CLOSING_NOTE = `> [!NOTE]
-> driftwall closed this because its findings are gone. If they return, it opens a new pull request.`;
+- **Push to the branch** and it is yours: driftwall only says here if its edit is no longer safe. "Update branch" is no push.
+- **Close it, or revert it after merging,** and driftwall does not propose a fix for these findings again. To undo that, \
+reopen it or tick the box.`;
 
 const prose = (text: string): string => markdownText(truncate(text, MAX_LINE));
 // Made inert as well, as a squash merge can copy the description into a commit message.
@@ -32,7 +26,7 @@ const code = (text: string): string => markdownCode(inertText(truncate(text, MAX
 function section(heading: string, items: readonly string[], room: number): string {
   const lines: string[] = [];
   let used = 0;
-  for (const item of items) {
+  for (const item of items.slice(0, MAX_ITEMS)) {
     used += `- ${item}\n`.length;
     if (used > room) break;
     lines.push(`- ${item}`);
@@ -44,33 +38,32 @@ function section(heading: string, items: readonly string[], room: number): strin
 function recordLimits({ findings }: Proposal, record: PullRecord): string[] {
   if (!isRecordable(record)) return ["It has too many findings to track, so driftwall will not close it."];
   const unread = recordedFindings(record).length - findings.length;
-  return unread > 0 ? [`The proof leaves out ${plural(unread, "earlier finding")} whose scope was not read.`] : [];
+  return unread > 0 ? [`The proof leaves out ${plural(unread, "earlier finding")} that this run did not check.`] : [];
 }
 
-export function describePull(proposal: Proposal, record: PullRecord): string {
-  const { findings, files, before, after, proof, limits } = proposal;
+export function describePull(proposal: Proposal, record: PullRecord, notes: Notes): string {
+  const { findings, files, today, before, after, apply, proof, limits } = proposal;
   const traffic = (phrases: readonly string[]): string[] => (phrases.length > 0 ? phrases.map(code) : ["None"]);
   const sections = Object.entries({
     Findings: findings.map(
-      ({ id, check, scope, summary }) => `${prose(summary)} (${code(check)} in ${code(scope)}, ${code(id)})`,
+      ({ id, check, severity, scope, summary, where }) =>
+        `**${severity}**: ${prose(`${summary}: ${where}`)} (${code(check)} in ${code(scope)}, ${code(id)})`,
     ),
+    Today: today.map(prose),
     "Traffic before": traffic(before),
     "Traffic after": traffic(after),
     Files: files.map(({ path }) => code(path)),
+    "After merging": apply.map(prose),
     Proof: proof.map(prose),
     "Limits of the proof": [...recordLimits(proposal, record), ...limits.map(prose)],
   }).filter(([, items]) => items.length > 0);
-  const marker = formatMarker(record);
+  // The marker holds a digest of each line, in Base64.
+  const digests = (sections.length * (MAX_ITEMS + 2) * DIGEST_LENGTH * 4) / 3;
+  const taken = RESERVE + formatMarker(record).length + digests + notes.above.length + notes.below.length;
   // Equal shares, so that a long list of findings cannot push out the limits.
-  const room = (MAX_BODY - RESERVE - marker.length) / sections.length;
-  return [marker, ...sections.map(([heading, items]) => section(heading, items, room)), FOOTER].join("\n\n");
-}
-
-export function describeClosed(body: string, record: PullRecord): string {
-  const parts = [formatMarker({ ...record, closedByUs: true }), CLOSING_NOTE, withoutMarker(body)];
-  return truncate(parts.join("\n\n"), MAX_BODY);
-}
-
-export function asksToProposeAgain(body: string): boolean {
-  return PROPOSE_AGAIN_TICKED.test(body);
+  const room = (MAX_BODY - taken) / sections.length;
+  const text = [...sections.map(([heading, items]) => section(heading, items, room)), FOOTER].join("\n\n");
+  const marker = formatMarker({ ...record, lines: text.split("\n").filter(Boolean).map(lineDigest).join("") });
+  const box = `- [${notes.isTicked ? "x" : " "}] ${PROPOSE_AGAIN}`;
+  return [notes.above, marker, text, box, notes.below].filter(Boolean).join("\n\n");
 }

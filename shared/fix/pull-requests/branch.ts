@@ -38,3 +38,8 @@ export function readSealedEdit(commit: Commit): string | undefined {
   const { text, edit, seal } = TRAILERS.exec(commit.message)?.groups ?? {};
   return text !== undefined && seal === computeSeal({ ...commit, message: text }) ? edit : undefined;
 }
+
+/** True also of a commit of driftwall's that a person has amended. */
+export function hasTrailers({ message }: Commit): boolean {
+  return TRAILERS.test(message);
+}

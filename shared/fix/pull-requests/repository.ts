@@ -37,16 +37,21 @@ export interface Repository {
   moveBranch(branch: string, from: string | undefined, to: string | undefined): Promise<boolean>;
 
   commit(id: string): Promise<Commit>;
+  /** The paths at which the files of two commits differ, in order. */
+  changedFiles(from: string, to: string): Promise<string[]>;
   filesAt(commit: string): Files;
   /** Gives the id of the commit's tree with these files written. Each keeps its mode. */
   writeTree(commit: string, files: readonly FileWrite[]): Promise<string>;
   writeCommit(commit: Commit): Promise<string>;
 
   openPulls(): Promise<Pull[]>;
-  /** The open pull request from this branch, else the newest. */
-  lastPull(branch: string): Promise<Pull | undefined>;
+  /** Every pull request from this branch: the open one, then the others, newest first. */
+  pullsFrom(branch: string): Promise<Pull[]>;
   /** Returns the branch's open pull request if it already has one. */
-  createPull(branch: string, base: string, text: PullText): Promise<Pull>;
+  createPull(branch: string, base: string, text: PullText, draft?: boolean): Promise<Pull>;
+  addLabels(number: number, labels: readonly string[]): Promise<void>;
+  /** Each is a user's login, or `ORG/TEAM`. */
+  requestReviews(number: number, reviewers: readonly string[]): Promise<void>;
   /** Makes all of the change or none of it. */
   editPull(number: number, change: Partial<PullText> & { readonly state?: "closed" }): Promise<void>;
 }

@@ -1,113 +1,150 @@
 // One run of the pull request lifecycle. It keeps no state: the repository is the record.
+import type { Severity } from "../../model/report.ts";
+import { atLeast, rankOf, worst } from "../../model/severity.ts";
+import { present } from "../../util/collections.ts";
 import { InputError, messageOf } from "../../util/errors.ts";
-import { describeClosed } from "./body.ts";
-import { BRANCH_PREFIX, branchName, readSealedEdit } from "./branch.ts";
+import { BRANCH_PREFIX, branchName } from "./branch.ts";
+import type { PullContext, StepResult } from "./context.ts";
+import { findDeclined } from "./declined.ts";
+import { inspectBranch } from "./history.ts";
 import type { PullOutcome, PullResults, PullRun } from "./proposal.ts";
-import { type PullContext, propose, type StepResult } from "./propose.ts";
-import { type PullRecord, parseMarker, recordedFindings } from "./record.ts";
+import { propose } from "./propose.ts";
+import { parseMarker, recordedFindings } from "./record.ts";
 import type { Pull, Repository } from "./repository.ts";
+import { giveWay, type OpenPull, withdraw } from "./withdraw.ts";
+
+interface Step extends StepResult {
+  /** The findings of the proposal. */
+  readonly ids?: readonly string[];
+  readonly error?: string;
+}
+
+/** The first release recorded no severity. */
+function severityOfPull({ report }: PullRun, { body }: Pull): Severity {
+  const record = parseMarker(body);
+  const today = present(recordedFindings(record ?? { findings: [] }).map(({ id }) => report.severityOf(id)));
+  return today.length > 0 ? worst(today) : (record?.severity ?? "medium");
+}
 
 /** Throws only if it cannot start. After that, a failure is the outcome of one cause and the others go on. */
 export async function syncPulls(repository: Repository, run: PullRun): Promise<PullResults> {
-  const { base, causes, report, maxOpen } = run;
-  const proposed = new Set(causes.map((cause) => branchName(cause, base.branch)));
+  const { base, causes, settings } = run;
 
   // In this order, a pull request that is merged meanwhile is either still seen as open or is part of the tip.
-  const open = await repository.openPulls();
+  const listed = await repository.openPulls();
   const tip = await repository.head(base.branch);
   if (tip === undefined) throw new InputError(`pull requests need a base branch, and "${base.branch}" is not a branch`);
 
-  const ours = open.filter((pull) => pull.branch.startsWith(BRANCH_PREFIX) && pull.base === base.branch);
-  const completeScopes = new Set(report.scopes.filter(({ status }) => status === "complete").map(({ id }) => id));
-  const context = { ...run, repository, tip, completeScopes, slots: new Set(ours.map(({ branch }) => branch)) };
-  const links = new Map<string, string>();
-
-  // Closing comes first, as it makes room.
-  const earlier: PullOutcome[] = [];
-  for (const pull of ours) {
+  const ours = listed.filter((pull) => pull.branch.startsWith(BRANCH_PREFIX) && pull.base === base.branch);
+  const slots = new Map(ours.map((pull) => [pull.branch, severityOfPull(run, pull)]));
+  const context: PullContext = { ...run, repository, tip, slots, notices: [], shown: new Set() };
+  const open = ours.flatMap((pull): OpenPull[] => {
     const record = parseMarker(pull.body);
-    if (!record || proposed.has(pull.branch) || branchName(record.cause, base.branch) !== pull.branch) continue;
-    const [outcome] = await runStep(record.cause, pull, () => closeIfResolved(context, pull, record));
-    earlier.push(outcome);
-    if (outcome.outcome !== "closed") for (const { id } of recordedFindings(record)) links.set(id, pull.url);
+    return record && branchName(record.cause, base.branch) === pull.branch ? [{ pull, record }] : [];
+  });
+
+  // Open pull requests come first, as closing makes room, and their edits may mend the findings of other causes.
+  const steps = new Map<string, Step | undefined>();
+  for (const each of open) {
+    const step = await runStep(context, each.record.cause, each);
+    steps.set(each.record.cause, step);
+    if (step?.outcome === "kept" && !step.reason)
+      for (const { id } of recordedFindings(each.record)) context.shown.add(id);
+  }
+  for (const [cause, severity] of causes) {
+    if (steps.has(cause)) continue;
+    // Less severe pull requests do not count, so they keep nobody waiting.
+    const ahead = [...slots.values()].filter((other) => atLeast(other, severity));
+    const hasRoom = ahead.length < settings.maxOpen || slots.has(branchName(cause, base.branch));
+    const step = hasRoom ? await runStep(context, cause) : ({ outcome: "deferred" } as const);
+    steps.set(cause, step);
+    if (step?.outcome === "opened") await makeRoom(context, severity, open, steps);
   }
 
-  const outcomes: PullOutcome[] = [];
-  for (const cause of causes) {
-    const known = ours.find(({ branch }) => branch === branchName(cause, base.branch));
-    if (!known && context.slots.size >= maxOpen) {
-      outcomes.push({ cause, outcome: "deferred" });
-      continue;
-    }
-    const proposal = await run.proposalFor(cause);
-    if (!proposal && !known) continue;
-    const [outcome, pull] = await runStep(cause, known, async () =>
-      proposal ? propose(context, proposal) : { outcome: "kept", pull: known },
-    );
-    outcomes.push(outcome);
-    const record = pull && parseMarker(pull.body);
-    const findings = proposal?.findings ?? (record ? recordedFindings(record) : []);
-    if (pull?.state === "open") for (const { id } of findings) links.set(id, pull.url);
+  await deleteStaleBranches(context);
+  return collectResults(context, steps);
+}
+
+function collectResults({ causes, notices }: PullContext, steps: ReadonlyMap<string, Step | undefined>): PullResults {
+  const links = new Map<string, string>();
+  const outcomes = [...new Set([...causes.keys(), ...steps.keys()])].flatMap((cause): PullOutcome[] => {
+    const step = steps.get(cause);
+    if (!step) return [];
+    const { outcome, pull, ids, reason, error } = step;
+    const recorded = recordedFindings((pull && parseMarker(pull.body)) ?? { findings: [] }).map(({ id }) => id);
+    const isOpen = pull?.state === "open" && outcome !== "closed";
+    const isShown = ["opened", "updated", "unchanged"].includes(outcome);
+    if (isOpen) for (const id of (isShown && ids) || recorded) links.set(id, pull.url);
+    return [{ cause, outcome, url: pull?.url, ...(reason && { reason }), ...(error && { error }) }];
+  });
+  return { outcomes, links, notices };
+}
+
+async function syncCause(context: PullContext, cause: string, open?: OpenPull): Promise<Step | undefined> {
+  const { repository, base, causes } = context;
+  if (!causes.has(cause)) return open && withdraw(context, open);
+  const pulls = await repository.pullsFrom(branchName(cause, base.branch));
+  const declined = await findDeclined(context, pulls);
+  const proposal = await context.proposalFor(cause, {
+    isOpen: Boolean(open),
+    isDeclined: declined.covers,
+    isShownElsewhere: (id) => context.shown.has(id),
+  });
+  if (proposal === "declined" && !open) return { outcome: "declined", pull: declined.pull };
+  if (typeof proposal !== "object") return open && withdraw(context, open);
+  return { ...(await propose(context, proposal, pulls[0])), ids: proposal.findings.map(({ id }) => id) };
+}
+
+function runStep(context: PullContext, cause: string, open?: OpenPull): Promise<Step | undefined> {
+  return syncCause(context, cause, open).catch((error: unknown) => ({
+    outcome: "failed",
+    pull: open?.pull,
+    error: messageOf(error),
+  }));
+}
+
+/** Closes the least severe pull request that this run could open again. If there is none, the limit is exceeded. */
+async function makeRoom(
+  context: PullContext,
+  severity: Severity,
+  open: readonly OpenPull[],
+  steps: Map<string, Step | undefined>,
+): Promise<void> {
+  const { slots, settings, report, notices } = context;
+  if (slots.size <= settings.maxOpen) return;
+  const rank = ({ pull }: OpenPull): number => rankOf(slots.get(pull.branch) ?? "critical");
+  const isOwn = ({ record }: OpenPull): boolean =>
+    ["updated", "unchanged"].includes(steps.get(record.cause)?.outcome ?? "") &&
+    record.findings.every(([scope]) => report.judged.has(scope));
+  const lesser = open.filter((each) => rank(each) < rankOf(severity) && isOwn(each));
+  for (const each of lesser.sort((a, b) => rank(a) - rank(b))) {
+    const closed = await giveWay(context, each).catch((error: unknown) => void notices.push(messageOf(error)));
+    if (!closed) continue;
+    steps.set(each.record.cause, { outcome: "closed", pull: each.pull, reason: "a more severe fix needed its place" });
+    return;
   }
-
-  const notices = await deleteStaleBranches(context, proposed);
-  return { outcomes: [...outcomes, ...earlier], links, notices };
-}
-
-async function runStep(
-  cause: string,
-  known: Pull | undefined,
-  step: () => Promise<StepResult>,
-): Promise<[PullOutcome, Pull | undefined]> {
-  try {
-    const { outcome, pull } = await step();
-    return [{ cause, outcome, url: pull?.url }, pull];
-  } catch (error) {
-    return [{ cause, outcome: "failed", url: known?.url, error: messageOf(error) }, known];
-  }
-}
-
-function isResolved({ report, completeScopes }: PullContext, record: PullRecord): boolean {
-  const present = new Set(report.findings.map(({ id }) => id));
-  const findings = recordedFindings(record);
-  const areGone = findings.every(({ id, scope }) => completeScopes.has(scope) && !present.has(id));
-  return findings.length > 0 && areGone && !report.mayHaveMissed(record.cause);
-}
-
-async function closeIfResolved(context: PullContext, pull: Pull, record: PullRecord): Promise<StepResult> {
-  const { repository, slots } = context;
-  if (!isResolved(context, record)) return { outcome: "kept", pull };
-  // Open although driftwall closed it: a person wants it.
-  if (record.closedByUs) return { outcome: "taken-over", pull };
-  const head = await repository.head(pull.branch);
-  if (head === undefined || !readSealedEdit(await repository.commit(head))) return { outcome: "taken-over", pull };
-  // One request closes and marks it, so that no crash can make this look like a person's refusal.
-  await repository.editPull(pull.number, { state: "closed", body: describeClosed(pull.body, record) });
-  slots.delete(pull.branch);
-  return { outcome: "closed", pull };
 }
 
 /** Deletes the branches of pull requests that driftwall closed, and those that a crash left with none. */
-async function deleteStaleBranches(context: PullContext, proposed: ReadonlySet<string>): Promise<string[]> {
-  const { repository, slots } = context;
-  const notices: string[] = [];
+async function deleteStaleBranches(context: PullContext): Promise<void> {
+  const { repository, base, causes, slots, notices } = context;
+  const proposed = new Set([...causes.keys()].map((cause) => branchName(cause, base.branch)));
   const note = (error: unknown): never[] => {
     notices.push(`A leftover branch may remain: ${messageOf(error)}`);
     return [];
   };
   for (const branch of await repository.branches(BRANCH_PREFIX).catch(note)) {
-    if (!slots.has(branch) && !proposed.has(branch)) await deleteIfStale(repository, branch).catch(note);
+    if (!slots.has(branch)) await deleteIfStale(context, branch, proposed.has(branch)).catch(note);
   }
-  return notices;
 }
 
-/** A sealed commit holds nobody's work: if its cause is still there, the run that sees it makes the branch again. */
-async function deleteIfStale(repository: Repository, branch: string): Promise<void> {
+/** An untouched branch holds nobody's work: if its cause is still there, the run that sees it makes the branch again. */
+async function deleteIfStale({ repository, tip }: PullContext, branch: string, isProposed: boolean): Promise<void> {
   const head = await repository.head(branch);
-  if (head === undefined || !readSealedEdit(await repository.commit(head))) return;
-  const pull = await repository.lastPull(branch);
+  if (head === undefined || !(await inspectBranch(repository, head, tip)).untouchedEdit) return;
+  const [pull] = await repository.pullsFrom(branch);
   const isClosedByUs = pull?.state === "closed" && parseMarker(pull.body)?.closedByUs;
   // A person may yet reopen what they closed, and that needs its branch.
   const isOrphan = pull?.state !== "open" && pull?.head !== head;
-  if (isClosedByUs || isOrphan) await repository.moveBranch(branch, head, undefined);
+  if (isOrphan ? !isProposed : isClosedByUs) await repository.moveBranch(branch, head, undefined);
 }
