@@ -12,7 +12,9 @@ function parseCount(text: string): number {
 
 export function fixCommand(): Command {
   const command = withStateOption(withEstateOptions(new Command("fix")))
-    .description("edit the code that declares a faulty rule, where the edit is proven to lock no one out")
+    .description(
+      "edit the code that declares a faulty rule, if on the model that shrinks its finding, makes none new or worse above low, and cuts off no other sender inside the estate",
+    )
     .option("--write", "apply the diff as well as printing it")
     .addOption(new Option("--pr", "open pull requests (GITHUB_TOKEN, or a GitHub App)").conflicts("write"))
     .option("--repository <owner/name>", "where to open them (default: GITHUB_REPOSITORY, or the clone's origin)")

@@ -3,7 +3,7 @@ import type { Destinations } from "../alerts/destination.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { NotifySettings } from "../baseline/model/notify.ts";
 import type { RemoteReader } from "../baseline/sources.ts";
-import type { PullSelection } from "../fix/propose-fixes.ts";
+import type { FixSelection } from "../fix/fix-pass.ts";
 import type { PullResults } from "../fix/pull-requests/proposal.ts";
 import type { ScannedEstate } from "../fix/workspace.ts";
 import type { ScopeSelection } from "../model/scope-selection.ts";
@@ -44,7 +44,7 @@ export interface FanOutPorts {
   destinations(settings: NotifySettings | undefined): Promise<Destinations>;
   /** Opens, updates and closes the pull requests of the scopes that are complete. Only a repository's baseline has it. */
   readonly openPulls?: (
-    estate: ScannedEstate & { readonly now: Date; readonly selection: PullSelection },
+    estate: ScannedEstate & { readonly now: Date; readonly selection: FixSelection },
   ) => Promise<PullResults>;
   readonly log: (entry: LogEntry) => void;
   readonly now: () => Date;

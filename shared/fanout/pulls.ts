@@ -92,7 +92,8 @@ export async function syncScopePulls(
       scopes: uniqueBy([...seen, ...shared.scopes], ({ id }) => id),
       ledger: { ...shared.ledger, ...ledger },
       now,
-      selection: { own: own.id, checks },
+      only: own.id,
+      selection: { checks },
     });
     for (const message of notices) log({ level: "warn", event: "pull-request", scope: own.id, message });
     for (const outcome of outcomes) {

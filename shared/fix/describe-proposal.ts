@@ -3,7 +3,7 @@ import type { CheckContext } from "../analysis/context.ts";
 import { activeAddresses } from "../analysis/resolve.ts";
 import { resourceOf } from "../checks/check.ts";
 import type { CheckResult } from "../checks/run.ts";
-import { parseScope } from "../model/cloud.ts";
+import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import { kindName } from "../model/describe/phrases.ts";
 import { remoteField } from "../model/rule.ts";
 import { cidrs, tryCidr } from "../packets/address.ts";
@@ -39,7 +39,7 @@ function describeSide({ diffs, fulfilled }: Proof, side: "before" | "after"): st
 function describeScope(scope: string): string {
   const { cloud, account, region } = parseScope(scope);
   if (!cloud) return scope;
-  return `${cloud === "aws" ? "account" : "subscription"} ${account}${region ? `, ${region}` : ""}`;
+  return `${cloud === "aws" ? "account" : "subscription"} ${account}${region && region !== UNKNOWN ? `, ${region}` : ""}`;
 }
 
 function newSources({ details }: CheckResult): readonly string[] {

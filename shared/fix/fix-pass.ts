@@ -52,9 +52,7 @@ export async function startPass(
     edited.size === 0 && selection.findings?.find((id) => !results.some((each) => findingId(each) === id));
   if (unknownId)
     throw new InputError(`no finding has the id "${unknownId}": give fix the inputs of the scan that showed it`);
-  const only = workspace.estate?.only;
   const chosen = results
-    .filter(({ candidate: { about } }) => !only || ("firewall" in about ? about.scope.id : about.scope) === only)
     .filter(({ severity }) => atLeast(severity, settings.severity))
     .filter(({ check }) => settings.checks?.includes(check.id) ?? true)
     .map((result) => ({ result, id: findingId(result) }))

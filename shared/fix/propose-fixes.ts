@@ -1,6 +1,5 @@
 // Turns proven edits into pull requests, one for each cause.
 import type { Baseline } from "../baseline/model/baseline.ts";
-import { resourceOf } from "../checks/check.ts";
 import { worst } from "../model/severity.ts";
 import { findingId } from "../report/build.ts";
 import { groupBy } from "../util/collections.ts";
@@ -24,22 +23,22 @@ interface BaseCommit {
   readonly inputs: readonly string[];
 }
 
-export interface PullSelection extends FixSelection {
-  /** For a deployment's worker: the one scope that it answers for. The others are there for the proof. */
-  readonly own?: string;
-}
-
 /** Proves each pull request alone, as they may be merged in any order. Paths start at the repository's root. */
 export async function proposeFixes(
   workspace: Workspace,
   { repository, ref, commit, inputs }: BaseCommit,
-  { own, ...selection }: PullSelection = {},
+  selection: FixSelection = {},
 ): Promise<PullResults & Unfixed> {
   const pass = await startPass(workspace, selection);
+  const own = workspace.estate?.only;
   const refused: Refusal[] = [];
   const fulfilled = new Set<FixGoal>();
   const editable = pass.drafts.filter(({ generatedBy }) => !generatedBy);
-  const isOwn = ({ result }: FixGoal): boolean => !own || resourceOf(result.candidate).scope === own;
+  const isOwn = ({
+    result: {
+      candidate: { about },
+    },
+  }: FixGoal): boolean => !own || ("firewall" in about ? about.scope.id : about.scope) === own;
   const byCause = new Map(
     [...groupBy(editable, ({ goal }) => goal.cause)].filter(([, drafts]) => drafts.some(({ goal }) => isOwn(goal))),
   );
@@ -73,7 +72,7 @@ export async function proposeFixes(
 /** The stateless entry point for a deployed detector, whose baseline is read from the repository. */
 export function openFixPulls(
   source: BaseCommit & { readonly files: Files; load(files: Files): Promise<Baseline> },
-  { now, selection, ...estate }: ScannedEstate & { readonly now: Date; readonly selection?: PullSelection },
+  { now, selection, ...estate }: ScannedEstate & { readonly now: Date; readonly selection?: FixSelection },
 ): Promise<PullResults> {
   return proposeFixes({ files: source.files, load: (files) => source.load(files), estate, now }, source, selection);
 }

@@ -14,7 +14,7 @@ export interface ScannedEstate {
   readonly scopes: readonly Scope[];
   /** The ledger must already include these scopes' addresses. */
   readonly ledger: Ledger;
-  /** Set where only this scope's findings may be fixed, as the others were loaded without their own neighbours. */
+  /** Set where pull requests are for this scope alone, as the others were loaded without their own neighbours. */
   readonly only?: string;
 }
 

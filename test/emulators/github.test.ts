@@ -1,4 +1,5 @@
 // The life of a fix pull request, against a loopback GitHub whose every request is checked against GitHub's description.
+import { readFileSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readGitHubBaseline } from "../../adapters/github/baseline.ts";
 import { openFixPulls } from "../../shared/fix/propose-fixes.ts";
@@ -354,6 +355,47 @@ describe("a fix of a latent exposure", () => {
     expect(pulls[0].body).toMatch(
       /No one is locked out now.*\n- The Internet cannot reach .*public.*\n- The new sources, 10.0.0.0\/16/,
     );
+  });
+
+  it("is updated when a new route brings more senders", async () => {
+    const { outcomes, git, pulls } = await aRepository(OPEN);
+    await outcomes(LATENT);
+    const routed = vpc({}, { subnets: { private: { cidr: "10.0.1.0/24", routes: ["172.16.0.0/16 vgw-1"] } } });
+    expect(await outcomes(estateAfter(routed))).toEqual(["updated"]);
+    expect(git.filesAt(pulls[0].branch)["infra/app.tf"]).toContain("172.16.0.0/16");
+  });
+
+  it("is kept up if the first release opened it", async () => {
+    const old = JSON.parse(readFileSync(new URL("../release/fixtures/pull.json", import.meta.url), "utf8"));
+    const { outcomes, quietly, git, pulls } = await aRepository(old.files);
+    const parents = [git.branches.get("main")];
+    git.branches.set(old.pull.branch, parents[0]);
+    const tree = git.treeAt(git.push(old.pull.branch, old.edited));
+    git.branches.set(old.pull.branch, git.writeCommit({ tree, parents, message: old.message }));
+    pulls.push({ ...old.pull, body: `${old.pull.body}\n\nMy note` });
+    const unnamed = (host?) => estateAfter({ ...vpc(host), scope: "aws:unknown:unknown" });
+
+    expect(await outcomes(unnamed())).toEqual(["updated"]);
+    expect(pulls[0].body.match(/### Proof|driftwall keeps|My note/g)).toEqual([
+      "### Proof",
+      "driftwall keeps",
+      "My note",
+    ]);
+    expect(await quietly(unnamed())).toEqual(["unchanged"]);
+    expect(await outcomes(unnamed(PUBLIC))).toEqual(["closed"]);
+  });
+
+  it("keeps a name from the cloud as text in the reason for closing", async () => {
+    const { outcomes, pulls } = await aRepository({
+      "infra/app.tf": open("app").replace('name = "app"', 'name = "@all [x](y) <b>"'),
+    });
+    const named = (host?) =>
+      estateAfter(
+        JSON.parse(JSON.stringify(vpc(host)).replaceAll('"GroupName":"app"', '"GroupName":"@all [x](y) <b>"')),
+      );
+    await outcomes(named());
+    expect(await outcomes(named(PUBLIC))).toEqual(["closed"]);
+    expect(pulls[0].body.replace(/`.*`/g, "")).not.toMatch(/@all|\[x\]\(|<b>/);
   });
 
   const LAPSES = [

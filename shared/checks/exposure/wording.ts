@@ -110,7 +110,7 @@ function probeToKeep({ id, ingress }: Firewall, latent: PacketSet, map: NetworkM
   return map.cloud === "azure" && denies && isProbed(map, id, latent) ? AZURE_PROBE.addresses : Ranges.NONE;
 }
 
-/** The narrower rule admits everyone who can get there today, so that it locks nobody out. */
+/** The narrower rule admits every range that has a route there today. */
 function narrowingRemedy(
   firewall: Firewall,
   latent: PacketSet,

@@ -15,6 +15,8 @@ export interface PullContext extends PullRun {
   /** The severity of each open pull request, by its branch. They count towards `maxOpen`. */
   readonly slots: Map<string, Severity>;
   readonly notices: string[];
+  /** The pull requests that were open when the run began, by the digest of their edit. */
+  readonly edits: ReadonlyMap<string, Pull>;
   /** The findings of open pull requests that this run has left as they are. */
   readonly shown: Set<string>;
 }

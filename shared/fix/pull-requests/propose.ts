@@ -72,6 +72,9 @@ async function openPull(context: PullContext, update: BranchUpdate, last?: Pull)
   // A merged branch holds no unsaved work, whoever pushed it.
   const isMerged = last?.state === "merged" && last.head === state?.head;
   if (state && !isMerged && !state.untouchedEdit) return { outcome: "taken-over" };
+  // Two scopes that share their code can each call for the same edit.
+  const same = context.edits.get(edit.id);
+  if (same && same.branch !== branch && slots.has(same.branch)) return { outcome: "unchanged", pull: same };
   if (await wasDisproved(context, last)) return { outcome: "withheld", pull: last };
 
   const ready = state?.untouchedEdit === edit.id && state.commit?.fork === tip && state.head !== last?.head;

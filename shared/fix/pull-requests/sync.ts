@@ -37,11 +37,12 @@ export async function syncPulls(repository: Repository, run: PullRun): Promise<P
 
   const ours = listed.filter((pull) => pull.branch.startsWith(BRANCH_PREFIX) && pull.base === base.branch);
   const slots = new Map(ours.map((pull) => [pull.branch, severityOfPull(run, pull)]));
-  const context: PullContext = { ...run, repository, tip, slots, notices: [], shown: new Set() };
   const open = ours.flatMap((pull): OpenPull[] => {
     const record = parseMarker(pull.body);
     return record && branchName(record.cause, base.branch) === pull.branch ? [{ pull, record }] : [];
   });
+  const edits = new Map(open.map(({ pull, record }) => [record.edit, pull]));
+  const context: PullContext = { ...run, repository, tip, slots, edits, notices: [], shown: new Set() };
 
   // Open pull requests come first, as closing makes room, and their edits may mend the findings of other causes.
   const steps = new Map<string, Step | undefined>();
