@@ -100,6 +100,7 @@ function writeRule(rule: Rule, { format }: ReferenceTable): object[] {
     ...fields,
     priority: rule.priority,
     optional: rule.optional || undefined,
+    trackedById: rule.trackedById,
     unresolved: rule.unresolved?.reason,
     ...writeCause(rule.unresolved),
     at: rule.place && formatPlace(rule.place),

@@ -7,7 +7,7 @@ import { ADDRESSES, toCidrs } from "../packets/address.ts";
 import { membersOf } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { ALL_PORTS, formatProtocol, hasPorts, isIcmp, type Service } from "../packets/service.ts";
-import { groupBy, present, uniqueBy } from "../util/collections.ts";
+import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
 import { applyChanges, groupIdsOf, prefixListIdOf, type RuleChange } from "./rule-change.ts";
 import { commandLine } from "./shell.ts";
 
@@ -127,23 +127,38 @@ function listCommands(changes: readonly RuleChange[], firewall: Firewall): strin
   });
 }
 
-export function awsCommands(changes: readonly RuleChange[], firewall: Firewall, direction: Direction): string[] {
-  const before = present(changes.map((change) => change.before));
-  const after = present(changes.map((change) => change.after));
+const rulesOn = (side: keyof RuleChange, changes: readonly RuleChange[]): Rule[] =>
+  present(changes.map((change) => change[side]));
+
+/** AWS refuses a whole call if a part of it is done already, so what several findings share gets a call of its own. */
+function splitShared(all: readonly (readonly Permission[])[]): Permission[][][] {
+  const sharers = new Map<string, number[]>();
+  for (const [index, own] of all.entries()) for (const each of own) append(sharers, keyOf(each), index);
+  return all.map((own) => [...groupBy(own, (each) => sharers.get(keyOf(each))?.join()).values()]);
+}
+
+/** The commands for each of a firewall's findings. */
+export function awsCommands(all: (readonly RuleChange[])[], firewall: Firewall, direction: Direction): string[][] {
   if (firewall.kind === "prefix-list") {
     const peersOf = (rules: readonly Rule[]): RulePeer[] => rules.flatMap(({ remote }) => remote);
-    return listCommand(firewall.id, peersOf(before), peersOf(after), firewall);
+    return all.map((own) =>
+      listCommand(firewall.id, peersOf(rulesOn("before", own)), peersOf(rulesOn("after", own)), firewall),
+    );
   }
-  const [was, is] = [permissionsOf(before), permissionsOf(after)];
-  const [wasKeys, isKeys] = [new Set(was.map(keyOf)), new Set(is.map(keyOf))];
-  const removals = before.map((rule) => ({ before: rule }));
+  const removals = rulesOn("before", all.flat()).map((before) => ({ before }));
   const untouched = applyChanges(firewall[direction], removals);
+  const only = (side: keyof RuleChange, other: keyof RuleChange, own: readonly RuleChange[]): Permission[] => {
+    const others = new Set(permissionsOf(rulesOn(other, own)).map(keyOf));
+    return permissionsOf(rulesOn(side, own)).filter((each) => !others.has(keyOf(each)));
+  };
+  const existing = new Set(permissionsOf(rulesOn("before", all.flat())).map(keyOf));
   const isNew = (each: Permission): boolean =>
-    !wasKeys.has(keyOf(each)) && !untouched.admitted.covers(trafficOf(each.rule));
-  const isGone = (each: Permission): boolean => !isKeys.has(keyOf(each));
-  return [
-    ...listCommands(changes, firewall),
-    ...groupCommand("authorize", is.filter(isNew), firewall, direction),
-    ...groupCommand("revoke", was.filter(isGone), firewall, direction),
-  ];
+    !existing.has(keyOf(each)) && !untouched.admitted.covers(trafficOf(each.rule));
+  const added = splitShared(all.map((own) => only("after", "before", own).filter(isNew)));
+  const gone = splitShared(all.map((own) => only("before", "after", own)));
+  return all.map((own, index) => [
+    ...listCommands(own, firewall),
+    ...(added[index] ?? []).flatMap((some) => groupCommand("authorize", some, firewall, direction)),
+    ...(gone[index] ?? []).flatMap((some) => groupCommand("revoke", some, firewall, direction)),
+  ]);
 }

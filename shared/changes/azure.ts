@@ -82,12 +82,21 @@ function callFor({ before, after }: RuleChange): [verb: string, options: Options
   return ["update", new Map([...is].filter(([option, values]) => values.join() !== was.get(option)?.join()))];
 }
 
+function isIdle(change: RuleChange): boolean {
+  const call = callFor(change);
+  return call?.[0] === "update" && call[1].size === 0;
+}
+
 export function azureCommands(changes: readonly RuleChange[], nsg: Firewall): string[] | undefined {
   const { account = UNKNOWN } = parseScope(nsg.scope);
   const subscription = account === UNKNOWN ? [] : ["--subscription", account];
   const group = resourceGroupOf(nsg.id);
-  const order = ({ before, after }: RuleChange): number => Number(before !== undefined) + Number(!after);
+  const order = ({ before, after }: RuleChange): number => {
+    if (!after) return 3;
+    return after.action === "deny" ? 2 : Number(before !== undefined);
+  };
   const commands = changes
+    .filter((change) => !isIdle(change))
     .toSorted((a, b) => order(a) - order(b))
     .map((change) => {
       const [call, name] = [callFor(change), (change.before ?? change.after)?.name];

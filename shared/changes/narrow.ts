@@ -5,7 +5,7 @@ import { endpointsOf, type Rule, type RulePeer, trafficOf } from "../model/rule.
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type Service, TCP, UDP } from "../packets/service.ts";
-import { prefixListIdOf, type RuleChange, withEntries } from "./rule-change.ts";
+import { prefixListIdOf, withEntries } from "./rule-change.ts";
 
 export interface UnwantedTraffic {
   readonly traffic: PacketSet;
@@ -13,8 +13,8 @@ export interface UnwantedTraffic {
   blames(peer: RulePeer): boolean;
   /** Whether a prefix list is mended in its entries, which changes every group that uses it. */
   editsList(list: RulePeer): boolean;
-  /** Those to admit in place of the ones that go. */
-  readonly successors: readonly RulePeer[];
+  /** Those to admit in place of the far ends that go. */
+  successors(rule: Rule, faulty: readonly RulePeer[]): readonly RulePeer[];
 }
 
 export function isAtFault(rule: Rule, peer: RulePeer, unwanted: UnwantedTraffic): boolean {
@@ -22,31 +22,36 @@ export function isAtFault(rule: Rule, peer: RulePeer, unwanted: UnwantedTraffic)
 }
 
 /** Only a set of TCP and UDP ports can be written as a part of a rule. */
-function asServices(packets: PacketSet): Service[] | undefined {
+export function asServices(packets: PacketSet): Service[] | undefined {
   const services = [TCP, UDP]
     .map((protocol) => ({ protocol, ports: packets.where({ protocol: Ranges.inclusive(protocol) }).values("port") }))
     .filter(({ ports }) => !ports.isEmpty());
   return PacketSet.union(services.map(packetsFor)).equals(packets) ? services : undefined;
 }
 
-/** Gives nothing where what should be left cannot be written. `admitted` is what the whole firewall lets through. */
-export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, admitted: PacketSet): RuleChange[] | undefined {
+/**
+ * The rules that are left, or the rule itself if it is not at fault. Gives nothing where they cannot be written.
+ * `admitted` is what the whole firewall lets through.
+ */
+export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, admitted: PacketSet): Rule[] | undefined {
   const list = rule.remote.find((peer) => prefixListIdOf(peer) && unwanted.editsList(peer));
   const peers = list?.entries ?? rule.remote;
   const faulty = peers.filter((peer) => isAtFault(rule, peer, unwanted));
-  if (faulty.length === 0) return [];
+  if (faulty.length === 0) return [rule];
   const own = trafficOf(rule, endpointsOf(faulty)).intersect(admitted);
   const wrong = own.intersect(unwanted.traffic).services();
   const innocent = own.services().subtract(wrong);
-  const kept = [...peers.filter((peer) => !faulty.includes(peer)).map(withoutImpliedPeers), ...unwanted.successors];
+  const others = peers.filter((peer) => !faulty.includes(peer)).map(withoutImpliedPeers);
+  const kept = [...others, ...unwanted.successors(rule, faulty)];
   if (innocent.isEmpty()) {
     const remote = list ? [withEntries(list, kept)] : kept;
-    return [{ before: rule, after: remote.length > 0 ? { ...rule, remote } : undefined }];
+    return remote.length > 0 ? [{ ...rule, remote }] : [];
   }
   const left = asServices(innocent);
   if (list || !left) return undefined;
-  const narrowed = { before: rule, after: { ...rule, services: left } };
+  const narrowed = { ...rule, services: left };
   if (kept.length === 0) return [narrowed];
-  const services = asServices(trafficOf(rule).services().subtract(innocent));
-  return services && [narrowed, { after: { ...rule, name: undefined, services, remote: kept } }];
+  // The rest of a rule for all protocols cannot be written, so those who stay keep the whole of it.
+  const services = asServices(trafficOf(rule).services().subtract(innocent)) ?? rule.services;
+  return [narrowed, { ...rule, name: undefined, services, remote: kept }];
 }

@@ -41,3 +41,10 @@ export function groupIdsOf({ endpoints }: RulePeer): string[] {
 export function servicesKey({ services }: Rule): string {
   return services.map(({ protocol, ports }) => `${protocol}/${ports.edges.join()}`).join();
 }
+
+/** Equal for rules that are written alike. */
+export function ruleKey(rule: Rule): string {
+  const { action, name, priority, sourcePorts, remote, local = [] } = rule;
+  const ends = [remote, local].map((peers) => peers.map(({ text, endpoints }) => `${text}=${endpoints.edges.join()}`));
+  return JSON.stringify([action, name, priority, sourcePorts?.edges.join(), servicesKey(rule), ends]);
+}

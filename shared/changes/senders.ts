@@ -74,14 +74,15 @@ export function whyCutsOff(
   excused: PacketSet,
 ): Refusal | undefined {
   const [was, is] = [before.firewall.ingress, after.firewall.ingress];
-  const lost = was === is ? PacketSet.NONE : was.admitted.subtract(is.admitted).subtract(excused);
-  if (lost.isEmpty()) return undefined;
   const senders = findInsideSenders(context, before);
-  const known = lostInside(senders, was, is).subtract(excused.ignoring("destination"));
+  if (was === is || senders.ends.length === 0) return undefined;
+  const byTag = excused.where({ source: VIRTUAL_NETWORK }).ignoring("source", "destination");
+  const known = lostInside(senders, was, is).subtract(excused.ignoring("destination")).subtract(byTag);
   if (!known.isEmpty())
     return refuse("cuts-off", `it would cut off ${describeTraffic(known, "ingress", was.rules)}, inside the estate`);
   if (!senders.gap) return undefined;
   // Azure's tag holds whatever is routed in, listed or not.
+  const lost = was.admitted.subtract(is.admitted).subtract(excused);
   const unlisted = lost.subtract(is.admitted.where({ source: VIRTUAL_NETWORK }).ignoring("source"));
   if (!unlisted.values("source").overlaps(PRIVATE_RANGES)) return undefined;
   return refuse("unknown-senders", `it could cut off senders that cannot be listed, as ${senders.gap}`);

@@ -44,7 +44,7 @@ function describeAdded(
   declared: Policy,
 ): FindingDetails {
   const allows = live.deciding(extra);
-  const lostDenies = declared.deciding(extra).filter(isCustomDeny);
+  const lostDenies = declared.deciding(extra).filter((rule) => isCustomDeny(rule) && !live.hasEqual(rule));
   return {
     severity: "medium",
     summary: `${fw.firewall.name} ${admitVerb(direction)} ${describeTraffic(extra, direction, allows)}, which its baseline does not`,

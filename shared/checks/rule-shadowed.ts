@@ -1,4 +1,5 @@
 import type { FirewallContext } from "../analysis/match-estate.ts";
+import { serviceRequiring } from "../analysis/required-rules.ts";
 import { describeRule } from "../model/describe/phrases.ts";
 import { isVirtualNetwork } from "../model/nsg-rules.ts";
 import { DIRECTIONS, type Rule, trafficOf, trafficOfAll } from "../model/rule.ts";
@@ -44,12 +45,16 @@ function toCandidate(rule: Rule, fw: FirewallContext): Candidate {
     describe(traffic) {
       const earlier = fw.firewall[rule.direction].deciding(traffic);
       const overruled = earlier.some(({ action }) => action !== rule.action);
+      const service = serviceRequiring(rule, fw);
+      // The service must keep its traffic when the wider rule is narrowed.
+      if (service && !overruled) return undefined;
+      const ifOverruled = service
+        ? `Move it ahead, as ${service} requires this traffic.`
+        : `If it is meant to ${rule.action} this traffic, move it ahead; otherwise remove it.`;
       return {
         severity: "low",
         summary: `${capitalise(ruleLabel(rule))} never takes effect: all that it matches is decided first by ${listOf(earlier.map(ruleLabel))}`,
-        remedy: overruled
-          ? `If it is meant to ${rule.action} this traffic, move it ahead; otherwise remove it.`
-          : "Remove it, as it changes nothing.",
+        remedy: overruled ? ifOverruled : "Remove it, as it changes nothing.",
         rules: [rule, ...earlier],
       };
     },

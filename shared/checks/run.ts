@@ -12,6 +12,7 @@ import { type Candidate, type Check, type FindingDetails, resourceOf, severityOv
 import { lintedServiceRemedy, managedRemedy } from "./controllers/remedy.ts";
 import { exceptedTraffic, isExpired } from "./exceptions.ts";
 import { defaultAcceptRemedy } from "./exposure/talos-remedy.ts";
+import { withRequiredRules } from "./required-remedy.ts";
 
 export interface FilteredCandidate {
   readonly check: Check;
@@ -76,6 +77,12 @@ function applyClaims(candidates: readonly FilteredCandidate[]): CheckResult[] {
   });
 }
 
+/** What is left to do about a rule that a service requires. */
+const IF_REQUIRED: Partial<Record<Check["id"], string>> = {
+  "internet-exposure": "Limit its source to the clients' addresses, or accept it with an exception.",
+  "drift-added": "Add it to the baseline.",
+};
+
 /** A controller would undo a change to its rules, so points the remedy at the settings that it makes them from. */
 function redirectRemedy(result: CheckResult, { baseline }: CheckContext): CheckResult {
   const { check, candidate, details } = result;
@@ -86,7 +93,9 @@ function redirectRemedy(result: CheckResult, { baseline }: CheckContext): CheckR
   if (ownRemedy) return { ...result, details: { ...details, remedy: ownRemedy } };
   const { managed } = findManagedRules(fw, baseline);
   const owners = present(details.rules.map((rule) => managed.get(rule)));
-  if (owners.length === 0) return result;
+  const ifRequired = IF_REQUIRED[check.id];
+  if (owners.length === 0)
+    return ifRequired ? { ...result, details: withRequiredRules(details, fw, result.traffic, ifRequired) } : result;
   const allManaged = details.rules.every((rule) => rule.place ?? rule.builtin ?? managed.has(rule));
   const advice = managedRemedy(owners, fw, baseline, (settings) =>
     isExposure ? `Set ${settings} to the addresses that need access.` : `Make the change in ${settings}.`,

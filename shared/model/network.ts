@@ -87,6 +87,8 @@ export interface Subnet extends Named {
   readonly guardsPrivateEndpoints?: boolean;
   /** Whether user-defined routes beat those of the private endpoints in it. */
   readonly routesPrivateEndpoints?: boolean;
+  /** On Azure, whether an Application Gateway lies in it. */
+  readonly hasApplicationGateway?: boolean;
   /** Whether admin rules skip it for a service in it or in its network. That is a default, which may be changed. */
   readonly skipsAdminRules?: "always" | "by-default";
 }

@@ -51,6 +51,11 @@ export class Policy {
       .map((index) => this.rules[index] as Rule);
   }
 
+  /** Whether a rule here does the same to the same packets, whatever its name and place. */
+  hasEqual(rule: Rule): boolean {
+    return this.rules.some((each) => each.action === rule.action && trafficOf(each).equals(trafficOf(rule)));
+  }
+
   /** The rules that decide no packet at all, because earlier ones match everything that they do. */
   shadowed(): Rule[] {
     if (!this.isOrdered) return [];

@@ -101,6 +101,8 @@ export interface Rule {
   readonly optional?: boolean;
   /** Why its ports, or whether it exists, cannot be known. Such a rule is optional, and as wide as it might be. */
   readonly unresolved?: Unresolved;
+  /** Terraform knows it by the id that AWS gave it, and not by what it says. */
+  readonly trackedById?: boolean;
   /** Where code declares it. A rule read from a cloud has none. */
   readonly place?: Place;
   /** The addresses that an expression in this rule can refer to: those of its Terraform module and its callers. */

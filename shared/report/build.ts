@@ -20,7 +20,7 @@ import { compareText } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
 import { shortHash } from "../util/hash.ts";
 import { VERSION } from "../util/version.ts";
-import { buildCommands } from "./commands.ts";
+import { type Advice, buildAdvice } from "./commands.ts";
 import { createMatchOfferer, type OfferedMatch } from "./exception-match.ts";
 import { reportedHosts } from "./hosts.ts";
 import { joinByRootCause } from "./root-causes.ts";
@@ -75,16 +75,7 @@ export function findingId(found: FilteredCandidate): string {
   return shortHash(findingKey(found));
 }
 
-/** Leaves out rules that a controller manages, as it would undo any command that changed them. */
-function unmanagedCommands(result: CheckResult): string[] | undefined {
-  const { managed, details } = result;
-  if (!managed) return buildCommands(result);
-  const rules = details.rules.filter((rule) => !managed.has(rule));
-  const hasUnmanaged = rules.some(({ place, builtin }) => !place && !builtin);
-  return hasUnmanaged ? buildCommands({ ...result, details: { ...details, rules } }) : undefined;
-}
-
-function toFinding(result: CheckResult, match: OfferedMatch, now: string): Finding {
+function toFinding(result: CheckResult, match: OfferedMatch, advice: Advice | undefined, now: string): Finding {
   const { check, candidate, details, severity, expired } = result;
   const labels = candidateLabels(candidate, details.rules);
   const portions = details.portions ?? [{ traffic: result.traffic, reach: undefined }];
@@ -116,7 +107,7 @@ function toFinding(result: CheckResult, match: OfferedMatch, now: string): Findi
     remedy: {
       text: details.remedy,
       sources: details.sources,
-      commands: unmanagedCommands(result),
+      ...advice,
       exception: suggestException({ ...basis, packets: result.traffic }, match, now),
     },
     history: details.history,
@@ -177,9 +168,10 @@ export function buildReport(
 ): Report {
   const { baseline, now } = context;
   const offerMatch = createMatchOfferer(context);
+  const advice = buildAdvice(context, results);
   const used = new Set(filtered.flatMap(({ accepted }) => accepted.map(({ exception }) => exception)));
   const findings = results.map((result) => ({
-    finding: toFinding(result, offerMatch(result.candidate), now),
+    finding: toFinding(result, offerMatch(result.candidate), advice.get(result), now),
     root: rootOf(result.candidate, context),
   }));
   return {

@@ -86,7 +86,7 @@ export function detailLines(
     { label: "path", lines: (witness?.path ?? []).map(hopLine) },
     { label: "rule", lines: ruleLines("live") },
     { label: "declared", lines: ruleLines("baseline") },
-    { label: "remedy", lines: [remedy.text] },
+    { label: "remedy", lines: [remedy.text, ...(remedy.noCommands ? [remedy.noCommands.text] : [])] },
     { label: "run", lines: remedy.commands ?? [], code: true },
     { label: "accept", lines: withException ? remedy.exception.split("\n") : [], code: true },
   ].filter(({ lines }) => lines.length > 0);

@@ -83,12 +83,17 @@ function nsgRule(verb: string, options, bodies) {
   nsg.properties.securityRules = verb === "delete" ? others : [...others, { name, properties }];
 }
 
-export function afterRunning(commands: readonly string[], snapshot) {
+/** With `again`, a call that the cloud refuses because it was made before changes nothing, and the rest go on. */
+export function afterRunning(commands: readonly string[], snapshot, { again = false } = {}) {
   const next = structuredClone(snapshot);
   const bodies = next.replies.map(({ body }) => body);
   for (const words of argumentsOf(commands)) {
-    if (words[0] === "ec2") ec2(words[1], optionsOf(words), bodies);
-    else nsgRule(words[3], optionsOf(words), bodies);
+    try {
+      if (words[0] === "ec2") ec2(words[1], optionsOf(words), bodies);
+      else nsgRule(words[3], optionsOf(words), bodies);
+    } catch (error) {
+      if (!again || !/NotFound|Duplicate/.test(error.message)) throw error;
+    }
   }
   return next;
 }

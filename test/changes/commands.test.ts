@@ -206,8 +206,10 @@ it("leaves open the port by which a balancer serves a web site", async () => {
   const group = account.group("web", [allow("tcp/22", OPEN), allow("tcp/30443", OPEN)]);
   account.balancer("net", "site", [], { 443: 30_443 }, account.hosts("node", [group], 1));
   const live = account.snapshot();
+  const baseline = "networks: [{ match: { id: vpc-1 }, routedIn: [10.0.0.0/8] }]";
 
-  expect(rulesOf(afterRunning(await commandsOf(live, undefined, "internet"), live))).toEqual([
+  expect(rulesOf(afterRunning(await commandsOf(live, baseline, "internet"), live))).toEqual([
+    "allow TCP 22 from 10.0.0.0/8",
     "allow TCP 30443 from 0.0.0.0/0",
   ]);
 });
@@ -324,7 +326,8 @@ describe("whatever has drifted", () => {
         );
         const before = findingsOf(await scanOf(snapshot, baseline), "drift-");
         for (const { id, remedy } of before) {
-          if (cloud === "aws") expect(remedy.commands).toBeDefined();
+          // Only a declared exposure stands in the way: it is neither put back nor closed unasked.
+          if (cloud === "aws" && !remedy.commands) expect(declared.map(({ from }) => from)).toContain(OPEN);
           if (!remedy.commands) continue;
           offered++;
           const after = findingsOf(await scanOf(afterRunning(remedy.commands, snapshot), baseline), "drift-");

@@ -1,6 +1,6 @@
 // Traffic and rules in plain words, for summaries and for reports that people read.
 
-import { ADDRESSES, IPV4, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
+import { ADDRESSES, countIpv4, IPV4, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import type { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { formatPorts } from "../../packets/service.ts";
@@ -45,6 +45,13 @@ function endpointsPhrase(endpoints: readonly string[]): string {
     const whole = IPV4.covers(addresses) ? IPV4 : ADDRESSES;
     const gaps = toAddresses(whole.subtract(addresses));
     if (gaps.length > 0 && gaps.length <= 4)
+      return `${whole === IPV4 ? "0.0.0.0/0" : "anywhere"} except ${listOf(gaps)}`;
+    // What a rule for the `Internet` tag admits beyond a service tag or a few ranges.
+    const isPublic = PUBLIC.covers(addresses) && countIpv4(addresses) > countIpv4(PUBLIC) / 2;
+    const publicGaps = isPublic ? toAddresses(PUBLIC.intersect(whole).subtract(addresses)) : undefined;
+    if (publicGaps && publicGaps.length < endpoints.length)
+      return publicGaps.length > 0 ? `Internet except ${listOf(publicGaps)}` : "Internet";
+    if (gaps.length > 0 && gaps.length < endpoints.length && countIpv4(addresses) > 2 ** 31)
       return `${whole === IPV4 ? "0.0.0.0/0" : "anywhere"} except ${listOf(gaps)}`;
   }
   return listOf(endpoints.map((text) => (text.includes(":") ? text : text.replace(/\/32$/, ""))));

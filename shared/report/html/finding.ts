@@ -86,7 +86,11 @@ function evidence(finding: Finding): Content {
     hostLines(hosts).map((line) => section("Hosts", markup`<p>${line}</p>`)),
     history && historySection(history),
     rules.length > 0 && cappedSection("Rules", rules, ruleList),
-    section("Remedy", [markup`<p>${remedy.text}</p>`, Boolean(remedy.commands?.length) && code(remedy.commands ?? [])]),
+    section("Remedy", [
+      markup`<p>${remedy.text}</p>`,
+      remedy.noCommands !== undefined && markup`<p>${remedy.noCommands.text}</p>`,
+      Boolean(remedy.commands?.length) && code(remedy.commands ?? []),
+    ]),
     section("Or accept it", code(remedy.exception.split("\n"))),
   ];
 }

@@ -99,6 +99,7 @@ export const exportedRuleFields = {
   cause,
   conditional,
   priority: z.int().optional().describe("Lower ones are tried first."),
+  trackedById: z.boolean().optional().describe("Terraform knows it by its id, so only an apply may put it back."),
   optional: z.boolean().optional().describe("It may or may not be there, and neither is drift."),
   unresolved: text.optional().describe("Why its ports, or whether it exists, cannot be known."),
   needs,

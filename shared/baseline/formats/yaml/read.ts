@@ -60,6 +60,7 @@ function toRule(written: WrittenRule, direction: Direction, path: KeyPath, conte
     name: written.name,
     description: written.description,
     priority: written.priority,
+    trackedById: written.trackedById,
     optional: written.optional ?? (written.unresolved ? true : undefined),
     unresolved: readUnresolved(written),
     place: written.at ? { ...written.at, calls: written.calls } : place,

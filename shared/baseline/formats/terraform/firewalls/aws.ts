@@ -77,7 +77,10 @@ function separateRules(instances: readonly Instance[], owner: Instance | undefin
   const isPruned = (rule: Instance): boolean => !rule.has("protocol") && !rule.has("ip_protocol") && rule.has("id");
   return instances
     .filter((rule) => RULE_TYPES.has(rule.type) && !(owner && isPruned(rule)))
-    .flatMap((rule) => buildRules(rule, RULE_TYPES.get(rule.type), owner, mapping, rule.address));
+    .flatMap((rule) => {
+      const built = buildRules(rule, RULE_TYPES.get(rule.type), owner, mapping, rule.address);
+      return rule.type.startsWith("aws_vpc_") ? built.map((each) => ({ ...each, trackedById: true })) : built;
+    });
 }
 
 /** Terraform removes the egress that AWS gives a new group, so a direction with no rule is closed. */

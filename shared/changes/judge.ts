@@ -1,0 +1,174 @@
+// Decides whether a drafted change of a live firewall is harmless, from its simulated outcome.
+import type { CheckContext } from "../analysis/context.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import { findRequiredRules } from "../analysis/required-rules.ts";
+import { resourceOf, unionTraffic } from "../checks/check.ts";
+import { describeTraffic } from "../checks/wording.ts";
+import { CHECK_TRAITS } from "../model/check-traits.ts";
+import { Policy } from "../model/policy.ts";
+import {
+  type Direction,
+  endpointsOf,
+  flattenPeers,
+  possibleTrafficOf,
+  type Rule,
+  remoteField,
+  trafficOf,
+  trafficOfAll,
+} from "../model/rule.ts";
+import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { present } from "../util/collections.ts";
+import { type Worsening, whyWorse } from "./compare.ts";
+import type { Draft } from "./draft.ts";
+import type { Job } from "./job.ts";
+import { isAtFault } from "./narrow.ts";
+import { isOwnedByCode, isUnresolved, whyNeedsApply } from "./ownership.ts";
+import { type Refusal, refuse } from "./refusal.ts";
+import type { Revision } from "./revise.ts";
+import { editedListOf } from "./rule-change.ts";
+import { whyCutsOff } from "./senders.ts";
+import type { Outcome } from "./simulate.ts";
+import { isMeantForAnyone, sourcesOf } from "./unwanted.ts";
+
+/** A draft for one direction of a firewall, with all the findings there. */
+export interface Proposal extends Draft {
+  readonly fw: FirewallContext;
+  readonly direction: Direction;
+  readonly jobs: readonly Job[];
+}
+
+function neededRules({ needs }: Proposal): Rule[] {
+  return present(needs.map(({ rule }) => rule));
+}
+
+/** The rules that commands would create. An NSG's rule is changed in place, and a group's is revoked and authorised. */
+function createdRules({ changes, fw }: Proposal): Rule[] {
+  const isInPlace = fw.firewall.kind !== "security-group";
+  return changes.flatMap((change) =>
+    change.after?.action === "allow" && !(change.before && isInPlace) && !editedListOf(change) ? change.after : [],
+  );
+}
+
+function whyAddsAgain(proposal: Proposal): Refusal | undefined {
+  const needed = trafficOfAll(neededRules(proposal));
+  const created = createdRules(proposal).filter((rule) => !needed.covers(trafficOf(rule)));
+  const other = proposal.jobs.find(
+    ({ unwanted, result }) =>
+      // A narrower rule is still drift, but less of it.
+      CHECK_TRAITS[result.check.id].commands !== "revoke" &&
+      created.some((rule) => flattenPeers(rule.remote).some((peer) => unwanted && isAtFault(rule, peer, unwanted))),
+  );
+  return other && refuse("conflict", `it would add again what a finding of ${other.result.check.id} is about`);
+}
+
+/** What can be told without a simulation. */
+export function whyNotWritten(proposal: Proposal): Refusal | undefined {
+  const { fw, direction, changes } = proposal;
+  const opposite = fw.firewall[direction === "ingress" ? "egress" : "ingress"].rules;
+  const names = new Set(present(changes.map(({ before, after }) => (before ? undefined : after?.name?.toLowerCase()))));
+  if (opposite.some(({ name = "" }) => names.has(name.toLowerCase())))
+    return refuse("not-expressible", "a rule of the other direction has the name that the new rule needs");
+  const lists = new Set(present(changes.map((change) => editedListOf(change)?.id)));
+  if (fw.firewall.kind === "prefix-list") lists.add(fw.firewall.id);
+  const subnets = lists.size > 0 ? [...fw.scope.topology.subnets.values()] : [];
+  if (subnets.some(({ routeTable }) => routeTable?.routes.some(({ destination }) => lists.has(destination))))
+    return refuse("cuts-off", "a route uses the prefix list too");
+  return whyNeedsApply(createdRules(proposal), fw, direction) ?? whyAddsAgain(proposal);
+}
+
+/** Nobody gets in anew but those whom the baseline, a remedy or a need names. */
+function whyOpens(proposal: Proposal, gained: PacketSet, outcome: Outcome): Refusal | undefined {
+  const { fw, direction, jobs } = proposal;
+  if (gained.isEmpty()) return undefined;
+  const exposure = [...outcome.findings.values()].find(
+    ({ check, candidate }) => CHECK_TRAITS[check.id].fault === "exposed" && resourceOf(candidate).id === fw.firewall.id,
+  );
+  const exposed =
+    exposure && direction === "ingress" ? fw.threshold.broadPart(exposure.traffic.intersect(gained)) : PacketSet.NONE;
+  if (!exposed.isEmpty() && !isMeantForAnyone(exposed))
+    return refuse("opens", `it would open ${describeTraffic(exposed, direction, [])}, which is an exposure`);
+  const named = endpointsOf(jobs.flatMap(({ result }) => sourcesOf(result))).union(VIRTUAL_NETWORK);
+  const welcome = isOwnedByCode(fw, direction) ? PacketSet.NONE : PacketSet.of({ [remoteField(direction)]: named });
+  const asked = [welcome, trafficOfAll(neededRules(proposal)), (fw.declared?.[direction] ?? Policy.CLOSED).possible];
+  const unasked = asked.reduce((left, each) => left.subtract(each), gained);
+  return unasked.isEmpty()
+    ? undefined
+    : refuse(
+        "opens",
+        `it would let in ${describeTraffic(unasked, direction, [])}, which the baseline does not declare`,
+      );
+}
+
+/** Nobody is shut out who is, or might be, meant to get in. */
+function whyCloses({ fw, direction, jobs }: Proposal, lost: PacketSet): Refusal | undefined {
+  const required = findRequiredRules(fw).find(
+    ({ rule }) => rule.direction === direction && lost.overlaps(trafficOf(rule)),
+  );
+  if (required) return refuse("required", `${required.service} requires traffic that it would stop`);
+  if (jobs.some(({ result }) => unionTraffic(result.accepted).overlaps(lost.intersect(acceptedOnly(jobs)))))
+    return refuse("cuts-off", "it would stop traffic that an exception accepts");
+  const uncertain = fw.declared?.[direction]?.rules.filter(isUnresolved) ?? [];
+  return uncertain.some((rule) => possibleTrafficOf(rule).overlaps(lost))
+    ? refuse("unresolved", "it would stop traffic that an unresolved rule of the baseline may declare")
+    : undefined;
+}
+
+/** Traffic that one check accepts can still be another's finding. */
+function acceptedOnly(jobs: readonly Job[]): PacketSet {
+  return PacketSet.ALL.subtract(unionTraffic(jobs.map(({ result }) => result)));
+}
+
+/** Another group that uses an edited prefix list may serve a web site by it. */
+function whyHarmsListUser({ before, after }: Revision, context: CheckContext): Refusal | undefined {
+  const [was, is] = [before.firewall.ingress, after.firewall.ingress];
+  const lost = before.threshold.broadPart(was.admitted.subtract(is.admitted));
+  if (lost.isEmpty()) return undefined;
+  return was.deciding(lost).some((rule) => isMeantForAnyone(trafficOf(rule)))
+    ? refuse("cuts-off", `${before.firewall.name} uses the prefix list for a web site`)
+    : whyCutsOff(context, { before, after }, PacketSet.NONE);
+}
+
+/** Closing an exposure that a YAML baseline declares leaves `drift-removed`, until the baseline is edited too. */
+function isWaived({ result }: Worsening, { fw, direction, jobs, waived }: Proposal): boolean {
+  const { check, candidate, traffic } = result;
+  if (check.id !== "drift-removed" || candidate.direction !== direction) return false;
+  const old = unionTraffic(jobs.filter((job) => job.result.check === check).map((job) => job.result));
+  return resourceOf(candidate).id === fw.firewall.id && waived.union(old).covers(traffic);
+}
+
+function whyHarmsOwn(
+  proposal: Proposal,
+  revision: Revision,
+  outcome: Outcome,
+  context: CheckContext,
+): Refusal | undefined {
+  const { direction, jobs } = proposal;
+  const [was, is] = [revision.before.firewall[direction].admitted, revision.after.firewall[direction].admitted];
+  // An exposure is about the Internet, though its traffic holds the private ranges of `0.0.0.0/0` too.
+  const aboutAnyone = jobs
+    .map(({ result }) => result)
+    .filter(({ check }) => CHECK_TRAITS[check.id].fault === "admitted");
+  const undeclared = aboutAnyone.map(({ candidate, traffic }) => ({ traffic: candidate.traffic ?? traffic }));
+  return (
+    whyOpens(proposal, is.subtract(was), outcome) ??
+    whyCloses(proposal, was.subtract(is)) ??
+    (direction === "ingress" ? whyCutsOff(context, revision, unionTraffic(undeclared)) : undefined)
+  );
+}
+
+/** The proposals are all for one firewall, and `outcome` is that of them all. */
+export function whyHarmful(
+  proposals: readonly Proposal[],
+  outcome: Outcome,
+  context: CheckContext,
+): Refusal | undefined {
+  const worse = whyWorse(outcome.worsened.filter((each) => !proposals.some((proposal) => isWaived(each, proposal))));
+  if (worse) return worse;
+  const faults = outcome.revisions.flatMap((revision) =>
+    revision.before === proposals[0]?.fw
+      ? proposals.map((proposal) => whyHarmsOwn(proposal, revision, outcome, context))
+      : whyHarmsListUser(revision, context),
+  );
+  return present(faults)[0];
+}

@@ -1,0 +1,103 @@
+// The traffic that mending a finding takes away, and who is admitted in its place.
+import type { CheckContext } from "../analysis/context.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import { Grader } from "../checks/exposure/grade.ts";
+import type { CheckResult } from "../checks/run.ts";
+import { CHECK_TRAITS } from "../model/check-traits.ts";
+import { Policy } from "../model/policy.ts";
+import { addressPeer, endpointsOf, isCustomDeny, type RulePeer, remoteField, trafficOf } from "../model/rule.ts";
+import { atLeast } from "../model/severity.ts";
+import { IPV4, IPV6, toCidrs, tryCidr } from "../packets/address.ts";
+import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
+import { PacketSet } from "../packets/packet-set.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { present } from "../util/collections.ts";
+import type { UnwantedTraffic } from "./narrow.ts";
+import { type Refusal, refuse } from "./refusal.ts";
+import { findInsideSenders, lostInside } from "./senders.ts";
+
+const GRADER = new Grader([]);
+
+/** Whether the traffic would be a `low` finding even if the Internet could reach it, as a web site is. */
+export function isMeantForAnyone(packets: PacketSet): boolean {
+  return GRADER.severity(packets, "reachable") === "low";
+}
+
+export function sourcesOf({ details }: CheckResult): RulePeer[] {
+  return (details.sources ?? []).flatMap((text) => (tryCidr(text) ? addressPeer(text) : []));
+}
+
+/** Closing SSH must not take down the web site beside it, whose own finding would be low. */
+function withoutWeb({ traffic, severity, details }: CheckResult): PacketSet {
+  const sites = PacketSet.union(present((details.portions ?? []).map(({ site }) => site)));
+  const isWeb = (packets: PacketSet): boolean =>
+    isMeantForAnyone(packets) || sites.ignoring("source").covers(packets.intersect(traffic));
+  const entries = details.rules.flatMap((rule) =>
+    (rule.place || rule.builtin ? [] : rule.services).flatMap(({ protocol, ports }) =>
+      ports
+        .spans()
+        .map(({ start, end }) => trafficOf({ ...rule, services: [{ protocol, ports: Ranges.span(start, end) }] })),
+    ),
+  );
+  const rest = traffic.subtract(PacketSet.union(entries.filter(isWeb)));
+  // Web ports that are graded higher hold something else, such as a cluster's API.
+  return rest.isEmpty() && atLeast(severity, "medium") ? traffic : rest;
+}
+
+/** An open rule gives way to the sources that the remedy names, and to the senders inside the estate that use it. */
+function insideSuccessors(
+  result: CheckResult,
+  fw: FirewallContext,
+  context: CheckContext,
+): UnwantedTraffic["successors"] {
+  const live = fw.firewall.ingress;
+  const latent = (result.details.portions ?? []).filter(({ reach }) => reach === "latent");
+  return (rule, faulty) => {
+    const open = endpointsOf(faulty);
+    const senders = findInsideSenders(context, fw);
+    const isLatent = latent.some(({ traffic }) => traffic.overlaps(trafficOf(rule, open)));
+    const isNsg = fw.firewall.kind === "network-security-group";
+    if (isNsg && senders.gap && open.covers(VIRTUAL_NETWORK) && (isLatent || live.rules.some(isCustomDeny)))
+      return [{ text: "VirtualNetwork", endpoints: VIRTUAL_NETWORK }];
+    const named = isLatent ? endpointsOf(sourcesOf(result)) : Ranges.NONE;
+    // An NSG's default rules may admit them still. Other open rules may be about to go too.
+    const rest = live.rules.filter((each) => each.action === "deny" || !fw.threshold.isBroad(endpointsOf(each.remote)));
+    const lost = senders.ranges.isEmpty() ? PacketSet.NONE : lostInside(senders, live, new Policy(rest));
+    const isUsed = lost.overlaps(trafficOf(rule, open));
+    const families = Ranges.union([IPV4, IPV6].filter((family) => family.overlaps(open)));
+    return toCidrs(named.union(isUsed ? senders.ranges.intersect(open) : Ranges.NONE).intersect(families)).map(
+      addressPeer,
+    );
+  };
+}
+
+export function findUnwanted(
+  result: CheckResult,
+  fw: FirewallContext,
+  context: CheckContext,
+): UnwantedTraffic | Refusal {
+  const { check, candidate, traffic, details } = result;
+  const isBroad = ({ endpoints }: RulePeer): boolean => fw.threshold.isBroad(endpoints);
+  const { commands } = CHECK_TRAITS[check.id];
+  const sources = sourcesOf(result);
+  const basis = { traffic, successors: () => sources, editsList: () => false };
+  if (commands === "revoke") return { ...basis, blames: () => true };
+  if (commands === "narrow-to-gateway")
+    return sources.length > 0
+      ? { ...basis, blames: isBroad }
+      : refuse("unresolved", "the gateway's address is not known, so it would be locked out");
+  if (commands === "replace-address") {
+    const stale = traffic.values(remoteField(candidate.direction));
+    return { ...basis, blames: ({ endpoints }) => stale.covers(endpoints), editsList: () => true };
+  }
+  const notWeb = withoutWeb(result);
+  if (notWeb.isEmpty()) return refuse("needs-decision", "it may be meant to be public, as a web site is");
+  const closable = notWeb.subtract(details.forwarded ?? PacketSet.NONE);
+  if (closable.isEmpty())
+    return refuse(
+      "cuts-off",
+      "it comes through a front end that hides its clients, so a rule here would stop all or none",
+    );
+  const editsList = ({ entries = [] }: RulePeer): boolean => entries.some(isBroad) && !entries.every(isBroad);
+  return { traffic: closable, successors: insideSuccessors(result, fw, context), blames: isBroad, editsList };
+}
