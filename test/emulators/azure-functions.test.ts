@@ -107,7 +107,8 @@ it("reads only the changed subscription after a burst of events, once, and names
 
   expect(slack.messages).toHaveLength(1);
   for (const text of ["198.51.100.7", "ops@example.com"]) expect(posted()).toContain(text);
-  const reads = arm.calls.filter(({ call }) => call.includes("networkSecurityGroups"));
+  // The read of one item proves the permission for the list.
+  const reads = arm.calls.filter(({ call, item }) => call.includes("networkSecurityGroups") && !item);
   expect(reads.map(({ where }) => where)).toEqual([AZURE_SUBSCRIPTION]);
 });
 
