@@ -101,7 +101,7 @@ function toCandidate(fw: FirewallContext, direction: Direction, uses: StaleUse[]
           lockOutNote(history, lockedOut, direction),
           history.inferred ? INFERRED : undefined,
         ]),
-        remedy: buildRemedy(listOf(named, 16), history, sources, uses),
+        remedy: buildRemedy(listOf(named, 16), history, sources, uses) + describeSuppliers(uses),
         sources,
         rules: unique([...uses.map(({ rule }) => rule), ...declaredNow]),
         history,
@@ -134,6 +134,12 @@ function lockOutNote(history: AddressHistory, lockedOut: readonly string[], dire
   if (lockedOut.length === 0) return `${now(successors)} allowed already.`;
   const effect = direction === "ingress" ? "the workloads behind it are locked out" : "traffic back to it is dropped";
   return `${now(lockedOut)} not allowed, so ${effect}.`;
+}
+
+function describeSuppliers(uses: readonly StaleUse[]): string {
+  const suppliers = unique(present(uses.map(({ peer }) => peer.suppliedBy)));
+  if (suppliers.length === 0) return "";
+  return ` The code takes the address from ${listOf(suppliers)}: bring that up to date, then apply this code again.`;
 }
 
 function buildRemedy(address: string, history: AddressHistory, toAdd: readonly string[], uses: StaleUse[]): string {

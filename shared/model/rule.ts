@@ -69,6 +69,8 @@ export interface RulePeer {
   readonly literal?: Span;
   /** The whole expression of the rule's argument that holds the value. */
   readonly argument?: Span;
+  /** The Terraform data source that gives the value, which is then written nowhere in this code. */
+  readonly suppliedBy?: string;
 }
 
 /** A public address that code declares, and so can refer to. */

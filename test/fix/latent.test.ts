@@ -102,7 +102,7 @@ Resources:
       ...write(ALL),
       "routes.tf": 'resource "aws_route" "out" {\n  destination_cidr_block = var.open\n}\n',
     };
-    expect(await outcome(routed, aNetwork([database(ALL)]))).toContain("no form that a small edit can change");
+    expect(await outcome(routed, aNetwork([database(ALL)]))).toContain("more than firewall rules may read it");
   });
 
   it("is narrowed on an NSG", async () => {
@@ -175,7 +175,7 @@ describe("no edit", () => {
           .join(""),
         "group/main.tf": `variable "name" {}\n${OPEN["db.tf"].replace('name = "db"', "name = var.name")}`,
       },
-      why: "other, which this scan did not find, would lose",
+      why: "in code that other calls or roots may share",
     },
   ])("where $name", async ({ files = OPEN, estate = aNetwork([database(ALL)]), why }) => {
     expect(await outcome(files, estate)).toContain(why);

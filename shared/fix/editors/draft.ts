@@ -11,7 +11,7 @@ import { replaceInTemplate } from "./cloudformation.ts";
 import { adoptInBaseline, replaceInBaseline } from "./driftwall-yaml.ts";
 import type { EditAlternatives, EditorContext } from "./editor.ts";
 import { realign } from "./hcl-alignment.ts";
-import { HCL_PATH } from "./hcl-file.ts";
+import { DOWNLOADED, HCL_PATH } from "./hcl-file.ts";
 import { preserveInService, replaceInService } from "./kubernetes.ts";
 import { replaceInTalos } from "./talos.ts";
 import { replaceInTerraform } from "./terraform.ts";
@@ -24,7 +24,6 @@ export interface Draft {
 }
 
 const TERRAFORM = /\.(tf|tofu|tfvars|hcl)(\.json)?$/;
-const DOWNLOADED = /(^|\/)\.(terraform|terragrunt-cache)\//;
 
 function placeOf(change: CodeChange): Place | undefined {
   if (change.kind === "replace") return change.rule.place;
@@ -35,12 +34,13 @@ function findGenerator(place: Place | undefined): Place["generatedBy"] {
   return place?.generatedBy ?? (place?.file.endsWith("cdk.tf.json") ? "CDK" : undefined);
 }
 
-async function draftIn(file: string, change: CodeChange, editor: EditorContext): Promise<EditAlternatives | Reason> {
+async function draftIn(place: Place, change: CodeChange, editor: EditorContext): Promise<EditAlternatives | Reason> {
+  const { file } = place;
   if (isBicepFile(file) || (/\.json$/i.test(file) && parseArmFile(editor.loaded.text(file), file)))
     return `${file} is Bicep or an ARM template, which fix does not edit`;
   if (change.kind === "adopt") return adoptInBaseline(change, editor);
   if (change.kind === "preserve") return preserveInService(change, editor);
-  if (TERRAFORM.test(file)) return replaceInTerraform(change, editor);
+  if (TERRAFORM.test(file)) return replaceInTerraform(change, place, editor);
   if (change.fw.firewall.kind === "host-firewall") return replaceInTalos(change, editor);
   const has = (...keys: string[]): boolean => editor.yaml(file).roots.some((root) => findPair(root, ...keys));
   if (has("terraform_version", "format_version")) return `${file} is Terraform's state or plan, and not its source`;
@@ -56,7 +56,7 @@ export function createDrafter(workspace: Workspace, loaded: BaselineFiles): (goa
   async function draftEditable(change: CodeChange): Promise<EditAlternatives | Reason> {
     const place = placeOf(change);
     if (!place) return "no file declares the rule";
-    const alternatives = await draftIn(place.file, change, editor);
+    const alternatives = await draftIn(place, change, editor);
     if (typeof alternatives === "string") return alternatives;
     if (alternatives.length === 0 && change.kind === "replace" && !change.sources)
       return "the code declares no one gateway to refer to, and only a scan can tell its addresses";

@@ -1,4 +1,5 @@
 // Finds the syntax around a range of Terraform source.
+import { posix } from "node:path";
 import type { Attribute, Block, Body, Expression } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { isRecord } from "../../util/collections.ts";
 import type { TextRange } from "../text-edits.ts";
@@ -24,6 +25,12 @@ export interface HclSite {
 }
 
 export const HCL_PATH = /\.(tf|tofu|tfvars|hcl)$/;
+
+export const DOWNLOADED = /(^|\/)\.(terraform|terragrunt-cache)\//;
+
+export const folderOf = ({ path }: HclFile): string => posix.dirname(path);
+
+export const isVariableFile = ({ path }: HclFile): boolean => path.endsWith(".tfvars");
 
 export function isTerragrunt({ path }: HclFile): boolean {
   return path.endsWith(".hcl");

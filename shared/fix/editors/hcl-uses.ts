@@ -2,10 +2,11 @@
 // Names are matched as text, which errs on the side of caution.
 import { posix } from "node:path";
 import type { Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
-import { memoise, memoiseWeak } from "../../util/cache.ts";
+import { memoise, memoiseBy, memoiseWeak } from "../../util/cache.ts";
 import { append, groupBy } from "../../util/collections.ts";
 import type { TextRange } from "../text-edits.ts";
-import { declaresRules, type HclFile, type HclSite, isTerragrunt } from "./hcl-file.ts";
+import { calledFolders, sourceOf } from "./hcl-calls.ts";
+import { declaresRules, folderOf, type HclFile, type HclSite, isTerragrunt } from "./hcl-file.ts";
 
 /** An attribute that a value reaches, and that does not merely pass it on. */
 interface Reader extends Pick<HclSite, "file" | "blocks" | "name"> {
@@ -20,14 +21,19 @@ export function refersTo(text: string, name: string): boolean {
   return new RegExp(`(?<![\\w.-])${name.replace(/[^\w-]/g, "\\$&")}(?![\\w-])`).test(text);
 }
 
-/** The name under which an attribute's value is passed on. A module that is not local could do anything with it. */
-function passedOnAs({ blocks: [block], name }: Pick<HclSite, "blocks" | "name">): string | undefined {
+/** The places in a range where exactly this name is read. */
+export function findReferences(file: HclFile, range: TextRange, name: string): TextRange[] {
+  return [...slice(file, range).matchAll(NAMES)]
+    .filter(([text]) => text === name)
+    .map(({ index }) => ({ start: range.start + index, end: range.start + index + name.length }));
+}
+
+/** The name under which an attribute's value is passed on. */
+export function passedOnAs({ blocks: [block], name }: Pick<HclSite, "blocks" | "name">): string | undefined {
   if (!block) return `var.${name}`;
   if (block.type === "variable") return `var.${block.labels[0]}`;
   if (block.type === "locals") return `local.${name}`;
-  const isArgument = block.type === "module" && !["for_each", "count"].includes(name);
-  const source = isArgument ? block.attributes.get("source")?.expression : undefined;
-  return source?.kind === "literal" && String(source.value).startsWith(".") ? `var.${name}` : undefined;
+  return block.type === "module" && !["for_each", "count"].includes(name) ? `var.${name}` : undefined;
 }
 
 function listAttributes(file: HclFile, blocks: readonly Block[]): Reader[] {
@@ -47,12 +53,59 @@ const readersByName = memoiseWeak((files: readonly HclFile[]) => {
   return readers;
 });
 
-/** Follows a value through locals, variables and the arguments of all modules alike. */
-function findReaders({ files, file, blocks, name, attribute }: HclSite): Reader[] {
-  const reached = new Set<Reader>([{ file, blocks, name, text: slice(file, attribute.expression.range) }]);
-  for (const reader of reached)
-    for (const next of readersByName(files).get(passedOnAs(reader) ?? "") ?? []) reached.add(next);
-  return [...reached].filter((reader) => !passedOnAs(reader));
+/** The attributes that read what this one passes on. Undefined if it passes nothing on to code that was read. */
+function nextReaders(files: readonly HclFile[], reader: Reader): readonly Reader[] | undefined {
+  const { file, blocks } = reader;
+  const [block] = blocks;
+  const name = passedOnAs(reader);
+  const all = name === undefined ? undefined : (readersByName(files).get(name) ?? []);
+  // A variable file does not say which root it is for.
+  if (!all || !block) return all;
+  const folders = block.type === "module" ? calledFolders(files, { file, block }) : [folderOf(file)];
+  return folders.length > 0 ? all.filter((each) => folders.includes(folderOf(each.file))) : undefined;
+}
+
+/** The key of Terragrunt's `inputs` that holds the site. */
+function inputName({ name, parents, expression }: HclSite): string | undefined {
+  const inputs = parents.at(-1);
+  const value = parents.at(-2) ?? expression;
+  if (name !== "inputs" || inputs?.kind !== "object") return undefined;
+  const [key] = inputs.entries.find((entry) => entry[1] === value) ?? [];
+  if (key?.kind === "variable") return key.name;
+  return key?.kind === "literal" ? String(key.value) : undefined;
+}
+
+const readersFrom = memoiseWeak((files: readonly HclFile[]) =>
+  memoiseBy(
+    (first: Reader): Reader[] => {
+      const reached = new Set([first]);
+      for (const reader of reached) for (const next of nextReaders(files, reader) ?? []) reached.add(next);
+      return [...reached].filter((reader) => !nextReaders(files, reader));
+    },
+    ({ file, blocks, name }) => `${file.path} ${blocks.at(-1)?.range.start} ${name}`,
+  ),
+);
+
+/** Follows a value through locals, variables and the arguments of modules. */
+function findReaders(site: HclSite): Reader[] {
+  const { files, file, blocks, attribute } = site;
+  const name = (isTerragrunt(file) && inputName(site)) || site.name;
+  const first = { file, blocks, name, text: slice(file, attribute.expression.range) };
+  return readersFrom(files)(first);
+}
+
+/** An argument of a registry module that is not downloaded, and that is known to make nothing but rules of it. */
+function isRuleArgument({ blocks: [block], name }: Reader): boolean {
+  const source = block?.type === "module" ? sourceOf(block) : "";
+  return /terraform-aws-modules\W/.test(source) && /security.group/.test(`${source} ${name}`);
+}
+
+/** A call's `for_each` hands its value to the arguments that read `each`. */
+function isLoopOfRules(files: readonly HclFile[], { file, blocks, name }: Reader): boolean {
+  if (blocks[0]?.type !== "module" || name !== "for_each") return false;
+  const fed = listAttributes(file, blocks).filter(({ text }) => refersTo(text, "each.value"));
+  const ends = fed.flatMap(readersFrom(files));
+  return ends.every((each) => declaresRules(each.blocks[0]) || isRuleArgument(each));
 }
 
 /** A conditional rule may exist under other variables, where no proof has seen it. */
@@ -67,9 +120,17 @@ function isConditional({ file, blocks }: Reader): boolean {
 
 /** Whether only firewall rules read a value: the engine would not notice a route that lost its `0.0.0.0/0`. */
 export function servesOnlyRules(site: HclSite): boolean {
-  // The uses of Terragrunt's inputs are not followed.
-  if (isTerragrunt(site.file)) return false;
-  return findReaders(site).every((reader) => declaresRules(reader.blocks[0]) && !isConditional(reader));
+  // Of Terragrunt's values, only plain inputs are followed.
+  if (isTerragrunt(site.file) && (site.blocks.length > 0 || !inputName(site))) return false;
+  // What is passed to a module is this deployment's own, and the proof sees all that the module makes of it.
+  const isUnseen = (reader: Reader): boolean =>
+    site.blocks.length > 0 && folderOf(reader.file) === folderOf(site.file) && isConditional(reader);
+  return findReaders(site).every(
+    (reader) =>
+      (declaresRules(reader.blocks[0]) && !isUnseen(reader)) ||
+      isRuleArgument(reader) ||
+      isLoopOfRules(site.files, reader),
+  );
 }
 
 /** Terraform cannot plan a `for_each` whose keys it does not know, and a new gateway's address is unknown until applied. */

@@ -7,14 +7,17 @@ import { flattenPeers } from "../../model/rule.ts";
 import { cidr, cidrs, IPV4, IPV6, tryCidr } from "../../packets/address.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
-import { attempt, InputError, type Span } from "../../util/errors.ts";
+import { attempt, InputError, type Place, type Span } from "../../util/errors.ts";
 import type { Reason, SourceReplacement } from "../goal.ts";
 import { formatLike, matchesPeer, replaceInCsv } from "../source-text.ts";
 import type { TextEdit } from "../text-edits.ts";
 import type { BaselineFiles } from "../workspace.ts";
 import { asAlternatives, type EditAlternatives, type EditorContext, findDataFiles } from "./editor.ts";
+import { findCalls, isCallersOwn } from "./hcl-calls.ts";
 import { removeRule, repeatEnclosing, splitByFamily, writeValues } from "./hcl-edits.ts";
-import { declaresRules, HCL_PATH, type HclFile, type HclSite, siteAt, textAt } from "./hcl-file.ts";
+import { DOWNLOADED, declaresRules, HCL_PATH, type HclFile, type HclSite, siteAt, textAt } from "./hcl-file.ts";
+import { isModuleDefault, isOwnValue, whyNotEdited } from "./hcl-ownership.ts";
+import { isSharedDefault, passFromCaller } from "./hcl-passing.ts";
 import { natReferences, quoteSources } from "./hcl-references.ts";
 import { servesOnlyRules } from "./hcl-uses.ts";
 import { nodeRange, pairKey, type YamlFile, type YamlLocation } from "./yaml-file.ts";
@@ -51,16 +54,19 @@ function findUse({ rule, peer }: SourceReplacement, files: readonly HclFile[]): 
   return expression && { ...site, expression, parents: [site.expression] };
 }
 
-/** Literals that may be the source of a gateway's address that was computed, say by adding `/32` or by `split`. */
-function guessSites({ peer }: SourceReplacement, files: readonly HclFile[]): HclSite[] {
+/** Literals that may be the source of an address that was computed, say by adding `/32` or by `split`. */
+function guessSites({ peer }: SourceReplacement, files: readonly HclFile[], place: Place): HclSite[] {
   const sites = files.flatMap((file) =>
     [...file.text.matchAll(/"([\da-f.:/, ]+)"/gi)]
       .filter(([, text = ""]) => text.split(",").some((entry) => tryCidr(entry.trim())?.equals(peer.endpoints)))
       .map(({ 0: text, index }) => siteAt(files, file, { start: index, end: index + text.length })),
   );
-  // A variable file overrides a default.
+  // The rule's own calls are the likeliest, and a variable file overrides a default.
+  const calls = findCalls(files, place).map(({ block }) => block);
+  const rank = ({ file, blocks: [block] }: HclSite): number =>
+    calls.some((call) => call === block) ? 0 : (block ? 2 : 1) + (isCallersOwn(files, file, place) ? 0 : 2);
   return present(sites)
-    .sort((a, b) => a.blocks.length - b.blocks.length)
+    .sort((a, b) => rank(a) - rank(b))
     .slice(0, MAX_GUESSES);
 }
 
@@ -128,31 +134,64 @@ function editDualStack(site: HclSite | undefined, change: SourceReplacement): Ed
   return edits ? [edits] : "Azure needs one rule for each address family, and this rule cannot simply be copied";
 }
 
+/** The ways to write a change at the literals that define the value, and at the rule's own argument. */
+function editSites(
+  change: SourceReplacement,
+  place: Place,
+  defining: HclSite[],
+  used: HclSite[],
+  hasJson: boolean,
+): EditAlternatives {
+  const { everywhere, keeps } = change;
+  const isAddress = everywhere || keeps;
+  const mayEdit = (site: HclSite, byReference: boolean): boolean => {
+    if (DOWNLOADED.test(site.file.path)) return false;
+    // A module's own list of addresses, or its own gateway, is right for every caller.
+    const suitsAll = byReference || (isAddress && defining.includes(site));
+    if (!suitsAll && (!isCallersOwn(site.files, site.file, place) || isSharedDefault(site, place))) return false;
+    return Boolean(everywhere) || declaresRules(site.blocks[0]) || (!hasJson && servesOnlyRules(site));
+  };
+  const write = (site: HclSite, byReference: boolean): EditAlternatives =>
+    mayEdit(site, byReference) ? editSite(site, change, byReference) : [];
+  const sites = [...defining, ...used];
+  // A wildcard becomes a reference if it can at all. An address that is defined elsewhere is edited there.
+  const inPlace = isAddress
+    ? sites.flatMap((site) => [true, false].flatMap((byReference) => write(site, byReference)))
+    : [true, false].flatMap((byReference) => sites.flatMap((site) => write(site, byReference)));
+  const passed = hasJson ? [] : defining.flatMap((site) => passFromCaller(site, place, editSite(site, change, false)));
+  // A module's default is for any caller, and one caller's range is not.
+  const isDefault = !isAddress && defining.some((site) => isModuleDefault(site, place));
+  return isDefault ? [...passed, ...inPlace] : [...inPlace, ...passed];
+}
+
 export async function replaceInTerraform(
   change: SourceReplacement,
+  place: Place,
   editor: EditorContext,
 ): Promise<EditAlternatives | Reason> {
   const { peer, sources = [], keeps, everywhere, empties } = change;
+  if (peer.suppliedBy)
+    return `${peer.text} comes from ${peer.suppliedBy}, and a literal never replaces a reference: change it there, and apply again`;
   const files = await parseHclFiles(editor.loaded);
-  // The other branch of a condition belongs to another environment.
-  const used = present([findUse(change, files)]).filter((site) => keeps || !/\s\?\s/.test(textAt(site)));
+  const [literal, use] = [findSite(peer.literal, files), findUse(change, files)];
+  // The other branch of a condition belongs to another environment. A source that is only added replaces nothing.
+  const used = present([use]).filter(
+    (site) => keeps || (!/\s\?\s/.test(textAt(site)) && isOwnValue(site, literal, place)),
+  );
+  const isOwn = (site: HclSite): boolean => isCallersOwn(files, site.file, place);
+  const refusal = (): Reason | undefined => whyNotEdited(change, literal, place, use ?? findSite(peer.argument, files));
   if (isOnNsg(change) && [IPV4, IPV6].every((family) => family.overlaps(cidrs(sources))))
-    return editDualStack(used[0], change);
+    return editDualStack(used.find(isOwn), change);
 
   const hasJson = [...editor.loaded.contents.keys()].some((path) => /\.(tf|tofu)\.json$/.test(path));
-  const mayEdit = (site: HclSite): boolean =>
-    Boolean(everywhere) || declaresRules(site.blocks[0]) || (!hasJson && servesOnlyRules(site));
-  const isAddress = everywhere || keeps;
-  const isUntraced = isAddress && !peer.literal && !peer.reference;
-  const literal = findSite(peer.literal, files);
-  const sites = [...(isUntraced ? guessSites(change, files) : present([literal])), ...used].filter(mayEdit);
+  const isUntraced = !peer.literal && !peer.reference;
+  const defining = isUntraced ? guessSites(change, files, place) : present([literal]);
   const inData = isUntraced && everywhere ? editDataFiles(change, editor) : [];
   const inJson = peer.literal && !literal ? editJsonSyntax(change, peer.literal, editor) : [];
-  // A wildcard becomes a reference if it can at all. An address that is defined elsewhere is edited there.
-  const inSource = isAddress
-    ? sites.flatMap((site) => [true, false].flatMap((byReference) => editSite(site, change, byReference)))
-    : [true, false].flatMap((byReference) => sites.flatMap((site) => editSite(site, change, byReference)));
   const argument = empties ? findSite(peer.argument, files) : undefined;
-  const removal = present([argument && removeRule(argument)]);
-  return uniqueBy([...inJson, ...inData, ...inSource, ...removal], (edits) => JSON.stringify(edits));
+  // A rule that a caller feeds is there for other callers too.
+  const isRemovable = argument && isOwnValue(argument, literal, place) && (everywhere || isOwn(argument));
+  const removal = present([isRemovable ? removeRule(argument) : undefined]);
+  const all = [...inJson, ...inData, ...editSites(change, place, defining, used, hasJson), ...removal];
+  return all.length > 0 ? uniqueBy(all, (edits) => JSON.stringify(edits)) : (refusal() ?? []);
 }

@@ -4,6 +4,7 @@ import { dottedName } from "./declarations.ts";
 import type { Instance } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
 import { findPart, spread } from "./hcl/pending.ts";
+import { markSupplied } from "./hcl/supplied.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { list, type Reference, type Value } from "./hcl/values.ts";
 import type { ModuleInstance } from "./module-instance.ts";
@@ -58,7 +59,8 @@ function resourceValue(resource: Resource, known: AttributeLookup | undefined): 
   const step = (key: string | number): Value => {
     const value = written.step(key);
     const needsLookup = known && findPart(value, (part) => part.kind === "unknown" || part.kind === "reference");
-    return (needsLookup && known(resource.address, String(key))) || value;
+    const recorded = needsLookup && known(resource.address, String(key));
+    return recorded ? markSupplied(recorded, resource.mode === "data" ? resource.address : undefined) : value;
   };
   return { ...written, step };
 }

@@ -72,7 +72,8 @@ export class PeerReader {
       const place = placeOf(literal ?? argument ?? settings.place);
       const peer = this.#peer(value, peerKind);
       const peers = peer ? [peer] : unknownPeers(value, settings.spell?.(name) ?? name, peerKind);
-      return peers.map((each) => ({ ...each, place, literal: ifWritten(literal), argument: ifWritten(argument) }));
+      const written = { place, literal: ifWritten(literal), argument: ifWritten(argument) };
+      return peers.map((each) => ({ ...each, ...written, suppliedBy: value.suppliedBy }));
     });
   }
 

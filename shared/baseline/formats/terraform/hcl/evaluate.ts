@@ -16,6 +16,7 @@ import {
   whyUnknown,
 } from "./pending.ts";
 import { type Scope, withName } from "./scope.ts";
+import { findSupplier, markSupplied } from "./supplied.ts";
 import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
 import type { Unknown, Value } from "./values.ts";
 import { bool, EvaluationError, list, NULL, number, object, string, unknown } from "./values.ts";
@@ -55,8 +56,10 @@ function dispatch(expression: Expression, scope: Scope): Value {
       return literal(expression.value, expression.range);
     case "value":
       return expression.value;
-    case "template":
-      return concatenate(expression.parts.map((part) => evaluate(part, scope)));
+    case "template": {
+      const parts = expression.parts.map((part) => evaluate(part, scope));
+      return markSupplied(concatenate(parts), findSupplier(parts));
+    }
     case "join":
       return concatenate(asList(evaluate(expression.tuple, scope)).items);
     case "tuple":

@@ -13,6 +13,8 @@ export type Pending = Unknown | Reference | Template;
 interface ValueMarks {
   /** The literal that the value came from unchanged. For a string the range includes the quotes. */
   readonly origin?: Range;
+  /** The address of the data source that a string was read or computed from. */
+  readonly suppliedBy?: string;
   /** Derived from a sensitive value, so never shown. On an object, the mark covers the keys. */
   readonly sensitive?: boolean;
   /** Marks a pending list element that stands for any number of elements, perhaps none. */

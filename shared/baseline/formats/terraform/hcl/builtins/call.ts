@@ -2,6 +2,7 @@ import type { Place } from "../../../../../util/errors.ts";
 import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "../pending.ts";
 import type { Scope } from "../scope.ts";
 import { hasSensitive, markSensitive } from "../sensitive.ts";
+import { findSupplier, markSupplied } from "../supplied.ts";
 import { EvaluationError, unknown, type Value, weightOf } from "../values.ts";
 import { ACCESSORS, KNOWN_LENGTH, PARTIAL_COLLECTIONS } from "./collections.ts";
 import { ENCODINGS } from "./encodings.ts";
@@ -25,6 +26,9 @@ const TABLES: readonly (readonly [Requirement, FunctionTable])[] = [
 /** These pass on every element that they are given, so a choice among known values stays one. */
 const KEEP_OPTIONS = new Set(["concat", "compact", "distinct", "flatten", "lookup", "tolist", "toset"]);
 
+/** These make new strings out of their arguments. The others pass strings on, marks and all. */
+const MAKE_TEXT: FunctionTable = { ...ENCODINGS, ...FORMATS, ...NETWORKS, ...PARTIAL_STRINGS, ...STRINGS };
+
 function withoutOptions(value: Value): Value {
   return value.kind === "unknown" ? { ...value, options: undefined } : value;
 }
@@ -45,7 +49,8 @@ export function callFunction(name: string, args: Value[], scope: Scope, place: P
       scope.work.steps += [...args, result].reduce((sum, value) => sum + weightOf(value), 0) >> 1;
     }
     const isSecret = requirement === "everything" && args.some(hasSensitive);
-    return isSecret ? markSensitive(result) : result;
+    const marked = Object.hasOwn(MAKE_TEXT, name) ? markSupplied(result, findSupplier(args)) : result;
+    return isSecret ? markSensitive(marked) : marked;
   } catch (error) {
     if (error instanceof UnsupportedError) return unknown(`${name}() is not supported ${error.message}`, place);
     throw error instanceof EvaluationError ? new EvaluationError(`${name}(): ${error.message}`) : error;
