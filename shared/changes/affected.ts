@@ -3,7 +3,8 @@ import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Balancer } from "../model/balancer.ts";
 import type { NetworkInterface } from "../model/network.ts";
-import { DIRECTIONS, type Direction } from "../model/rule.ts";
+import type { Direction } from "../model/rule.ts";
+import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { classifyTargets } from "../paths/balancer-targets.ts";
 import type { Endpoint } from "../paths/endpoint.ts";
 import { resolvedFlows } from "../paths/flows/all-flows.ts";
@@ -70,6 +71,25 @@ function frontsIn(map: NetworkMap): Front[] {
   return [...own, ...foreign];
 }
 
+/** The services of the inbound rules that come or go. */
+function changedServices(revisions: readonly Revision[]): PacketSet {
+  const rules = revisions.flatMap(({ before, after }) => {
+    const [was, is] = [new Set(before.firewall.ingress.rules), new Set(after.firewall.ingress.rules)];
+    return [...was, ...is].filter((rule) => !(was.has(rule) && is.has(rule)));
+  });
+  return PacketSet.union(rules.flatMap(({ services }) => services.map(packetsFor)));
+}
+
+function narrowFlows(direction: Direction, found: readonly FlowHost[]): ResolvedFlow[] {
+  return [...groupBy(unique(found), ({ flow }) => flow)].map(([flow, own]) => {
+    const members = [...groupBy(own, ({ member }) => member)].map(([member, same]) => ({
+      ...member,
+      hosts: same.map(({ host }) => host),
+    }));
+    return { ...flow, [FLOW_END[direction]]: members };
+  });
+}
+
 export class AffectedIndex {
   readonly #context: CheckContext;
 
@@ -120,15 +140,22 @@ export class AffectedIndex {
       revisions.flatMap(({ before, after }) =>
         before.firewall[direction] === after.firewall[direction] ? [] : before.firewall.id,
       );
-    const keys = {
-      ingress: [...changedIn("ingress"), ...present(behind.map(({ id }) => id))],
-      egress: changedIn("egress"),
-    };
+    const services = changedServices(revisions);
+    // A balancer may change the port on the way out of a sender or on to a target, but not after that.
+    const isOnChangedPort = (flow: ResolvedFlow): boolean =>
+      flow.services.some((each) => services.overlaps(packetsFor(each)));
+    const inbound = [
+      ...this.#hostsBy("ingress", changedIn("ingress")).filter(({ flow }) => isOnChangedPort(flow)),
+      ...this.#hostsBy("ingress", present(behind.map(({ id }) => id))),
+    ];
     return {
       interfaces: uniqueBy([...guarded, ...targets], ({ item }) => item),
       balancers: uniqueBy(fronts, ({ item }) => item),
       firewalls: others.flatMap((id) => this.#firewalls().get(id) ?? []),
-      flows: DIRECTIONS.flatMap((direction) => this.#narrowFlows(direction, keys[direction])),
+      flows: [
+        ...narrowFlows("ingress", inbound),
+        ...narrowFlows("egress", this.#hostsBy("egress", changedIn("egress"))),
+      ],
     };
   }
 
@@ -150,14 +177,7 @@ export class AffectedIndex {
     return { fronts: [...fronts], behind };
   }
 
-  #narrowFlows(direction: Direction, keys: readonly string[]): ResolvedFlow[] {
-    const found = unique(unique(keys).flatMap((key) => this.#flowHosts(direction).get(key) ?? []));
-    return [...groupBy(found, ({ flow }) => flow)].map(([flow, own]) => {
-      const members = [...groupBy(own, ({ member }) => member)].map(([member, same]) => ({
-        ...member,
-        hosts: same.map(({ host }) => host),
-      }));
-      return { ...flow, [FLOW_END[direction]]: members };
-    });
+  #hostsBy(direction: Direction, keys: readonly string[]): FlowHost[] {
+    return unique(keys).flatMap((key) => this.#flowHosts(direction).get(key) ?? []);
   }
 }

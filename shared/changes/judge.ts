@@ -18,6 +18,7 @@ import {
 } from "../model/rule.ts";
 import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
+import { memoiseWeak } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import { type Worsening, whyWorse } from "./compare.ts";
 import type { Draft } from "./draft.ts";
@@ -129,6 +130,10 @@ function whyHarmsListUser({ before, after }: Revision, context: CheckContext): R
     : whyCutsOff(context, { before, after }, PacketSet.NONE);
 }
 
+const listUserVerdicts = memoiseWeak((context: CheckContext) =>
+  memoiseWeak((revision: Revision) => whyHarmsListUser(revision, context)),
+);
+
 /** Closing an exposure that a YAML baseline declares leaves `drift-removed`, until the baseline is edited too. */
 function isWaived({ result }: Worsening, { fw, direction, jobs, waived }: Proposal): boolean {
   const { check, candidate, traffic } = result;
@@ -168,7 +173,7 @@ export function whyHarmful(
   const faults = outcome.revisions.flatMap((revision) =>
     revision.before === proposals[0]?.fw
       ? proposals.map((proposal) => whyHarmsOwn(proposal, revision, outcome, context))
-      : whyHarmsListUser(revision, context),
+      : listUserVerdicts(context)(revision),
   );
   return present(faults)[0];
 }

@@ -2,17 +2,19 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { lazy } from "../util/cache.ts";
+import { present, unique } from "../util/collections.ts";
 import { AffectedIndex } from "./affected.ts";
 import { type Findings, findWorsened, indexFindings, type Worsening } from "./compare.ts";
 import { excerptContext } from "./excerpt.ts";
 import { type FirewallChange, type Revision, reviseFirewalls } from "./revise.ts";
+import { editedListOf } from "./rule-change.ts";
 
 export interface Outcome {
   /** The firewalls that change. */
   readonly revisions: readonly Revision[];
   /** The part of the changed estate that was checked. */
   readonly context: CheckContext;
-  /** Complete for the changed firewalls. For other resources, only what concerns the hosts behind those. */
+  /** Complete for the changed firewalls' own rules. Of flows and other resources, only what the change bears on. */
   readonly findings: Findings;
   /** All that is new or worse, anywhere. */
   readonly worsened: readonly Worsening[];
@@ -23,6 +25,7 @@ export class Simulator {
   readonly context: CheckContext;
   readonly affected: AffectedIndex;
   readonly #today: () => Findings;
+  readonly #ofListEdits = new Map<string, Outcome>();
 
   /** `results` are the findings of `context`. */
   constructor(context: CheckContext, results: readonly CheckResult[]) {
@@ -32,6 +35,16 @@ export class Simulator {
   }
 
   simulate(changes: readonly FirewallChange[]): Outcome {
+    const lists = changes.flatMap(({ rules }) => rules.map(editedListOf));
+    if (lists.includes(undefined)) return this.#run(changes);
+    // Each group that uses a prefix list asks for the same edit of it, which bears on them all.
+    const key = unique(present(lists).map(({ id, endpoints }) => `${id} ${endpoints.edges.join()}`)).join();
+    const outcome = this.#ofListEdits.get(key) ?? this.#run(changes);
+    this.#ofListEdits.set(key, outcome);
+    return outcome;
+  }
+
+  #run(changes: readonly FirewallChange[]): Outcome {
     const revisions = reviseFirewalls(this.context, changes);
     const affected = this.affected.find(revisions);
     const excerpt = (side: keyof Revision): CheckContext =>
