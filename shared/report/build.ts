@@ -105,9 +105,10 @@ function toFinding(result: CheckResult, match: OfferedMatch, advice: Advice | un
     witness: details.witness ?? (packet && { packet }),
     rules: details.rules.map(reportedRule),
     remedy: {
-      text: details.remedy,
+      text: advice?.text ?? details.remedy,
       sources: details.sources,
-      ...advice,
+      commands: advice?.commands,
+      noCommands: advice?.noCommands,
       exception: suggestException({ ...basis, packets: result.traffic }, match, now),
     },
     history: details.history,
