@@ -94,8 +94,8 @@ export function withStateOption(command: Command): Command {
 }
 
 /** Reads the baselines that the options name, from these files or from edited copies of them. */
-export function baselineLoader(options: BaselineOptions): (files: Files) => Promise<Baseline> {
-  const settings = loadOptions(options);
+export function baselineLoader(options: BaselineOptions, everyVariant = false): (files: Files) => Promise<Baseline> {
+  const settings = { ...loadOptions(options), everyVariant };
   return (files) => loadBaseline(asPaths(options.baseline), files, settings);
 }
 
@@ -108,8 +108,8 @@ export function notifySummary(notices: readonly string[]): void {
   if (more > 0) notify(`${plural(more, "more notice")}, which \`driftwall baseline export\` prints.`);
 }
 
-export async function readBaseline(options: BaselineOptions): Promise<Baseline> {
-  const baseline = await baselineLoader(options)(confinedFiles(options));
+export async function readBaseline(options: BaselineOptions, everyVariant = false): Promise<Baseline> {
+  const baseline = await baselineLoader(options, everyVariant)(confinedFiles(options));
   notifySummary(baseline.notices);
   return baseline;
 }

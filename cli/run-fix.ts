@@ -54,7 +54,7 @@ async function openWorkspace(options: FixOptions, files: Files): Promise<Workspa
   const workspace = { files, load: baselineLoader(options), now };
   const baseline = await workspace.load(files);
   notifySummary(baseline.notices);
-  if (!hasEstate(options, baseline)) return workspace;
+  if (!hasEstate(options, baseline)) return { ...workspace, load: baselineLoader(options, true) };
   const state = await openState(options);
   const scopes = await readEstate(options, baseline);
   notifyUnread(scopes);

@@ -10,7 +10,8 @@ import type { DeploymentInputs, LoadedSource } from "./model/format.ts";
 import type { RemoteReader } from "./sources.ts";
 import { withUnreadRules } from "./unread-parts.ts";
 
-export interface LoadOptions extends Pick<DeploymentInputs, "variables" | "variableFiles" | "defaults" | "workspace"> {
+export interface LoadOptions
+  extends Pick<DeploymentInputs, "variables" | "variableFiles" | "defaults" | "workspace" | "everyVariant"> {
   /** Without a remote reader, a URL is bad input. */
   readonly remote?: RemoteReader;
   /** Without a compiler, Bicep is read only through a compiled template beside it. */
@@ -59,6 +60,8 @@ export async function loadBaseline(paths: readonly string[], files: Files, optio
     flows: parts.flatMap((part) => part.flows ?? []),
     profiles: parts.flatMap((part) => part.profiles ?? []),
     hosts: parts.flatMap((part) => part.hosts ?? []),
+    valuesFiles: parts.flatMap((part) => part.valuesFiles ?? []),
+    libraries: parts.flatMap((part) => part.libraries ?? []),
     notify: parts.findLast((part) => part.notify)?.notify,
     fix: parts.findLast((part) => part.fix)?.fix,
     notices: unique(parts.flatMap((part) => part.notices ?? [])),

@@ -31,6 +31,8 @@ export interface PathContents {
   readonly sourceFile?: string;
   /** The folders that hold Terraform source or a Terragrunt unit. */
   readonly modules: readonly string[];
+  /** Terraform variable files. They are not opened here. */
+  readonly variableFiles?: readonly string[];
   readonly unread: readonly UnreadPart[];
   readonly notices: readonly string[];
 }
@@ -158,6 +160,7 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
     documents: found.flatMap((each) => each.documents),
     records,
     modules: unique([...modules, ...units]),
+    variableFiles: paths.filter((path) => /\.tfvars(\.json)?$/.test(path)),
     unread,
     notices,
   };

@@ -10,6 +10,7 @@ import { listOf } from "../util/words.ts";
 import { arm, isArmDocument } from "./formats/arm/recognise.ts";
 import { parseParameterFile } from "./formats/cloudformation/parameters.ts";
 import { cloudFormation } from "./formats/cloudformation/read.ts";
+import { readParameterFiles } from "./formats/cloudformation/values-files.ts";
 import { kubernetes } from "./formats/kubernetes/read.ts";
 import { talos } from "./formats/talos/read.ts";
 import { type Include, isUrl, readIncludes } from "./formats/yaml/include.ts";
@@ -18,6 +19,7 @@ import type { BaselinePart } from "./model/baseline.ts";
 import type { BicepCompiler } from "./model/bicep.ts";
 import { bindToScopes } from "./model/bind.ts";
 import type { BaselineFormat, DeploymentInputs, LoadedSource } from "./model/format.ts";
+import { isChosen } from "./model/variant.ts";
 import {
   fileOf,
   isInAny,
@@ -28,7 +30,7 @@ import {
   readContents,
 } from "./path-contents.ts";
 import { readApart } from "./read-apart.ts";
-import { embeddedTemplate, hasOwnName } from "./unread-files.ts";
+import { embeddedTemplate, hasOwnName, unsynthesisedApps } from "./unread-files.ts";
 import type { UnreadPart } from "./unread-parts.ts";
 
 const FORMATS = [arm, cloudFormation, talos, kubernetes, nativeFormat];
@@ -40,6 +42,8 @@ export type RemoteReader = (url: string) => Promise<string | undefined>;
 
 interface FoundPath extends PathContents {
   readonly path: string;
+  /** The documents of no known format, which may be parameter files. */
+  readonly others?: readonly Document[];
 }
 
 function detectFormat(document: Document): BaselineFormat | undefined {
@@ -108,7 +112,7 @@ export class SourceReader {
     trail: readonly string[] = [],
   ): Promise<LoadedSource[]> {
     const all: FoundPath[] = [];
-    for (const path of paths) all.push(await this.#readPath(path, trail));
+    for (const path of paths) all.push(await this.#readPath(path, inputs, trail));
     const results: LoadedSource[] = [];
     const isUnnamed = ({ id }: UnreadPart): boolean =>
       !paths.includes(id) && id !== (inputs.state && fileOf(inputs.state));
@@ -118,6 +122,11 @@ export class SourceReader {
         { name: inputs.name ?? found.path, parts: await this.#readDocuments(found, inputs) },
         { name: undefined, parts: [{ notices: found.notices }] },
       );
+      if (!isChosen(inputs)) {
+        const base = { path: inputs.name ?? found.path, variables: givenAsText(inputs) };
+        const isRead = Boolean(inputs.everyVariant);
+        results.push(...(await readParameterFiles(found.documents, found.others ?? [], base, isRead)));
+      }
       for (const include of findIncludes(found.documents))
         results.push(...(await this.#readInclude(include, inputs, trail)));
     }
@@ -133,7 +142,7 @@ export class SourceReader {
     return results;
   }
 
-  async #readPath(path: string, trail: readonly string[]): Promise<FoundPath> {
+  async #readPath(path: string, inputs: DeploymentInputs, trail: readonly string[]): Promise<FoundPath> {
     if (isUrl(path)) {
       const state = await this.#readState(path);
       return { ...NO_CONTENTS, path: withoutQuery(path), records: state ? [state] : [] };
@@ -150,6 +159,9 @@ export class SourceReader {
     const { records, modules, sourceFile, notices } = contents;
     const others = contents.documents.filter((each) => fileOf(each) !== path && !detectFormat(each));
     const unread = [...contents.unread, ...others.flatMap((each) => embeddedTemplate(each) ?? [])];
+    // A CDK app beside driftwall's own YAML is most likely the one that deploys driftwall.
+    if (inputs.everyVariant && !documents.some((each) => detectFormat(each) === nativeFormat))
+      unread.push(...unsynthesisedApps(others.map(fileOf), documents.map(fileOf)));
     if (!sourceFile && documents.length + records.length + modules.length + unread.length === 0) {
       const reason = `no baseline here: ${whatIsMissing(contents.documents)}`;
       throw new InputError([reason, ...notices].join(". "), { file: path });
@@ -160,7 +172,7 @@ export class SourceReader {
     const unrecognised = unique(contents.documents.map(fileOf)).filter((file) => !read.has(file) && !inModule(file));
     const skipped =
       unrecognised.length > 0 ? [`Skipped ${listOf(unrecognised)}, in which no baseline was recognised.`] : [];
-    return { ...contents, documents, path, unread, notices: [...notices, ...skipped] };
+    return { ...contents, documents, others, path, unread, notices: [...notices, ...skipped] };
   }
 
   async #readState(path: string): Promise<Document | undefined> {
@@ -178,8 +190,7 @@ export class SourceReader {
     const variables: Record<string, string> = {};
     for (const file of byFormat.has(cloudFormation) ? (inputs.variableFiles ?? []) : [])
       Object.assign(variables, parseParameterFile(await readText(this.files, file), file));
-    // A list becomes a CommaDelimitedList.
-    for (const [name, value] of Object.entries(inputs.variables ?? {})) variables[name] = String(value);
+    Object.assign(variables, givenAsText(inputs));
     const source = { path: inputs.name ?? path, variables };
     const parts: BaselinePart[] =
       unread.length > 0 ? [{ unreadSources: unread.map((part) => ({ ...part, source: source.path })) }] : [];
@@ -206,6 +217,7 @@ export class SourceReader {
     const inputs: DeploymentInputs = {
       name: include.name ?? deploymentName(include, outer),
       defaults: outer.defaults,
+      everyVariant: outer.everyVariant,
       variables: { ...outer.variables, ...vars },
       expected: Object.keys(vars ?? {}),
       variableFiles: [...(outer.variableFiles ?? []), ...varFiles],
@@ -217,6 +229,11 @@ export class SourceReader {
     if (!scopes) return results;
     return results.map((each) => ({ ...each, parts: each.parts.map((part) => bindToScopes(part, scopes)) }));
   }
+}
+
+/** A list becomes a CommaDelimitedList. */
+function givenAsText({ variables = {} }: DeploymentInputs): Record<string, string> {
+  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, String(value)]));
 }
 
 /** The query of a Blob URL may be a SAS. */

@@ -82,3 +82,18 @@ export function embeddedTemplate({ value, placeOf }: Document): UnreadPart | und
   const remedy = "Give the CloudFormation template that it is packaged to as a baseline.";
   return { id: place.file, reason, remedy, place, cause: { reason } };
 }
+
+/** The CDK apps that have no synthesised stack in their folder. They are one cause. */
+export function unsynthesisedApps(files: readonly string[], templates: readonly string[]): UnreadPart[] {
+  const synthesised = new Set(templates.filter((file) => file.endsWith(".template.json")).flatMap(foldersAbove));
+  return files
+    .filter((file) => posix.basename(file) === "cdk.json" && !synthesised.has(posix.dirname(file)))
+    .map((file) => ({
+      id: file,
+      reason: `${file} belongs to a CDK app, which cannot be read until it is synthesised`,
+      remedy: "Run `cdk synth`, and keep `cdk.out` in the tree.",
+      place: { file },
+      cause: { reason: "CDK apps are not synthesised" },
+      skipped: true,
+    }));
+}

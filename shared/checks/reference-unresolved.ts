@@ -3,6 +3,7 @@ import { entryResource } from "../analysis/declared.ts";
 import type { Pairing } from "../analysis/pairing.ts";
 import { findPossibleScopes } from "../analysis/placement.ts";
 import type { DesiredFirewall, UnreadSource } from "../baseline/model/baseline.ts";
+import type { ValuesFile } from "../baseline/model/variant.ts";
 import { describeResource, ESTATE, NO_TAGS } from "../model/resource.ts";
 import { causeKey } from "../model/root-cause.ts";
 import { DIRECTIONS, type Unresolved } from "../model/rule.ts";
@@ -12,6 +13,7 @@ import { uniqueBy } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { Candidate, Check } from "./check.ts";
 import { checkRules } from "./unresolved/rules.ts";
+import { filesFor, isAside, LIBRARY_ROOT } from "./unresolved/sources.ts";
 import { causeNotes, describeUnresolved, whatToPass } from "./unresolved/wording.ts";
 
 export const referenceUnresolved: Check = {
@@ -32,14 +34,15 @@ export const referenceUnresolved: Check = {
 function fromUnreadSource(unread: UnreadSource, { mode, baseline }: CheckContext): Candidate {
   const { id, reason, remedy, source, place, cause, harmless, skipped } = unread;
   const scope = mode === "lint" ? source : ESTATE;
+  const aside = isAside(source, baseline);
   return {
     about: { id, name: id, kind: "firewall", tags: NO_TAGS, place, scope, networks: [] },
     direction: "ingress",
     cause: source,
-    root: cause && causeKey(cause),
+    root: aside ? LIBRARY_ROOT : cause && causeKey(cause),
     describe: () => ({
       // A run that skipped every firewall must not pass.
-      severity: harmless || (skipped && baseline.firewalls.length > 0) ? "low" : "medium",
+      severity: harmless || aside || (skipped && baseline.firewalls.length > 0) ? "low" : "medium",
       summary: reason,
       notes: ["Whatever firewalls and rules it declares are not checked."],
       remedy: remedy ?? "Make it readable, or use a plan or the output of `driftwall baseline export` as the baseline.",
@@ -48,7 +51,11 @@ function fromUnreadSource(unread: UnreadSource, { mode, baseline }: CheckContext
   };
 }
 
-function fromUnpaired(entry: DesiredFirewall, { reason, cause, candidates }: Unresolved): Candidate {
+function fromUnpaired(
+  entry: DesiredFirewall,
+  { reason, cause, candidates }: Unresolved,
+  files: readonly ValuesFile[] = [],
+): Candidate {
   return {
     about: entryResource(entry, ESTATE),
     direction: "ingress",
@@ -59,7 +66,7 @@ function fromUnpaired(entry: DesiredFirewall, { reason, cause, candidates }: Unr
       summary: `${entry.name} cannot be paired with a live firewall: ${reason}`,
       notes: ["Until it can, changes to it are not drift.", ...causeNotes(cause)],
       remedy:
-        whatToPass(cause) ??
+        whatToPass(cause, files) ??
         "Supply the values that its name is made of or the state that holds its id, or give it a name of its own.",
       rules: entry.rules.ingress ?? [],
       hasMatch: candidates !== undefined,
@@ -70,7 +77,9 @@ function fromUnpaired(entry: DesiredFirewall, { reason, cause, candidates }: Unr
 
 function fromUnnamed(entry: DesiredFirewall, { scopes, baseline }: CheckContext): Candidate | undefined {
   const isHere = entry.unnamed && findPossibleScopes(entry, scopes, baseline.scopes).read.length > 0;
-  return isHere ? fromUnpaired(entry, entry.unnamed) : undefined;
+  return isHere && entry.unnamed
+    ? fromUnpaired(entry, entry.unnamed, filesFor(entry.unnamed.cause, entry.source, baseline))
+    : undefined;
 }
 
 function fromAmbiguous({ entry, ambiguousMatches }: Pairing): Candidate {

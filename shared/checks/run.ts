@@ -12,6 +12,7 @@ import { type Candidate, type Check, type FindingDetails, resourceOf, severityOv
 import { lintedServiceRemedy, managedRemedy } from "./controllers/remedy.ts";
 import { exceptedTraffic, isExpired } from "./exceptions.ts";
 import { defaultAcceptRemedy } from "./exposure/talos-remedy.ts";
+import { withoutRepeats } from "./repeats.ts";
 import { withRequiredRules } from "./required-remedy.ts";
 
 export interface FilteredCandidate {
@@ -115,6 +116,6 @@ export function runChecks(context: CheckContext): { results: CheckResult[]; cand
     const { scope, id } = resourceOf(candidate);
     return `${scope} ${id} ${candidate.direction}`;
   });
-  const results = [...groups.values()].flatMap(applyClaims);
+  const results = withoutRepeats([...groups.values()].flatMap(applyClaims), context.baseline);
   return { results: results.map((result) => redirectRemedy(result, context)), candidates };
 }

@@ -5,7 +5,7 @@ import type { CheckContext } from "../analysis/context.ts";
 import { DEFAULT_FIX, type FixSettings } from "../baseline/model/fix.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { atLeast, rankOf } from "../model/severity.ts";
-import { findingId } from "../report/build.ts";
+import { findingId, reportedIds } from "../report/build.ts";
 import { compareText, groupBy } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import { createDrafter, type Draft, reformat } from "./editors/draft.ts";
@@ -49,14 +49,15 @@ export async function startPass(
   const settings: FixSettings = { ...DEFAULT_FIX, ...loaded.baseline.fix, ...stated };
   const { results } = runChecks(context);
   const unknownId =
-    edited.size === 0 && selection.findings?.find((id) => !results.some((each) => findingId(each) === id));
+    edited.size === 0 &&
+    selection.findings?.find((id) => !results.some((each) => reportedIds(each, context).includes(id)));
   if (unknownId)
     throw new InputError(`no finding has the id "${unknownId}": give fix the inputs of the scan that showed it`);
   const chosen = results
     .filter(({ severity }) => atLeast(severity, settings.severity))
     .filter(({ check }) => settings.checks?.includes(check.id) ?? true)
     .map((result) => ({ result, id: findingId(result) }))
-    .filter(({ id }) => selection.findings?.includes(id) ?? true)
+    .filter(({ result }) => reportedIds(result, context).some((id) => selection.findings?.includes(id) ?? true))
     .sort((a, b) => rankOf(b.result.severity) - rankOf(a.result.severity) || compareText(a.id, b.id));
 
   const draft = createDrafter(workspace, loaded);

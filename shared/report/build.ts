@@ -23,7 +23,7 @@ import { VERSION } from "../util/version.ts";
 import { type Advice, buildAdvice } from "./commands.ts";
 import { createMatchOfferer, type OfferedMatch } from "./exception-match.ts";
 import { reportedHosts } from "./hosts.ts";
-import { joinByRootCause } from "./root-causes.ts";
+import { joinByRootCause, joinedId } from "./root-causes.ts";
 import { suggestException } from "./suggested-exception.ts";
 
 function fileAndLine(place: Place | undefined): Pick<Place, "file" | "line"> | undefined {
@@ -160,6 +160,12 @@ function canTellIfUsed({ checks, match }: Exception, { mode, scopes }: CheckCont
 /** A scan keeps scopes apart, as each is read, announced and resolved by itself. */
 function rootOf(candidate: Candidate, { mode }: CheckContext): string | undefined {
   return candidate.root && `${mode === "scan" ? resourceOf(candidate).scope : ""} ${candidate.root}`;
+}
+
+/** The ids by which a report may show a result: its own, and that of the finding for its root cause. */
+export function reportedIds(result: CheckResult, context: CheckContext): string[] {
+  const root = rootOf(result.candidate, context);
+  return [findingId(result), ...(root ? [joinedId(result.check.id, root)] : [])];
 }
 
 export function buildReport(

@@ -12,13 +12,17 @@ export interface RootedFinding {
   readonly root: string | undefined;
 }
 
+export function joinedId(check: Finding["check"], root: string): string {
+  return shortHash(JSON.stringify([check, root]));
+}
+
 function join(root: string, all: readonly Finding[]): Finding {
   const first = all[0] as Finding;
   const others = unique(all.map(({ summary }) => summary)).length - 1;
   const names = uniqueBy(all, ({ scope, resource }) => `${scope} ${resource.id}`).map(({ resource }) => resource.name);
   return {
     ...first,
-    id: shortHash(JSON.stringify([first.check, root])),
+    id: joinedId(first.check, root),
     summary: others > 0 ? `${first.summary} (and ${others} more with this cause)` : first.summary,
     notes: [...first.notes, ...(names.length > 1 ? [`It touches ${listOf(names, NAMES_SHOWN)}.`] : [])],
     rules: [...new Map(all.flatMap(({ rules }) => rules).map((rule) => [JSON.stringify(rule), rule])).values()],

@@ -16,6 +16,7 @@ import type { NotifySettings } from "./notify.ts";
 import type { ProfileSetting } from "./profile.ts";
 import type { ServiceAllowlist } from "./service-allowlist.ts";
 import type { TalosFile } from "./talos.ts";
+import type { ValuesFile } from "./variant.ts";
 
 /** A firewall as a baseline declares it, in any format. */
 export interface DesiredFirewall {
@@ -101,6 +102,9 @@ interface BaselineLists {
   readonly flows: readonly Flow[];
   readonly profiles: readonly ProfileSetting[];
   readonly hosts: readonly TalosFile[];
+  readonly valuesFiles: readonly ValuesFile[];
+  /** The sources that are examples, tests or modules that nothing calls. Only `lint` reads them. */
+  readonly libraries: readonly string[];
   readonly notices: readonly string[];
 }
 

@@ -27,6 +27,8 @@ export interface DeploymentInputs {
   readonly defaults?: Readonly<Record<string, string>>;
   readonly variableFiles?: readonly string[];
   readonly workspace?: string;
+  /** Set by `lint`: code is also read with each file of values near it, and so is code that nothing calls. */
+  readonly everyVariant?: boolean;
   readonly state?: Document;
   /** Set for one of several deployments of a path: a state file in the folder may belong to another. */
   readonly isBound?: boolean;

@@ -7,8 +7,9 @@ import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts"
 import { endpointsOf, flattenPeers, isAllow, trafficOf } from "../../model/rule.ts";
 import { groupBy, present, unique } from "../../util/collections.ts";
 import type { Candidate } from "../check.ts";
+import { filesFor, isAside, LIBRARY_ROOT } from "./sources.ts";
 import { causeNotes, describeUnresolved } from "./wording.ts";
-import { couldMatter, possibleExposure, type UnknownPart } from "./worst-value.ts";
+import { couldBeReported, couldMatter, possibleExposure, type UnknownPart } from "./worst-value.ts";
 
 interface UnresolvedUse extends Unresolved, UnknownPart {
   readonly text: string;
@@ -25,7 +26,23 @@ function rootOf({ cause, peer, secret, text, reason }: UnresolvedUse): string | 
 /** `lint` takes a condition to be met, and so has already reported an open rule as an exposure. */
 function isLinted(use: UnresolvedUse, fw: FirewallContext, context: CheckContext): boolean {
   if (use.needsScan) return false;
+  // The code is checked with each of these files, and a variable that one leaves out is reported there.
+  if (filesFor(use.cause, fw.firewall.scope, context.baseline).some(({ source }) => source)) return false;
+  if (use.cause && !couldBeReported(use, fw, context)) return false;
   return !(use.conditional && isAllow(use.rule) && !possibleExposure(use, fw, context).isEmpty());
+}
+
+/** A rule that stands for a list of rules: one cause hides both whether it exists and whom it admits. */
+function isWhollyUnknown({ rule, cause }: UnresolvedUse): boolean {
+  const causes = [rule, ...rule.remote].map(({ unresolved }) => unresolved?.cause);
+  if (
+    !cause ||
+    rule.name ||
+    !rule.unresolved?.conditional ||
+    !rule.remote.every(({ endpoints }) => endpoints.isEmpty())
+  )
+    return false;
+  return causes.every((each) => each && causeKey(each) === causeKey(cause));
 }
 
 export function checkRules(fw: FirewallContext, direction: Direction, context: CheckContext): Candidate[] {
@@ -37,15 +54,20 @@ export function checkRules(fw: FirewallContext, direction: Direction, context: C
   const reported = uses.filter((use) => isScan || isLinted(use, fw, context));
   return [...groupBy(reported, (use) => `${use.text}\0${rootOf(use)}`).values()].map((same): Candidate => {
     const first = same[0] as UnresolvedUse;
+    const aside = !isScan && isAside(fw.firewall.scope, context.baseline);
+    const files = (fw.declared?.entries ?? []).flatMap(({ source }) => filesFor(first.cause, source, context.baseline));
     return {
       about: fw,
       direction,
       cause: first.text,
-      root: rootOf(first),
+      root: aside ? LIBRARY_ROOT : rootOf(first),
       describe: () => ({
-        ...describeUnresolved(first.text, first, REMEDY),
+        ...describeUnresolved(first.text, first, REMEDY, files),
+        ...(isWhollyUnknown(first) && {
+          summary: `Rules of ${fw.firewall.name} cannot be known, as ${first.cause?.reason}`,
+        }),
         // In a scan, any unknown may hide drift.
-        severity: isScan || same.some((use) => couldMatter(use, fw, context)) ? "medium" : "low",
+        severity: isScan || (!aside && same.some((use) => couldMatter(use, fw, context))) ? "medium" : "low",
         notes: ["Until it has one, the traffic that it might stand for is not checked.", ...causeNotes(first.cause)],
         rules: unique(same.map(({ rule }) => rule)),
       }),

@@ -58,11 +58,20 @@ function exposureMatters(traffic: PacketSet, fw: FirewallContext, context: Check
   return severity !== "off" && atLeast(severity, "medium");
 }
 
+/** Whether a host's firewall or a flow depends on the rule, for which even a private range matters. */
+function mattersInside({ rule }: UnknownPart, fw: FirewallContext, context: CheckContext): boolean {
+  if (fw.firewall.kind === "host-firewall") return true;
+  return PacketSet.union(rule.services.map(packetsFor)).overlaps(flowTraffic(context));
+}
+
+/** Whether some value would give any finding at all. */
+export function couldBeReported(part: UnknownPart, fw: FirewallContext, context: CheckContext): boolean {
+  return mattersInside(part, fw, context) || !possibleExposure(part, fw, context).isEmpty();
+}
+
 /** Whether some value would give a finding above `low`. */
 export function couldMatter(part: UnknownPart, fw: FirewallContext, context: CheckContext): boolean {
-  // Even a private range matters to a host's firewall, where it may be the pods' in place of the nodes'.
-  if (fw.firewall.kind === "host-firewall") return true;
-  if (PacketSet.union(part.rule.services.map(packetsFor)).overlaps(flowTraffic(context))) return true;
+  if (mattersInside(part, fw, context)) return true;
   const traffic = possibleExposure(part, fw, context);
   return !traffic.isEmpty() && exposureMatters(traffic, fw, context);
 }

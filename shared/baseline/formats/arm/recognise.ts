@@ -74,3 +74,8 @@ export const arm: BaselineFormat = {
   recognises: isArmDocument,
   read: () => [],
 };
+
+/** `--var-file` goes to every format in a run, and the others pass over ARM's. */
+export function isArmParameters(text: string, file: string): boolean {
+  return isBicepFile(file) || armKind(parseArmFile(text, file)?.value) === "parameters";
+}

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { type Document, scalarText, validate } from "../../../input/document.ts";
 import { parseYaml } from "../../../input/yaml.ts";
+import { isArmParameters } from "../arm/recognise.ts";
 
 // A list becomes a CommaDelimitedList.
 const value = z.union([scalarText, z.array(scalarText)]).transform(String);
@@ -38,9 +39,9 @@ export function readParameterValues(document: Document): Record<string, string> 
   return parameterFile.safeParse(document.value).data;
 }
 
-/** Reads parameters in a form that AWS's tools take, or as a plain mapping. Skips `.tfvars`. */
+/** Reads parameters in a form that AWS's tools take, or as a plain mapping. Skips other formats' files. */
 export function parseParameterFile(text: string, file: string): Record<string, string> {
-  if (/\.tfvars(\.json)?$/.test(file)) return {};
+  if (/\.tfvars(\.json)?$/.test(file) || isArmParameters(text, file)) return {};
   const all = parseYaml(text, file).map((document) => readParameterValues(document) ?? validate(mapping, document));
   return Object.fromEntries(all.flatMap((values) => Object.entries(values)));
 }

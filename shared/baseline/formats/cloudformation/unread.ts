@@ -36,8 +36,9 @@ export function findUnreadSources(stack: Stack, source: string): UnreadSource[] 
     if (!reason || exists(resource.node) === false) return [];
     const { id, node } = resource;
     if (!isModule(resource)) return unread(id, node, reason);
-    const cause = { reason, key: `module ${JSON.stringify(field(node, "Type")?.value)}` };
-    return { ...unread(id, node, reason, cause), harmless: !FIREWALL_WORD.test(id + JSON.stringify(node.value)) };
+    const harmless = !FIREWALL_WORD.test(id + JSON.stringify(node.value));
+    const key = harmless ? "modules that are not expanded" : `module ${JSON.stringify(field(node, "Type")?.value)}`;
+    return { ...unread(id, node, reason, { reason, key }), harmless };
   });
   const loops = stack.unreadLoops
     .filter(({ node }) => /AWS::(EC2::SecurityGroup|CloudFormation::Stack)/.test(JSON.stringify(node.value)))

@@ -11,24 +11,26 @@ import { peerById, unresolvedPeer } from "../../model/peers.ts";
 import { unresolvedPlaceholder } from "../../model/unknown.ts";
 import { BETA, type ServiceManifest } from "./manifest.ts";
 
+type PeerParser = (text: string, place: Place) => RulePeer;
+
 const PLACEHOLDER =
   "it is a placeholder, to be filled in before the manifest is applied (for $NAME, use --var NAME=VALUE)";
 
-function placeholder(text: string): RulePeer {
-  return unresolvedPeer(text, ADDRESSES, unresolvedPlaceholder(text, PLACEHOLDER));
+function placeholder(text: string, place: Place): RulePeer {
+  return unresolvedPeer(text, ADDRESSES, unresolvedPlaceholder(text, PLACEHOLDER, place));
 }
 
 /** Text made only of address characters must be a valid address. Anything else is a placeholder. */
-function rangePeer(text: string): RulePeer {
-  return /^[\d./]+$|^[\da-f]*:[\da-f:./]*$/i.test(text) ? addressPeer(text) : placeholder(text);
+function rangePeer(text: string, place: Place): RulePeer {
+  return /^[\d./]+$|^[\da-f]*:[\da-f:./]*$/i.test(text) ? addressPeer(text) : placeholder(text, place);
 }
 
-function tagPeer(text: string): RulePeer {
-  return /^[\w.]+$/.test(text) ? prefixPeer(text) : placeholder(text);
+function tagPeer(text: string, place: Place): RulePeer {
+  return /^[\w.]+$/.test(text) ? prefixPeer(text) : placeholder(text, place);
 }
 
-function prefixListPeer(text: string): RulePeer {
-  return /^pl-\w+$/.test(text) ? { ...peerById("list", text), id: text } : placeholder(text);
+function prefixListPeer(text: string, place: Place): RulePeer {
+  return /^pl-\w+$/.test(text) ? { ...peerById("list", text), id: text } : placeholder(text, place);
 }
 
 /** Undefined if the Service does not restrict its clients. */
@@ -37,17 +39,17 @@ export function readAllowedClients(
   document: Document,
   source: BaselineSource,
 ): RulePeer[] | undefined {
-  const readItem = (item: unknown, place: Place, parse: (text: string) => RulePeer): RulePeer[] => {
+  const readItem = (item: unknown, place: Place, parse: PeerParser): RulePeer[] => {
     // A template's `{{ .Values.ranges }}` is a mapping to YAML.
     const text = typeof item === "string" || typeof item === "number" ? String(item) : "{{ … }}";
     const pieces = substitute(text, source.variables)
       .split(",")
       .map((piece) => piece.trim());
-    return pieces.filter(Boolean).map((piece) => ({ ...at(place, () => parse(piece)), place }));
+    return pieces.filter(Boolean).map((piece) => ({ ...at(place, () => parse(piece, place)), place }));
   };
-  const read = (value: unknown, path: KeyPath, parse: (text: string) => RulePeer): RulePeer[] =>
+  const read = (value: unknown, path: KeyPath, parse: PeerParser): RulePeer[] =>
     [value ?? []].flat().flatMap((item, index) => readItem(item ?? "", document.placeOf([...path, index]), parse));
-  const readAnnotation = (name: string, parse: (text: string) => RulePeer): RulePeer[] =>
+  const readAnnotation = (name: string, parse: PeerParser): RulePeer[] =>
     read(metadata.annotations[BETA + name], ["metadata", "annotations", BETA + name], parse);
 
   const ranges = read(spec.loadBalancerSourceRanges, ["spec", "loadBalancerSourceRanges"], rangePeer);

@@ -23,7 +23,7 @@ import { planDeployment } from "./records/plan.ts";
 import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
 import type { Root } from "./roots.ts";
-import { unreadCall } from "./unread.ts";
+import { holdsNoFirewall, unreadCall } from "./unread.ts";
 
 export function buildFirewalls(deployment: Deployment, source: string): DesiredFirewall[] {
   const finder = new InstanceFinder(deployment);
@@ -85,7 +85,8 @@ export async function readSource(
     calls: configuration.unreadModules().filter(({ address }) => isWanted(root, address, [])),
   }));
   const unreadSources: UnreadSource[] = [];
-  for (const call of calls) unreadSources.push({ ...(await unreadCall(call, files)), source });
+  for (const call of calls.filter((each) => !holdsNoFirewall(each)))
+    unreadSources.push({ ...(await unreadCall(call, files)), source });
   const fromState =
     stateDeployment && (calls.length > 0 || standInPrefixes(root.module).length > 0)
       ? buildFirewalls(stateDeployment, source)

@@ -6,13 +6,14 @@ import { groupBy, present, unique, uniqueBy } from "../../../util/collections.ts
 import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
+import type { DeploymentInputs } from "../../model/format.ts";
 import type { PathContents } from "../../path-contents.ts";
 import { withoutKeys } from "./addresses.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import { loadRoot, type Module, workingFolder } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";
 import { loadUnits } from "./terragrunt/find-units.ts";
-import { calledByBroken } from "./unread.ts";
+import { calledByBroken, holdsOnlySettings } from "./unread.ts";
 
 export interface Root {
   /** The name shown in reports. */
@@ -20,6 +21,8 @@ export interface Root {
   readonly module: Module;
   /** The files that were given, if files and not the folder were given. */
   readonly named?: readonly string[];
+  /** An example, a test or a module that nothing calls. */
+  readonly isLibrary?: boolean;
 }
 
 /** By convention, nothing in these folders is deployed by itself. */
@@ -49,11 +52,28 @@ function candidateFolders({ path, modules }: FoundPath, folders: readonly string
   return deployable.length > 0 ? deployable : [...folders];
 }
 
+/** Takes from `left` the folders that can be read, and those that they call. */
+async function takeLibraries(
+  left: Set<string>,
+  folders: readonly string[],
+  tryLoad: (folder: string) => Promise<Module | InputError>,
+): Promise<Root[]> {
+  const loaded: Module[] = [];
+  for (const folder of folders) {
+    const module = await tryLoad(folder);
+    if (!(module instanceof InputError)) loaded.push(module);
+  }
+  for (const { folder } of loaded.flatMap(modulesBelow)) left.delete(folder);
+  return loaded
+    .filter(({ folder }) => left.delete(folder))
+    .map((module) => ({ path: module.folder, module, isLibrary: true }));
+}
+
 export async function findRoots(
   found: readonly FoundPath[],
   folders: readonly string[],
   files: Files,
-  isBound = false,
+  { isBound = false, everyVariant }: DeploymentInputs = {},
 ): Promise<FoundRoots> {
   const { roots, broken, skipped }: FoundRoots = { roots: [], broken: [], skipped: new Map() };
   const tryLoad = memoise((folder: string) => attempt(() => load(folder, files)));
@@ -68,6 +88,7 @@ export async function findRoots(
       if (!module) left.delete(folder);
       else if (!(module instanceof InputError)) candidates.push(module);
       else if (left.delete(folder)) {
+        if (folder !== each.path && !units.has(folder) && (await holdsOnlySettings(folder, files))) continue;
         broken.push({ folder, error: module });
         for (const called of await calledByBroken(folder, files)) orphaned.add(called);
       }
@@ -78,6 +99,10 @@ export async function findRoots(
     for (const module of candidates) {
       const path = workingFolder(module);
       if ((path === each.path || !orphaned.has(path)) && left.delete(path)) roots.push({ path, module });
+    }
+    if (everyVariant && !isBound) {
+      const uncalled = [...left].filter((folder) => !orphaned.has(folder));
+      roots.push(...(await takeLibraries(left, uncalled, tryLoad)));
     }
     skipped.set(each.path, [...left]);
   }

@@ -1,11 +1,12 @@
 // Terraform as a baseline. Import this module on demand: it brings the HCL parser with it.
 import type { Document } from "../../../input/document.ts";
-import { groupBy } from "../../../util/collections.ts";
+import { groupBy, present } from "../../../util/collections.ts";
 import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
+import { isChosen } from "../../model/variant.ts";
 import { fileOf, isInFolder, type PathContents } from "../../path-contents.ts";
 import { tryText, type UnreadPart, unreadPart } from "../../unread-parts.ts";
 import { readRecord, readSource } from "./baseline.ts";
@@ -13,6 +14,8 @@ import { recordKind } from "./recognise.ts";
 import { readStateRows } from "./records/rows.ts";
 import { type FoundRoots, findRoots, findStateOwner, type Root } from "./roots.ts";
 import { brokenRoot, skippedFolders } from "./unread.ts";
+import { nearbyVariableFiles } from "./values-files.ts";
+import { readLibrary, readVariants } from "./variants.ts";
 
 type FoundPath = PathContents & { readonly path: string };
 
@@ -91,8 +94,11 @@ export async function readTerraform(
   inputs: DeploymentInputs,
   files: Files,
 ): Promise<LoadedSource[]> {
-  const tree = await findRoots(found, folders, files, inputs.isBound);
-  const { roots, broken } = tree;
+  const tree = await findRoots(found, folders, files, inputs);
+  const { broken } = tree;
+  const roots = tree.roots.filter(({ isLibrary }) => !isLibrary);
+  const variableFiles = isChosen(inputs) ? [] : found.flatMap((each) => each.variableFiles ?? []);
+  const nearby = nearbyVariableFiles(variableFiles, tree.roots);
   const byOwner = groupBy(await findRecords(found, roots), ({ owner }) =>
     owner instanceof InputError ? undefined : owner,
   );
@@ -108,7 +114,7 @@ export async function readTerraform(
     if (found.some(({ path, documents }) => path === folder && documents.length === 0) && isAlone()) throw error;
     return unreadOnly([await brokenRoot(folder, error, files)], name);
   };
-  const results: LoadedSource[] = [];
+  const [results, variants]: [LoadedSource[], LoadedSource[]] = [[], []];
   for (const { folder, error } of broken)
     results.push({ name: nameOf(folder), parts: [await unreadRoot(folder, error, nameOf(folder))] });
   for (const root of roots) {
@@ -119,10 +125,17 @@ export async function readTerraform(
       const part = await attempt(() => readSource(root, name, own, files));
       if (part instanceof InputError && (root.named || isInInputs(part, inputs))) throw part;
       results.push({ name, parts: [part instanceof InputError ? await unreadRoot(root.path, part, name) : part] });
+      // A state tells which deployment is meant.
+      if (!own.state && !(part instanceof InputError))
+        variants.push(...(await readVariants(root, name, nearby.get(root) ?? [], own, files)));
     }
+  }
+  for (const root of tree.roots.filter(({ isLibrary }) => isLibrary)) {
+    const name = present([inputs.name, root.path]).join(": ");
+    variants.push(...(await readLibrary(root, name, nearby.get(root) ?? [], inputs, files)));
   }
   for (const record of standalone)
     results.push({ name: nameOf(record.path), parts: [await readStandalone(record, nameOf(record.path), files)] });
   const skipped = await reportSkipped(tree, nameOf, files);
-  return [...skipped, ...results, { name: undefined, parts: [{ notices: emptyNotices(results) }] }];
+  return [...skipped, ...results, ...variants, { name: undefined, parts: [{ notices: emptyNotices(results) }] }];
 }

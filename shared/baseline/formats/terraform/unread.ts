@@ -15,6 +15,21 @@ const RULE_ARGUMENT =
   /^(\w+_)?(ingress|egress|inbound|outbound)|(security|sg|firewall)\w*_rules?$|cidr_blocks$|^cidrs$|(allow|white|authorized|trusted)\w*(cidr|_ip|range|port|security_group)|^(create_security_group|security_group_id)$|source_address/;
 const OPEN_RANGE = /"(0\.0\.0\.0|::)\/0"/;
 
+/** Registry modules that declare no security group and no rule. */
+const WITHOUT_FIREWALL = new RegExp(
+  `^(registry\\.(terraform\\.io|opentofu\\.org)/)?(${[
+    "terraform-aws-modules/(acm|cloudfront|cloudwatch|dynamodb-table|ecr|eventbridge|iam|key-pair|kms|lambda|notify-slack|route53|s3-bucket|secrets-manager|sns|sqs|ssm-parameter|step-functions|eks-pod-identity)/aws",
+    "cloudposse/(label/(null|terraform)|(acm-request-certificate|dynamodb|ecr|iam-policy|iam-role|key-pair|kms-key|route53-alias|route53-cluster-hostname|s3-bucket|s3-log-storage|sns-topic|ssm-parameter-store|tfstate-backend)/aws)",
+    "Azure/(naming|regions|avm-utl-regions|avm-res-(keyvault-vault|resources-resourcegroup|storage-storageaccount|operationalinsights-workspace))/azurerm",
+    "hashicorp/(subnets/cidr|dir/template)",
+  ].join("|")})(//|$)`,
+  "i",
+);
+
+export function holdsNoFirewall({ call }: UnreadModule): boolean {
+  return WITHOUT_FIREWALL.test(literalArgument(call, "source") ?? "");
+}
+
 function isCode(name: string): boolean {
   return isSourceFile(name) || name === UNIT_FILE;
 }
@@ -33,6 +48,12 @@ export async function brokenRoot(folder: string, error: InputError, files: Files
   const part = unreadPart(folder, error, text);
   // Its firewalls may be in the modules that it calls.
   return { ...part, harmless: part.harmless && !/^[ \t]*(module|include|inputs)\b|"module"\s*:/m.test(text ?? "") };
+}
+
+/** Settings for `-backend-config` are often kept as `dev/backend.tf`. With no block, they declare nothing. */
+export async function holdsOnlySettings(folder: string, files: Files): Promise<boolean> {
+  const lines = (await folderText(folder, files))?.split("\n") ?? ["{"];
+  return lines.every((line) => /^\s*($|#|\/\/|\w+\s*=[^{]*$)/.test(line));
 }
 
 /** The local modules that a broken root seems to call. Without its values they would be judged wrongly. */

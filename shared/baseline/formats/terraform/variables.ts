@@ -3,6 +3,7 @@ import { readText } from "../../../input/text.ts";
 import { compareText, unique } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
+import { isArmParameters } from "../arm/recognise.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
 import { evaluate } from "./hcl/evaluate.ts";
 import type { Scope } from "./hcl/scope.ts";
@@ -56,6 +57,10 @@ function unitInputs({ unit, variables }: Module): Map<string, Expression> {
   return inputs;
 }
 
+export function isLoadedAutomatically(name: string): boolean {
+  return /(^terraform|\.auto)\.tfvars(\.json)?$/.test(name);
+}
+
 /** The files that are loaded without being named. A unit's file replaces its module's of the same name. */
 async function ownVariableFiles(root: Module, files: Files): Promise<string[]> {
   const folders = new Map<string, string>();
@@ -77,9 +82,14 @@ function givenExpression({ attributes, labels }: Block, value: unknown, parser: 
   return isText ? { kind: "literal", value: text, range } : parser.expression(text, range);
 }
 
-async function readVariableFile(file: string, files: Files, parser: HclParser): Promise<Iterable<[string, Attribute]>> {
+export async function readVariableFile(
+  file: string,
+  files: Files,
+  parser: HclParser,
+): Promise<Iterable<[string, Attribute]>> {
   if ((await files.kind(file)) !== "file") throw new InputError("there is no such variable file", { file });
   const text = await readText(files, file);
+  if (isArmParameters(text, file)) return [];
   if (file.endsWith(".json") || text.trimStart().startsWith("{")) return propertiesOf(parseJsonExpression(text, file));
   const { attributes, blocks } = parser.file(text, file);
   if (blocks[0])
