@@ -102,3 +102,15 @@ it("keeps an ARM parameter file from the other formats", async () => {
   const findings = await linted(tree, { variableFiles: ["r/.p.json"] });
   expect(findings.map(brief)).toEqual(["open high r/tf", "unknown medium r"]);
 });
+
+it("says once that a template's whole list of rules is unknown", async () => {
+  const properties = { securityRules: "[parameters('rules')]" };
+  const template = {
+    contentVersion: "1.0.0.0",
+    parameters: { rules: { type: "array" } },
+    resources: [{ type: "Microsoft.Network/networkSecurityGroups", apiVersion: "2020-01-01", name: "web", properties }],
+  };
+  expect((await linted({ "a.json": JSON.stringify(template) })).map(({ summary }) => summary)).toEqual([
+    "Rules of web cannot be known, as parameters('rules') has no value",
+  ]);
+});

@@ -40,7 +40,7 @@ it.each([
   [
     "a key with an open fallback",
     group("a", 'cidr_blocks = [lookup({ a = "10.0.0.0/8" }, var.x, "0.0.0.0/0")]'),
-    [OPEN, LOW],
+    [OPEN],
   ],
   ["a key that may be missing", group("a", 'cidr_blocks = [try({ a = "10.0.0.0/8" }[var.x], "0.0.0.0/0")]'), [MEDIUM]],
   ["the workspace", group("a", 'cidr_blocks = [{ dev = "0.0.0.0/0" }[terraform.workspace]]'), [OPEN]],

@@ -35,13 +35,7 @@ function isLinted(use: UnresolvedUse, fw: FirewallContext, context: CheckContext
 /** A rule that stands for a list of rules: one cause hides both whether it exists and whom it admits. */
 function isWhollyUnknown({ rule, cause }: UnresolvedUse): boolean {
   const causes = [rule, ...rule.remote].map(({ unresolved }) => unresolved?.cause);
-  if (
-    !cause ||
-    rule.name ||
-    !rule.unresolved?.conditional ||
-    !rule.remote.every(({ endpoints }) => endpoints.isEmpty())
-  )
-    return false;
+  if (!cause || rule.name || !rule.optional || !rule.remote.every(({ endpoints }) => endpoints.isEmpty())) return false;
   return causes.every((each) => each && causeKey(each) === causeKey(cause));
 }
 

@@ -82,7 +82,7 @@ describe("what a machine needs", () => {
         soundRules({ kubelet: ["$CLUSTER_SUBNET"], etcd: ["<cp>/32"], vxlan: [] }),
         hostRule("vxlan", "udp/$VXLAN_PORT", NODES),
       ],
-      found: ["$CLUSTER_SUBNET", "<cp>/32", "vxlan"].map((cause) => `reference-unresolved ${cause}`),
+      found: ["reference-unresolved $CLUSTER_SUBNET"],
     },
   ])("$name", async ({ file, found }) => {
     expect(causesIn(await lintFile(...file))).toEqual(found);

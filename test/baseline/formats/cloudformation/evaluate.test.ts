@@ -58,7 +58,7 @@ describe("a source", () => {
 
   it.each([
     ["!Ref Needed", "Needed", "no default"],
-    ['!Sub "${Needed}/32"', "Needed", "no default"],
+    ['!Sub "${Needed}/0"', "Needed", "no default"],
     ["!Ref Stored", "Stored", "Parameter Store"],
     ["!Ref Blank", "CidrIp", "empty"],
     ["!Ref Typo", "Typo", "declares no parameter or resource"],
@@ -69,7 +69,7 @@ describe("a source", () => {
     ['!FindInMap [Networks, !Ref "AWS::Region", Block]', "AWS::Region", "where the stack is deployed"],
     ["!Select [5, !Ref Ranges]", "Fn::Select 5", "holds only 2"],
     ["!Select [0, !Cidr [10.0.0.0/24, 3, 7]]", "Fn::Cidr of 10.0.0.0/24", "do not fit"],
-    ["!If [Maybe, 10.0.0.0/8, !Ref Office]", "Needed", "no default"],
+    ["!If [Maybe, 10.0.0.0/8, !Ref Needed]", "Needed", "no default"],
     ["!Rain::Env OFFICE", "!Rain::Env", "deployed"],
   ])("%s is reported as unresolved, with its line", async (source, cause, reason) => {
     const { findings } = await lintOf({ "stack.yaml": from(source) });

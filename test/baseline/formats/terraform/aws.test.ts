@@ -237,7 +237,7 @@ describe("what cannot be known", () => {
       group("api", block('dynamic "ingress"', "for_each = var.x", block("content", tcp(443), FROM_OFFICE))),
     ],
     ["a function", group("api", ingress(443, "cidr_blocks = [provider::x::y(1)]"))],
-  ])("reports %s with its line, and compares the rest", async (_what, code) => {
+  ])("reports %s with its line, and compares the rest", async (what, code) => {
     const { findings } = await reportOf(X + code, api(allow("tcp/443", OFFICE), ssh));
 
     expect(await found(X + code, api(allow("tcp/443", OFFICE), ssh))).toEqual([
@@ -247,7 +247,9 @@ describe("what cannot be known", () => {
     expect(findings.find(({ check }) => check === "reference-unresolved").rules).toMatchObject([
       { file: "main.tf", line: expect.any(Number) },
     ]);
-    expect(await found(X + code)).toEqual(["reference-unresolved api"]);
+    // Under `lint`, no port or count makes a rule for the office a finding.
+    const mayBeOpen = ["a source", "a function"].includes(what);
+    expect(await found(X + code)).toEqual(mayBeOpen ? ["reference-unresolved api"] : []);
   });
 
   it("reports a module that is not downloaded, whose rules are then not drift", async () => {
