@@ -27,7 +27,7 @@ const directionOf = ({ result }: Job): Direction => result.candidate.direction;
 function keyOf({ direction, changes }: Proposal): string {
   return JSON.stringify([
     direction,
-    changes.map(({ before, after }) => [before, after].map((each) => each && ruleKey(each))).sort(),
+    changes.map(({ before, after }) => [before, after].map((each) => each && ruleKey(each)).join()).sort(),
   ]);
 }
 
