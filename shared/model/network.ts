@@ -133,6 +133,8 @@ export interface NetworkInterface extends Named {
   readonly frontEnd?: string;
   /** Whether it is that of an Azure private endpoint. */
   readonly privateEndpoint?: boolean;
+  /** Whether it is a PrivateLink or private endpoint's whose service is not known to be the cloud's own. */
+  readonly mayLeadToBalancer?: boolean;
 }
 
 /** A resource known only to sit in a subnet or behind an NSG. */

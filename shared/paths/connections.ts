@@ -23,6 +23,7 @@ import { IngressIndex, listenerFilters } from "./ingress-paths.ts";
 import { internetHop } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path, privatePath } from "./path.ts";
+import { overPrivateLink } from "./private-link.ts";
 import { publicPathsInto } from "./public-paths.ts";
 import { replyFilters } from "./round-trip.ts";
 import { isDefaultRoute, isInterconnect } from "./routed-ranges.ts";
@@ -57,6 +58,10 @@ const internalPaths = memoiseWeak((map: NetworkMap) => {
 
 function pathsTo(index: typeof publicPaths, end: Endpoint): BalancerPath[] {
   return (end.map && index(end.map).get(targetKey(end))) ?? [];
+}
+
+function frontsOf(end: Endpoint): BalancerPath[] {
+  return [...pathsTo(publicPaths, end), ...pathsTo(internalPaths, end)];
 }
 
 function throughBalancer(path: BalancerPath, between: PacketSet): Connection {
@@ -122,7 +127,7 @@ export class ConnectionFinder {
 
   /** What tells endpoints apart besides their subnets, groups and addresses, for endpoints of the `others`. */
   entrancesKey(end: Endpoint, others: readonly NetworkMap[]): string {
-    const fronts = [...pathsTo(publicPaths, end), ...pathsTo(internalPaths, end)];
+    const fronts = frontsOf(end);
     const address = tryCidr(end.public?.text ?? "");
     return [
       end.public && [end.public.openByDefault, Boolean(end.public.uncertainty)],
@@ -148,6 +153,7 @@ export class ConnectionFinder {
     return [
       ...direct.map((each) => ({ ...each, isFallback: !isPrivate })),
       ...indirect.map((each) => ({ ...each, isFallback: isPrivate })),
+      ...(by ? [] : overPrivateLink(from, to, () => frontsOf(to))),
     ];
   }
 

@@ -54,7 +54,9 @@ it("draws the example's paths, traffic and address history", async () => {
   const throughHub = page.locator('[data-check="internet-exposure"]', { hasText: "hub-firewall" });
   expect(await throughHub.locator("summary").innerText()).toContain("RDP");
   await throughHub.locator("summary").click();
-  expect((await throughHub.locator(".path li").allInnerTexts()).join(" ")).toMatch(/vendor-rdp.*to-reports.*AllowVnetInBound/s);
+  expect((await throughHub.locator(".path li").allInnerTexts()).join(" ")).toMatch(
+    /vendor-rdp.*to-reports.*AllowVnetInBound/s,
+  );
   expect((await evidence("drift-added", "tbody tr"))[0]).toContain("+ admitted");
   expect((await evidence("nat-stale", ".history li")).join(" ")).toMatch(/Gone from.*Released.*192\.0\.2\.20/s);
 });

@@ -79,6 +79,7 @@ export function readInterfaces(listings: AwsListings): NetworkInterface[] {
     attached: item.Status !== "available",
     machine: item.Attachment?.InstanceId ?? undefined,
     role: roleOf(item),
+    mayLeadToBalancer: item.InterfaceType === "vpc_endpoint" ? true : undefined,
     balancer: balancerOf(item),
     forwards: item.SourceDestCheck === false,
     device: item.Attachment?.DeviceIndex ?? 0,

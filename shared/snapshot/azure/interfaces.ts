@@ -18,6 +18,7 @@ const interfaceSchema = arm({
     arm({
       id: id.optional(),
       privateIPAddress: text,
+      privateLinkConnectionProperties: z.object({ groupId: text }).nullish(),
       subnet: link.optional(),
       publicIPAddress: link.optional(),
       applicationSecurityGroups: list(link),
@@ -56,6 +57,10 @@ function toInterface(item: z.output<typeof interfaceSchema>, publicIps: PublicIp
     machine: item.virtualMachine,
     role: "host",
     privateEndpoint: item.privateEndpoint ? true : undefined,
+    // Azure's own services have a group id, such as "blob". A private link service has none.
+    mayLeadToBalancer: item.privateEndpoint
+      ? !configurations.some((each) => each.privateLinkConnectionProperties?.groupId)
+      : undefined,
     forwards: item.enableIPForwarding,
     memberships: configurations.flatMap(({ id: member, ...each }) =>
       [
