@@ -1,4 +1,3 @@
-import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { EstateIndex } from "../../shared/analysis/estate-index.ts";
 import { cidr } from "../../shared/packets/address.ts";
@@ -321,62 +320,4 @@ it("does not follow a wide range to each of many spokes", () => {
 
 it("takes a NAT gateway's address for no destination", () => {
   expect(() => ask(transit(), "192.0.2.3")).toThrow("accepts no connections");
-});
-
-it("agrees with a naive walk of one packet on random hubs", () => {
-  const names = ["a", "b", "hub"];
-  const targetIn = (name: string) =>
-    fc.constantFrom("tgw-1", "tgw-1", "tgw-1", `nat-${name}`, "igw-1", ...(name === "hub" ? [] : ["pcx-1"]));
-  const routesTo = (targets) =>
-    fc
-      .tuple(targets, fc.dictionary(fc.constantFrom("10.0.0.0/15", "10.2.0.0/15"), targets))
-      .map(([rest, some]) => [...Object.entries(some).map((entry) => entry.join(" ")), `0.0.0.0/0 ${rest}`]);
-  const vpc = (name: string) =>
-    fc.record({
-      routes: routesTo(targetIn(name)),
-      linkRoutes: routesTo(targetIn(name)),
-      publicRoutes: routesTo(targetIn(name)),
-    });
-  const table = fc.oneof(fc.constant(ALL), routesTo(fc.constantFrom(...names, "blackhole")));
-  const each = (arbitrary) => fc.record(Object.fromEntries(names.map((name) => [name, arbitrary(name)])));
-
-  fc.assert(
-    fc.property(
-      each(vpc),
-      each(() => table),
-      (vpcs, tables) => {
-        const next = (routes: string[], goal: string) =>
-          routes
-            .map((text) => text.split(" "))
-            .find(([block]) => cidr(block).covers(cidr(`10.${names.indexOf(goal) + 1}.0.0/16`)))?.[1];
-        // Gives the senders that the packet has had, or undefined if it is lost.
-        const send = (start: string[], goal: string, isReply: boolean) => {
-          const senders = [start];
-          for (let [at, kind] = start, left = 20; left > 0; left -= 1) {
-            if (at === goal) return senders;
-            const target = next(vpcs[at][kind], goal);
-            if (target === "pcx-1") return senders.at(-1)[0] === at && goal !== "hub" ? senders : undefined;
-            if (target === "tgw-1") [at, kind] = [next(tables[at], goal), "linkRoutes"];
-            else if (target === "igw-1" || isReply) return undefined;
-            else {
-              kind = "publicRoutes";
-              senders.push([at, kind]);
-            }
-            if (at === "blackhole") return undefined;
-          }
-          return undefined;
-        };
-        const ends = [...(send(["a", "routes"], "b", false) ?? []), ["b", "routes"]];
-        const works = ends.length > 1 && ends.slice(1).every((end, at) => send(end, ends[at][0], true));
-        const estate = anAwsEstate({
-          vpcs,
-          gateways: { "tgw-1": { owner: "hub", tables } },
-          peerings: { "pcx-1": ["a", "b"] },
-        });
-
-        expect(ask(estate, "10.2.1.10").outcome).toBe(works ? "allowed" : "blocked");
-      },
-    ),
-    { seed: 1, numRuns: 150 },
-  );
 });

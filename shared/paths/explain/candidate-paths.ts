@@ -5,7 +5,7 @@ import { preferredExamples } from "../../model/describe/traffic.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Hop } from "../../model/report.ts";
 import { ADDRESSES, IPV4, PUBLIC, tryCidr } from "../../packets/address.ts";
-import { GROUPS, membersOf } from "../../packets/named-peers.ts";
+import { GROUPS, membersOf, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
@@ -82,7 +82,7 @@ export function placeholderMember(firewall: Firewall, map: NetworkMap): Endpoint
     name: `a member of ${firewall.name}`,
     addresses: ranges.isEmpty() ? IPV4 : ranges,
     family: "ipv4",
-    peers: map.traits?.hasServiceTags ? GROUPS : membersOf(firewall.id),
+    peers: map.traits?.hasServiceTags ? GROUPS.union(VIRTUAL_NETWORK) : membersOf(firewall.id),
     firewalls: [firewall.id],
     map,
     key: firewall.id,

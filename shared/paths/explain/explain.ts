@@ -6,9 +6,12 @@ import type { Baseline } from "../../baseline/model/baseline.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
 import { EPHEMERAL_PORTS, hasPorts } from "../../packets/service.ts";
-import { unique } from "../../util/collections.ts";
+import { present, unique } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
+import { assumeNoIngressBy, describeLink } from "../assumed-links.ts";
+import type { Endpoint } from "../endpoint.ts";
 import { assumptionsOf, packetsTo } from "../hop-filter.ts";
+import { indexSettings } from "../unmodelled-ingress.ts";
 import { DestinationFinder } from "./candidate-paths.ts";
 import { assumedPorts, CLIENT_PORT_NOTES, type ClientPorts, type Question } from "./client-ports.ts";
 import { portHints } from "./listeners.ts";
@@ -39,20 +42,38 @@ function isOutside({ kind }: QueryEndpoint): boolean {
   return kind === "internet" || kind === "addresses";
 }
 
-function answer({ sources, targets, service }: Question, baseline: Baseline): Answer {
+/** What `blocked` takes for granted. */
+function assumedIn({ sources, targets }: Question, called: readonly Endpoint[], { networks }: Baseline): string[] {
+  if ([...sources, ...targets].some(({ kind }) => kind === "rules"))
+    return ["It is judged by the firewalls alone, as the hosts at one end are not known."];
+  if (!sources.some(({ kind }) => kind === "internet")) return [];
+  const links = called.map(({ map, subnet }) => {
+    if (!map || !subnet) return undefined;
+    const isDeclared = indexSettings(map, networks)(subnet.network).some(({ ingress }) => ingress);
+    return isDeclared ? undefined : describeLink(map, subnet);
+  });
+  return present([assumeNoIngressBy([links.find(Boolean)])]);
+}
+
+function answer(question: Question, baseline: Baseline): Answer {
+  const { sources, targets, service } = question;
   const tracer = new Tracer(service, new ExposureThreshold(baseline.exposure));
   const finder = new DestinationFinder(service, baseline.networks);
+  const called: Endpoint[] = [];
   const found = targets.flatMap((target) => {
     if (target.kind === "nat")
       throw new InputError(`${target.gateway.name} is a NAT gateway, which accepts no connections`);
     if (target.kind === "internet" || target.kind === "addresses")
       return sources.flatMap((source) => traceOutbound(tracer.findSenders(source), target, service));
-    return tracer
-      .capped(finder.find(target))
-      .flatMap((each) => sources.flatMap((source) => tracer.trace(source, each)));
+    const destinations = tracer.capped(finder.find(target));
+    called.push(...destinations.map(({ end }) => end));
+    return destinations.flatMap((each) => sources.flatMap((source) => tracer.trace(source, each)));
   });
   const journeys = found.sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
-  const hints = journeys[0]?.outcome === "blocked" ? targets.flatMap((target) => portHints(target, service)) : [];
+  const hints =
+    journeys[0]?.outcome === "blocked"
+      ? [...targets.flatMap((target) => portHints(target, service)), ...assumedIn(question, called, baseline)]
+      : [];
   return {
     outcome: journeys[0]?.outcome ?? "blocked",
     journeys,

@@ -150,7 +150,9 @@ export class Tracer {
   #fromAnyone(to: QueryDestination): Hop[][] {
     const candidates = to.fromInternet();
     const { certain, possible } = sendersOf(candidates);
-    const broad = [certain, possible].find((sources) => this.#threshold.isBroad(sources));
+    // Where only a few get through for certain, none of them can stand for the many that may.
+    const doubtful = this.#threshold.isBroad(possible) ? possible.subtract(certain) : undefined;
+    const broad = this.#threshold.isBroad(certain) ? certain : doubtful;
     const few = toAddresses(possible.intersect(PUBLIC));
     if (!broad && few.length > 0) this.notes.push(`Of the Internet, only ${listOf(few, 8)} can get to ${nameOf(to)}.`);
     const anyone = Ranges.union(candidates.map(({ open }) => open)).subtract(possible);
