@@ -15,6 +15,7 @@ it("finds in the example what it was made to show", async () => {
     "drift-added orders-db",
     "firewall-unmanaged build-cache",
     "internet-exposure bastion",
+    "internet-exposure reports-sql",
     "internet-exposure workers",
     "lb-allowlist-bypassed back-office",
     "nat-stale reports-sql",
