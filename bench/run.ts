@@ -14,6 +14,7 @@ import {
   securityGroups,
   tangledNsg,
 } from "./estates.ts";
+import { manyFixes } from "./fixes.ts";
 import { deployedSpokes, manySpokes } from "./hub.ts";
 import { type Cost, compare, runNode, save } from "./measure.ts";
 
@@ -33,6 +34,14 @@ function againstFloor(files: Files): Promise<[Cost, Cost]> {
 
 function tenfold(generate: (count: number) => Files, count: number): Promise<[Cost, Cost]> {
   return compare(saved(generate(count)).scan, saved(generate(count / 10)).scan);
+}
+
+function fixes(count: number): Promise<[Cost, Cost]> {
+  const [mixed, safe] = [true, false].map((someRefused) => {
+    const folder = save(mkdtempSync(join(root, "case-")), manyFixes(count, someRefused));
+    return ["dist/cli/main.js", "fix", "--snapshot", join(folder, "estate"), "--baseline", join(folder, "code")];
+  });
+  return compare(mixed, safe);
 }
 
 async function live(): Promise<[Cost, Cost]> {
@@ -106,6 +115,13 @@ const CASES = [
     by: "cpuMilliseconds",
     limit: 11,
     run: () => tenfold(manySpokes, 500),
+  },
+  {
+    work: "fix of 200 findings, one in five refused",
+    against: "200 safe ones",
+    by: "cpuMilliseconds",
+    limit: 3,
+    run: () => fixes(200),
   },
   ...(["hub", "spoke"] as const).map((role) => ({
     work: `a ${role}'s worker among 500 spokes`,

@@ -34,12 +34,18 @@ function blocksMoreHosts(old: CheckResult, now: CheckResult): boolean {
   return now.details.hosts?.().some(({ id }) => !known.has(id)) ?? false;
 }
 
+/** A flow that has no route yet must not be left with a firewall in its way too. */
+function refusesMore({ details: old }: CheckResult, { details: now }: CheckResult): boolean {
+  return now.refused !== undefined && !(old.refused?.() ?? PacketSet.NONE).covers(now.refused());
+}
+
 function isWorse(old: CheckResult, now: CheckResult): boolean {
   return (
     rankOf(now.severity) > rankOf(old.severity) ||
     !old.traffic.covers(now.traffic) ||
     !reachablePart(old).covers(reachablePart(now)) ||
-    blocksMoreHosts(old, now)
+    blocksMoreHosts(old, now) ||
+    refusesMore(old, now)
   );
 }
 

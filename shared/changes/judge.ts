@@ -28,7 +28,7 @@ import { isOwnedByCode, isUnresolved, whyNeedsApply } from "./ownership.ts";
 import { type Refusal, refuse } from "./refusal.ts";
 import type { Revision } from "./revise.ts";
 import { editedListOf } from "./rule-change.ts";
-import { whyCutsOff } from "./senders.ts";
+import { excusedBy, whyCutsOff } from "./senders.ts";
 import type { Outcome } from "./simulate.ts";
 import { isMeantForAnyone, sourcesOf } from "./unwanted.ts";
 
@@ -101,12 +101,17 @@ function whyOpens(proposal: Proposal, gained: PacketSet, outcome: Outcome): Refu
       );
 }
 
-/** Nobody is shut out who is, or might be, meant to get in. */
-function whyCloses({ fw, direction, jobs }: Proposal, lost: PacketSet): Refusal | undefined {
+export function whyStopsService(fw: FirewallContext, direction: Direction, lost: PacketSet): Refusal | undefined {
   const required = findRequiredRules(fw).find(
     ({ rule }) => rule.direction === direction && lost.overlaps(trafficOf(rule)),
   );
-  if (required) return refuse("required", `${required.service} requires traffic that it would stop`);
+  return required && refuse("required", `${required.service} requires traffic that it would stop`);
+}
+
+/** Nobody is shut out who is, or might be, meant to get in. */
+function whyCloses({ fw, direction, jobs }: Proposal, lost: PacketSet): Refusal | undefined {
+  const required = whyStopsService(fw, direction, lost);
+  if (required) return required;
   if (jobs.some(({ result }) => unionTraffic(result.accepted).overlaps(lost.intersect(acceptedOnly(jobs)))))
     return refuse("cuts-off", "it would stop traffic that an exception accepts");
   const uncertain = fw.declared?.[direction]?.rules.filter(isUnresolved) ?? [];
@@ -150,15 +155,11 @@ function whyHarmsOwn(
 ): Refusal | undefined {
   const { direction, jobs } = proposal;
   const [was, is] = [revision.before.firewall[direction].admitted, revision.after.firewall[direction].admitted];
-  // An exposure is about the Internet, though its traffic holds the private ranges of `0.0.0.0/0` too.
-  const aboutAnyone = jobs
-    .map(({ result }) => result)
-    .filter(({ check }) => CHECK_TRAITS[check.id].fault === "admitted");
-  const undeclared = aboutAnyone.map(({ candidate, traffic }) => ({ traffic: candidate.traffic ?? traffic }));
+  const excused = excusedBy(jobs.map(({ result }) => result));
   return (
     whyOpens(proposal, is.subtract(was), outcome) ??
     whyCloses(proposal, was.subtract(is)) ??
-    (direction === "ingress" ? whyCutsOff(context, revision, unionTraffic(undeclared)) : undefined)
+    (direction === "ingress" ? whyCutsOff(context, revision, excused) : undefined)
   );
 }
 

@@ -17,7 +17,7 @@ export interface UnwantedTraffic {
   successors(rule: Rule, faulty: readonly RulePeer[]): readonly RulePeer[];
 }
 
-export function isAtFault(rule: Rule, peer: RulePeer, unwanted: UnwantedTraffic): boolean {
+export function isAtFault(rule: Rule, peer: RulePeer, unwanted: Pick<UnwantedTraffic, "blames" | "traffic">): boolean {
   return unwanted.blames(withoutImpliedPeers(peer)) && trafficOf(rule, peer.endpoints).overlaps(unwanted.traffic);
 }
 

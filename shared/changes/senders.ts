@@ -1,7 +1,9 @@
 // The senders inside the estate that can get to the hosts behind a firewall, and whether a change cuts them off.
 import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
+import type { CheckResult } from "../checks/run.ts";
 import { describeTraffic } from "../checks/wording.ts";
+import { CHECK_TRAITS } from "../model/check-traits.ts";
 import type { Policy } from "../model/policy.ts";
 import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
@@ -65,6 +67,12 @@ export function lostInside({ ends, ranges }: InsideSenders, before: Policy, afte
     return own.subtract(is.admitted).ignoring("destination");
   });
   return PacketSet.union(lost);
+}
+
+/** An exposure is about the Internet, though its traffic holds the private ranges of `0.0.0.0/0` too. */
+export function excusedBy(results: readonly CheckResult[]): PacketSet {
+  const aboutAnyone = results.filter(({ check }) => CHECK_TRAITS[check.id].fault === "admitted");
+  return PacketSet.union(aboutAnyone.map(({ candidate, traffic }) => candidate.traffic ?? traffic));
 }
 
 /** `excused` is the traffic that the findings are about, whoever sends it. */

@@ -1,6 +1,8 @@
 // The simulator: applies changes of rules to the estate, and runs every check again on all that they can bear on.
 import type { CheckContext } from "../analysis/context.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
+import { DIRECTIONS } from "../model/rule.ts";
 import { lazy } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
 import { AffectedIndex } from "./affected.ts";
@@ -20,7 +22,6 @@ export interface Outcome {
   readonly worsened: readonly Worsening[];
 }
 
-/** For security groups, NSGs and prefix lists. A network ACL or a new baseline needs the whole estate checked again. */
 export class Simulator {
   readonly context: CheckContext;
   readonly affected: AffectedIndex;
@@ -34,6 +35,24 @@ export class Simulator {
     this.#today = lazy(() => indexFindings(results));
   }
 
+  get findings(): Findings {
+    return this.#today();
+  }
+
+  /** Checks the whole of a changed estate, as a new baseline or a changed network ACL needs. */
+  simulateEstate(context: CheckContext): Outcome {
+    const keyOf = ({ firewall }: FirewallContext): string => `${firewall.scope} ${firewall.id}`;
+    const today = new Map(this.context.firewallContexts.map((fw) => [keyOf(fw), fw]));
+    const revisions = context.firewallContexts.flatMap((after) => {
+      const before = today.get(keyOf(after));
+      const isSame = DIRECTIONS.every((each) => before?.firewall[each].admitted.equals(after.firewall[each].admitted));
+      return before && !isSame ? { before, after } : [];
+    });
+    const { results } = runChecks(context);
+    return { revisions, context, findings: indexFindings(results), worsened: findWorsened(this.#today(), results) };
+  }
+
+  /** For security groups, NSGs and prefix lists. Checks only what they can bear on. */
   simulate(changes: readonly FirewallChange[]): Outcome {
     const lists = changes.flatMap(({ rules }) => rules.map(editedListOf));
     if (lists.includes(undefined)) return this.#run(changes);

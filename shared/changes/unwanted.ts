@@ -71,25 +71,31 @@ function insideSuccessors(
   };
 }
 
+/** Which far ends of a rule, live or in code, a finding is about. */
+export function blamedBy({ check, candidate, traffic }: CheckResult, fw: FirewallContext): UnwantedTraffic["blames"] {
+  const { commands } = CHECK_TRAITS[check.id];
+  if (commands === "revoke") return () => true;
+  if (commands !== "replace-address") return ({ endpoints }) => fw.threshold.isBroad(endpoints);
+  const stale = traffic.values(remoteField(candidate.direction));
+  return ({ endpoints }) => stale.covers(endpoints);
+}
+
 export function findUnwanted(
   result: CheckResult,
   fw: FirewallContext,
   context: CheckContext,
 ): UnwantedTraffic | Refusal {
-  const { check, candidate, traffic, details } = result;
-  const isBroad = ({ endpoints }: RulePeer): boolean => fw.threshold.isBroad(endpoints);
+  const { check, traffic, details } = result;
+  const blames = blamedBy(result, fw);
   const { commands } = CHECK_TRAITS[check.id];
   const sources = sourcesOf(result);
-  const basis = { traffic, successors: () => sources, editsList: () => false };
-  if (commands === "revoke") return { ...basis, blames: () => true };
+  const basis = { traffic, blames, successors: () => sources, editsList: () => false };
+  if (commands === "revoke") return basis;
   if (commands === "narrow-to-gateway")
     return sources.length > 0
-      ? { ...basis, blames: isBroad }
+      ? basis
       : refuse("unresolved", "the gateway's address is not known, so it would be locked out");
-  if (commands === "replace-address") {
-    const stale = traffic.values(remoteField(candidate.direction));
-    return { ...basis, blames: ({ endpoints }) => stale.covers(endpoints), editsList: () => true };
-  }
+  if (commands === "replace-address") return { ...basis, editsList: () => true };
   const notWeb = withoutWeb(result);
   if (notWeb.isEmpty()) return refuse("needs-decision", "it may be meant to be public, as a web site is");
   const closable = notWeb.subtract(details.forwarded ?? PacketSet.NONE);
@@ -98,6 +104,6 @@ export function findUnwanted(
       "cuts-off",
       "it comes through a front end that hides its clients, so a rule here would stop all or none",
     );
-  const editsList = ({ entries = [] }: RulePeer): boolean => entries.some(isBroad) && !entries.every(isBroad);
-  return { traffic: closable, successors: insideSuccessors(result, fw, context), blames: isBroad, editsList };
+  const editsList = ({ entries = [] }: RulePeer): boolean => entries.some(blames) && !entries.every(blames);
+  return { traffic: closable, successors: insideSuccessors(result, fw, context), blames, editsList };
 }

@@ -1,19 +1,16 @@
-// One pass over the files: sets a goal for each finding, drafts its edits, and proves which work together.
+// One pass over the files: sets a goal for each finding, and drafts its edits.
 
-import { posix } from "node:path";
 import type { CheckContext } from "../analysis/context.ts";
 import { DEFAULT_FIX, type FixSettings } from "../baseline/model/fix.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { atLeast, rankOf } from "../model/severity.ts";
 import { findingId, reportedIds } from "../report/build.ts";
-import { compareText, groupBy } from "../util/collections.ts";
+import { compareText } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import { createDrafter, type Draft, reformat } from "./editors/draft.ts";
-import { detectEncoder } from "./encoding.ts";
+import { createDrafter, type Draft } from "./editors/draft.ts";
 import type { FixGoal, Reason } from "./goal.ts";
 import { buildGoal } from "./goals/build-goal.ts";
-import { createProver, type Proof, type Prover } from "./proof.ts";
-import { applyEdits, type TextEdit } from "./text-edits.ts";
+import { createProver, type Prover } from "./proof.ts";
 import { type BaselineFiles, buildContext, type FileContents, read, type Workspace } from "./workspace.ts";
 
 export interface Refusal {
@@ -73,63 +70,4 @@ export async function startPass(
   }
   const prove = createProver(workspace, loaded, context, goals);
   return { loaded, context, settings, results, drafts, refusals, prove };
-}
-
-function editFiles(edits: readonly TextEdit[], { contents, text }: BaselineFiles): FileContents | Reason {
-  const edited = new Map<string, Uint8Array>();
-  for (const [path, own] of groupBy(edits, ({ file }) => posix.normalize(file))) {
-    const encode = detectEncoder(text(path), contents.get(path) ?? new Uint8Array());
-    if (!encode) return `${path} cannot be saved again in its own encoding`;
-    const after = applyEdits(text(path), own);
-    if (after === undefined) return `its rules need different values in the same place of ${path}`;
-    edited.set(path, encode(reformat(path, text(path), after)));
-  }
-  return edited;
-}
-
-interface ProvenEdits {
-  readonly edited: FileContents;
-  readonly proof: Proof | undefined;
-  readonly refusals: readonly Refusal[];
-}
-
-/** Most edits pass the proof, so all are tried at once, and bisected only on failure. */
-export async function proveEdits({ loaded, prove }: FixPass, drafts: readonly Draft[]): Promise<ProvenEdits> {
-  let accepted: { goal: FixGoal; edits: readonly TextEdit[] }[] = [];
-  let proven: Omit<ProvenEdits, "refusals"> = { edited: new Map(), proof: undefined };
-  const refusals: Refusal[] = [];
-
-  async function tryEdits(more: typeof accepted): Promise<Reason | undefined> {
-    const all = [...accepted, ...more];
-    const edits = all.flatMap((each) => each.edits);
-    const edited = editFiles(edits, loaded);
-    if (typeof edited === "string") return edited;
-    const goals = all.map(({ goal }) => goal);
-    const proof = await prove(edited, goals);
-    if (typeof proof === "string") return proof;
-    [accepted, proven] = [all, { edited, proof }];
-    return undefined;
-  }
-
-  async function tryDraft({ goal, alternatives }: Draft): Promise<void> {
-    let reason: Reason | undefined = "";
-    // The last reason is kept: the simplest alternative comes last, and its failure is the most useful.
-    for (const edits of alternatives) {
-      reason = await tryEdits([{ goal, edits }]);
-      if (!reason) return;
-    }
-    refusals.push({ result: goal.result, reason });
-  }
-
-  async function bisect(some: readonly Draft[]): Promise<void> {
-    const left = some.filter(({ goal }) => !proven.proof?.fulfilled.includes(goal));
-    if (left.length <= 1) return left[0] && tryDraft(left[0]);
-    if (!(await tryEdits(left.map(({ goal, alternatives }) => ({ goal, edits: alternatives[0] ?? [] }))))) return;
-    await bisect(left.slice(0, left.length >> 1));
-    await bisect(left.slice(left.length >> 1));
-  }
-
-  await bisect(drafts);
-  const fixed = new Set(proven.proof?.fulfilled.map(({ result }) => result));
-  return { ...proven, refusals: refusals.filter(({ result }) => !fixed.has(result)) };
 }

@@ -1,8 +1,9 @@
 // Combines all the edits that can be proven together into one change of the files.
 import { findingId } from "../report/build.ts";
 import { compareText } from "../util/collections.ts";
-import { type FixPass, type FixSelection, proveEdits, type Refusal, startPass } from "./fix-pass.ts";
+import { type FixPass, type FixSelection, type Refusal, startPass } from "./fix-pass.ts";
 import type { FixGoal } from "./goal.ts";
+import { proveEdits } from "./search.ts";
 import { buildSnippet } from "./snippets.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -46,7 +47,7 @@ export async function planFixes(workspace: Workspace, selection: FixSelection = 
     const proven = await proveEdits(pass, open);
     for (const [path, bytes] of proven.edited) edited.set(path, bytes);
     for (const goal of proven.proof?.fulfilled ?? []) fixed.set(findingId(goal.result), goal);
-    if (proven.proof && proven.refusals.length > 0)
+    if (proven.mayPassLater)
       return run(await startPass(workspace, selection, new Map([...first.loaded.contents, ...edited])));
 
     const { snippets, refusals } = await collectUnfixed(pass);

@@ -1,13 +1,16 @@
-// Proves an edit by reloading the edited files and running every check on them.
+// Proves an edit: reads the edited files, checks that only what was planned changed in them, and asks the simulator.
 import type { CheckContext } from "../analysis/context.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
+import { findingKey, type Worsening, whyWorse } from "../changes/compare.ts";
+import { whyStopsService } from "../changes/judge.ts";
+import type { Revision } from "../changes/revise.ts";
+import { excusedBy, whyCutsOff } from "../changes/senders.ts";
+import { type Outcome, Simulator } from "../changes/simulate.ts";
 import { resourceOf } from "../checks/check.ts";
-import { type CheckResult, runChecks } from "../checks/run.ts";
+import { runChecks } from "../checks/run.ts";
 import type { Firewall } from "../model/firewall.ts";
-import { flattenPeers, type RulePeer } from "../model/rule.ts";
-import { rankOf } from "../model/severity.ts";
+import { DIRECTIONS, flattenPeers, type RulePeer } from "../model/rule.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { findingId } from "../report/build.ts";
 import { lazy } from "../util/cache.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
@@ -25,14 +28,23 @@ export interface Proof {
   readonly partly: readonly FixGoal[];
 }
 
-export type Prover = (edited: FileContents, targets: readonly FixGoal[]) => Promise<Proof | Reason>;
-
-interface ProjectedState {
-  readonly firewalls: ReadonlyMap<string, Firewall>;
-  readonly findings: ReadonlyMap<string, CheckResult>;
+/** One way in which edits fail, with what is known of which edit is to blame. */
+export interface Fault {
+  readonly reason: Reason;
+  /** The goal that is not met. */
+  readonly goal?: FixGoal;
+  /** The changes to the code of the firewall that is harmed, or that does the harm. */
+  readonly diffs?: readonly PolicyDiff[];
 }
 
-const firewallKey = ({ result }: FixGoal): string => scopedId(resourceOf(result.candidate));
+/** Gives every fault of the first kind that it finds, so that one reading can refuse many edits. */
+export type Prover = (edited: FileContents, targets: readonly FixGoal[]) => Promise<Proof | Fault[]>;
+
+export const firewallKey = ({ result }: FixGoal): string => scopedId(resourceOf(result.candidate));
+
+function faultOf(reason: Reason | undefined, blame: Omit<Fault, "reason"> = {}): Fault[] {
+  return reason ? [{ reason, ...blame }] : [];
+}
 
 /** Flows and exceptions use named addresses too, and an edit must not change what it is proven against. */
 function whyIntentChanged(before: Baseline, after: Baseline, goals: readonly FixGoal[]): Reason | undefined {
@@ -46,76 +58,100 @@ function whyIntentChanged(before: Baseline, after: Baseline, goals: readonly Fix
   return intent(before) === intent(after) ? undefined : "a flow or an exception uses the same value";
 }
 
-function whyWorse(before: ProjectedState, after: ProjectedState): Reason | undefined {
-  for (const [id, { check, details, traffic, severity }] of after.findings) {
-    const old = before.findings.get(id);
-    if (!old) return `it would cause a new finding, ${check.id}: ${details.summary}`;
-    const refusesMore = details.refused && !old.details.refused?.().covers(details.refused());
-    if (refusesMore || !old.traffic.covers(traffic) || rankOf(severity) > rankOf(old.severity))
-      return `it would worsen a finding of ${check.id}: ${details.summary}`;
-  }
-  return undefined;
-}
-
-function whyUnfulfilled(goal: FixGoal, { firewalls, findings }: ProjectedState): Reason | undefined {
+function whyUnfulfilled(goal: FixGoal, { findings }: Outcome, firewall: Firewall | undefined): Reason | undefined {
   const { result, resolves, needs } = goal;
-  const left = findings.get(findingId(result));
+  const left = findings.get(findingKey(result));
   if (left && (resolves.isEmpty() || left.traffic.overlaps(resolves)))
     return `the finding would remain: ${left.details.summary}`;
-  const policy = firewalls.get(firewallKey(goal))?.[result.candidate.direction];
+  const policy = firewall?.[result.candidate.direction];
   if (!policy || policy.admitted.covers(needs)) return undefined;
   return `${listOf(trafficPhrases(needs.subtract(policy.admitted), policy), 3)} would be locked out`;
 }
 
-/** Checks both versions as if applied, so that any difference comes from the edit and not from old drift. */
+function whyShutsOut(revision: Revision, goals: readonly FixGoal[], context: CheckContext): Reason | undefined {
+  const { before, after } = revision;
+  const stopped = DIRECTIONS.map((each) =>
+    whyStopsService(before, each, before.firewall[each].admitted.subtract(after.firewall[each].admitted)),
+  );
+  const excused = excusedBy(goals.map(({ result }) => result));
+  return (present(stopped)[0] ?? (context.mode === "scan" ? whyCutsOff(context, revision, excused) : undefined))?.text;
+}
+
+/** `diffsOf` gives the changes to the code of a firewall, by its scoped id. */
+function findHarm(
+  { worsened, revisions }: Outcome,
+  { context }: Simulator,
+  goals: ReadonlyMap<string, readonly FixGoal[]>,
+  diffsOf: ReadonlyMap<string, readonly PolicyDiff[]>,
+): Fault[] {
+  const worse = (each: Worsening): Fault[] =>
+    faultOf(whyWorse([each])?.text, { diffs: diffsOf.get(scopedId(resourceOf(each.result.candidate))) });
+  const shut = (revision: Revision): Fault[] => {
+    const key = scopedId(revision.before.firewall);
+    return faultOf(whyShutsOut(revision, goals.get(key) ?? [], context), { diffs: diffsOf.get(key) });
+  };
+  return [...worsened.flatMap(worse), ...revisions.flatMap(shut)];
+}
+
+/** Simulates both versions as if applied, so that any difference comes from the edit and not from old drift. */
 export function createProver(
   workspace: Workspace,
   original: BaselineFiles,
   context: CheckContext,
   goals: readonly FixGoal[],
 ): Prover {
-  const apply = lazy(() => createApplier(context));
-  const project = (written: CheckContext): ProjectedState => {
-    const { estate } = workspace;
-    const applied = estate ? buildContext(workspace, written.baseline, apply()(written, estate.scopes)) : written;
-    return {
-      firewalls: new Map(applied.firewallContexts.map(({ firewall }) => [scopedId(firewall), firewall])),
-      findings: new Map(runChecks(applied).results.map((each) => [findingId(each), each])),
-    };
-  };
+  const { estate } = workspace;
+  const applier = lazy(() => createApplier(context));
+  const apply = (written: CheckContext): CheckContext =>
+    estate ? buildContext(workspace, written.baseline, applier()(written, estate.scopes)) : written;
   const byFirewall = groupBy(goals, firewallKey);
   const declarations = lazy(() => indexPolicies(context));
-  const before = lazy(() => project(context));
+  const simulator = lazy(() => {
+    const applied = apply(context);
+    return new Simulator(applied, runChecks(applied).results);
+  });
 
-  function prove(baseline: Baseline, targets: readonly FixGoal[]): Proof | Reason {
+  function findUnplanned(diffs: readonly PolicyDiff[]): Fault[] {
+    return diffs.flatMap((diff) => {
+      const own = diff.unread ? goals : (byFirewall.get(scopedId(diff.fw.firewall)) ?? []);
+      return faultOf(whyUnjustified(diff, own), { diffs: [diff] });
+    });
+  }
+
+  function prove(baseline: Baseline, targets: readonly FixGoal[]): Proof | Fault[] {
     const written = buildContext(workspace, baseline);
     const diffs = diffPolicies(declarations(), indexPolicies(written));
-    const goalsOf = ({ fw, unread }: PolicyDiff): readonly FixGoal[] =>
-      unread ? goals : (byFirewall.get(scopedId(fw.firewall)) ?? []);
-    const unjustified = diffs.map((diff) => whyUnjustified(diff, goalsOf(diff)));
-    const [excess] = present([whyIntentChanged(original.baseline, baseline, targets), ...unjustified]);
-    if (excess) return excess;
+    const diffsOf = groupBy(diffs, ({ fw }) => scopedId(fw.firewall));
+    const isChanged = (goal: FixGoal): boolean => diffsOf.has(firewallKey(goal));
+    const idle = targets.filter((goal) => goal.changes.some(({ kind }) => kind !== "preserve") && !isChanged(goal));
+    const inCode = [
+      ...faultOf(whyIntentChanged(original.baseline, baseline, targets)),
+      ...findUnplanned(diffs),
+      ...idle.map((goal) => ({ reason: "editing that value does not change the rule", goal })),
+    ];
+    if (inCode.length > 0) return inCode;
 
-    const after = project(written);
-    const changed = new Set(diffs.map(({ fw }) => scopedId(fw.firewall)));
-    const isChanged = (goal: FixGoal): boolean => changed.has(firewallKey(goal));
-    if (targets.some((goal) => goal.changes.some(({ kind }) => kind !== "preserve") && !isChanged(goal)))
-      return "editing that value does not change the rule";
-    const [fault] = present([whyWorse(before(), after), ...targets.map((goal) => whyUnfulfilled(goal, after))]);
-    if (fault) return fault;
+    const outcome = simulator().simulateEstate(apply(written));
+    const firewalls = new Map(outcome.context.firewallContexts.map(({ firewall }) => [scopedId(firewall), firewall]));
+    const whyUnmet = (goal: FixGoal): Reason | undefined =>
+      whyUnfulfilled(goal, outcome, firewalls.get(firewallKey(goal)));
+    const faults = [
+      ...findHarm(outcome, simulator(), byFirewall, diffsOf),
+      ...targets.flatMap((goal) => faultOf(whyUnmet(goal), { goal })),
+    ];
+    if (faults.length > 0) return faults;
 
-    const isFound = ({ result }: FixGoal, { findings }: ProjectedState): boolean => findings.has(findingId(result));
-    const fulfilled = goals.filter(
-      (goal) => targets.includes(goal) || (isChanged(goal) && isFound(goal, before()) && !whyUnfulfilled(goal, after)),
-    );
-    return { diffs, fulfilled, partly: fulfilled.filter((goal) => isFound(goal, after)) };
+    const aimed = new Set(targets);
+    const wasFound = ({ result }: FixGoal): boolean => simulator().findings.has(findingKey(result));
+    const fulfilled = goals.filter((goal) => aimed.has(goal) || (isChanged(goal) && wasFound(goal) && !whyUnmet(goal)));
+    return { diffs, fulfilled, partly: fulfilled.filter(({ result }) => outcome.findings.has(findingKey(result))) };
   }
 
   return async (edited, targets) => {
     try {
       return prove((await read(workspace, new Map([...original.contents, ...edited]))).baseline, targets);
     } catch (error) {
-      if (error instanceof InputError) return `the edited files would not be valid (${error.message})`;
+      if (error instanceof InputError) return faultOf(`the edited files would not be valid (${error.message})`);
       throw error;
     }
   };

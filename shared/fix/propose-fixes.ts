@@ -6,12 +6,13 @@ import { groupBy } from "../util/collections.ts";
 import type { Files } from "../util/io.ts";
 import { buildProposal } from "./describe-proposal.ts";
 import { buildEvidence } from "./evidence.ts";
-import { type FixSelection, proveEdits, type Refusal, startPass } from "./fix-pass.ts";
+import { type FixSelection, type Refusal, startPass } from "./fix-pass.ts";
 import type { FixGoal } from "./goal.ts";
 import { collectUnfixed, type Unfixed } from "./plan.ts";
 import type { PullResults, PullRun } from "./pull-requests/proposal.ts";
 import type { Repository } from "./pull-requests/repository.ts";
 import { syncPulls } from "./pull-requests/sync.ts";
+import { proveEdits } from "./search.ts";
 import type { ScannedEstate, Workspace } from "./workspace.ts";
 
 /** A commit of a repository, and the branch that it is the tip of. */

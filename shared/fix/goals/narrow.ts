@@ -6,10 +6,17 @@ import type { CheckResult } from "../../checks/run.ts";
 import type { Reach } from "../../model/report.ts";
 import { trafficOf } from "../../model/rule.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import { admitsSome, isOpen, listAllowedPeers } from "../declared-rules.ts";
+import { admitsSome, listAllowedPeers } from "../declared-rules.ts";
 import type { FixGoal, Reason } from "../goal.ts";
 import { parseSources } from "../source-text.ts";
-import { computeBounds, omitListed, replacePeers, whyNothingToEdit, whyShared } from "./source-replacements.ts";
+import {
+  computeBounds,
+  findFaulty,
+  omitListed,
+  replacePeers,
+  whyNothingToEdit,
+  whyShared,
+} from "./source-replacements.ts";
 
 const WHY_NOT_LATENT: Partial<Record<Reach, string>> = {
   reachable: "the Internet can reach it",
@@ -29,7 +36,7 @@ export function narrowLatent(result: CheckResult, fw: FirewallContext, { baselin
   if (latent.isEmpty()) return `${WHY_NOT_LATENT[reach]}, and only you know who should be admitted`;
   if (!sources?.length) return "the ranges that should take its place cannot be listed";
   const all = listAllowedPeers(fw, "ingress", baseline);
-  const wrong = all.filter((at) => isOpen(at) && admitsSome(at, latent));
+  const wrong = findFaulty(all, result, latent);
   if (wrong.length === 0) return whyNothingToEdit(fw);
   const shared = whyShared(wrong, latent, (traffic) => threshold.broadPart(traffic));
   if (shared) return shared;

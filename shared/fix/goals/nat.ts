@@ -2,6 +2,8 @@ import { allNatSourceRules } from "../../analysis/addresses/nat-sources.ts";
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { activeAddresses } from "../../analysis/resolve.ts";
+import { isRefusal } from "../../changes/refusal.ts";
+import { findUnwanted } from "../../changes/unwanted.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import type { NatGateway } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
@@ -10,9 +12,16 @@ import { cidr, cidrs } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
-import { admitsSome, type DeclaredPeer, isOpen, listAllowedPeers } from "../declared-rules.ts";
+import { type DeclaredPeer, listAllowedPeers } from "../declared-rules.ts";
 import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
-import { computeBounds, omitListed, replacePeers, whyNothingToEdit, whyShared } from "./source-replacements.ts";
+import {
+  computeBounds,
+  findFaulty,
+  omitListed,
+  replacePeers,
+  whyNothingToEdit,
+  whyShared,
+} from "./source-replacements.ts";
 
 function findGateways(sources: readonly string[], { addresses }: CheckContext): NatGateway[] {
   const wanted = cidrs(sources);
@@ -26,9 +35,7 @@ export function replaceStale(result: CheckResult, fw: FirewallContext, context: 
   const successors = history.successors.filter((each) => each.includes(":") === address.includes(":"));
   const old = cidr(address);
   const all = listAllowedPeers(fw, result.candidate.direction, context.baseline);
-  const wrong = all
-    .filter(({ peer }) => peer.place && !peer.reference && old.covers(peer.endpoints))
-    .filter((at) => admitsSome(at, result.traffic));
+  const wrong = findFaulty(all, result).filter(({ peer }) => peer.place && !peer.reference);
   if (wrong.length === 0) return whyNothingToEdit(fw);
   if (custody === "held" && successors.length === 0)
     return `${address} is still ours and no gateway took over, so something else may now send from it`;
@@ -107,7 +114,7 @@ export function addMissing(result: CheckResult, fw: FirewallContext, context: Ch
 export function scopeToGateway(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
   const { traffic, details, candidate } = result;
   const { threshold, firewall } = fw;
-  const broad = listAllowedPeers(fw, "ingress", context.baseline).filter((at) => isOpen(at) && admitsSome(at, traffic));
+  const broad = findFaulty(listAllowedPeers(fw, "ingress", context.baseline), result);
   // Another rule on the same port, such as an API's own allowlist, is not the gateway's.
   const natRules = allNatSourceRules(fw, "ingress").filter(({ peer }) => peer.text === candidate.cause);
   const wrong = broad.filter(({ rule }) => natRules.some((nat) => nat.rule.name === rule.name));
@@ -115,7 +122,9 @@ export function scopeToGateway(result: CheckResult, fw: FirewallContext, context
   const shared = whyShared(wrong, traffic, (all) => threshold.broadPart(all));
   if (shared) return shared;
   const sources = details.sources?.length ? details.sources : undefined;
-  if (!sources && context.mode === "scan") return "the gateway's address is not known, so the edit cannot be proven";
+  // With no scan there is no address to plan with, but the code may have a gateway to refer to.
+  const unwanted = context.mode === "scan" ? findUnwanted(result, fw, context) : undefined;
+  if (unwanted && isRefusal(unwanted)) return unwanted.text;
   const nat = { gateways: findGateways(sources ?? [], context), text: candidate.cause };
   const replacements = replacePeers(wrong, () => sources, { nat });
   const bounds = computeBounds(replacements, result, sources);

@@ -1,6 +1,8 @@
 // Helpers for the goals that change a rule's sources.
 
 import type { FirewallContext } from "../../analysis/match-estate.ts";
+import { isAtFault } from "../../changes/narrow.ts";
+import { blamedBy } from "../../changes/unwanted.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
 import { flattenPeers, remoteField, trafficOf } from "../../model/rule.ts";
@@ -12,6 +14,16 @@ import { formatPlace } from "../../util/errors.ts";
 import { type DeclaredPeer, isOpen } from "../declared-rules.ts";
 import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
 import { parseSources } from "../source-text.ts";
+
+/** The declared peers that the planner blames for a finding, or for this part of it. */
+export function findFaulty(
+  all: readonly DeclaredPeer[],
+  result: CheckResult,
+  traffic = result.traffic,
+): DeclaredPeer[] {
+  const blames = all[0] && blamedBy(result, all[0].fw);
+  return all.filter(({ rule, peer }) => blames && isAtFault(rule, peer, { blames, traffic }));
+}
 
 export function whyNothingToEdit({ declared, firewall }: FirewallContext): Reason {
   return declared || firewall.place
