@@ -75,9 +75,9 @@ export function generatedFile(file: string): UnreadPart {
 }
 
 /** A file of no known format that holds CloudFormation's groups or rules, as `serverless.yml` does. */
-export function embeddedTemplate({ value, placeOf }: Document): UnreadPart | undefined {
-  if (!/"Type":"AWS::EC2::SecurityGroup(Ingress|Egress)?"/.test(JSON.stringify(value))) return undefined;
-  const place = placeOf([]);
+export function embeddedTemplate(document: Document): UnreadPart | undefined {
+  if (!/"Type":"AWS::EC2::SecurityGroup(Ingress|Egress)?"/.test(JSON.stringify(document.value))) return undefined;
+  const place = document.placeOf([]);
   const reason = `${place.file} declares a security group, in a format that is not read`;
   const remedy = "Give the CloudFormation template that it is packaged to as a baseline.";
   return { id: place.file, reason, remedy, place, cause: { reason } };
