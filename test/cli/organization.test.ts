@@ -94,6 +94,7 @@ describe("a missing permission", () => {
   });
 
   const FIREWALLS = /DescribeRegions|DescribeSecurityGroups|networkSecurityGroups/;
+  const HUB = /\/(azureFirewalls|networkInterfaces|virtualNetworks|publicIPAddresses)\/read$/;
   const NAT = /NatGateways|DescribeAddresses/;
   const PATH = /NetworkAcls|NetworkInterfaces|RouteTables|Describe(Listeners|LoadBalancers|Target)/;
 
@@ -106,7 +107,9 @@ describe("a missing permission", () => {
 
       const needsIt = (check) =>
         (NAT.test(call) && /^(nat|drift)-/.test(check)) || (PATH.test(call) && check.startsWith("lb-"));
-      const kept = whole.filter(({ check }) => !needsIt(check));
+      // Only a default rule admits the hub's firewall, so without the path there is no open rule to report.
+      const isByHub = ({ check, resource }) => check === "internet-exposure" && resource.name === "reports-sql";
+      const kept = whole.filter((each) => !needsIt(each.check) && !(HUB.test(call) && isByHub(each)));
       expect(new Set(kept.map(({ check }) => check))).toContain("internet-exposure");
       for (const { id, check, reach } of kept) {
         expect(degraded.get(id)?.check).toBe(check);
