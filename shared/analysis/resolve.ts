@@ -40,13 +40,15 @@ function couldBeNetwork({ endpoints }: RulePeer): boolean {
   return ADDRESSES.covers(endpoints) && countIpv4(endpoints) <= 2 ** 24 && countIpv6(endpoints) <= 2 ** 84;
 }
 
-function isHost({ endpoints }: RulePeer): boolean {
-  return countIpv4(endpoints) + countIpv6(endpoints) === 1;
+/** `"${var.ip}/32"` is a single host, whatever the variable's value. */
+function hasKnownSize({ unresolved }: RulePeer): boolean {
+  return unresolved?.prefixLength !== undefined;
 }
 
-/** `"${var.ip}/32"` is a single host, whatever the variable's value. */
-function isUnknownHost({ text, unresolved }: RulePeer): boolean {
-  return unresolved !== undefined && /\}\/(32|128)$/.test(text);
+/** Whether a block is no larger than one of this prefix length. A `/32` that may be IPv4 is no IPv6 network. */
+function fitsPrefix({ endpoints }: RulePeer, length: number, possibly: Ranges): boolean {
+  const [count, bits] = length <= 32 && possibly.overlaps(IPV4) ? [countIpv4, 32] : [countIpv6, 128];
+  return count(endpoints) > 0 && count(endpoints) <= 2 ** (bits - length) && possibly.covers(endpoints);
 }
 
 export function activeAddresses(gateway: NatGateway): string[] {
@@ -74,8 +76,8 @@ export class Resolver {
     if (peer.reference?.kind === "asg" && !peer.reference.union && this.#isLinted())
       return { ...peer, id: peer.text, endpoints: membersOf(peer.text) };
     if (peer.reference) return { ...peer, ...this.#resolveReference(peer.reference) };
-    if (isUnknownHost(peer)) return { ...peer, possibly: endpointsOf(this.#livePeers().filter(isHost)) };
-    if (!peer.entries || !flattenPeers(peer.entries).some((each) => each.reference ?? isUnknownHost(each))) return peer;
+    if (hasKnownSize(peer)) return this.#resolveBySize(peer);
+    if (!peer.entries || !flattenPeers(peer.entries).some((each) => each.reference ?? hasKnownSize(each))) return peer;
     const entries = peer.entries.map((entry) => this.resolve(entry));
     const uncertain = present(entries.map(({ possibly }) => possibly));
     const possibly = uncertain.length > 0 ? Ranges.union(uncertain) : undefined;
@@ -87,6 +89,14 @@ export class Resolver {
     const resolved = this.resolve(peer);
     const isBlank = this.#isLinted() && resolved.unresolved && resolved.endpoints.isEmpty();
     return isBlank ? { ...resolved, endpoints: membersOf(peer.text) } : resolved;
+  }
+
+  /** An unknown block explains only the live ones that are no larger. `lint` judges its size by itself. */
+  #resolveBySize(peer: RulePeer): RulePeer {
+    const [length = 0, possibly = ADDRESSES] = [peer.unresolved?.prefixLength, peer.possibly];
+    const isHost = length === (possibly.overlaps(IPV4) ? 32 : 128) || length === 128;
+    if (this.#isLinted() && !isHost) return peer;
+    return { ...peer, possibly: endpointsOf(this.#livePeers().filter((live) => fitsPrefix(live, length, possibly))) };
   }
 
   #isLinted(): boolean {

@@ -37,7 +37,8 @@ function writeReference(peer: RulePeer, format: (entry: RulePeer) => string): Re
   const { reference, entries, endpoints, unresolved } = peer;
   // Only the family of a sensitive address may be exported.
   const family = (own: Ranges): Ranges => Ranges.union([IPV4, IPV6].filter((each) => each.overlaps(own)));
-  const possibly = peer.possibly && (unresolved?.secret ? family(peer.possibly) : peer.possibly);
+  const holdsSecret = [peer, ...(entries ?? [])].some((each) => each.unresolved?.secret);
+  const possibly = peer.possibly && (holdsSecret ? family(peer.possibly) : peer.possibly);
   return {
     kind: reference?.kind,
     firewall: reference?.entry?.id,

@@ -1,10 +1,11 @@
 // The rule peers that values in code stand for, whichever format they are written in.
 
 import { escapeGlob, type Match } from "../../model/match.ts";
-import type { Reference, RulePeer, Unresolved } from "../../model/rule.ts";
-import { ADDRESSES, IPV4, IPV6 } from "../../packets/address.ts";
+import type { Reference, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
+import { ADDRESSES, countIpv4, countIpv6, IPV4, IPV6 } from "../../packets/address.ts";
 import { ANYONE, GROUPS } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
+import { EVERY_SERVICE } from "../../packets/service.ts";
 
 /** All that each kind of field could stand for. `prefix` is Azure's: an address, `*` or a service tag. */
 export const WIDEST = {
@@ -26,6 +27,19 @@ export function unresolvedPeer(text: string, possibly: Ranges, unresolved: Unres
   return { text, endpoints: Ranges.NONE, possibly, unresolved };
 }
 
+/** An address that is compared and never shown. A very wide one identifies nobody, and may be an exposure. */
+export function secretPeer(text: string, endpoints: Ranges): RulePeer {
+  if (countIpv4(endpoints) >= 2 ** 20 || countIpv6(endpoints) >= 2 ** 104) return { text, endpoints };
+  const reason = "it is marked sensitive, and the firewall does not admit it";
+  return unresolvedPeer("a sensitive address", endpoints, { reason, needsScan: true, secret: true });
+}
+
+/** The length that text ends with, as in `/32`. */
+export function writtenPrefixLength(text: string | undefined): number | undefined {
+  const length = /\/(\d{1,3})$/.exec(text ?? "")?.[1];
+  return length === undefined ? undefined : Number(length);
+}
+
 /** A prefix list or an application security group that code names by its id. */
 export function peerById(kind: "list" | "asg", id: string): RulePeer {
   return referencePeer(`${kind}:${id.split("/").at(-1)}`, { kind, matches: [{ id: [escapeGlob(id)] }] });
@@ -40,4 +54,9 @@ export function writtenGroup(written: string): { name: string; matches: Match[] 
 /** A VPC's default group: in the network of that name if there is one, or else the nearest. */
 export function defaultGroupMatches(network: Match["network"]): Match[] {
   return [...(network ? [{ name: ["default"], network }] : []), { name: ["default"] }];
+}
+
+/** A prefix list that no rule uses is compared as a firewall with one rule for each entry. */
+export function listEntryRule(entry: RulePeer): Rule {
+  return { direction: "ingress", action: "allow", services: [EVERY_SERVICE], remote: [entry], place: entry.place };
 }

@@ -1,7 +1,7 @@
 import { InputError } from "../../../util/errors.ts";
 import { evaluate } from "./evaluate.ts";
 import { argumentsOf, field, itemsOf, type Node, parseCall, placeOf, plainText } from "./node.ts";
-import { firstUnknown, textOf, type Unknown, unknown } from "./values.ts";
+import { firstUnknown, revealedText, textOf, type Unknown, unknown } from "./values.ts";
 
 /** True, false, or the reason why the value is unknown. */
 export type Truth = boolean | Unknown;
@@ -13,7 +13,7 @@ function combineTruths(truths: readonly Truth[], decisive: boolean): Truth {
 
 function equals(left: Node, right: Node): Truth {
   const values = [evaluate(left), evaluate(right)];
-  const [a, b] = values.map(textOf);
+  const [a, b] = values.map(revealedText);
   return a === undefined || b === undefined ? firstUnknown(values) : a === b;
 }
 
@@ -36,7 +36,7 @@ function evaluateTruth(node: Node): Truth {
         return combineTruths(itemsOf(call.argument).map(evaluateTruth), call.name === "Or");
       default: {
         const value = evaluate(node);
-        const word = textOf(value)?.toLowerCase();
+        const word = revealedText(value)?.toLowerCase();
         return word === "true" || word === "false" ? word === "true" : firstUnknown([value]);
       }
     }

@@ -25,11 +25,31 @@ function collectStrings(value: unknown): string[] {
   return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(collectStrings) : [];
 }
 
+function sharedSteps(a: readonly string[], b: readonly string[]): number {
+  const first = a.findIndex((step, index) => step !== b[index]);
+  return first < 0 ? a.length : first;
+}
+
+/** Among templates of one file name: the one whose folders the URL repeats, and then the one nearest its parent. */
+function closestTemplate(namesakes: readonly Template[], url: string, parent: Template): Template | undefined {
+  const fromEnd = (path: string): string[] => path.split(/[/}]+/).reverse();
+  const [wanted, home] = [fromEnd(url), parent.file.split("/")];
+  const best = (all: readonly Template[], score: (file: string) => number): Template[] => {
+    const byScore = groupBy(all, ({ file }) => score(file));
+    return byScore.get(Math.max(...byScore.keys())) ?? [];
+  };
+  const alike = best(namesakes, (file) => sharedSteps(fromEnd(file), wanted));
+  const nearest = best(alike, (file) => sharedSteps(file.split("/"), home));
+  return nearest.length === 1 ? nearest[0] : undefined;
+}
+
 export class StackDeployment {
   readonly variables: ReadonlyMap<string, string>;
   /** The account and region to evaluate for, where a template does not name its own. */
   readonly scope: Environment;
   readonly stacks: Stack[] = [];
+  /** The prefix lists that the rules evaluated so far name. */
+  readonly usedLists = new Set<StackResource>();
   /** Set once evaluation has needed an unknown account or region. */
   dependsOnScope = false;
   readonly #byFileName: ReadonlyMap<string, readonly Template[]>;
@@ -97,16 +117,18 @@ export class StackDeployment {
     });
   }
 
-  /** Finds a nested stack's template by relative path or, for a URL, by a file name that only one other has. */
+  /** Finds a nested stack's template by relative path or, for a URL, by the path that ends most like it. */
   #findTemplate({ node, properties }: StackResource): Template | undefined {
     const own = node.stack.template;
     const asset = plainText(child(field(node, "Metadata"), "aws:asset:path"));
     const location = field(properties, "TemplateURL") ?? field(properties, "Location");
-    for (const path of asset ? [asset] : collectStrings(location?.value)) {
+    const pieces = asset ? [asset] : collectStrings(location?.value);
+    for (const [index, path] of pieces.entries()) {
       const candidates = this.#byFileName.get(posix.basename(path).replace(/^.*\}/, "")) ?? [];
       const others = candidates.filter((each) => each !== own);
       const beside = candidates.find(({ file }) => file === posix.join(posix.dirname(own.file), path));
-      if (beside || others.length === 1) return beside ?? others[0];
+      const found = beside ?? closestTemplate(others, pieces.slice(0, index + 1).join("/"), own);
+      if (found) return found;
     }
     return undefined;
   }

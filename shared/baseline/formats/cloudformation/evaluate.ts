@@ -5,18 +5,30 @@ import { cidrBlocks } from "./cidr.ts";
 import { evaluateCondition } from "./conditions.ts";
 import { argumentsOf, type Call, child, field, itemsOf, type Node, parseCall, plainText } from "./node.ts";
 import { resolveAttribute, resolveImport, resolveRef, resolveStackOutput } from "./references.ts";
-import { asUnknown, concatenate, firstUnknown, NONE, text, textOf, unknown, type Value } from "./values.ts";
+import {
+  asUnknown,
+  concatenate,
+  firstUnknown,
+  markSecret,
+  NONE,
+  text,
+  textOf,
+  throughSecrets,
+  unknown,
+  type Value,
+} from "./values.ts";
 
 /** Applies a function to arguments that must all be known text. */
 function withTexts(nodes: readonly Node[], apply: (...texts: string[]) => Value): Value {
-  const values = nodes.map(evaluate);
-  const texts = values.flatMap((value) => textOf(value) ?? []);
-  return texts.length === values.length ? apply(...texts) : firstUnknown(values);
+  return throughSecrets(nodes.map(evaluate), (values) => {
+    const texts = values.flatMap((value) => textOf(value) ?? []);
+    return texts.length === values.length ? apply(...texts) : firstUnknown(values);
+  });
 }
 
 /** The pieces may add up to a dynamic reference. */
 function joinValues(values: readonly Value[], node: Node): Value {
-  const joined = concatenate(values, node);
+  const joined = throughSecrets(values, (plain) => concatenate(plain, node));
   return dynamicReference(textOf(joined)) ?? joined;
 }
 
@@ -45,6 +57,7 @@ function join(call: Call): Value {
 }
 
 export function split(value: Value, delimiter: string, tidy = (piece: string): string => piece): Value {
+  if (value.kind === "secret") return markSecret(split(text(value.text), delimiter, tidy), value.cause);
   if (value.kind !== "text") return asUnknown(value);
   const pieces = value.text.split(delimiter).map(tidy);
   return { kind: "list", items: pieces.map((piece) => (piece === value.text ? value : text(piece, value.origin))) };

@@ -1,6 +1,5 @@
 // The security groups that stacks declare, and the rules that they add to groups declared elsewhere.
 
-import type { Match } from "../../../model/match.ts";
 import { NO_TAGS } from "../../../model/resource.ts";
 import { DIRECTIONS, type Direction, type Rule, type Unresolved } from "../../../model/rule.ts";
 import { groupBy } from "../../../util/collections.ts";
@@ -10,7 +9,7 @@ import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../mod
 import { exists } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
-import { groupMatches, hasAmbiguousId, knownTags } from "./matches.ts";
+import { environmentMatches, groupMatches, hasAmbiguousId, knownTags } from "./matches.ts";
 import { placeOf } from "./node.ts";
 import { type GroupEntries, undeclaredGroup } from "./peers.ts";
 import { evaluateRule, inlineRules, withDefaultEgress } from "./rules.ts";
@@ -54,11 +53,6 @@ function readStandaloneRules(resource: StackResource, entries: GroupEntries): St
     });
     return { resource, target, direction, rule };
   });
-}
-
-function environmentMatches({ node }: StackResource): Match[] {
-  const { account, region } = node.stack.environment;
-  return account || region ? [{ ...(account && { account: [account] }), ...(region && { region: [region] }) }] : [];
 }
 
 /** Why the group may exist, or rightly be absent, even if no live group matches. */

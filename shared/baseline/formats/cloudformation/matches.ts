@@ -22,7 +22,7 @@ export function knownTags({ properties }: StackResource): Tags {
  * Matches on the tags that CloudFormation adds. Many stacks use the same logical ids, so while the stack's name is
  * unknown, the resource's own name and tags and the template's file name are tried first, to tell them apart.
  */
-function byStackTags(resource: StackResource, name?: string): Match[] {
+export function byStackTags(resource: StackResource, name?: string): Match[] {
   const { stack } = resource.node;
   const logical = { tags: { [LOGICAL_ID]: [escapeGlob(resource.id)] } };
   const inStack = stack.likelyNames.map((glob) => ({ tags: { ...logical.tags, [STACK_NAME]: [glob] } }));
@@ -52,4 +52,9 @@ export function groupMatches(group: StackResource): Match[] {
 export function taggedMatches(resource: StackResource): Match[] {
   const name = knownTags(resource).get("Name");
   return [...byStackTags(resource), ...(name ? [{ name: [escapeGlob(name)] }] : [])];
+}
+
+export function environmentMatches({ node }: StackResource): Match[] {
+  const { account, region } = node.stack.environment;
+  return account || region ? [{ ...(account && { account: [account] }), ...(region && { region: [region] }) }] : [];
 }

@@ -2,7 +2,7 @@
 
 import { escapeGlob, type Match } from "../../../model/match.ts";
 import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../model/rule.ts";
-import { ADDRESSES } from "../../../packets/address.ts";
+import { ADDRESSES, tryCidr } from "../../../packets/address.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { at } from "../../../util/errors.ts";
 import {
@@ -10,9 +10,11 @@ import {
   type PeerKind,
   peerById,
   referencePeer,
+  secretPeer,
   unresolvedPeer,
   WIDEST,
   writtenGroup,
+  writtenPrefixLength,
 } from "../../model/peers.ts";
 import { unresolvedValue } from "../../model/unknown.ts";
 import { evaluate, property } from "./evaluate.ts";
@@ -33,10 +35,8 @@ function unknownPeer(cause: Unknown, possibly: Ranges, peerKind?: PeerKind): Rul
 /** `${Address}/32` is one host, whatever the address. */
 function withPrefixLength(peer: RulePeer, value: Value): RulePeer {
   const last = value.kind === "joined" ? value.parts.at(-1) : undefined;
-  const length = /\/(\d{1,3})$/.exec((last && textOf(last)) ?? "")?.[1];
-  return length && peer.unresolved
-    ? { ...peer, unresolved: { ...peer.unresolved, prefixLength: Number(length) } }
-    : peer;
+  const prefixLength = writtenPrefixLength(last && textOf(last));
+  return peer.unresolved ? { ...peer, unresolved: { ...peer.unresolved, prefixLength } } : peer;
 }
 
 /** The name and selectors of a group that these templates do not declare. */
@@ -67,16 +67,21 @@ function groupPeer(value: Value, entries: GroupEntries): RulePeer | undefined {
   return foreign && referencePeer(`group:${foreign.name}`, { kind: "group", matches: foreign.matches });
 }
 
+export function listEntries({ properties }: StackResource): RulePeer[] {
+  return alternatives(property(properties, "Entries")).flatMap(({ value: entry, dependsOn }) => {
+    const block = entry.kind === "map" ? field(entry.node, "Cidr") : undefined;
+    return block ? evaluatePeers(block, "cidr", new Map(), dependsOn) : unknownPeer(asUnknown(entry), ADDRESSES);
+  });
+}
+
 /** A list that the templates declare means its declared entries, so that an entry added by hand is drift. */
-function prefixListPeer(value: Value, entries: GroupEntries): RulePeer | undefined {
+function prefixListPeer(value: Value): RulePeer | undefined {
   const id = textOf(value)?.trim();
   if (id) return peerById("list", id);
   if (value.kind !== "attribute" || value.resource.type !== "AWS::EC2::PrefixList") return undefined;
   const { properties } = value.resource;
-  const members = alternatives(property(properties, "Entries")).flatMap(({ value: entry, dependsOn }) => {
-    const block = entry.kind === "map" ? field(entry.node, "Cidr") : undefined;
-    return block ? evaluatePeers(block, "cidr", entries, dependsOn) : unknownPeer(asUnknown(entry), ADDRESSES);
-  });
+  value.resource.node.stack.deployment.usedLists.add(value.resource);
+  const members = listEntries(value.resource);
   const list = listPeer(`list:${textOf(property(properties, "PrefixListName")) ?? value.resource.id}`, members);
   const possible = members.flatMap(({ possibly }) => possibly ?? []);
   return possible.length > 0 ? { ...list, possibly: Ranges.union(possible) } : list;
@@ -102,6 +107,10 @@ function elasticIpPeer({ resource, name = "PublicIp" }: Attribute): RulePeer | u
 }
 
 function cidrPeer(value: Value, node: Node): RulePeer | undefined {
+  if (value.kind === "secret") {
+    const endpoints = tryCidr(value.text.trim());
+    return endpoints && secretPeer(value.text.trim(), endpoints);
+  }
   if (value.kind === "text") {
     const text = value.text.trim();
     return text ? at(placeOf(value.origin ?? node), () => addressPeer(text)) : undefined;
@@ -112,7 +121,7 @@ function cidrPeer(value: Value, node: Node): RulePeer | undefined {
 
 function knownPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupEntries): RulePeer | undefined {
   if (peerKind === "group") return groupPeer(value, entries);
-  return peerKind === "list" ? prefixListPeer(value, entries) : cidrPeer(value, node);
+  return peerKind === "list" ? prefixListPeer(value) : cidrPeer(value, node);
 }
 
 /** Gives several peers for an `Fn::If` with an unknown condition, and none for `AWS::NoValue`. */

@@ -5,6 +5,7 @@ import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
 import type { BaselineFormat, BaselineSource } from "../../model/format.ts";
 import { StackDeployment } from "./deployment.ts";
 import { readStackGroups } from "./groups.ts";
+import { readUnusedLists } from "./prefix-lists.ts";
 import { type Environment, findTemplates, isCdkManifest, isTemplate, type Template } from "./templates.ts";
 import { findUnreadSources } from "./unread.ts";
 
@@ -15,16 +16,19 @@ function environmentOf(scope: string): Environment {
 
 function readTemplates(templates: readonly Template[], { path, variables }: BaselineSource): BaselinePart {
   const deployment = new StackDeployment(templates, variables);
-  const firewalls = [...readStackGroups(deployment, path).values()].map((evaluate) => evaluate());
+  const firewalls = [readStackGroups, readUnusedLists].flatMap((read) =>
+    [...read(deployment, path).values()].map((evaluate) => evaluate()),
+  );
   const unreadSources = deployment.stacks.flatMap((stack) => findUnreadSources(stack, path));
   if (firewalls.length === 0)
     return { unreadSources, notices: [`${path}: its templates declare no security group or rule`] };
   if (!deployment.dependsOnScope) return { firewalls, unreadSources };
 
   // One template serves many regions, so it is evaluated again for each in which one of its groups is found.
-  const inScope = memoise((scope: string) =>
-    readStackGroups(new StackDeployment(templates, variables, environmentOf(scope)), path),
-  );
+  const inScope = memoise((scope: string) => {
+    const own = new StackDeployment(templates, variables, environmentOf(scope));
+    return new Map([...readUnusedLists(own, path), ...readStackGroups(own, path)]);
+  });
   // What cannot be evaluated for one region keeps the rules that hold for any, unknowns and all.
   const rulesIn = (entry: DesiredFirewall, scope: string): DesiredFirewall["rules"] => {
     try {

@@ -1,10 +1,22 @@
 // Resolves the names in a template: parameters, resources, and the outputs of other stacks.
 import { globMatches } from "../../../model/match.ts";
 import { partitionOf } from "../../../model/partitions.ts";
+import { endpointPort } from "./endpoint-port.ts";
 import { evaluate, property, split } from "./evaluate.ts";
 import { child, field, type Node, plainText } from "./node.ts";
 import type { Stack } from "./stack.ts";
-import { asUnknown, NONE, text, textOf, toGlob, type Unknown, unknown, type Value } from "./values.ts";
+import {
+  asUnknown,
+  markSecret,
+  NONE,
+  revealedText,
+  text,
+  textOf,
+  toGlob,
+  type Unknown,
+  unknown,
+  type Value,
+} from "./values.ts";
 
 function suppliable(value: Unknown): Unknown {
   return { ...value, needs: "variable", variable: value.about };
@@ -48,7 +60,11 @@ function resolveParameter(name: string, declaration: Node): Value {
     return unset("the parameter is looked up in Parameter Store");
   if (value.kind === "none") value = property(declaration, "Default");
   if (value.kind === "none") return unset("the parameter has no default");
-  return /List/.test(type) && value.kind === "text" ? split(value, ",", (piece) => piece.trim()) : value;
+  if (plainText(field(declaration, "NoEcho"))?.toLowerCase() === "true") {
+    const reason = `${name} is not shown: the parameter is marked NoEcho`;
+    value = markSecret(value, { ...unknown(name, "", declaration), reason });
+  }
+  return /List/.test(type) && revealedText(value) !== undefined ? split(value, ",", (piece) => piece.trim()) : value;
 }
 
 function undeclared(name: string, node: Node): Value {
@@ -76,8 +92,8 @@ export function resolveAttribute(path: string, node: Node): Value {
   const outputs = rest[0] === "Outputs" ? stack.nested.get(id)?.section("Outputs") : undefined;
   const output = outputs?.get(rest[1] ?? "");
   if (output) return property(output, "Value");
-  const block = name === "CidrBlock" ? property(resource.properties, name) : NONE;
-  return block.kind === "none" ? { kind: "attribute", resource, name } : block;
+  const written = name === "CidrBlock" ? property(resource.properties, name) : endpointPort(resource, name);
+  return written.kind === "none" ? { kind: "attribute", resource, name } : written;
 }
 
 /** Finds another stack's export in the same baseline, by glob: export names often hold an unknown stack name. */

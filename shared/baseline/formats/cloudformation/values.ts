@@ -34,10 +34,18 @@ export interface Attribute {
   readonly name?: string;
 }
 
+/** Text made from a `NoEcho` parameter. It is compared, and is an unknown wherever it would be shown. */
+interface Secret {
+  readonly kind: "secret";
+  readonly text: string;
+  readonly cause: Unknown;
+}
+
 type Part = Text | Unknown | Attribute;
 
 export type Value =
   | Part
+  | Secret
   /** Text of which some parts are not known. */
   | { readonly kind: "joined"; readonly parts: readonly Part[] }
   | { readonly kind: "list"; readonly items: readonly Value[] }
@@ -79,11 +87,33 @@ export function textOf(value: Value): string | undefined {
   return value.kind === "text" ? value.text : undefined;
 }
 
+/** The text, even of a secret. For comparing only. */
+export function revealedText(value: Value): string | undefined {
+  return value.kind === "text" || value.kind === "secret" ? value.text : undefined;
+}
+
+export function markSecret(value: Value, cause: Unknown): Value {
+  if (value.kind === "text") return value.text.trim() ? { kind: "secret", text: value.text, cause } : value;
+  if (value.kind === "list") return { ...value, items: value.items.map((item) => markSecret(item, cause)) };
+  if (value.kind === "either") return { ...value, options: value.options.map((item) => markSecret(item, cause)) };
+  return value.kind === "joined" ? cause : value;
+}
+
+/** Computes from values that may be secrets. The result is then one too, and no error or reason quotes them. */
+export function throughSecrets(values: readonly Value[], compute: (plain: readonly Value[]) => Value): Value {
+  const secret = values.find((value) => value.kind === "secret");
+  if (!secret || values.some((value) => revealedText(value) === undefined)) return compute(values);
+  const result = compute(values.map((value) => (value.kind === "secret" ? text(value.text) : value)));
+  return result.kind === "unknown" ? secret.cause : markSecret(result, secret.cause);
+}
+
 /** Why a value is not the text or list that was wanted. */
 export function asUnknown(value: Value): Unknown {
   switch (value.kind) {
     case "unknown":
       return value;
+    case "secret":
+      return value.cause;
     case "either":
       return value.dependsOn;
     case "joined":

@@ -4,7 +4,7 @@ import type { Service } from "../../../../packets/service.ts";
 import { ALL_PORTS, awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol } from "../../../../packets/service.ts";
 import { groupBy } from "../../../../util/collections.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
-import { type PeerKind, unresolvedPeer } from "../../../model/peers.ts";
+import { listEntryRule, type PeerKind, unresolvedPeer } from "../../../model/peers.ts";
 import { unresolvedField } from "../../../model/unknown.ts";
 import { parsePeer } from "../../yaml/peers.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
@@ -110,16 +110,9 @@ function externalGroup(rule: Instance, { finder, peers }: MappingContext): Exter
 /** A list that no rule here uses still has entries that can drift. */
 function unusedLists(mapping: MappingContext): DesiredFirewall[] {
   const { finder, peers } = mapping;
-  const toRule = (entry: RulePeer): Rule => ({
-    direction: "ingress",
-    action: "allow",
-    services: [EVERY_SERVICE],
-    remote: [entry],
-    place: entry.place,
-  });
   const unused = finder.managed(LIST_TYPES).filter(({ address }) => !peers.usedLists.has(address));
   return unused.map((list) => {
-    const ingress = peers.entriesOf(list).map(toRule);
+    const ingress = peers.entriesOf(list).map(listEntryRule);
     return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress } };
   });
 }

@@ -3,7 +3,7 @@
 import { escapeGlob } from "../../../../model/match.ts";
 import { prefixPeer } from "../../../../model/nsg-rules.ts";
 import { listPeer, type RulePeer, type Unresolved } from "../../../../model/rule.ts";
-import { ADDRESSES, countIpv4, countIpv6, tryCidr } from "../../../../packets/address.ts";
+import { ADDRESSES, tryCidr } from "../../../../packets/address.ts";
 import { GROUPS } from "../../../../packets/named-peers.ts";
 import type { Ranges } from "../../../../packets/ranges.ts";
 import { lazy, memoise } from "../../../../util/cache.ts";
@@ -14,9 +14,11 @@ import {
   defaultGroupMatches,
   peerById,
   referencePeer,
+  secretPeer,
   unresolvedPeer,
   WIDEST,
   writtenGroup,
+  writtenPrefixLength,
 } from "../../../model/peers.ts";
 import { ASG_TYPES, GROUP_TYPES, type Instance, LIST_TYPES, PUBLIC_IP_ATTRIBUTES, VPC_TYPES } from "../deployment.ts";
 import { isPending, optionsOf } from "../hcl/pending.ts";
@@ -130,11 +132,7 @@ export class PeerReader {
     }
     const holder = value.origin ? undefined : this.publicAddresses.holderOf(endpoints);
     if (holder) return this.publicAddresses.toPeer(holder);
-    // A range this wide identifies nobody, and hiding it would hide an exposure.
-    const isWide = countIpv4(endpoints) >= 2 ** 20 || countIpv6(endpoints) >= 2 ** 104;
-    if (!value.sensitive || isWide) return { text, endpoints };
-    const reason = "it is marked sensitive, and the firewall does not admit it";
-    return unresolvedPeer("a sensitive address", endpoints, { reason, needsScan: true, secret: true });
+    return value.sensitive ? secretPeer(text, endpoints) : { text, endpoints };
   }
 
   #symbolic({ address, path: [name] }: Attribute, peerKind: PeerKind): RulePeer | undefined {
@@ -203,8 +201,7 @@ function findAttribute(value: Value): Attribute | undefined {
 
 /** The 24 in `"10.${var.site}.0.0/24"`. */
 function prefixLengthOf(value: Value): number | undefined {
-  const length = value.kind === "template" ? /\/(\d{1,3})$/.exec(textOf(value.parts.at(-1)) ?? "")?.[1] : undefined;
-  return length === undefined ? undefined : Number(length);
+  return value.kind === "template" ? writtenPrefixLength(textOf(value.parts.at(-1))) : undefined;
 }
 
 /** An unknown choice among addresses gives each as a peer that may be there. */
