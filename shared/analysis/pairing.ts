@@ -2,8 +2,8 @@
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { type Firewall, isGroup } from "../model/firewall.ts";
 import { isGlob, type Match, matches, type ResourceIndex } from "../model/match.ts";
-import { memoiseBy } from "../util/cache.ts";
-import { groupBy } from "../util/collections.ts";
+import { memoise, memoiseBy } from "../util/cache.ts";
+import { append, groupBy, uniqueBy } from "../util/collections.ts";
 import { hashJson } from "../util/hash.ts";
 import type { Lookups } from "./lookups.ts";
 import { isWithin } from "./placement.ts";
@@ -13,6 +13,8 @@ export interface Pairing {
   readonly hits: readonly Firewall[];
   /** The firewalls of one scope that all fit an entry for a single resource. None of them is a hit. */
   readonly ambiguousMatches: readonly Firewall[];
+  /** One entry of each deployment that claims a firewall of `ambiguousMatches` just as well, this one included. */
+  readonly rivals?: readonly DesiredFirewall[];
 }
 
 /** The same in every worker. */
@@ -99,5 +101,35 @@ export function pairFirewalls(entries: readonly DesiredFirewall[], firewalls: Re
     }
     pairings[index] = pairing;
   }
-  return pairings;
+  return settleClaims(pairings);
+}
+
+/** An id proves a claim, and a deployment that names the account has a better one than a deployment that does not. */
+function strengthOfClaim({ matches: own, within = [] }: DesiredFirewall, firewall: Firewall): number {
+  if (own.some(({ id }) => id && matches({ id }, firewall))) return 2;
+  return within.some(({ account, scope }) => account ?? scope) ? 1 : 0;
+}
+
+/** Two deployments cannot both have created one firewall. Adding up their rules would hide drift in each. */
+function settleClaims(pairings: readonly Pairing[]): Pairing[] {
+  const creates = ({ single, partial, recorded }: DesiredFirewall): boolean => Boolean(single && !partial && !recorded);
+  const claims = new Map<Firewall, DesiredFirewall[]>();
+  for (const { entry, hits } of pairings) for (const hit of creates(entry) ? hits : []) append(claims, hit, entry);
+  const strongest = memoise((firewall: Firewall) => {
+    const byStrength = groupBy(claims.get(firewall) ?? [], (entry) => strengthOfClaim(entry, firewall));
+    const best = byStrength.get(Math.max(...byStrength.keys())) ?? [];
+    return { entries: new Set(best), rivals: uniqueBy(best, ({ source }) => source) };
+  });
+  return pairings.map((pairing) => {
+    const { entry, hits, ambiguousMatches } = pairing;
+    if (!creates(entry) || hits.every((hit) => claims.get(hit)?.length === 1)) return pairing;
+    const held = hits.filter((hit) => strongest(hit).entries.has(entry));
+    const contested = held.filter((hit) => strongest(hit).rivals.length > 1);
+    return {
+      entry,
+      hits: held.filter((hit) => strongest(hit).rivals.length === 1),
+      ambiguousMatches: [...ambiguousMatches, ...contested],
+      rivals: contested[0] && strongest(contested[0]).rivals,
+    };
+  });
 }

@@ -55,6 +55,7 @@ function fromUnpaired(
   entry: DesiredFirewall,
   { reason, cause, candidates }: Unresolved,
   files: readonly ValuesFile[] = [],
+  remedy?: string,
 ): Candidate {
   return {
     about: entryResource(entry, ESTATE),
@@ -66,6 +67,7 @@ function fromUnpaired(
       summary: `${entry.name} cannot be paired with a live firewall: ${reason}`,
       notes: ["Until it can, changes to it are not drift.", ...causeNotes(cause)],
       remedy:
+        remedy ??
         whatToPass(cause, files) ??
         "Supply the values that its name is made of or the state that holds its id, or give it a name of its own.",
       rules: entry.rules.ingress ?? [],
@@ -82,8 +84,14 @@ function fromUnnamed(entry: DesiredFirewall, { scopes, baseline }: CheckContext)
     : undefined;
 }
 
-function fromAmbiguous({ entry, ambiguousMatches }: Pairing): Candidate {
+function fromAmbiguous({ entry, ambiguousMatches, rivals }: Pairing): Candidate {
   const candidates = ambiguousMatches.map(describeResource);
+  if (rivals) {
+    const reason = `${listOf(rivals.map(({ source }) => source))} each declare ${listOf(candidates)}`;
+    const remedy =
+      "Say where each is deployed, with `allowed_account_ids`, `subscription_id` or the `scopes` of an `include`, or give each its state.";
+    return { ...fromUnpaired(entry, { reason, candidates }, [], remedy), root: reason };
+  }
   return fromUnpaired(entry, { reason: `${listOf(candidates)} fit it equally well`, candidates });
 }
 

@@ -8,20 +8,20 @@ import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
 import { parseStateOrPlan } from "../../path-contents.ts";
-import { qualify, withoutKeys } from "./addresses.ts";
-import { evaluateConfiguration, selectedWorkspace } from "./configuration.ts";
+import { type ConfigurationOptions, evaluateConfiguration, selectedWorkspace } from "./configuration.ts";
 import type { Deployment } from "./deployment.ts";
 import { awsFirewalls } from "./firewalls/aws.ts";
 import { azureFirewalls } from "./firewalls/azure.ts";
 import { InstanceFinder } from "./firewalls/finder.ts";
 import { PeerReader } from "./firewalls/peers.ts";
 import { PublicAddresses } from "./firewalls/public-addresses.ts";
-import { type Module, workingFolder } from "./load.ts";
-import type { UnreadModule } from "./module-instance.ts";
+import { withState } from "./left-to-state.ts";
+import { workingFolder } from "./load.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
 import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
+import type { RemoteStates } from "./remote-state.ts";
 import type { Root } from "./roots.ts";
 import { holdsNoFirewall, unreadCall } from "./unread.ts";
 
@@ -60,13 +60,13 @@ function isWanted({ named, module }: Root, id: string, places: readonly ({ file:
   return !named || [call?.range, ...places].some((place) => place && named.includes(place.file));
 }
 
-/** A state supplies only ids and values. The source is the intent. */
-export async function readSource(
-  root: Root,
-  source: string,
-  inputs: DeploymentInputs,
-  files: Files,
-): Promise<BaselinePart> {
+interface RootInputs {
+  readonly options: ConfigurationOptions;
+  readonly stateDeployment: Deployment | undefined;
+  readonly recorded: Deployment["recorded"];
+}
+
+export async function readRootInputs(root: Root, inputs: DeploymentInputs, files: Files): Promise<RootInputs> {
   const state = inputs.state ?? (await readLocalState(workingFolder(root.module), inputs, files));
   const stateDeployment = state && toDeployment(state);
   const recorded: Deployment["recorded"] = (address, attribute) => stateDeployment?.recorded(address, attribute);
@@ -76,10 +76,22 @@ export async function readSource(
     inputs.workspace ??
     (await selectedWorkspace(workingFolder(root.module), files)) ??
     (state && !inputs.state ? "default" : undefined);
-  const configuration = await evaluateConfiguration(root.module, files, { ...inputs, workspace, known });
+  return { options: { ...inputs, workspace, known }, stateDeployment, recorded };
+}
+
+/** A state supplies only ids and values. The source is the intent. */
+export async function readSource(
+  root: Root,
+  source: string,
+  inputs: DeploymentInputs,
+  files: Files,
+  others: RemoteStates,
+): Promise<BaselinePart> {
+  const { options, stateDeployment, recorded } = await readRootInputs(root, inputs, files);
+  const configuration = await evaluateConfiguration(root.module, files, { ...options, ...others.optionsFor(root) });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
   const { declared, calls } = await configuration.withFiles(() => ({
-    declared: buildFirewalls({ ...configuration, recorded }, source).filter(({ id, place, rules }) =>
+    declared: buildFirewalls(others.around({ ...configuration, recorded }), source).filter(({ id, place, rules }) =>
       isWanted(root, id, [place, ...[...(rules.ingress ?? []), ...(rules.egress ?? [])].map((rule) => rule.place)]),
     ),
     calls: configuration.unreadModules().filter(({ address }) => isWanted(root, address, [])),
@@ -87,37 +99,10 @@ export async function readSource(
   const unreadSources: UnreadSource[] = [];
   for (const call of calls.filter((each) => !holdsNoFirewall(each)))
     unreadSources.push({ ...(await unreadCall(call, files)), source });
-  const fromState =
-    stateDeployment && (calls.length > 0 || standInPrefixes(root.module).length > 0)
-      ? buildFirewalls(stateDeployment, source)
-      : [];
+  const fromState = stateDeployment ? buildFirewalls(stateDeployment, source) : [];
   return {
-    firewalls: [...declared, ...leftToState(fromState, declared, calls, root.module)],
+    firewalls: withState(declared, fromState, calls, root.module),
     unreadSources,
     notices: undeclared.length > 0 ? [`${source} declares no variable named ${listOf(undeclared)}.`] : [],
   };
-}
-
-/** How the addresses of what stand-ins declare start. */
-function standInPrefixes({ provenance, children }: Module): string[] {
-  if (provenance === "stand-in") return [""];
-  return [...children].flatMap(([name, child]) =>
-    typeof child === "string" ? [] : standInPrefixes(child).map((rest) => `module.${name}.${rest}`),
-  );
-}
-
-/** What a module that is not read declares or adds rules to, and what a stand-in leaves out, is taken from the state. */
-function leftToState(
-  recorded: readonly DesiredFirewall[],
-  declared: readonly DesiredFirewall[],
-  calls: readonly UnreadModule[],
-  root: Module,
-): DesiredFirewall[] {
-  const prefixes = calls.map(({ address }) => qualify(withoutKeys(address), ""));
-  const [standIns, ids] = [standInPrefixes(root), new Set(declared.map(({ id }) => id))];
-  const isBelow = (id: string, all: string[]): boolean => all.some((prefix) => withoutKeys(id).startsWith(prefix));
-  const addedTo = new Set(declared.filter(({ partial }) => partial).map(({ id }) => id));
-  return recorded
-    .filter(({ id }) => addedTo.has(id) || isBelow(id, prefixes) || (!ids.has(id) && isBelow(id, standIns)))
-    .map((entry) => ({ ...entry, recorded: true }));
 }

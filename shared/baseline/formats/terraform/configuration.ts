@@ -8,16 +8,20 @@ import type { Block } from "./hcl/syntax/ast.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import type { Value } from "./hcl/values.ts";
 import { loadRoot, type Module, type ModuleSource, workingFolder } from "./load.ts";
-import { ModuleFiles } from "./module-files.ts";
+import { ModuleFiles, type ReadPermit } from "./module-files.ts";
 import { type Child, ModuleInstance, type UnreadModule } from "./module-instance.ts";
 import type { Resource } from "./resource.ts";
-import { type AttributeLookup, EvaluationRun } from "./run.ts";
+import { type AttributeLookup, EvaluationRun, type RemoteLookup } from "./run.ts";
 import { readInputs, type VariableOptions } from "./variables.ts";
 
 export interface ConfigurationOptions extends VariableOptions {
   readonly known?: AttributeLookup;
   /** Defaults to the workspace selected in the folder, and is otherwise unknown. */
   readonly workspace?: string;
+  readonly remote?: RemoteLookup;
+  readonly permit?: ReadPermit;
+  /** What every address starts with, for a root that is seen from another. */
+  readonly prefix?: string;
 }
 
 /** Terraform or OpenTofu source. Nothing is evaluated until it is asked for, and then only once. */
@@ -29,6 +33,7 @@ export interface Configuration {
   unreadModules(): UnreadModule[];
   /** The root module's outputs, as an object. */
   readonly outputs: Value;
+  backend(): ReturnType<ModuleInstance["backend"]>;
   /** The names of the root module's variables. */
   readonly variables: readonly string[];
   /**
@@ -48,14 +53,15 @@ export async function evaluateConfiguration(
   const source = typeof path === "string" ? await loadRoot(path, files, parser) : path;
   const inputs = await readInputs(source, options, files, parser);
   const workspace = options.workspace ?? (await selectedWorkspace(workingFolder(source), files));
-  const moduleFiles = new ModuleFiles(files, source.folder, parser);
-  const run = new EvaluationRun(moduleFiles, source.folder, workspace, options.known);
-  const root = new ModuleInstance(run, source, "", (name) => inputs.get(name));
+  const moduleFiles = new ModuleFiles(files, source.folder, parser, options.permit);
+  const run = new EvaluationRun(moduleFiles, source.folder, workspace, options.known, options.remote);
+  const root = new ModuleInstance(run, source, options.prefix ?? "", (name) => inputs.get(name));
   return {
     resources: (types) => listResources(root, types),
     resource: (address) => findResource(root, address),
     unreadModules: () => listUnreadModules(root),
     outputs: root.value,
+    backend: () => root.backend(),
     variables: [...source.variables.keys()],
     withFiles: (read) => moduleFiles.whileReading(read),
   };
@@ -67,7 +73,7 @@ export async function selectedWorkspace(folder: string, files: Files): Promise<s
 }
 
 /** Whether a module, or one below it, passes the test. */
-function someModule(module: ModuleSource, test: (module: ModuleSource) => boolean): boolean {
+export function someModule(module: ModuleSource, test: (module: ModuleSource) => boolean): boolean {
   if (test(module)) return true;
   return typeof module === "object" && [...module.children.values()].some((child) => someModule(child, test));
 }

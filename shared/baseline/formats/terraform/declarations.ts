@@ -11,6 +11,8 @@ export interface Declarations {
   readonly calls: Map<string, Block>;
   /** By `name`, or `name.alias`. */
   readonly providers: Map<string, Block>;
+  /** The `backend` or `cloud` block, under the key `backend`. */
+  readonly settings: Map<string, Block>;
 }
 
 const TABLES = new Map<string, readonly [table: Exclude<keyof Declarations, "locals">, labels: number]>([
@@ -30,6 +32,7 @@ export function collectDeclarations(primary: readonly Body[], overrides: readonl
     resources: new Map(),
     calls: new Map(),
     providers: new Map(),
+    settings: new Map(),
   };
   for (const body of primary) for (const block of body.blocks) addBlock(result, block, false);
   for (const body of overrides) for (const block of body.blocks) addBlock(result, block, true);
@@ -51,6 +54,8 @@ function addBlock(result: Declarations, block: Block, overrides: boolean): void 
       result.locals.set(name, attribute);
     }
   }
+  const backend = block.blocks.find(({ type }) => type === "backend" || type === "cloud");
+  if (block.type === "terraform" && backend) result.settings.set("backend", backend);
   const [table, labels] = TABLES.get(block.type) ?? [];
   if (!table) return;
   if (block.labels.length !== labels) {

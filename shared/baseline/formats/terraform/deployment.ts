@@ -20,6 +20,8 @@ export interface Deployment {
   resource(address: string): Instance | undefined;
   /** An attribute's value in the state or plan. */
   recorded(address: string, attribute: string): Value | undefined;
+  /** For an address that came through remote state, the root that declares it. */
+  otherRoot?(address: string): Deployment | undefined;
   /** The calls to modules whose source is not on disk. */
   unreadModules?(): readonly { readonly address: string; readonly settings: Settings }[];
 }

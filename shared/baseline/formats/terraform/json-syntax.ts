@@ -12,12 +12,14 @@ const TOP_LEVEL: Readonly<Record<string, number>> = {
   module: 1,
   provider: 1,
   locals: 0,
+  terraform: 0,
 };
 const NESTED: Readonly<Record<string, Readonly<Record<string, number>>>> = {
   resource: { dynamic: 1 },
   data: { dynamic: 1 },
   content: { dynamic: 1 },
   dynamic: { content: 0 },
+  terraform: { backend: 1, cloud: 0 },
 };
 
 /** Arguments whose strings are source code, not templates. */

@@ -28,6 +28,11 @@ function rethrowAt(place: Place): (error: unknown) => never {
   };
 }
 
+/** Shared by the roots that read each other's outputs, as evaluating one may need the files of another. */
+export interface ReadPermit {
+  mayRead: boolean;
+}
+
 /** File access for `file()` and related functions. Paths are relative to the root module. */
 export class ModuleFiles implements FileAccess {
   private readonly texts = new Map<string, string | undefined>();
@@ -38,7 +43,6 @@ export class ModuleFiles implements FileAccess {
   // A pattern with several `**` comes to one path many times.
   private readonly kindOf = memoise((path: string) => this.files.kind(path));
   private readonly namesIn = memoise((folder: string) => this.files.list(folder));
-  private mayRead = false;
   private characters = 0;
   private searched = 0;
 
@@ -46,6 +50,7 @@ export class ModuleFiles implements FileAccess {
     private readonly files: Files,
     private readonly root: string,
     private readonly parser: HclParser,
+    private readonly permit: ReadPermit = { mayRead: false },
   ) {}
 
   read(written: string, place: Place): Value {
@@ -103,14 +108,14 @@ export class ModuleFiles implements FileAccess {
   async whileReading<T>(evaluate: () => T): Promise<T> {
     for (;;) {
       let needed: ReadNeeded;
-      this.mayRead = true;
+      this.permit.mayRead = true;
       try {
         return evaluate();
       } catch (error) {
         if (!(error instanceof ReadNeeded)) throw error;
         needed = error;
       } finally {
-        this.mayRead = false;
+        this.permit.mayRead = false;
       }
       await needed.read();
     }
@@ -154,7 +159,7 @@ export class ModuleFiles implements FileAccess {
 
   private cachedOrRead<T>(cache: Map<string, T>, key: string, place: Place, fetch: () => Promise<T>): T | Unknown {
     if (cache.has(key)) return cache.get(key) as T;
-    if (!this.mayRead) return unknown(UNREADABLE, place);
+    if (!this.permit.mayRead) return unknown(UNREADABLE, place);
     checkLimit("files read by file()", cache.size + 1, place);
     throw new ReadNeeded(async () => cache.set(key, await fetch().catch(rethrowAt(place))));
   }

@@ -10,6 +10,7 @@ import type { Block, Expression } from "./hcl/syntax/ast.ts";
 import type { Unknown, Value } from "./hcl/values.ts";
 import { EvaluationError, lazyObject, NULL, namedUnknown, object, string, unknown } from "./hcl/values.ts";
 import type { Module } from "./load.ts";
+import { expandProvider, type ProviderInstances, type ProviderName, providerName } from "./providers.ts";
 import { Resource } from "./resource.ts";
 import { type EvaluationRun, Memo } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
@@ -50,6 +51,7 @@ export class ModuleInstance {
   private readonly scope: Scope;
   private readonly values = new Memo<Value>();
   private readonly resources = new Memo<Expansion<Resource>>();
+  private readonly providers = new Memo<ProviderInstances>();
   private readonly children = new Memo<Expansion<Child>>();
 
   constructor(
@@ -101,14 +103,21 @@ export class ModuleInstance {
   }
 
   /** Finds a provider's block by a name such as `aws.west`, here or through the calls that lead here. */
-  provider(name: string): Settings | undefined {
+  provider({ name, key }: ProviderName): Settings | undefined {
     const own = this.source.providers.get(name);
     // A block with no settings only says that the caller passes the provider in.
-    const isProxy = own?.blocks.length === 0 && [...own.attributes.keys()].every((key) => key === "alias");
-    if (own && !(isProxy && this.call)) return new BlockSettings(own, this.scope, this.run);
+    const isProxy = own?.blocks.length === 0 && [...own.attributes.keys()].every((each) => each === "alias");
+    if (own && !(isProxy && this.call))
+      return this.providers.get(`provider.${name}`, own.range, () => expandProvider(own, this.scope, this.run))(key);
     const passed = this.call?.block.attributes.get("providers")?.expression;
-    const entry = passed?.kind === "object" ? passed.entries.find(([key]) => dottedName(key) === name) : undefined;
-    return this.call?.parent.provider(dottedName(entry?.[1]) ?? name);
+    const entry = passed?.kind === "object" ? passed.entries.find(([inner]) => dottedName(inner) === name) : undefined;
+    return this.call?.parent.provider(entry ? providerName(entry[1], this.call.slot.scope, name) : { name, key });
+  }
+
+  /** Where the root keeps its state. */
+  backend(): { type: string; settings: Settings } | undefined {
+    const block = this.source.settings.get("backend");
+    return block && { type: block.labels[0] ?? "remote", settings: new BlockSettings(block, this.scope, this.run) };
   }
 
   private lookup(name: string, place: Place): Value {

@@ -1,6 +1,6 @@
+import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
 import { blockAddress } from "./addresses.ts";
-import { dottedName } from "./declarations.ts";
 import type { Instance } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
 import { findPart, spread } from "./hcl/pending.ts";
@@ -8,6 +8,7 @@ import { markSupplied } from "./hcl/supplied.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { list, type Reference, type Value } from "./hcl/values.ts";
 import type { ModuleInstance } from "./module-instance.ts";
+import { providerName } from "./providers.ts";
 import type { AttributeLookup } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
 
@@ -38,10 +39,14 @@ export class Resource extends BlockSettings implements Instance {
     this.calls = module.calls;
     this.address = blockAddress(this) + slot.suffix;
     this.provider = () =>
-      module.provider(dottedName(block.attributes.get("provider")?.expression) ?? type.replace(/_.*/, ""));
-    const known: AttributeLookup = (address, attribute) =>
-      module.run.known?.(address, attribute) ?? this.#region(attribute);
-    this.value = resourceValue(this, type === "aws_region" ? known : module.run.known);
+      module.provider(providerName(block.attributes.get("provider")?.expression, slot.scope, type.replace(/_.*/, "")));
+    const { known, remote } = module.run;
+    const outputs = lazy(() => remote?.(this, known?.(this.address, "outputs")));
+    const lookUp: AttributeLookup = (address, attribute) =>
+      (type === "terraform_remote_state" && attribute === "outputs" ? outputs() : undefined) ??
+      known?.(address, attribute) ??
+      (type === "aws_region" ? this.#region(attribute) : undefined);
+    this.value = resourceValue(this, type === "aws_region" || type === "terraform_remote_state" ? lookUp : known);
   }
 
   /** Names often hold the `aws_region` data source, which with no argument only repeats its provider. */

@@ -2,9 +2,13 @@ import { InputError, type Place } from "../../../util/errors.ts";
 import { checkLimit } from "./hcl/limits.ts";
 import type { FileAccess, WorkCounter } from "./hcl/scope.ts";
 import type { Value } from "./hcl/values.ts";
+import type { Settings } from "./settings.ts";
 
 /** Looks up an attribute of a resource instance that the source does not determine. */
 export type AttributeLookup = (address: string, attribute: string) => Value | undefined;
+
+/** The outputs of the root that a `terraform_remote_state` reads. `recorded` is what the reader's own state has. */
+export type RemoteLookup = (data: Settings, recorded: Value | undefined) => Value | undefined;
 
 /** The state shared by all the modules of one configuration. */
 export class EvaluationRun {
@@ -16,6 +20,7 @@ export class EvaluationRun {
     readonly root: string,
     readonly workspace: string | undefined,
     readonly known: AttributeLookup | undefined,
+    readonly remote?: RemoteLookup,
   ) {}
 
   countInstances(more: number, place: Place): void {

@@ -9,9 +9,10 @@ import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
 import { isChosen } from "../../model/variant.ts";
 import { fileOf, isInFolder, type PathContents } from "../../path-contents.ts";
 import { tryText, type UnreadPart, unreadPart } from "../../unread-parts.ts";
-import { readRecord, readSource } from "./baseline.ts";
+import { readRecord, readRootInputs, readSource } from "./baseline.ts";
 import { recordKind } from "./recognise.ts";
 import { readStateRows } from "./records/rows.ts";
+import { RemoteStates, readsRemoteState } from "./remote-state.ts";
 import { type FoundRoots, findRoots, findStateOwner, type Root } from "./roots.ts";
 import { brokenRoot, skippedFolders } from "./unread.ts";
 import { nearbyVariableFiles } from "./values-files.ts";
@@ -114,6 +115,17 @@ export async function readTerraform(
     if (found.some(({ path, documents }) => path === folder && documents.length === 0) && isAlone()) throw error;
     return unreadOnly([await brokenRoot(folder, error, files)], name);
   };
+  const inputsOf = (root: Root, state: FoundRecord | undefined): DeploymentInputs => ({
+    ...inputs,
+    state: state?.document ?? (root === stateOwner ? inputs.state : undefined),
+  });
+  const others = new RemoteStates();
+  for (const root of roots.some(({ module }) => readsRemoteState(module)) ? roots : []) {
+    const states = byOwner.get(root) ?? [];
+    const own = inputsOf(root, states.length === 1 ? states[0] : undefined);
+    // A fault in a root is reported when that root itself is read.
+    await attempt(async () => others.add(root, (await readRootInputs(root, own, files)).options, files));
+  }
   const [results, variants]: [LoadedSource[], LoadedSource[]] = [[], []];
   for (const { folder, error } of broken)
     results.push({ name: nameOf(folder), parts: [await unreadRoot(folder, error, nameOf(folder))] });
@@ -121,10 +133,11 @@ export async function readTerraform(
     const states = byOwner.get(root) ?? [];
     for (const state of states.length > 0 ? states : [undefined]) {
       const name = nameOf(state && states.length > 1 ? `${root.path} (${state.path})` : root.path);
-      const own = { ...inputs, state: state?.document ?? (root === stateOwner ? inputs.state : undefined) };
-      const part = await attempt(() => readSource(root, name, own, files));
+      const own = inputsOf(root, state);
+      const part = await attempt(() => readSource(root, name, own, files, others));
       if (part instanceof InputError && (root.named || isInInputs(part, inputs))) throw part;
       results.push({ name, parts: [part instanceof InputError ? await unreadRoot(root.path, part, name) : part] });
+      if (part instanceof InputError && state) standalone.push(state);
       // A state tells which deployment is meant.
       if (!own.state && !(part instanceof InputError))
         variants.push(...(await readVariants(root, name, nearby.get(root) ?? [], own, files)));

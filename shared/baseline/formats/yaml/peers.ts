@@ -4,6 +4,7 @@ import { prefixPeer } from "../../../model/nsg-rules.ts";
 import { addressPeer, listPeer, type Reference, type RulePeer } from "../../../model/rule.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
+import { writtenPrefixLength } from "../../model/peers.ts";
 import type { WrittenReference } from "./export-fields.ts";
 import { readUnresolved } from "./export-fields.ts";
 import type { WrittenBaseline } from "./schema.ts";
@@ -55,12 +56,14 @@ export function parsePeer(written: string): RulePeer {
 function definedPeer(key: string, written: WrittenReference, source: string): RulePeer {
   const { text = key, kind, match: matches = [], union = false, firewall, publicIp: address, family } = written;
   const { within } = written;
+  // The first release kept the size of an unknown host only in its text.
+  const prefixLength = writtenPrefixLength(/\}(\/(32|128))$/.exec(text)?.[1]);
   const entry = firewall === undefined ? undefined : { source, id: firewall };
   return {
     text,
     endpoints: written.addresses ?? Ranges.NONE,
     possibly: written.possibly,
-    unresolved: readUnresolved(written),
+    unresolved: readUnresolved({ prefixLength, ...written }),
     reference: kind && { kind, matches, union, within, entry, address, family },
   };
 }

@@ -97,13 +97,17 @@ function externalGroup(rule: Instance, { finder, peers }: MappingContext): Exter
   const peer = peers.group(value);
   const matches = peer?.reference?.matches ?? [];
   const data = finder.resolve(value, GROUP_TYPES);
+  const declared = data?.mode === "managed" ? data : undefined;
   const id = data?.address ?? (peer && displayValue(value)) ?? rule.address.replace(/\[[^[]*\]$/, "");
   return {
     id,
     name: peer?.text.replace(/^group:/, "") ?? id,
     kind: "security-group",
     matches,
-    unnamed: matches.length > 0 ? undefined : unresolvedField("security_group_id", whyMissing(value)),
+    within: declared && finder.scopeMatches(declared),
+    unnamed:
+      (declared && finder.whyUnnamed(declared)) ??
+      (matches.length > 0 ? undefined : unresolvedField("security_group_id", whyMissing(value))),
   };
 }
 
@@ -121,7 +125,7 @@ export function awsFirewalls(mapping: MappingContext): DesiredFirewall[] {
   const { finder } = mapping;
   const byOwner = groupBy(finder.managed([...RULE_TYPES.keys(), EXCLUSIVE]), (rule) => {
     const group = finder.resolve(rule.get("security_group_id"), GROUP_TYPES);
-    return group?.mode === "managed" ? group.address : undefined;
+    return group && finder.isOwn(group) ? group.address : undefined;
   });
   const ownerless = byOwner.get(undefined) ?? [];
   const possible = possibleRules(ownerless, "security_group_id", (rule) => separateRules([rule], undefined, mapping));

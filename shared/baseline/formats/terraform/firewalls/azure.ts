@@ -83,7 +83,7 @@ function nameKey(value: Value): string {
 function findOwner(rule: Instance, byName: Map<string, Instance[]>, { finder }: MappingContext): Instance | undefined {
   const name = rule.get("network_security_group_name");
   const referred = name.kind === "reference" ? finder.resolve(name, NSG_TYPES) : undefined;
-  if (referred) return referred.mode === "managed" ? referred : undefined;
+  if (referred) return finder.isOwn(referred) ? referred : undefined;
   const resourceGroup = textOf(rule.get("resource_group_name"))?.toLowerCase();
   const fits = (byName.get(nameKey(name)) ?? []).filter((group) => {
     const own = finder.field(group, "resource_group_name")?.toLowerCase();

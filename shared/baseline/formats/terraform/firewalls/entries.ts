@@ -90,7 +90,10 @@ export function ownedEntry(
   };
 }
 
-export type ExternalFirewall = Pick<DesiredFirewall, "id" | "name" | "kind" | "matches" | "unnamed" | "partial">;
+export type ExternalFirewall = Pick<
+  DesiredFirewall,
+  "id" | "name" | "kind" | "matches" | "unnamed" | "partial" | "within"
+>;
 
 /** Rules that the configuration adds to a firewall from elsewhere. */
 export function externalEntry(
@@ -105,7 +108,7 @@ export function externalEntry(
     source,
     place: placeWithCalls(first.place, first),
     single: true,
-    within: finder.scopeMatches(first),
+    within: [...finder.scopeMatches(first), ...(external.within ?? [])],
     rules: byDirection(rules, !external.partial),
   };
 }

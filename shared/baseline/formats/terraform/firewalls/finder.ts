@@ -8,6 +8,7 @@ import { unresolvedCondition, unresolvedField } from "../../../model/unknown.ts"
 import { qualify } from "../addresses.ts";
 import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES, VPC_TYPES } from "../deployment.ts";
 import { entriesOf, type Value } from "../hcl/values.ts";
+import type { Settings } from "../settings.ts";
 import { displayValue, itemsOf, textOf, whyNoText } from "./values.ts";
 
 const SUBNET_TYPES = ["aws_subnet", "aws_default_subnet"];
@@ -30,6 +31,14 @@ const FILTERS = new Map<string, "id" | "name" | "network">([
 
 function exactMatch(text: string | undefined): string[] | undefined {
   return text === undefined ? undefined : [escapeGlob(text)];
+}
+
+/** Terraform refuses to run in any other account. A list that is only partly known binds nothing. */
+function allowedAccounts(provider: Settings | undefined): string[] | undefined {
+  const ids = provider ? itemsOf(provider.get("allowed_account_ids")).map(textOf) : [];
+  // Written as a number, an id loses its leading zeros.
+  const known = present(ids).map((id) => escapeGlob(id.padStart(12, "0")));
+  return known.length > 0 && known.length === ids.length ? known : undefined;
 }
 
 export class InstanceFinder {
@@ -61,6 +70,15 @@ export class InstanceFinder {
 
   managed(types: readonly string[]): Instance[] {
     return this.deployment.resources(types).filter(({ mode }) => mode === "managed");
+  }
+
+  /** Whether this root declares it, and neither looks it up nor has it from another root. */
+  isOwn(instance: Instance): boolean {
+    return instance.mode === "managed" && this.rootOf(instance) === this.deployment;
+  }
+
+  rootOf({ address }: Instance): Deployment {
+    return this.deployment.otherRoot?.(address) ?? this.deployment;
   }
 
   /** An attribute as the source has it or, failing that, the state. */
@@ -211,7 +229,7 @@ export class InstanceFinder {
     const where: Match = instance.type.startsWith("azurerm_")
       ? { account: exactMatch(subscription ?? textOf(provider?.get("subscription_id"))) }
       : {
-          account: exactMatch(account || role),
+          account: exactMatch(account || role) ?? allowedAccounts(provider),
           region: exactMatch(region || this.field(instance, "region") || textOf(provider?.get("region"))),
         };
     return where.account || where.region ? [where] : [];

@@ -6,7 +6,7 @@ import { listPeer, type RulePeer, type Unresolved } from "../../../../model/rule
 import { ADDRESSES, tryCidr } from "../../../../packets/address.ts";
 import { GROUPS } from "../../../../packets/named-peers.ts";
 import type { Ranges } from "../../../../packets/ranges.ts";
-import { lazy, memoise } from "../../../../util/cache.ts";
+import { memoise } from "../../../../util/cache.ts";
 import { groupBy, present } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
 import type { PeerKind } from "../../../model/peers.ts";
@@ -20,7 +20,15 @@ import {
   writtenGroup,
   writtenPrefixLength,
 } from "../../../model/peers.ts";
-import { ASG_TYPES, GROUP_TYPES, type Instance, LIST_TYPES, PUBLIC_IP_ATTRIBUTES, VPC_TYPES } from "../deployment.ts";
+import {
+  ASG_TYPES,
+  type Deployment,
+  GROUP_TYPES,
+  type Instance,
+  LIST_TYPES,
+  PUBLIC_IP_ATTRIBUTES,
+  VPC_TYPES,
+} from "../deployment.ts";
 import { isPending, optionsOf } from "../hcl/pending.ts";
 import type { Range } from "../hcl/syntax/ast.ts";
 import type { Reference as Attribute, Value } from "../hcl/values.ts";
@@ -41,15 +49,15 @@ export class PeerReader {
   /** The addresses of the declared prefix lists that rules use. */
   readonly usedLists = new Set<string>();
 
-  readonly #separateEntries = lazy(() =>
+  readonly #separateEntries = memoise((root: Deployment) =>
     groupBy(
-      this.finder.deployment.resources(["aws_ec2_managed_prefix_list_entry"]),
+      root.resources(["aws_ec2_managed_prefix_list_entry"]),
       (entry) => this.finder.resolve(entry.get("prefix_list_id"), LIST_TYPES)?.address,
     ),
   );
 
   readonly entriesOf = memoise((list: Instance): RulePeer[] => {
-    const separate = this.#separateEntries().get(list.address) ?? [];
+    const separate = this.#separateEntries(this.finder.rootOf(list)).get(list.address) ?? [];
     const inline = separate.length > 0 && list.mayBeCopy?.("entry") ? [] : list.blocks("entry");
     return [...inline, ...separate].flatMap((entry) =>
       this.read(entry, "cidr", "cidr").map((peer) => {
@@ -101,7 +109,7 @@ export class PeerReader {
       return referencePeer(`group:${finder.nameOf(instance)}`, {
         ...finder.referenceTo(instance, "group"),
         union: instance.type === "aws_security_groups",
-        entry: instance.mode === "managed" ? { source: this.source, id: instance.address } : undefined,
+        entry: finder.isOwn(instance) ? { source: this.source, id: instance.address } : undefined,
       });
     }
     const written = textOf(value);
@@ -163,7 +171,11 @@ export class PeerReader {
       (value.kind === "reference" ? this.finder.resolve(value, ["aws_prefix_list", "aws_vpc_endpoint"]) : undefined);
     if (instance?.mode === "managed" && LIST_TYPES.includes(instance.type)) {
       this.usedLists.add(instance.address);
-      return listPeer(`list:${this.finder.nameOf(instance)}`, this.entriesOf(instance));
+      // Another root's entries are not this one's to edit.
+      const entries = this.entriesOf(instance).map((entry) =>
+        this.finder.isOwn(instance) ? entry : { ...entry, literal: undefined, argument: undefined },
+      );
+      return listPeer(`list:${this.finder.nameOf(instance)}`, entries);
     }
     if (instance) return this.#liveList(instance);
     const id = textOf(value);

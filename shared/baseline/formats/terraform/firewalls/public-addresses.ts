@@ -8,7 +8,7 @@ import { lazy, memoise } from "../../../../util/cache.ts";
 import { groupBy, present } from "../../../../util/collections.ts";
 import type { Place, Span } from "../../../../util/errors.ts";
 import { parentModule } from "../addresses.ts";
-import { GATEWAY_TYPES, type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
+import { type Deployment, GATEWAY_TYPES, type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { InstanceFinder } from "./finder.ts";
 import { itemsOf } from "./values.ts";
@@ -30,10 +30,10 @@ function isInStandIn(place: Place | Span): boolean {
 }
 
 export class PublicAddresses {
-  readonly #gateways = lazy(() => {
+  readonly #gateways = memoise((root: Deployment) => {
     const { finder } = this;
     const gateways = new Map<string, Instance>();
-    for (const link of finder.deployment.resources([...ADDRESS_ARGUMENTS.keys()])) {
+    for (const link of root.resources([...ADDRESS_ARGUMENTS.keys()])) {
       const isGateway = GATEWAY_TYPES.includes(link.type);
       const gateway = isGateway ? link : finder.resolve(link.get("nat_gateway_id"), GATEWAY_TYPES);
       const values = (ADDRESS_ARGUMENTS.get(link.type) ?? []).flatMap((name) => itemsOf(link.get(name)));
@@ -75,7 +75,7 @@ export class PublicAddresses {
     const { finder } = this;
     const endpoints = this.#valueOf(instance);
     const isGateway = GATEWAY_TYPES.includes(instance.type);
-    const gateway = isGateway ? instance : this.#gateways().get(instance.address);
+    const gateway = isGateway ? instance : this.#gateways(finder.rootOf(instance)).get(instance.address);
     const own = isGateway ? finder.resolve(instance.get("allocation_id"), ["aws_eip"]) : instance;
     const address = own && finder.buildMatches(own);
     if (!gateway)
