@@ -58,7 +58,7 @@ const FORMAT_HINTS: readonly (readonly [keys: string[], hint: string])[] = [
   ],
   [
     ["apiVersion", "kind", "spec"],
-    "of Kubernetes manifests, only those with `apiVersion: v1` and `kind: Service` are read",
+    "of Kubernetes manifests, only those with `apiVersion: v1` and `kind: Service` are read, and Ingresses",
   ],
   [
     ["AWSTemplateFormatVersion", "Resources", "Parameters"],

@@ -1,4 +1,5 @@
 import type { CheckContext } from "../analysis/context.ts";
+import { allowlistName } from "../baseline/model/service-allowlist.ts";
 import type { Balancer } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { endpointsOf, type Rule } from "../model/rule.ts";
@@ -108,7 +109,7 @@ function describeBypass(faults: Faults<Bypass>, left: PacketSet, balancer: Balan
   const { service, clients } = allowlist;
   const list = listOf(unique(clients.map(({ text }) => text)));
   const meant = service
-    ? `Service ${service.id} (${formatPlace(service.place)}) admits only ${list}.`
+    ? `${allowlistName(service)} (${formatPlace(service.place)}) admits only ${list}.`
     : `The targets' groups admit only ${list} from outside the network.`;
   const hiddenNote = `The targets of ${path.group.name} see the balancer's address and not the client's, so ranges on their groups filter nothing.`;
   return {

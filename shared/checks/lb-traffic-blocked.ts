@@ -1,5 +1,5 @@
 import type { CheckContext } from "../analysis/context.ts";
-import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
+import { allowlistName, type ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import type { Balancer } from "../model/balancer.ts";
 import { describeEndpoints, describeServices } from "../model/describe/phrases.ts";
 import { endpointsOf, isAllow, isCustomDeny, trafficOf } from "../model/rule.ts";
@@ -44,6 +44,8 @@ interface Refusal extends BalancerFault {
   readonly refused: Ranges;
   /** Left out where every client is refused. */
   readonly allowlist?: ServiceAllowlist;
+  /** The cloud lets them through, and kube-proxy drops them. */
+  readonly byNodes?: boolean;
 }
 
 /** Inside a network, clients can be admitted by their group and not by address. */
@@ -63,7 +65,10 @@ function refusedClients(
 ): Ranges {
   const { balancer, sender } = path.entry;
   const declared = allowlists.reduce((all, { clients = [] }) => all.intersect(endpointsOf(clients)), sender.addresses);
-  const refused = declared.intersect(ADDRESSES).subtract(served);
+  // An Ingress may keep a backend to some of its clients, with a condition on their address.
+  const forwards = allowlists[0]?.kind ? path.entry.listener.forwards.filter(({ group }) => group === path.group) : [];
+  const meant = forwards.length > 0 ? Ranges.union(forwards.map(({ clients }) => clients ?? ADDRESSES)) : ADDRESSES;
+  const refused = declared.intersect(meant).subtract(served);
   if (!isBroad(context, declared)) return refused;
   // A Service open to all may have a block list, and an internal one need not admit addresses that cannot call it.
   if (balancer.publicFamilies.length > 0) return isBroad(context, refused) ? refused : Ranges.NONE;
@@ -81,6 +86,13 @@ function checkPaths(paths: readonly BalancerPath[], context: CheckContext): Refu
   if (!declared.isEmpty()) {
     const [allowlist] = allowlists;
     return [{ path, refused: declared, allowlist, place: allowlist?.place, traffic: toListener(listener, declared) }];
+  }
+  const filtered = listener.floating ? allowlists.find(({ droppedByNodes }) => droppedByNodes) : undefined;
+  if (filtered) {
+    const passed = filtered.clients?.filter(({ text }) => !filtered.droppedByNodes?.some((it) => it.text === text));
+    const refused = endpointsOf(filtered.droppedByNodes ?? []).subtract(endpointsOf(passed ?? []));
+    const traffic = toListener(listener, refused);
+    return [{ path, refused, allowlist: filtered, byNodes: true, place: filtered.place, traffic }];
   }
   const isPublic = balancer.publicFamilies.length > 0;
   const nodes = path.hidesClient ? [] : present(paths.map(({ node }) => node));
@@ -141,9 +153,21 @@ function buildRemedy({ path, refused, allowlist }: Refusal, obstacle: string): s
   return `Let ${who} reach port ${target.port} of the targets: ${obstacle} stops it.`;
 }
 
+function describeDropped(allowlist: ServiceAllowlist, left: PacketSet, balancer: Balancer): FindingDetails {
+  const who = listOf((allowlist.droppedByNodes ?? []).map(({ text }) => text));
+  return {
+    severity: "medium",
+    summary: `${who} cannot reach ${allowlistName(allowlist)} through ${describeServices(left)} of ${balancer.name}`,
+    notes: ["Whatever the NSG admits, kube-proxy drops clients outside loadBalancerSourceRanges on each node."],
+    remedy: `Move the loadBalancerSourceRanges of ${allowlist.id} into its azure-allowed-ip-ranges annotation.`,
+    rules: allowlistRules(allowlist),
+  };
+}
+
 function describeRefusal(faults: Faults<Refusal>, left: PacketSet, balancer: Balancer): FindingDetails {
   const [first] = faults;
   const { path, allowlist, refused } = first;
+  if (allowlist && first.byNodes) return describeDropped(allowlist, left, balancer);
   const witness = balancerWitness(path, left.intersect(toListener(path.listener, refused)));
   const who = allowlist ? describeEndpoints(left, "source", []) : "no client";
   const targets = listNames(faults.flatMap((each) => each.path.ends));
@@ -151,7 +175,7 @@ function describeRefusal(faults: Faults<Refusal>, left: PacketSet, balancer: Bal
   return {
     severity: "medium",
     summary: `${capitalise(who)} ${allowlist ? "cannot" : "can"} reach ${targets} through ${describeServices(left)} of ${balancer.name}`,
-    notes: allowlist ? [`Service ${allowlist.id} (${formatPlace(allowlist.place)}) declares it as a client.`] : [],
+    notes: allowlist ? [`${allowlistName(allowlist)} (${formatPlace(allowlist.place)}) declares it as a client.`] : [],
     remedy: buildRemedy(first, describeBlocker(witness)),
     rules: unique([...denials, ...(allowlist ? allowlistRules(allowlist) : [])]),
     witness,

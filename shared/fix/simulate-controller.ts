@@ -40,7 +40,7 @@ export function findServiceRules(fw: FirewallContext, baseline: Baseline): Servi
   );
   const byService = groupBy(rules, ([, { served }]) => {
     const named = findOwners("Service", [fw.firewall.tags, ...(served?.tags ?? [])]);
-    const own = baseline.services.filter(({ id }) => named.includes(id));
+    const own = baseline.services.filter(({ id, kind }) => !kind && named.includes(id));
     return own.length === 1 ? own[0] : undefined;
   });
   return [...byService].flatMap(([service, owned]) => {

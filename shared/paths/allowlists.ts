@@ -4,7 +4,7 @@ import type { CheckContext } from "../analysis/context.ts";
 import { findOwners } from "../analysis/controllers/owners.ts";
 import { ExposureThreshold } from "../analysis/exposure-threshold.ts";
 import { resolverFor } from "../analysis/resolve.ts";
-import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
+import { allowlistName, type ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import { type Balancer, isAzureProxy, type Listener } from "../model/balancer.ts";
 import { globMatches } from "../model/match.ts";
 import { endpointsOf, flattenPeers, type Rule, type RulePeer } from "../model/rule.ts";
@@ -19,7 +19,7 @@ import { findRoutedRanges } from "./routed-ranges.ts";
 import { indexSettings } from "./unmodelled-ingress.ts";
 
 const baselineIndex = memoiseWeak(({ baseline }: CheckContext) => ({
-  allowlists: groupBy(baseline.services, ({ id }) => id),
+  allowlists: groupBy(baseline.services, allowlistName),
   threshold: new ExposureThreshold(baseline.exposure),
 }));
 
@@ -31,15 +31,18 @@ export function coversPort({ services }: Pick<Rule, "services">, protocol: numbe
   return services.some((each) => (each.protocol === "all" || each.protocol === protocol) && each.ports.has(port));
 }
 
-/** The Services behind a listener, with their clients resolved. There are several where two manifests use one name. */
+/** The Services or Ingresses behind a listener, with their clients resolved. There are several where two manifests use one name. */
 export function findServiceAllowlists(
   context: CheckContext,
   balancer: Balancer,
   listener: Listener,
 ): ServiceAllowlist[] {
   const tags = listener.frontend?.tags ?? balancer.tags;
-  const own = findOwners("Service", [tags])
-    .flatMap((id) => baselineIndex(context).allowlists.get(id) ?? [])
+  const own = [
+    ...findOwners("Service", [tags]).map((id) => allowlistName({ id })),
+    ...findOwners("Ingress", [tags]).map((id) => allowlistName({ kind: "Ingress", id })),
+  ]
+    .flatMap((name) => baselineIndex(context).allowlists.get(name) ?? [])
     .filter(({ scopes }) => !scopes || scopes.some((glob) => globMatches(glob.toLowerCase(), balancer.scope)))
     .filter((each) => coversPort(each, listener.protocol, listener.port));
   if (own.length === 0) return own;

@@ -3,6 +3,7 @@ import { substitute } from "../../../input/text.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { formatPlace } from "../../../util/errors.ts";
 import type { BaselineFormat, BaselineSource } from "../../model/format.ts";
+import { readIngresses } from "./ingress.ts";
 import { isPlaceholder, refuseUnknownValues } from "./known-values.ts";
 import { readService } from "./service.ts";
 
@@ -21,6 +22,20 @@ function findServices(document: Document, impliedKind?: string): Document[] {
   );
 }
 
+const INGRESS_KINDS =
+  /^(networking\.k8s\.io|extensions|elbv2\.k8s\.aws|eks\.amazonaws\.com)\/\w+ Ingress(Class(Params)?)?$/;
+
+/** The Ingresses in a document, and the classes that configure them. */
+function findIngresses(document: Document): Document[] {
+  if (!isRecord(document.value)) return [];
+  const { apiVersion, kind, items } = document.value;
+  if (typeof apiVersion !== "string" || typeof kind !== "string") return [];
+  if (INGRESS_KINDS.test(`${apiVersion} ${kind}`)) return [document];
+  if (!Array.isArray(items) || (kind !== "List" && kind !== "IngressList")) return [];
+  const all = items.map((item, index) => subdocument(document, ["items", index], item));
+  return kind === "List" ? all.flatMap(findIngresses) : all;
+}
+
 function typeOf({ value }: Document): unknown {
   return isRecord(value) && isRecord(value.spec) ? value.spec.type : undefined;
 }
@@ -31,7 +46,7 @@ function hasBalancer(document: Document, variables: BaselineSource["variables"] 
 }
 
 export const kubernetes: BaselineFormat = {
-  recognises: (document) => findServices(document).length > 0,
+  recognises: (document) => findServices(document).length + findIngresses(document).length > 0,
   read(documents, source) {
     const all = documents.flatMap((document) => findServices(document));
     all.forEach(refuseUnknownValues);
@@ -39,7 +54,13 @@ export const kubernetes: BaselineFormat = {
     const notices = all
       .filter((each) => !hasBalancer(each, source.variables) && isPlaceholder(typeOf(each)))
       .map((each) => `${formatPlace(each.placeOf(["spec", "type"]))}: skipped a Service whose type is a placeholder`);
-    if (services.length === 0) notices.push(`${source.path}: none of its Services is of type LoadBalancer`);
-    return [...services.map((service) => readService(service, source)), ...(notices.length > 0 ? [{ notices }] : [])];
+    const ingresses = readIngresses(documents.flatMap(findIngresses), source);
+    if (services.length + ingresses.length === 0)
+      notices.push(`${source.path}: none of its Services is of type LoadBalancer`);
+    return [
+      ...services.map((service) => readService(service, source)),
+      ...ingresses,
+      ...(notices.length > 0 ? [{ notices }] : []),
+    ];
   },
 };

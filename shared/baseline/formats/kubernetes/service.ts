@@ -3,7 +3,9 @@ import { substitute } from "../../../input/text.ts";
 import { addressPeer, type Rule, type RulePeer } from "../../../model/rule.ts";
 import { INTERNET } from "../../../packets/named-peers.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../../packets/service.ts";
+import { present } from "../../../util/collections.ts";
 import { at, formatPlace } from "../../../util/errors.ts";
+import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall } from "../../model/baseline.ts";
 import type { BaselineSource } from "../../model/format.ts";
 import { readAllowedClients } from "./clients.ts";
@@ -62,20 +64,23 @@ function whyIgnored(manifest: ServiceManifest): string | undefined {
 }
 
 /** `helm template` heads each document with the template that it came from. */
-function isFromHelm({ heading }: Document): boolean {
-  return /^[ \t]*Source: \S+\/templates\//m.test(heading ?? "");
+export function markHelmOutput(document: Document): Document {
+  return /^[ \t]*Source: \S+\/templates\//m.test(document.heading ?? "") ? generatedBy("Helm", document) : document;
 }
 
 /** A Service of type LoadBalancer gives an allowlist for a scan to check, and a firewall for `lint`. */
 export function readService(written: Document, source: BaselineSource): BaselinePart {
-  const document = isFromHelm(written) ? generatedBy("Helm", written) : written;
+  const document = markHelmOutput(written);
   const manifest = validate(manifestSchema, document);
   const name = substitute(manifest.metadata.name, source.variables);
   const id = `${substitute(manifest.metadata.namespace || "default", source.variables)}/${name}`;
   const place = document.placeOf([]);
-  const clients = readAllowedClients(manifest, document, source);
+  const { clients, droppedByNodes } = readAllowedClients(manifest, document, source);
   const listeners = readListeners(manifest, document, source);
-  const remote = admittedPeers(manifest, clients);
+  const remote = admittedPeers(
+    manifest,
+    clients?.filter((peer) => !droppedByNodes?.includes(peer)),
+  );
   const firewall: DesiredFirewall = {
     id,
     name,
@@ -91,7 +96,11 @@ export function readService(written: Document, source: BaselineSource): Baseline
   const ignored = clients && whyIgnored(manifest);
   return {
     firewalls: [firewall],
-    services: [{ id, services, clients, preservesClients: preservesClients(manifest), place }],
-    notices: ignored ? [`${formatPlace(place)}: the source ranges of ${id} have no effect, as ${ignored}`] : [],
+    services: [{ id, services, clients, droppedByNodes, preservesClients: preservesClients(manifest), place }],
+    notices: present([
+      ignored && `the source ranges of ${id} have no effect, as ${ignored}`,
+      droppedByNodes &&
+        `kube-proxy drops ${listOf(droppedByNodes.map(({ text }) => text))}, outside the loadBalancerSourceRanges of ${id}`,
+    ]).map((notice) => `${formatPlace(place)}: ${notice}`),
   };
 }

@@ -140,12 +140,12 @@ export async function readTerraform(
       if (part instanceof InputError && state) standalone.push(state);
       // A state tells which deployment is meant.
       if (!own.state && !(part instanceof InputError))
-        variants.push(...(await readVariants(root, name, nearby.get(root) ?? [], own, files)));
+        variants.push(...(await readVariants(root, name, nearby.get(root) ?? [], own, files, others)));
     }
   }
   for (const root of tree.roots.filter(({ isLibrary }) => isLibrary)) {
     const name = present([inputs.name, root.path]).join(": ");
-    variants.push(...(await readLibrary(root, name, nearby.get(root) ?? [], inputs, files)));
+    variants.push(...(await readLibrary(root, name, nearby.get(root) ?? [], inputs, files, others)));
   }
   for (const record of standalone)
     results.push({ name: nameOf(record.path), parts: [await readStandalone(record, nameOf(record.path), files)] });

@@ -16,9 +16,12 @@ import type { SectionContext } from "./read.ts";
 import { readServices } from "./services.ts";
 
 const service = section({
-  id: text.describe("NAMESPACE/NAME."),
+  kind: z.literal("Ingress").optional().describe("Left out for a Service."),
+  id: text.describe("NAMESPACE/NAME, or the name of an Ingress group."),
   listeners: anyNumberOf(section({ protocol: protocols, ports: ports.optional() })),
   clients: anyNumberOf(text).optional().describe("Left out, it promises nothing about who is kept out."),
+  droppedByNodes: anyNumberOf(text).optional().describe("The clients that kube-proxy drops."),
+  preservesClients: z.boolean().optional().describe("It asks that its targets see the addresses of clients."),
   scopes: scopeGlobs.optional(),
   at: place,
 });
@@ -66,11 +69,11 @@ export const workloadFields = {
 export function readWorkloads(written: Written<typeof workloadFields>, context: SectionContext): BaselinePart {
   const { readPeers, source } = context;
   return {
-    services: written.services?.map(({ id, listeners, clients, scopes, at: own }, index) => ({
-      id,
+    services: written.services?.map(({ listeners, clients, droppedByNodes, at: own, ...rest }, index) => ({
+      ...rest,
       services: listeners.flatMap((each) => at(own, () => readServices(each))),
       clients: clients && readPeers(clients, ["services", index, "clients"]),
-      scopes,
+      droppedByNodes: droppedByNodes && readPeers(droppedByNodes, ["services", index, "droppedByNodes"]),
       place: own,
     })),
     hosts: written.hosts?.map(({ patch, deployment, defaultAction, rules, ...rest }, index) => ({
@@ -98,12 +101,15 @@ type FormatPeer = (peer: RulePeer) => string;
 
 export function writeService(allowlist: ServiceAllowlist, formatPeer: FormatPeer): object {
   return {
+    kind: allowlist.kind,
     id: allowlist.id,
     listeners: allowlist.services.map((each) => ({
       protocol: formatProtocol(each.protocol),
       ports: formatPorts(each.ports),
     })),
     clients: allowlist.clients?.map(formatPeer),
+    droppedByNodes: allowlist.droppedByNodes?.map(formatPeer),
+    preservesClients: allowlist.preservesClients || undefined,
     scopes: allowlist.scopes,
     at: formatPlace(allowlist.place),
   };
