@@ -12,7 +12,8 @@ const cfnGroup = (rules) => ({
   Properties: { GroupName: "api", SecurityGroupIngress: rules },
 });
 const cfnRule = (CidrIp, port: unknown = 22) => ({ IpProtocol: "tcp", FromPort: port, ToPort: port, CidrIp });
-const cloudFormation = (source, parameter?) => stack({ Api: cfnGroup([cfnRule(source)]) }, parameter && { p: parameter });
+const cloudFormation = (source, parameter?) =>
+  stack({ Api: cfnGroup([cfnRule(source)]) }, parameter && { p: parameter });
 const terraform = (source, variable = "") =>
   `variable "p" {\n${variable}\n}\n${group("api", ingress(22, `cidr_blocks = [${source}]`))}`;
 const arm = (sourceAddressPrefix, parameter?) => ({
@@ -94,7 +95,10 @@ it.each(Object.entries(secret(SECRET)))("never prints a secret of %s", async (_,
   expect((await exportOf(code)) + JSON.stringify(await reportOf(code))).not.toContain("198.51.100.99");
 });
 
-const cfnList = (Cidr) => ({ Type: "AWS::EC2::PrefixList", Properties: { PrefixListName: "offices", Entries: [{ Cidr }] } });
+const cfnList = (Cidr) => ({
+  Type: "AWS::EC2::PrefixList",
+  Properties: { PrefixListName: "offices", Entries: [{ Cidr }] },
+});
 
 it("never prints a secret entry of a prefix list", async () => {
   const rules = [{ ...cfnRule(undefined), SourcePrefixListId: { Ref: "List" } }];
@@ -108,7 +112,9 @@ it.each([
 ])("finds an entry added to an unused prefix list of %s", async (_, code) => {
   const cloud = (...entries) => awsSnapshot([groups(), prefixList("offices", entries)]);
   expect(await found(code, cloud(OFFICE))).toEqual([]);
-  expect(await found(code, cloud(OFFICE, "10.0.0.0/8"))).toEqual([expect.stringMatching(/^drift-added offices.*10\.0\.0\.0\/8/)]);
+  expect(await found(code, cloud(OFFICE, "10.0.0.0/8"))).toEqual([
+    expect.stringMatching(/^drift-added offices.*10\.0\.0\.0\/8/),
+  ]);
 });
 
 it.each([

@@ -127,7 +127,10 @@ export class StackDeployment {
       const candidates = this.#byFileName.get(posix.basename(path).replace(/^.*\}/, "")) ?? [];
       const others = candidates.filter((each) => each !== own);
       const beside = candidates.find(({ file }) => file === posix.join(posix.dirname(own.file), path));
-      const found = beside ?? closestTemplate(others, pieces.slice(0, index + 1).join("/"), own);
+      // A piece of an `Fn::Join` is no relative path.
+      const found =
+        (pieces.length === 1 ? beside : undefined) ??
+        closestTemplate(others, pieces.slice(0, index + 1).join("/"), own);
       if (found) return found;
     }
     return undefined;

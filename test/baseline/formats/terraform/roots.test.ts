@@ -15,7 +15,10 @@ describe("where a root is deployed", () => {
       "prod/main.tf": account("111111111111") + group("db", from(PROD)),
       "staging/main.tf": group("db", from(STAGING)),
     };
-    const cloud = [inScope("aws:111111111111:us-east-1", PROD, STAGING), inScope("aws:222222222222:us-east-1", STAGING)];
+    const cloud = [
+      inScope("aws:111111111111:us-east-1", PROD, STAGING),
+      inScope("aws:222222222222:us-east-1", STAGING),
+    ];
     expect(await found(code, cloud)).toEqual([`drift-added db: TCP 5432 from ${STAGING}`]);
   });
 
@@ -70,12 +73,19 @@ describe("terraform_remote_state", () => {
       true,
     ],
   ])("with %s", async (_, kept, read, isFound) => {
-    const code = { "net/main.tf": kept + output("cidr", 'file("cidr")'), "net/cidr": PROD, "db/main.tf": read + reader };
+    const code = {
+      "net/main.tf": kept + output("cidr", 'file("cidr")'),
+      "net/cidr": PROD,
+      "db/main.tf": read + reader,
+    };
     expect(await found(code, cloud)).toEqual(isFound ? [] : ["reference-unresolved db"]);
   });
 
   it("offers no literal of another root for editing", async () => {
-    const { firewalls } = await load({ "net/main.tf": output("cidr", `"${PROD}"`), "db/main.tf": local("net") + reader });
+    const { firewalls } = await load({
+      "net/main.tf": output("cidr", `"${PROD}"`),
+      "db/main.tf": local("net") + reader,
+    });
     expect(firewalls[0].rules.ingress[0].remote).toMatchObject([
       { text: PROD, literal: undefined, place: { file: "db/main.tf" } },
     ]);
