@@ -21,7 +21,7 @@ const FIREWALL = new RegExp(
   "i",
 );
 const SEPARATE_RULE = /security_(group_)?(\w+gress_)?rule"|AWS::EC2::SecurityGroup(In|E)gress|\/securityRules/;
-const TEMPLATE = /AWSTemplateFormatVersion|\bAWS::\w+::\w|deploymentTemplate\.json/;
+const TEMPLATE = /AWSTemplateFormatVersion|\bAWS::\w+::\w|deploymentTemplate\.json|"contentVersion"/;
 
 /** Whether code that cannot be evaluated names a kind of firewall. */
 export function suggestsFirewall(text: string): boolean {

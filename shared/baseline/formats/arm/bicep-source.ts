@@ -8,7 +8,8 @@ import type { Files } from "../../../util/io.ts";
 const MAX_FILES = 2000;
 const USES = /^[ \t]*(?:module\s+\w+|using|extends)\s+'([^'\n]+)'|\bfrom\s+'([^'\n]+)'|\bload\w+\(\s*'([^'\n]+)'/gm;
 const MODULES = /^[ \t]*module\s+\w+\s+'([^'\n]+)'/gm;
-const COMMENT = /'''[\s\S]*?'''|'(?:[^'\\\n]|\\.)*'|(\/\/.*|\/\*[\s\S]*?(?:\*\/|$))/g;
+/** A string that is never closed is matched too, or each quote in it would start another search to its end. */
+const COMMENT = /'''[\s\S]*?(?:'''|$)|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|(\/\/.*|\/\*[\s\S]*?(?:\*\/|$))/g;
 const NSG = /'(?:Microsoft\.Network\/networkSecurityGroups|(?:[\w./]*\/)?securityRules)@[^'\n]*'\s*=/i;
 const REGISTRY_NSG = /^[ \t]*module\s+\w+\s+'(?:br|ts)[:/][^'\n]*(?:network-?security-?group|nsg)/im;
 const RULE_VALUE =

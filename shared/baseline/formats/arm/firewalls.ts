@@ -83,7 +83,13 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
   const { template, file, source, linked } = given;
   const deployment = new ArmDeployment();
   const unreadSources: UnreadSource[] = [];
-  const run: Run = { file, instances: 0, linked, deployed: (identity, place) => deployment.referTo(identity, place) };
+  const run: Run = {
+    file,
+    instances: 0,
+    expansions: 0,
+    linked,
+    deployed: (identity, place) => deployment.referTo(identity, place),
+  };
 
   function visit(expansion: Expansion, outer: Unknown | undefined): void {
     for (const resource of expansion.resources().filter(({ isExisting }) => !isExisting)) {

@@ -40,6 +40,8 @@ export interface Run {
   /** The file of the first template. */
   readonly file: string;
   instances: number;
+  /** Nested and linked templates, which can multiply at each level. */
+  expansions: number;
   readonly linked: (path: string) => Document | undefined;
   /** The properties that a resource has once it is deployed. */
   deployed(identity: Identity, place: Place): Value;
@@ -84,6 +86,7 @@ export class Expansion {
     private readonly nesting: { readonly url: string; readonly depth: number; readonly outer?: Scope },
   ) {
     checkLimit("levels of modules", nesting.depth, rangeOf(node));
+    checkLimit("module calls", run.expansions++, rangeOf(node));
     this.template = new Template(node, { ...inputs, lookUp: (...args) => this.#lookUp(...args) }, nesting.url);
     this.resources = lazy(() => this.#expand(node, nesting.outer ?? this.template.scope, undefined));
   }
