@@ -1,6 +1,6 @@
 import type { STSClientConfig } from "@aws-sdk/client-sts";
 import type { Call, Page, ScopeReader } from "../scope-reader.ts";
-import { checkReplies, type MiddlewareStack } from "./replies.ts";
+import { checkReplies } from "./replies.ts";
 
 // The SDK's notice about the Node versions of its future releases is nothing that our users can act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
@@ -22,10 +22,7 @@ export function awsClient<Client extends { readonly middlewareStack: object }>(
 ): Client {
   // A region given as a function is checked by each call, which reports a bad one, not by the client's constructor.
   // `ScopeReader` does the retrying.
-  const client = new Service({ region: async () => region, credentials, maxAttempts: 1, ...settings });
-  // Each service's stack has a type of its own, and the checks use nothing of any one service.
-  checkReplies(client.middlewareStack as MiddlewareStack);
-  return client;
+  return checkReplies(new Service({ region: async () => region, credentials, maxAttempts: 1, ...settings }));
 }
 
 interface Output {

@@ -5,6 +5,7 @@ import { isUrgent, type Task } from "../../shared/fanout/tasks.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { SDK_TIMEOUTS } from "../transport.ts";
 import { batchesOf } from "./clients.ts";
+import { checkReplies } from "./replies.ts";
 
 const BATCH_SIZE = 10;
 const BATCHES_AT_ONCE = 16;
@@ -17,7 +18,7 @@ export interface QueueUrls {
 
 export class SqsQueue implements Queue {
   readonly #urls: QueueUrls;
-  readonly #client = new SQSClient({ useQueueUrlAsEndpoint: false, requestHandler: SDK_TIMEOUTS });
+  readonly #client = checkReplies(new SQSClient({ useQueueUrlAsEndpoint: false, requestHandler: SDK_TIMEOUTS }));
 
   constructor(urls: QueueUrls) {
     this.#urls = urls;

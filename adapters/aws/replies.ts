@@ -3,15 +3,21 @@ import { buffer } from "node:stream/consumers";
 import type { STSClient } from "@aws-sdk/client-sts";
 import { isRecord } from "../../shared/util/collections.ts";
 
-export type MiddlewareStack = STSClient["middlewareStack"];
+type MiddlewareStack = STSClient["middlewareStack"];
 
 const PAGE_TOKEN = /^(next)?(token|marker)$/i;
 /** What a query reply holds beside its data. */
 const BOOKKEEPING = /<(requestId|ResponseMetadata|nextToken|NextMarker)>[\s\S]*?<\/\1>/gi;
+/** Operations whose reply is empty. */
+const NO_OUTPUT = new Set(["ChangeMessageVisibility"]);
+/** A reply with no data is short, and a long one is not searched. */
+const MAX_BARE_BYTES = 16_384;
 const WEB_PAGE = /^\s*<(!doctype )?html/i;
 
 /** Makes every call of a client fail, unless its reply is that of the operation that was called. */
-export function checkReplies(stack: MiddlewareStack): void {
+export function checkReplies<Client extends { readonly middlewareStack: object }>(client: Client): Client {
+  // Each service's stack has a type of its own, and the checks use nothing of any one service.
+  const stack = client.middlewareStack as MiddlewareStack;
   // Below the SDK's parser, which keeps neither the body nor the name of its root element.
   stack.add(
     (next, { commandName = "" }) =>
@@ -33,11 +39,13 @@ export function checkReplies(stack: MiddlewareStack): void {
       async (args) => {
         const result = await next(args);
         const operation = operationOf(commandName);
-        if (holdsData(result.output ?? {}) || isBareReply(result.response, operation)) return result;
+        if (NO_OUTPUT.has(operation) || holdsData(result.output ?? {})) return result;
+        if (isBareReply(result.response, operation)) return result;
         throw wrongReply(operation);
       },
     { step: "deserialize", priority: "high" },
   );
+  return client;
 }
 
 function operationOf(commandName: string): string {
@@ -70,7 +78,9 @@ function holdsData(output: object): boolean {
 
 /** A reply that names its operation may leave out a list that is empty. */
 function isBareReply(response: unknown, operation: string): boolean {
-  const text = isRecord(response) && response.body instanceof Uint8Array ? new TextDecoder().decode(response.body) : "";
+  const body = isRecord(response) && response.body;
+  if (!(body instanceof Uint8Array) || body.length > MAX_BARE_BYTES) return false;
+  const text = new TextDecoder().decode(body);
   const envelope = new RegExp(`<\\?xml[^>]*>|</?${operation}(Response|Result)\\b[^>]*>`, "g");
   return text.includes(`<${operation}Response`) && text.replace(BOOKKEEPING, "").replace(envelope, "").trim() === "";
 }

@@ -6,6 +6,7 @@ import {
 } from "@azure/identity";
 import { messageOf } from "../../shared/util/errors.ts";
 import { homeRegion } from "../aws/identity.ts";
+import { checkReplies } from "../aws/replies.ts";
 
 const AUDIENCE = "api://AzureADTokenExchange";
 const TIMEOUT_MS = 20_000;
@@ -25,7 +26,7 @@ export function federatedCredential(
 }
 
 async function awsToken(): Promise<string> {
-  const sts = new STSClient({ region: await homeRegion([]) });
+  const sts = checkReplies(new STSClient({ region: await homeRegion([]) }));
   try {
     const command = new GetWebIdentityTokenCommand({
       Audience: [AUDIENCE],
