@@ -9,6 +9,8 @@ const MAX_FILE_MEGABYTES = 100;
 const MAX_LINKS = 40;
 const LINK_MODE = "120000";
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
+/** Where a path ends that a symbolic link takes out of the repository. */
+const OUTSIDE = "outside";
 
 type Folder = Map<string, TreeEntry>;
 
@@ -46,7 +48,7 @@ export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
     return folders.get(folder.path) ?? new Map();
   }
 
-  async function find(path: string): Promise<TreeEntry | undefined> {
+  async function follow(path: string): Promise<TreeEntry | typeof OUTSIDE | undefined> {
     if (posix.isAbsolute(path)) return undefined;
     root ??= await readRoot();
     const trail = [root];
@@ -56,6 +58,7 @@ export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
       const here = trail.at(-1);
       if (here?.type !== "tree") return here?.type === "commit" ? here : undefined;
       if (name === "..") trail.pop();
+      if (trail.length === 0 && links > 0) return OUTSIDE;
       if (["", ".", ".."].includes(name)) continue;
       const entry = (await listFolder(here)).get(name);
       if (!entry) return undefined;
@@ -64,24 +67,21 @@ export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
         continue;
       }
       const target = (await readBlob(client, entry)).toString();
-      if (++links > MAX_LINKS || posix.isAbsolute(target)) return undefined;
+      if (posix.isAbsolute(target)) return OUTSIDE;
+      if (++links > MAX_LINKS) return undefined;
       names.unshift(...target.split("/"));
     }
     return trail.at(-1);
   }
 
-  /** Whether a path is a symbolic link whose target is outside the repository. */
-  async function leadsOut(path: string): Promise<boolean> {
-    const folder = await find(posix.dirname(path));
-    const entry = folder?.type === "tree" ? (await listFolder(folder)).get(posix.basename(path)) : undefined;
-    if (entry?.mode !== LINK_MODE) return false;
-    const target = (await readBlob(client, entry)).toString();
-    return posix.isAbsolute(target) || /^\.\.(\/|$)/.test(posix.join(posix.dirname(entry.path), target));
+  async function find(path: string): Promise<TreeEntry | undefined> {
+    const entry = await follow(path);
+    return entry === OUTSIDE ? undefined : entry;
   }
 
   async function requireEntry(file: string, type: "blob" | "tree"): Promise<TreeEntry> {
-    const entry = await find(file);
-    if (!entry && (await leadsOut(file))) throw new RefusedRead("leads outside the repository", { file });
+    const entry = await follow(file);
+    if (entry === OUTSIDE) throw new RefusedRead("leads outside the repository", { file });
     if (!entry) throw new InputError(`no such file or folder in commit ${commit.slice(0, 7)}`, { file });
     if (entry.type === "commit") throw new InputError("is in a submodule, and those are not read", { file });
     if (entry.type !== type) throw new InputError(type === "blob" ? "is a folder" : "is not a folder", { file });
@@ -92,9 +92,10 @@ export function commitFiles(client: GitHubClient, commit: string): CommitFiles {
     find,
 
     async kind(path) {
-      const type = (await find(path))?.type;
+      const entry = await follow(path);
       // A link that leads out is refused when it is read, and must not pass for absent.
-      if (!type && (await leadsOut(path))) return "file";
+      if (entry === OUTSIDE) return "file";
+      const type = entry?.type;
       return type === "blob" ? "file" : type === "tree" ? "folder" : undefined;
     },
 

@@ -7,7 +7,7 @@ import { listFiles } from "../input/list-files.ts";
 import { decodeText } from "../input/text.ts";
 import { parseYaml } from "../input/yaml.ts";
 import { isRecord, unique } from "../util/collections.ts";
-import { attempt, InputError } from "../util/errors.ts";
+import { attempt, InputError, RefusedRead } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { bicepDocument, isBicepFile, parseArmFile } from "./formats/arm/recognise.ts";
@@ -128,6 +128,14 @@ async function readTreeFile(
   return isIncidental && contents.documents.some(isModuleData) ? undefined : contents;
 }
 
+/** A link out of the repository passes for a file where its target cannot be seen, as on GitHub, but may be a folder. */
+async function linksOut(paths: readonly string[], files: Files): Promise<string[]> {
+  const found: string[] = [];
+  for (const path of paths.filter((each) => !/\.[a-z]\w*$/i.test(each)))
+    if ((await attempt(() => files.list(path))) instanceof RefusedRead) found.push(path);
+  return found;
+}
+
 async function readFolder(folder: string, files: Files): Promise<PathContents> {
   const unread: UnreadPart[] = [];
   const paths = await listFiles(withoutAssets(files), folder, (path, error) => unread.push(unreadPart(path, error)));
@@ -156,6 +164,8 @@ async function readFolder(folder: string, files: Files): Promise<PathContents> {
     skipped.length > 0
       ? [`Skipped ${listOf(skipped)}, which could not be read or may be out of date. Name a file to have it read.`]
       : [];
+  const links = await linksOut(paths, files);
+  if (links.length > 0) notices.push(`Skipped ${listOf(links)}: a link that leads outside the repository is not read.`);
   return {
     documents: found.flatMap((each) => each.documents),
     records,

@@ -87,6 +87,14 @@ describe("a baseline in a repository", () => {
     return baseline.firewalls.map(({ name }) => name);
   };
 
+  it.each(["../elsewhere", "/elsewhere", "hop"])("says that a link to %s was not read", async (content) => {
+    const links = { linked: { mode: "120000", content }, hop: { mode: "120000", content: ".." } };
+    const { github, files } = await aCheckout({ ...naming("web"), ...links, LICENSE: "" });
+    const { baseline } = await readGitHubBaseline(github.env, { repository: REPOSITORY, paths: ["."] });
+    expect(baseline.notices).toEqual([expect.stringMatching(/^Skipped hop and linked: .*outside the repository/)]);
+    await expect(files.read("linked/main.tf")).rejects.toThrow("leads outside the repository");
+  });
+
   it("follows a merge, and is not downloaded again until then", async () => {
     const { github } = await aCheckout(naming("old"));
     expect(await names(github, "main")).toEqual(["old"]);
