@@ -47,7 +47,7 @@ async function write(path: string, text: string, revision: string | undefined): 
   const lock = `${path}.lock`;
   await mkdir(draft, { recursive: true });
   try {
-    await removeAbandonedDrafts(path);
+    await removeAbandonedDrafts(path, (await stat(draft)).mtimeMs);
     await writeFile(join(draft, name), text, { flush: true });
     await acquire(draft, lock);
     if ((await read(path))?.revision !== revision) return false;
@@ -85,11 +85,12 @@ async function removeIfEmpty(lock: string): Promise<void> {
   await rmdir(lock).catch(ignoring("ENOENT", "ENOTEMPTY", "EEXIST"));
 }
 
-async function removeAbandonedDrafts(path: string): Promise<void> {
+/** `now` is by the file system's clock, which on a network share may be far from this process's. */
+async function removeAbandonedDrafts(path: string, now: number): Promise<void> {
   const folder = dirname(path);
   const drafts = (await readdir(folder)).filter((name) => name.startsWith(`${basename(path)}.draft-`));
   for (const draft of drafts.map((name) => join(folder, name))) {
     const info = await stat(draft).catch(ignoring("ENOENT"));
-    if (info && Date.now() - info.mtimeMs > ABANDONED_DRAFT_MS) await rm(draft, { recursive: true, force: true });
+    if (info && now - info.mtimeMs > ABANDONED_DRAFT_MS) await rm(draft, { recursive: true, force: true });
   }
 }

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, expect, it, onTestFinished } from "vitest";
+import { afterAll, expect, it, onTestFinished, vi } from "vitest";
 import { openStateStore } from "../../../adapters/state/open.ts";
 import { readDocument, StateError, updateDocument } from "../../../shared/util/versioned-document.ts";
 import { describeStateContract, names } from "./contract.ts";
@@ -56,6 +56,15 @@ it("clears away old drafts, and leaves those that may be in use", async () => {
   utimesSync(join(folder, "names.json.draft-old"), 0, 0);
   await add(await openStateStore(folder), "a");
   expect(readdirSync(folder).toSorted()).toEqual(["names.json", "names.json.draft-young"]);
+});
+
+it("writes when its clock is hours ahead of the file system's, and leaves another writer's draft", async () => {
+  const folder = freshFolder();
+  mkdirSync(join(folder, "names.json.draft-other"), { recursive: true });
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 5 * 3_600_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  await add(await openStateStore(folder), "a");
+  expect(readdirSync(folder).toSorted()).toEqual(["names.json", "names.json.draft-other"]);
 });
 
 it("does not take an unreadable document for a first run", async () => {
