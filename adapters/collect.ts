@@ -8,7 +8,7 @@ import { InputError } from "../shared/util/errors.ts";
 import type { AwsCredentials } from "./aws/clients.ts";
 import type { AwsAccounts } from "./aws/scopes.ts";
 import type { AzureTenant } from "./azure/scopes.ts";
-import type { ReadRetryPolicy } from "./scope-reader.ts";
+import type { ReadRetryPolicy } from "./request-sender.ts";
 
 const SCOPES_AT_ONCE = 6;
 const EMPTY_LISTING: ScopeListing = { ids: [], failures: [] };

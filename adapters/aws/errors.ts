@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { messageOf } from "../../shared/util/errors.ts";
-import type { Diagnosis } from "../scope-reader.ts";
+import type { Diagnosis } from "../request-sender.ts";
 import { NETWORK_ERROR } from "../transport.ts";
 
 const SdkError = z
@@ -29,7 +29,9 @@ export function diagnoseAws(error: unknown, permission: string, region?: string)
   const code = systemCode ?? (name === "Error" ? undefined : name);
   const status = $metadata?.httpStatusCode ?? 0;
   // EC2 appends a kilobyte that only another privileged call can decode, and the SDK a line for its developers.
-  const message = messageOf(error).replace(/\s*(Encoded authorization failure message|Deserialization error):.*/s, "");
+  const message = messageOf(error)
+    .replace(/(Encoded authorization failure message|Deserialization error):.*/s, "")
+    .trimEnd();
   return {
     code,
     message: message || (code ?? "The call failed."),

@@ -1,6 +1,6 @@
 import { isRestError, type RestError } from "@azure/core-rest-pipeline";
 import { messageOf } from "../../shared/util/errors.ts";
-import type { Diagnosis } from "../scope-reader.ts";
+import type { Diagnosis } from "../request-sender.ts";
 import { NETWORK_ERROR, retryAfterSeconds } from "../transport.ts";
 
 /** Takes the place of a permission's name in an error, when no token could be had. */
