@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { isUrl } from "../shared/baseline/formats/yaml/include.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { ScopeSelection } from "../shared/model/scope-selection.ts";
 import { cloudTrials, doctorText, type Trial } from "../shared/report/doctor.ts";
@@ -7,7 +8,6 @@ import { EXIT, exitWith } from "./exit.ts";
 import { withExamples } from "./help.ts";
 import {
   type BaselineOptions,
-  isUrl,
   openState,
   readBaseline,
   type StateOptions,

@@ -164,5 +164,3 @@ export function notifyUnread(scopes: readonly Pick<ReportedScope, "id" | "errors
     }
   }
 }
-
-export const isUrl = (path: string): boolean => path.includes("://");

@@ -4,6 +4,7 @@ import { isAbsolute, resolve } from "node:path";
 import { confinedFiles } from "../adapters/confined-files.ts";
 import { localFiles } from "../adapters/files.ts";
 import { folderToPatch, pathFrom, resolveSymlinks, writeEdits } from "../adapters/working-copy.ts";
+import { isUrl } from "../shared/baseline/formats/yaml/include.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { FixSelection } from "../shared/fix/fix-pass.ts";
 import { type EditedFile, planFixes, type Unfixed } from "../shared/fix/plan.ts";
@@ -21,7 +22,6 @@ import {
   baselineLoader,
   type EstateOptions,
   hasEstate,
-  isUrl,
   notifySummary,
   notifyUnread,
   openState,

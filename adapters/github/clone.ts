@@ -8,7 +8,7 @@ import { localFiles } from "../files.ts";
 import { ancestors, findCloneRoot, pathFrom } from "../working-copy.ts";
 
 const NEVER_COMMITTED = /^\.terraform$|\.(tfvars|tfstate)(\.json)?$/;
-const REMOTE = /^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^\s"]+)/gm;
+const REMOTE = /^[ \t]*\[remote "([^"\n]+)"\][^[]*?^[ \t]*url\s*=\s*"?([^\s"]+)/gm;
 /** An https or ssh URL, and not a local path. */
 const REMOTE_URL =
   /^(?:\w+:\/\/|(?=[^/]+:))(?:[^@/]+@)?(?<host>[\w.-]{2,})(?::\d+\/|[:/])(?<name>[\w-]+\/[\w.-]+?)(?:\.git)?\/?$/;

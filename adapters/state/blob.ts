@@ -12,9 +12,9 @@ export interface BlobOptions {
   readonly azureCredential?: TokenCredential | StorageSharedKeyCredential;
 }
 
-/** The blob changed, was created, or was deleted since it was read. */
 /** A baseline may name any URL, and the token must go only to Azure. */
 const BLOB_HOST = /\.blob\.(core\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)|storage\.azure\.net)$/;
+/** The blob changed, was created, or was deleted since it was read. */
 const LOST_RACE = new Set(["ConditionNotMet", "BlobAlreadyExists", "BlobNotFound"]);
 const RETRY_OPTIONS = { maxTries: 4, retryDelayInMs: 500 };
 const TIMEOUT_MS = 60_000;
@@ -86,6 +86,10 @@ async function defaultCredential(url: URL): Promise<TokenCredential> {
   return new DefaultAzureCredential();
 }
 
+function withoutSas(text: string): string {
+  return text.replace(/\?\S*/g, (query) => (/sig=/i.test(query) ? "" : query));
+}
+
 function codeOf(error: unknown): string {
   return (error instanceof RestError && error.code) || "";
 }
@@ -93,7 +97,7 @@ function codeOf(error: unknown): string {
 // The SDK's error holds the request, and a reply can quote it, so neither is passed on.
 function toStateError(action: "read" | "write", location: string, key: string, error: unknown): StateError {
   const status = error instanceof RestError ? error.statusCode : undefined;
-  const detail = status ? `HTTP ${status} ${codeOf(error)}`.trim() : messageOf(error).replace(/\?\S*sig=\S*/gi, "");
+  const detail = status ? `HTTP ${status} ${codeOf(error)}`.trim() : withoutSas(messageOf(error));
   const failure = new StateError(action, location, key, detail);
   return status === 403 ? withNeeds(failure, NEEDS) : failure;
 }

@@ -26,7 +26,7 @@ function toPlainLines({ blocks }: SlackMessage): string[] {
 function withoutMarkup(text: string): string {
   return text
     .replace(/^```\n|\n```$/g, "")
-    .replace(/<([^|>]+)\|([^>]+)>/g, "$2: $1")
+    .replace(/<([^|<>]+)\|([^<>]+)>/g, "$2: $1")
     .replaceAll("&lt;", "<")
     .replaceAll("&gt;", ">")
     .replaceAll("&amp;", "&");

@@ -26,7 +26,9 @@ function annotate(file: YamlFile, metadata: YAMLMap): EditAlternatives {
   const written = file.slice(own);
   if (EXISTING.test(written)) return [[file.splice(own, written.replace(EXISTING, PRESERVE_CLIENT_IP))]];
   const separator = typeof attributes.value === "string" && attributes.value.trim() ? "," : "";
-  return [[file.splice(own, written.replace(/,?(["']?\s*)$/, `${separator}${PRESERVE_CLIENT_IP}$1`))]];
+  const end = written.trimEnd().replace(/["']$/, "").length;
+  const before = written.slice(0, end).replace(/,$/, "");
+  return [[file.splice(own, before + separator + PRESERVE_CLIENT_IP + written.slice(end))]];
 }
 
 export function preserveInService({ service: { place } }: Preservation, { yaml }: EditorContext): EditAlternatives {

@@ -49,6 +49,24 @@ it.each([
   expect(inspect(error)).not.toContain("SECRET");
 });
 
+// Opening a store sends nothing.
+describe("the user's Azure token", () => {
+  it.each(["core.windows.net", "core.usgovcloudapi.net", "core.chinacloudapi.cn"])("may go to %s", async (domain) => {
+    const location = `https://account.blob.${domain}/state`;
+    expect(await openStateStore(location)).toMatchObject({ location });
+  });
+
+  it.each([
+    "https://storage.invalid/state",
+    "https://account.blob.core.windows.net.invalid/state",
+    "https://account.blob.core.windows.net@storage.invalid/state",
+    "https://storage.invalid/account.blob.core.windows.net",
+    "http://account.blob.core.windows.net/state",
+  ])("never goes to %s", async (location) => {
+    await expect(openStateStore(location)).rejects.toThrow(/is written https:.*, not http/);
+  });
+});
+
 describe("S3", () => {
   async function refusedBy(status, code) {
     const { origin, paths } = await refusingServer(status, code);
