@@ -50,7 +50,7 @@ it("leaves the snoozes as they were when another does not fit", () => {
   const snooze = (id: string, reason: string) => `snooze ${id.repeat(16)} --until 7d --reason ${reason} --state .`;
   expect(withRoom(1, snooze("a", "first"), folder).status).toBe(0);
   const contents = () =>
-    readdirSync(folder, { recursive: true }).map((name) =>
+    readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) =>
       name.endsWith(".json") ? readFileSync(`${folder}/${name}`, "utf8") : name,
     );
   const before = contents();
