@@ -1,9 +1,10 @@
 // ARM templates and Bicep as a baseline: which files are deployments of their own, and with which parameters.
+
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
 import { append, present } from "../../../util/collections.ts";
-import { attempt, InputError } from "../../../util/errors.ts";
+import { attempt, InputError, LimitError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import type { BicepCompiler } from "../../model/bicep.ts";
@@ -16,6 +17,9 @@ import { type ParameterFile, ParameterFinder, parseGivenFile, stemOf } from "./p
 import { armKind, isArmDocument, isBicepFile, parseArmFile } from "./recognise.ts";
 
 const MAY_HOLD_FIREWALL = /networkSecurityGroups|templateLink/i;
+
+// For all the templates of a run together, as each of them may link the same ones again.
+const MAX_LINKS_FOLLOWED = 30_000;
 
 /** What one template or Bicep file gave. */
 interface Reading {
@@ -38,6 +42,7 @@ function unreadBicep(file: string, { firewall, failure = "", deployed }: BicepTe
 class ArmReader {
   readonly bicep: BicepReader;
   readonly #finder: ParameterFinder;
+  #linksFollowed = 0;
   readonly #linked = new Map<string, Document | undefined>();
   /** The Bicep files that are reported as unread. A caller's finding stands for its modules. */
   readonly #reported = new Set<string>();
@@ -110,6 +115,8 @@ class ArmReader {
   ): Promise<BaselinePart> {
     for (;;) {
       const part = read((path) => {
+        if (++this.#linksFollowed > MAX_LINKS_FOLLOWED)
+          throw new LimitError("the templates link one another more than the limit of 30,000 times", { file: path });
         used.add(path);
         return this.#linked.get(path);
       });

@@ -9,6 +9,14 @@ it("refuses linked templates that multiply at each level", async () => {
   await expect(load({ ...files, "9.json": template([]) }, {}, "infra/0.json")).rejects.toThrow("5,000 module calls");
 });
 
+it("follows only so many links in a whole tree, and reports the templates that it then cannot read", async () => {
+  const links = Array.from({ length: 700 }, (_, n) => nested(`d${n}`, { templateLink: { relativePath: "leaf.json" } }));
+  const callers = Object.fromEntries(Array.from({ length: 44 }, (_, n) => [`caller${n}.json`, template(links)]));
+  const { unreadSources } = await load({ ...callers, "leaf.json": template([]) });
+  expect(unreadSources.length).toBeGreaterThan(0);
+  for (const { reason } of unreadSources) expect(reason).toContain("30,000 times");
+});
+
 it("gets past a long Bicep string that is never closed", () => {
   const open = `'${"\\'".repeat(500_000)}\n`;
   expect(withoutComments(`${open}// x`) === `${open}    `).toBe(true);
