@@ -61,6 +61,7 @@ export async function loadBaseline(paths: readonly string[], files: Files, optio
     profiles: parts.flatMap((part) => part.profiles ?? []),
     hosts: parts.flatMap((part) => part.hosts ?? []),
     valuesFiles: parts.flatMap((part) => part.valuesFiles ?? []),
+    environments: parts.flatMap((part) => part.environments ?? []),
     libraries: parts.flatMap((part) => part.libraries ?? []),
     notify: parts.findLast((part) => part.notify)?.notify,
     fix: parts.findLast((part) => part.fix)?.fix,

@@ -16,7 +16,7 @@ import type { NotifySettings } from "./notify.ts";
 import type { ProfileSetting } from "./profile.ts";
 import type { ServiceAllowlist } from "./service-allowlist.ts";
 import type { TalosFile } from "./talos.ts";
-import type { ValuesFile } from "./variant.ts";
+import type { Environment, ValuesFile } from "./variant.ts";
 
 /** A firewall as a baseline declares it, in any format. */
 export interface DesiredFirewall {
@@ -103,6 +103,7 @@ interface BaselineLists {
   readonly profiles: readonly ProfileSetting[];
   readonly hosts: readonly TalosFile[];
   readonly valuesFiles: readonly ValuesFile[];
+  readonly environments: readonly Environment[];
   /** The sources that are examples, tests or modules that nothing calls. Only `lint` reads them. */
   readonly libraries: readonly string[];
   readonly notices: readonly string[];

@@ -12,6 +12,12 @@ export interface ValuesFile {
   readonly source?: string;
 }
 
+/** A variable file with which a Terraform root may be deployed, whether or not it was read. */
+export interface Environment {
+  readonly root: string;
+  readonly file: string;
+}
+
 /** Whoever names a file of values, or binds an `include`, has said how the code is deployed. */
 export function isChosen({ variableFiles = [], isBound }: DeploymentInputs): boolean {
   return variableFiles.length > 0 || Boolean(isBound);

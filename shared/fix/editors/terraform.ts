@@ -15,6 +15,7 @@ import type { BaselineFiles } from "../workspace.ts";
 import { asAlternatives, type EditAlternatives, type EditorContext, findDataFiles } from "./editor.ts";
 import { findCalls, isCallersOwn } from "./hcl-calls.ts";
 import { removeRule, repeatEnclosing, splitByFamily, writeValues } from "./hcl-edits.ts";
+import { isForOneEnvironment, whyNotForAll } from "./hcl-environments.ts";
 import { DOWNLOADED, declaresRules, HCL_PATH, type HclFile, type HclSite, siteAt, textAt } from "./hcl-file.ts";
 import { isModuleDefault, isOwnValue, whyNotEdited } from "./hcl-ownership.ts";
 import { isSharedDefault, passFromCaller } from "./hcl-passing.ts";
@@ -180,8 +181,9 @@ export async function replaceInTerraform(
   );
   const isOwn = (site: HclSite): boolean => isCallersOwn(files, site.file, place);
   const refusal = (): Reason | undefined => whyNotEdited(change, literal, place, use ?? findSite(peer.argument, files));
+  const shared = whyNotForAll(change, place, editor.loaded);
   if (isOnNsg(change) && [IPV4, IPV6].every((family) => family.overlaps(cidrs(sources))))
-    return editDualStack(used.find(isOwn), change);
+    return shared ?? editDualStack(used.find(isOwn), change);
 
   const hasJson = [...editor.loaded.contents.keys()].some((path) => /\.(tf|tofu)\.json$/.test(path));
   const isUntraced = !peer.literal && !peer.reference;
@@ -193,5 +195,9 @@ export async function replaceInTerraform(
   const isRemovable = argument && isOwnValue(argument, literal, place) && (everywhere || isOwn(argument));
   const removal = present([isRemovable ? removeRule(argument) : undefined]);
   const all = [...inJson, ...inData, ...editSites(change, place, defining, used, hasJson), ...removal];
-  return all.length > 0 ? uniqueBy(all, (edits) => JSON.stringify(edits)) : (refusal() ?? []);
+  if (all.length === 0) return refusal() ?? [];
+  // Without sources only references are written, and those give each environment its own gateway.
+  const references = shared ? editSites({ ...change, sources: undefined }, place, defining, used, hasJson) : [];
+  const usable = shared ? [...references, ...all.filter(isForOneEnvironment)] : all;
+  return shared && usable.length === 0 ? shared : uniqueBy(usable, (edits) => JSON.stringify(edits));
 }

@@ -15,7 +15,7 @@ import { readStateRows } from "./records/rows.ts";
 import { RemoteStates, readsRemoteState } from "./remote-state.ts";
 import { type FoundRoots, findRoots, findStateOwner, type Root } from "./roots.ts";
 import { brokenRoot, skippedFolders } from "./unread.ts";
-import { nearbyVariableFiles } from "./values-files.ts";
+import { findEnvironments, nearbyVariableFiles } from "./values-files.ts";
 import { readLibrary, readVariants } from "./variants.ts";
 
 type FoundPath = PathContents & { readonly path: string };
@@ -98,8 +98,9 @@ export async function readTerraform(
   const tree = await findRoots(found, folders, files, inputs);
   const { broken } = tree;
   const roots = tree.roots.filter(({ isLibrary }) => !isLibrary);
-  const variableFiles = isChosen(inputs) ? [] : found.flatMap((each) => each.variableFiles ?? []);
+  const variableFiles = found.flatMap((each) => each.variableFiles ?? []);
   const nearby = nearbyVariableFiles(variableFiles, tree.roots);
+  const unchosen = (root: Root): string[] => (isChosen(inputs) ? [] : (nearby.get(root) ?? []));
   const byOwner = groupBy(await findRecords(found, roots), ({ owner }) =>
     owner instanceof InputError ? undefined : owner,
   );
@@ -136,16 +137,18 @@ export async function readTerraform(
       const own = inputsOf(root, state);
       const part = await attempt(() => readSource(root, name, own, files, others));
       if (part instanceof InputError && (root.named || isInInputs(part, inputs))) throw part;
-      results.push({ name, parts: [part instanceof InputError ? await unreadRoot(root.path, part, name) : part] });
+      const environments = await findEnvironments(root, nearby.get(root) ?? [], own.variableFiles ?? [], files);
+      const read = part instanceof InputError ? await unreadRoot(root.path, part, name) : { ...part, environments };
+      results.push({ name, parts: [read] });
       if (part instanceof InputError && state) standalone.push(state);
       // A state tells which deployment is meant.
       if (!own.state && !(part instanceof InputError))
-        variants.push(...(await readVariants(root, name, nearby.get(root) ?? [], own, files, others)));
+        variants.push(...(await readVariants(root, name, unchosen(root), own, files, others)));
     }
   }
   for (const root of tree.roots.filter(({ isLibrary }) => isLibrary)) {
     const name = present([inputs.name, root.path]).join(": ");
-    variants.push(...(await readLibrary(root, name, nearby.get(root) ?? [], inputs, files, others)));
+    variants.push(...(await readLibrary(root, name, unchosen(root), inputs, files, others)));
   }
   for (const record of standalone)
     results.push({ name: nameOf(record.path), parts: [await readStandalone(record, nameOf(record.path), files)] });

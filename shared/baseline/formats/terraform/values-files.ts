@@ -1,8 +1,9 @@
 // Finds the variable files, such as `envs/prod.tfvars`, that a root may be deployed with.
 import { posix } from "node:path";
-import { append, groupByEach } from "../../../util/collections.ts";
+import { append, groupByEach, unique } from "../../../util/collections.ts";
 import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
+import type { Environment } from "../../model/variant.ts";
 import { foldersAbove } from "../../unread-parts.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import type { Root } from "./roots.ts";
@@ -13,6 +14,28 @@ const MAX_ROOTS = 16;
 /** By convention, these are given together with an environment's file. */
 const SHARED_FILE = /(^|\/)(common|shared|globals?|defaults?|base|secrets?)\.tfvars(\.json)?$/i;
 const BACKEND_FILE = /(^|[/._-])backends?([._-][^/]*|\/[^/]*)$/i;
+const EXAMPLE_FILE = /(^|[/._-])(example|sample|template)\.tfvars(\.json)?$/i;
+
+/** Whether the name is that of one environment's variable file, as opposed to one that they all read. */
+export function isEnvironmentFile(path: string): boolean {
+  const isOther = [SHARED_FILE, BACKEND_FILE, EXAMPLE_FILE].some((pattern) => pattern.test(path));
+  return /\.tfvars(\.json)?$/.test(path) && !isOther && !isLoadedAutomatically(posix.basename(path));
+}
+
+/** Those that lie near the root, and those beside a file that was named for it. None is opened. */
+export async function findEnvironments(
+  root: Root,
+  nearby: readonly string[],
+  named: readonly string[],
+  files: Files,
+): Promise<Environment[]> {
+  const own = root.module.variables.size > 0 ? named.filter(isEnvironmentFile) : [];
+  const folders = unique(own.filter((file) => !nearby.includes(file)).map((file) => posix.dirname(file)));
+  const beside = await Promise.all(
+    folders.map(async (folder) => (await files.list(folder)).map((name) => posix.join(folder, name))),
+  );
+  return [...nearby, ...beside.flat()].filter(isEnvironmentFile).map((file) => ({ root: root.path, file }));
+}
 
 /** By place alone, as a file that is opened is packed into a deployment: the nearest root above, or else those beside. */
 export function nearbyVariableFiles(paths: readonly string[], roots: readonly Root[]): Map<Root, string[]> {
