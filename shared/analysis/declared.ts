@@ -3,10 +3,12 @@ import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { buildPolicies, type Firewall, type FirewallKind } from "../model/firewall.ts";
 import { NSG_DEFAULT_RULES, normaliseNsgRule } from "../model/nsg-rules.ts";
 import type { Policy } from "../model/policy.ts";
-import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, endpointsOf, isAllow, type Rule, type RulePeer } from "../model/rule.ts";
 import { ADDRESSES, IPV6 } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
-import type { Ranges } from "../packets/ranges.ts";
+import { Ranges } from "../packets/ranges.ts";
+import { present } from "../util/collections.ts";
+import type { ExposureThreshold } from "./exposure-threshold.ts";
 import type { Resolver } from "./resolve.ts";
 
 export interface DeclaredPolicies extends Partial<Readonly<Record<Direction, Policy>>> {
@@ -71,6 +73,36 @@ function withoutStateCopies(entries: readonly DesiredFirewall[]): readonly Desir
   return isOwned ? entries.filter(({ recorded, partial }) => !recorded || partial) : entries;
 }
 
+/** Keeps the marks of what is unknown, so that it is still reported, and takes away the traffic that it might be. */
+function withoutUnknownTraffic(rule: Rule): Rule {
+  const emptied = ({ text, place, unresolved }: RulePeer): RulePeer => ({
+    text,
+    place,
+    endpoints: Ranges.NONE,
+    unresolved: unresolved?.secret ? undefined : unresolved && { ...unresolved, prefixLength: undefined },
+  });
+  const settle = (peer: RulePeer): RulePeer => {
+    if (rule.optional || (peer.unresolved && !peer.unresolved.secret && !peer.reference)) return emptied(peer);
+    if (!peer.entries) return peer;
+    const entries = peer.entries.map(settle);
+    const uncertain = present(entries.map(({ possibly }) => possibly));
+    return { ...peer, entries, possibly: uncertain.length > 0 ? Ranges.union(uncertain) : undefined };
+  };
+  return { ...rule, remote: rule.remote.map(settle), local: rule.local?.map(settle) };
+}
+
+/** For `lint`: of a state's copy of a firewall that code owns, only the rules that are open to the Internet count. */
+export function withOpenStateRules(
+  entries: readonly DesiredFirewall[],
+  threshold: ExposureThreshold,
+): DesiredFirewall[] {
+  const kept = new Set(withoutStateCopies(entries));
+  const isOpen = (rule: Rule): boolean => isAllow(rule) && threshold.isBroad(endpointsOf(rule.remote));
+  return entries.map((entry) =>
+    kept.has(entry) ? entry : { ...entry, partial: true, rules: { ingress: entry.rules.ingress?.filter(isOpen) } },
+  );
+}
+
 /** Rules for one firewall from several entries add up. */
 export function buildDeclared(
   all: readonly DesiredFirewall[],
@@ -80,7 +112,10 @@ export function buildDeclared(
   const entries = withoutStateCopies(all).map((entry) =>
     live && entry.rulesIn ? { ...entry, rules: entry.rulesIn(live.scope) } : entry,
   );
-  const written = entries.flatMap(({ rules }) => [...(rules.ingress ?? []), ...(rules.egress ?? [])]);
+  const written = entries.flatMap(({ rules, settled }) => {
+    const own = [...(rules.ingress ?? []), ...(rules.egress ?? [])];
+    return live && settled ? own.map(withoutUnknownTraffic) : own;
+  });
   const others = live ? DIRECTIONS.flatMap((direction) => unownedRules(entries, direction, live)) : [];
   const implied = ruleContext.kind === "network-security-group" ? NSG_DEFAULT_RULES : [];
   const policies = buildPolicies([...written.map((rule) => resolveRule(rule, ruleContext)), ...others, ...implied]);

@@ -10,7 +10,13 @@ import { memoise } from "../util/cache.ts";
 import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
 import { type Cluster, findClusters } from "./clusters/clusters.ts";
 import { findProfileNatRules, type ProfileNatRules } from "./clusters/nat-rules.ts";
-import { buildDeclared, type DeclaredPolicies, entryResource, type RuleContext } from "./declared.ts";
+import {
+  buildDeclared,
+  type DeclaredPolicies,
+  entryResource,
+  type RuleContext,
+  withOpenStateRules,
+} from "./declared.ts";
 import { ExposureThreshold } from "./exposure-threshold.ts";
 import type { Lookups } from "./lookups.ts";
 import { type Pairing, pairFirewalls, recordRivals } from "./pairing.ts";
@@ -127,9 +133,13 @@ export function estateFromBaseline(baseline: Baseline): MatchedEstate {
   });
   const pairings = stubs.flatMap(({ entries, stub }) => entries.map((entry) => ({ entry, hits: [stub] })));
   const references = indexReferences([], new ResourceIndex(stubs.map(({ stub }) => stub)), [], pairings);
+  const threshold = new ExposureThreshold(baseline.exposure);
   const built = stubs.map(({ entries, stub }) => {
     const ruleContext = { kind: stub.kind, ownRanges: Ranges.NONE, resolver: new Resolver(references, stub) };
-    const { ingress = Policy.CLOSED, egress = Policy.CLOSED } = buildDeclared(entries, ruleContext);
+    const { ingress = Policy.CLOSED, egress = Policy.CLOSED } = buildDeclared(
+      withOpenStateRules(entries, threshold),
+      ruleContext,
+    );
     const conditions = present(entries.map(({ unnamed }) => (unnamed?.conditional ? unnamed.cause : undefined)));
     return { firewall: { ...stub, ingress, egress }, ruleContext, conditions };
   });
@@ -138,7 +148,6 @@ export function estateFromBaseline(baseline: Baseline): MatchedEstate {
     ...emptyScope(id),
     firewalls: (bySource.get(id) ?? []).map(({ firewall }) => firewall),
   }));
-  const threshold = new ExposureThreshold(baseline.exposure);
   const firewallContexts = scopes.flatMap((scope) =>
     (bySource.get(scope.id) ?? []).map((each) => ({ ...each, scope, threshold })),
   );

@@ -110,7 +110,7 @@ function writeRule(rule: Rule, { format }: ReferenceTable): object[] {
 }
 
 function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
-  const { id, name, kind, tags, place, matches, within = [], single, partial, recorded, unnamed } = entry;
+  const { id, name, kind, tags, place, matches, within = [], single, partial, recorded, settled, unnamed } = entry;
   const [scope, ...others] = within.flatMap((each) => each.scope ?? []);
   const rules = (scope && others.length === 0 && !isGlob(scope) && entry.rulesIn?.(scope)) || entry.rules;
   const [match, ...otherwise] = matches.map(writeMatch);
@@ -128,6 +128,7 @@ function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
       single: single || undefined,
       partial: partial || undefined,
       recorded: recorded || undefined,
+      settled,
       unnamed: unnamed?.reason,
       ...writeCause(unnamed),
     },

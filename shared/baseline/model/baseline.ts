@@ -36,6 +36,8 @@ export interface DesiredFirewall {
   readonly partial?: boolean;
   /** Read from Terraform state, which may hold hand-added rules, so code for the same firewall takes precedence. */
   readonly recorded?: boolean;
+  /** Its state has supplied what it could. What is still unknown was never applied, and explains no live traffic. */
+  readonly settled?: boolean;
   /** Where the firewall is deployed: its scope must fit the `scope`, `account` and `region` of each match. */
   readonly within?: readonly Match[];
   /** Why the name cannot be known. If `matches` find nothing, the firewall is then unresolved, not missing. */

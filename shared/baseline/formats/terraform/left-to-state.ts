@@ -1,20 +1,30 @@
 // What source leaves open is taken from its state, so that the two never find less than the state alone.
-import { flattenPeers, type Rule, type RulePeer, trafficOf } from "../../../model/rule.ts";
-import { ANYONE, GROUPS } from "../../../packets/named-peers.ts";
+import { flattenPeers, isAllow, type Rule, type RulePeer, trafficOf, trafficOfAll } from "../../../model/rule.ts";
+import { PUBLIC } from "../../../packets/address.ts";
+import { ANYONE, GROUPS, NAMED_PEERS } from "../../../packets/named-peers.ts";
+import { PacketSet } from "../../../packets/packet-set.ts";
 import type { Ranges } from "../../../packets/ranges.ts";
-import { groupBy } from "../../../util/collections.ts";
+import { groupBy, present } from "../../../util/collections.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import { qualify, withoutKeys } from "./addresses.ts";
 import type { Module } from "./load.ts";
 import type { UnreadModule } from "./module-instance.ts";
 
 function isOpenPeer(peer: RulePeer): boolean {
-  return flattenPeers([peer]).some(({ unresolved }) => unresolved && !unresolved.secret && !unresolved.conditional);
+  if (peer.unresolved?.conditional) return false;
+  return flattenPeers([peer]).some(({ unresolved }) => unresolved && !unresolved.secret);
 }
 
-/** A conditional rule stays as it is written: it may be new, and open. */
-function isOpenRule({ unresolved }: Rule): boolean {
-  return unresolved !== undefined && !unresolved.conditional;
+function isOpenRule({ unresolved, local = [] }: Rule): boolean {
+  return (
+    (unresolved !== undefined && !unresolved.conditional) ||
+    local.some((peer) => peer.unresolved && !peer.unresolved.secret)
+  );
+}
+
+/** Leaves out the near end, which may be unknown or a reference. An NSG's rule is told apart by its priority. */
+function servicesOf(rule: Rule): PacketSet {
+  return trafficOf({ ...rule, local: undefined }, ANYONE);
 }
 
 function reachOf(peer: RulePeer): Ranges {
@@ -24,17 +34,37 @@ function reachOf(peer: RulePeer): Ranges {
 
 function mayBeSameRule(a: Rule, b: Rule): boolean {
   const isSameSlot = a.action === b.action && (a.priority ?? b.priority) === b.priority;
-  return isSameSlot && trafficOf(a, ANYONE).overlaps(trafficOf(b, ANYONE));
+  return isSameSlot && servicesOf(a).overlaps(servicesOf(b));
+}
+
+/** A condition is met for the peers that the state records. The others stay conditional: they may be new, and open. */
+function settleConditions(rule: Rule, recorded: readonly Rule[]): Rule[] {
+  const isConditional = (peer: RulePeer): boolean => Boolean(rule.optional || peer.unresolved?.conditional);
+  if (isOpenRule(rule) || !rule.remote.some(isConditional)) return [rule];
+  const same = recorded.filter((each) => mayBeSameRule(rule, each));
+  const applied = (peer: RulePeer): RulePeer | undefined => {
+    const isSamePeer = (other: RulePeer): boolean =>
+      peer.reference || peer.entries ? other.text === peer.text : reachOf(other).equals(reachOf(peer));
+    const holders = same.filter(({ remote }) => remote.some(isSamePeer));
+    if (isOpenPeer(peer) || !PacketSet.union(holders.map(servicesOf)).covers(servicesOf(rule))) return undefined;
+    return peer.unresolved?.conditional ? holders[0]?.remote.find(isSamePeer) : peer;
+  };
+  const met = new Map(rule.remote.filter(isConditional).map((peer) => [peer, applied(peer)]));
+  const certain = { ...rule, optional: undefined, unresolved: undefined, remote: present([...met.values()]) };
+  const rest = { ...rule, remote: rule.remote.filter((peer) => !met.get(peer)) };
+  return [certain, rest].filter(({ remote }) => remote.length > 0);
 }
 
 /** Replaces each unknown with the recorded peers that it could stand for, where there are any. */
-function fillRules(declared: readonly Rule[], recorded: readonly Rule[]): Rule[] {
+function fillRules(written: readonly Rule[], recorded: readonly Rule[]): Rule[] {
+  const declared = written.flatMap((rule) => settleConditions(rule, recorded));
   const isWritten = (rule: Rule, { text }: RulePeer): boolean =>
     declared.some(
       (own) =>
-        !own.unresolved &&
+        !own.optional &&
+        !isOpenRule(own) &&
         own.remote.some((peer) => peer.text === text && !isOpenPeer(peer)) &&
-        trafficOf(own, ANYONE).covers(trafficOf(rule, ANYONE)),
+        servicesOf(own).covers(servicesOf(rule)),
     );
   const taken = new Map<Rule, Set<RulePeer>>();
   const kept = declared.flatMap((rule): Rule[] => {
@@ -53,14 +83,26 @@ function fillRules(declared: readonly Rule[], recorded: readonly Rule[]): Rule[]
   return [...kept, ...[...taken].map(([rule, peers]) => ({ ...rule, remote: [...peers] }))];
 }
 
-function fillEntry(entry: DesiredFirewall, recorded: DesiredFirewall | undefined): DesiredFirewall {
-  if (!recorded) return entry;
+/** Whether the state admits some of the Internet that the source does not, for `lint` to judge. */
+function admitsMore(recorded: DesiredFirewall, entry: DesiredFirewall): boolean {
+  const outside = ({ rules: { ingress = [] } }: DesiredFirewall): PacketSet =>
+    trafficOfAll(ingress.filter((rule) => isAllow(rule) && !rule.optional)).where({
+      source: PUBLIC.union(NAMED_PEERS),
+    });
+  return !outside(entry).covers(outside(recorded));
+}
+
+function fillEntry(entry: DesiredFirewall, recorded: DesiredFirewall | undefined): DesiredFirewall[] {
+  if (!recorded) return [entry];
+  // All that the state records of such a firewall is added to it.
+  if (entry.partial) return [{ ...entry, settled: true }];
   const { ingress, egress } = entry.rules;
   const rules = {
     ...(ingress && { ingress: fillRules(ingress, recorded.rules.ingress ?? []) }),
     ...(egress && { egress: fillRules(egress, recorded.rules.egress ?? []) }),
   };
-  return { ...entry, rules };
+  const filled = { ...entry, rules, settled: true };
+  return admitsMore(recorded, filled) ? [filled, { ...filled, rules: recorded.rules, recorded: true }] : [filled];
 }
 
 /** How the addresses of what stand-ins declare start. */
@@ -89,7 +131,7 @@ export function withState(
   const isLeftOut = (id: string): boolean => !ids.has(id) && (isBelow(id, standIns) || unkeyed.has(withoutKeys(id)));
   const byId = groupBy(recorded, ({ id }) => id);
   return [
-    ...declared.map((entry) => fillEntry(entry, entry.partial ? undefined : byId.get(entry.id)?.[0])),
+    ...declared.flatMap((entry) => fillEntry(entry, byId.get(entry.id)?.[0])),
     ...recorded
       .filter(({ id }) => addedTo.has(id) || isBelow(id, prefixes) || isLeftOut(id))
       .map((entry) => ({ ...entry, recorded: true })),

@@ -90,6 +90,7 @@ export const code = section({
   single: z.boolean().optional().describe("Several hits in one scope are an ambiguity."),
   partial: z.boolean().optional().describe("Other rules of the firewall are not drift."),
   recorded: z.boolean().optional().describe("It comes from state, and gives way to code for the same firewall."),
+  settled: z.boolean().optional().describe("Its state was read, so what is still unknown explains no live traffic."),
   unnamed: text.optional().describe("Why its name cannot be known."),
   cause,
   conditional,
