@@ -46,7 +46,7 @@ it.each([
   ["another controller's class", [anIngress(office, "web", "own"), ...aClass({}, "k8s.io/ingress-nginx")], []],
 ])("reads an Ingress with %s", async (_, documents, expected) => {
   const brief = ({ id, services, clients }) =>
-    `${id} ${formatPorts(services[0].ports)} ${clients?.map(({ text }) => text)}`;
+    `${id} ${formatPorts(services[0].ports).join()} ${clients?.map(({ text }) => text)}`;
   expect((await allowlistsOf(documents)).map(brief)).toEqual(expected);
 });
 
