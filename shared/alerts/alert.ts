@@ -4,7 +4,7 @@ import { ALERT_CHECKS, type AlertCheck, UNLISTED, UNREADABLE } from "../model/ch
 import { parseScope } from "../model/cloud.ts";
 import { partPhrases } from "../model/describe/phrases.ts";
 import { type Match, matches } from "../model/match.ts";
-import { type Finding, type ReportedScope, SEVERITIES, type TrafficPart } from "../model/report.ts";
+import { DRIFT_ORIGINS, type Finding, type ReportedScope, SEVERITIES, type TrafficPart } from "../model/report.ts";
 import { toCidrs, tryCidr } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { formatPorts, parsePorts } from "../packets/service.ts";
@@ -53,6 +53,7 @@ export const alertSchema = z.object({
   /** The first release stored none of these. */
   restsOn: restsOnSchema.optional(),
   gatewayScopes: texts.optional(),
+  drift: z.enum(DRIFT_ORIGINS).optional(),
   exceptionExpired: z.boolean().optional(),
   /** For a root cause: what it touches, each with the id of the alert that earlier releases gave it. */
   touches: z.array(z.object({ id: z.string(), resource: z.string(), direction: z.string() })).optional(),
@@ -114,6 +115,7 @@ export function findingAlert(finding: Finding): Alert {
     involves: unique(present([...lists, finding.history?.gateway.id, finding.history?.gateway.scope, ...hops])),
     gatewayScopes: present([finding.gateway?.scope ?? finding.history?.gateway.scope]),
     restsOn: restsOn(finding),
+    drift: finding.drift,
     exceptionExpired: finding.expiredExceptions && true,
     touches: finding.touches?.map((each) => ({ id: each.id, resource: each.resource.id, direction: each.direction })),
   };

@@ -25,6 +25,7 @@ function toJsonAlert(notification: Notification, alertLinks: AlertLinks): object
     resource,
     summary,
     reach,
+    drift: alert.drift,
     traffic: alert.phrases,
     notes: present(open ? alert.notes : [explainClosing(notification)]).map((note) => truncate(note, 1000)),
     since,

@@ -1,6 +1,7 @@
 // Which destinations get an alert, and how soon.
 import { DEFAULT_NOTIFY, type NotifySettings, type Selector, type Target } from "../baseline/model/notify.ts";
 import { cloudOf } from "../model/cloud.ts";
+import type { DriftOrigin } from "../model/report.ts";
 import { atLeast } from "../model/severity.ts";
 import { unique } from "../util/collections.ts";
 import { type Alert, matchesAlert } from "./alert.ts";
@@ -13,9 +14,15 @@ export function allTargets({ to, routes }: NotifySettings = DEFAULT_NOTIFY): Tar
   return unique([...to, ...routes.flatMap((route) => route.to)]);
 }
 
-function selects({ checks, match }: Selector, alert: Alert): boolean {
+/** `both` has a change by hand in it, so it goes where those go, and is not held as if an apply were all it needs. */
+function hasOrigin({ drift }: Alert, wanted: readonly DriftOrigin[]): boolean {
+  return wanted.some((origin) => origin === drift || (origin === "by-hand" && drift === "both"));
+}
+
+function selects({ checks, drift, match }: Selector, alert: Alert): boolean {
   const { check, scope } = alert;
   if (checks && !checks.includes(check)) return false;
+  if (drift && !hasOrigin(alert, drift)) return false;
   // `matches` lets what lies in no account pass any account, which would send it to every team's channel.
   if (!cloudOf(scope) && (match?.account ?? match?.region ?? match?.scope)) return false;
   return !match || matchesAlert(match, alert);

@@ -90,6 +90,8 @@ function openingJob(basis: Job, fw: FirewallContext, context: CheckContext): Job
 function whyNotTried({ severity, details, managed, candidate }: CheckResult, fw: FirewallContext): Refusal | undefined {
   if (managed && details.rules.every((rule) => rule.place ?? rule.builtin ?? managed.has(rule)))
     return refuse("controller", "a controller manages the rule, and would put it back");
+  if (details.drift === "not-applied") return refuse("needs-apply", "the next apply mends it");
+  if (details.drift === "both") return refuse("needs-apply", "the next apply mends some of it. Scan again after that");
   if (severity === "info") return refuse("needs-decision", "the finding is only for information");
   const isLarge =
     fw.firewall.kind === "network-security-group" && fw.firewall[candidate.direction].rules.length > MOST_ORDERED;

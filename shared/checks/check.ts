@@ -10,7 +10,8 @@ import type { ReachPortion } from "../paths/reach.ts";
 import type { Place } from "../util/errors.ts";
 
 /** A check's description of one finding. */
-export interface FindingDetails extends Partial<Pick<Finding, "notes" | "history" | "gateway" | "candidates">> {
+export interface FindingDetails
+  extends Partial<Pick<Finding, "notes" | "drift" | "history" | "gateway" | "candidates">> {
   /** For an unresolved reference: a resource that was read matches it, though that gives it no single value. */
   readonly hasMatch?: boolean;
   readonly severity: Severity;

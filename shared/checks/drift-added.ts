@@ -7,6 +7,7 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { groupBy } from "../util/collections.ts";
 import type { Candidate, Check, FindingDetails } from "./check.ts";
 import { DriftAttribution, subtractManaged } from "./controllers/attribution.ts";
+import { withDriftOrigin } from "./drift-origin.ts";
 import { admitVerb, describeTraffic } from "./wording.ts";
 
 export const driftAdded: Check = {
@@ -32,7 +33,8 @@ function findAdded(fw: FirewallContext, direction: Direction, baseline: Baseline
   const managed = attribution.managedParts(byControllers, "allow");
   const orphaned = findLeftovers(fw, leftovers, subtractManaged(byControllers, managed));
   if (!declared) return orphaned;
-  const describe = (traffic: PacketSet): FindingDetails => describeAdded(traffic, fw, direction, byHand, declared);
+  const describe = (traffic: PacketSet): FindingDetails =>
+    withDriftOrigin(describeAdded(traffic, fw, direction, byHand, declared), "added", traffic, fw, direction);
   return [{ about: fw, direction, traffic: extra.subtract(byControllers), managed, describe }, ...orphaned];
 }
 
@@ -73,6 +75,7 @@ function findLeftovers(fw: FirewallContext, leftovers: readonly [Rule, Ownership
           summary: `${fw.firewall.name} still admits ${describeTraffic(traffic, "ingress", rules)} for ${balancer} is gone`,
           notes: [`This is a leftover of ${same[0]?.[1].controller.name}, which will not put it back.`],
           remedy: "Remove the rule.",
+          drift: "unknown",
           rules,
         };
       },

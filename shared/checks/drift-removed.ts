@@ -4,8 +4,9 @@ import type { Policy } from "../model/policy.ts";
 import { DIRECTIONS, type Direction, isCustomDeny, remotePeers, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { listOf } from "../util/words.ts";
-import type { Candidate, Check } from "./check.ts";
+import type { Candidate, Check, FindingDetails } from "./check.ts";
 import { DriftAttribution, subtractManaged } from "./controllers/attribution.ts";
+import { withDriftOrigin } from "./drift-origin.ts";
 import { describeTraffic, ruleLabel } from "./wording.ts";
 
 export const driftRemoved: Check = {
@@ -33,7 +34,7 @@ function findRemoved(fw: FirewallContext, direction: Direction, baseline: Baseli
     describe(lost) {
       const wanted = declared.deciding(lost);
       const denies = live.deciding(lost).filter(isCustomDeny);
-      return {
+      const details: FindingDetails = {
         severity: "medium",
         summary: `${fw.firewall.name} drops ${describeTraffic(lost, direction, wanted)}, which its baseline allows`,
         remedy:
@@ -42,6 +43,7 @@ function findRemoved(fw: FirewallContext, direction: Direction, baseline: Baseli
             : "Restore the rule or, if it is not needed, take it out of the baseline.",
         rules: [...denies, ...wanted],
       };
+      return withDriftOrigin(details, "removed", lost, fw, direction);
     },
   };
 }

@@ -157,6 +157,10 @@ export interface AddressHistory {
 /** How a finding compares with an earlier report. `worse` means more severe, wider or newly reachable. */
 export type Change = "new" | "worse" | "known";
 
+/** Why a firewall differs from its code. Telling takes the source and its state. */
+export const DRIFT_ORIGINS = ["not-applied", "by-hand", "both", "unknown"] as const;
+export type DriftOrigin = (typeof DRIFT_ORIGINS)[number];
+
 export interface Finding {
   /** Made from scope, check, resource, direction and cause, so a finding that widens or worsens keeps it. */
   readonly id: string;
@@ -177,6 +181,8 @@ export interface Finding {
   readonly witness?: Witness;
   readonly rules: readonly ReportedRule[];
   readonly remedy: Remedy;
+  /** Only for `drift-added` and `drift-removed`. */
+  readonly drift?: DriftOrigin;
   readonly history?: AddressHistory;
   /** The NAT gateway whose address a firewall lacks. */
   readonly gateway?: AddressHistory["gateway"];

@@ -110,6 +110,7 @@ function toFinding(result: CheckResult, match: OfferedMatch, advice: Advice | un
       ...advice,
       exception: suggestException({ ...basis, packets: result.traffic }, match, now),
     },
+    drift: details.drift,
     history: details.history,
     gateway: details.gateway,
     expiredExceptions: expired.length > 0 ? expired.map(({ place, expires }) => ({ ...place, expires })) : undefined,

@@ -41,6 +41,8 @@ export interface DesiredFirewall {
   readonly unnamed?: Unresolved;
   /** A direction that is left out is not compared. */
   readonly rules: Partial<Readonly<Record<Direction, readonly Rule[]>>>;
+  /** The rules that the last apply left, by the state that was read beside the source. */
+  readonly lastApplied?: DesiredFirewall["rules"];
   /** The rules in one scope, for code whose rules depend on the account or region. */
   readonly rulesIn?: (scope: string) => DesiredFirewall["rules"];
 }

@@ -29,6 +29,7 @@ function scopeRestrictor(scope: readonly string[]): (entry: DesiredFirewall) => 
     ...entry,
     within: [...within, { scope }],
     rules: rules(entry.rules),
+    lastApplied: entry.lastApplied && rules(entry.lastApplied),
     rulesIn: rulesIn && ((id) => rules(rulesIn(id))),
   });
 }

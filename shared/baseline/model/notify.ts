@@ -1,12 +1,13 @@
 import type { AlertCheck } from "../../model/check-traits.ts";
 import type { Match } from "../../model/match.ts";
-import type { Severity } from "../../model/report.ts";
+import type { DriftOrigin, Severity } from "../../model/report.ts";
 
 /** A destination as the baseline names it: `slack`, `#channel`, `slack:VARIABLE`, `webhook:VARIABLE` or a topic's ARN. */
 export type Target = string;
 
 export interface Selector {
   readonly checks?: readonly AlertCheck[];
+  readonly drift?: readonly DriftOrigin[];
   readonly match?: Match;
 }
 

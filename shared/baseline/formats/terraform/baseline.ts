@@ -3,6 +3,7 @@
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
+import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
@@ -16,6 +17,7 @@ import { azureFirewalls } from "./firewalls/azure.ts";
 import { InstanceFinder } from "./firewalls/finder.ts";
 import { PeerReader } from "./firewalls/peers.ts";
 import { PublicAddresses } from "./firewalls/public-addresses.ts";
+import { withLastApplied, withoutCopies } from "./last-applied.ts";
 import { type Module, workingFolder } from "./load.ts";
 import type { UnreadModule } from "./module-instance.ts";
 import { recordKind } from "./recognise.ts";
@@ -60,7 +62,7 @@ function isWanted({ named, module }: Root, id: string, places: readonly ({ file:
   return !named || [call?.range, ...places].some((place) => place && named.includes(place.file));
 }
 
-/** A state supplies only ids and values. The source is the intent. */
+/** A state supplies ids, values and what was last applied. The source is the intent. */
 export async function readSource(
   root: Root,
   source: string,
@@ -90,8 +92,19 @@ export async function readSource(
     stateDeployment && (calls.length > 0 || standInPrefixes(root.module).length > 0)
       ? buildFirewalls(stateDeployment, source)
       : [];
+  // A state whose rules cannot be read still gives ids, and the origin of drift is then unknown.
+  const compared = await attempt(() =>
+    configuration.withFiles(() => {
+      if (!state || !stateDeployment || recordKind(state.value) === "plan") return declared;
+      const tracked = recordedDeployment(withoutCopies(readStateRows(state), { ...configuration, recorded }), state);
+      return withLastApplied(declared, buildFirewalls(tracked, source), buildFirewalls(stateDeployment, source));
+    }),
+  );
   return {
-    firewalls: [...declared, ...leftToState(fromState, declared, calls, root.module)],
+    firewalls: [
+      ...(compared instanceof InputError ? declared : compared),
+      ...leftToState(fromState, declared, calls, root.module),
+    ],
     unreadSources,
     notices: undeclared.length > 0 ? [`${source} declares no variable named ${listOf(undeclared)}.`] : [],
   };

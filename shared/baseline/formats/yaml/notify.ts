@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { parsedBy } from "../../../input/document.ts";
 import { ALERT_CHECKS } from "../../../model/check-traits.ts";
-import { SEVERITIES } from "../../../model/report.ts";
+import { DRIFT_ORIGINS, SEVERITIES } from "../../../model/report.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import { parseDuration } from "../../model/duration.ts";
@@ -32,6 +32,7 @@ const duration = text.transform(parsedBy(parseDuration));
 
 const selector = {
   check: oneOrMore(word(ALERT_CHECKS)).optional(),
+  drift: oneOrMore(word(DRIFT_ORIGINS)).optional().describe("Only drift of this origin. by-hand also takes both."),
   match: match
     .refine(({ network }) => !network, "alerts cannot be selected by network: use a scope, an account or a tag")
     .optional(),
@@ -70,7 +71,7 @@ export function readNotify({ notify }: Written<typeof notifyFields>): BaselinePa
       severity,
       to,
       routes: routes.map(({ check, ...rest }) => ({ ...rest, checks: check })),
-      holds: holds.map((each) => ({ checks: each.check, match: each.match, ms: each.for })),
+      holds: holds.map((each) => ({ checks: each.check, drift: each.drift, match: each.match, ms: each.for })),
       remindMs: remind,
     },
   };

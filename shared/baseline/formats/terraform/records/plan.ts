@@ -7,7 +7,7 @@ import { PlanLinks } from "./links.ts";
 import { recordedDeployment } from "./recorded.ts";
 import { memberOf, parseRedacted, type ResourceRow, readShownRows } from "./rows.ts";
 
-const INLINE_BLOCKS = ["ingress", "egress", "security_rule", "entry"];
+export const INLINE_BLOCKS = ["ingress", "egress", "security_rule", "entry"];
 
 const changes = z
   .array(z.object({ address: z.string(), deposed: z.string().nullish(), change: z.unknown() }))

@@ -1,0 +1,40 @@
+// What a state says that the last apply left in each firewall that the source declares.
+import { DIRECTIONS, type Direction, type Rule } from "../../../model/rule.ts";
+import type { DesiredFirewall } from "../../model/baseline.ts";
+import type { Deployment } from "./deployment.ts";
+import { INLINE_BLOCKS } from "./records/plan.ts";
+import type { ResourceRow } from "./records/rows.ts";
+
+/** Where the source writes no inline rule, those in state are a refresh's copies, and no apply removes them. */
+export function withoutCopies(rows: readonly ResourceRow[], source: Deployment): ResourceRow[] {
+  return rows.map((row) => {
+    const inline = row.mode === "managed" ? INLINE_BLOCKS.filter((blocks) => blocks in row.values) : [];
+    const written = inline.length > 0 ? source.resource(row.address) : undefined;
+    if (!written) return row;
+    const copies = inline.filter((name) => written.blocks(name).length === 0 && written.get(name).kind === "null");
+    return { ...row, values: { ...row.values, ...Object.fromEntries(copies.map((name) => [name, []])) } };
+  });
+}
+
+/** `tracked` are the state's firewalls without a refresh's copies, and `recorded` are the same with them. */
+export function withLastApplied(
+  declared: readonly DesiredFirewall[],
+  tracked: readonly DesiredFirewall[],
+  recorded: readonly DesiredFirewall[],
+): DesiredFirewall[] {
+  const [trackedById, recordedById] = [tracked, recorded].map(
+    (all) => new Map(all.map(({ id, rules }) => [id, rules])),
+  );
+  return declared.map((entry) => {
+    const own = trackedById?.get(entry.id);
+    if (!own) return entry;
+    const rulesOf = (direction: Direction): readonly Rule[] => {
+      const rules = own[direction] ?? [];
+      if (rules.length > 0 || entry.rules[direction]?.length) return rules;
+      // With no rule on either side, a copy looks the same as the last inline rule taken out of the source.
+      return (recordedById?.get(entry.id)?.[direction] ?? []).map((rule) => ({ ...rule, optional: true }));
+    };
+    const compared = DIRECTIONS.filter((direction) => entry.rules[direction]);
+    return { ...entry, lastApplied: Object.fromEntries(compared.map((direction) => [direction, rulesOf(direction)])) };
+  });
+}

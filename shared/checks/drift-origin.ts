@@ -1,0 +1,58 @@
+// Tells code that is not applied yet from a change by hand, by what the last apply left.
+import { buildDeclared } from "../analysis/declared.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import type { Policy } from "../model/policy.ts";
+import type { DriftOrigin } from "../model/report.ts";
+import type { Direction } from "../model/rule.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
+import type { FindingDetails } from "./check.ts";
+import { describeTraffic } from "./wording.ts";
+
+const APPLY = "Apply the code, which has changed since it was last applied.";
+
+/** Nothing can be told unless all that declares the direction has a state. */
+function lastAppliedPolicy(fw: FirewallContext, direction: Direction): Policy | undefined {
+  const entries = fw.declared?.entries.filter(({ rules }) => rules[direction]) ?? [];
+  if (!entries.some(({ lastApplied }) => lastApplied)) return undefined;
+  if (!entries.every(({ lastApplied, recorded }) => lastApplied ?? recorded)) return undefined;
+  const applied = entries.map((entry) => ({ ...entry, rules: entry.lastApplied ?? entry.rules, rulesIn: undefined }));
+  return buildDeclared(applied, fw.ruleContext, fw.firewall)[direction];
+}
+
+/** Adds `drift` to the details of traffic that a firewall has `added` or `removed`, and words them to suit. */
+export function withDriftOrigin(
+  details: FindingDetails,
+  kind: "added" | "removed",
+  traffic: PacketSet,
+  fw: FirewallContext,
+  direction: Direction,
+): FindingDetails {
+  const applied = lastAppliedPolicy(fw, direction);
+  if (!applied) return { ...details, drift: "unknown" };
+  const [inState, notInState] = [traffic.intersect(applied.admitted), traffic.subtract(applied.possible)];
+  // Where the cloud agrees with the state, it is the code that moved.
+  const [pending, byHand] = kind === "added" ? [inState, notInState] : [notInState, inState];
+  const told = (drift: DriftOrigin, note: string, remedy = details.remedy): FindingDetails => ({
+    ...details,
+    drift,
+    notes: [...(details.notes ?? []), note],
+    remedy,
+  });
+  if (pending.covers(traffic))
+    return told(
+      "not-applied",
+      "Not applied yet: the firewall agrees with Terraform's state, and the code does not.",
+      APPLY,
+    );
+  if (byHand.isEmpty()) return { ...details, drift: "unknown" };
+  const words = (part: PacketSet): string => describeTraffic(part, direction, details.rules);
+  if (pending.isEmpty()) {
+    const which = byHand.covers(traffic) ? "this traffic" : words(byHand);
+    return told(
+      "by-hand",
+      `Changed by hand: the code and Terraform's state agree on ${which}, and the firewall does not.`,
+    );
+  }
+  const note = `Not applied yet: ${words(pending)}. Changed by hand: ${words(byHand)}.`;
+  return told("both", note, `${APPLY} For what was changed by hand and is still left: ${details.remedy}`);
+}
