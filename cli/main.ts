@@ -5,6 +5,7 @@ import { InputError, messageOf } from "../shared/util/errors.ts";
 import { VERSION } from "../shared/util/version.ts";
 import { addressesCommand } from "./addresses.ts";
 import { baselineCommand } from "./baseline.ts";
+import { commentCommand } from "./comment.ts";
 import { doctorCommand } from "./doctor.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { explainCommand } from "./explain.ts";
@@ -27,6 +28,7 @@ const SUBCOMMANDS = [
   explainCommand,
   fixCommand,
   snoozeCommand,
+  commentCommand,
   doctorCommand,
   packageAzureCommand,
 ];

@@ -7,7 +7,7 @@ import * as z from "zod";
 import { lazy } from "../../shared/util/cache.ts";
 import { VERSION } from "../../shared/util/version.ts";
 import type { Environment } from "../environment.ts";
-import { parseRepository, readApiUrl, readCredentials } from "./credentials.ts";
+import { isInstallationToken, parseRepository, readApiUrl, readCredentials } from "./credentials.ts";
 import { GitHubError, hasStatus, toGitHubError } from "./errors.ts";
 
 export interface TimeLimits {
@@ -23,7 +23,7 @@ export interface TimeLimits {
 const DEFAULT_LIMITS: TimeLimits = { requestMs: 20_000, failureBudgetMs: 90_000, deadline: Infinity, secondMs: 1000 };
 const RETRIES = 3;
 
-/** `doing` completes "could not ...". `route` is under `/repos/{owner}/{repo}`, such as `GET /pulls`. */
+/** `doing` completes "could not ...". `route` is under `/repos/{owner}/{repo}`, such as `GET /pulls`, except for `GET /user`. */
 export type GitHubCall<T> = [
   doing: string,
   route: `${"GET" | "POST" | "PATCH" | "DELETE"} ${string}`,
@@ -47,6 +47,8 @@ export interface GitHubClient {
   about(): Promise<z.infer<typeof repositoryReply>>;
   /** The permissions of the App's installation; `undefined` with a token. */
   grants(): Promise<Readonly<Record<string, string>> | undefined>;
+  /** Whose token it is; `undefined` for an installation, which GitHub does not tell its bot's name. */
+  login(): Promise<string | undefined>;
 }
 
 const Kit = Octokit.plugin(retry, throttling);
@@ -114,7 +116,7 @@ export function connectGitHub(env: Environment, repository: string, overrides: P
       throw new GitHubError(`could not ${task}: too many calls to GitHub have failed`);
 
     const started = Date.now();
-    const path = route.replace(/ (\/$)?/, " /repos/{owner}/{repo}");
+    const path = route === "GET /user" ? route : route.replace(/ (\/$)?/, " /repos/{owner}/{repo}");
     // The plugins count retries in `request`, which all calls would share if each did not bring its own.
     const request = { retryCount: 0 };
     const { data } = await kit.request(path, { owner, repo, ...params, request }).catch((error: unknown) => {
@@ -143,6 +145,10 @@ export function connectGitHub(env: Environment, repository: string, overrides: P
     url: `${baseUrl}/repos/${owner}/${repo}`,
     call,
     about: lazy(() => call("read the settings", "GET /", repositoryReply)),
+    login: async () =>
+      token && !isInstallationToken(credentials)
+        ? (await call("find the token's user", "GET /user", z.object({ login: z.string() }))).login
+        : undefined,
     grants: async () => (await signIn()).grants,
   };
 }

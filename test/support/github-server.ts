@@ -36,6 +36,7 @@ const NOT_FOUND = refuse(404, "Not Found");
 export async function startGitHub(files = {}, { truncatesTrees = false, about = {} } = {}) {
   const git = gitStore();
   const pulls = [];
+  const comments = [];
   const requests: GitHubRequest[] = [];
   const faults: GitHubFault[] = [];
   const grants = { contents: "write", pull_requests: "write" };
@@ -97,7 +98,21 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
     return { sha, message, tree: { sha: tree }, parents: parents.map((each) => ({ sha: each })) };
   };
 
+  function writeComment(comment, body: string) {
+    if (body.length > 65_536) return refuse(422, "Validation Failed", "Body is too long");
+    if (!comments.includes(comment)) comments.push(comment);
+    return [200, Object.assign(comment, { body, html_url: `https://github.example/comments/${comment.id}` })];
+  }
+
   const routes = {
+    "GET /user": (_params, user) => (user.type === "Bot" ? refuse(403, "Resource not accessible by integration") : [200, user]),
+    [`GET ${REPO}/issues/{issue_number}/comments`]: ({ issue_number, per_page = 30, page = 1 }) => [
+      200,
+      comments.filter(({ pull }) => pull === Number(issue_number)).slice((page - 1) * per_page, page * per_page),
+    ],
+    [`POST ${REPO}/issues/{issue_number}/comments`]: ({ issue_number, body }, user) =>
+      writeComment({ id: comments.length + 1, pull: Number(issue_number), user }, body),
+    [`PATCH ${REPO}/issues/comments/{comment_id}`]: ({ comment_id, body }) => writeComment(comments[comment_id - 1], body),
     [`GET ${REPO}`]: () => [200, { full_name: REPOSITORY, owner: { login: "acme" }, default_branch: "main", ...about }],
     [`GET ${REPO}/installation`]: () => [200, { id: 7, permissions: grants }],
     "POST /app/installations/{installation_id}/access_tokens": () => [
@@ -185,15 +200,17 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
       const found = new RegExp(`^${route.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`).exec(`${method} ${url.pathname}`);
       if (!found) continue;
       const path = Object.fromEntries(
-        Object.entries(found.groups).map(([key, value]) => [key, decodeURIComponent(value)]),
+        Object.entries(found.groups ?? {}).map(([key, value]) => [key, decodeURIComponent(value)]),
       );
       requests.push({ route, query, body });
       if (!isAuthorised(route, authorization)) return refuse(401, "Bad credentials");
       if (path.owner && `${path.owner}/${path.repo}` !== REPOSITORY) return NOT_FOUND;
       const fault = faults.find((each) => each.route.test(route) && (each.times ?? 1) > 0);
-      if (!fault) return handle({ ...path, ...query, ...body });
+      const isBot = authorization.endsWith(APP_TOKEN);
+      const user = isBot ? { login: "github-actions[bot]", type: "Bot" } : { login: "ana", type: "User" };
+      if (!fault) return handle({ ...path, ...query, ...body }, user);
       if (fault.times) fault.times--;
-      if (fault.lost) handle({ ...path, ...query, ...body });
+      if (fault.lost) handle({ ...path, ...query, ...body }, user);
       return [fault.status, { message: fault.message ?? "A fault" }, fault.headers];
     }
     requests.push({ route: `${method} ${url.pathname}`, query, body });
@@ -219,6 +236,7 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
   return {
     git,
     pulls,
+    comments,
     requests,
     faults,
     grants,
