@@ -15,9 +15,9 @@ export const HOP_MARKS: Readonly<Record<Hop["outcome"], string>> = { passes: "âœ
 
 const MAX_LINES = 5;
 
-function capped(lines: readonly string[]): readonly string[] {
-  const shown = lines.slice(0, MAX_LINES - 1);
-  return lines.length > MAX_LINES ? [...shown, `and ${lines.length - shown.length} more`] : lines;
+export function capped(lines: readonly string[], limit = MAX_LINES): readonly string[] {
+  const shown = lines.slice(0, limit - 1);
+  return lines.length > limit ? [...shown, `and ${lines.length - shown.length} more`] : lines;
 }
 
 export function ruleLine({ text, name, priority, description, file, line }: ReportedRule): string {
@@ -50,7 +50,7 @@ export function incompleteLine(unread: readonly ReportedScope[]): string {
 }
 
 /** Tells a resource from others of the same name: its kind and id, its scope, and where it is declared. */
-export function locationLine({ resource: { kind, id, name, file, line }, scope }: Finding): string {
+export function locationLine({ resource: { kind, id, name, file, line }, scope }: Pick<Finding, "resource" | "scope">): string {
   // An Azure id is too long to read, and its resource group is the part that matters.
   const short = id.replace(/^\/subscriptions\/[^/]+\/resourcegroups\/([^/]+)\/.*/i, "in $1");
   const declaredAt = file ? [formatPlace({ file, line })] : [];

@@ -11,24 +11,26 @@ export type Paint = (style: Style, text: string) => string;
 
 const INDENT = " ".repeat(12);
 
+export function fieldLines({ label, lines }: LabelledLines, paint: Paint): string[] {
+  return lines.map((line, index) => `${INDENT}${paint("faint", (index === 0 ? label : "").padEnd(9))}${printable(line)}`);
+}
+
 function findingLines(finding: Finding, paint: Paint): string[] {
-  const field = ({ label, lines }: LabelledLines): string[] =>
-    lines.map((line, index) => `${INDENT}${paint("faint", (index === 0 ? label : "").padEnd(9))}${printable(line)}`);
   const { severity, summary, check, id, notes } = finding;
   return [
     `  ${paint(severity, `${severityLabel(finding)} `.padEnd(10))}${paint("strong", printable(summary))}`,
     ...notes.map((note) => `${INDENT}${printable(note)}`),
-    ...[...detailLines(finding), { label: "finding", lines: [`${check} ${id}`] }].flatMap(field),
+    ...[...detailLines(finding), { label: "finding", lines: [`${check} ${id}`] }].flatMap((field) => fieldLines(field, paint)),
   ];
 }
 
-function resourceLines(findings: readonly [Finding, ...Finding[]], paint: Paint): string[] {
+export function resourceLines(findings: readonly [Finding, ...Finding[]], paint: Paint): string[] {
   const [first] = findings;
   const heading = `${paint("strong", printable(first.resource.name))}  ${paint("faint", printable(locationLine(first)))}`;
   return [heading, findings.map((finding) => findingLines(finding, paint).join("\n")).join("\n\n")];
 }
 
-function unreadLines(scope: ReportedScope, paint: Paint): string[] {
+export function unreadLines(scope: ReportedScope, paint: Paint): string[] {
   return [
     `${paint("high", scope.status === "failed" ? "NOT CHECKED" : "PARTLY CHECKED")}  ${printable(scope.id)}`,
     ...groupFailures(scope).flatMap(({ calls, message, hint }) => [
@@ -48,6 +50,10 @@ export function textReport(report: Report, paint: Paint = (_style, text) => text
     ...unread.map((scope) => unreadLines(scope, paint)),
     [`${paint("strong", `${totalsLine(report)}.`)}${incomplete}`],
   ];
+  return joinParagraphs(paragraphs);
+}
+
+export function joinParagraphs(paragraphs: readonly (readonly string[])[]): string {
   const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
   return `${texts.join("\n\n")}\n`;
 }

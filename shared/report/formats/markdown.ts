@@ -16,7 +16,7 @@ function table(header: readonly string[], rows: readonly (readonly string[])[]):
   return rows.length > 0 ? [[line(header), line(header.map(() => "---")), ...body].join("\n")] : [];
 }
 
-function detailItem({ label, lines, code }: LabelledLines): string {
+export function detailItem({ label, lines, code }: LabelledLines): string {
   const title = `- **${capitalise(label)}:**`;
   if (code) {
     const longestRun = Math.max(2, ...(lines.join("\n").match(/`+/g) ?? []).map((run) => run.length));
@@ -36,13 +36,13 @@ function findingBlocks(finding: Finding): string[] {
   ];
 }
 
-function resourceBlocks(findings: readonly [Finding, ...Finding[]]): string[] {
+export function resourceBlocks(findings: readonly [Finding, ...Finding[]], level: "##" | "###"): string[] {
   const [first] = findings;
-  const heading = `## ${markdownText(first.resource.name)}`;
+  const heading = `${level} ${markdownText(first.resource.name)}`;
   return [heading, markdownText(locationLine(first)), ...findings.flatMap(findingBlocks)];
 }
 
-function unreadBlocks(report: Report): string[] {
+export function unreadBlocks(report: Report): string[] {
   const unread = unreadScopes(report);
   if (unread.length === 0) return [];
   const rows = unread.flatMap((scope) =>
@@ -63,7 +63,7 @@ export function markdownReport(report: Report): string {
     ...unreadBlocks(report),
     ...table(["Severity", "Check", "Resource", "Scope", "Finding"], rows),
     ...footnotes(report).map(markdownText),
-    ...resources.slice(0, MAX_SECTIONS).flatMap(resourceBlocks),
+    ...resources.slice(0, MAX_SECTIONS).flatMap((findings) => resourceBlocks(findings, "##")),
     ...(left > 0 ? [`The details of ${plural(left, "more resource")} are in \`--format json\` and \`html\`.`] : []),
   ];
   return `${blocks.join("\n\n")}\n`;

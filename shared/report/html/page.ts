@@ -77,14 +77,19 @@ function appendices({ accepted, exceptions, scopes }: Report): Content {
 }
 
 export function htmlReport(report: Report): string {
+  return htmlPage(report, "report", summary(report));
+}
+
+/** `lead` goes ahead of the findings. */
+export function htmlPage(report: Report, title: string, header: Markup, lead?: Content): string {
   const hasFindings = report.findings.length > 0;
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${contentPolicy()}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>driftwall report, ${formatTime(report.time)}</title><style>${new Markup(STYLE)}</style></head>
-<body>${summary(report)}
-<main>${unreadSection(report)}${hasFindings && findingList(report)}${appendices(report)}</main>
+<title>driftwall ${title}, ${formatTime(report.time)}</title><style>${new Markup(STYLE)}</style></head>
+<body>${header}
+<main>${unreadSection(report)}${lead}${hasFindings && findingList(report)}${appendices(report)}</main>
 ${hasFindings && markup`<script>${new Markup(SCRIPT)}</script>`}</body></html>
 `.source;
 }

@@ -37,6 +37,16 @@ small, .faint { color: var(--faint); }
 .totals b { margin-right: .3rem; color: var(--tone); font-size: 1.5rem; }
 .unread { padding: .1rem 1rem 1rem; background: var(--card); border: 2px solid var(--high); border-radius: 6px; }
 .unread h2 { margin-top: .75rem; color: var(--high); }
+.verdict, .warning { margin-bottom: 1rem; padding: .8rem 1rem; background: var(--card); border-radius: 6px; }
+.verdict { border: 1px solid var(--line); border-left: 6px solid var(--tone); }
+.verdict h1 { color: var(--tone); }
+.verdict ul { margin: .5rem 0; padding-left: 1.2rem; }
+.warning { border: 2px solid var(--high); }
+.warning h2 { margin-top: 0; color: var(--high); }
+.entry { margin-top: .6rem; }
+.entry dl { display: grid; grid-template-columns: 5rem 1fr; margin: .2rem 0 0; }
+.entry dt { color: var(--faint); }
+.entry dd { grid-column: 2; margin: 0; }
 
 form:not([hidden]) { display: flex; flex-wrap: wrap; gap: .75rem; }
 label { display: grid; color: var(--faint); font-size: .8rem; }
