@@ -192,7 +192,7 @@ export interface Finding {
   readonly candidates?: readonly string[];
   /** For the one finding of a root cause: all that it touches, worst first. `resource` is the first of these. */
   readonly touches?: readonly Touched[];
-  /** Only with `--since`. */
+  /** Only with `--since`, and in a preview. */
   readonly change?: Change;
   /** Its alerts are paused. The first release did not record who paused them. */
   readonly snoozed?: { readonly until: string; readonly reason: string; readonly by?: string };
@@ -246,4 +246,36 @@ export interface Report {
   readonly findings: readonly Finding[];
   readonly accepted: readonly Accepted[];
   readonly exceptions: readonly ExceptionStatus[];
+}
+
+/** What an apply would do to one direction of a firewall. */
+export interface PreviewedChange {
+  readonly scope: string;
+  readonly resource: ReportedResource;
+  /** `attached` means that it guards other hosts than before, whether or not its rules change too. */
+  readonly action: "changed" | "created" | "deleted" | "attached";
+  readonly direction: "ingress" | "egress";
+  readonly gained: readonly TrafficPart[];
+  readonly lost: readonly TrafficPart[];
+  /** The hosts, NAT gateways and balancers that get through today and would not. */
+  readonly hosts: readonly ReportedHost[];
+  /** The live rules that the apply would remove, and that no code is known to have declared. */
+  readonly removesManualRules: readonly ReportedRule[];
+}
+
+/** Something that an apply may change, and that the preview does not simulate. */
+export interface NotPreviewed {
+  readonly id: string;
+  readonly kind: string;
+  readonly reason: string;
+  readonly file?: string;
+  readonly line?: number;
+}
+
+/** The report of the estate as it would be once the code is applied. */
+export interface PreviewReport extends Report {
+  /** Today's findings that would end. */
+  readonly resolved: readonly Finding[];
+  readonly changes: readonly PreviewedChange[];
+  readonly notPreviewed: readonly NotPreviewed[];
 }
