@@ -5,13 +5,16 @@ import { type Command, Option } from "commander";
 import { localFiles } from "../adapters/files.ts";
 import { parseJson } from "../shared/input/json.ts";
 import { readText } from "../shared/input/text.ts";
-import { type Report, SEVERITIES, type Severity } from "../shared/model/report.ts";
+import { type PreviewReport, type Report, SEVERITIES, type Severity } from "../shared/model/report.ts";
 import { atLeast, unreadScopes } from "../shared/model/severity.ts";
 import { csvReport } from "../shared/report/formats/csv.ts";
 import { markdownReport } from "../shared/report/formats/markdown.ts";
 import { ocsfReport } from "../shared/report/formats/ocsf.ts";
 import { type SarifPaths, sarifReport } from "../shared/report/formats/sarif.ts";
 import { htmlReport } from "../shared/report/html/page.ts";
+import { previewHtml } from "../shared/report/preview/html.ts";
+import { previewMarkdown } from "../shared/report/preview/markdown.ts";
+import { previewText } from "../shared/report/preview/text.ts";
 import { type EarlierReport, markChanges, readEarlierReport } from "../shared/report/since.ts";
 import { textReport } from "../shared/report/text.ts";
 import { EXIT, exitWith } from "./exit.ts";
@@ -19,11 +22,14 @@ import { type BaselineOptions, notifyUnread } from "./inputs.ts";
 import { writeOutput } from "./output.ts";
 import { formatOption, jsonText, painter } from "./terminal.ts";
 
+const isPreview = (report: Report): report is PreviewReport => "changes" in report;
+
 const FORMATS = {
-  text: (report: Report): string => textReport(report, painter()),
+  text: (report: Report): string =>
+    isPreview(report) ? previewText(report, painter()) : textReport(report, painter()),
   json: jsonText,
-  html: htmlReport,
-  markdown: markdownReport,
+  html: (report: Report): string => (isPreview(report) ? previewHtml(report) : htmlReport(report)),
+  markdown: (report: Report): string => (isPreview(report) ? previewMarkdown(report) : markdownReport(report)),
   sarif: (report: Report, options: BaselineOptions): string => sarifReport(report, sarifPaths(options)),
   ocsf: ocsfReport,
   csv: csvReport,

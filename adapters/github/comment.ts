@@ -27,7 +27,12 @@ async function listComments(client: GitHubClient, pull: number): Promise<Comment
   for (let page = 1; ; page++) {
     const params = { issue_number: pull, per_page: PAGE_SIZE, page };
     const route = "GET /issues/{issue_number}/comments";
-    const replies = await client.call(`list the comments of pull request ${pull}`, route, z.array(commentReply), params);
+    const replies = await client.call(
+      `list the comments of pull request ${pull}`,
+      route,
+      z.array(commentReply),
+      params,
+    );
     all.push(...replies);
     if (replies.length < PAGE_SIZE) return all;
   }

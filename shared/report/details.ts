@@ -50,7 +50,10 @@ export function incompleteLine(unread: readonly ReportedScope[]): string {
 }
 
 /** Tells a resource from others of the same name: its kind and id, its scope, and where it is declared. */
-export function locationLine({ resource: { kind, id, name, file, line }, scope }: Pick<Finding, "resource" | "scope">): string {
+export function locationLine({
+  resource: { kind, id, name, file, line },
+  scope,
+}: Pick<Finding, "resource" | "scope">): string {
   // An Azure id is too long to read, and its resource group is the part that matters.
   const short = id.replace(/^\/subscriptions\/[^/]+\/resourcegroups\/([^/]+)\/.*/i, "in $1");
   const declaredAt = file ? [formatPlace({ file, line })] : [];

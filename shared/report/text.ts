@@ -12,7 +12,9 @@ export type Paint = (style: Style, text: string) => string;
 const INDENT = " ".repeat(12);
 
 export function fieldLines({ label, lines }: LabelledLines, paint: Paint): string[] {
-  return lines.map((line, index) => `${INDENT}${paint("faint", (index === 0 ? label : "").padEnd(9))}${printable(line)}`);
+  return lines.map(
+    (line, index) => `${INDENT}${paint("faint", (index === 0 ? label : "").padEnd(9))}${printable(line)}`,
+  );
 }
 
 function findingLines(finding: Finding, paint: Paint): string[] {
@@ -20,7 +22,9 @@ function findingLines(finding: Finding, paint: Paint): string[] {
   return [
     `  ${paint(severity, `${severityLabel(finding)} `.padEnd(10))}${paint("strong", printable(summary))}`,
     ...notes.map((note) => `${INDENT}${printable(note)}`),
-    ...[...detailLines(finding), { label: "finding", lines: [`${check} ${id}`] }].flatMap((field) => fieldLines(field, paint)),
+    ...[...detailLines(finding), { label: "finding", lines: [`${check} ${id}`] }].flatMap((field) =>
+      fieldLines(field, paint),
+    ),
   ];
 }
 

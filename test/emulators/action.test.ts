@@ -39,8 +39,10 @@ async function runAction(base: string, head: string, inputs = {}, file = FILE) {
     ...inputs,
   };
   const result = await new Promise<{ status; stdout; stderr }>((done) => {
- execFile("bash", [resolve("scripts/action.sh")], { cwd, env }, (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr }));
-});
+    execFile("bash", [resolve("scripts/action.sh")], { cwd, env }, (error, stdout, stderr) =>
+      done({ status: error?.code ?? 0, stdout, stderr }),
+    );
+  });
   const [output, summary] = ["output", "summary"].map((name) => readFileSync(join(runner, name), "utf8"));
   return { ...result, output, summary };
 }
@@ -107,7 +109,10 @@ describe("preview", () => {
   it("lints on a fork, and leaves the summary though it cannot comment", async () => {
     const { github, run, said } = await start();
     github.faults.push({ route: /^POST/, status: 403 });
-    const { status, summary, output } = await run(OFFICE_ONLY, CHANGE, { ESTATE: "--aws", BASELINE: "net works\ns3://state/key" });
+    const { status, summary, output } = await run(OFFICE_ONLY, CHANGE, {
+      ESTATE: "--aws",
+      BASELINE: "net works\ns3://state/key",
+    });
 
     expect({ status, comments: said() }).toEqual({ status: 1, comments: [] });
     expect(summary).toMatch(/^> Not previewed: this job has no cloud credentials.*\(new\)/s);
@@ -131,8 +136,14 @@ describe("preview", () => {
   it("fetches modules on request", async () => {
     const { run } = await start();
     const module = scratchFolder({ "main.tf": CHANGE });
-    const git = (...args) => execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd: module });
-    for (const args of [["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message", "module"]]) git(...args);
+    const git = (...args) =>
+      execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd: module });
+    for (const args of [
+      ["init", "--quiet"],
+      ["add", "."],
+      ["commit", "--quiet", "--message", "module"],
+    ])
+      git(...args);
     const call = `module "bastion" {\n  source = "git::file://${module}"\n}\n`;
     const PATH = `${process.env.PATH}:${dirname(emulatorTool("conda/bin/terraform"))}`;
 

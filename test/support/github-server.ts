@@ -105,14 +105,16 @@ export async function startGitHub(files = {}, { truncatesTrees = false, about = 
   }
 
   const routes = {
-    "GET /user": (_params, user) => (user.type === "Bot" ? refuse(403, "Resource not accessible by integration") : [200, user]),
+    "GET /user": (_params, user) =>
+      user.type === "Bot" ? refuse(403, "Resource not accessible by integration") : [200, user],
     [`GET ${REPO}/issues/{issue_number}/comments`]: ({ issue_number, per_page = 30, page = 1 }) => [
       200,
       comments.filter(({ pull }) => pull === Number(issue_number)).slice((page - 1) * per_page, page * per_page),
     ],
     [`POST ${REPO}/issues/{issue_number}/comments`]: ({ issue_number, body }, user) =>
       writeComment({ id: comments.length + 1, pull: Number(issue_number), user }, body),
-    [`PATCH ${REPO}/issues/comments/{comment_id}`]: ({ comment_id, body }) => writeComment(comments[comment_id - 1], body),
+    [`PATCH ${REPO}/issues/comments/{comment_id}`]: ({ comment_id, body }) =>
+      writeComment(comments[comment_id - 1], body),
     [`GET ${REPO}`]: () => [200, { full_name: REPOSITORY, owner: { login: "acme" }, default_branch: "main", ...about }],
     [`GET ${REPO}/installation`]: () => [200, { id: 7, permissions: grants }],
     "POST /app/installations/{installation_id}/access_tokens": () => [

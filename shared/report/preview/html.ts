@@ -8,7 +8,9 @@ import { type Verdict, verdictOf } from "./verdict.ts";
 const TONES: Record<Verdict["answer"], string> = { unsafe: "high", unknown: "medium", safe: "passes", empty: "passes" };
 
 function entryMarkup({ name, place, fields }: Entry): Markup {
-  const rows = fields.map(({ label, lines }) => markup`<dt>${label}</dt>${lines.map((line) => markup`<dd>${line}</dd>`)}`);
+  const rows = fields.map(
+    ({ label, lines }) => markup`<dt>${label}</dt>${lines.map((line) => markup`<dd>${line}</dd>`)}`,
+  );
   return markup`<div class="entry"><b>${name}</b> <small>${place}</small><dl>${rows}</dl></div>`;
 }
 

@@ -1,6 +1,6 @@
 // What a preview says besides its findings, for every format that people read. Nothing here is escaped yet.
 import { partPhrases } from "../../model/describe/phrases.ts";
-import type { FirewallChange, PreviewReport, ReportedHost } from "../../model/report.ts";
+import type { PreviewedChange, PreviewReport, ReportedHost } from "../../model/report.ts";
 import { formatPlace } from "../../util/errors.ts";
 import { listOf, plural } from "../../util/words.ts";
 import { capped, type LabelledLines, locationLine, ruleLine } from "../details.ts";
@@ -26,7 +26,7 @@ function hostLine({ name, addresses }: ReportedHost): string {
   return addresses.length > 0 ? `${name} (${listOf(addresses)})` : name;
 }
 
-function changeEntry(change: FirewallChange, fields: Readonly<Record<string, readonly string[]>>): Entry {
+function changeEntry(change: PreviewedChange, fields: Readonly<Record<string, readonly string[]>>): Entry {
   const all = Object.entries(fields).map(([label, lines]) => ({ label, lines: capped(lines, MAX_LINES) }));
   return {
     name: `${change.resource.name}, ${change.direction}${change.action === "changed" ? "" : ` (${change.action})`}`,
@@ -47,7 +47,7 @@ export function sectionsOf({ changes, resolved, notPreviewed }: PreviewReport): 
     {
       title: "Hand-added rules that the apply would remove",
       warns: true,
-      advice: "If one is still needed, add it to the code first.",
+      advice: "No code is known to have declared these. If one is still needed, add it to the code first.",
       entries: changes
         .filter(({ removesManualRules }) => removesManualRules.length > 0)
         .map((change) => changeEntry(change, { rule: change.removesManualRules.map(ruleLine) })),
@@ -64,7 +64,9 @@ export function sectionsOf({ changes, resolved, notPreviewed }: PreviewReport): 
     {
       title: "Traffic that changes",
       warns: false,
-      entries: changes.map((change) => changeEntry(change, { opened: partPhrases(change.gained), closed: partPhrases(change.lost) })),
+      entries: changes.map((change) =>
+        changeEntry(change, { opened: partPhrases(change.gained), closed: partPhrases(change.lost) }),
+      ),
     },
     {
       title: "Findings that would end",
@@ -82,6 +84,7 @@ export function sectionsOf({ changes, resolved, notPreviewed }: PreviewReport): 
 export function previewFootnotes(report: PreviewReport): string[] {
   const findings = report.findings.filter(({ change }) => change !== "known");
   const known = report.findings.length - findings.length;
-  const stays = known > 0 ? [`${plural(known, "finding")} would stay, and not because of this change (see --format json)`] : [];
+  const stays =
+    known > 0 ? [`${plural(known, "finding")} would stay, and not because of this change (see --format json)`] : [];
   return [...stays, ...footnotes({ ...report, findings })];
 }

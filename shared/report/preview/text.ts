@@ -25,7 +25,8 @@ export function previewText(report: PreviewReport, paint: Paint = (_style, text)
   const verdict = [paint(STYLES[answer], headline), ...reasons.map((reason) => `  ${printable(reason)}`)];
   if (answer === "empty") return joinParagraphs([verdict]);
   const all = sectionsOf(report);
-  const sections = (warns: boolean): string[][] => all.filter((each) => each.warns === warns).map((each) => sectionLines(each, paint));
+  const sections = (warns: boolean): string[][] =>
+    all.filter((each) => each.warns === warns).map((each) => sectionLines(each, paint));
   const findings = byResource(report.findings.filter(isShownInFull)).map((same) => resourceLines(same, paint));
   findings[0]?.unshift(paint("strong", "NEW OR WORSE FINDINGS"));
   return joinParagraphs([

@@ -17,7 +17,9 @@ const isUnresolved = ({ check }: Finding): boolean => check === "reference-unres
 
 function harms({ findings, changes }: PreviewReport): string[] {
   const found = findings.filter((each) => isShownInFull(each) && !isUnresolved(each));
-  const named = found.slice(0, MAX_NAMED).map(({ severity, change, summary }) => `${change === "worse" ? "Worse" : "New"}, ${severity}: ${summary}.`);
+  const named = found
+    .slice(0, MAX_NAMED)
+    .map(({ severity, change, summary }) => `${change === "worse" ? "Worse" : "New"}, ${severity}: ${summary}.`);
   const rest = found.slice(MAX_NAMED);
   const counts = countBySeverity(rest).map(({ severity, count }) => `${count} ${severity}`);
   const hosts = uniqueBy(
@@ -39,7 +41,9 @@ function doubts(report: PreviewReport): string[] {
   const { findings, scopes, notPreviewed, changes } = report;
   const unread = unreadScopes(report).map(({ id }) => id);
   // Code that cannot be read may hold the change, even if it could not be read before either.
-  const unresolved = findings.filter((each) => isUnresolved(each) && (isShownInFull(each) || atLeast(each.severity, "medium")));
+  const unresolved = findings.filter(
+    (each) => isUnresolved(each) && (isShownInFull(each) || atLeast(each.severity, "medium")),
+  );
   const lacking = scopes.filter(({ missingPermissions }) => missingPermissions?.length).map(({ id }) => id);
   return [
     scopes.every(({ status }) => status === "skipped") ? "No scope was read." : "",
@@ -52,7 +56,8 @@ function doubts(report: PreviewReport): string[] {
 
 export function verdictOf(report: PreviewReport): Verdict {
   const [harmful, unknown] = [harms(report), doubts(report)];
-  if (harmful.length > 0) return { answer: "unsafe", headline: "Not safe to apply.", reasons: [...harmful, ...unknown] };
+  if (harmful.length > 0)
+    return { answer: "unsafe", headline: "Not safe to apply.", reasons: [...harmful, ...unknown] };
   if (unknown.length > 0) return { answer: "unknown", headline: "Not known whether this is safe.", reasons: unknown };
   const { changes, resolved } = report;
   if (changes.length + resolved.length === 0)

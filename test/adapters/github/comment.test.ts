@@ -20,7 +20,11 @@ it.each([APP_TOKEN, GITHUB_TOKEN])("rewrites only its own comment, on any page, 
   await keep("second");
   await keep("other", "dev");
 
-  expect(github.comments.map(({ body }) => body.split("\n")[1])).toEqual([...Array(120).fill("first"), "second", "other"]);
+  expect(github.comments.map(({ body }) => body.split("\n")[1])).toEqual([
+    ...Array(120).fill("first"),
+    "second",
+    "other",
+  ]);
   expect(github.writes()).toHaveLength(3);
 });
 
