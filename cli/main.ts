@@ -14,6 +14,7 @@ import { withExamples } from "./help.ts";
 import { lintCommand } from "./lint.ts";
 import { watchOutput, writeOutput } from "./output.ts";
 import { packageAzureCommand } from "./package-azure.ts";
+import { previewCommand } from "./preview.ts";
 import { scanCommand } from "./scan.ts";
 import { snapshotCommand } from "./snapshot.ts";
 import { snoozeCommand } from "./snooze.ts";
@@ -22,6 +23,7 @@ import { notify } from "./terminal.ts";
 const SUBCOMMANDS = [
   scanCommand,
   lintCommand,
+  previewCommand,
   snapshotCommand,
   baselineCommand,
   addressesCommand,

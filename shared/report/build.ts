@@ -35,13 +35,13 @@ function declaredPlace(candidate: Candidate): Place | undefined {
   return resourceOf(candidate).place ?? declaredAt;
 }
 
-function reportedResource(candidate: Candidate): ReportedResource {
+export function reportedResource(candidate: Candidate): ReportedResource {
   const { kind, id, name, region, tags } = resourceOf(candidate);
   const tagged = tags.size > 0 ? Object.fromEntries(tags) : undefined;
   return { kind, id, name, region, tags: tagged, ...fileAndLine(declaredPlace(candidate)) };
 }
 
-function reportedRule(rule: Rule): ReportedRule {
+export function reportedRule(rule: Rule): ReportedRule {
   const { name, priority, description, place } = rule;
   const lists = rule.remote.flatMap((peer) => prefixListIdOf(peer) ?? []);
   return {
@@ -173,10 +173,10 @@ export function buildReport(
   context: CheckContext,
   results: readonly CheckResult[],
   filtered: readonly FilteredCandidate[],
+  advice: ReadonlyMap<CheckResult, Advice> = buildAdvice(context, results),
 ): Report {
   const { baseline, now } = context;
   const offerMatch = createMatchOfferer(context);
-  const advice = buildAdvice(context, results);
   const used = new Set(filtered.flatMap(({ accepted }) => accepted.map(({ exception }) => exception)));
   const findings = results.map((result) => ({
     finding: toFinding(result, offerMatch(result.candidate), advice.get(result), now),

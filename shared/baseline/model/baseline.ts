@@ -1,6 +1,6 @@
 import type { FirewallKind } from "../../model/firewall.ts";
 import type { Match } from "../../model/match.ts";
-import type { CheckId, Reach, Severity } from "../../model/report.ts";
+import type { CheckId, NotPreviewed, Reach, Severity } from "../../model/report.ts";
 import type { Tags } from "../../model/resource.ts";
 import type { RootCause } from "../../model/root-cause.ts";
 import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
@@ -8,6 +8,7 @@ import type { ScopeSelection } from "../../model/scope-selection.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import type { Service } from "../../packets/service.ts";
 import type { Place } from "../../util/errors.ts";
+import type { Attachment, UpdateModes } from "./apply.ts";
 import type { Controller } from "./controller.ts";
 import type { ExposureSettings } from "./exposure.ts";
 import type { FixSettings } from "./fix.ts";
@@ -44,6 +45,14 @@ export interface DesiredFirewall {
   readonly rules: Partial<Readonly<Record<Direction, readonly Rule[]>>>;
   /** The rules that the last apply left, by the state that was read beside the source. */
   readonly lastApplied?: DesiredFirewall["rules"];
+  /** The rules that a plan starts from. */
+  readonly beforePlan?: DesiredFirewall["rules"];
+  /** A plan creates it. */
+  readonly isNew?: boolean;
+  /** What an apply does to live rules that the code lacks. Left out, it replaces them. */
+  readonly updates?: UpdateModes;
+  /** Taking it out of the code does not delete it. */
+  readonly outlivesCode?: boolean;
   /** The rules in one scope, for code whose rules depend on the account or region. */
   readonly rulesIn?: (scope: string) => DesiredFirewall["rules"];
 }
@@ -93,6 +102,11 @@ export interface CheckSetting {
 interface BaselineLists {
   readonly firewalls: readonly DesiredFirewall[];
   readonly unreadSources: readonly UnreadSource[];
+  /** The entries that a state or a plan has, and the code no longer does. */
+  readonly dropped: readonly DesiredFirewall[];
+  readonly attachments: readonly Attachment[];
+  /** What else an apply may change in the network. */
+  readonly unsimulated: readonly NotPreviewed[];
   readonly exceptions: readonly Exception[];
   /** The first that matches a resource applies. */
   readonly checks: readonly CheckSetting[];

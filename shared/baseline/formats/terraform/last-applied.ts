@@ -16,6 +16,23 @@ export function withoutCopies(rows: readonly ResourceRow[], source: Deployment):
   });
 }
 
+/** `before` and `after` are the plan's firewall at each end, without a refresh's copies. */
+export function withPlanStart(
+  entry: DesiredFirewall,
+  before?: DesiredFirewall,
+  after?: DesiredFirewall,
+): DesiredFirewall {
+  if (!before) return { ...entry, beforePlan: {}, isNew: !entry.partial };
+  const [rules, updates] = [{ ...entry.rules }, entry.updates && { ...entry.updates }];
+  for (const direction of DIRECTIONS) {
+    if (updates?.[direction] !== "merge" || after?.rules[direction]?.length) continue;
+    // All that is left is copies: of standalone rules that the plan deletes, or of rules that it does not touch.
+    if (before.rules[direction]?.length) rules[direction] = [];
+    else updates[direction] = "ignore";
+  }
+  return { ...entry, rules, updates, beforePlan: before.rules };
+}
+
 /** `tracked` are the state's firewalls without a refresh's copies, and `recorded` are the same with them. */
 export function withLastApplied(
   declared: readonly DesiredFirewall[],

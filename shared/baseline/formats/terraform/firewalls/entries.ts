@@ -4,6 +4,7 @@ import type { FirewallKind } from "../../../../model/firewall.ts";
 import { NO_TAGS } from "../../../../model/resource.ts";
 import { DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
 import { formatPlace, type Place } from "../../../../util/errors.ts";
+import type { UpdateMode } from "../../../model/apply.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import { unresolvedCondition } from "../../../model/unknown.ts";
 import type { Instance } from "../deployment.ts";
@@ -67,6 +68,12 @@ function byDirection(rules: readonly Rule[], keepEmpty: boolean): DesiredFirewal
   return Object.fromEntries(split.filter(([, own]) => keepEmpty || own.length > 0));
 }
 
+/** Inline blocks are the whole list of a resource's rules. With none written, Terraform leaves the list alone. */
+export function updateMode(instance: Instance, blocks: string, hasSeparate: boolean): UpdateMode {
+  if (instance.ignores?.(blocks)) return hasSeparate ? "merge" : "ignore";
+  return instance.has(blocks) && !instance.mayBeCopy?.(blocks) ? "replace" : "merge";
+}
+
 /** A firewall that the configuration owns, in both directions. */
 export function ownedEntry(
   instance: Instance,
@@ -90,7 +97,10 @@ export function ownedEntry(
   };
 }
 
-export type ExternalFirewall = Pick<DesiredFirewall, "id" | "name" | "kind" | "matches" | "unnamed" | "partial">;
+export type ExternalFirewall = Pick<
+  DesiredFirewall,
+  "id" | "name" | "kind" | "matches" | "unnamed" | "partial" | "within"
+>;
 
 /** Rules that the configuration adds to a firewall from elsewhere. */
 export function externalEntry(
@@ -105,7 +115,7 @@ export function externalEntry(
     source,
     place: placeWithCalls(first.place, first),
     single: true,
-    within: finder.scopeMatches(first),
+    within: [...finder.scopeMatches(first), ...(external.within ?? [])],
     rules: byDirection(rules, !external.partial),
   };
 }

@@ -1,0 +1,26 @@
+// What applying code would do, beyond giving firewalls their declared rules.
+import type { NotPreviewed } from "../../model/report.ts";
+import type { Direction } from "../../model/rule.ts";
+
+/**
+ * What an apply does to live rules that the code lacks. `replace` removes them all. `merge` removes those that earlier
+ * code declared, and so does `stack`, though there the rules are inline. With `ignore`, it changes nothing at all.
+ */
+export type UpdateMode = "replace" | "merge" | "stack" | "ignore";
+
+export type UpdateModes = Readonly<Record<Direction, UpdateMode>>;
+
+export function inBothDirections(mode: UpdateMode): UpdateModes {
+  return { ingress: mode, egress: mode };
+}
+
+/** A plan puts firewalls on something, or takes them off. */
+export interface Attachment {
+  readonly resource: Omit<NotPreviewed, "reason">;
+  readonly source: string;
+  /** The id of an instance, interface, balancer or subnet. */
+  readonly holder: string;
+  /** A live firewall's id or, for one that the plan creates, its entry's. */
+  readonly added: readonly string[];
+  readonly removed: readonly string[];
+}
