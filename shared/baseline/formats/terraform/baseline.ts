@@ -3,6 +3,8 @@
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
+import { byId } from "../../../util/collections.ts";
+import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
@@ -15,15 +17,13 @@ import { azureFirewalls } from "./firewalls/azure.ts";
 import { InstanceFinder } from "./firewalls/finder.ts";
 import { PeerReader } from "./firewalls/peers.ts";
 import { PublicAddresses } from "./firewalls/public-addresses.ts";
+import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
 import { withState } from "./left-to-state.ts";
 import { workingFolder } from "./load.ts";
-import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
-import { attempt, InputError } from "../../../util/errors.ts";
 import { findDropped, findUnsimulated } from "./pending.ts";
-import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
-import { byId } from "../../../util/collections.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
+import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
 import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
 import type { RemoteStates } from "./remote-state.ts";
@@ -47,7 +47,10 @@ function readPlan(document: Document, source: string): BaselinePart {
   const plan = planDeployment(document);
   const planned = buildFirewalls(plan, source);
   const changes = listChanges(document);
-  const [before, after] = [buildFirewalls(plan.tracked("before"), source), buildFirewalls(plan.tracked("after"), source)];
+  const [before, after] = [
+    buildFirewalls(plan.tracked("before"), source),
+    buildFirewalls(plan.tracked("after"), source),
+  ];
   const [beforeById, afterById] = [byId(before), byId(after)];
   // What a plan forgets, or does not target, is not deleted.
   const deleted = new Set(changes.flatMap(({ actions, resource }) => (actions.includes("delete") ? resource.id : [])));

@@ -1,6 +1,7 @@
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
 import { blockAddress } from "./addresses.ts";
+import { dottedName } from "./declarations.ts";
 import type { Instance } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
 import { findPart, spread } from "./hcl/pending.ts";

@@ -1,0 +1,108 @@
+// With real Terraform against moto, a preview before each apply equals a scan after it.
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { EC2 } from "@aws-sdk/client-ec2";
+import { expect, it, onTestFinished } from "vitest";
+import { driftwall, scratchFolder } from "../support/command.ts";
+import { startMoto } from "../support/moto.ts";
+import { emulatorTool } from "./tools.ts";
+
+const ANY = "0.0.0.0/0";
+const tcp = (port) => `protocol = "tcp"\nfrom_port = ${port}\nto_port = ${port}`;
+const group = (name, body = "") => `resource "aws_security_group" "${name}" {\nname = "${name}"\n${body}\n}`;
+const inline = (port, source) => `ingress {\n${tcp(port)}\n${source}\n}`;
+const standalone = (port) => `resource "aws_security_group_rule" "p${port}" {
+type = "ingress"\nsecurity_group_id = aws_security_group.api.id\n${tcp(port)}\ncidr_blocks = ["${ANY}"]\n}`;
+
+const configuration = ({ ssh, ports, office, extra }) =>
+  [
+    group("web", inline(22, `cidr_blocks = ["${ssh}"]`)),
+    group("api"),
+    ...ports.map(standalone),
+    `resource "aws_ec2_managed_prefix_list" "offices" {
+name = "offices"\naddress_family = "IPv4"\nmax_entries = 5\nentry { cidr = "${office}" }\n}`,
+    group("db", inline(5432, "prefix_list_ids = [aws_ec2_managed_prefix_list.offices.id]")),
+    group(extra, inline(3389, `cidr_blocks = ["${ANY}"]`)),
+  ].join("\n");
+
+const FIRST = { ssh: "203.0.113.0/24", ports: [3306, 6379], office: "198.51.100.0/24", extra: "old" };
+
+/** Each step keeps the edits of those before it. */
+const STEPS = [
+  {
+    about: "an inline and a standalone rule change, and a rule was added by hand beside each",
+    byHand: ["web", "api"],
+    edit: { ssh: ANY, ports: [3306, 9200] },
+    changes: ["changed api +9200 -6379", "changed web +22 -23 manual"],
+  },
+  {
+    about: "a group goes, another comes, a prefix list widens, and the last standalone rules go",
+    byHand: [],
+    edit: { extra: "fresh", office: "64.0.0.0/2", ports: [] },
+    changes: ["changed api + -3306,9200", "changed db +5432 -5432", "created fresh +3389 -", "deleted old + -3389"],
+  },
+];
+
+const portsOf = (parts) => parts.flatMap(({ ports }) => ports).join();
+const changesOf = ({ changes }) =>
+  changes
+    .map(({ action, resource, gained, lost, removesManualRules }) =>
+      [
+        action,
+        resource.name,
+        `+${portsOf(gained)}`,
+        `-${portsOf(lost)}`,
+        ...removesManualRules.map(() => "manual"),
+      ].join(" "),
+    )
+    .sort();
+const findingsOf = ({ findings }) =>
+  findings
+    .map(({ check, resource, severity, traffic }) => JSON.stringify([check, resource.name, severity, traffic]))
+    .sort();
+
+it("previews, from source and from a plan, what a scan finds after the apply", { timeout: 600_000 }, async () => {
+  const moto = await startMoto();
+  onTestFinished(() => moto.close());
+  const cwd = scratchFolder({ "infra/main.tf": configuration(FIRST) });
+  const terraform = async (...args) => {
+    const env = { PATH: process.env.PATH, HOME: cwd, CHECKPOINT_DISABLE: "1", ...moto.env };
+    const options = { cwd: join(cwd, "infra"), env, maxBuffer: 2 ** 28 };
+    return (await promisify(execFile)(emulatorTool("conda/bin/terraform"), args, options)).stdout;
+  };
+  const run = async (command, baseline) => {
+    const args = [command, "--region", "us-east-1", "--format", "json", "--baseline", baseline];
+    const { stdout, stderr } = await driftwall(args, { cwd, env: moto.env });
+    expect(stdout, stderr).toMatch(/^\{/);
+    return JSON.parse(stdout);
+  };
+  const ec2 = new EC2(moto.config);
+  const addByHand = async (name) => {
+    const { SecurityGroups } = await ec2.describeSecurityGroups({ Filters: [{ Name: "group-name", Values: [name] }] });
+    await ec2.authorizeSecurityGroupIngress({
+      GroupId: SecurityGroups[0].GroupId,
+      IpPermissions: [{ IpProtocol: "tcp", FromPort: 23, ToPort: 23, IpRanges: [{ CidrIp: "192.0.2.7/32" }] }],
+    });
+  };
+
+  await terraform("init", `-plugin-dir=${emulatorTool("conda/plugins")}`);
+  await terraform("apply", "-auto-approve");
+  let settings = FIRST;
+  for (const { about, byHand, edit, changes } of STEPS) {
+    for (const name of byHand) await addByHand(name);
+    settings = { ...settings, ...edit };
+    writeFileSync(join(cwd, "infra/main.tf"), configuration(settings));
+    await terraform("plan", "-out=../plan.bin");
+    writeFileSync(join(cwd, "plan.json"), await terraform("show", "-json", "../plan.bin"));
+    const previews = { source: await run("preview", "infra"), plan: await run("preview", "plan.json") };
+    await terraform("apply", "../plan.bin");
+    const scanned = await run("scan", "infra");
+    for (const [from, previewed] of Object.entries(previews)) {
+      expect.soft(findingsOf(previewed), `${from}: ${about}`).toEqual(findingsOf(scanned));
+      expect.soft(changesOf(previewed), `${from}: ${about}`).toEqual(changes);
+      expect.soft(previewed.notPreviewed, `${from}: ${about}`).toEqual([]);
+    }
+  }
+});
