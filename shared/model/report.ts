@@ -259,7 +259,7 @@ export interface PreviewedChange {
   readonly lost: readonly TrafficPart[];
   /** The hosts, NAT gateways and balancers that get through today and would not. */
   readonly hosts: readonly ReportedHost[];
-  /** The live rules that the apply would remove, and that no code is known to have declared. */
+  /** The hand-added rules that the apply would remove. Telling takes a state, a plan or a base. */
   readonly removesManualRules: readonly ReportedRule[];
 }
 

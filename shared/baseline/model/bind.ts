@@ -30,6 +30,7 @@ function scopeRestrictor(scope: readonly string[]): (entry: DesiredFirewall) => 
     within: [...within, { scope }],
     rules: rules(entry.rules),
     lastApplied: entry.lastApplied && rules(entry.lastApplied),
+    beforePlan: entry.beforePlan && rules(entry.beforePlan),
     rulesIn: rulesIn && ((id) => rules(rulesIn(id))),
   });
 }
@@ -44,6 +45,7 @@ export function bindToScopes(part: BaselinePart, scopes: readonly string[]): Bas
     ...part,
     written: part.written && { ...part.written, scopes: part.written.scopes ?? scopes },
     firewalls: part.firewalls?.map(scopeRestrictor(scopes)),
+    dropped: part.dropped?.map(scopeRestrictor(scopes)),
     services: part.services?.map((service) => ({ ...service, scopes: service.scopes ?? scopes })),
     exceptions: part.exceptions?.map(restrict),
     checks: part.checks?.map(restrict),

@@ -163,7 +163,9 @@ export class ArmDeployment implements Deployment {
     const first = addressOf(identity);
     const earlier = this.#groups.get(first.toLowerCase())?.length;
     const address = earlier ? `${first} (${earlier + 1})` : first;
-    const instance = this.#instance(identity, address, { ...own, get, blocks });
+    const has = (argument: string): boolean =>
+      argument === "security_rule" ? writtenRules(properties, place).kind !== "null" : own.has(argument);
+    const instance = this.#instance(identity, address, { ...own, get, has, blocks });
     append(this.#groups, first.toLowerCase(), instance);
     this.#instances.set(address.toLowerCase(), instance);
     return instance;

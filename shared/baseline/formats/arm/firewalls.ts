@@ -100,7 +100,9 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
 
   try {
     visit(new Expansion(rootOf(template), rootInputs(given), run, { url: "./template.json", depth: 0 }), undefined);
-    return { firewalls: buildFirewalls(deployment, source), unreadSources };
+    // An incremental deployment, which is the default, deletes no resource.
+    const firewalls = buildFirewalls(deployment, source).map((entry) => ({ ...entry, outlivesCode: true }));
+    return { firewalls, unreadSources };
   } catch (error) {
     if (error instanceof RangeError) throw new InputError("it is too large or too deeply nested", { file });
     if (error instanceof EvaluationError) throw new InputError(error.message, { file });

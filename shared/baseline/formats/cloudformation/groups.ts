@@ -1,16 +1,16 @@
 // The security groups that stacks declare, and the rules that they add to groups declared elsewhere.
 
-import type { Match } from "../../../model/match.ts";
 import { NO_TAGS } from "../../../model/resource.ts";
 import { DIRECTIONS, type Direction, type Rule, type Unresolved } from "../../../model/rule.ts";
 import { groupBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
+import { inBothDirections } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
 import { exists } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
-import { groupMatches, hasAmbiguousId, knownTags } from "./matches.ts";
+import { environmentMatches, groupMatches, hasAmbiguousId, knownTags } from "./matches.ts";
 import { placeOf } from "./node.ts";
 import { type GroupEntries, undeclaredGroup } from "./peers.ts";
 import { evaluateRule, inlineRules, withDefaultEgress } from "./rules.ts";
@@ -56,11 +56,6 @@ function readStandaloneRules(resource: StackResource, entries: GroupEntries): St
   });
 }
 
-function environmentMatches({ node }: StackResource): Match[] {
-  const { account, region } = node.stack.environment;
-  return account || region ? [{ ...(account && { account: [account] }), ...(region && { region: [region] }) }] : [];
-}
-
 /** Why the group may exist, or rightly be absent, even if no live group matches. */
 function whyUnnamed(group: StackResource, name: Value): Unresolved | undefined {
   const dependsOn = unknownCondition(group);
@@ -93,6 +88,7 @@ function declaredGroup(
     single: true,
     within: environmentMatches(group),
     unnamed: whyUnnamed(group, name),
+    updates: inBothDirections("stack"),
     rules: { ingress: rules("ingress"), egress: withDefaultEgress(rules("egress"), group.node) },
   };
 }

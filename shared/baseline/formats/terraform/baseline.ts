@@ -3,27 +3,30 @@
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
+import { byId } from "../../../util/collections.ts";
 import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
 import { parseStateOrPlan } from "../../path-contents.ts";
-import { qualify, withoutKeys } from "./addresses.ts";
-import { evaluateConfiguration, selectedWorkspace } from "./configuration.ts";
+import { type ConfigurationOptions, evaluateConfiguration, selectedWorkspace } from "./configuration.ts";
 import type { Deployment } from "./deployment.ts";
 import { awsFirewalls } from "./firewalls/aws.ts";
 import { azureFirewalls } from "./firewalls/azure.ts";
 import { InstanceFinder } from "./firewalls/finder.ts";
 import { PeerReader } from "./firewalls/peers.ts";
 import { PublicAddresses } from "./firewalls/public-addresses.ts";
-import { withLastApplied, withoutCopies } from "./last-applied.ts";
-import { type Module, workingFolder } from "./load.ts";
-import type { UnreadModule } from "./module-instance.ts";
+import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
+import { withState } from "./left-to-state.ts";
+import { workingFolder } from "./load.ts";
+import { findDropped, findUnsimulated } from "./pending.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
+import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
 import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
+import type { RemoteStates } from "./remote-state.ts";
 import type { Root } from "./roots.ts";
 import { holdsNoFirewall, unreadCall } from "./unread.ts";
 
@@ -40,10 +43,28 @@ function toDeployment(document: Document): Deployment {
     : recordedDeployment(readStateRows(document), document);
 }
 
+function readPlan(document: Document, source: string): BaselinePart {
+  const plan = planDeployment(document);
+  const planned = buildFirewalls(plan, source);
+  const changes = listChanges(document);
+  const [before, after] = [
+    buildFirewalls(plan.tracked("before"), source),
+    buildFirewalls(plan.tracked("after"), source),
+  ];
+  const [beforeById, afterById] = [byId(before), byId(after)];
+  // What a plan forgets, or does not target, is not deleted.
+  const deleted = new Set(changes.flatMap(({ actions, resource }) => (actions.includes("delete") ? resource.id : [])));
+  return {
+    firewalls: planned.map((entry) => withPlanStart(entry, beforeById.get(entry.id), afterById.get(entry.id))),
+    dropped: findDropped(before, planned).filter(({ id, partial }) => (partial ? deleted.size > 0 : deleted.has(id))),
+    ...readPlanChanges(changes, plan, source),
+  };
+}
+
 export function readRecord(document: Document, source: string): BaselinePart {
+  if (recordKind(document.value) === "plan") return readPlan(document, source);
   const firewalls = buildFirewalls(toDeployment(document), source);
   const caveat = `${source} is Terraform state, and a refresh copies hand-added rules into state, where they no longer show as drift. Give the source as well.`;
-  if (recordKind(document.value) === "plan") return { firewalls };
   return { firewalls: firewalls.map((entry) => ({ ...entry, recorded: true })), notices: [caveat] };
 }
 
@@ -62,13 +83,14 @@ function isWanted({ named, module }: Root, id: string, places: readonly ({ file:
   return !named || [call?.range, ...places].some((place) => place && named.includes(place.file));
 }
 
-/** A state supplies ids, values and what was last applied. The source is the intent. */
-export async function readSource(
-  root: Root,
-  source: string,
-  inputs: DeploymentInputs,
-  files: Files,
-): Promise<BaselinePart> {
+interface RootInputs {
+  readonly options: ConfigurationOptions;
+  readonly state: Document | undefined;
+  readonly stateDeployment: Deployment | undefined;
+  readonly recorded: Deployment["recorded"];
+}
+
+export async function readRootInputs(root: Root, inputs: DeploymentInputs, files: Files): Promise<RootInputs> {
   const state = inputs.state ?? (await readLocalState(workingFolder(root.module), inputs, files));
   const stateDeployment = state && toDeployment(state);
   const recorded: Deployment["recorded"] = (address, attribute) => stateDeployment?.recorded(address, attribute);
@@ -78,10 +100,22 @@ export async function readSource(
     inputs.workspace ??
     (await selectedWorkspace(workingFolder(root.module), files)) ??
     (state && !inputs.state ? "default" : undefined);
-  const configuration = await evaluateConfiguration(root.module, files, { ...inputs, workspace, known });
+  return { options: { ...inputs, workspace, known }, state, stateDeployment, recorded };
+}
+
+/** A state supplies ids, values and what was last applied. The source is the intent. */
+export async function readSource(
+  root: Root,
+  source: string,
+  inputs: DeploymentInputs,
+  files: Files,
+  others: RemoteStates,
+): Promise<BaselinePart> {
+  const { options, state, stateDeployment, recorded } = await readRootInputs(root, inputs, files);
+  const configuration = await evaluateConfiguration(root.module, files, { ...options, ...others.optionsFor(root) });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
   const { declared, calls } = await configuration.withFiles(() => ({
-    declared: buildFirewalls({ ...configuration, recorded }, source).filter(({ id, place, rules }) =>
+    declared: buildFirewalls(others.around({ ...configuration, recorded }), source).filter(({ id, place, rules }) =>
       isWanted(root, id, [place, ...[...(rules.ingress ?? []), ...(rules.egress ?? [])].map((rule) => rule.place)]),
     ),
     calls: configuration.unreadModules().filter(({ address }) => isWanted(root, address, [])),
@@ -89,48 +123,23 @@ export async function readSource(
   const unreadSources: UnreadSource[] = [];
   for (const call of calls.filter((each) => !holdsNoFirewall(each)))
     unreadSources.push({ ...(await unreadCall(call, files)), source });
-  const fromState =
-    stateDeployment && (calls.length > 0 || standInPrefixes(root.module).length > 0)
-      ? buildFirewalls(stateDeployment, source)
-      : [];
+  const fromState = stateDeployment ? buildFirewalls(stateDeployment, source) : [];
+  const rows = state && recordKind(state.value) === "state" ? readStateRows(state) : undefined;
   // A state whose rules cannot be read still gives ids, and the origin of drift is then unknown.
   const compared = await attempt(() =>
     configuration.withFiles(() => {
-      if (!state || !stateDeployment || recordKind(state.value) === "plan") return declared;
-      const tracked = recordedDeployment(withoutCopies(readStateRows(state), { ...configuration, recorded }), state);
-      return withLastApplied(declared, buildFirewalls(tracked, source), buildFirewalls(stateDeployment, source));
+      if (!state || !rows) return declared;
+      const tracked = recordedDeployment(withoutCopies(rows, { ...configuration, recorded }), state);
+      return withLastApplied(declared, buildFirewalls(tracked, source), fromState);
     }),
   );
+  const firewalls = withState(compared instanceof InputError ? declared : compared, fromState, calls, root.module);
   return {
-    firewalls: [
-      ...(compared instanceof InputError ? declared : compared),
-      ...leftToState(fromState, declared, calls, root.module),
-    ],
+    firewalls,
+    // Named files are only a part of the source, so what they lack is not dropped.
+    dropped: root.named ? [] : findDropped(fromState, firewalls),
+    unsimulated: findUnsimulated(root.module, rows),
     unreadSources,
     notices: undeclared.length > 0 ? [`${source} declares no variable named ${listOf(undeclared)}.`] : [],
   };
-}
-
-/** How the addresses of what stand-ins declare start. */
-function standInPrefixes({ provenance, children }: Module): string[] {
-  if (provenance === "stand-in") return [""];
-  return [...children].flatMap(([name, child]) =>
-    typeof child === "string" ? [] : standInPrefixes(child).map((rest) => `module.${name}.${rest}`),
-  );
-}
-
-/** What a module that is not read declares or adds rules to, and what a stand-in leaves out, is taken from the state. */
-function leftToState(
-  recorded: readonly DesiredFirewall[],
-  declared: readonly DesiredFirewall[],
-  calls: readonly UnreadModule[],
-  root: Module,
-): DesiredFirewall[] {
-  const prefixes = calls.map(({ address }) => qualify(withoutKeys(address), ""));
-  const [standIns, ids] = [standInPrefixes(root), new Set(declared.map(({ id }) => id))];
-  const isBelow = (id: string, all: string[]): boolean => all.some((prefix) => withoutKeys(id).startsWith(prefix));
-  const addedTo = new Set(declared.filter(({ partial }) => partial).map(({ id }) => id));
-  return recorded
-    .filter(({ id }) => addedTo.has(id) || isBelow(id, prefixes) || (!ids.has(id) && isBelow(id, standIns)))
-    .map((entry) => ({ ...entry, recorded: true }));
 }

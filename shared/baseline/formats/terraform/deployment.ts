@@ -12,6 +12,8 @@ export interface Instance extends InstanceName, Settings {
   readonly namePattern?: string;
   /** Whether these inline blocks may only have been copied from the cloud by a refresh. */
   mayBeCopy?(blocks: string): boolean;
+  /** Whether `ignore_changes` covers the argument. */
+  ignores?(name: string): boolean;
 }
 
 /** The common view of source, a state and a plan, so that one mapping gives the firewalls of all three. */
@@ -20,6 +22,8 @@ export interface Deployment {
   resource(address: string): Instance | undefined;
   /** An attribute's value in the state or plan. */
   recorded(address: string, attribute: string): Value | undefined;
+  /** For an address that came through remote state, the root that declares it. */
+  otherRoot?(address: string): Deployment | undefined;
   /** The calls to modules whose source is not on disk. */
   unreadModules?(): readonly { readonly address: string; readonly settings: Settings }[];
 }

@@ -1,3 +1,4 @@
+import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
 import { blockAddress } from "./addresses.ts";
 import { dottedName } from "./declarations.ts";
@@ -8,6 +9,7 @@ import { markSupplied } from "./hcl/supplied.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import { list, type Reference, type Value } from "./hcl/values.ts";
 import type { ModuleInstance } from "./module-instance.ts";
+import { providerName } from "./providers.ts";
 import type { AttributeLookup } from "./run.ts";
 import { BlockSettings, type Settings } from "./settings.ts";
 
@@ -27,6 +29,7 @@ export class Resource extends BlockSettings implements Instance {
   readonly value: Reference;
   /** The block that configures the resource's provider, if any. */
   readonly provider: () => Settings | undefined;
+  readonly ignores: (name: string) => boolean;
 
   constructor(block: Block, slot: InstanceSlot, module: ModuleInstance) {
     super(block, slot.scope, module.run, slot.uncertain ?? module.uncertain);
@@ -37,11 +40,16 @@ export class Resource extends BlockSettings implements Instance {
     this.module = module.address;
     this.calls = module.calls;
     this.address = blockAddress(this) + slot.suffix;
+    this.ignores = (argument) => ignoredArguments(block).some((each) => each === argument || each === "all");
     this.provider = () =>
-      module.provider(dottedName(block.attributes.get("provider")?.expression) ?? type.replace(/_.*/, ""));
-    const known: AttributeLookup = (address, attribute) =>
-      module.run.known?.(address, attribute) ?? this.#region(attribute);
-    this.value = resourceValue(this, type === "aws_region" ? known : module.run.known);
+      module.provider(providerName(block.attributes.get("provider")?.expression, slot.scope, type.replace(/_.*/, "")));
+    const { known, remote } = module.run;
+    const outputs = lazy(() => remote?.(this, known?.(this.address, "outputs")));
+    const lookUp: AttributeLookup = (address, attribute) =>
+      (type === "terraform_remote_state" && attribute === "outputs" ? outputs() : undefined) ??
+      known?.(address, attribute) ??
+      (type === "aws_region" ? this.#region(attribute) : undefined);
+    this.value = resourceValue(this, type === "aws_region" || type === "terraform_remote_state" ? lookUp : known);
   }
 
   /** Names often hold the `aws_region` data source, which with no argument only repeats its provider. */
@@ -51,6 +59,11 @@ export class Resource extends BlockSettings implements Instance {
     const region = isOwn ? this.provider()?.get("region") : undefined;
     return region?.kind === "string" ? region : undefined;
   }
+}
+
+function ignoredArguments({ blocks }: Block): (string | undefined)[] {
+  const written = blocks.find(({ type }) => type === "lifecycle")?.attributes.get("ignore_changes")?.expression;
+  return (written?.kind === "tuple" ? written.items : [written]).map(dottedName);
 }
 
 /** A resource instance in an expression: its arguments as written, and references for all other attributes. */

@@ -3,15 +3,16 @@ import { GROUPS } from "../../../../packets/named-peers.ts";
 import type { Service } from "../../../../packets/service.ts";
 import { ALL_PORTS, awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol } from "../../../../packets/service.ts";
 import { groupBy } from "../../../../util/collections.ts";
+import type { UpdateMode } from "../../../model/apply.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
-import { type PeerKind, unresolvedPeer } from "../../../model/peers.ts";
+import { listEntryRule, type PeerKind, unresolvedPeer } from "../../../model/peers.ts";
 import { unresolvedField } from "../../../model/unknown.ts";
 import { parsePeer } from "../../yaml/peers.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 import type { ExternalFirewall, MappingContext } from "./entries.ts";
-import { commonFields, externalEntry, ownedEntry, possibleRules, withUncertainty } from "./entries.ts";
+import { commonFields, externalEntry, ownedEntry, possibleRules, updateMode, withUncertainty } from "./entries.ts";
 import { displayValue, RuleReader, scalarOf, wholeNumber, whyMissing, whyNoText } from "./values.ts";
 
 const RULE_TYPES = new Map<string, Direction | undefined>([
@@ -89,7 +90,19 @@ function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mappin
   const inline = DIRECTIONS.filter(
     (each) => !(separate.some(({ direction }) => direction === each) && group.mayBeCopy?.(each)),
   ).flatMap((direction) => group.blocks(direction).flatMap((block) => buildRules(block, direction, group, mapping)));
-  return ownedEntry(group, "security-group", [...inline, ...separate, ...possible], mapping);
+  const modeOf = (each: Direction): UpdateMode =>
+    rules.some(({ type }) => type === EXCLUSIVE)
+      ? "replace"
+      : updateMode(
+          group,
+          each,
+          separate.some(({ direction }) => direction === each),
+        );
+  return {
+    ...ownedEntry(group, "security-group", [...inline, ...separate, ...possible], mapping),
+    updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },
+    outlivesCode: group.type === "aws_default_security_group" || undefined,
+  };
 }
 
 function externalGroup(rule: Instance, { finder, peers }: MappingContext): ExternalFirewall {
@@ -97,30 +110,28 @@ function externalGroup(rule: Instance, { finder, peers }: MappingContext): Exter
   const peer = peers.group(value);
   const matches = peer?.reference?.matches ?? [];
   const data = finder.resolve(value, GROUP_TYPES);
+  const declared = data?.mode === "managed" ? data : undefined;
   const id = data?.address ?? (peer && displayValue(value)) ?? rule.address.replace(/\[[^[]*\]$/, "");
   return {
     id,
     name: peer?.text.replace(/^group:/, "") ?? id,
     kind: "security-group",
     matches,
-    unnamed: matches.length > 0 ? undefined : unresolvedField("security_group_id", whyMissing(value)),
+    within: declared && finder.scopeMatches(declared),
+    unnamed:
+      (declared && finder.whyUnnamed(declared)) ??
+      (matches.length > 0 ? undefined : unresolvedField("security_group_id", whyMissing(value))),
   };
 }
 
 /** A list that no rule here uses still has entries that can drift. */
 function unusedLists(mapping: MappingContext): DesiredFirewall[] {
   const { finder, peers } = mapping;
-  const toRule = (entry: RulePeer): Rule => ({
-    direction: "ingress",
-    action: "allow",
-    services: [EVERY_SERVICE],
-    remote: [entry],
-    place: entry.place,
-  });
   const unused = finder.managed(LIST_TYPES).filter(({ address }) => !peers.usedLists.has(address));
   return unused.map((list) => {
-    const ingress = peers.entriesOf(list).map(toRule);
-    return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress } };
+    const ingress = peers.entriesOf(list).map(listEntryRule);
+    const updates = { ingress: updateMode(list, "entry", true), egress: "ignore" } as const;
+    return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress }, updates };
   });
 }
 
@@ -128,7 +139,7 @@ export function awsFirewalls(mapping: MappingContext): DesiredFirewall[] {
   const { finder } = mapping;
   const byOwner = groupBy(finder.managed([...RULE_TYPES.keys(), EXCLUSIVE]), (rule) => {
     const group = finder.resolve(rule.get("security_group_id"), GROUP_TYPES);
-    return group?.mode === "managed" ? group.address : undefined;
+    return group && finder.isOwn(group) ? group.address : undefined;
   });
   const ownerless = byOwner.get(undefined) ?? [];
   const possible = possibleRules(ownerless, "security_group_id", (rule) => separateRules([rule], undefined, mapping));
@@ -139,7 +150,8 @@ export function awsFirewalls(mapping: MappingContext): DesiredFirewall[] {
     const partial = instances.every(({ type }) => type !== EXCLUSIVE);
     const rules = separateRules(instances, undefined, mapping);
     if (partial && rules.length === 0) return [];
-    return externalEntry({ ...externalGroup(first, mapping), partial }, first, rules, mapping);
+    const entry = externalEntry({ ...externalGroup(first, mapping), partial }, first, rules, mapping);
+    return partial ? entry : { ...entry, outlivesCode: true };
   });
   return [...own, ...external, ...unusedLists(mapping)];
 }

@@ -4,7 +4,7 @@ import { isRecord } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
 import type { Deployment } from "../deployment.ts";
 import { PlanLinks } from "./links.ts";
-import { recordedDeployment } from "./recorded.ts";
+import { type PlanDetails, recordedDeployment } from "./recorded.ts";
 import { memberOf, parseRedacted, type ResourceRow, readShownRows } from "./rows.ts";
 
 export const INLINE_BLOCKS = ["ingress", "egress", "security_rule", "entry"];
@@ -30,14 +30,25 @@ function providerRegion(key: unknown, plan: unknown): unknown {
   return memberOf(expression, "constant_value") ?? (/^[a-z]{2}(-[a-z]+)+-\d$/.test(String(value)) ? value : undefined);
 }
 
-export function planDeployment(document: Document): Deployment {
+export interface PlanDeployment extends Deployment {
+  /** Where the plan starts and ends, without the inline rules that are only a refresh's copies. */
+  tracked(side: "before" | "after"): Deployment;
+}
+
+function withBlocks(row: ResourceRow, valueOf: (blocks: string) => unknown): ResourceRow {
+  const own = INLINE_BLOCKS.filter((blocks) => row.mode === "managed" && blocks in row.values);
+  return { ...row, values: { ...row.values, ...Object.fromEntries(own.map((each) => [each, valueOf(each)])) } };
+}
+
+export function planDeployment(document: Document): PlanDeployment {
   const plan = parseRedacted(planSchema, document.value, [], document);
   if (plan.errored)
     throw new InputError("this plan failed, so it is not the whole configuration", document.placeOf(["errored"]));
 
   const unknowns = (row: ResourceRow): unknown => memberOf(plan.resource_changes.get(row.address), "after_unknown");
   const planned = readShownRows(["planned_values", "root_module"], document);
-  const read = readShownRows(["prior_state", "values", "root_module"], document).filter(({ mode }) => mode === "data");
+  const prior = readShownRows(["prior_state", "values", "root_module"], document);
+  const read = prior.filter(({ mode }) => mode === "data");
   const links = new PlanLinks([...read, ...planned], plan.configuration, unknowns);
 
   // Where no inline rule is written, a plan carries over whatever its refresh found, hand-added rules included.
@@ -54,12 +65,27 @@ export function planDeployment(document: Document): Deployment {
   };
   const originals = new Map(planned.map((row) => [row.address, row]));
 
-  return recordedDeployment([...read, ...planned.map(undoRefresh)], document, {
+  const details: PlanDetails = {
     unknowns,
     link: (row, path, place) => links.link(row, path, place),
     mayBeCopy: (row, blocks) => mayBeCopy(originals.get(row.address) ?? row, blocks),
     provider: (row) => ({
       region: providerRegion(memberOf(links.blockOf(row), "provider_config_key"), document.value),
     }),
-  });
+  };
+  const isCopy = ({ address }: ResourceRow, blocks: string): boolean => {
+    const row = originals.get(address);
+    return row !== undefined && mayBeCopy(row, blocks);
+  };
+  const unrefreshed = (row: ResourceRow, blocks: string): unknown =>
+    memberOf(plan.resource_drift.get(row.address), "before", blocks) ?? row.values[blocks];
+  const tracked = (side: "before" | "after"): Deployment => {
+    const [rows, valueOf] =
+      side === "before"
+        ? [prior, unrefreshed]
+        : [[...read, ...planned], (row: ResourceRow, blocks: string) => row.values[blocks]];
+    const own = rows.map((row) => withBlocks(row, (blocks) => (isCopy(row, blocks) ? [] : valueOf(row, blocks))));
+    return recordedDeployment(own, document, side === "after" ? details : undefined);
+  };
+  return { ...recordedDeployment([...read, ...planned.map(undoRefresh)], document, details), tracked };
 }

@@ -1,0 +1,84 @@
+// The code that an apply would give one live firewall, and the code that it had before.
+import { buildDeclared } from "../analysis/declared.ts";
+import type { FirewallContext } from "../analysis/match-estate.ts";
+import type { UpdateMode } from "../baseline/model/apply.ts";
+import type { DesiredFirewall } from "../baseline/model/baseline.ts";
+import { KIND_TRAITS } from "../model/firewall.ts";
+import type { NotPreviewed } from "../model/report.ts";
+import type { Direction, Rule } from "../model/rule.ts";
+
+/** What is known of a firewall's earlier code, besides its entries' own state or plan. */
+export interface EarlierCode {
+  /** The entries that only a state or a plan still has. */
+  readonly dropped: readonly DesiredFirewall[];
+  /** Its entries in the base. Undefined with no base. */
+  readonly base: readonly DesiredFirewall[] | undefined;
+}
+
+export interface FirewallCode {
+  readonly entries: readonly DesiredFirewall[];
+  readonly mode: UpdateMode;
+  readonly written: readonly Rule[];
+  readonly previous: readonly Rule[] | undefined;
+}
+
+/** A state records, and is never applied. */
+export function isDeployed({ single, recorded }: DesiredFirewall): boolean {
+  return Boolean(single) && !recorded;
+}
+
+/** Code wins over driftwall's YAML, which only describes. With no code, the firewall is taken to become as described. */
+export function entriesToApply({ declared }: FirewallContext): DesiredFirewall[] {
+  const entries = declared?.entries.filter(({ recorded }) => !recorded) ?? [];
+  return entries.some(isDeployed) ? entries.filter(isDeployed) : entries;
+}
+
+export function modeOf({ updates, partial, rules }: DesiredFirewall, direction: Direction): UpdateMode {
+  if (!rules[direction]) return "ignore";
+  const mode = updates?.[direction] ?? "replace";
+  // Whatever owns the rest of a firewall puts its own rules back.
+  return partial && mode !== "ignore" ? "merge" : mode;
+}
+
+export function notPreviewed({ id, kind, place }: DesiredFirewall, reason: string): NotPreviewed {
+  return { id, kind, reason, file: place.file, line: place.line };
+}
+
+export function hasNamedRules({ firewall }: FirewallContext): boolean {
+  return firewall.kind === "network-security-group" || KIND_TRAITS[firewall.kind].role === "filter";
+}
+
+function resolvedRules(
+  entries: readonly DesiredFirewall[],
+  fw: FirewallContext,
+  direction: Direction,
+): readonly Rule[] {
+  const own = entries.map((entry) => ({
+    ...entry,
+    recorded: false,
+    rules: { [direction]: (entry.rulesIn?.(fw.firewall.scope) ?? entry.rules)[direction] },
+  }));
+  return buildDeclared(own, fw.ruleContext)[direction]?.rules ?? [];
+}
+
+export function findCode(fw: FirewallContext, direction: Direction, { dropped, base }: EarlierCode): FirewallCode {
+  const all = entriesToApply(fw);
+  const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
+  const modes = entries.map((entry) => modeOf(entry, direction));
+  const mode = (["replace", "stack"] as const).find((each) => modes.includes(each)) ?? "merge";
+  const recorded = all.flatMap((entry) => {
+    const rules = entry.beforePlan ?? entry.lastApplied;
+    return rules ? { ...entry, rules, rulesIn: undefined } : [];
+  });
+  // Terraform leaves inline rules in place once the last is taken out of the code, and so does ARM a child rule.
+  const isUndone = (entry: DesiredFirewall): boolean =>
+    mode !== "merge" || (!entry.outlivesCode && ["merge", "stack"].includes(modeOf(entry, direction)));
+  const earlier = [...recorded, ...dropped, ...(base ?? []).filter(isUndone)];
+  const isKnown = base !== undefined || earlier.length > 0;
+  return {
+    entries,
+    mode,
+    written: resolvedRules(entries, fw, direction),
+    previous: isKnown ? resolvedRules(earlier, fw, direction) : undefined,
+  };
+}
