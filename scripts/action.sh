@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The work of the GitHub Action. action.yml gives it its inputs.
-set -euo pipefail
+# No -u: the bash of macOS takes an empty array for an unset one.
+set -eo pipefail
 
 # Only the comment gets the token: `terraform get` fetches what the pull request names.
 token=${COMMENT_TOKEN:-}

@@ -43,3 +43,11 @@ it("the README shows what the example really prints", async () => {
 
   expect(stdout.split("\n")).toEqual(expect.arrayContaining(shown));
 });
+
+it("the README shows what the example's preview really prints", async () => {
+  const [command, ...shown] = /```console\n\$ driftwall (.*?)```/s.exec(read("README.md"))[1].split("\n");
+  const printed = (await driftwall(command.split(" "))).stdout.split("\n");
+
+  expect(printed.slice(0, 4)).toEqual(shown.slice(0, 4));
+  expect(printed).toEqual(expect.arrayContaining(shown));
+});

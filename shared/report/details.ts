@@ -1,6 +1,7 @@
 // The parts of a report as lines, for the formats that people read. Nothing here is escaped yet.
 import { describePacket, kindName, partPhrases } from "../model/describe/phrases.ts";
 import type { ExceptionStatus, Finding, Hop, ReportedHost, ReportedRule, ReportedScope } from "../model/report.ts";
+import { unique } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
 import { listOf, plural } from "../util/words.ts";
 
@@ -80,7 +81,7 @@ export function detailLines(
   { withException = true } = {},
 ): LabelledLines[] {
   const ruleLines = (origin: ReportedRule["origin"]): readonly string[] =>
-    capped(rules.filter((rule) => rule.origin === origin).map(ruleLine));
+    capped(unique(rules.filter((rule) => rule.origin === origin).map(ruleLine)));
   return [
     { label: "snoozed", lines: snoozeLines({ snoozed }) },
     { label: "traffic", lines: partPhrases(traffic, MAX_LINES) },

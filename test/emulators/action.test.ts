@@ -16,8 +16,8 @@ const baseline = (...names: string[]) =>
   });
 
 /** Runs the Action's script as a runner would, on a pull request that turns one text of the baseline into another. */
-async function runAction(base: string, head: string, inputs = {}, file = FILE) {
-  const cwd = scratchFolder({ [file]: base });
+async function runAction(base: string, head: string, inputs = {}, file = FILE, others = {}) {
+  const cwd = scratchFolder({ [file]: base, ...others });
   const runner = scratchFolder({ output: "", summary: "" });
   const git = (...args: string[]) =>
     execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd }).toString();
@@ -76,6 +76,10 @@ async function refusingServer() {
 describe("preview", () => {
   const CHANGE = readFileSync("examples/change/main.tf", "utf8");
   const OFFICE_ONLY = CHANGE.replace('["0.0.0.0/0"]', '["203.0.113.0/24"]');
+  const AS_LIVE = CHANGE.replaceAll("5432", "22").replace(
+    /"tcp"\s+from_port += 443\s+to_port += 443/,
+    '"-1"\nfrom_port = 0\nto_port = 0',
+  );
 
   async function start() {
     const github = await startGitHub();
@@ -100,10 +104,25 @@ describe("preview", () => {
     expect(opened).toMatchObject({ status: 1, summary: expect.stringContaining("PostgreSQL") });
     expect(opened.summary).not.toContain("Who loses access");
     expect(said()).toEqual([expect.stringContaining("Not safe")]);
-    expect((await run(CHANGE, `${CHANGE}# a comment\n`)).status).toBe(0);
+    expect((await run(AS_LIVE, `${AS_LIVE}# a comment\n`)).status).toBe(0);
     expect(said()).toEqual([expect.stringContaining("Safe: this changes no")]);
     expect((await run(CHANGE, "resource {")).status).toBe(2);
     expect(said()).toEqual([expect.stringContaining("Not known")]);
+  });
+
+  it("does not let the base hide a change that is made in a variable file", async () => {
+    const inputs = { MODE: "preview", BASELINE: "main.tf", ARGUMENTS: "--var-file=prod.tfvars" };
+    const code = `variable "from" {}\n${CHANGE.replace('["0.0.0.0/0"]', "[var.from]")}`;
+    const { status, summary } = await runAction(
+      'from = "203.0.113.0/24"',
+      'from = "0.0.0.0/0"',
+      { ...inputs, ESTATE: `--snapshot=${resolve("examples/estate")}` },
+      "prod.tfvars",
+      { "main.tf": code },
+    );
+
+    expect(status).toBe(1);
+    expect(summary).toMatch(/PostgreSQL.*A variable file differs/s);
   });
 
   it("lints on a fork, and leaves the summary though it cannot comment", async () => {

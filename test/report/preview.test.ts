@@ -31,7 +31,12 @@ const unresolved = {
 };
 
 it.each([
-  { name: "closing unused traffic", given: { changes: [change()] }, first: "Safe", why: "Peers outside the estate" },
+  {
+    name: "closing unused traffic",
+    given: { changes: [change()] },
+    first: "Safe",
+    why: "web closes TCP 22.*anyone outside",
+  },
   { name: "a new finding", given: { findings: [{ ...finding, change: "new" }] }, first: "Not safe", why: "SSH" },
   {
     name: "a lock-out",

@@ -1,6 +1,6 @@
 // What a preview says besides its findings, for every format that people read. Nothing here is escaped yet.
 import { partPhrases } from "../../model/describe/phrases.ts";
-import type { PreviewedChange, PreviewReport, ReportedHost } from "../../model/report.ts";
+import type { Finding, PreviewedChange, PreviewReport, ReportedHost } from "../../model/report.ts";
 import { formatPlace } from "../../util/errors.ts";
 import { listOf, plural } from "../../util/words.ts";
 import { capped, type LabelledLines, locationLine, ruleLine } from "../details.ts";
@@ -35,7 +35,13 @@ function changeEntry(change: PreviewedChange, fields: Readonly<Record<string, re
   };
 }
 
-export function sectionsOf({ changes, resolved, notPreviewed }: PreviewReport): Section[] {
+/** The drift that an apply ends is the change itself, which is shown as traffic. */
+export function endedFindings({ resolved }: PreviewReport): Finding[] {
+  return resolved.filter(({ drift }) => !drift);
+}
+
+export function sectionsOf(report: PreviewReport): Section[] {
+  const { changes, notPreviewed } = report;
   const sections: Section[] = [
     {
       title: "Who loses access",
@@ -47,7 +53,7 @@ export function sectionsOf({ changes, resolved, notPreviewed }: PreviewReport): 
     {
       title: "Hand-added rules that the apply would remove",
       warns: true,
-      advice: "No code is known to have declared these. If one is still needed, add it to the code first.",
+      advice: "If one is still needed, add it to the code first.",
       entries: changes
         .filter(({ removesManualRules }) => removesManualRules.length > 0)
         .map((change) => changeEntry(change, { rule: change.removesManualRules.map(ruleLine) })),
@@ -64,14 +70,14 @@ export function sectionsOf({ changes, resolved, notPreviewed }: PreviewReport): 
     {
       title: "Traffic that changes",
       warns: false,
-      entries: changes.map((change) =>
-        changeEntry(change, { opened: partPhrases(change.gained), closed: partPhrases(change.lost) }),
-      ),
+      entries: changes
+        .filter(({ action, gained, lost }) => action !== "changed" || gained.length + lost.length > 0)
+        .map((change) => changeEntry(change, { opened: partPhrases(change.gained), closed: partPhrases(change.lost) })),
     },
     {
       title: "Findings that would end",
       warns: false,
-      entries: resolved.map((finding) => ({
+      entries: endedFindings(report).map((finding) => ({
         name: finding.resource.name,
         place: locationLine(finding),
         fields: [{ label: finding.severity, lines: [finding.summary] }],

@@ -1,9 +1,12 @@
 // A preview's answer to "is this safe?". Nothing here is escaped yet.
+import { partPhrases } from "../../model/describe/phrases.ts";
 import type { Finding, PreviewReport } from "../../model/report.ts";
 import { atLeast, countBySeverity, unreadScopes } from "../../model/severity.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf, plural } from "../../util/words.ts";
+import { capped } from "../details.ts";
 import { isShownInFull } from "../overview.ts";
+import { endedFindings } from "./sections.ts";
 
 export interface Verdict {
   readonly answer: "unsafe" | "unknown" | "safe" | "empty";
@@ -59,16 +62,23 @@ export function verdictOf(report: PreviewReport): Verdict {
   if (harmful.length > 0)
     return { answer: "unsafe", headline: "Not safe to apply.", reasons: [...harmful, ...unknown] };
   if (unknown.length > 0) return { answer: "unknown", headline: "Not known whether this is safe.", reasons: unknown };
-  const { changes, resolved } = report;
-  if (changes.length + resolved.length === 0)
+  const ended = endedFindings(report).length;
+  if (report.changes.length + ended === 0)
     return { answer: "empty", headline: "Safe: this changes no firewall's traffic.", reasons: [] };
-  const closes = changes.some(({ lost }) => lost.length > 0);
+  const resolves = ended > 0 ? [`It resolves ${plural(ended, "finding")}.`] : [];
+  const closed = report.changes.flatMap(({ lost, resource }) =>
+    partPhrases(lost).map((phrase) => `${resource.name} closes ${phrase}.`),
+  );
+  if (closed.length === 0)
+    return {
+      answer: "safe",
+      headline: "Safe: no finding is new or worse, and nobody loses access.",
+      reasons: resolves,
+    };
+  const caveat = "No host of the estate loses access. Whether anyone outside it needs that traffic is not known.";
   return {
     answer: "safe",
-    headline: "Safe: no finding is new or worse, and no host of the estate loses access.",
-    reasons: [
-      closes ? "It closes traffic. Peers outside the estate are judged only by the flows that you declare." : "",
-      resolved.length > 0 ? `It resolves ${plural(resolved.length, "finding")}.` : "",
-    ].filter(Boolean),
+    headline: "Safe inside the estate, but check what it closes.",
+    reasons: [...capped(closed), caveat, ...resolves],
   };
 }
