@@ -64,6 +64,11 @@ async function live(): Promise<[Cost, Cost]> {
   }
 }
 
+function previewAgainstScan(files: Files): Promise<[Cost, Cost]> {
+  const { scan } = saved(files);
+  return compare(scan.with(1, "preview"), scan);
+}
+
 const deployed = memoise(async (spokes: number) => {
   const { documents, ...scopes } = await deployedSpokes(spokes);
   return { folder: save(mkdtempSync(join(root, "state-")), documents), ...scopes };
@@ -108,6 +113,13 @@ const CASES = [
     run: () => againstFloor(tangledNsg("by some rules")),
   },
   { work: "one such NSG, exposed only in sum", against: FLOOR, run: () => againstFloor(tangledNsg("in sum")) },
+  {
+    work: "preview of 10,000 entries, of which 1,000 change",
+    against: "a scan of the same",
+    by: "cpuMilliseconds",
+    limit: 2.5,
+    run: () => previewAgainstScan(manyEntries(10_000)),
+  },
   { work: "live scan of 500 groups", against: "bare SDK script", limit: 1.3, run: live },
   {
     work: "500 accounts on one transit gateway",

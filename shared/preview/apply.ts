@@ -14,7 +14,7 @@ import type { NotPreviewed } from "../model/report.ts";
 import { DIRECTIONS, type Direction, flattenPeers, listPeer, type Rule, type RulePeer } from "../model/rule.ts";
 import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import { reattach } from "./attach.ts";
+import { isStillAttached, reattach } from "./attach.ts";
 import { type EarlierCode, type FirewallCode, findCode, hasNamedRules, isDeployed, notPreviewed } from "./code.ts";
 import { type Staged, stageCreated } from "./created.ts";
 import { findFormerOwner, indexEarlierCode } from "./earlier.ts";
@@ -64,6 +64,10 @@ class Applier {
       const isUnsure = this.#baseline.unreadSources.some(({ harmless }) => !harmless);
       if (isUnsure) this.left.push(notPreviewed(former, "it is deleted, unless code that was not read declares it"));
       else this.deleted.add(firewall.id);
+      if (!isUnsure && isStillAttached(fw, this.#baseline.attachments))
+        this.left.push(
+          notPreviewed(former, "it is deleted while in use; its hosts are taken to get no other in its place"),
+        );
       return firewall;
     }
     const [ingress, egress] = [this.#policy(fw, "ingress", earlier), this.#policy(fw, "egress", earlier)];
@@ -138,7 +142,6 @@ function resolveAttachments({ baseline, created, scopes }: Staged): Attachment[]
 function listUnread({ baseline, ambiguous }: CheckContext): NotPreviewed[] {
   const unread = baseline.unreadSources.filter(({ harmless, skipped }) => !harmless && !skipped);
   return [
-    ...baseline.unsimulated,
     ...unread.map(({ id, reason, place }) => ({ id, kind: "source", reason, file: place.file, line: place.line })),
     ...ambiguous.map(({ entry }) => notPreviewed(entry, "several firewalls fit it")),
   ];

@@ -1,8 +1,21 @@
 // Puts firewalls on interfaces, balancers and subnets, and takes them off.
+import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Attachment } from "../baseline/model/apply.ts";
 import type { Scope } from "../model/estate.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import { groupBy, unique } from "../util/collections.ts";
+
+/** Whether a firewall guards something, and no plan says what becomes of that. */
+export function isStillAttached(
+  { firewall: { id }, scope }: FirewallContext,
+  attachments: readonly Attachment[],
+): boolean {
+  const { interfaces, balancers, subnets } = scope.topology;
+  const isTakenOff = attachments.some(({ removed }) => removed.some((each) => each.toLowerCase() === id.toLowerCase()));
+  return (
+    !isTakenOff && [...interfaces, ...balancers, ...subnets.values()].some(({ firewalls }) => firewalls?.includes(id))
+  );
+}
 
 /** Gives the scope, and adds to `found` the attachments whose holder it has. Ids are compared in lower case. */
 export function reattach(

@@ -65,7 +65,8 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
   const all = entriesToApply(fw);
   const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
   const modes = entries.map((entry) => modeOf(entry, direction));
-  const mode = (["replace", "stack"] as const).find((each) => modes.includes(each)) ?? "merge";
+  const isIgnored = entries.length === 0 && all.some(({ updates }) => updates?.[direction] === "ignore");
+  const mode = (["replace", "stack"] as const).find((each) => modes.includes(each)) ?? (isIgnored ? "ignore" : "merge");
   const recorded = all.flatMap((entry) => {
     const rules = entry.beforePlan ?? entry.lastApplied;
     return rules ? { ...entry, rules, rulesIn: undefined } : [];

@@ -11,6 +11,7 @@ import type { Snapshot } from "../snapshot/snapshot.ts";
 import { uniqueBy } from "../util/collections.ts";
 import { applyBaseline, type ContextBuilder } from "./apply.ts";
 import { findChanges } from "./differences.ts";
+import { listUnsimulated } from "./unsimulated.ts";
 
 export interface PreviewInput {
   readonly snapshots: readonly Snapshot[];
@@ -38,7 +39,8 @@ export function preview({ snapshots, baseline, base, ledger = {}, now }: Preview
   const known = updateLedger(ledger, scopes, now.toISOString());
   const build: ContextBuilder = (own, code) => scanContext(own, code, known, now);
   const today = build(scopes, baseline);
-  const before = base ? applyBaseline(build(scopes, base), scopes, build).context : today;
+  // The base is its own earlier code: what it lacks, it is not taken to have dropped.
+  const before = base ? applyBaseline(build(scopes, base), scopes, build, base).context : today;
   const { context: after, manual, notPreviewed } = applyBaseline(today, scopes, build, base);
 
   const [earlier, { results, candidates }] = [runChecks(before).results, runChecks(after)];
@@ -53,6 +55,6 @@ export function preview({ snapshots, baseline, base, ledger = {}, now }: Preview
     findings: report.findings.map((finding) => ({ ...finding, change: changeOf(finding, worsened) })),
     resolved: buildReport(before, ended, [], new Map()).findings,
     changes: findChanges(before, after, manual),
-    notPreviewed: uniqueBy(notPreviewed, keyOf),
+    notPreviewed: uniqueBy([...listUnsimulated(baseline, base), ...notPreviewed], keyOf),
   };
 }

@@ -14,6 +14,16 @@ export function inBothDirections(mode: UpdateMode): UpdateModes {
   return { ingress: mode, egress: mode };
 }
 
+/** A route, a host or the like, whose change a preview lists and does not simulate. */
+export interface Unsimulated extends Omit<NotPreviewed, "reason"> {
+  /** Left out where nothing but a base could show a change. */
+  readonly reason?: string;
+  /** For source: equal for declarations that are written alike. */
+  readonly written?: () => string;
+}
+
+export const MAY_CHANGE = "it may be new or changed; a plan or --base would tell";
+
 /** A plan puts firewalls on something, or takes them off. */
 export interface Attachment {
   readonly resource: Omit<NotPreviewed, "reason">;

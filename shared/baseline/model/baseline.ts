@@ -1,6 +1,6 @@
 import type { FirewallKind } from "../../model/firewall.ts";
 import type { Match } from "../../model/match.ts";
-import type { CheckId, NotPreviewed, Reach, Severity } from "../../model/report.ts";
+import type { CheckId, Reach, Severity } from "../../model/report.ts";
 import type { Tags } from "../../model/resource.ts";
 import type { RootCause } from "../../model/root-cause.ts";
 import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
@@ -8,7 +8,7 @@ import type { ScopeSelection } from "../../model/scope-selection.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import type { Service } from "../../packets/service.ts";
 import type { Place } from "../../util/errors.ts";
-import type { Attachment, UpdateModes } from "./apply.ts";
+import type { Attachment, Unsimulated, UpdateModes } from "./apply.ts";
 import type { Controller } from "./controller.ts";
 import type { ExposureSettings } from "./exposure.ts";
 import type { FixSettings } from "./fix.ts";
@@ -106,7 +106,7 @@ interface BaselineLists {
   readonly dropped: readonly DesiredFirewall[];
   readonly attachments: readonly Attachment[];
   /** What else an apply may change in the network. */
-  readonly unsimulated: readonly NotPreviewed[];
+  readonly unsimulated: readonly Unsimulated[];
   readonly exceptions: readonly Exception[];
   /** The first that matches a resource applies. */
   readonly checks: readonly CheckSetting[];

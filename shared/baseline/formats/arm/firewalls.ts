@@ -1,6 +1,8 @@
 // The firewalls of one deployment of a template.
 import type { Document } from "../../../input/document.ts";
+import { isRecord } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
+import { MAY_CHANGE, type Unsimulated } from "../../model/apply.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import { buildFirewalls } from "../terraform/baseline.ts";
 import { placeOf } from "../terraform/firewalls/values.ts";
@@ -22,6 +24,9 @@ export interface TemplateDeployment {
   readonly variables: Readonly<Record<string, unknown>>;
   readonly linked: Run["linked"];
 }
+
+const NETWORK_TYPES =
+  /^microsoft\.(compute\/virtualmachine(s|scalesets)$|network\/(routetables|virtualnetwork|networkinterfaces|natgateways|publicip|loadbalancers|applicationgateways|azurefirewalls|firewallpolicies|privateendpoints))/;
 
 /** Text is read as the type of its parameter, as `az` reads it. */
 function givenValue(given: unknown, name: string, type: string): Value {
@@ -83,6 +88,7 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
   const { template, file, source, linked } = given;
   const deployment = new ArmDeployment();
   const unreadSources: UnreadSource[] = [];
+  const unsimulated: Unsimulated[] = [];
   const run: Run = { file, instances: 0, linked, deployed: (identity, place) => deployment.referTo(identity, place) };
 
   function visit(expansion: Expansion, outer: Unknown | undefined): void {
@@ -95,6 +101,12 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
       if (nested instanceof Expansion) visit(nested, uncertain);
       else if (nested) unreadSources.push(unreadLink(resource, nested, source));
       else deployment.add(resource, uncertain);
+      if (NETWORK_TYPES.test(resource.type)) {
+        const { type: kind, node } = resource;
+        const id = isRecord(node.json) && typeof node.json.name === "string" ? node.json.name : kind;
+        const { file: where, line } = rangeOf(node);
+        unsimulated.push({ id, kind, file: where, line, reason: MAY_CHANGE, written: () => JSON.stringify(node.json) });
+      }
     }
   }
 
@@ -102,7 +114,7 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
     visit(new Expansion(rootOf(template), rootInputs(given), run, { url: "./template.json", depth: 0 }), undefined);
     // An incremental deployment, which is the default, deletes no resource.
     const firewalls = buildFirewalls(deployment, source).map((entry) => ({ ...entry, outlivesCode: true }));
-    return { firewalls, unreadSources };
+    return { firewalls, unreadSources, unsimulated };
   } catch (error) {
     if (error instanceof RangeError) throw new InputError("it is too large or too deeply nested", { file });
     if (error instanceof EvaluationError) throw new InputError(error.message, { file });

@@ -8,6 +8,7 @@ import { readStackGroups } from "./groups.ts";
 import { readUnusedLists } from "./prefix-lists.ts";
 import { type Environment, findTemplates, isCdkManifest, isTemplate, type Template } from "./templates.ts";
 import { findUnreadSources } from "./unread.ts";
+import { findUnsimulated } from "./unsimulated.ts";
 
 function environmentOf(scope: string): Environment {
   const { account, region } = parseScope(scope);
@@ -20,9 +21,10 @@ function readTemplates(templates: readonly Template[], { path, variables }: Base
     [...read(deployment, path).values()].map((evaluate) => evaluate()),
   );
   const unreadSources = deployment.stacks.flatMap((stack) => findUnreadSources(stack, path));
+  const unsimulated = findUnsimulated(deployment);
   if (firewalls.length === 0)
-    return { unreadSources, notices: [`${path}: its templates declare no security group or rule`] };
-  if (!deployment.dependsOnScope) return { firewalls, unreadSources };
+    return { unreadSources, unsimulated, notices: [`${path}: its templates declare no security group or rule`] };
+  if (!deployment.dependsOnScope) return { firewalls, unreadSources, unsimulated };
 
   // One template serves many regions, so it is evaluated again for each in which one of its groups is found.
   const inScope = memoise((scope: string) => {
@@ -42,7 +44,7 @@ function readTemplates(templates: readonly Template[], { path, variables }: Base
     ...entry,
     rulesIn: (scope) => rulesIn(entry, scope),
   });
-  return { firewalls: firewalls.map(perScope), unreadSources };
+  return { firewalls: firewalls.map(perScope), unreadSources, unsimulated };
 }
 
 export const cloudFormation: BaselineFormat = {

@@ -54,9 +54,11 @@ function readPlan(document: Document, source: string): BaselinePart {
   const [beforeById, afterById] = [byId(before), byId(after)];
   // What a plan forgets, or does not target, is not deleted.
   const deleted = new Set(changes.flatMap(({ actions, resource }) => (actions.includes("delete") ? resource.id : [])));
+  const surviving = planned.filter(({ id }) => !deleted.has(id));
+  const startOf = (id: string): DesiredFirewall | undefined => (deleted.has(id) ? undefined : beforeById.get(id));
   return {
-    firewalls: planned.map((entry) => withPlanStart(entry, beforeById.get(entry.id), afterById.get(entry.id))),
-    dropped: findDropped(before, planned).filter(({ id, partial }) => (partial ? deleted.size > 0 : deleted.has(id))),
+    firewalls: planned.map((entry) => withPlanStart(entry, startOf(entry.id), afterById.get(entry.id))),
+    dropped: findDropped(before, surviving).filter(({ id, partial }) => (partial ? deleted.size > 0 : deleted.has(id))),
     ...readPlanChanges(changes, plan, source),
   };
 }

@@ -1,7 +1,9 @@
 // What source would change, by its state: the firewalls that it drops, and what a preview cannot simulate.
-import type { NotPreviewed } from "../../../model/report.ts";
+import { isRecord } from "../../../util/collections.ts";
+import { MAY_CHANGE, type Unsimulated } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import { blockAddress, qualify, withoutKeys } from "./addresses.ts";
+import type { Block } from "./hcl/syntax/ast.ts";
 import type { Module } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";
 
@@ -27,40 +29,36 @@ export function findDropped(earlier: readonly DesiredFirewall[], now: readonly D
     .map((entry) => ({ ...entry, matches: entry.matches.slice(0, 1) }));
 }
 
-function networkBlocks({ resources, children, provenance }: Module, path: string): Omit<NotPreviewed, "reason">[] {
+function withoutPlaces(block: Block): string {
+  return JSON.stringify(block, (_key, value: unknown) => {
+    if (value instanceof Map) return [...value];
+    return isRecord(value) && "file" in value && "line" in value ? undefined : value;
+  });
+}
+
+function networkBlocks({ resources, children, provenance }: Module, path: string): Unsimulated[] {
   if (provenance === "stand-in") return [];
-  const own = [...resources].flatMap(
-    ([
-      name,
-      {
-        type,
-        labels: [kind = ""],
-        range,
-      },
-    ]) =>
-      type === "resource" && NETWORK_TYPES.test(kind)
-        ? { id: qualify(path, name), kind, file: range.file, line: range.line }
-        : [],
-  );
+  const own = [...resources].flatMap(([name, block]): Unsimulated[] => {
+    const [[kind = ""], { file, line }] = [block.labels, block.range];
+    if (block.type !== "resource" || !NETWORK_TYPES.test(kind)) return [];
+    return [{ id: qualify(path, name), kind, file, line, written: () => withoutPlaces(block) }];
+  });
   const below = [...children].flatMap(([name, child]) =>
     typeof child === "string" ? [] : networkBlocks(child, qualify(path, `module.${name}`)),
   );
   return [...own, ...below];
 }
 
-/** Source shows only which blocks come and go. It takes a plan to show a change of their arguments. */
-export function findUnsimulated(root: Module, state: readonly ResourceRow[] | undefined): NotPreviewed[] {
+/** A state shows only which blocks come and go. It takes a plan or a base to show a change of their arguments. */
+export function findUnsimulated(root: Module, state: readonly ResourceRow[] | undefined): Unsimulated[] {
   const blocks = networkBlocks(root, "");
-  if (!state) return blocks.map((block) => ({ ...block, reason: "with no state or plan, it may be new or changed" }));
+  if (!state) return blocks.map((block) => ({ ...block, reason: MAY_CHANGE }));
   const rows = state.filter(({ mode, type }) => mode === "managed" && NETWORK_TYPES.test(type));
-  const [applied, written] = [rows.map((row) => withoutKeys(blockAddress(row))), blocks.map(({ id }) => id)].map(
-    (ids) => new Set(ids),
-  );
-  const isGone = ({ module, address }: ResourceRow): boolean => !module && !written?.has(withoutKeys(address));
+  const applied = new Set(rows.map((row) => withoutKeys(blockAddress(row))));
+  const written = new Set(blocks.map(({ id }) => id));
+  const isGone = ({ module, address }: ResourceRow): boolean => !module && !written.has(withoutKeys(address));
   return [
-    ...blocks
-      .filter(({ id }) => !applied?.has(id))
-      .map((block) => ({ ...block, reason: "it is not in the state yet" })),
+    ...blocks.map((block) => (applied.has(block.id) ? block : { ...block, reason: "it is not in the state yet" })),
     ...rows.filter(isGone).map(({ address, type }) => ({ id: address, kind: type, reason: "it left the source" })),
   ];
 }
