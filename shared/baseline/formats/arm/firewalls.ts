@@ -89,7 +89,13 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
   const deployment = new ArmDeployment();
   const unreadSources: UnreadSource[] = [];
   const unsimulated: Unsimulated[] = [];
-  const run: Run = { file, instances: 0, linked, deployed: (identity, place) => deployment.referTo(identity, place) };
+  const run: Run = {
+    file,
+    instances: 0,
+    expansions: 0,
+    linked,
+    deployed: (identity, place) => deployment.referTo(identity, place),
+  };
 
   function visit(expansion: Expansion, outer: Unknown | undefined): void {
     for (const resource of expansion.resources().filter(({ isExisting }) => !isExisting)) {
