@@ -12,6 +12,9 @@ import { COORDINATOR_STATE, ledgerDoc, type ScopeProgress, snapshotDoc } from ".
 /** The stores expire snapshots at this age, though not on the dot. */
 const MAX_AGE_DAYS = 7;
 
+/** The placeholder of a listing of scopes that failed. */
+const ANY_SCOPE = `aws:${UNKNOWN}:${UNKNOWN}`;
+
 interface StoredScope {
   readonly snapshot: Snapshot;
   readonly ledger?: Ledger;
@@ -51,7 +54,7 @@ export async function readStoredEstate(
   const accounts = new Set(Object.keys(members).map((id) => parseScope(id).account));
   const awaited = listing.filter((account) => !accounts.has(account));
   const all = [...read, ...awaited.map((id) => unread(`aws:${id}:${UNKNOWN}`, "its regions are not listed yet"))];
-  if (all.length === 0) all.push(unread(UNKNOWN, `no deployed detector has stored a snapshot in ${store.location}`));
+  if (all.length === 0) all.push(unread(ANY_SCOPE, `no deployed detector has stored a snapshot in ${store.location}`));
   const parts = [await readDocument(store, LEDGER), ...all.map(({ ledger = {} }) => ledger)];
   return {
     snapshots: all.map(({ snapshot }) => snapshot),
