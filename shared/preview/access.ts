@@ -154,8 +154,13 @@ export class AccessComparison {
     const passing = (side: keyof Party): PacketSet =>
       PacketSet.union(this.#finders[side].between(from[side], to[side], by).map(({ possible }) => possible));
     const today = passing("before").intersect(services);
-    return !today.isEmpty() && !passing("after").covers(today);
+    return !today.isEmpty() && (losesAllGroups(from) || losesAllGroups(to) || !passing("after").covers(today));
   }
+}
+
+/** On AWS, only a group lets anything through. To a path, an end with none is one whose groups were not read. */
+function losesAllGroups({ before, after }: Party): boolean {
+  return Boolean(after.map?.hasAcls) && before.firewalls.length > 0 && after.firewalls.length === 0;
 }
 
 function hasTags(peers: Ranges): boolean {

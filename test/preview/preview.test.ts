@@ -269,6 +269,19 @@ const CASES = [
     failing: ["worse internet-exposure"],
   },
   {
+    about: "a plan with no prior state deletes a group that is in use",
+    live: estate([allow("tcp/5432", VPC)]),
+    code: {
+      "plan.json": {
+        ...plan(["aws_security_group.db", { id: "sg-db", name: "db" }, null])["plan.json"],
+        prior_state: undefined,
+      },
+    },
+    changes: [`deleted db -TCP 5432 from ${VPC}`, `deleted db -all traffic to ${ANY}`],
+    hosts: ["app", "db"],
+    notPreviewed: ["aws_security_group.db"],
+  },
+  {
     about: "YAML is taken as applied",
     code: { "driftwall.yaml": "version: 1\nfirewalls:\n  - match: { name: db }\n    ingress: []" },
     hosts: ["app"],

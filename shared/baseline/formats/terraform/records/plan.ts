@@ -30,14 +30,27 @@ function providerRegion(key: unknown, plan: unknown): unknown {
   return memberOf(expression, "constant_value") ?? (/^[a-z]{2}(-[a-z]+)+-\d$/.test(String(value)) ? value : undefined);
 }
 
+/** For a plan that was stripped of its prior state: each change also holds the values that it starts from. */
+function rowsBeforeChanges({ value }: Document): ResourceRow[] {
+  const all = memberOf(value, "resource_changes");
+  return (Array.isArray(all) ? all : []).flatMap((item: unknown, at): ResourceRow[] => {
+    const text = (name: string): string => [memberOf(item, name)].find((each) => typeof each === "string") ?? "";
+    const [values, sensitive] = ["before", "before_sensitive"].map((name) => memberOf(item, "change", name));
+    if (!isRecord(values) || text("deposed") || text("mode") === "data") return [];
+    const names = { address: text("address"), module: text("module_address"), type: text("type"), name: text("name") };
+    const path = ["resource_changes", at, "change"];
+    return [{ ...names, mode: "managed", key: undefined, values, sensitive, path, valuesKey: "before" }];
+  });
+}
+
 export interface PlanDeployment extends Deployment {
   /** Where the plan starts and ends, without the inline rules that are only a refresh's copies. */
   tracked(side: "before" | "after"): Deployment;
 }
 
-function withBlocks(row: ResourceRow, valueOf: (blocks: string) => unknown): ResourceRow {
+function withBlocks(row: ResourceRow, rulesIn: (blocks: string) => unknown): ResourceRow {
   const own = INLINE_BLOCKS.filter((blocks) => row.mode === "managed" && blocks in row.values);
-  return { ...row, values: { ...row.values, ...Object.fromEntries(own.map((each) => [each, valueOf(each)])) } };
+  return { ...row, values: { ...row.values, ...Object.fromEntries(own.map((each) => [each, rulesIn(each)])) } };
 }
 
 export function planDeployment(document: Document): PlanDeployment {
@@ -80,11 +93,11 @@ export function planDeployment(document: Document): PlanDeployment {
   const unrefreshed = (row: ResourceRow, blocks: string): unknown =>
     memberOf(plan.resource_drift.get(row.address), "before", blocks) ?? row.values[blocks];
   const tracked = (side: "before" | "after"): Deployment => {
-    const [rows, valueOf] =
+    const [rows, rulesIn] =
       side === "before"
-        ? [prior, unrefreshed]
+        ? [prior.length > 0 ? prior : rowsBeforeChanges(document), unrefreshed]
         : [[...read, ...planned], (row: ResourceRow, blocks: string) => row.values[blocks]];
-    const own = rows.map((row) => withBlocks(row, (blocks) => (isCopy(row, blocks) ? [] : valueOf(row, blocks))));
+    const own = rows.map((row) => withBlocks(row, (blocks) => (isCopy(row, blocks) ? [] : rulesIn(row, blocks))));
     return recordedDeployment(own, document, side === "after" ? details : undefined);
   };
   return { ...recordedDeployment([...read, ...planned.map(undoRefresh)], document, details), tracked };
