@@ -17,7 +17,7 @@ import type { NotifySettings } from "./notify.ts";
 import type { ProfileSetting } from "./profile.ts";
 import type { ServiceAllowlist } from "./service-allowlist.ts";
 import type { TalosFile } from "./talos.ts";
-import type { ValuesFile } from "./variant.ts";
+import type { Environment, ValuesFile } from "./variant.ts";
 
 /** A firewall as a baseline declares it, in any format. */
 export interface DesiredFirewall {
@@ -37,6 +37,8 @@ export interface DesiredFirewall {
   readonly partial?: boolean;
   /** Read from Terraform state, which may hold hand-added rules, so code for the same firewall takes precedence. */
   readonly recorded?: boolean;
+  /** Its state has supplied what it could. What is still unknown was never applied, and explains no live traffic. */
+  readonly settled?: boolean;
   /** Where the firewall is deployed: its scope must fit the `scope`, `account` and `region` of each match. */
   readonly within?: readonly Match[];
   /** Why the name cannot be known. If `matches` find nothing, the firewall is then unresolved, not missing. */
@@ -119,6 +121,7 @@ interface BaselineLists {
   readonly profiles: readonly ProfileSetting[];
   readonly hosts: readonly TalosFile[];
   readonly valuesFiles: readonly ValuesFile[];
+  readonly environments: readonly Environment[];
   /** The sources that are examples, tests or modules that nothing calls. Only `lint` reads them. */
   readonly libraries: readonly string[];
   readonly notices: readonly string[];
