@@ -5,6 +5,7 @@ import { InputError, messageOf } from "../shared/util/errors.ts";
 import { VERSION } from "../shared/util/version.ts";
 import { addressesCommand } from "./addresses.ts";
 import { baselineCommand } from "./baseline.ts";
+import { commentCommand } from "./comment.ts";
 import { doctorCommand } from "./doctor.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { explainCommand } from "./explain.ts";
@@ -13,6 +14,7 @@ import { withExamples } from "./help.ts";
 import { lintCommand } from "./lint.ts";
 import { watchOutput, writeOutput } from "./output.ts";
 import { packageAzureCommand } from "./package-azure.ts";
+import { previewCommand } from "./preview.ts";
 import { scanCommand } from "./scan.ts";
 import { snapshotCommand } from "./snapshot.ts";
 import { snoozeCommand } from "./snooze.ts";
@@ -21,12 +23,14 @@ import { notify } from "./terminal.ts";
 const SUBCOMMANDS = [
   scanCommand,
   lintCommand,
+  previewCommand,
   snapshotCommand,
   baselineCommand,
   addressesCommand,
   explainCommand,
   fixCommand,
   snoozeCommand,
+  commentCommand,
   doctorCommand,
   packageAzureCommand,
 ];

@@ -60,6 +60,8 @@ export interface RulePeer {
   readonly id?: string;
   /** The members of a prefix list or a named set of addresses. */
   readonly entries?: readonly RulePeer[];
+  /** For a declared prefix list: no entry is inline, so an apply leaves a hand-added one in place. */
+  readonly hasStandaloneEntries?: boolean;
   readonly reference?: Reference;
   /** The gateways that a NAT reference resolved to. */
   readonly gateways?: readonly NatGateway[];

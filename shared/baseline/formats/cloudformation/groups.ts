@@ -4,6 +4,7 @@ import { NO_TAGS } from "../../../model/resource.ts";
 import { DIRECTIONS, type Direction, type Rule, type Unresolved } from "../../../model/rule.ts";
 import { groupBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
+import { inBothDirections } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
 import { exists } from "./conditions.ts";
@@ -87,6 +88,7 @@ function declaredGroup(
     single: true,
     within: environmentMatches(group),
     unnamed: whyUnnamed(group, name),
+    updates: inBothDirections("stack"),
     rules: { ingress: rules("ingress"), egress: withDefaultEgress(rules("egress"), group.node) },
   };
 }

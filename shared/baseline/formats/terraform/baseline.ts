@@ -3,6 +3,8 @@
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { readText } from "../../../input/text.ts";
+import { byId } from "../../../util/collections.ts";
+import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
@@ -15,10 +17,13 @@ import { azureFirewalls } from "./firewalls/azure.ts";
 import { InstanceFinder } from "./firewalls/finder.ts";
 import { PeerReader } from "./firewalls/peers.ts";
 import { PublicAddresses } from "./firewalls/public-addresses.ts";
+import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
 import { withState } from "./left-to-state.ts";
 import { workingFolder } from "./load.ts";
+import { findDropped, findUnsimulated } from "./pending.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
+import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
 import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
 import type { RemoteStates } from "./remote-state.ts";
@@ -38,10 +43,30 @@ function toDeployment(document: Document): Deployment {
     : recordedDeployment(readStateRows(document), document);
 }
 
+function readPlan(document: Document, source: string): BaselinePart {
+  const plan = planDeployment(document);
+  const planned = buildFirewalls(plan, source);
+  const changes = listChanges(document);
+  const [before, after] = [
+    buildFirewalls(plan.tracked("before"), source),
+    buildFirewalls(plan.tracked("after"), source),
+  ];
+  const [beforeById, afterById] = [byId(before), byId(after)];
+  // What a plan forgets, or does not target, is not deleted.
+  const deleted = new Set(changes.flatMap(({ actions, resource }) => (actions.includes("delete") ? resource.id : [])));
+  const surviving = planned.filter(({ id }) => !deleted.has(id));
+  const startOf = (id: string): DesiredFirewall | undefined => (deleted.has(id) ? undefined : beforeById.get(id));
+  return {
+    firewalls: planned.map((entry) => withPlanStart(entry, startOf(entry.id), afterById.get(entry.id))),
+    dropped: findDropped(before, surviving).filter(({ id, partial }) => (partial ? deleted.size > 0 : deleted.has(id))),
+    ...readPlanChanges(changes, plan, source),
+  };
+}
+
 export function readRecord(document: Document, source: string): BaselinePart {
+  if (recordKind(document.value) === "plan") return readPlan(document, source);
   const firewalls = buildFirewalls(toDeployment(document), source);
   const caveat = `${source} is Terraform state, and a refresh copies hand-added rules into state, where they no longer show as drift. Give the source as well.`;
-  if (recordKind(document.value) === "plan") return { firewalls };
   return { firewalls: firewalls.map((entry) => ({ ...entry, recorded: true })), notices: [caveat] };
 }
 
@@ -62,6 +87,7 @@ function isWanted({ named, module }: Root, id: string, places: readonly ({ file:
 
 interface RootInputs {
   readonly options: ConfigurationOptions;
+  readonly state: Document | undefined;
   readonly stateDeployment: Deployment | undefined;
   readonly recorded: Deployment["recorded"];
 }
@@ -76,10 +102,10 @@ export async function readRootInputs(root: Root, inputs: DeploymentInputs, files
     inputs.workspace ??
     (await selectedWorkspace(workingFolder(root.module), files)) ??
     (state && !inputs.state ? "default" : undefined);
-  return { options: { ...inputs, workspace, known }, stateDeployment, recorded };
+  return { options: { ...inputs, workspace, known }, state, stateDeployment, recorded };
 }
 
-/** A state supplies only ids and values. The source is the intent. */
+/** A state supplies ids, values and what was last applied. The source is the intent. */
 export async function readSource(
   root: Root,
   source: string,
@@ -87,7 +113,7 @@ export async function readSource(
   files: Files,
   others: RemoteStates,
 ): Promise<BaselinePart> {
-  const { options, stateDeployment, recorded } = await readRootInputs(root, inputs, files);
+  const { options, state, stateDeployment, recorded } = await readRootInputs(root, inputs, files);
   const configuration = await evaluateConfiguration(root.module, files, { ...options, ...others.optionsFor(root) });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
   const { declared, calls } = await configuration.withFiles(() => ({
@@ -100,8 +126,21 @@ export async function readSource(
   for (const call of calls.filter((each) => !holdsNoFirewall(each)))
     unreadSources.push({ ...(await unreadCall(call, files)), source });
   const fromState = stateDeployment ? buildFirewalls(stateDeployment, source) : [];
+  const rows = state && recordKind(state.value) === "state" ? readStateRows(state) : undefined;
+  // A state whose rules cannot be read still gives ids, and the origin of drift is then unknown.
+  const compared = await attempt(() =>
+    configuration.withFiles(() => {
+      if (!state || !rows) return declared;
+      const tracked = recordedDeployment(withoutCopies(rows, { ...configuration, recorded }), state);
+      return withLastApplied(declared, buildFirewalls(tracked, source), fromState);
+    }),
+  );
+  const firewalls = withState(compared instanceof InputError ? declared : compared, fromState, calls, root.module);
   return {
-    firewalls: withState(declared, fromState, calls, root.module),
+    firewalls,
+    // Named files are only a part of the source, so what they lack is not dropped.
+    dropped: root.named ? [] : findDropped(fromState, firewalls),
+    unsimulated: findUnsimulated(root.module, rows),
     unreadSources,
     notices: undeclared.length > 0 ? [`${source} declares no variable named ${listOf(undeclared)}.`] : [],
   };

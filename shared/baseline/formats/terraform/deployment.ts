@@ -12,6 +12,8 @@ export interface Instance extends InstanceName, Settings {
   readonly namePattern?: string;
   /** Whether these inline blocks may only have been copied from the cloud by a refresh. */
   mayBeCopy?(blocks: string): boolean;
+  /** Whether `ignore_changes` covers the argument. */
+  ignores?(name: string): boolean;
 }
 
 /** The common view of source, a state and a plan, so that one mapping gives the firewalls of all three. */

@@ -1,6 +1,7 @@
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
 import { blockAddress } from "./addresses.ts";
+import { dottedName } from "./declarations.ts";
 import type { Instance } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
 import { findPart, spread } from "./hcl/pending.ts";
@@ -28,6 +29,7 @@ export class Resource extends BlockSettings implements Instance {
   readonly value: Reference;
   /** The block that configures the resource's provider, if any. */
   readonly provider: () => Settings | undefined;
+  readonly ignores: (name: string) => boolean;
 
   constructor(block: Block, slot: InstanceSlot, module: ModuleInstance) {
     super(block, slot.scope, module.run, slot.uncertain ?? module.uncertain);
@@ -38,6 +40,7 @@ export class Resource extends BlockSettings implements Instance {
     this.module = module.address;
     this.calls = module.calls;
     this.address = blockAddress(this) + slot.suffix;
+    this.ignores = (argument) => ignoredArguments(block).some((each) => each === argument || each === "all");
     this.provider = () =>
       module.provider(providerName(block.attributes.get("provider")?.expression, slot.scope, type.replace(/_.*/, "")));
     const { known, remote } = module.run;
@@ -56,6 +59,11 @@ export class Resource extends BlockSettings implements Instance {
     const region = isOwn ? this.provider()?.get("region") : undefined;
     return region?.kind === "string" ? region : undefined;
   }
+}
+
+function ignoredArguments({ blocks }: Block): (string | undefined)[] {
+  const written = blocks.find(({ type }) => type === "lifecycle")?.attributes.get("ignore_changes")?.expression;
+  return (written?.kind === "tuple" ? written.items : [written]).map(dottedName);
 }
 
 /** A resource instance in an expression: its arguments as written, and references for all other attributes. */

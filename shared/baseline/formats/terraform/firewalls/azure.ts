@@ -3,13 +3,14 @@ import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../../../.
 import { Ranges } from "../../../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../../../packets/service.ts";
 import { append, groupBy, present, unique, uniqueBy } from "../../../../util/collections.ts";
+import { inBothDirections } from "../../../model/apply.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import { unresolvedField } from "../../../model/unknown.ts";
 import { type Instance, NSG_TYPES } from "../deployment.ts";
 import type { Value } from "../hcl/values.ts";
 import type { Settings } from "../settings.ts";
 import type { ExternalFirewall, MappingContext } from "./entries.ts";
-import { commonFields, externalEntry, ownedEntry, possibleRules, withUncertainty } from "./entries.ts";
+import { commonFields, externalEntry, ownedEntry, possibleRules, updateMode, withUncertainty } from "./entries.ts";
 import { displayValue, RuleReader, scalarOf, textOf, whyNoText } from "./values.ts";
 
 const KIND = "network-security-group";
@@ -69,7 +70,8 @@ function buildGroup(group: Instance, separate: Instance[], possible: Rule[], map
     group.has("id") ? (textOf(rule.get("name"))?.toLowerCase() ?? rule) : rule,
   );
   const rules = flagUnknownPriority(all.flatMap((rule) => buildRules(rule, group, mapping)));
-  return ownedEntry(group, KIND, [...rules, ...possible], mapping);
+  const updates = inBothDirections(updateMode(group, "security_rule", separate.length > 0));
+  return { ...ownedEntry(group, KIND, [...rules, ...possible], mapping), updates };
 }
 
 /** A key that is equal for two values that give the same name, even where that name is not known. */

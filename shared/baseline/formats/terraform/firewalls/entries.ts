@@ -4,6 +4,7 @@ import type { FirewallKind } from "../../../../model/firewall.ts";
 import { NO_TAGS } from "../../../../model/resource.ts";
 import { DIRECTIONS, type Rule, type RulePeer } from "../../../../model/rule.ts";
 import { formatPlace, type Place } from "../../../../util/errors.ts";
+import type { UpdateMode } from "../../../model/apply.ts";
 import type { DesiredFirewall } from "../../../model/baseline.ts";
 import { unresolvedCondition } from "../../../model/unknown.ts";
 import type { Instance } from "../deployment.ts";
@@ -65,6 +66,12 @@ export function possibleRules(ownerless: Instance[], argument: string, build: (r
 function byDirection(rules: readonly Rule[], keepEmpty: boolean): DesiredFirewall["rules"] {
   const split = DIRECTIONS.map((each) => [each, rules.filter(({ direction }) => direction === each)] as const);
   return Object.fromEntries(split.filter(([, own]) => keepEmpty || own.length > 0));
+}
+
+/** Inline blocks are the whole list of a resource's rules. With none written, Terraform leaves the list alone. */
+export function updateMode(instance: Instance, blocks: string, hasSeparate: boolean): UpdateMode {
+  if (instance.ignores?.(blocks)) return hasSeparate ? "merge" : "ignore";
+  return instance.has(blocks) && !instance.mayBeCopy?.(blocks) ? "replace" : "merge";
 }
 
 /** A firewall that the configuration owns, in both directions. */

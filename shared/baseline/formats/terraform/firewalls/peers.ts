@@ -175,7 +175,8 @@ export class PeerReader {
       const entries = this.entriesOf(instance).map((entry) =>
         this.finder.isOwn(instance) ? entry : { ...entry, literal: undefined, argument: undefined },
       );
-      return listPeer(`list:${this.finder.nameOf(instance)}`, entries);
+      const hasStandaloneEntries = !instance.has("entry") || instance.mayBeCopy?.("entry") || undefined;
+      return { ...listPeer(`list:${this.finder.nameOf(instance)}`, entries), hasStandaloneEntries };
     }
     if (instance) return this.#liveList(instance);
     const id = textOf(value);

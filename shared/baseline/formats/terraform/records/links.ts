@@ -17,7 +17,8 @@ const RESOURCE = new RegExp(String.raw`^((?:data\.)?\w+\.[^.[]+)(${INSTANCE_KEY}
 const TARGET_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
   [/application_security_group_ids$/, ASG_TYPES],
   [/^network_security_group_name$/, NSG_TYPES],
-  [/security_group(s|_id)$/, GROUP_TYPES],
+  [/^network_security_group_id$/, NSG_TYPES],
+  [/security_group(s|_ids?)$/, GROUP_TYPES],
   [/^prefix_list_ids?$/, [...LIST_TYPES, "aws_prefix_list", "aws_vpc_endpoint"]],
   [/^vpc_id$/, ["aws_vpc"]],
   [/^subnet_id$/, ["aws_subnet"]],

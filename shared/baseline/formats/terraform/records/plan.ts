@@ -4,10 +4,10 @@ import { isRecord } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
 import type { Deployment } from "../deployment.ts";
 import { PlanLinks } from "./links.ts";
-import { recordedDeployment } from "./recorded.ts";
+import { type PlanDetails, recordedDeployment } from "./recorded.ts";
 import { memberOf, parseRedacted, type ResourceRow, readShownRows } from "./rows.ts";
 
-const INLINE_BLOCKS = ["ingress", "egress", "security_rule", "entry"];
+export const INLINE_BLOCKS = ["ingress", "egress", "security_rule", "entry"];
 
 const changes = z
   .array(z.object({ address: z.string(), deposed: z.string().nullish(), change: z.unknown() }))
@@ -30,14 +30,38 @@ function providerRegion(key: unknown, plan: unknown): unknown {
   return memberOf(expression, "constant_value") ?? (/^[a-z]{2}(-[a-z]+)+-\d$/.test(String(value)) ? value : undefined);
 }
 
-export function planDeployment(document: Document): Deployment {
+/** For a plan that was stripped of its prior state: each change also holds the values that it starts from. */
+function rowsBeforeChanges({ value }: Document): ResourceRow[] {
+  const all = memberOf(value, "resource_changes");
+  return (Array.isArray(all) ? all : []).flatMap((item: unknown, at): ResourceRow[] => {
+    const text = (name: string): string => [memberOf(item, name)].find((each) => typeof each === "string") ?? "";
+    const [values, sensitive] = ["before", "before_sensitive"].map((name) => memberOf(item, "change", name));
+    if (!isRecord(values) || text("deposed") || text("mode") === "data") return [];
+    const names = { address: text("address"), module: text("module_address"), type: text("type"), name: text("name") };
+    const path = ["resource_changes", at, "change"];
+    return [{ ...names, mode: "managed", key: undefined, values, sensitive, path, valuesKey: "before" }];
+  });
+}
+
+export interface PlanDeployment extends Deployment {
+  /** Where the plan starts and ends, without the inline rules that are only a refresh's copies. */
+  tracked(side: "before" | "after"): Deployment;
+}
+
+function withBlocks(row: ResourceRow, rulesIn: (blocks: string) => unknown): ResourceRow {
+  const own = INLINE_BLOCKS.filter((blocks) => row.mode === "managed" && blocks in row.values);
+  return { ...row, values: { ...row.values, ...Object.fromEntries(own.map((each) => [each, rulesIn(each)])) } };
+}
+
+export function planDeployment(document: Document): PlanDeployment {
   const plan = parseRedacted(planSchema, document.value, [], document);
   if (plan.errored)
     throw new InputError("this plan failed, so it is not the whole configuration", document.placeOf(["errored"]));
 
   const unknowns = (row: ResourceRow): unknown => memberOf(plan.resource_changes.get(row.address), "after_unknown");
   const planned = readShownRows(["planned_values", "root_module"], document);
-  const read = readShownRows(["prior_state", "values", "root_module"], document).filter(({ mode }) => mode === "data");
+  const prior = readShownRows(["prior_state", "values", "root_module"], document);
+  const read = prior.filter(({ mode }) => mode === "data");
   const links = new PlanLinks([...read, ...planned], plan.configuration, unknowns);
 
   // Where no inline rule is written, a plan carries over whatever its refresh found, hand-added rules included.
@@ -54,12 +78,27 @@ export function planDeployment(document: Document): Deployment {
   };
   const originals = new Map(planned.map((row) => [row.address, row]));
 
-  return recordedDeployment([...read, ...planned.map(undoRefresh)], document, {
+  const details: PlanDetails = {
     unknowns,
     link: (row, path, place) => links.link(row, path, place),
     mayBeCopy: (row, blocks) => mayBeCopy(originals.get(row.address) ?? row, blocks),
     provider: (row) => ({
       region: providerRegion(memberOf(links.blockOf(row), "provider_config_key"), document.value),
     }),
-  });
+  };
+  const isCopy = ({ address }: ResourceRow, blocks: string): boolean => {
+    const row = originals.get(address);
+    return row !== undefined && mayBeCopy(row, blocks);
+  };
+  const unrefreshed = (row: ResourceRow, blocks: string): unknown =>
+    memberOf(plan.resource_drift.get(row.address), "before", blocks) ?? row.values[blocks];
+  const tracked = (side: "before" | "after"): Deployment => {
+    const [rows, rulesIn] =
+      side === "before"
+        ? [prior.length > 0 ? prior : rowsBeforeChanges(document), unrefreshed]
+        : [[...read, ...planned], (row: ResourceRow, blocks: string) => row.values[blocks]];
+    const own = rows.map((row) => withBlocks(row, (blocks) => (isCopy(row, blocks) ? [] : rulesIn(row, blocks))));
+    return recordedDeployment(own, document, side === "after" ? details : undefined);
+  };
+  return { ...recordedDeployment([...read, ...planned.map(undoRefresh)], document, details), tracked };
 }
