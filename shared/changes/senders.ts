@@ -4,7 +4,9 @@ import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { CheckResult } from "../checks/run.ts";
 import { describeTraffic } from "../checks/wording.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
+import { type Firewall, KIND_TRAITS } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";
+import { cidr } from "../packets/address.ts";
 import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -14,13 +16,14 @@ import { IngressIndex } from "../paths/ingress-paths.ts";
 import { mapOf, type NetworkMap } from "../paths/network-map.ts";
 import { viewBetween } from "../paths/policy-view.ts";
 import { findRoutedRanges, type RoutedRanges } from "../paths/routed-ranges.ts";
+import { findCoverageGap } from "../paths/unread-hosts.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { type Refusal, refuse } from "./refusal.ts";
 import type { Revision } from "./revise.ts";
 
 export interface InsideSenders extends RoutedRanges {
-  /** One of each class of the hosts behind the firewall. */
+  /** One of each class of the hosts behind the firewall. There are none where no host was read. */
   readonly ends: readonly Endpoint[];
 }
 
@@ -38,11 +41,36 @@ function isAlone(map: NetworkMap, network: string): boolean {
   return !isShared && !hasUnmodelled && (interfacesByNetwork(map).get(network)?.length ?? 0) <= 1;
 }
 
+const NO_SENDERS: InsideSenders = { ends: [], ranges: Ranges.NONE };
+const ANY_PRIVATE = PRIVATE_RANGES.union(cidr("fc00::/7"));
+
+const subnetsByNetwork = memoiseWeak(({ scope }: NetworkMap) =>
+  groupBy(scope.topology.subnets.values(), ({ network }) => network),
+);
+
+/** Hosts that were not read may be in any subnet of a group's network. An NSG may be in any network. */
+function sendersToUnread({ map, settingsOf }: IngressIndex, firewall: Firewall): InsideSenders {
+  const isGroup = firewall.kind === "security-group";
+  const unread = KIND_TRAITS[firewall.kind].role === "group" && findCoverageGap(map, firewall, PacketSet.NONE);
+  if (!unread) return NO_SENDERS;
+  const subnets = isGroup ? firewall.networks.flatMap(({ id }) => subnetsByNetwork(map).get(id) ?? []) : [];
+  if (subnets.length === 0) return { ...NO_SENDERS, gap: unread };
+  return {
+    ends: [],
+    ...findRoutedRanges(
+      map,
+      subnets.map(({ id }) => id),
+      settingsOf,
+    ),
+  };
+}
+
 const sendersIn = memoiseWeak(({ estate, baseline }: CheckContext) => {
   const indexOf = memoise((map: NetworkMap) => new IngressIndex(map, baseline.networks));
   return memoise(({ firewall, scope }: FirewallContext): InsideSenders => {
     const map = mapOf(scope, estate);
     const ends = indexOf(map).distinctEnds(firewall);
+    if (ends.length === 0) return sendersToUnread(indexOf(map), firewall);
     const subnets = ends.map(({ subnet }) => subnet?.id);
     const { ranges, gap } = findRoutedRanges(map, subnets, indexOf(map).settingsOf);
     const networks = unique(present(ends.flatMap((end) => (end.interface ? end.subnet?.network : []))));
@@ -60,6 +88,8 @@ export function findInsideSenders(context: CheckContext, fw: FirewallContext): I
 
 /** The packets from inside the estate that one policy lets in to the hosts and another does not. */
 export function lostInside({ ends, ranges }: InsideSenders, before: Policy, after: Policy): PacketSet {
+  if (ends.length === 0)
+    return before.admitted.where({ source: ranges }).subtract(after.admitted).ignoring("destination");
   const lost = ends.map((end) => {
     const sender = externalEndpoint(ranges, "a sender");
     const [was, is] = [viewBetween(before, end, sender).policy, viewBetween(after, end, sender).policy];
@@ -83,7 +113,7 @@ export function whyCutsOff(
 ): Refusal | undefined {
   const [was, is] = [before.firewall.ingress, after.firewall.ingress];
   const senders = findInsideSenders(context, before);
-  if (was === is || senders.ends.length === 0) return undefined;
+  if (was === is || senders === NO_SENDERS) return undefined;
   const byTag = excused.where({ source: VIRTUAL_NETWORK }).ignoring("source", "destination");
   const known = lostInside(senders, was, is).subtract(excused.ignoring("destination")).subtract(byTag);
   if (!known.isEmpty())
@@ -92,6 +122,6 @@ export function whyCutsOff(
   // Azure's tag holds whatever is routed in, listed or not.
   const lost = was.admitted.subtract(is.admitted).subtract(excused);
   const unlisted = lost.subtract(is.admitted.where({ source: VIRTUAL_NETWORK }).ignoring("source"));
-  if (!unlisted.values("source").overlaps(PRIVATE_RANGES)) return undefined;
+  if (!unlisted.values("source").overlaps(ANY_PRIVATE)) return undefined;
   return refuse("unknown-senders", `it could cut off senders that cannot be listed, as ${senders.gap}`);
 }

@@ -5,7 +5,7 @@ import { announce } from "../../shared/alerts/announce.ts";
 import { parseDuration } from "../../shared/baseline/model/duration.ts";
 import { scan } from "../../shared/scan.ts";
 import { memoise } from "../../shared/util/cache.ts";
-import { AWS_SCOPE, aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
+import { AWS_SCOPE, aGroup, allow, awsSnapshot, groups, routedVpc } from "../support/aws.ts";
 import { memoryStore } from "../support/memory.ts";
 import { baselineOf, NOW } from "../support/scan.ts";
 import { startSlack } from "../support/slack-server.ts";
@@ -24,7 +24,7 @@ export function estate(open: Record<string, string> = {}, scope = AWS_SCOPE, ove
       .filter(Boolean)
       .map((service) => allow(service, OPEN));
   const all = Object.entries(open).map(([name, services]) => aGroup(name, rules(services)));
-  return awsSnapshot([groups(aGroup("default"), ...all)], scope, overrides);
+  return awsSnapshot([groups(aGroup("default"), ...all), ...routedVpc()], scope, overrides);
 }
 
 export const unreadable = (scope = AWS_SCOPE) => awsSnapshot([], scope, { errors: [DENIED] });

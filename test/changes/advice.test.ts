@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { describeRule } from "../../shared/model/describe/phrases.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { Account } from "../scan/quiet/account.ts";
-import { aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList } from "../support/aws.ts";
+import { aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList, routedVpc } from "../support/aws.ts";
 import { anNsg, azureSnapshot, nsgs } from "../support/azure.ts";
 import { findingsOf, scanOf } from "../support/scan.ts";
 import { afterRunning } from "./clouds.ts";
@@ -13,7 +13,8 @@ const [OLD, OLDER, NEW] = ["198.51.100.1", "198.51.100.3", "198.51.100.2"];
 const ROTATED = egress([aGateway("prod", [OLD, OLDER], { State: "deleted" }), aGateway("prod", [NEW])]);
 const BASTION = ["100 Allow Tcp/443 Internet", "110 Allow Tcp/443 GatewayManager"];
 
-const aws = (rules, ...more) =>
+const aws = (rules, ...more) => hostsUnread(rules, { NetworkInterfaces: [] }, ...more);
+const hostsUnread = (rules, ...more) =>
   awsSnapshot([groups(aGroup("web", rules, { IpPermissionsEgress: [] })), ...more.flat()]);
 const azure = (...rules) => azureSnapshot([nsgs(anNsg("web", rules))]);
 const declaring = (...rules) =>
@@ -73,6 +74,20 @@ describe("the commands", () => {
       says: "for the senders inside the estate",
     },
     {
+      name: "keep the network and what is routed in, where no host was read",
+      live: hostsUnread(
+        [allow("tcp/22", OPEN)],
+        routedVpc({ DestinationCidrBlock: "172.16.0.0/16", VpcPeeringConnectionId: "pcx-1" }),
+      ),
+      left: ["allow TCP 22 from 10.0.0.0/16", "allow TCP 22 from 172.16.0.0/16"],
+      says: "for the senders inside the estate",
+    },
+    {
+      name: "keep the virtual network ahead of a Deny, where no host was read",
+      live: azure("100 Allow Tcp/22 *", "200 Deny * *"),
+      left: ["allow TCP 22 from VirtualNetwork", expect.stringMatching(/^deny /)],
+    },
+    {
       name: "say that the baseline needs an edit too",
       live: aws([allow("tcp/22", OPEN)]),
       baseline: declaring(`from: [${OPEN}, ${OFFICE}], protocol: tcp, ports: 22`),
@@ -116,6 +131,14 @@ describe("the commands", () => {
 
 it.each([
   ["unknown-senders", "internet", withHosts([allow("tcp/5432", OPEN)], 1, "private"), undefined],
+  ["unknown-senders", "internet", hostsUnread([allow("tcp/22", OPEN)]), undefined],
+  ["unknown-senders", "internet", hostsUnread([allow("tcp/22", "::/0")]), undefined],
+  [
+    "unknown-senders",
+    "internet",
+    hostsUnread([allow("tcp/22", OPEN)], routedVpc({ DestinationCidrBlock: OPEN, TransitGatewayId: "tgw-1" })),
+    undefined,
+  ],
   ["needs-apply", "drift-removed", aws([]), terraform(`"${OFFICE}"`)],
   ["needs-apply", "drift-added", aws([allow("tcp/20-25", OFFICE)]), terraform(`"${OFFICE}"`)],
   ["unresolved", "internet", aws([allow("tcp/3389", OPEN)]), terraform("var.unset")],

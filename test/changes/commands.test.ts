@@ -13,7 +13,8 @@ const OFFICE = "203.0.113.0/24";
 const [OLD, NEW, OTHER] = ["198.51.100.1", "198.51.100.2", "198.51.100.3"];
 const ROTATED = egress([aGateway("prod", [OLD], { State: "deleted" }), aGateway("prod", [NEW])]);
 
-const aws = (rules, ...more) => awsSnapshot([groups(aGroup("web", rules), aGroup("app")), ...more.flat()]);
+const NO_HOSTS = { NetworkInterfaces: [] };
+const aws = (rules, ...more) => awsSnapshot([groups(aGroup("web", rules), aGroup("app")), NO_HOSTS, ...more.flat()]);
 const azure = (rules, ...more) => azureSnapshot([nsgs(anNsg("web", rules)), ...more.flat()]);
 const declaring = (...rules) =>
   `firewalls: [{ match: { name: web }, ingress: [${rules.map((rule) => `{ ${rule} }`).join()}] }]\n`;

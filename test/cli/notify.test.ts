@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { titleOf, wordsOf } from "../alerts/support.ts";
-import { aGroup, allow, groups } from "../support/aws.ts";
+import { aGroup, allow, groups, routedVpc } from "../support/aws.ts";
 import { COMMAND, driftwall, scratchFolder } from "../support/command.ts";
 import { startSlack } from "../support/slack-server.ts";
 
@@ -25,6 +25,8 @@ async function setUp(files = {}) {
     );
     mkdirSync(join(cwd, "estate", account), { recursive: true });
     writeFileSync(join(cwd, "estate", account, "groups.json"), JSON.stringify(groups(group)));
+    for (const [index, body] of routedVpc().entries())
+      writeFileSync(join(cwd, "estate", account, `network-${index}.json`), JSON.stringify(body));
   };
   open("1", "tcp/22");
   const run = (...args) => driftwall(args, { cwd, env: slack.botEnv });

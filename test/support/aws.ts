@@ -97,3 +97,14 @@ export function awsSnapshot(bodies: object[], scope = AWS_SCOPE, overrides = {})
     ...overrides,
   };
 }
+
+/** The groups' VPC with one subnet and its routes, and no word on its hosts. */
+export function routedVpc(...routes: object[]) {
+  const [VpcId, SubnetId, CidrBlock] = ["vpc-main", "subnet-main", "10.0.0.0/16"];
+  const Routes = [{ DestinationCidrBlock: CidrBlock, GatewayId: "local" }, ...routes];
+  return [
+    { Vpcs: [{ VpcId, CidrBlock }] },
+    { Subnets: [{ SubnetId, VpcId, CidrBlock }] },
+    { RouteTables: [{ RouteTableId: "rtb-main", VpcId, Routes, Associations: [{ SubnetId }] }] },
+  ];
+}
