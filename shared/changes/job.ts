@@ -5,7 +5,7 @@ import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { CheckResult } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { Policy } from "../model/policy.ts";
-import { flattenPeers, isCustomAllow, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import { flattenPeers, isAllow, isCustomAllow, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { isAtFault, type UnwantedTraffic } from "./narrow.ts";
 import { isInCode, listWritten, whereDeclared, whyUnresolved } from "./ownership.ts";
@@ -69,14 +69,25 @@ function closingJob(basis: Job, fw: FirewallContext, context: CheckContext): Job
   return { ...basis, blamed, unwanted, denies, wanted: claim ?? PacketSet.NONE, refusal };
 }
 
+export interface Joining {
+  readonly sources: readonly RulePeer[];
+  readonly rules: readonly Rule[];
+}
+
+/** A forgotten NAT address goes where its siblings are. One that is declared is only restored. */
+export function findJoining(result: CheckResult, fw: FirewallContext): Joining | undefined {
+  const sources = sourcesOf(result);
+  const isDeclared = fw.declared?.[result.candidate.direction]?.admitted.covers(result.traffic);
+  return sources.length > 0 && !isDeclared ? { sources, rules: result.details.rules.filter(isAllow) } : undefined;
+}
+
 function openingJob(basis: Job, fw: FirewallContext, context: CheckContext): Job {
   const { result } = basis;
   const { direction } = result.candidate;
   const [live, declared] = [fw.firewall[direction], fw.declared?.[direction] ?? Policy.CLOSED];
-  const joining = sourcesOf(result);
-  // A forgotten NAT address goes where its siblings are.
-  if (joining.length > 0 && !declared.admitted.covers(result.traffic))
-    return { ...basis, joining, blamed: basis.blamed.filter(({ action }) => action === "allow") };
+  const joining = findJoining(result, fw);
+  if (joining)
+    return { ...basis, joining: joining.sources, blamed: basis.blamed.filter((rule) => joining.rules.includes(rule)) };
   // A Deny that also stops something else stays, and the declared rule goes ahead of it.
   const strays = basis.blamed.filter((rule) => rule.action === "deny" && !declared.hasEqual(rule));
   const removals = strays.map((before) => ({ before }));

@@ -2,7 +2,8 @@
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { CheckResult } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
-import { DIRECTIONS, type Direction } from "../model/rule.ts";
+import { DIRECTIONS, type Direction, endpointsOf, trafficOf } from "../model/rule.ts";
+import { tryCidr } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { memoiseBy } from "../util/cache.ts";
 import { present, unique, uniqueBy } from "../util/collections.ts";
@@ -10,10 +11,12 @@ import { findingKey, whyNotShrunk } from "./compare.ts";
 import { type Draft, Drafter } from "./draft.ts";
 import { type Job, toJob } from "./job.ts";
 import { type Proposal, whyHarmful, whyNotWritten } from "./judge.ts";
+import type { UnwantedTraffic } from "./narrow.ts";
 import { findFlowNeeds, findServiceNeeds, type Need } from "./needs.ts";
 import { isRefusal, type Refusal, refuse } from "./refusal.ts";
 import { ruleKey } from "./rule-change.ts";
 import type { Outcome, Simulator } from "./simulate.ts";
+import { successorsFor } from "./unwanted.ts";
 
 export type Plan = Draft;
 
@@ -80,6 +83,12 @@ class FirewallPlanner {
       if (!fault) return new Map([...refused, ...drafts].map(([{ result }, plan]) => [result, plan]));
       refused.set(...fault);
     }
+  }
+
+  /** What the drafts let in first, even those that are refused as commands because code declares the rule. */
+  needs(direction: Direction): Need[] {
+    const drafts = [...this.#propose(direction, this.#jobs).values()];
+    return drafts.flatMap((draft) => (isRefusal(draft) ? [] : draft.needs));
   }
 
   #propose(direction: Direction, active: readonly Job[]): Map<Job, Proposal | Refusal> {
@@ -150,4 +159,27 @@ export function planFirewall(
   simulator: Simulator,
 ): Map<CheckResult, Plan | Refusal> {
   return new FirewallPlanner(fw, results, simulator).plan();
+}
+
+/**
+ * The sources that take the place of a declared rule's faulty ones: those that commands would admit. Of what must be
+ * let in first, only addresses can be listed beside them. The proof refuses an edit that lacks a group or a tag.
+ */
+export function planSources(
+  result: CheckResult,
+  fw: FirewallContext,
+  simulator: Simulator,
+): UnwantedTraffic["successors"] {
+  const { context, affected } = simulator;
+  const { direction } = result.candidate;
+  const successors = successorsFor(result, fw, context);
+  const hasFlow = context.mode === "scan" && affected.carriesRequiredFlow(fw, direction);
+  const needs = hasFlow ? new FirewallPlanner(fw, [result], simulator).needs(direction) : [];
+  return (rule, faulty) => {
+    const own = successors(rule, faulty);
+    const closed = trafficOf(rule, endpointsOf(faulty));
+    const needed = needs.flatMap((need) => (need.rule && need.packets.overlaps(closed) ? need.rule.remote : []));
+    const lacking = needed.filter(({ text, endpoints }) => tryCidr(text) && !endpointsOf(own).covers(endpoints));
+    return uniqueBy([...own, ...lacking], ({ text }) => text);
+  };
 }

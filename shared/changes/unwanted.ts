@@ -80,6 +80,16 @@ export function blamedBy({ check, candidate, traffic }: CheckResult, fw: Firewal
   return ({ endpoints }) => stale.covers(endpoints);
 }
 
+/** Who is admitted in the place of the far ends that a finding is about, live or in code. */
+export function successorsFor(
+  result: CheckResult,
+  fw: FirewallContext,
+  context: CheckContext,
+): UnwantedTraffic["successors"] {
+  const isExposure = CHECK_TRAITS[result.check.id].commands === "narrow";
+  return isExposure ? insideSuccessors(result, fw, context) : () => sourcesOf(result);
+}
+
 export function findUnwanted(
   result: CheckResult,
   fw: FirewallContext,
@@ -88,11 +98,11 @@ export function findUnwanted(
   const { check, traffic, details } = result;
   const blames = blamedBy(result, fw);
   const { commands } = CHECK_TRAITS[check.id];
-  const sources = sourcesOf(result);
-  const basis = { traffic, blames, successors: () => sources, editsList: () => false };
+  const successors = successorsFor(result, fw, context);
+  const basis = { traffic, blames, successors, editsList: () => false };
   if (commands === "revoke") return basis;
   if (commands === "narrow-to-gateway")
-    return sources.length > 0
+    return sourcesOf(result).length > 0
       ? basis
       : refuse("unresolved", "the gateway's address is not known, so it would be locked out");
   if (commands === "replace-address") return { ...basis, editsList: () => true };
@@ -105,5 +115,5 @@ export function findUnwanted(
       "it comes through a front end that hides its clients, so a rule here would stop all or none",
     );
   const editsList = ({ entries = [] }: RulePeer): boolean => entries.some(blames) && !entries.every(blames);
-  return { traffic: closable, successors: insideSuccessors(result, fw, context), blames, editsList };
+  return { traffic: closable, successors, blames, editsList };
 }

@@ -2,6 +2,7 @@
 
 import type { CheckContext } from "../analysis/context.ts";
 import { DEFAULT_FIX, type FixSettings } from "../baseline/model/fix.ts";
+import { Simulator } from "../changes/simulate.ts";
 import { type CheckResult, runChecks } from "../checks/run.ts";
 import { atLeast, rankOf } from "../model/severity.ts";
 import { findingId, reportedIds } from "../report/build.ts";
@@ -58,11 +59,12 @@ export async function startPass(
     .sort((a, b) => rankOf(b.result.severity) - rankOf(a.result.severity) || compareText(a.id, b.id));
 
   const draft = createDrafter(workspace, loaded);
+  const simulator = new Simulator(context, results);
   const goals: FixGoal[] = [];
   const drafts: Draft[] = [];
   const refusals: Refusal[] = [];
   for (const { result } of chosen) {
-    const goal = buildGoal(result, context, settings);
+    const goal = buildGoal(result, simulator, settings);
     if (typeof goal !== "string") goals.push(goal);
     const drafted = typeof goal === "string" ? goal : await draft(goal);
     if (typeof drafted === "string") refusals.push({ result, reason: drafted });

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { describeRule } from "../../shared/model/describe/phrases.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { Account } from "../scan/quiet/account.ts";
-import { aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList } from "../support/aws.ts";
+import { aGateway, aGroup, allow, awsSnapshot, egress, groups, prefixList, routedVpc } from "../support/aws.ts";
 import { AZURE_SUBSCRIPTION, anNsg, aRule, azureEgress, azureSnapshot, nsgs } from "../support/azure.ts";
 import { findingsOf, lintOf, scanOf } from "../support/scan.ts";
 import { afterRunning, argumentsOf } from "./clouds.ts";
@@ -61,8 +61,8 @@ describe("running the commands", () => {
     {
       name: "leaves the web site up",
       check: "internet",
-      live: aws([allow("tcp/22", OPEN), allow("tcp/443", OPEN)]),
-      left: ["allow TCP 443 from 0.0.0.0/0"],
+      live: awsSnapshot([groups(aGroup("web", [allow("tcp/22", OPEN), allow("tcp/443", OPEN)])), ...routedVpc()]),
+      left: ["allow TCP 22 from 10.0.0.0/16", "allow TCP 443 from 0.0.0.0/0"],
       stays: "low",
     },
     {

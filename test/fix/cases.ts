@@ -20,11 +20,17 @@ export const rotatedTo = (addresses: string[] | undefined, ...firewalls: object[
 const named = (name: string, rule: string) => ({ ...aRule(rule), name });
 
 /** A kops cluster on Azure whose nodes' rules admit `source`. */
-export function kopsCluster(source: string, addresses: (string | undefined)[]) {
+export function kopsCluster(
+  source: string,
+  addresses: (string | undefined)[],
+  others: string[] = [],
+  more: object[] = [],
+) {
   const rules = [
     named("AllowKubernetesAPI", `200 Allow Tcp/443 ${OFFICE} asg:control-plane.prod`),
     named("AllowNodesToKubernetesAPI", `2000 Allow Tcp/443 ${source} asg:control-plane.prod`),
     named("AllowNodesToKopsController", `2001 Allow Tcp/3988 ${source} asg:control-plane.prod`),
+    ...others,
   ];
   const tags = { KubernetesCluster: "prod" };
   const [gateways, ...rest] = azureEgress("prod", addresses);
@@ -33,6 +39,7 @@ export function kopsCluster(source: string, addresses: (string | undefined)[]) {
     armList("applicationSecurityGroups", aResource("applicationSecurityGroups", "control-plane.prod", {}, { tags })),
     { ...gateways, value: gateways.value.map((gateway) => ({ ...gateway, tags })) },
     ...rest,
+    ...more,
   ]);
 }
 

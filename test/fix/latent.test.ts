@@ -23,6 +23,29 @@ describe("a latent exposure", () => {
     });
   });
 
+  it("lets in a required flow, as its commands would, on that flow's rule alone", async () => {
+    const write = (db: string[], cache: string[]) => ({
+      "driftwall.yaml": `version: 1
+firewalls:
+  - match: { name: db }
+    ingress:
+      - { from: [${db.join(", ")}], protocol: tcp, ports: 5432 }
+      - { from: [${cache.join(", ")}], protocol: tcp, ports: 6379 }
+flows: [{ require: true, from: 192.168.0.0/24, to: "group:db", protocol: tcp, ports: 5432 }]\n`,
+    });
+    const estate = aNetwork([aClosedGroup("db", allow("tcp/5432", ALL), allow("tcp/6379", ALL))]);
+    expect(await outcome(write([ALL], [ALL]), estate)).toEqual(write([VPC, "192.168.0.0/24"], [VPC]));
+  });
+
+  it("lets in a required flow where Terraform declares the rule", async () => {
+    const flow = baseline(
+      'flows: [{ require: true, from: 192.168.0.0/24, to: "group:db", protocol: tcp, ports: 5432 }]',
+    );
+    expect(await outcome({ ...OPEN, ...flow }, aNetwork([database(ALL)]))).toEqual({
+      "db.tf": inline(`["${VPC}", "192.168.0.0/24"]`),
+    });
+  });
+
   it("is narrowed however it is split", async () => {
     const halves = ["0.0.0.0/1", "128.0.0.0/1"];
     expect(await outcome({ "db.tf": inline(JSON.stringify(halves)) }, aNetwork([database(...halves)]))).toEqual({
@@ -153,14 +176,6 @@ describe("no edit", () => {
       },
       estate: aNetwork([aClosedGroup("db", allow("tcp/5432-5433", ALL))]),
       why: "also admits TCP 5433",
-    },
-    {
-      name: "a required flow would be lost",
-      files: {
-        ...OPEN,
-        ...baseline('flows: [{ require: true, from: 192.168.0.0/24, to: "group:db", protocol: tcp, ports: 5432 }]'),
-      },
-      why: "flow-blocked",
     },
     {
       name: "a rule that was added by hand keeps the port open",

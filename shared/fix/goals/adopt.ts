@@ -1,11 +1,11 @@
-import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
+import type { Simulator } from "../../changes/simulate.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { toBaselineRules } from "../../report/baseline-init.ts";
 import type { FixGoal, Reason } from "../goal.ts";
 
-export function adoptDrift(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
+export function adoptDrift(result: CheckResult, fw: FirewallContext, { context }: Simulator): FixGoal | Reason {
   const { traffic, candidate } = result;
   const { direction } = candidate;
   const { firewall, threshold, declared } = fw;

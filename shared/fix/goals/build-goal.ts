@@ -1,6 +1,6 @@
-import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import type { FIXABLE_CHECKS, FixSettings } from "../../baseline/model/fix.ts";
+import type { Simulator } from "../../changes/simulate.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import { CHECK_TRAITS } from "../../model/check-traits.ts";
 import type { Scope } from "../../model/estate.ts";
@@ -11,13 +11,13 @@ import { admitNodes, narrowLatent } from "./narrow.ts";
 import { addMissing, replaceStale, scopeToGateway } from "./nat.ts";
 import { preserveClients } from "./preserve-client-ip.ts";
 
-type GoalBuilder<On = Scope> = (result: CheckResult, on: On, context: CheckContext) => FixGoal | Reason;
+type GoalBuilder<On = Scope> = (result: CheckResult, on: On, simulator: Simulator) => FixGoal | Reason;
 
 const NO_GOAL = "the remedy is a choice that only you can make";
 
 function onFirewall(build: GoalBuilder<FirewallContext>): GoalBuilder {
-  return (result, _scope, context) =>
-    "firewall" in result.candidate.about ? build(result, result.candidate.about, context) : NO_GOAL;
+  return (result, _scope, simulator) =>
+    "firewall" in result.candidate.about ? build(result, result.candidate.about, simulator) : NO_GOAL;
 }
 
 const GOALS: Partial<Record<CheckId, GoalBuilder>> = {
@@ -30,13 +30,13 @@ const GOALS: Partial<Record<CheckId, GoalBuilder>> = {
   "drift-added": onFirewall(adoptDrift),
 } satisfies Record<(typeof FIXABLE_CHECKS)[number], GoalBuilder>;
 
-export function buildGoal(result: CheckResult, context: CheckContext, { adopt }: FixSettings): FixGoal | Reason {
+export function buildGoal(result: CheckResult, simulator: Simulator, { adopt }: FixSettings): FixGoal | Reason {
   const { check, candidate } = result;
   const { about } = candidate;
   if (CHECK_TRAITS[check.id].commands === "revoke" && !adopt) return "drift is adopted only on request (--adopt)";
   const build = GOALS[check.id];
   if (!build) return NO_GOAL;
-  const scope = "firewall" in about ? about.scope : context.scopes.find(({ id }) => id === about.scope);
+  const scope = "firewall" in about ? about.scope : simulator.context.scopes.find(({ id }) => id === about.scope);
   if (scope?.status !== "complete") return `${scope?.id ?? "its scope"} was not read in full, so no edit can be proven`;
-  return build(result, scope, context);
+  return build(result, scope, simulator);
 }

@@ -1,7 +1,7 @@
 import { isMachine } from "../../analysis/clusters/talos-machines.ts";
 import { isPodSource } from "../../analysis/clusters/talos-ports.ts";
-import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
+import type { Simulator } from "../../changes/simulate.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import type { Reach } from "../../model/report.ts";
 import { trafficOf } from "../../model/rule.ts";
@@ -13,6 +13,7 @@ import {
   computeBounds,
   findFaulty,
   omitListed,
+  plannedSources,
   replacePeers,
   whyNothingToEdit,
   whyShared,
@@ -25,7 +26,7 @@ const WHY_NOT_LATENT: Partial<Record<Reach, string>> = {
 };
 
 /** Narrows a latent exposure to the network's own ranges: no Internet traffic arrives, so no user is cut off. */
-export function narrowLatent(result: CheckResult, fw: FirewallContext, { baseline }: CheckContext): FixGoal | Reason {
+export function narrowLatent(result: CheckResult, fw: FirewallContext, simulator: Simulator): FixGoal | Reason {
   const { portions = [], sources } = result.details;
   const { threshold, firewall } = fw;
   const trafficOn = (isLatent: boolean): PacketSet =>
@@ -35,36 +36,37 @@ export function narrowLatent(result: CheckResult, fw: FirewallContext, { baselin
   const reach = portions.find((portion) => portion.reach !== "latent")?.reach ?? "unknown";
   if (latent.isEmpty()) return `${WHY_NOT_LATENT[reach]}, and only you know who should be admitted`;
   if (!sources?.length) return "the ranges that should take its place cannot be listed";
-  const all = listAllowedPeers(fw, "ingress", baseline);
+  const all = listAllowedPeers(fw, "ingress", simulator.context.baseline);
   const wrong = findFaulty(all, result, latent);
   if (wrong.length === 0) return whyNothingToEdit(fw);
   const shared = whyShared(wrong, latent, (traffic) => threshold.broadPart(traffic));
   if (shared) return shared;
-  const replacements = replacePeers(wrong, (at) => omitListed(sources, at, all));
-  const bounds = computeBounds(replacements, result, sources);
-  const inside = firewall.ingress.admitted.where({ source: parseSources(sources) });
+  const sourcesFor = plannedSources(wrong, result, fw, simulator);
+  const replacements = replacePeers(wrong, (at) => omitListed(sourcesFor(at.rule), at, all));
+  const bounds = computeBounds(replacements, result, sourcesFor);
+  const kept = parseSources(wrong.flatMap(({ rule }) => sourcesFor(rule)));
   return {
     result,
     cause: `internet-exposure ${firewall.name} ${firewall.scope} ${firewall.networks.map(({ name }) => name).join()}`,
     title: `Narrow the open rules of ${firewall.name} to its own network`,
     ...bounds,
-    resolves: latent.where({ source: latent.values("source").subtract(parseSources(sources)) }),
-    needs: bounds.gains.intersect(inside),
+    resolves: latent.where({ source: latent.values("source").subtract(kept) }),
+    needs: bounds.gains.intersect(firewall.ingress.admitted),
     limits: ["A network that is peered or routed in later has to be added to the rule."],
   };
 }
 
-export function admitNodes(result: CheckResult, fw: FirewallContext, { baseline }: CheckContext): FixGoal | Reason {
+export function admitNodes(result: CheckResult, fw: FirewallContext, { context }: Simulator): FixGoal | Reason {
   const { traffic, details } = result;
   const { sources } = details;
   const machine = fw.firewall;
   if (!sources || !isMachine(machine)) return "these files do not state the range of the nodes' own addresses";
-  const all = listAllowedPeers(fw, "ingress", baseline);
+  const all = listAllowedPeers(fw, "ingress", context.baseline);
   const wrong = all.filter((at) => isPodSource(machine, at.peer) && admitsSome(at, traffic));
   const shared = whyShared(wrong, traffic);
   if (shared) return shared;
   const replacements = replacePeers(wrong, () => sources);
-  const bounds = computeBounds(replacements, result, sources);
+  const bounds = computeBounds(replacements, result, () => sources);
   return {
     result,
     cause: `pod-cidr-source ${machine.id}`,

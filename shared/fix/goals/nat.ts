@@ -2,22 +2,25 @@ import { allNatSourceRules } from "../../analysis/addresses/nat-sources.ts";
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { activeAddresses } from "../../analysis/resolve.ts";
+import { findJoining } from "../../changes/job.ts";
 import { isRefusal } from "../../changes/refusal.ts";
-import { findUnwanted } from "../../changes/unwanted.ts";
+import type { Simulator } from "../../changes/simulate.ts";
+import { findUnwanted, sourcesOf } from "../../changes/unwanted.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import type { NatGateway } from "../../model/estate.ts";
 import { shareNetwork } from "../../model/resource.ts";
-import { flattenPeers, type Rule, type RulePeer, trafficOf } from "../../model/rule.ts";
+import { flattenPeers, type Rule, type RulePeer, trafficOf, trafficOfAll } from "../../model/rule.ts";
 import { cidr, cidrs } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
-import { type DeclaredPeer, listAllowedPeers } from "../declared-rules.ts";
+import { admitsSome, type DeclaredPeer, listAllowedPeers } from "../declared-rules.ts";
 import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
 import {
   computeBounds,
   findFaulty,
   omitListed,
+  plannedSources,
   replacePeers,
   whyNothingToEdit,
   whyShared,
@@ -28,10 +31,11 @@ function findGateways(sources: readonly string[], { addresses }: CheckContext): 
   return addresses.gateways.filter((gateway) => cidrs(activeAddresses(gateway)).overlaps(wanted));
 }
 
-export function replaceStale(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
+export function replaceStale(result: CheckResult, fw: FirewallContext, { context }: Simulator): FixGoal | Reason {
   const { history } = result.details;
   if (!history) return "the address's history is not known";
   const { address, custody, gateway } = history;
+  // Commands add only the addresses that are locked out. Code needs them all, as an apply removes one added by hand.
   const successors = history.successors.filter((each) => each.includes(":") === address.includes(":"));
   const old = cidr(address);
   const all = listAllowedPeers(fw, result.candidate.direction, context.baseline);
@@ -47,7 +51,7 @@ export function replaceStale(result: CheckResult, fw: FirewallContext, context: 
     result,
     cause: `nat-stale ${address}`,
     title: `${successors.length > 0 ? "Replace" : "Remove"} ${address}, an old address of NAT gateway ${gateway.name}`,
-    ...computeBounds(replacements, result, successors),
+    ...computeBounds(replacements, result, () => successors),
     exchange: { old, current: cidrs(successors) },
     limits: [
       ...(custody === "held" ? [`${address} is still ours. Anything else that now sends from it loses access.`] : []),
@@ -73,33 +77,36 @@ function isDeclared(gateway: NatGateway, result: CheckResult, fw: FirewallContex
   });
 }
 
-export function addMissing(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
-  const { sources = [] } = result.details;
+export function addMissing(result: CheckResult, fw: FirewallContext, { context }: Simulator): FixGoal | Reason {
+  const sources = sourcesOf(result).map(({ text }) => text);
   const [gateway] = findGateways(sources, context);
   if (!gateway) return "no gateway is known to hold the address";
   const all = listAllowedPeers(fw, result.candidate.direction, context.baseline);
-  const findAllowlists = (gateways: readonly NatGateway[]): DeclaredPeer[] => {
-    const named = cidrs(gateways.flatMap(activeAddresses));
-    return all.filter(
-      (at) =>
-        at.peer.place &&
-        !at.peer.endpoints.isEmpty() &&
-        named.covers(at.peer.endpoints) &&
-        trafficOf(at.rule, cidrs(sources)).overlaps(result.traffic) &&
-        omitListed(sources, at, all).length > 0,
-    );
-  };
-  const nearby = findAllowlists(
-    context.addresses.gateways.filter((each) => each === gateway || shareNetwork(each, gateway)),
+  const joining = findJoining(result, fw);
+  // Where one baseline declares the address, commands only restore it, and another baseline may still lack it.
+  const joined = joining ? trafficOfAll(joining.rules) : PacketSet.ALL;
+  const gatewaysOf = ({ peer }: DeclaredPeer): NatGateway[] =>
+    context.addresses.gateways.filter((each) => cidrs(activeAddresses(each)).overlaps(peer.endpoints));
+  // The declared form of the rules that the planner widens, at a sibling of the address.
+  const nearby = all.filter(
+    (at) =>
+      at.peer.place &&
+      admitsSome(at, joined) &&
+      context.addresses.isCurrent(at.peer.endpoints) &&
+      trafficOf(at.rule, cidrs(sources)).overlaps(result.traffic) &&
+      gatewaysOf(at).some((each) => each === gateway || shareNetwork(each, gateway)) &&
+      omitListed(sources, at, all).length > 0,
   );
   if (nearby.length === 0) return whyNothingToEdit(fw);
-  const lists = isDeclared(gateway, result, fw, context) ? nearby : findAllowlists([gateway]);
+  const lists = isDeclared(gateway, result, fw, context)
+    ? nearby
+    : nearby.filter((at) => gatewaysOf(at).includes(gateway));
   if (lists.length === 0)
     return `nothing declares this allowlist for NAT gateway ${gateway.name}: a \`nat:\` rule or a required flow from it would`;
   const replacements = uniqueBy(lists, ({ rule }) => rule).map(
     (at): SourceReplacement => ({ kind: "replace", ...at, sources, keeps: true, nat: { gateways: [gateway] } }),
   );
-  const bounds = computeBounds(replacements, result, sources);
+  const bounds = computeBounds(replacements, result, () => sources);
   return {
     result,
     cause: `nat-missing ${sources.join()}`,
@@ -111,7 +118,8 @@ export function addMissing(result: CheckResult, fw: FirewallContext, context: Ch
   };
 }
 
-export function scopeToGateway(result: CheckResult, fw: FirewallContext, context: CheckContext): FixGoal | Reason {
+export function scopeToGateway(result: CheckResult, fw: FirewallContext, simulator: Simulator): FixGoal | Reason {
+  const { context } = simulator;
   const { traffic, details, candidate } = result;
   const { threshold, firewall } = fw;
   const broad = findFaulty(listAllowedPeers(fw, "ingress", context.baseline), result);
@@ -126,8 +134,9 @@ export function scopeToGateway(result: CheckResult, fw: FirewallContext, context
   const unwanted = context.mode === "scan" ? findUnwanted(result, fw, context) : undefined;
   if (unwanted && isRefusal(unwanted)) return unwanted.text;
   const nat = { gateways: findGateways(sources ?? [], context), text: candidate.cause };
-  const replacements = replacePeers(wrong, () => sources, { nat });
-  const bounds = computeBounds(replacements, result, sources);
+  const sourcesFor = sources ? plannedSources(wrong, result, fw, simulator) : (): undefined => undefined;
+  const replacements = replacePeers(wrong, ({ rule }) => sourcesFor(rule), { nat });
+  const bounds = computeBounds(replacements, result, sourcesFor);
   const unscanned = "No cloud was read: check that the gateway that is referred to is the one these clients use.";
   return {
     result,

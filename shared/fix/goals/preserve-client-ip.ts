@@ -1,4 +1,4 @@
-import type { CheckContext } from "../../analysis/context.ts";
+import type { Simulator } from "../../changes/simulate.ts";
 import { resourceOf } from "../../checks/check.ts";
 import { toListener } from "../../checks/lb-common.ts";
 import type { CheckResult } from "../../checks/run.ts";
@@ -12,7 +12,7 @@ import { listOf } from "../../util/words.ts";
 import type { FixGoal, Reason } from "../goal.ts";
 import { findSnatPaths } from "../simulate-controller.ts";
 
-export function preserveClients(result: CheckResult, scope: Scope, context: CheckContext): FixGoal | Reason {
+export function preserveClients(result: CheckResult, scope: Scope, { context }: Simulator): FixGoal | Reason {
   const { candidate, traffic } = result;
   const balancer = scope.topology.balancers.find(({ id }) => id === resourceOf(candidate).id);
   if (!balancer || balancer.firewalls.length > 0) return "it is the balancer's own security group that admits them";

@@ -2,13 +2,16 @@
 
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { isAtFault } from "../../changes/narrow.ts";
+import { planSources } from "../../changes/plan.ts";
+import type { Simulator } from "../../changes/simulate.ts";
 import { blamedBy } from "../../changes/unwanted.ts";
 import type { CheckResult } from "../../checks/run.ts";
 import { describeServices } from "../../model/describe/phrases.ts";
-import { flattenPeers, remoteField, trafficOf } from "../../model/rule.ts";
+import { flattenPeers, type Rule, remoteField, trafficOf } from "../../model/rule.ts";
 import { IPV4, IPV6 } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
+import { memoise } from "../../util/cache.ts";
 import { groupBy } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
 import { type DeclaredPeer, isOpen } from "../declared-rules.ts";
@@ -23,6 +26,20 @@ export function findFaulty(
 ): DeclaredPeer[] {
   const blames = all[0] && blamedBy(result, all[0].fw);
   return all.filter(({ rule, peer }) => blames && isAtFault(rule, peer, { blames, traffic }));
+}
+
+/** The sources that the planner gives each rule in the place of these peers. */
+export function plannedSources(
+  wrong: readonly DeclaredPeer[],
+  result: CheckResult,
+  fw: FirewallContext,
+  simulator: Simulator,
+): (rule: Rule) => string[] {
+  const plan = planSources(result, fw, simulator);
+  return memoise((rule: Rule) => {
+    const faulty = wrong.filter((each) => each.rule === rule).map(({ peer }) => peer);
+    return plan(rule, faulty).map(({ text }) => text);
+  });
 }
 
 export function whyNothingToEdit({ declared, firewall }: FirewallContext): Reason {
@@ -88,13 +105,13 @@ export function whyShared(
 export function computeBounds(
   replacements: readonly SourceReplacement[],
   { traffic, candidate }: CheckResult,
-  sources: readonly string[] | undefined,
+  sourcesFor: (rule: Rule) => readonly string[] | undefined,
 ): Pick<FixGoal, "changes" | "resolves" | "loses" | "gains" | "needs"> {
   const field = remoteField(candidate.direction);
-  const wanted = parseSources(sources);
-  const gains = PacketSet.union(replacements.map(({ rule }) => trafficOf(rule, wanted)));
+  const wanted = (rule: Rule): Ranges => parseSources(sourcesFor(rule));
+  const gains = PacketSet.union(replacements.map(({ rule }) => trafficOf(rule, wanted(rule))));
   const lost = ({ rule, peer, keeps }: SourceReplacement): PacketSet =>
-    trafficOf(rule, keeps ? Ranges.NONE : peer.endpoints.subtract(wanted));
+    trafficOf(rule, keeps ? Ranges.NONE : peer.endpoints.subtract(wanted(rule)));
   return {
     changes: replacements,
     resolves: traffic,
