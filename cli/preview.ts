@@ -19,9 +19,11 @@ import {
 } from "./inputs.ts";
 import { scopeFlags } from "./live.ts";
 import { printReport, type ReportOptions, withReportOptions } from "./reporting.ts";
+import { notify } from "./terminal.ts";
 
 interface Options extends EstateOptions, StateOptions, ReportOptions {
   readonly base?: readonly string[];
+  readonly baseVarFile?: readonly string[];
 }
 
 /** With a store and no flag that chooses scopes, the estate is the one that a deployed detector stored. */
@@ -37,7 +39,11 @@ async function run(options: Options): Promise<void> {
   if (!options.baseline) throw new InputError("there is no code to preview: give --baseline PATH");
   if (options.earlier) throw new InputError("a preview compares with today's estate: give --base in place of --since");
   const baseline = await readBaseline(options);
-  const ofBase = { ...options, baseline: options.base };
+  if (options.base && options.varFile && !options.baseVarFile)
+    notify(
+      "The base is read with the same --var-file, so a change in that file counts as known: give --base-var-file.",
+    );
+  const ofBase = { ...options, baseline: options.base, varFile: options.baseVarFile ?? options.varFile };
   const base = options.base && (await baselineLoader(ofBase)(confinedFiles(ofBase)));
   const input = await readInput(options, baseline);
   const toScan = (code: Baseline): Baseline => baselineToScan(options, code, input.snapshots);
@@ -49,6 +55,7 @@ export function previewCommand(): Command {
   const command = withReportOptions(withStateOption(withEstateOptions(new Command("preview"))))
     .description("report on the estate as it would be once the baseline's code is applied")
     .option("--base <path...>", "the code that the change starts from: what its own apply would do counts as known")
+    .option("--base-var-file <file...>", "the base's own copies of the --var-file files")
     .action(run);
   return withExamples(command, {
     "See what an apply would open, and who would be locked out": "preview --aws --baseline infra/",
