@@ -1,4 +1,5 @@
 // Turns what baselines say of a firewall into policies that can be compared with its live ones.
+
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
 import { buildPolicies, type Firewall, type FirewallKind } from "../model/firewall.ts";
 import { NSG_DEFAULT_RULES, normaliseNsgRule } from "../model/nsg-rules.ts";
@@ -9,6 +10,7 @@ import { PUBLIC_TAGS } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { present } from "../util/collections.ts";
 import type { ExposureThreshold } from "./exposure-threshold.ts";
+import { creates } from "./pairing.ts";
 import type { Resolver } from "./resolve.ts";
 
 export interface DeclaredPolicies extends Partial<Readonly<Record<Direction, Policy>>> {
@@ -69,7 +71,7 @@ function unownedRules(entries: readonly DesiredFirewall[], direction: Direction,
 
 /** Terraform state also records rules that were added by hand, so it counts only where no code owns the firewall. */
 function withoutStateCopies(entries: readonly DesiredFirewall[]): readonly DesiredFirewall[] {
-  const isOwned = entries.some(({ single, partial, recorded }) => single && !partial && !recorded);
+  const isOwned = entries.some(creates);
   return isOwned ? entries.filter(({ recorded, partial }) => !recorded || partial) : entries;
 }
 

@@ -104,6 +104,11 @@ export function pairFirewalls(entries: readonly DesiredFirewall[], firewalls: Re
   return settleClaims(pairings);
 }
 
+/** Whether the entry is code that makes its firewall. */
+export function creates({ single, partial, recorded }: DesiredFirewall): boolean {
+  return Boolean(single && !partial && !recorded);
+}
+
 /** An id proves a claim, and a deployment that names the account has a better one than a deployment that does not. */
 function strengthOfClaim({ matches: own, within = [] }: DesiredFirewall, firewall: Firewall): number {
   if (own.some(({ id }) => id && matches({ id }, firewall))) return 2;
@@ -112,7 +117,6 @@ function strengthOfClaim({ matches: own, within = [] }: DesiredFirewall, firewal
 
 /** Two deployments cannot both have created one firewall. Adding up their rules would hide drift in each. */
 function settleClaims(pairings: readonly Pairing[]): Pairing[] {
-  const creates = ({ single, partial, recorded }: DesiredFirewall): boolean => Boolean(single && !partial && !recorded);
   const claims = new Map<Firewall, DesiredFirewall[]>();
   for (const { entry, hits } of pairings) for (const hit of creates(entry) ? hits : []) append(claims, hit, entry);
   const strongest = memoise((firewall: Firewall) => {

@@ -22,6 +22,17 @@ describe("where a root is deployed", () => {
     expect(await found(code, cloud)).toEqual([`drift-added db: TCP 5432 from ${STAGING}`]);
   });
 
+  it("tells a root that loses its claim who has the group", async () => {
+    const prod = account("111111111111") + group("db", from(PROD));
+    const code = { "prod/main.tf": prod, "staging/main.tf": group("db", from(STAGING)) };
+    const cloud = inScope("aws:111111111111:us-east-1", PROD);
+    expect((await reportOf(code, cloud)).findings).toMatchObject([
+      { check: "firewall-missing", summary: expect.stringMatching(/in staging, .* belongs to prod$/) },
+    ]);
+    code["staging/main.tf"] += account("222222222222");
+    expect(await found(code, cloud)).toEqual([]);
+  });
+
   it("reports two roots that claim one group, once", async () => {
     const code = { "prod/main.tf": group("db", from(PROD)), "staging/main.tf": group("db", from(STAGING)) };
     const { findings } = await reportOf(code, estate(live("db", allow("tcp/5432", PROD))));
