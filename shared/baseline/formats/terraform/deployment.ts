@@ -42,3 +42,11 @@ export const VPC_TYPES: readonly string[] = ["aws_vpc", "aws_default_vpc"];
 export const GATEWAY_TYPES: readonly string[] = ["aws_nat_gateway", "azurerm_nat_gateway"];
 export const NSG_TYPES: readonly string[] = ["azurerm_network_security_group"];
 export const ASG_TYPES: readonly string[] = ["azurerm_application_security_group"];
+export const NETWORK_TYPES: ReadonlyMap<string, "network" | "subnet"> = new Map([
+  ["aws_vpc", "network"],
+  ["aws_default_vpc", "network"],
+  ["azurerm_virtual_network", "network"],
+  ["aws_subnet", "subnet"],
+  ["aws_default_subnet", "subnet"],
+  ["azurerm_subnet", "subnet"],
+]);

@@ -43,7 +43,8 @@ export function expand<T extends { readonly value: Value }>(
   const unknownKey =
     unkeyed &&
     (unkeyed.uncertain ?? unknown("a key of for_each is known only to the cloud", block.range, { needs: "state" }));
-  if (unknownKey && slots.length === 1) return { instances, value: { ...unknownKey, element: values[0] } };
+  if (unknownKey && slots.length === 1)
+    return { instances, value: { ...unknownKey, element: values[0], bounds: values[0]?.bounds } };
   if (count) return { instances, value: list(values) };
   const entries = slots.flatMap(({ key }, at) => (key === undefined ? [] : [[`${key}`, values[at] ?? NULL] as const]));
   return { instances, value: object(entries, unknownKey) };

@@ -1,13 +1,15 @@
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
 import { blockAddress } from "./addresses.ts";
+import { databasePort } from "./database-port.ts";
 import { dottedName } from "./declarations.ts";
-import type { Instance } from "./deployment.ts";
+import { type Instance, NETWORK_TYPES } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
-import { findPart, spread } from "./hcl/pending.ts";
+import { boundsAt, withBounds } from "./hcl/bounds.ts";
+import { findPart, isPending, spread } from "./hcl/pending.ts";
 import { markSupplied } from "./hcl/supplied.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
-import { list, type Reference, type Value } from "./hcl/values.ts";
+import { type Bounds, list, type Reference, type Value } from "./hcl/values.ts";
 import type { ModuleInstance } from "./module-instance.ts";
 import { providerName } from "./providers.ts";
 import type { AttributeLookup } from "./run.ts";
@@ -69,13 +71,25 @@ function ignoredArguments({ blocks }: Block): (string | undefined)[] {
 /** A resource instance in an expression: its arguments as written, and references for all other attributes. */
 function resourceValue(resource: Resource, known: AttributeLookup | undefined): Reference {
   const written = blockValue(resource, [], resource);
+  const unrecorded = (value: Value, key: string | number): Value =>
+    (key === "port" && resource.mode === "managed" ? databasePort(resource.type, resource) : undefined) ??
+    bounded(value, boundsAt(written, key));
   const step = (key: string | number): Value => {
     const value = written.step(key);
     const needsLookup = known && findPart(value, (part) => part.kind === "unknown" || part.kind === "reference");
     const recorded = needsLookup && known(resource.address, String(key));
-    return recorded ? markSupplied(recorded, resource.mode === "data" ? resource.address : undefined) : value;
+    return recorded
+      ? markSupplied(recorded, resource.mode === "data" ? resource.address : undefined)
+      : unrecorded(value, key);
   };
   return { ...written, step };
+}
+
+/** A network's range is one, whatever unknown it is set from. */
+function bounded(value: Value, bounds: Bounds | undefined): Value {
+  if (!bounds) return value;
+  if (value.kind === "list") return { ...value, items: value.items.map((item) => bounded(item, bounds)) };
+  return isPending(value) ? withBounds(value, { ...value.bounds, ...bounds }) : value;
 }
 
 function blockValue(resource: Resource, path: Reference["path"], settings: Settings): Reference {
@@ -95,5 +109,10 @@ function reference(resource: Resource, path: Reference["path"]): Reference {
   const name = String(path.at(-1));
   const present = NON_EMPTY_NAMES.test(name) && !OFTEN_EMPTY.test(`${resource.type}.${name}`) && !path.includes("tags");
   const step = (key: string | number): Value => reference(resource, [...path, key]);
-  return { kind: "reference", address: resource.address, place: resource.place, path, present, step };
+  const own: Bounds | undefined = NETWORK_TYPES.has(resource.type) ? { network: "resource" } : undefined;
+  const bounds = path.reduce((outer, key) => boundsAt({ bounds: outer }, key), own);
+  return withBounds(
+    { kind: "reference", address: resource.address, place: resource.place, path, present, step },
+    bounds,
+  );
 }

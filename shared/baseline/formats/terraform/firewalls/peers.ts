@@ -26,9 +26,11 @@ import {
   GROUP_TYPES,
   type Instance,
   LIST_TYPES,
+  NETWORK_TYPES,
   PUBLIC_IP_ATTRIBUTES,
   VPC_TYPES,
 } from "../deployment.ts";
+import { RANGE_ATTRIBUTE } from "../hcl/bounds.ts";
 import { isPending, optionsOf } from "../hcl/pending.ts";
 import type { Range } from "../hcl/syntax/ast.ts";
 import type { Reference as Attribute, Value } from "../hcl/values.ts";
@@ -36,14 +38,6 @@ import type { Settings } from "../settings.ts";
 import type { InstanceFinder } from "./finder.ts";
 import type { PublicAddresses } from "./public-addresses.ts";
 import { displayValue, isLiteral, itemsOf, placeOf, scalarOf, textOf, whyNoText } from "./values.ts";
-
-const NETWORKS = new Map<string, "network" | "subnet">([
-  ["aws_vpc", "network"],
-  ["aws_default_vpc", "network"],
-  ["azurerm_virtual_network", "network"],
-  ["aws_subnet", "subnet"],
-  ["azurerm_subnet", "subnet"],
-]);
 
 export class PeerReader {
   /** The addresses of the declared prefix lists that rules use. */
@@ -149,8 +143,8 @@ export class PeerReader {
     if (!instance) return undefined;
     if (PUBLIC_IP_ATTRIBUTES.get(instance.type) === name) return this.publicAddresses.toPeer(instance);
     if (instance.type === "aws_prefix_list" && name === "cidr_blocks") return this.#liveList(instance);
-    const kind = NETWORKS.get(instance.type);
-    if (!kind || !/^((ipv6_)?cidr_block|address_(space|prefix|prefixes))$/.test(String(name))) return undefined;
+    const kind = NETWORK_TYPES.get(instance.type);
+    if (!kind || !RANGE_ATTRIBUTE.test(String(name))) return undefined;
     const family = peerKind === "prefix" ? undefined : name === "cidr_block" ? "ipv4" : "ipv6";
     const own = kind === "network" && finder.holdsEveryGroup(instance) ? [{ name: ["*"] }] : [];
     const reference = finder.referenceTo(instance, kind, [...finder.buildMatches(instance), ...own]);
@@ -214,7 +208,11 @@ function findAttribute(value: Value): Attribute | undefined {
 
 /** The 24 in `"10.${var.site}.0.0/24"`. */
 function prefixLengthOf(value: Value): number | undefined {
-  return value.kind === "template" ? writtenPrefixLength(textOf(value.parts.at(-1))) : undefined;
+  return value.kind === "template" ? writtenPrefixLength(textOf(value.parts.at(-1))) : value.bounds?.prefixLength;
+}
+
+function isNetworkRange(value: Value): boolean {
+  return value.bounds?.network === "range";
 }
 
 /** An unknown choice among addresses gives each as a peer that may be there. */
@@ -224,24 +222,26 @@ function unknownPeers(value: Value, name: string, peerKind: PeerKind): RulePeer[
   if (!unresolved || value.kind !== "unknown" || WIDEST[peerKind] === GROUPS || peerKind === "list") return [whole];
   const toRange = (text = ""): Ranges | undefined =>
     peerKind === "prefix" && /^(\*|internet)$/i.test(text) ? prefixPeer(text).endpoints : tryCidr(text);
-  const ranges = optionsOf(value)
-    .flatMap(itemsOf)
-    .map((option) => toRange(textOf(option)));
+  const options = optionsOf(value).flatMap(itemsOf);
+  const ranges = options.map((option) => toRange(textOf(option)));
   const known = present(ranges).map((possibly) => ({
     ...whole,
     possibly,
     unresolved: { ...unresolved, conditional: true },
   }));
-  return known.length > 0 && known.length === ranges.length ? known : [whole, ...known];
+  if (known.length > 0 && known.length === ranges.length) return known;
+  const isInside = options.length > 0 && options.every((option, at) => ranges[at] || isNetworkRange(option));
+  return [isInside ? { ...whole, unresolved: { ...unresolved, needsScan: true } } : whole, ...known];
 }
 
 function unreadablePeer(value: Value, name: string, peerKind: PeerKind): RulePeer {
   const why: Unresolved =
     isPending(value) || textOf(value) === undefined ? whyNoText(value) : { reason: "it is not an address" };
-  // A group or a host's own address that the cloud will assign cannot be the Internet, so `lint` has nothing to say.
+  // A group, a network's range or a host's own address cannot be the Internet, so `lint` has nothing to say.
   const isAssigned = value.kind === "reference" || why.cause?.needs === "apply";
   const isHost = /(^|_)ip(_address)?$/.test(String(findAttribute(value)?.path.at(-1)));
   const text = (isPending(value) || isLiteral(value) ? displayValue(value) : undefined) ?? name;
-  const needsScan = isHost || (isAssigned && WIDEST[peerKind] === GROUPS);
-  return unresolvedPeer(text, WIDEST[peerKind], { ...why, needsScan, prefixLength: prefixLengthOf(value) });
+  const needsScan = isHost || isNetworkRange(value) || (isAssigned && WIDEST[peerKind] === GROUPS);
+  const possibly = tryCidr(value.bounds?.block ?? "") ?? WIDEST[peerKind];
+  return unresolvedPeer(text, possibly, { ...why, needsScan, prefixLength: prefixLengthOf(value) });
 }

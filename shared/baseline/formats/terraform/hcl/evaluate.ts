@@ -1,5 +1,6 @@
 import { append } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
+import { withBounds } from "./bounds.ts";
 import { callFunction } from "./builtins/call.ts";
 import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
 import { listIterations } from "./iterate.ts";
@@ -18,7 +19,7 @@ import {
 import { type Scope, withName } from "./scope.ts";
 import { findSupplier, markSupplied } from "./supplied.ts";
 import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
-import type { Unknown, Value } from "./values.ts";
+import type { Pending, Unknown, Value } from "./values.ts";
 import { bool, EvaluationError, list, NULL, number, object, string, unknown } from "./values.ts";
 
 /** Turns an evaluation error into an unknown with the reason, so that only dependent values are lost. */
@@ -121,11 +122,13 @@ function traverse(start: Value, steps: readonly Step[], scope: Scope): Value {
 
 function splat(source: Value, each: readonly Step[], scope: Scope): Value {
   if (source.kind === "null") return list([]);
-  if (isPending(source) && mayBeAnything(source)) return toUnknown(source);
+  const unknownParts = (of: Pending): Unknown =>
+    withBounds(toUnknown(of), of.bounds && traverse(withBounds(toUnknown(of), of.bounds), each, scope).bounds);
+  if (isPending(source) && mayBeAnything(source)) return unknownParts(source);
   if (source.kind !== "list") return list([traverse(source, each, scope)]);
   scope.work.steps += source.items.length;
   const items = source.items.map((item) =>
-    item.spread && isPending(item) ? spread(toUnknown(item)) : traverse(item, each, scope),
+    item.spread && isPending(item) ? spread(unknownParts(item)) : traverse(item, each, scope),
   );
   return list(items, source.type === "tuple" ? "tuple" : "list");
 }
@@ -158,7 +161,8 @@ function evaluateFor(expression: ExpressionOf<"for">, outer: Scope): Value {
     if (key === undefined) items.push(unlessReplaced(evaluate(expression.value, scope), iteration.replacedBy));
     else if (isPending(key)) {
       rest ??= toUnknown(key);
-      items.push(spread(toUnknown(key)));
+      const bounds = expression.key ? undefined : tryEvaluate(expression.value, scope).bounds;
+      items.push(spread(withBounds(toUnknown(key), bounds)));
     } else {
       if (groups.has(asString(key)) && !expression.groups) throw new EvaluationError("two elements give the same key");
       append(groups, asString(key), evaluate(expression.value, scope));

@@ -1,3 +1,4 @@
+import { withBounds } from "./bounds.ts";
 import { typeMismatch } from "./convert.ts";
 import { isPending, toUnknown } from "./pending.ts";
 import { type Scope, withName } from "./scope.ts";
@@ -14,7 +15,7 @@ interface Iteration {
 
 /** The iterations of a loop over a collection: the known ones, and one for each unknown part. */
 export function listIterations(collection: Value): Iteration[] {
-  if (isPending(collection)) return [unknownIteration(toUnknown(collection))];
+  if (isPending(collection)) return [unknownIteration(toUnknown(collection), collection)];
   if (collection.kind === "object") {
     const { sensitive, overridable, rest } = collection;
     const known = entriesOf(collection).map(([key, value]) => ({
@@ -31,12 +32,12 @@ export function listIterations(collection: Value): Iteration[] {
       return { key: collection.type === "set" ? value : (unknownIndex ?? number(position)), value };
     }
     unknownIndex = toUnknown(value);
-    return unknownIteration(unknownIndex);
+    return unknownIteration(unknownIndex, value);
   });
 }
 
-function unknownIteration(why: Unknown): Iteration {
-  return { key: why, value: why, uncertain: why };
+function unknownIteration(why: Unknown, from?: Value): Iteration {
+  return { key: why, value: withBounds(why, from?.bounds), uncertain: why };
 }
 
 /** Binds `each`, or a dynamic block's iterator. */

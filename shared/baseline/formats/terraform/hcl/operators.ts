@@ -1,3 +1,4 @@
+import { boundsAt, withBounds } from "./bounds.ts";
 import { asBool, asInteger, asNumber, asString, identityKey, isNonEmpty, typeMismatch } from "./convert.ts";
 import { isPending, oneOf, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
 import type { Operator } from "./syntax/ast.ts";
@@ -101,9 +102,12 @@ export function index(collection: Value, key: Value, name?: string): Value {
       collection,
     );
   }
-  if (collection.kind === "unknown") return { ...toUnknown(collection), isInput: collection.isInput };
+  if (collection.kind === "unknown") {
+    const bounds = boundsAt(collection, key.kind === "string" ? key.value : undefined);
+    return withBounds({ ...toUnknown(collection), isInput: collection.isInput }, bounds);
+  }
   if (collection.kind === "template") return toUnknown(collection);
-  if (isPending(key)) return oneOf(knownElements(collection), key);
+  if (isPending(key)) return withBounds(oneOf(knownElements(collection), key), collection.bounds);
   if (collection.kind === "reference") return collection.step(key.kind === "number" ? key.value : asString(key));
   if (collection.kind === "object") {
     const found = valueAt(collection, asString(key));

@@ -19,6 +19,17 @@ interface ValueMarks {
   readonly sensitive?: boolean;
   /** Marks a pending list element that stands for any number of elements, perhaps none. */
   readonly spread?: boolean;
+  /** For a pending value: what holds for it or, if it is a collection, for each element. */
+  readonly bounds?: Bounds;
+}
+
+export interface Bounds {
+  /** It is a VPC, virtual network or subnet, or a range within one. */
+  readonly network?: "resource" | "range";
+  /** The CIDR block that it lies in. */
+  readonly block?: string;
+  /** Its prefix is at least this long. */
+  readonly prefixLength?: number;
 }
 
 interface Null extends ValueMarks {

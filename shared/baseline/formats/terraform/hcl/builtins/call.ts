@@ -1,4 +1,5 @@
 import type { Place } from "../../../../../util/errors.ts";
+import { boundsOfCall, withBounds } from "../bounds.ts";
 import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "../pending.ts";
 import type { Scope } from "../scope.ts";
 import { hasSensitive, markSensitive } from "../sensitive.ts";
@@ -42,9 +43,10 @@ export function callFunction(name: string, args: Value[], scope: Scope, place: P
   if (!requirement || !builtin) return unknown(`the function ${name}() is not supported`, place);
   if (args.length < builtin.length) throw new EvaluationError(`${name}() needs more arguments`);
   try {
-    const result =
+    const plain =
       args.map((arg) => whyBlocked(arg, requirement)).find(Boolean) ??
       builtin(...(KEEP_OPTIONS.has(name) ? args : args.map(withoutOptions)));
+    const result = plain.kind === "unknown" ? withBounds(plain, boundsOfCall(name, args)) : plain;
     if (!Object.hasOwn(ACCESSORS, name)) {
       scope.work.steps += [...args, result].reduce((sum, value) => sum + weightOf(value), 0) >> 1;
     }

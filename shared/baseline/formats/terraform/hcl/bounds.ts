@@ -1,0 +1,43 @@
+// What is still known of an address range whose value is not: often, that it cannot be broad.
+import { parseSubnet } from "../../../../packets/subnets.ts";
+import type { Bounds, Value } from "./values.ts";
+
+export const RANGE_ATTRIBUTE: RegExp = /^((ipv6_)?cidr_block|address_(space|prefix|prefixes))$/;
+
+/** These give some of the elements of their first argument, unchanged. */
+const SELECT = new Set(["element", "one", "slice", "sort", "reverse", "values"]);
+
+export function withBounds<T extends Value>(value: T, bounds: Bounds | undefined): T {
+  return bounds ? { ...value, bounds } : value;
+}
+
+/** The bounds of `value[key]` or `value.key`. */
+export function boundsAt({ bounds }: Pick<Value, "bounds">, key: unknown): Bounds | undefined {
+  if (bounds?.network !== "resource" || typeof key !== "string") return bounds;
+  if (RANGE_ATTRIBUTE.test(key)) return { network: "range" };
+  return key === "cidr_block_associations" ? bounds : undefined;
+}
+
+/** The bounds that hold for each of several values. */
+function commonBounds(values: readonly Value[]): Bounds | undefined {
+  const bounds = values[0]?.bounds;
+  return values.every((each) => JSON.stringify(each.bounds) === JSON.stringify(bounds)) ? bounds : undefined;
+}
+
+/** A subnet lies in its parent, and its prefix is longer by at least the fewest new bits. */
+function subnetBounds(parent: Value, newBits: readonly Value[]): Bounds | undefined {
+  const block = parent.kind === "string" && !parent.sensitive ? parent.value : undefined;
+  const prefix = parseSubnet(block ?? "")?.prefix;
+  const outer = prefix === undefined ? parent.bounds : { block, prefixLength: prefix };
+  const added = Math.min(...newBits.map((bits) => ("value" in bits && Math.trunc(Number(bits.value))) || 0));
+  const prefixLength = (outer?.prefixLength ?? 0) + added;
+  return prefixLength > 0 && prefixLength <= 128 ? { ...outer, prefixLength } : outer;
+}
+
+/** The bounds of a call whose result is unknown. */
+export function boundsOfCall(name: string, [first, ...rest]: readonly Value[]): Bounds | undefined {
+  if (!first) return undefined;
+  if (name === "cidrsubnet" || name === "cidrsubnets")
+    return subnetBounds(first, name === "cidrsubnet" ? rest.slice(0, 1) : rest);
+  return SELECT.has(name) ? commonBounds(first.kind === "list" ? first.items : [first]) : undefined;
+}
