@@ -75,7 +75,11 @@ export class Resolver {
     // With no cloud to look in, an application security group is known by its name.
     if (peer.reference?.kind === "asg" && !peer.reference.union && this.#isLinted())
       return { ...peer, id: peer.text, endpoints: membersOf(peer.text) };
-    if (peer.reference) return { ...peer, ...this.#resolveReference(peer.reference) };
+    if (peer.reference) {
+      const resolved = { ...peer, ...this.#resolveReference(peer.reference) };
+      const explainsNothing = peer.reference.unapplied && resolved.unresolved && !this.#isLinted();
+      return explainsNothing ? { ...resolved, possibly: undefined } : resolved;
+    }
     if (hasKnownSize(peer)) return this.#resolveBySize(peer);
     if (!peer.entries || !flattenPeers(peer.entries).some((each) => each.reference ?? hasKnownSize(each))) return peer;
     const entries = peer.entries.map((entry) => this.resolve(entry));

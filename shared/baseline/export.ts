@@ -47,6 +47,7 @@ function writeReference(peer: RulePeer, format: (entry: RulePeer) => string): Re
     within: reference?.within?.map(writeMatch),
     publicIp: reference?.address?.map(writeMatch),
     family: reference?.family,
+    unapplied: reference?.unapplied,
     entries: entries?.map(format),
     addresses: entries ? undefined : optionalList(writeEndpoints(endpoints)),
     possibly: possibly && optionalList(writeEndpoints(possibly)),

@@ -27,6 +27,8 @@ export interface Reference {
   readonly address?: readonly Match[];
   /** For a network or a subnet: only its ranges of this family. */
   readonly family?: "ipv4" | "ipv6";
+  /** Terraform's state has nothing for it in this rule, so while it has no value it explains no live traffic. */
+  readonly unapplied?: boolean;
 }
 
 export interface Unresolved {

@@ -66,6 +66,16 @@ function fillRules(written: readonly Rule[], recorded: readonly Rule[]): Rule[] 
         own.remote.some((peer) => peer.text === text && !isOpenPeer(peer)) &&
         servicesOf(own).covers(servicesOf(rule)),
     );
+  const markUnapplied = (rule: Rule): Rule => {
+    const same = recorded.filter((each) => mayBeSameRule(rule, each));
+    const mayStandFor = (peer: RulePeer, each: Rule, other: RulePeer): boolean =>
+      other.text === peer.text || (reachOf(peer).overlaps(reachOf(other)) && !isWritten(each, other));
+    const mark = (peer: RulePeer): RulePeer =>
+      !peer.reference || same.some((each) => each.remote.some((other) => mayStandFor(peer, each, other)))
+        ? peer
+        : { ...peer, reference: { ...peer.reference, unapplied: true } };
+    return { ...rule, remote: rule.remote.map(mark) };
+  };
   const taken = new Map<Rule, Set<RulePeer>>();
   const kept = declared.flatMap((rule): Rule[] => {
     const open = isOpenRule(rule) ? rule.remote : rule.remote.filter(isOpenPeer);
@@ -80,7 +90,7 @@ function fillRules(written: readonly Rule[], recorded: readonly Rule[]): Rule[] 
     const remote = rule.remote.filter((peer) => !open.includes(peer));
     return remote.length > 0 ? [{ ...rule, remote }] : [];
   });
-  return [...kept, ...[...taken].map(([rule, peers]) => ({ ...rule, remote: [...peers] }))];
+  return [...kept.map(markUnapplied), ...[...taken].map(([rule, peers]) => ({ ...rule, remote: [...peers] }))];
 }
 
 /** Whether the state admits some of the Internet that the source does not, for `lint` to judge. */

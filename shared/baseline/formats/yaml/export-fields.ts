@@ -66,6 +66,7 @@ const reference = section({
   firewall: text.optional().describe("The code id of a firewall in this document."),
   publicIp: anyNumberOf(match).optional().describe("The one address of a NAT gateway that is meant."),
   family: word(["ipv4", "ipv6"]).optional(),
+  unapplied: z.boolean().optional().describe("State lacks it, so with no value it explains no live traffic."),
   entries: anyNumberOf(text).optional().describe("What a declared prefix list holds."),
   addresses: endpoints.optional().describe("Its value, or its last known one."),
   possibly: endpoints.optional().describe("What it might stand for: CIDR blocks, group:* or *."),

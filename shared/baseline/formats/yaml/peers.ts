@@ -64,7 +64,7 @@ function definedPeer(key: string, written: WrittenReference, source: string): Ru
     endpoints: written.addresses ?? Ranges.NONE,
     possibly: written.possibly,
     unresolved: readUnresolved({ prefixLength, ...written }),
-    reference: kind && { kind, matches, union, within, entry, address, family },
+    reference: kind && { kind, matches, union, within, entry, address, family, unapplied: written.unapplied },
   };
 }
 
