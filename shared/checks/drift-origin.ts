@@ -15,7 +15,13 @@ function lastAppliedPolicy(fw: FirewallContext, direction: Direction): Policy | 
   const entries = fw.declared?.entries.filter(({ rules }) => rules[direction]) ?? [];
   if (!entries.some(({ lastApplied }) => lastApplied)) return undefined;
   if (!entries.every(({ lastApplied, recorded }) => lastApplied ?? recorded)) return undefined;
-  const applied = entries.map((entry) => ({ ...entry, rules: entry.lastApplied ?? entry.rules, rulesIn: undefined }));
+  // An optional rule of the last apply is one that the state records, so it still explains traffic.
+  const applied = entries.map((entry) => ({
+    ...entry,
+    rules: entry.lastApplied ?? entry.rules,
+    rulesIn: undefined,
+    settled: false,
+  }));
   return buildDeclared(applied, fw.ruleContext, fw.firewall)[direction];
 }
 
