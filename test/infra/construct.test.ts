@@ -325,7 +325,7 @@ scopes: { aws: { accounts: ["222222222222"], role: auditor } }`,
       "network/main.tf": 'module "web" {\n  source = "../modules/web"\n}\n',
       "modules/web/main.tf": 'resource "aws_security_group" "web" {\n  name = "web"\n}\n',
     });
-    const stack = synth({ baseline: join(folder, "watch/driftwall.yaml"), allowPath: folder });
+    const stack = synth({ baseline: join(folder, "watch/driftwall.yaml"), allowPath: [folder] });
 
     const packed = JSON.parse(readFileSync(join(stack.scanner.folder, "baseline.json"), "utf8"));
     const { firewalls } = await loadBaseline(packed.paths, packedFiles(packed), { remote: async () => undefined });
