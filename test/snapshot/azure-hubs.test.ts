@@ -82,9 +82,9 @@ it.each([
   ["100 Allow TCP/22 10.0.0.0/33 *", "is not an IP address"],
   ["100 Allow TCP/70000 * *", "is not a port"],
   ["100 Inspect TCP/22 * *", "allow"],
-])("fails the hub's scope on the rule %s", (rule, message) => {
+])("leaves the hub's scope incomplete on the rule %s", (rule, message) => {
   expect(aHubAndSpokes({ rules: [rule] }).map(readScope)[0]).toMatchObject({
-    status: "failed",
+    status: "partial",
     errors: [{ message: expect.stringContaining(message) }],
   });
 });

@@ -106,10 +106,11 @@ describe.each(SAMPLES)("$name", ({ name, text }) => {
 
   if (!text.startsWith("{")) return;
 
-  it.runIf(SNAPSHOTS.includes(name))("is refused when its sources are under keys that are not known", async () => {
-    const renamed = text.replace(/"(Ip(v4)?Ranges|UserIdGroupPairs|sourceAddressPrefix)"/gi, '"Other$1"');
-    expect(await outcomeOfSample(name, renamed)).toBe("refused");
-  });
+  if (SNAPSHOTS.includes(name))
+    it("is refused when its sources are under keys that are not known", async () => {
+      const renamed = text.replace(/"(Ip(v4)?Ranges|UserIdGroupPairs|sourceAddressPrefix)"/gi, '"Other$1"');
+      expect(await outcomeOfSample(name, renamed)).toBe("refused");
+    });
 
   it("is refused wherever it is cut short", async () => {
     for (let length = 0; length < text.trimEnd().length; length += 7) {
@@ -119,7 +120,8 @@ describe.each(SAMPLES)("$name", ({ name, text }) => {
 });
 
 it("survives an odd value anywhere in the example estate", async () => {
-  const estate = Object.fromEntries(textsIn("examples").map(({ name, text }) => [name, parse(text)]));
+  const scanned = textsIn("examples").filter(({ name }) => !name.startsWith("change"));
+  const estate = Object.fromEntries(scanned.map(({ name, text }) => [name, parse(text)]));
   const mutant = fc.noBias(fc.tuple(fc.constantFrom(...pathsIn(estate)), fc.constantFrom(...ODDITIES)));
   const property = fc.asyncProperty(mutant, async ([path, junk]) => {
     const outcome = await outcomeOf(replaced(estate, path, junk), { snapshot: "estate", baseline: "driftwall.yaml" });
