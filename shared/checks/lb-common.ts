@@ -53,7 +53,7 @@ export function checkBalancers<F extends BalancerFault>(
   );
 }
 
-/** `0.0.0.0/0` or `::/0`, private ranges and all. Findings say this for everyone, and not the many public blocks. */
+/** `0.0.0.0/0` or `::/0`, private ranges included. Findings show it in place of the list of all public blocks. */
 export function everyoneOf(family: Family): Ranges {
   return FAMILY_SOURCES[family].intersect(ADDRESSES);
 }
