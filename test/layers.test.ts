@@ -28,7 +28,19 @@ it("imports only from the layers above, types included", () => {
   expect(imports.filter(({ file, target }) => rank(target) > rank(file))).toEqual([]);
 });
 
-it("keeps the desired state free of the formats that it is read from", () => {
-  const inside = (folder, path) => path.startsWith(join("shared", "baseline", folder) + sep);
-  expect(imports.filter(({ file, target }) => inside("model", file) && inside("formats", target))).toEqual([]);
+const inside = (folder, path) => path.startsWith(join("shared", "baseline", folder) + sep);
+
+it.each([
+  ["model", ["values", "resources", "formats"]],
+  ["values", ["resources", "formats"]],
+  ["resources", ["formats"]],
+])("keeps baseline/%s free of %j", (folder, later) => {
+  const isLater = (target) => later.some((each) => inside(each, target));
+  expect(imports.filter(({ file, target }) => inside(folder, file) && isLater(target))).toEqual([]);
+});
+
+it("lets one format import nothing of another but how its files are recognised", () => {
+  const formatOf = (path) => (inside("formats", path) ? path.split(sep)[3] : undefined);
+  const crossing = imports.filter(({ file, target }) => formatOf(file) && formatOf(target) !== formatOf(file));
+  expect(crossing.filter(({ target }) => formatOf(target) && !target.endsWith("recognise.ts"))).toEqual([]);
 });

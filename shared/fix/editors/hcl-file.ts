@@ -1,7 +1,7 @@
 // Finds the syntax around a range of Terraform source.
 import { posix } from "node:path";
 import type { Attribute, Block, Body, Expression } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
-import { LIST_RESOURCES, POLICY_DOCUMENT } from "../../baseline/formats/terraform/lists/kinds.ts";
+import { LIST_RESOURCES, POLICY_DOCUMENT } from "../../baseline/resources/lists/kinds.ts";
 import { isRecord } from "../../util/collections.ts";
 import type { TextRange } from "../text-edits.ts";
 

@@ -3,11 +3,11 @@ import { type Document, findKey, type KeyPath } from "../../../input/document.ts
 import { memoise } from "../../../util/cache.ts";
 import { isRecord } from "../../../util/collections.ts";
 import { at, type Place } from "../../../util/errors.ts";
-import { asBool, asInteger, asString } from "../terraform/hcl/convert.ts";
-import { checkLimit } from "../terraform/hcl/limits.ts";
-import { isPending, oneOf, toUnknown } from "../terraform/hcl/pending.ts";
-import type { WorkCounter } from "../terraform/hcl/scope.ts";
-import type { Range } from "../terraform/hcl/syntax/ast.ts";
+import { asBool, asInteger, asString } from "../../values/convert.ts";
+import type { WorkCounter } from "../../values/evaluation.ts";
+import { checkLimit } from "../../values/limits.ts";
+import { isPending, oneOf, toUnknown } from "../../values/pending.ts";
+import type { Range } from "../../values/value.ts";
 import {
   EvaluationError,
   fromJson,
@@ -20,7 +20,7 @@ import {
   unknown,
   type Value,
   weightOf,
-} from "../terraform/hcl/values.ts";
+} from "../../values/value.ts";
 import { type Expression, parseExpression } from "./expression.ts";
 import { callFunction } from "./functions.ts";
 import { field } from "./recognise.ts";

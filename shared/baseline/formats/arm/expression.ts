@@ -1,6 +1,6 @@
 // Parses what a template writes between square brackets.
-import { checkLimit } from "../terraform/hcl/limits.ts";
-import { EvaluationError, number, string, type Value } from "../terraform/hcl/values.ts";
+import { checkLimit } from "../../values/limits.ts";
+import { EvaluationError, number, string, type Value } from "../../values/value.ts";
 
 export type Expression =
   | { readonly kind: "literal"; readonly value: Value }

@@ -4,9 +4,9 @@ import { isRecord } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import { MAY_CHANGE, type Unsimulated } from "../../model/apply.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
-import { buildFirewalls } from "../terraform/baseline.ts";
-import { placeOf } from "../terraform/firewalls/values.ts";
-import { EvaluationError, fromJson, namedUnknown, string, type Unknown, type Value } from "../terraform/hcl/values.ts";
+import { buildFirewalls } from "../../resources/firewalls.ts";
+import { withoutOffsets } from "../../values/text.ts";
+import { EvaluationError, fromJson, namedUnknown, string, type Unknown, type Value } from "../../values/value.ts";
 import { readArmAttachments } from "./attachments.ts";
 import { ArmDeployment } from "./deployment.ts";
 import { evaluate, rangeOf, rootOf } from "./evaluate.ts";
@@ -26,7 +26,7 @@ export interface TemplateDeployment {
   readonly linked: Run["linked"];
 }
 
-const NETWORK_TYPES =
+const PATH_TYPES =
   /^microsoft\.(compute\/virtualmachine(s|scalesets)$|network\/(routetables|virtualnetwork|networkinterfaces|natgateways|publicip|loadbalancers|applicationgateways|azurefirewalls|firewallpolicies|privateendpoints))/;
 
 /** Text is read as the type of its parameter, as `az` reads it. */
@@ -83,7 +83,7 @@ function unreadLink(deployment: Resource, why: Unknown, source: string): UnreadS
     remedy: "Link it by `relativePath`, or give its template as a baseline too.",
     harmless: !/nsg|security-?(group|rule)/i.test(JSON.stringify(deployment.node.json)),
     source,
-    place: placeOf(why.place),
+    place: withoutOffsets(why.place),
   };
 }
 
@@ -119,7 +119,7 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
       else if (nested) unreadSources.push(unreadLink(resource, nested, source));
       else deployment.add(resource, uncertain);
       if (!uncertain) certain.push(resource);
-      if (NETWORK_TYPES.test(resource.type)) {
+      if (PATH_TYPES.test(resource.type)) {
         const { type: kind, node } = resource;
         const id = isRecord(node.json) && typeof node.json.name === "string" ? node.json.name : kind;
         const { file: where, line } = rangeOf(node);

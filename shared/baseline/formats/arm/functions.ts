@@ -1,11 +1,11 @@
 // The template functions that need only their arguments. Names are in lower case.
 import * as subnets from "../../../packets/subnets.ts";
 import { uniqueBy } from "../../../util/collections.ts";
-import type { FunctionTable } from "../terraform/hcl/builtins/table.ts";
-import { asBool, asInteger, asList, asObject, asString, concatenate, identityKey } from "../terraform/hcl/convert.ts";
-import { checkLimit } from "../terraform/hcl/limits.ts";
-import { isPending, toUnknown, whyUnknown } from "../terraform/hcl/pending.ts";
-import { hasSensitive, markSensitive } from "../terraform/hcl/sensitive.ts";
+import { asBool, asInteger, asList, asObject, asString, concatenate, identityKey } from "../../values/convert.ts";
+import type { FunctionTable } from "../../values/evaluation.ts";
+import { checkLimit } from "../../values/limits.ts";
+import { isPending, toUnknown, whyUnknown } from "../../values/pending.ts";
+import { hasSensitive, markSensitive } from "../../values/sensitive.ts";
 import {
   bool,
   EvaluationError,
@@ -17,7 +17,7 @@ import {
   object,
   string,
   type Value,
-} from "../terraform/hcl/values.ts";
+} from "../../values/value.ts";
 import { itemsIn, joinValues, member, tryIndex, whyCountUnknown } from "./values.ts";
 
 const lower = (value: Value): string => asString(value).toLowerCase();

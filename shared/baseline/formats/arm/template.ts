@@ -2,10 +2,11 @@
 import { posix } from "node:path";
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
-import { displayValue } from "../terraform/firewalls/values.ts";
-import { asString, concatenate } from "../terraform/hcl/convert.ts";
-import type { WorkCounter } from "../terraform/hcl/scope.ts";
-import { markSensitive } from "../terraform/hcl/sensitive.ts";
+import { asString, concatenate } from "../../values/convert.ts";
+import type { WorkCounter } from "../../values/evaluation.ts";
+import { Memo } from "../../values/evaluation.ts";
+import { markSensitive } from "../../values/sensitive.ts";
+import { displayValue } from "../../values/text.ts";
 import {
   EvaluationError,
   lazyObject,
@@ -17,8 +18,7 @@ import {
   type Unknown,
   unknown,
   type Value,
-} from "../terraform/hcl/values.ts";
-import { Memo } from "../terraform/run.ts";
+} from "../../values/value.ts";
 import { child, childrenOf, evaluate, type Node, rangeOf, type Scope } from "./evaluate.ts";
 import { field, textField } from "./recognise.ts";
 import { index, joinValues, member, segmentsOf } from "./values.ts";

@@ -1,7 +1,7 @@
 // What ARM adds to the values that it shares with Terraform: keys in any case, and items that may be absent.
-import { asInteger, concatenate } from "../terraform/hcl/convert.ts";
-import { isPending, oneOf, optionsOf, spread, toUnknown } from "../terraform/hcl/pending.ts";
-import { EvaluationError, entriesOf, NULL, string, type Unknown, type Value } from "../terraform/hcl/values.ts";
+import { asInteger, concatenate } from "../../values/convert.ts";
+import { isPending, oneOf, optionsOf, spread, toUnknown } from "../../values/pending.ts";
+import { EvaluationError, entriesOf, NULL, string, type Unknown, type Value } from "../../values/value.ts";
 
 /** An object in a list, with the reason why it may be there any number of times, or not at all. */
 export type Item = Value & { readonly uncertain?: Unknown };

@@ -1,8 +1,8 @@
 // Where a state is kept, as a root's backend says it and as a `terraform_remote_state` does.
 import { posix } from "node:path";
-import { textOf } from "./firewalls/values.ts";
-import { NULL, type Value, valueAt } from "./hcl/values.ts";
-import type { Settings } from "./settings.ts";
+import type { Settings } from "../../resources/deployment.ts";
+import { textOf } from "../../values/text.ts";
+import { NULL, type Value, valueAt } from "../../values/value.ts";
 
 export interface StateLocation {
   /** The backend's type, and the state's name in its store. */

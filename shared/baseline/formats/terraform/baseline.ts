@@ -11,22 +11,13 @@ import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
 import { parseStateOrPlan } from "../../path-contents.ts";
+import type { Deployment } from "../../resources/deployment.ts";
+import { buildFirewalls, mappingOf } from "../../resources/firewalls.ts";
 import { asRecorded, readAttachments, withRecorded } from "./attachments/read.ts";
 import { type ConfigurationOptions, evaluateConfiguration, selectedWorkspace } from "./configuration.ts";
-import type { Deployment } from "./deployment.ts";
-import { networkAcls } from "./firewalls/acls.ts";
-import { awsFirewalls } from "./firewalls/aws.ts";
-import { azureFirewalls } from "./firewalls/azure.ts";
-import type { MappingContext } from "./firewalls/entries.ts";
-import { InstanceFinder } from "./firewalls/finder.ts";
-import { PeerReader } from "./firewalls/peers.ts";
-import { PublicAddresses } from "./firewalls/public-addresses.ts";
 import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
 import { withState } from "./left-to-state.ts";
-import { serviceFirewalls } from "./lists/services.ts";
 import { workingFolder } from "./load.ts";
-import { findOpenArguments } from "./open-arguments.ts";
-import { findDropped, findUnsimulated } from "./pending.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
 import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
@@ -34,18 +25,8 @@ import { recordedDeployment } from "./records/recorded.ts";
 import { readStateRows } from "./records/rows.ts";
 import type { RemoteStates } from "./remote-state.ts";
 import type { Root } from "./roots.ts";
-import { holdsNoFirewall, unreadCall } from "./unread.ts";
-
-function mappingOf(deployment: Deployment, source: string): MappingContext {
-  const finder = new InstanceFinder(deployment);
-  const publicAddresses = new PublicAddresses(finder);
-  return { finder, publicAddresses, peers: new PeerReader(finder, publicAddresses, source), source };
-}
-
-export function buildFirewalls(deployment: Deployment, source: string): DesiredFirewall[] {
-  const mapping = mappingOf(deployment, source);
-  return [...awsFirewalls(mapping), ...networkAcls(mapping), ...azureFirewalls(mapping), ...serviceFirewalls(mapping)];
-}
+import { findDropped, findUnsimulated } from "./unapplied.ts";
+import { findOpenArguments, holdsNoFirewall, unreadCall } from "./unread.ts";
 
 function toDeployment(document: Document): Deployment {
   return recordKind(document.value) === "plan"

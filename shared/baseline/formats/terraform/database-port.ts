@@ -1,7 +1,7 @@
 // A database's port, where its resource does not set one.
 import { defaultPort } from "../../model/database-ports.ts";
-import { number, type Value } from "./hcl/values.ts";
-import type { Settings } from "./settings.ts";
+import type { Settings } from "../../resources/deployment.ts";
+import { number, type Value } from "../../values/value.ts";
 
 /** Each type's engine, where it has no `engine`. */
 const DATABASES = new Map([

@@ -1,12 +1,22 @@
-import { asBool, asInteger, asString, toSet } from "./hcl/convert.ts";
+import { asBool, asInteger, asString, toSet } from "../../values/convert.ts";
+import { checkLimit } from "../../values/limits.ts";
+import { isPending, toUnknown } from "../../values/pending.ts";
+import { hasSensitive } from "../../values/sensitive.ts";
+import {
+  bool,
+  EvaluationError,
+  list,
+  NULL,
+  number,
+  object,
+  type Unknown,
+  unknown,
+  type Value,
+} from "../../values/value.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
 import { listIterations, withIteration } from "./hcl/iterate.ts";
-import { checkLimit } from "./hcl/limits.ts";
-import { isPending, toUnknown } from "./hcl/pending.ts";
 import { type Scope, withName } from "./hcl/scope.ts";
-import { hasSensitive } from "./hcl/sensitive.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
-import { bool, EvaluationError, list, NULL, number, object, type Unknown, unknown, type Value } from "./hcl/values.ts";
 import type { EvaluationRun } from "./run.ts";
 
 /** The key and scope of one instance of a resource or module block. */

@@ -1,7 +1,7 @@
 // What a state says that the last apply left in each firewall that the source declares.
 import { DIRECTIONS, type Direction, type Rule } from "../../../model/rule.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
-import type { Deployment } from "./deployment.ts";
+import type { Deployment } from "../../resources/deployment.ts";
 import { INLINE_BLOCKS } from "./records/plan.ts";
 import type { ResourceRow } from "./records/rows.ts";
 

@@ -6,7 +6,7 @@ import { PacketSet } from "../../../packets/packet-set.ts";
 import type { Ranges } from "../../../packets/ranges.ts";
 import { groupBy, present } from "../../../util/collections.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
-import { qualify, withoutKeys } from "./addresses.ts";
+import { qualify, withoutKeys } from "../../values/addresses.ts";
 import type { Module } from "./load.ts";
 import type { UnreadModule } from "./module-instance.ts";
 

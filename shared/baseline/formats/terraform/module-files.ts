@@ -5,11 +5,11 @@ import { memoise } from "../../../util/cache.ts";
 import { compareText, unique } from "../../../util/collections.ts";
 import { attempt, InputError, type Place, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
-import { checkLimit } from "./hcl/limits.ts";
+import { checkLimit } from "../../values/limits.ts";
+import { string, type Unknown, unknown, type Value } from "../../values/value.ts";
 import type { FileAccess } from "./hcl/scope.ts";
 import type { Expression } from "./hcl/syntax/ast.ts";
 import type { HclParser } from "./hcl/syntax/parser.ts";
-import { string, type Unknown, unknown, type Value } from "./hcl/values.ts";
 
 const UNREADABLE = "the file that file() names could not be read";
 

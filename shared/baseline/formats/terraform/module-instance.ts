@@ -1,19 +1,21 @@
 import { posix } from "node:path";
 import { InputError, type Place } from "../../../util/errors.ts";
-import { qualify } from "./addresses.ts";
+import type { Settings } from "../../resources/deployment.ts";
+import { qualify } from "../../values/addresses.ts";
+import { Memo } from "../../values/evaluation.ts";
+import { markSensitive } from "../../values/sensitive.ts";
+import type { Unknown, Value } from "../../values/value.ts";
+import { EvaluationError, lazyObject, NULL, namedUnknown, object, string, unknown } from "../../values/value.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
 import { type Expansion, expand, type InstanceSlot } from "./expansion.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";
 import type { Scope } from "./hcl/scope.ts";
-import { markSensitive } from "./hcl/sensitive.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
-import type { Unknown, Value } from "./hcl/values.ts";
-import { EvaluationError, lazyObject, NULL, namedUnknown, object, string, unknown } from "./hcl/values.ts";
 import type { Module } from "./load.ts";
 import { expandProvider, type ProviderInstances, type ProviderName, providerName } from "./providers.ts";
 import { Resource } from "./resource.ts";
-import { type EvaluationRun, Memo } from "./run.ts";
-import { BlockSettings, type Settings } from "./settings.ts";
+import type { EvaluationRun } from "./run.ts";
+import { BlockSettings } from "./settings.ts";
 import { callCause } from "./unread.ts";
 import { variableValue } from "./variables.ts";
 

@@ -1,8 +1,8 @@
 // The variables that a network's range is set from. Such a variable holds a network's range wherever else it is used.
 import { memoiseWeak } from "../../../util/cache.ts";
+import { NETWORK_TYPES } from "../../resources/deployment.ts";
+import { RANGE_ATTRIBUTE } from "../../values/bounds.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
-import { NETWORK_TYPES } from "./deployment.ts";
-import { RANGE_ATTRIBUTE } from "./hcl/bounds.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
 import type { Module, ModuleSource } from "./load.ts";
 

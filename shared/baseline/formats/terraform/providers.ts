@@ -1,12 +1,14 @@
 // Names a provider's configuration, or with OpenTofu's `for_each` one instance of it.
+
+import type { Settings } from "../../resources/deployment.ts";
+import { unknown, type Value } from "../../values/value.ts";
 import { dottedName } from "./declarations.ts";
 import { tryEvaluate } from "./hcl/evaluate.ts";
 import { listIterations, withIteration } from "./hcl/iterate.ts";
 import type { Scope } from "./hcl/scope.ts";
 import type { Block, Expression } from "./hcl/syntax/ast.ts";
-import { unknown, type Value } from "./hcl/values.ts";
 import type { EvaluationRun } from "./run.ts";
-import { BlockSettings, type Settings } from "./settings.ts";
+import { BlockSettings } from "./settings.ts";
 
 export interface ProviderName {
   /** Such as `aws.west`. */

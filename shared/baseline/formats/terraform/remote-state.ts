@@ -3,17 +3,17 @@ import { memoise } from "../../../util/cache.ts";
 import { append } from "../../../util/collections.ts";
 import { InputError, RefusedRead } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
+import type { Settings } from "../../resources/deployment.ts";
+import { type Deployment, PUBLIC_IP_ATTRIBUTES } from "../../resources/deployment.ts";
+import { findPart } from "../../values/pending.ts";
+import { textOf } from "../../values/text.ts";
+import { lazyObject, type ObjectValue, unknown, type Value } from "../../values/value.ts";
 import { backendLocation, mayBeSameStore, remoteStateLocation, type StateLocation } from "./backends.ts";
 import { type ConfigurationOptions, evaluateConfiguration, someModule } from "./configuration.ts";
-import { type Deployment, PUBLIC_IP_ATTRIBUTES } from "./deployment.ts";
-import { textOf } from "./firewalls/values.ts";
-import { findPart } from "./hcl/pending.ts";
-import { lazyObject, type ObjectValue, unknown, type Value } from "./hcl/values.ts";
 import { type Module, workingFolder } from "./load.ts";
 import type { ReadPermit } from "./module-files.ts";
 import type { Root } from "./roots.ts";
 import type { AttributeLookup, RemoteLookup } from "./run.ts";
-import type { Settings } from "./settings.ts";
 
 /** A root as the others see it. It is evaluated once for all of them, and only as far as they ask. */
 interface Producer {

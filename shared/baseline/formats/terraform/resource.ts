@@ -1,20 +1,21 @@
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
-import { blockAddress } from "./addresses.ts";
+import type { Settings } from "../../resources/deployment.ts";
+import { type Instance, NETWORK_TYPES } from "../../resources/deployment.ts";
+import { POLICY_DOCUMENT } from "../../resources/lists/kinds.ts";
+import { blockAddress } from "../../values/addresses.ts";
+import { boundsAt, withBounds } from "../../values/bounds.ts";
+import { findPart, isPending, spread } from "../../values/pending.ts";
+import { type Bounds, list, type Reference, type Value } from "../../values/value.ts";
 import { databasePort } from "./database-port.ts";
 import { dottedName } from "./declarations.ts";
-import { type Instance, NETWORK_TYPES } from "./deployment.ts";
 import type { InstanceSlot } from "./expansion.ts";
-import { boundsAt, withBounds } from "./hcl/bounds.ts";
-import { findPart, isPending, spread } from "./hcl/pending.ts";
 import { markSupplied } from "./hcl/supplied.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
-import { type Bounds, list, type Reference, type Value } from "./hcl/values.ts";
-import { POLICY_DOCUMENT } from "./lists/kinds.ts";
 import type { ModuleInstance } from "./module-instance.ts";
 import { providerName } from "./providers.ts";
 import type { AttributeLookup } from "./run.ts";
-import { BlockSettings, type Settings } from "./settings.ts";
+import { BlockSettings } from "./settings.ts";
 
 /** Without the providers' schemas, names have to tell which attributes always hold one non-empty string. */
 const NON_EMPTY_NAMES = /(^|_)(id|arn|name|ip|address|cidr|cidr_block|ip_prefix)$/;

@@ -8,7 +8,7 @@ import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
 import type { PathContents } from "../../path-contents.ts";
-import { withoutKeys } from "./addresses.ts";
+import { withoutKeys } from "../../values/addresses.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import { loadRoot, type Module, workingFolder } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";

@@ -1,32 +1,15 @@
-import type { Place } from "../../../util/errors.ts";
+import type { Settings } from "../../resources/deployment.ts";
+import { typeMismatch } from "../../values/convert.ts";
+import { Memo } from "../../values/evaluation.ts";
+import { isPending, optionsOf, toUnknown, whyUnknown } from "../../values/pending.ts";
+import type { Range } from "../../values/value.ts";
+import { list, NULL, type Unknown, unknown, type Value, valueAt } from "../../values/value.ts";
 import { dottedName, generatedType, withoutPlaces } from "./declarations.ts";
-import { typeMismatch } from "./hcl/convert.ts";
 import { evaluate, orUnknown, tryEvaluate } from "./hcl/evaluate.ts";
 import { listIterations, withIteration } from "./hcl/iterate.ts";
-import { isPending, optionsOf, toUnknown, whyUnknown } from "./hcl/pending.ts";
 import type { Scope } from "./hcl/scope.ts";
-import type { Block, Range } from "./hcl/syntax/ast.ts";
-import { list, NULL, type Unknown, unknown, type Value, valueAt } from "./hcl/values.ts";
-import { type EvaluationRun, Memo } from "./run.ts";
-
-/** The body of a resource, provider or nested block. Each part is evaluated on demand. */
-export interface Settings {
-  readonly place: Place;
-  /** Why the block stands for any number of blocks, perhaps none. */
-  readonly uncertain?: Unknown;
-  /** Whether the name is an argument that is not null, or a block, even a dynamic one that yields nothing. */
-  has(name: string): boolean;
-  /** Null for an argument that is not written. */
-  get(name: string): Value;
-  /** Where the argument's expression is written. */
-  range(name: string): Range | undefined;
-  /** The nested blocks of a type: plain, dynamic or written as `type = [{ ... }]`. */
-  blocks(type: string): readonly Settings[];
-  /** An argument's name in the file, where that is not Terraform's. */
-  spell?(name: string): string;
-  /** Whether two arguments have the same expression, and so the same value even where that is unknown. */
-  isWrittenAlike?(one: string, other: string): boolean;
-}
+import type { Block } from "./hcl/syntax/ast.ts";
+import type { EvaluationRun } from "./run.ts";
 
 export class BlockSettings implements Settings {
   readonly place: Range;

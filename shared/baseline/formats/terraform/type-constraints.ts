@@ -1,10 +1,19 @@
+import { asList, asObject, toPrimitive, toSet } from "../../values/convert.ts";
+import { isPending } from "../../values/pending.ts";
+import {
+  EvaluationError,
+  entriesOf,
+  list,
+  NULL,
+  type ObjectValue,
+  object,
+  type Value,
+  valueAt,
+} from "../../values/value.ts";
 import { dottedName } from "./declarations.ts";
-import { asList, asObject, toPrimitive, toSet } from "./hcl/convert.ts";
 import { evaluate } from "./hcl/evaluate.ts";
-import { isPending } from "./hcl/pending.ts";
 import type { Scope } from "./hcl/scope.ts";
 import type { Expression, ExpressionOf } from "./hcl/syntax/ast.ts";
-import { EvaluationError, entriesOf, list, NULL, type ObjectValue, object, type Value, valueAt } from "./hcl/values.ts";
 
 /** Converts a value to a variable's type constraint, filling in the defaults of `optional()`. */
 export function convertToType(value: Value, type: Expression | undefined, scope: Scope): Value {

@@ -1,10 +1,13 @@
 // The Terraform that is not read: broken roots, skipped folders, and modules whose source is not at hand.
+
 import { posix } from "node:path";
 import type { RootCause } from "../../../model/root-cause.ts";
 import { attempt, InputError } from "../../../util/errors.ts";
 import { shortHash } from "../../../util/hash.ts";
 import type { Files } from "../../../util/io.ts";
+import type { OpenArgument } from "../../model/baseline.ts";
 import { suggestsFirewall, tryText, type UnreadPart, unreadKey, unreadPart } from "../../unread-parts.ts";
+import { findOpen } from "../../values/open-arguments.ts";
 import { literalArgument } from "./declarations.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import type { UnreadModule } from "./module-instance.ts";
@@ -128,4 +131,11 @@ export async function unreadCall({ address, reason, call }: UnreadModule, files:
   const place = { file: call.range.file, line: call.range.line };
   const harmless = text !== undefined && !suggestsFirewall(text) && !callSuggestsFirewall(call);
   return { id: address || call.range.file, reason, place, cause: { reason, place, ...callCause(call) }, harmless };
+}
+
+const MAY_HOLD_SOURCES = /cidr|rule|ingress|inbound|allow|white|authori[sz]ed|trusted|source_|range|security_group|nsg/;
+
+export function findOpenArguments({ call, settings, isPartlyRead }: UnreadModule): OpenArgument[] {
+  const names = isPartlyRead ? [] : [...call.attributes.keys()].filter((name) => MAY_HOLD_SOURCES.test(name));
+  return names.flatMap((name) => findOpen(settings.get(name), { path: [name], isInbound: false }));
 }

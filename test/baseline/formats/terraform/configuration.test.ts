@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are HCL templates
 
 import { describe, expect, test } from "vitest";
-import { fromJson } from "../../../../shared/baseline/formats/terraform/hcl/values.ts";
+import { fromJson } from "../../../../shared/baseline/values/value.ts";
 import { configure, plain, valueOfExpression } from "./support.ts";
 
 const OUTPUT = 'output "it" { value = var.v }\n';

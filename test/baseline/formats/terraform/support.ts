@@ -1,6 +1,6 @@
 import { evaluateConfiguration } from "../../../../shared/baseline/formats/terraform/configuration.ts";
-import { formatReference } from "../../../../shared/baseline/formats/terraform/hcl/pending.ts";
-import { entriesOf } from "../../../../shared/baseline/formats/terraform/hcl/values.ts";
+import { formatReference } from "../../../../shared/baseline/values/pending.ts";
+import { entriesOf } from "../../../../shared/baseline/values/value.ts";
 
 export function filesOf(texts: Record<string, string | Uint8Array>) {
   const below = (folder: string) => {

@@ -3,10 +3,10 @@ import type { Match } from "../../../../model/match.ts";
 import { exactly } from "../../../../model/match.ts";
 import { tryCidr } from "../../../../packets/address.ts";
 import { type Holder, type HolderKind, holderById } from "../../../model/attachment.ts";
-import type { Instance } from "../deployment.ts";
-import type { InstanceFinder } from "../firewalls/finder.ts";
-import { itemsOf, textOf } from "../firewalls/values.ts";
-import type { Value } from "../hcl/values.ts";
+import type { Instance } from "../../../resources/deployment.ts";
+import type { InstanceFinder } from "../../../resources/finder.ts";
+import { itemsOf, textOf } from "../../../values/text.ts";
+import type { Value } from "../../../values/value.ts";
 
 interface HolderType {
   readonly kind: HolderKind;

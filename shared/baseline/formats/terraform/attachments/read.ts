@@ -10,11 +10,11 @@ import {
   type HolderKind,
   unlessFaulty,
 } from "../../../model/attachment.ts";
-import { ACL_TYPES, type Deployment, type Instance, NSG_TYPES } from "../deployment.ts";
-import { findAcl } from "../firewalls/acls.ts";
-import type { MappingContext } from "../firewalls/entries.ts";
-import { itemsOf, placeOf, textOf } from "../firewalls/values.ts";
-import type { Value } from "../hcl/values.ts";
+import { findAcl } from "../../../resources/acls.ts";
+import { ACL_TYPES, type Deployment, type Instance, NSG_TYPES } from "../../../resources/deployment.ts";
+import type { MappingContext } from "../../../resources/entries.ts";
+import { itemsOf, textOf, withoutOffsets } from "../../../values/text.ts";
+import type { Value } from "../../../values/value.ts";
 import { holderIn, holderOf } from "./holders.ts";
 
 interface AttachingType {
@@ -93,7 +93,7 @@ function toAttachment(
   const update = holder.declaredAs === instance.address ? "replace" : "add";
   return [
     {
-      resource: { id: instance.address, kind: instance.type, ...placeOf(instance.place) },
+      resource: { id: instance.address, kind: instance.type, ...withoutOffsets(instance.place) },
       source,
       holder,
       within: finder.scopeMatches(instance),

@@ -1,11 +1,8 @@
 import { append } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
-import { boundsOf, withBounds } from "./bounds.ts";
-import { callFunction } from "./builtins/call.ts";
-import { asBool, asList, asString, concatenate, widen } from "./convert.ts";
-import { listIterations } from "./iterate.ts";
-import { checkLimit } from "./limits.ts";
-import { applyOperator, index, mergeBranches, not } from "./operators.ts";
+import { boundsOf, withBounds } from "../../../values/bounds.ts";
+import { asBool, asList, asString, concatenate, widen } from "../../../values/convert.ts";
+import { checkLimit } from "../../../values/limits.ts";
 import {
   isPending,
   mayBeAnything,
@@ -15,12 +12,15 @@ import {
   unlessReplaced,
   whyLengthUnknown,
   whyUnknown,
-} from "./pending.ts";
+} from "../../../values/pending.ts";
+import type { Pending, Range, Unknown, Value } from "../../../values/value.ts";
+import { bool, EvaluationError, list, NULL, number, object, string, unknown } from "../../../values/value.ts";
+import { callFunction } from "./builtins/call.ts";
+import { listIterations } from "./iterate.ts";
+import { applyOperator, index, mergeBranches, not } from "./operators.ts";
 import { type Scope, withName } from "./scope.ts";
 import { findSupplier, markSupplied } from "./supplied.ts";
-import type { Expression, ExpressionOf, Range, Step } from "./syntax/ast.ts";
-import type { Pending, Unknown, Value } from "./values.ts";
-import { bool, EvaluationError, list, NULL, number, object, string, unknown } from "./values.ts";
+import type { Expression, ExpressionOf, Step } from "./syntax/ast.ts";
 
 /** Turns an evaluation error into an unknown with the reason, so that only dependent values are lost. */
 export function orUnknown(place: Place, run: () => Value): Value {

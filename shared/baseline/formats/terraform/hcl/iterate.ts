@@ -1,8 +1,8 @@
-import { withBounds } from "./bounds.ts";
-import { typeMismatch } from "./convert.ts";
-import { isPending, toUnknown } from "./pending.ts";
+import { withBounds } from "../../../values/bounds.ts";
+import { typeMismatch } from "../../../values/convert.ts";
+import { isPending, toUnknown } from "../../../values/pending.ts";
+import { entriesOf, number, object, string, type Unknown, type Value } from "../../../values/value.ts";
 import { type Scope, withName } from "./scope.ts";
-import { entriesOf, number, object, string, type Unknown, type Value } from "./values.ts";
 
 interface Iteration {
   readonly key: Value;

@@ -1,7 +1,14 @@
-import { boundsAt, withBounds } from "./bounds.ts";
-import { asBool, asInteger, asNumber, asString, identityKey, isNonEmpty, typeMismatch } from "./convert.ts";
-import { isPending, oneOf, toUnknown, whyLengthUnknown, whyUnknown } from "./pending.ts";
-import type { Operator } from "./syntax/ast.ts";
+import { boundsAt, withBounds } from "../../../values/bounds.ts";
+import {
+  asBool,
+  asInteger,
+  asNumber,
+  asString,
+  identityKey,
+  isNonEmpty,
+  typeMismatch,
+} from "../../../values/convert.ts";
+import { isPending, oneOf, toUnknown, whyLengthUnknown, whyUnknown } from "../../../values/pending.ts";
 import {
   bool,
   EvaluationError,
@@ -12,7 +19,8 @@ import {
   type Pending,
   type Value,
   valueAt,
-} from "./values.ts";
+} from "../../../values/value.ts";
+import type { Operator } from "./syntax/ast.ts";
 
 const NUMBER_OPERATORS: Record<Exclude<Operator, "&&" | "||" | "==" | "!=">, (a: number, b: number) => Value> = {
   "+": (a, b) => number(a + b),

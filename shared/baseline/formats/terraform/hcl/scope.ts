@@ -1,12 +1,7 @@
 import type { Place } from "../../../../util/errors.ts";
+import type { WorkCounter } from "../../../values/evaluation.ts";
+import type { Unknown, Value } from "../../../values/value.ts";
 import type { Expression } from "./syntax/ast.ts";
-import type { Unknown, Value } from "./values.ts";
-
-/** The work done so far, shared by all the scopes of a configuration. */
-export interface WorkCounter {
-  steps: number;
-  depth: number;
-}
 
 export interface FileAccess {
   read(path: string, place: Place): Value;

@@ -1,5 +1,5 @@
 // Marks the text that a data source supplies, so that advice can say where a value comes from.
-import type { Value } from "./values.ts";
+import type { Value } from "../../../values/value.ts";
 
 /** The data source of the first of these strings, or lists of strings, that has one. */
 export function findSupplier(values: readonly Value[]): string | undefined {

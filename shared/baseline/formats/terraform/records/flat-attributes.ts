@@ -1,6 +1,6 @@
 // Terraform 0.11 and earlier record a resource as flat keys, such as `ingress.2214680975.from_port`.
 import { groupBy } from "../../../../util/collections.ts";
-import { checkLimit } from "../hcl/limits.ts";
+import { checkLimit } from "../../../values/limits.ts";
 
 type Entry = readonly [key: string, value: unknown];
 

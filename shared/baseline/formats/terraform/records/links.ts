@@ -5,7 +5,6 @@ import { LIST_KINDS } from "../../../../model/service-lists/kinds.ts";
 import { memoise } from "../../../../util/cache.ts";
 import { groupBy, isRecord, unique } from "../../../../util/collections.ts";
 import type { Place } from "../../../../util/errors.ts";
-import { blockAddress, INSTANCE_KEY, parentModule, qualify, splitModuleCalls } from "../addresses.ts";
 import {
   ACL_TYPES,
   ASG_TYPES,
@@ -14,10 +13,11 @@ import {
   LIST_TYPES,
   NSG_TYPES,
   PUBLIC_IP_ATTRIBUTES,
-} from "../deployment.ts";
-import { spread } from "../hcl/pending.ts";
-import { list, NULL, type Reference, type Value } from "../hcl/values.ts";
-import { POLICY_DOCUMENT, WAF_TARGETS } from "../lists/kinds.ts";
+} from "../../../resources/deployment.ts";
+import { POLICY_DOCUMENT, WAF_TARGETS } from "../../../resources/lists/kinds.ts";
+import { blockAddress, INSTANCE_KEY, parentModule, qualify, splitModuleCalls } from "../../../values/addresses.ts";
+import { spread } from "../../../values/pending.ts";
+import { list, NULL, type Reference, type Value } from "../../../values/value.ts";
 import { knownAfterApply, memberOf, type ResourceRow } from "./rows.ts";
 
 const OUTPUT = new RegExp(String.raw`^(module\.[^.[]+(?:${INSTANCE_KEY})?)(?:\.([^.[]+))?`);

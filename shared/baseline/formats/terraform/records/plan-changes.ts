@@ -3,10 +3,9 @@ import type { Document } from "../../../../input/document.ts";
 import type { NotPreviewed } from "../../../../model/preview-report.ts";
 import { groupBy, unique } from "../../../../util/collections.ts";
 import { type Attachment, canBePaired, hasId, holderById } from "../../../model/attachment.ts";
-
+import { ACL_TYPES, type Deployment } from "../../../resources/deployment.ts";
 import { ATTACHING_TYPES } from "../attachments/read.ts";
-import { ACL_TYPES, type Deployment } from "../deployment.ts";
-import { NETWORK_TYPES } from "../pending.ts";
+import { PATH_TYPES } from "../unapplied.ts";
 import { INLINE_BLOCKS } from "./plan.ts";
 import { memberOf } from "./rows.ts";
 
@@ -87,10 +86,8 @@ export function readPlanChanges(
     const changed = change.changed.filter(
       (name) => (!own || name !== attribute) && !(ACL_TYPES.includes(resource.kind) && INLINE_BLOCKS.includes(name)),
     );
-    const namesGroups = !NETWORK_TYPES.test(resource.kind) && isUpdate && !/security_(group|rule)/.test(resource.kind);
-    const matters = namesGroups
-      ? changed.some((name) => /security_group/.test(name))
-      : NETWORK_TYPES.test(resource.kind);
+    const namesGroups = !PATH_TYPES.test(resource.kind) && isUpdate && !/security_(group|rule)/.test(resource.kind);
+    const matters = namesGroups ? changed.some((name) => /security_group/.test(name)) : PATH_TYPES.test(resource.kind);
     if (matters && (isUpdate ? changed.length > 0 : !own))
       unsimulated.push({ ...resource, reason: describeChange({ ...change, changed }) });
   }

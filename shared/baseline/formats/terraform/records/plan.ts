@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Document } from "../../../../input/document.ts";
 import { isRecord } from "../../../../util/collections.ts";
 import { InputError } from "../../../../util/errors.ts";
-import type { Deployment } from "../deployment.ts";
+import type { Deployment } from "../../../resources/deployment.ts";
 import { PlanLinks } from "./links.ts";
 import { type PlanDetails, recordedDeployment } from "./recorded.ts";
 import { memberOf, parseRedacted, type ResourceRow, readShownRows } from "./rows.ts";

@@ -4,10 +4,10 @@ import type { Document, KeyPath } from "../../../../input/document.ts";
 import { lazy } from "../../../../util/cache.ts";
 import { groupBy, isRecord, unique } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
-import { type Deployment, type Instance, PUBLIC_IP_ATTRIBUTES } from "../deployment.ts";
-import { checkLimit } from "../hcl/limits.ts";
-import { fromJson, list, NULL, object, type Unknown, type Value } from "../hcl/values.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../../../resources/deployment.ts";
+import { type Deployment, type Instance, PUBLIC_IP_ATTRIBUTES } from "../../../resources/deployment.ts";
+import { checkLimit } from "../../../values/limits.ts";
+import { fromJson, list, NULL, object, type Unknown, type Value } from "../../../values/value.ts";
 import { knownAfterApply, memberOf, type ResourceRow } from "./rows.ts";
 
 /** The information that a plan has beyond its planned values. */

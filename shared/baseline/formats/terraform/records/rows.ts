@@ -4,9 +4,9 @@ import type { Document, KeyPath } from "../../../../input/document.ts";
 import { isRecord } from "../../../../util/collections.ts";
 import { InputError, type Place } from "../../../../util/errors.ts";
 import { fileOf } from "../../../path-contents.ts";
-import { blockAddress, type InstanceName } from "../addresses.ts";
-import { checkLimit } from "../hcl/limits.ts";
-import { type Unknown, unknown } from "../hcl/values.ts";
+import { blockAddress, type InstanceName } from "../../../values/addresses.ts";
+import { checkLimit } from "../../../values/limits.ts";
+import { type Unknown, unknown } from "../../../values/value.ts";
 import { expandFlat } from "./flat-attributes.ts";
 
 export interface ResourceRow extends InstanceName {

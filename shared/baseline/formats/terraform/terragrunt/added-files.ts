@@ -2,12 +2,12 @@
 
 import { posix } from "node:path";
 import { InputError } from "../../../../util/errors.ts";
-import { itemsOf, scalarOf } from "../firewalls/values.ts";
+import { findPart, isPending, toUnknown } from "../../../values/pending.ts";
+import { itemsOf, scalarOf } from "../../../values/text.ts";
+import { NULL, string, type Unknown, type Value } from "../../../values/value.ts";
 import { tryEvaluate } from "../hcl/evaluate.ts";
-import { findPart, isPending, toUnknown } from "../hcl/pending.ts";
 import type { Body } from "../hcl/syntax/ast.ts";
 import type { HclParser } from "../hcl/syntax/parser.ts";
-import { NULL, string, type Unknown, type Value } from "../hcl/values.ts";
 import { isSourceFile } from "../recognise.ts";
 import type { ConfigFile, ScopedBlock } from "./config-file.ts";
 

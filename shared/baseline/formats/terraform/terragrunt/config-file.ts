@@ -2,16 +2,17 @@
 
 import { posix } from "node:path";
 import { InputError, type Place } from "../../../../util/errors.ts";
+import type { WorkCounter } from "../../../values/evaluation.ts";
+import { Memo } from "../../../values/evaluation.ts";
+import { isPending, toUnknown } from "../../../values/pending.ts";
+import type { Value } from "../../../values/value.ts";
+import { entriesOf, lazyObject, list, namedUnknown, object, unknown } from "../../../values/value.ts";
 import { literalArgument } from "../declarations.ts";
 import { callFunction } from "../hcl/builtins/call.ts";
 import { tryEvaluate } from "../hcl/evaluate.ts";
-import { isPending, toUnknown } from "../hcl/pending.ts";
-import type { Scope, WorkCounter } from "../hcl/scope.ts";
+import type { Scope } from "../hcl/scope.ts";
 import type { Block, Body, Expression } from "../hcl/syntax/ast.ts";
-import type { Value } from "../hcl/values.ts";
-import { entriesOf, lazyObject, list, namedUnknown, object, unknown } from "../hcl/values.ts";
 import { UNIT_FILE } from "../recognise.ts";
-import { Memo } from "../run.ts";
 import { type CallingFile, callTerragrunt } from "./functions.ts";
 import type { UnitFiles } from "./unit-files.ts";
 

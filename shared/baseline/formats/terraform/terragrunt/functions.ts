@@ -2,9 +2,9 @@
 
 import { posix } from "node:path";
 import type { Place } from "../../../../util/errors.ts";
-import { asString } from "../hcl/convert.ts";
-import { whyUnknown } from "../hcl/pending.ts";
-import { EvaluationError, isBlank, list, namedUnknown, string, type Value } from "../hcl/values.ts";
+import { asString } from "../../../values/convert.ts";
+import { whyUnknown } from "../../../values/pending.ts";
+import { EvaluationError, isBlank, list, namedUnknown, string, type Value } from "../../../values/value.ts";
 import { UNIT_FILE } from "../recognise.ts";
 import type { UnitFiles } from "./unit-files.ts";
 

@@ -1,10 +1,10 @@
 // What one unit offers to others: its outputs, and the place of its state.
 import type { Files } from "../../../../util/io.ts";
+import { findPart, isPending } from "../../../values/pending.ts";
+import { entriesOf, NULL, type Value } from "../../../values/value.ts";
 import { type ConfigurationOptions, evaluateConfiguration } from "../configuration.ts";
 import { tryEvaluate } from "../hcl/evaluate.ts";
-import { findPart, isPending } from "../hcl/pending.ts";
 import type { Attribute, Block, Body } from "../hcl/syntax/ast.ts";
-import { entriesOf, NULL, type Value } from "../hcl/values.ts";
 import type { Module } from "../load.ts";
 import { withoutOrigins } from "../remote-state.ts";
 import type { ConfigFile } from "./config-file.ts";

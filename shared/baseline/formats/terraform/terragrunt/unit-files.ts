@@ -2,8 +2,8 @@
 
 import { posix } from "node:path";
 import type { Place } from "../../../../util/errors.ts";
+import { string } from "../../../values/value.ts";
 import type { FileAccess } from "../hcl/scope.ts";
-import { string } from "../hcl/values.ts";
 import type { ModuleFiles } from "../module-files.ts";
 
 export class UnitFiles {

@@ -1,11 +1,13 @@
 import type { Place } from "../../../../../util/errors.ts";
-import { boundsOfCall, withBounds } from "../bounds.ts";
-import { concatenate } from "../convert.ts";
-import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "../pending.ts";
+import { withBounds } from "../../../../values/bounds.ts";
+import { concatenate } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { isPending, toUnknown, whyLengthUnknown, whyUnknown } from "../../../../values/pending.ts";
+import { hasSensitive, markSensitive } from "../../../../values/sensitive.ts";
+import { EvaluationError, UnsupportedError, unknown, type Value, weightOf } from "../../../../values/value.ts";
 import type { Scope } from "../scope.ts";
-import { hasSensitive, markSensitive } from "../sensitive.ts";
 import { findSupplier, markSupplied } from "../supplied.ts";
-import { EvaluationError, unknown, type Value, weightOf } from "../values.ts";
+import { boundsOfCall } from "./bounds.ts";
 import { ACCESSORS, KNOWN_LENGTH, PARTIAL_COLLECTIONS } from "./collections.ts";
 import { ENCODINGS } from "./encodings.ts";
 import { FILE_FUNCTIONS } from "./files.ts";
@@ -14,7 +16,6 @@ import { NETWORKS } from "./networks.ts";
 import { NUMBERS } from "./numbers.ts";
 import { PARTIAL_SETS, SETS } from "./sets.ts";
 import { PARTIAL_STRINGS, STRINGS } from "./strings.ts";
-import { type FunctionTable, UnsupportedError } from "./table.ts";
 
 /** How much of a function's arguments must be known. With less, the result is unknown. */
 type Requirement = "nothing" | "shape" | "everything";

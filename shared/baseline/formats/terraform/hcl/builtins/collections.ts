@@ -1,14 +1,43 @@
 // Collection functions move values without looking inside them, so references, unknowns and origins pass through.
 
-import { asInteger, asList, asObject, asString, distinct, isNonEmpty, toPrimitive, unify, widen } from "../convert.ts";
-import { checkLimit } from "../limits.ts";
+import {
+  asInteger,
+  asList,
+  asObject,
+  asString,
+  distinct,
+  isNonEmpty,
+  toPrimitive,
+  unify,
+  widen,
+} from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import {
+  isPending,
+  mayBeAnything,
+  oneOf,
+  spread,
+  toUnknown,
+  unlessReplaced,
+  whyLengthUnknown,
+} from "../../../../values/pending.ts";
+import { markSensitive } from "../../../../values/sensitive.ts";
+import type { List, Unknown, Value } from "../../../../values/value.ts";
+import {
+  bool,
+  EvaluationError,
+  entriesOf,
+  isBlank,
+  list,
+  NULL,
+  number,
+  object,
+  string,
+  valueAt,
+} from "../../../../values/value.ts";
 import { equals, index, shortCircuit } from "../operators.ts";
-import { isPending, mayBeAnything, oneOf, spread, toUnknown, unlessReplaced, whyLengthUnknown } from "../pending.ts";
-import { markSensitive } from "../sensitive.ts";
-import type { List, Unknown, Value } from "../values.ts";
-import { bool, EvaluationError, entriesOf, isBlank, list, NULL, number, object, string, valueAt } from "../values.ts";
 import { graphemes } from "./strings.ts";
-import type { FunctionTable } from "./table.ts";
 
 /** The elements of a list. A pending list gives one spread element. */
 export function asItems(value: Value): readonly Value[] {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { parse, stringify } from "yaml";
-import { asString } from "../convert.ts";
-import { EvaluationError, entriesOf, fromJson, list, object, string, type Value } from "../values.ts";
-import type { FunctionTable } from "./table.ts";
+import { asString } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { EvaluationError, entriesOf, fromJson, list, object, string, type Value } from "../../../../values/value.ts";
 
 /** Go escapes the characters that mean something in HTML. */
 function quote(text: string): string {

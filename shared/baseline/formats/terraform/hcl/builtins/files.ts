@@ -1,10 +1,10 @@
 // The functions that read the module's own files.
 import type { Place } from "../../../../../util/errors.ts";
-import { asString } from "../convert.ts";
+import { asString } from "../../../../values/convert.ts";
+import { isPending, toUnknown, whyUnknown } from "../../../../values/pending.ts";
+import { bool, EvaluationError, list, string, unknown, type Value } from "../../../../values/value.ts";
 import { evaluate } from "../evaluate.ts";
-import { isPending, toUnknown, whyUnknown } from "../pending.ts";
 import type { Scope } from "../scope.ts";
-import { bool, EvaluationError, list, string, unknown, type Value } from "../values.ts";
 
 type FileFunction = (args: readonly Value[], scope: Scope, place: Place) => Value;
 

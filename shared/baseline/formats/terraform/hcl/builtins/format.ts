@@ -1,12 +1,21 @@
-import { patternBounds, withBounds } from "../bounds.ts";
-import { asBool, asInteger, asNumber, asString, concatenate, isNonEmpty } from "../convert.ts";
-import { checkLimit } from "../limits.ts";
-import { isPending, mayBeAnything, spread, toUnknown, whyUnknown } from "../pending.ts";
-import { hasSensitive } from "../sensitive.ts";
-import { EvaluationError, list, NULL, string, type Value, weightOf } from "../values.ts";
+import { withBounds } from "../../../../values/bounds.ts";
+import { asBool, asInteger, asNumber, asString, concatenate, isNonEmpty } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import { isPending, mayBeAnything, spread, toUnknown, whyUnknown } from "../../../../values/pending.ts";
+import { hasSensitive } from "../../../../values/sensitive.ts";
+import {
+  EvaluationError,
+  list,
+  NULL,
+  string,
+  UnsupportedError,
+  type Value,
+  weightOf,
+} from "../../../../values/value.ts";
+import { patternBounds } from "./bounds.ts";
 import { toJsonText } from "./encodings.ts";
 import { graphemes } from "./strings.ts";
-import { type FunctionTable, UnsupportedError } from "./table.ts";
 
 const VERB = /^%([-+# 0]*)(\d*)(?:\.(\d+))?(?:\[(\d+)\])?([a-zA-Z])$/;
 const RADIX: Readonly<Record<string, number>> = { b: 2, o: 8, d: 10, x: 16, X: 16 };

@@ -1,7 +1,7 @@
 import * as subnets from "../../../../../packets/subnets.ts";
-import { asInteger, asString } from "../convert.ts";
-import { bool, EvaluationError, list, string, type Value } from "../values.ts";
-import type { FunctionTable } from "./table.ts";
+import { asInteger, asString } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { bool, EvaluationError, list, string, type Value } from "../../../../values/value.ts";
 
 function parseBlock(text: string): subnets.Subnet {
   // Terraform reads leading zeros in an IPv4 address as decimal.

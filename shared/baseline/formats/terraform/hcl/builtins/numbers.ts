@@ -1,7 +1,7 @@
-import { asInteger, asList, asNumber, asString } from "../convert.ts";
-import { checkLimit } from "../limits.ts";
-import { EvaluationError, list, number, type Value } from "../values.ts";
-import type { FunctionTable } from "./table.ts";
+import { asInteger, asList, asNumber, asString } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import { EvaluationError, list, number, type Value } from "../../../../values/value.ts";
 
 function range(first: Value, ...more: Value[]): Value {
   const [second, third] = more.map(asNumber);

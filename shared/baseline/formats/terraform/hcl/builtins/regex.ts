@@ -1,7 +1,7 @@
 // Terraform's patterns are RE2's, which match in linear time. JavaScript's own can take for ever.
 import { RE2JS, RE2JSException } from "re2js";
-import { checkLimit } from "../limits.ts";
-import { EvaluationError, list, NULL, object, string, type Value } from "../values.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import { EvaluationError, list, NULL, object, string, type Value } from "../../../../values/value.ts";
 
 interface Match {
   readonly start: number;

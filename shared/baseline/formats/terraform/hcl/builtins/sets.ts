@@ -1,10 +1,10 @@
 import { append, compareText } from "../../../../../util/collections.ts";
-import { asList, asObject, asString, identityKey, toPrimitive, toSet, unify } from "../convert.ts";
-import { checkLimit } from "../limits.ts";
-import { isPending, spread, whyLengthUnknown } from "../pending.ts";
-import { EvaluationError, entriesOf, list, object, string, type Value } from "../values.ts";
+import { asList, asObject, asString, identityKey, toPrimitive, toSet, unify } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import { isPending, spread, whyLengthUnknown } from "../../../../values/pending.ts";
+import { EvaluationError, entriesOf, list, object, string, type Value } from "../../../../values/value.ts";
 import { asItems } from "./collections.ts";
-import type { FunctionTable } from "./table.ts";
 
 function setproduct(first: Value, second: Value, ...more: Value[]): Value {
   const all = [first, second, ...more];

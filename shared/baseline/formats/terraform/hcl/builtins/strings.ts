@@ -1,10 +1,10 @@
 import { posix } from "node:path";
-import { asInteger, asList, asString, concatenate, isNonEmpty } from "../convert.ts";
-import { checkLimit } from "../limits.ts";
-import { isPending, spread, toUnknown, whyLengthUnknown, whyUnknown } from "../pending.ts";
-import { bool, EvaluationError, list, string, type Template, type Value } from "../values.ts";
+import { asInteger, asList, asString, concatenate, isNonEmpty } from "../../../../values/convert.ts";
+import type { FunctionTable } from "../../../../values/evaluation.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import { isPending, spread, toUnknown, whyLengthUnknown, whyUnknown } from "../../../../values/pending.ts";
+import { bool, EvaluationError, list, string, type Template, type Value } from "../../../../values/value.ts";
 import { findAll, replacePattern } from "./regex.ts";
-import type { FunctionTable } from "./table.ts";
 
 /** Terraform counts characters as grapheme clusters. */
 export function graphemes(text: string): string[] {

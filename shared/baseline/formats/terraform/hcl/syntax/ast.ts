@@ -1,12 +1,4 @@
-import type { Place } from "../../../../../util/errors.ts";
-import type { Value } from "../values.ts";
-
-/** A range of a file. The offsets are for `String.slice` on the decoded text. */
-export interface Range extends Place {
-  readonly line: number;
-  readonly start: number;
-  readonly end: number;
-}
+import type { Range, Value } from "../../../../values/value.ts";
 
 export interface Body {
   readonly attributes: ReadonlyMap<string, Attribute>;

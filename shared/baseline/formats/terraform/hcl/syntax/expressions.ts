@@ -1,5 +1,6 @@
-import { checkLimit } from "../limits.ts";
-import type { Expression, Operator, Range, Step } from "./ast.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import type { Range } from "../../../../values/value.ts";
+import type { Expression, Operator, Step } from "./ast.ts";
 import type { SyntaxNode } from "./node.ts";
 import { simpleExpression } from "./simple.ts";
 import { childrenOfType, rangeOf, required, type Source, syntaxError, textOf } from "./source.ts";

@@ -1,7 +1,8 @@
 import { isMap, isNode, isScalar, isSeq, parseDocument } from "yaml";
 import { messageOf } from "../../../../../util/errors.ts";
-import { checkLimit } from "../limits.ts";
-import type { Expression, Range } from "./ast.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import type { Range } from "../../../../values/value.ts";
+import type { Expression } from "./ast.ts";
 import type { HclParser } from "./parser.ts";
 import { createSource, type Source, syntaxError } from "./source.ts";
 

@@ -1,6 +1,7 @@
 import type { Node, Parser, Tree } from "web-tree-sitter";
-import { checkLimit } from "../limits.ts";
-import type { Attribute, Block, Body, Expression, Range } from "./ast.ts";
+import { checkLimit } from "../../../../values/limits.ts";
+import type { Range } from "../../../../values/value.ts";
+import type { Attribute, Block, Body, Expression } from "./ast.ts";
 import { toExpression } from "./expressions.ts";
 import { SyntaxNode } from "./node.ts";
 import { simpleExpression } from "./simple.ts";

@@ -1,6 +1,6 @@
 import { edgesUpTo } from "../../../../../packets/ranges.ts";
 import { InputError } from "../../../../../util/errors.ts";
-import type { Range } from "./ast.ts";
+import type { Range } from "../../../../values/value.ts";
 import type { SyntaxNode } from "./node.ts";
 
 /** The text being parsed. Errors never quote it, since any line may hold a secret. */
