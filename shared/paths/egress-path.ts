@@ -40,7 +40,7 @@ function findSubnetGateway({ map, subnet, public: own }: Endpoint): NatGateway |
   const all = map?.cloud === "azure" ? map.scope.natGateways : [];
   const gateways = all.filter(({ kind }) => kind === "nat-gateway" || kind === "load-balancer");
   const serving = gateways.filter(({ active, subnets }) => active && subnets.some(({ id }) => id === subnet?.id));
-  return serving.find(({ kind }) => kind === "nat-gateway") ?? (own ? undefined : serving[0]);
+  return serving.find(({ kind }) => kind === "nat-gateway") ?? (own || subnet?.natGateway ? undefined : serving[0]);
 }
 
 function ownAddressHop({ name, map, public: own }: Endpoint): Hop {

@@ -21,7 +21,7 @@ function traceLines({ outcome, from, to, path }: Trace, paint: Paint): string[] 
 
 export function explanationText({ outcome, from, to, service, journeys, notes }: Explanation, paint: Paint): string {
   const alike = journeys.filter((each) => each.outcome === outcome).length;
-  const share = alike < journeys.length ? ` on ${alike} of ${journeys.length} paths` : "";
+  const share = alike > 0 && alike < journeys.length ? ` on ${alike} of ${journeys.length} paths` : "";
   // Every outcome is shown, however many paths share the first.
   const firsts = journeys.filter((each, index) => journeys[index - 1]?.outcome !== each.outcome);
   const shown = journeys.filter((each, index) => index < MAX_TRACES - firsts.length || firsts.includes(each));

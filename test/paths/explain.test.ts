@@ -4,6 +4,7 @@ import { parseService } from "../../shared/paths/explain/query.ts";
 import { explanationText } from "../../shared/report/explanation.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
+import { aResource, armId, armList } from "../support/azure.ts";
 import { driftwall } from "../support/command.ts";
 import { baselineOf } from "../support/scan.ts";
 import { aVnet, innerBalancer } from "../support/vnet.ts";
@@ -109,6 +110,45 @@ it.each([
 
   expect(explanation.outcome).toBe(outcome);
   expect(explanationText(explanation, (_, text) => text)).toContain(by);
+});
+
+it.each([
+  [30, "blocked"],
+  [31, "unknown"],
+])("answers for %i different hosts that all refuse: %s, as only 30 are tried", async (length, outcome) => {
+  const names = Array.from({ length }, (_, index) => `h${index}`);
+  const snapshot = aVpc({
+    groups: Object.fromEntries(["all", ...names].map((name) => [name, []])),
+    hosts: names.map((name, index) => ({ name, address: `10.0.1.${10 + index}`, groups: ["all", name] })),
+  });
+  const explanation = await ask("internet group:all 22", [snapshot]);
+
+  expect(explanation.outcome).toBe(outcome);
+  expect(explanationText(explanation, (_, text) => text).toLowerCase()).toMatch(`${outcome}: tcp 22`);
+});
+
+it("does not take a balancer's outbound rules for the way out of a subnet whose NAT gateway was not read", async () => {
+  const balancer = armId("loadBalancers", "out");
+  const [frontend, pool] = [{ id: `${balancer}/frontends/a` }, { id: `${balancer}/pools/a` }];
+  const outbound = aResource("loadBalancers", "out", {
+    frontendIPConfigurations: [{ ...frontend, publicIPAddress: { id: armId("publicIPAddresses", "front") } }],
+    backendAddressPools: [
+      { ...pool, backendIPConfigurations: [{ id: armId("networkInterfaces", "app/ipConfigurations/main") }] },
+    ],
+    outboundRules: [{ frontendIPConfigurations: [frontend], backendAddressPool: pool }],
+  });
+  const wayOut = async (subnet) => {
+    const snapshot = aVnet({
+      nics: NICS,
+      subnet,
+      without: ["loadBalancers"],
+      more: [armList("loadBalancers", outbound)],
+    });
+    return explanationText(await ask("interface:app internet 443", [snapshot]), (_, text) => text);
+  };
+
+  expect(await wayOut({})).toContain("it sends from 192.0.2.200");
+  expect(await wayOut({ natGateway: { id: armId("natGateways", "nat") } })).toMatch(/^Unknown.*not read/s);
 });
 
 it("says who gets through when the Internet at large does not", async () => {

@@ -20,7 +20,7 @@ import { OUTCOME_ORDER, type Trace, type TraceOutcome, Tracer, traceOutbound } f
 
 export interface Explanation {
   readonly version: 1;
-  /** Allowed if any of the traces in `journeys` is. */
+  /** Allowed if any of the traces in `journeys` is. Blocked only if all are, and no host was left untried. */
   readonly outcome: TraceOutcome;
   readonly from: string;
   readonly to: string;
@@ -70,12 +70,13 @@ function answer(question: Question, baseline: Baseline): Answer {
     return destinations.flatMap((each) => sources.flatMap((source) => tracer.trace(source, each)));
   });
   const journeys = found.sort((a, b) => OUTCOME_ORDER.indexOf(a.outcome) - OUTCOME_ORDER.indexOf(b.outcome));
+  const best = journeys[0]?.outcome ?? "blocked";
   const hints =
     journeys[0]?.outcome === "blocked"
       ? [...targets.flatMap((target) => portHints(target, service)), ...assumedIn(question, called, baseline)]
       : [];
   return {
-    outcome: journeys[0]?.outcome ?? "blocked",
+    outcome: best === "blocked" && tracer.isCapped ? "unknown" : best,
     journeys,
     notes: unique([...tracer.notes, ...assumptionsOf(journeys.flatMap(({ path }) => path)), ...hints]),
   };

@@ -99,6 +99,8 @@ function nameOf({ end, count }: QueryDestination): string {
 
 export class Tracer {
   readonly notes: string[] = [];
+  /** Whether some hosts were not tried. */
+  isCapped = false;
   readonly #service: QueryService;
   readonly #threshold: ExposureThreshold;
 
@@ -140,10 +142,12 @@ export class Tracer {
   }
 
   capped<T>(classes: readonly T[]): T[] {
-    if (classes.length > MAX_CLASSES)
+    if (classes.length > MAX_CLASSES) {
+      this.isCapped = true;
       this.notes.push(
         `Only ${MAX_CLASSES} of ${classes.length} kinds of host were tried: name an interface to ask about another.`,
       );
+    }
     return classes.slice(0, MAX_CLASSES);
   }
 
