@@ -41,7 +41,12 @@ export function gatewayValue(gateways: readonly NatGateway[], hosts: () => Range
   };
 }
 
-function gatewayUncertainty({ name, scope, gap, rememberedFrom }: NatGateway): string | undefined {
+/** Whether the only doubt about some gateways' addresses is that they come from the ledger. */
+export function isKnownFromLedger(gateways: readonly NatGateway[] = []): boolean {
+  return gateways.some(({ rememberedFrom }) => rememberedFrom) && gateways.every(({ gap }) => !gap);
+}
+
+export function gatewayUncertainty({ name, scope, gap, rememberedFrom }: NatGateway): string | undefined {
   if (rememberedFrom)
     return `the gateways of ${scope} were last read on ${dayOf(rememberedFrom)}, and ${name} may have changed since`;
   if (gap === "unallocated") return `${name} has a public IP with no address allocated, or none at all`;

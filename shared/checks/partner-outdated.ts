@@ -2,6 +2,7 @@ import type { AddressBook } from "../analysis/addresses/address-book.ts";
 import { sameFamily } from "../analysis/addresses/ledger.ts";
 import { partnerCause, type ResolvedPartner, resolvedPartners } from "../analysis/addresses/partners.ts";
 import type { CheckContext } from "../analysis/context.ts";
+import { gatewayUncertainty, isKnownFromLedger } from "../analysis/peer-values.ts";
 import type { NatGateway } from "../model/estate.ts";
 import { activeAddresses, describeGateway, gatewayAddresses, reportedGateway } from "../model/gateway.ts";
 import { endpointsOf } from "../model/rule.ts";
@@ -35,7 +36,13 @@ function gatewaysOf({ gateways }: ResolvedPartner): NatGateway[] {
   );
 }
 
-/** A block that holds a gateway's address stays. A partner that was given only IPv4 addresses needs no IPv6 ones. */
+/** A partner that was given only IPv4 addresses needs no IPv6 ones. */
+function lacks({ given }: ResolvedPartner, address: string): boolean {
+  const isNeeded = given.length === 0 || given.some(({ text }) => sameFamily(address, text));
+  return isNeeded && !endpointsOf(given).covers(cidr(address));
+}
+
+/** A block that holds a gateway's address stays. */
 function findUpdate(partner: ResolvedPartner, book: AddressBook): Update {
   const given = unique(partner.given.map(({ text }) => canonicalCidr(text)));
   const isWhole = partner.gateways.every(({ unresolved }) => !unresolved);
@@ -44,10 +51,7 @@ function findUpdate(partner: ResolvedPartner, book: AddressBook): Update {
   const remove = given.filter((each) => !own.overlaps(cidr(each)) && (isWhole || book.historyOf(cidr(each))));
   const read = gatewaysOf(partner).filter(({ rememberedFrom }) => !rememberedFrom);
   const successors = isWhole ? [] : remove.flatMap((each) => book.historyOf(cidr(each))?.successors ?? []);
-  const listed = endpointsOf(partner.given);
-  const add = unique([...read.flatMap(activeAddresses), ...successors]).filter(
-    (each) => !listed.covers(cidr(each)) && (given.length === 0 || given.some((other) => sameFamily(each, other))),
-  );
+  const add = unique([...read.flatMap(activeAddresses), ...successors]).filter((each) => lacks(partner, each));
   return { add, remove };
 }
 
@@ -83,6 +87,7 @@ function describeUpdate(partner: ResolvedPartner, update: Update, book: AddressB
   const extras = remove.map((address) => describeExtra(address, book));
   const history = present(remove.map((address) => book.historyOf(cidr(address))))[0];
   const [gateway] = gatewaysOf(partner);
+  const doubts = present(gatewaysOf(partner).map(gatewayUncertainty));
   // The remedy is sent on as it stands, so it leaves no address out.
   const join = (adding: string, removing: string, limit: number): string =>
     present([
@@ -95,6 +100,7 @@ function describeUpdate(partner: ResolvedPartner, update: Update, book: AddressB
     notes: [
       ...(add.length > 0 ? [`Traffic from ${listOf(add, 4, "or")} is locked out there.`] : []),
       ...extras.map(({ note }) => note),
+      ...doubts.map((doubt) => `Confirm the addresses first: ${doubt}.`),
     ],
     remedy: `Tell ${contact}: ${join("add", "remove", Infinity)}. Once they have, record it at ${formatPlace(place)}.`,
     sources: add,
@@ -105,10 +111,11 @@ function describeUpdate(partner: ResolvedPartner, update: Update, book: AddressB
   };
 }
 
-/** As for a firewall, a gateway that only the ledger remembers is good enough while the list agrees with it. */
-function agreesWithLedger(partner: ResolvedPartner, gateways: readonly NatGateway[]): boolean {
-  const isRemembered = gateways.length > 0 && gateways.every(({ rememberedFrom, gap }) => rememberedFrom && !gap);
-  return isRemembered && endpointsOf(partner.given).covers(cidrs(gateways.flatMap(activeAddresses)));
+/** A gateway that only the ledger remembers is good enough while the list agrees with it, or will once it is updated. */
+function agreesWithLedger(partner: ResolvedPartner, gateways: readonly NatGateway[], book: AddressBook): boolean {
+  if (!isKnownFromLedger(gateways)) return false;
+  const { add } = findUpdate(partner, book);
+  return gateways.flatMap(activeAddresses).every((each) => add.includes(each) || !lacks(partner, each));
 }
 
 /** The `reference-unresolved` candidates for gateways that match nothing, or whose addresses are not known. */
@@ -116,11 +123,11 @@ export function fromPartners(context: CheckContext): Candidate[] {
   if (context.mode !== "scan") return [];
   return resolvedPartners(context).flatMap((partner) =>
     uniqueBy(partner.gateways, ({ text }) => text).flatMap(({ text, unresolved, gateways = [] }): Candidate[] => {
-      if (!unresolved || agreesWithLedger(partner, gateways)) return [];
+      if (!unresolved || agreesWithLedger(partner, gateways, context.addresses)) return [];
       const describe = (): FindingDetails => ({
         ...describeUnresolved(text, unresolved, "Correct the partner's `gateway`, or let the scan read what it names."),
         severity: "medium",
-        notes: [`The allowlist of ${partner.name} is not checked until the gateway is known.`],
+        notes: [`The allowlist of ${partner.name} cannot be checked in full until the gateway is known.`],
         rules: [],
       });
       return [

@@ -37,6 +37,7 @@ const lines = (report) =>
 
 const prod = account({ prod: [A] });
 const rebuilt = account({ prod: [B] });
+const unread = { ...prod, replies: [], errors: DENIED };
 
 it.each([
   ["agrees", listOf([A]), [prod], []],
@@ -62,8 +63,15 @@ it.each([
     [prod, rebuilt],
     [`high +${B} -${A}`, "reference-unresolved"],
   ],
-  ["agrees with a gateway that cannot be read", listOf([A]), [prod, { ...prod, replies: [], errors: DENIED }], []],
+  ["agrees with a gateway that cannot be read", listOf([A]), [prod, unread], []],
   ["differs from a gateway that was not read", listOf([B]), [prod, account({}, OTHER)], ["reference-unresolved"]],
+  ["is outdated for a gateway that only the ledger knows", listOf([A]), [prod, rebuilt, unread], [`high +${B} -${A}`]],
+  [
+    "agrees with one gateway that is read and one that is not",
+    listOf([A, C], "prod*"),
+    [[prod, account({ prod2: [C] }, OTHER)], prod],
+    [],
+  ],
 ])("a list that %s", async (_what, baseline, estates, expected) => {
   expect(lines(await scanAfter(baseline, ...estates))).toEqual(expected);
 });
@@ -77,6 +85,12 @@ it("says whom to tell and what to send, and offers an exception that works", asy
     `Tell ops@bank.example: add ${B}, and remove ${A}. Once they have, record it at driftwall.yaml:3.`,
   );
   expect([lines(excepted), excepted.accepted.length]).toEqual([[], 1]);
+});
+
+it("says when the address to send comes from the ledger", async () => {
+  const [{ notes }] = findingsOf(await scanAfter(listOf([A]), prod, rebuilt, unread), "partner-");
+
+  expect(notes.join()).toMatch(/last read on .*, and prod may have changed since/);
 });
 
 it("lets an exception accept one address", async () => {

@@ -1,6 +1,8 @@
 // The unknowns in one direction of a firewall.
+
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
+import { isKnownFromLedger } from "../../analysis/peer-values.ts";
 import { describeRule } from "../../model/describe/phrases.ts";
 import { causeKey } from "../../model/root-cause.ts";
 import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
@@ -102,6 +104,5 @@ function secretMatchesLive({ unresolved, possibly }: RulePeer, rule: Rule, { fir
 
 /** A gateway that only the ledger knows is not reported while the firewall admits its recorded addresses. */
 function ledgerMatchesLive({ gateways, endpoints }: RulePeer, rule: Rule, { firewall }: FirewallContext): boolean {
-  const remembered = gateways?.some(({ rememberedFrom }) => rememberedFrom) && gateways.every(({ gap }) => !gap);
-  return Boolean(remembered) && firewall[rule.direction].admitted.covers(trafficOf(rule, endpoints));
+  return isKnownFromLedger(gateways) && firewall[rule.direction].admitted.covers(trafficOf(rule, endpoints));
 }
