@@ -427,3 +427,18 @@ it("reads the replies that Batfish gathers, empty ones too", async () => {
     findingsOf(await scanOf(snapshots.map((each) => ({ ...each, scope: snapshot.scope }))), "internet"),
   ).toMatchObject([{ reach: "reachable" }]);
 });
+
+it("reports a target behind two balancers on different ports, where the way between them is unknown", async () => {
+  const snapshot = aVpc({
+    groups: { front: allow("tcp/443", ANYONE), app: allow("tcp/5432", VPC) },
+    hosts: [{ name: "app" }],
+    balancers: [
+      { type: "application", groups: ["front"], targets: ["10.0.1.201"], targetPort: 8000 },
+      { name: "inner", internal: true, port: 8000, targetPort: 5432, preserves: false },
+    ],
+    without: ["NetworkAcls"],
+  });
+  const exposures = findingsOf(await scanOf(snapshot), "internet");
+
+  expect(exposures.find(({ resource }) => resource.name === "app")).toMatchObject({ reach: "unknown" });
+});

@@ -33,7 +33,10 @@ function isReportedAsBypass(path: BalancerPath, context: CheckContext): boolean 
 }
 
 /** The clients that the balancer's groups are known to admit. An unread prefix list does not count as exposure. */
-function namedClients({ entry: { node, sender }, listener: { protocol, port } }: BalancerPath): Ranges {
+function namedClients({ entry, listener }: BalancerPath): Ranges {
+  const { node, sender } = entry;
+  // Behind an NLB that keeps addresses, the node is that of the second balancer.
+  const { protocol, port } = node?.id === entry.balancer.id ? entry.listener : listener;
   if (!node || node.firewalls.some((id) => !node.map?.firewall(id))) return sender.addresses;
   return new Path(ownFilters("ingress", node, sender), sender.addresses, node).senders(protocol, port).certain;
 }
