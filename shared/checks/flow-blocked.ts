@@ -79,12 +79,12 @@ function refusedPart(violation: Violation): PacketSet {
 }
 
 function describeBlocked(summary: ViolationSummary): FindingDetails {
-  const { violations, traffic, from, to, label } = summary;
+  const { violations, traffic, subject, to, label } = summary;
   const blockers = faultsOf(violations).slice(0, MOST_FAULTS).flatMap(findBlockers);
   const stops = unique(blockers.filter(({ guard }) => !guard).map(describeBlocker));
   return {
     severity: "medium",
-    summary: `${from} cannot reach ${to} on ${describeServices(traffic)}${label}`,
+    summary: `${subject} cannot reach ${to} on ${describeServices(traffic)}${label}`,
     notes: stops.slice(0, MOST_NOTES).map((stop) => `The traffic stops at ${stop}.`),
     remedy: `${capitalise(stepsFor(blockers, summary).join(", and "))}.`,
     refused: () => PacketSet.union(violations.map(refusedPart)),

@@ -103,7 +103,7 @@ function noteOnReach(fault: Fault): string[] {
   return hop ? [`The traffic may or may not get past ${describeBlocker({ hop })}.`] : [];
 }
 
-function describeForbidden({ violations, traffic, from, to, label }: ViolationSummary): FindingDetails {
+function describeForbidden({ violations, traffic, from, subject, to, label }: ViolationSummary): FindingDetails {
   const openers = violations.flatMap(findOpeners);
   const rules = unique(openers.map(({ rule }) => rule));
   const portions = portionsOf(violations, traffic);
@@ -113,7 +113,7 @@ function describeForbidden({ violations, traffic, from, to, label }: ViolationSu
   const services = describeServices(traffic);
   const summary = isLatent
     ? `The firewalls would let ${from} reach ${to} on ${services}${label}, but no path leads there`
-    : `${from} can reach ${to} on ${services}${label}`;
+    : `${subject} can reach ${to} on ${services}${label}`;
   const mode = violations.every(({ flow }) => flow.mode) ? violations[0]?.flow.mode : undefined;
   if (mode) {
     return {

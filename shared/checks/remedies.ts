@@ -59,7 +59,8 @@ function protectUnconfirmed(result: CheckResult, { baseline }: CheckContext): Ch
   const { unconfirmed, pending } = findManagedRules(fw, baseline);
   const rules = result.details.rules.filter((rule) => unconfirmed.has(rule) || pending.has(rule));
   if (rules.length === 0) return result;
-  const details = unconfirmed.size > 0 ? withUnconfirmed(result.details, unconfirmed) : result.details;
+  const isUnread = rules.some((rule) => unconfirmed.has(rule));
+  const details = isUnread ? withUnconfirmed(result.details, unconfirmed) : result.details;
   return { ...result, details, managed: new Set([...(result.managed ?? []), ...rules]) };
 }
 

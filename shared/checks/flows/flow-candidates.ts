@@ -1,9 +1,10 @@
 // What `flow-blocked` and `flow-forbidden` have in common.
+
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FlowIntent } from "../../baseline/model/flow.ts";
 import { describeEndpoints } from "../../model/describe/phrases.ts";
 import type { RulePeer } from "../../model/rule.ts";
-import { countIpv4, PUBLIC } from "../../packets/address.ts";
+import { countIpv4, IPV4, PUBLIC } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import type { Endpoint } from "../../paths/endpoint.ts";
@@ -11,6 +12,7 @@ import { resolvedFlows } from "../../paths/flows/all-flows.ts";
 import { type Fault, findViolations, hasNoPath, type Violation } from "../../paths/flows/violation.ts";
 import { groupBy, unique, uniqueBy } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
+import { capitalise } from "../../util/words.ts";
 import { type Candidate, type FindingDetails, resourceOf } from "../check.ts";
 import { FLOW_ENDS, type FlowEnd, narrowViolation, nearEnd, violationTraffic } from "./flow-traffic.ts";
 import { faultWitness } from "./flow-witness.ts";
@@ -20,6 +22,8 @@ export interface ViolationSummary {
   readonly violations: readonly Violation[];
   readonly traffic: PacketSet;
   readonly from: string;
+  /** `from` at the start of a sentence. A name keeps its case. */
+  readonly subject: string;
   readonly to: string;
   /** Such as " (etcd)", for a flow that has a name. */
   readonly label: string;
@@ -79,7 +83,9 @@ function buildDetails(all: Violation[], traffic: PacketSet, describe: DescribeVi
     return isInternet ? "the Internet" : describeEndpoints(traffic, end, [naming]);
   };
   const label = first.flow.name ? ` (${first.flow.name})` : "";
-  const details = describe({ violations, traffic, from: nameOf("source"), to: nameOf("destination"), label });
+  const [from, to] = [nameOf("source"), nameOf("destination")];
+  const subject = near !== "source" && traffic.values("source").overlaps(IPV4) ? capitalise(from) : from;
+  const details = describe({ violations, traffic, from, subject, to, label });
   const hosts = (): Endpoint[] => unique(violations.flatMap(hostsOf));
   const witness = details.witness ?? faultWitness(first.faults[0] as Fault);
   return { ...details, witness, hosts, notes: [...(details.notes ?? []), ...notesOn(violations)] };

@@ -49,6 +49,17 @@ describe("just-in-time access", () => {
     }
   });
 
+  it("does not ask for the policies about a Deny that guards no host, though another rule needs them", async () => {
+    const left = named("MicrosoftDefenderForCloud-JITRule_2_B", "1002 Deny */22 * 10.1.0.9");
+    const snapshot = aVnet({
+      nsgs: { jump: [aGrant(ME), left, "1003 Allow Tcp/22 *"] },
+      nics: [{ name: "jump", nsg: "jump" }],
+    });
+    const baseline = 'firewalls: [{ match: { name: jump }, ingress: [{ from: "*", protocol: tcp, ports: 22 }] }]';
+    const [{ remedy }] = findingsOf(await scanOf(snapshot, baseline), "drift-removed");
+    expect(remedy.text).toMatch(/^Wait if Defender for Cloud.* Otherwise remove the rule\.$/);
+  });
+
   it.each([
     ["medium", OTHER],
     ["critical", { ...OTHER, sku: "Standard" }],

@@ -290,3 +290,13 @@ describe("the names in a flow", () => {
     expect(found).toMatchObject([{ check: "reference-unresolved", cause, summary: expect.stringMatching(says) }]);
   });
 });
+
+it.each([
+  ["forbid internet group:db", db("0.0.0.0/0"), "The Internet can reach db"],
+
+  ["forbid group:app group:db", db("sg-app"), "group:app can reach db"],
+])("starts the summary of %s with a capital, unless with a name", async (flow, group, start) => {
+  const [{ summary }] = findingsOf(await scanAws([groups(APP, group), PUBLIC_PAIR], flows(flow)), "flow-");
+
+  expect(summary).toBe(`${start} on TCP 5432`);
+});
