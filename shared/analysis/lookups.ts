@@ -34,8 +34,8 @@ export function isAddressKey(key: string): boolean {
 export function addressKeys({ edges: [start, end] }: Ranges): string[] {
   if (typeof start === "bigint") return [`${ADDRESS_KEY}${(start / BigInt(BLOCK_SIZE)).toString(36)}`];
   if (typeof start !== "number") return [];
-  const count = typeof end === "number" ? Math.min(Math.ceil((end - start) / BLOCK_SIZE), MAX_BLOCKS) : 1;
   const first = Math.floor(start / BLOCK_SIZE);
+  const count = typeof end === "number" ? Math.min(Math.ceil(end / BLOCK_SIZE) - first, MAX_BLOCKS) : 1;
   return Array.from({ length: count }, (_, index) => ADDRESS_KEY + (first + index).toString(36));
 }
 
