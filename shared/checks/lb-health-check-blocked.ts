@@ -1,5 +1,5 @@
 import type { Balancer, TargetGroup } from "../model/balancer.ts";
-import { targetGroupsOf } from "../model/balancer.ts";
+import { BALANCER_TRAITS, targetGroupsOf } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { preferredExamples } from "../model/describe/traffic.ts";
 import type { Hop } from "../model/report.ts";
@@ -54,7 +54,7 @@ function probeTarget(
   const isRefused = ({ from, path }: Probe): boolean => !path.senders(TCP, port).possible.overlaps(from.addresses);
   const sender = publicSender(balancer, target, end);
   if (sender) return [{ from: sender, path: publicPathToTarget(sender, end) }].filter(isRefused);
-  if (balancer.type !== "azure")
+  if (BALANCER_TRAITS[balancer.type].inSubnet)
     return findProbeSources(map, balancer, group, end)
       .map((from) => ({ from, path: pathToTarget(from, end) }))
       .filter(isRefused);
@@ -76,7 +76,7 @@ function findRefusedProbes(balancer: Balancer, map: NetworkMap): RefusedProbe[] 
 
 /** A balancer's addresses change, so its group or its subnets must be admitted. */
 function sourceToAdmit(faults: readonly RefusedProbe[], balancer: Balancer): string {
-  if (balancer.type === "azure") return "AzureLoadBalancer";
+  if (!BALANCER_TRAITS[balancer.type].inSubnet) return "AzureLoadBalancer";
   if (faults.some(({ from }) => !from.map)) return `the public address of ${balancer.name}`;
   const isLocal = faults.every(({ from, targets }) => from.subnet?.network === targets.end.subnet?.network);
   if (balancer.firewalls.length > 0 && isLocal) return `the security group of ${balancer.name}`;
@@ -90,14 +90,13 @@ function describeRefusal(faults: Faults<RefusedProbe>, left: PacketSet, balancer
   const detail = `it checks from ${addressOf(from)}`;
   const start: Hop = { kind: "load-balancer", id: balancer.id, name: balancer.name, outcome: "passes", detail };
   const witness = packet && buildWitness(packet, targets.end, [start, ...path.hopsFrom(packet.source, TCP, port)]);
-  const consequence =
-    balancer.type !== "network" && balancer.type !== "application"
-      ? "A target that fails its check gets no traffic."
-      : "A target that fails its check gets no traffic. If every target fails, the balancer sends to all of them.";
+  const ifAllFail = BALANCER_TRAITS[balancer.type].failsOpen
+    ? " If every target fails, the balancer sends to all of them."
+    : "";
   return {
     severity: "medium",
     summary: `The health check of ${balancer.name} (${describeServices(left)}) cannot reach ${listNames(faults.flatMap((each) => each.targets.ends))}`,
-    notes: [consequence],
+    notes: [`A target that fails its check gets no traffic.${ifAllFail}`],
     remedy: `Change ${describeBlocker(witness)} so that ${sourceToAdmit(faults, balancer)} can reach ${describeServices(left)} of the targets.`,
     hosts: () => faults.flatMap((each) => each.targets.ends),
     rules: path.rules(traffic).filter(isCustomDeny),

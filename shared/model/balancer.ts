@@ -89,9 +89,28 @@ export interface Balancer extends Resource {
   readonly haPorts?: readonly Listener[];
 }
 
-/** Whether it opens its own connections, from any address of its subnet, and is called at its listeners' frontends. */
+interface BalancerTraits {
+  /** Whether it receives and sends in a subnet. An Azure Load Balancer is only an address. */
+  readonly inSubnet: boolean;
+  /** Whether it opens its own connections, from any address of its subnet, and is called at its listeners' frontends. */
+  readonly isAzureProxy: boolean;
+  /** Whether it can be offered to other networks by PrivateLink. */
+  readonly privateLink: boolean;
+  /** Whether it sends to all targets once all fail their health check. */
+  readonly failsOpen: boolean;
+}
+
+export const BALANCER_TRAITS: Readonly<Record<Balancer["type"], BalancerTraits>> = {
+  network: { inSubnet: true, isAzureProxy: false, privateLink: true, failsOpen: true },
+  application: { inSubnet: true, isAzureProxy: false, privateLink: false, failsOpen: true },
+  classic: { inSubnet: true, isAzureProxy: false, privateLink: false, failsOpen: false },
+  azure: { inSubnet: false, isAzureProxy: false, privateLink: true, failsOpen: false },
+  "application-gateway": { inSubnet: true, isAzureProxy: true, privateLink: false, failsOpen: false },
+  "azure-firewall": { inSubnet: true, isAzureProxy: true, privateLink: false, failsOpen: false },
+};
+
 export function isAzureProxy({ type }: Balancer): boolean {
-  return type === "application-gateway" || type === "azure-firewall";
+  return BALANCER_TRAITS[type].isAzureProxy;
 }
 
 /** An HA ports rule as the listener that it amounts to for one port. */

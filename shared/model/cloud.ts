@@ -14,6 +14,16 @@ interface CloudTraits {
   readonly subnetFirewall: FirewallKind;
   /** Whether rules name service tags and application security groups, and not the groups on an interface. */
   readonly hasServiceTags: boolean;
+  /** Whether a host has one or more groups, which only allow. If not, it has at most one firewall, which can deny. */
+  readonly groupsAddUp: boolean;
+  /** Whether hosts leave by a gateway of their network, with an address of their own. If not, the platform translates. */
+  readonly hasInternetGateways: boolean;
+  /** Whether a balancer has interfaces and groups like a host's. If not, it passes on its clients' own packets. */
+  readonly balancersHaveInterfaces: boolean;
+  /** Whether a network manager's rules can decide ahead of the firewalls. */
+  readonly hasAdminRules: boolean;
+  /** Whether a hub's firewall can forward from its public addresses. */
+  readonly hasDnatFirewalls: boolean;
   /** The listings that together hold every public address of a scope. */
   readonly addressListings: readonly ListingKind[];
 }
@@ -28,6 +38,11 @@ export const CLOUDS: Readonly<Record<Cloud, CloudTraits>> = {
     hostFirewall: "security-group",
     subnetFirewall: "network-acl",
     hasServiceTags: false,
+    groupsAddUp: true,
+    hasInternetGateways: true,
+    balancersHaveInterfaces: true,
+    hasAdminRules: false,
+    hasDnatFirewalls: false,
     addressListings: ["publicAddresses"],
   },
   azure: {
@@ -37,6 +52,11 @@ export const CLOUDS: Readonly<Record<Cloud, CloudTraits>> = {
     hostFirewall: "network-security-group",
     subnetFirewall: "network-security-group",
     hasServiceTags: true,
+    groupsAddUp: false,
+    hasInternetGateways: false,
+    balancersHaveInterfaces: false,
+    hasAdminRules: true,
+    hasDnatFirewalls: true,
     addressListings: ["publicAddresses", "publicPrefixes"],
   },
 };

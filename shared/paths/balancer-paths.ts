@@ -1,6 +1,7 @@
 // Follows traffic through a load balancer, with the source address that the target really sees.
 import {
   allListeners,
+  BALANCER_TRAITS,
   type Balancer,
   type Forward,
   isAzureProxy,
@@ -13,7 +14,7 @@ import { ANYONE } from "../packets/named-peers.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
 import { formatProtocol } from "../packets/service.ts";
 import { classifyTargets, type TargetClass } from "./balancer-targets.ts";
-import { addressOf, type Endpoint } from "./endpoint.ts";
+import { addressOf, balancerAt, type Endpoint } from "./endpoint.ts";
 import { type Bounds, exactBounds, untilBlocked } from "./hop-filter.ts";
 import { type ClientOrigin, findListenerPaths, type ListenerPath } from "./listener-paths.ts";
 import type { NetworkMap } from "./network-map.ts";
@@ -180,7 +181,7 @@ function throughListener(path: BalancerPath, map: NetworkMap, inner: Balancer, l
     const entry = { ...path.entry, node: end, clients: path.served, hops: (client: Point) => path.hops(client) };
     return toTargets(map, inner, listener, [entry]);
   }
-  const node = inner.type === "azure" ? undefined : end;
+  const node = BALANCER_TRAITS[inner.type].inSubnet ? end : undefined;
   const entry = { balancer: inner, listener, sender, node, clients: exactBounds(sender.addresses), hops: () => [] };
   return toTargets(map, inner, listener, [entry]).map((second) => behindProxy(path, sender, second));
 }
@@ -188,8 +189,7 @@ function throughListener(path: BalancerPath, map: NetworkMap, inner: Balancer, l
 /** Where a path ends at another balancer, the paths on through its `listeners`: by default, all of them. */
 export function nextPaths(path: BalancerPath, listeners?: readonly Listener[]): BalancerPath[] {
   const { end, target, passed, rule } = path;
-  const { map, id = "" } = end;
-  const inner = end.kind === "load-balancer" ? map?.balancer(id) : undefined;
+  const [map, inner] = [end.map, balancerAt(end)];
   if (!map || !inner || passed.includes(inner)) return [];
   const paths = (listeners ?? allListeners(inner))
     .filter(({ protocol, port }) => protocol === path.listener.protocol && (port === target.port || port === 0))

@@ -1,6 +1,7 @@
 // Finds the endpoints that a balancer's targets stand for, in whichever network and scope they are.
+
 import type { Balancer, Family, Target, TargetGroup } from "../model/balancer.ts";
-import { allListeners } from "../model/balancer.ts";
+import { allListeners, BALANCER_TRAITS } from "../model/balancer.ts";
 import { blockKey, subscriptionOf } from "../model/front-ends.ts";
 import { PUBLIC, tryCidr } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
@@ -26,7 +27,7 @@ const privateFrontends = memoiseWeak((map: NetworkMap) => {
       const subnet = map.subnet(frontend.subnet);
       if (!subnet || !frontend.address) return [];
       const end = externalEndpoint(frontend.address, balancer.name);
-      const own = balancer.type === "azure" ? { ...subnet, firewalls: [] } : subnet;
+      const own = BALANCER_TRAITS[balancer.type].inSubnet ? subnet : { ...subnet, firewalls: [] };
       return [{ ...end, kind: "load-balancer", id: balancer.id, subnet: own, map, key: `${balancer.id} ${end.key}` }];
     });
   });

@@ -37,7 +37,7 @@ export function natHop(gateway: NatGateway): Hop {
 
 /** On Azure a subnet's NAT gateway comes before a host's own address, and that before a balancer's outbound rules. */
 function findSubnetGateway({ map, subnet, public: own }: Endpoint): NatGateway | undefined {
-  const all = map?.cloud === "azure" ? map.scope.natGateways : [];
+  const all = !map || map.traits?.hasInternetGateways ? [] : map.scope.natGateways;
   const gateways = all.filter(({ kind }) => kind === "nat-gateway" || kind === "load-balancer");
   const serving = gateways.filter(({ active, subnets }) => active && subnets.some(({ id }) => id === subnet?.id));
   return serving.find(({ kind }) => kind === "nat-gateway") ?? (own || subnet?.natGateway ? undefined : serving[0]);
@@ -46,7 +46,7 @@ function findSubnetGateway({ map, subnet, public: own }: Endpoint): NatGateway |
 function ownAddressHop({ name, map, public: own }: Endpoint): Hop {
   const hop = { kind: "public-address", name: own?.text ?? `of ${name}` };
   if (own) return { ...hop, outcome: "passes", detail: "it sends from this address" };
-  return map?.cloud === "aws"
+  return map?.traits?.hasInternetGateways
     ? { ...hop, outcome: "blocks", detail: "an Internet gateway needs one, and there is none" }
     : { ...hop, outcome: "unknown", detail: "it has none, and default outbound access is not modelled" };
 }
@@ -58,7 +58,7 @@ export function exitOf(from: Endpoint, { end, steps, routes, last }: Course): Ex
   const sender = steps.findLast(({ source }) => source)?.source ?? from;
   const nat = sender.kind === "nat-gateway" ? sender.map?.estate.find("sourceNat", sender.id ?? "")[0] : undefined;
   if (nat?.item.public) return { filters: publicAccessFilters(sender, "publicEgress"), addresses: nat.item.public };
-  if (last?.map.cloud === "azure" && last.subnet.id !== sender.subnet?.id)
+  if (last && !last.map.traits?.hasInternetGateways && last.subnet.id !== sender.subnet?.id)
     return {
       filters: [fixedHop(unknownHop("public-address", `of ${sender.name}`, "the firewall does not translate it"))],
     };

@@ -1,4 +1,4 @@
-import type { Family } from "../model/balancer.ts";
+import type { Balancer, Family } from "../model/balancer.ts";
 import type { NetworkInterface, PublicEndpoint, Subnet } from "../model/network.ts";
 import { IPV4, IPV6, toAddresses } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
@@ -47,6 +47,10 @@ export interface Endpoint {
 export function externalEndpoint(addresses: Ranges, name: string = listOf(toAddresses(addresses))): Endpoint {
   const key = addresses.edges.join();
   return { kind: "address", name, addresses, family: familyOf(addresses), peers: Ranges.NONE, firewalls: [], key };
+}
+
+export function balancerAt({ kind, id = "", map }: Endpoint): Balancer | undefined {
+  return kind === "load-balancer" ? map?.balancer(id) : undefined;
 }
 
 export function addressOf({ addresses, name }: Endpoint): string {

@@ -1,5 +1,7 @@
 // The paths from the Internet to the endpoints that a firewall guards.
+
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
+import { isAzureProxy } from "../model/balancer.ts";
 import type { Firewall } from "../model/firewall.ts";
 import type { Hop } from "../model/report.ts";
 import { type RulePeer, trafficOf } from "../model/rule.ts";
@@ -10,6 +12,7 @@ import { unique, uniqueBy } from "../util/collections.ts";
 import type { BalancerPath } from "./balancer-paths.ts";
 import { fromAnySource } from "./compose.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { balancerAt } from "./endpoint.ts";
 import { ownFilters, subnetFilters } from "./firewall-filters.ts";
 import { type Bounds, fixedHop, type HopFilter, packetsTo } from "./hop-filter.ts";
 import { fromInternetFilters, internetEndpoint } from "./internet.ts";
@@ -40,8 +43,8 @@ export function toIngressPath(via: BalancerPath): IngressPath {
 }
 
 /** A balancer answers only on its listeners. */
-export function listenerFilters({ kind, id = "", map }: Endpoint, onlyPublic = false): HopFilter[] {
-  const balancer = kind === "load-balancer" ? map?.balancer(id) : undefined;
+export function listenerFilters(end: Endpoint, onlyPublic = false): HopFilter[] {
+  const balancer = balancerAt(end);
   if (!balancer?.listeners) return [];
   const ports = balancer.listeners
     .filter(({ frontend }) => !onlyPublic || !frontend || frontend.public)
@@ -132,7 +135,7 @@ export class IngressIndex {
 
   /** Security groups add up, so what one of them admits does not depend on the others, nor on the host's address. */
   #classKey(end: Endpoint): string {
-    if (this.map.cloud === "aws" && end.interface) return [end.subnet?.id, end.family, Boolean(end.public)].join();
+    if (this.map.traits?.groupsAddUp && end.interface) return [end.subnet?.id, end.family, Boolean(end.public)].join();
     return `${end.key} ${end.interface?.frontEnd}`;
   }
 
@@ -154,7 +157,9 @@ export class IngressIndex {
       ...(withGroups ? ownFilters("ingress", end, internet) : []),
     ];
     const behind = unmodelled && !unmodelled.keepsSource ? firewalls.map(fromAnySource) : firewalls;
-    const listeners = unmodelled && this.map.cloud === "azure" ? [] : listenerFilters(end, true);
+    // Another way in may lead to a proxy's private frontends or its management ports.
+    const balancer = balancerAt(end);
+    const listeners = unmodelled && balancer && isAzureProxy(balancer) ? [] : listenerFilters(end, true);
     return new Path([...entry, ...behind, ...listeners], internet.addresses, end);
   }
 }

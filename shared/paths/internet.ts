@@ -47,7 +47,7 @@ export function publicAccessFilters(
 /** For a host with no NSG at either level, the public IP's SKU decides. */
 function skuFilters(end: Endpoint, { text, openByDefault }: PublicEndpoint): HopFilter[] {
   if (
-    end.map?.cloud !== "azure" ||
+    end.map?.traits?.groupsAddUp ||
     end.kind === "load-balancer" ||
     end.firewalls.length > 0 ||
     end.subnet?.firewalls?.length !== 0

@@ -1,5 +1,6 @@
 // An endpoint's interface does not name its service. So one in the sender's network may lead to any balancer that can be
 // offered by PrivateLink, and that way is `unknown`.
+import { BALANCER_TRAITS } from "../model/balancer.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import { IPV4 } from "../packets/address.ts";
 import { memoiseWeak } from "../util/cache.ts";
@@ -37,7 +38,7 @@ export function overPrivateLink(from: Endpoint, to: Endpoint, fronts: () => read
   if (!map || !endpoints) return [];
   return fronts().flatMap((path) => {
     const [balancer = path.balancer] = path.passed;
-    const isOffered = balancer.type === (map.cloud === "azure" ? "azure" : "network");
+    const isOffered = BALANCER_TRAITS[balancer.type].privateLink && to.map?.cloud === map.cloud;
     const endpoint = isOffered && endpoints.find((each) => accepts(map, each, path));
     if (!endpoint || !isServed(path, to)) return [];
     const detail = `its service is not known, and may be ${balancer.name}, which forwards to ${to.name}`;

@@ -55,7 +55,7 @@ function keysOf(blocks: readonly { network: string | undefined; block: string }[
 function findSenders(map: NetworkMap, keys: readonly string[]): NetworkMap[] {
   const { estate, scope } = map;
   const byTarget = keys.flatMap((key) => estate.find("balancerTarget", key)).map((held) => mapOf(held.scope, estate));
-  const subnets = map.cloud === "azure" ? [...scope.topology.subnets.values()] : [];
+  const subnets = map.traits?.hasDnatFirewalls ? [...scope.topology.subnets.values()] : [];
   const byNetwork = subnets.flatMap((subnet) => findFrontEndNetworks(map, subnet)).map((each) => each.map);
   return unique([...byTarget, ...byNetwork]).filter(({ cloud }) => cloud === map.cloud);
 }

@@ -1,4 +1,5 @@
 // Ingress from the Internet that cannot be traced: it is not modelled, was not read, or is only declared.
+
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
 import { type Balancer, isAzureProxy } from "../model/balancer.ts";
 import { matches } from "../model/match.ts";
@@ -11,6 +12,7 @@ import { memoise, memoiseWeak } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { balancerAt } from "./endpoint.ts";
 import { unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { publicPathsInto } from "./public-paths.ts";
@@ -58,7 +60,7 @@ function frontEndGap(each: NetworkInterface, read: ReadonlySet<NetworkInterface>
 }
 
 const unmodelledIndex = memoiseWeak((map: NetworkMap) => {
-  const { scope, cloud } = map;
+  const { scope, traits } = map;
   const { balancers, interfaces } = scope.topology;
   const byNetwork = new Map<string | undefined, Hop>();
   const read = new Set(balancers.flatMap((balancer) => balancer.interfaces));
@@ -82,7 +84,7 @@ const unmodelledIndex = memoiseWeak((map: NetworkMap) => {
     if (frontEnd) byNetwork.set(each.network, frontEnd);
   }
   const failed = scope.errors.some(({ call }) => call === "elasticloadbalancing:DescribeLoadBalancers");
-  const unlisted = failed || (cloud === "azure" && !scope.listed.has("balancers"));
+  const unlisted = failed || (traits?.balancersHaveInterfaces === false && !scope.listed.has("balancers"));
   const everywhere = unlisted ? unknownHop("front-end", "load balancers", "they were not read") : undefined;
   return { byNetwork, webIngress, everywhere };
 });
@@ -110,12 +112,11 @@ export function findUnmodelledIngress(map: NetworkMap, end: Endpoint, settingsOf
   const frontEnd = end.interface?.frontEnd;
   const { byNetwork, webIngress, everywhere } = unmodelledIndex(map);
   const unread = frontEnd ? opaqueFrontEnd(frontEnd) : (byNetwork.get(network) ?? everywhere);
-  // Azure's Load Balancer hides no client.
-  const keepsSource = map.cloud === "azure" && !frontEnd;
+  const keepsSource = !map.traits?.balancersHaveInterfaces && !frontEnd;
   return present([
     declared && { hop: declaredHop(declared), keepsSource: declared.ingress === "open" },
     unread ? { hop: unread, keepsSource } : webIngress.get(network),
     ...findHubIngress(map, end),
-    end.kind === "load-balancer" && map.cloud === "azure" ? GATEWAY_MANAGEMENT : undefined,
+    balancerAt(end)?.type === "application-gateway" ? GATEWAY_MANAGEMENT : undefined,
   ]);
 }

@@ -42,7 +42,7 @@ function findUnreadTargets(map: NetworkMap, balancer: Balancer, { protocol, forw
 
 const unreadTargets = memoiseWeak((map: NetworkMap) => {
   const unread = map.scope.topology.balancers
-    .filter(({ publicFamilies }) => map.cloud === "aws" && publicFamilies.length > 0)
+    .filter(({ publicFamilies }) => map.traits?.balancersHaveInterfaces && publicFamilies.length > 0)
     .flatMap((balancer) => (balancer.listeners ?? []).flatMap((each) => findUnreadTargets(map, balancer, each)));
   const distinct = uniqueBy(unread, ({ network, service }) => `${network} ${service}`);
   return groupBy(distinct, ({ network }) => network);
@@ -52,7 +52,7 @@ const unreadTargets = memoiseWeak((map: NetworkMap) => {
 export function findCoverageGap(map: NetworkMap, firewall: Firewall, traffic: PacketSet): string | undefined {
   const { listed, id } = map.scope;
   if (!listed.has("interfaces")) return "network interfaces were not read";
-  if (map.cloud === "azure" && !listed.has("networks")) return "virtual networks were not read";
+  if (!map.hasAcls && !listed.has("networks")) return "virtual networks were not read";
   // The participants of a shared VPC see only their own interfaces.
   if (firewall.scope !== id && map.guardedBy(firewall.id).length === 0) return "its owner's interfaces were not read";
   const unread = firewall.networks.flatMap((network) => unreadTargets(map).get(network.id) ?? []);

@@ -1,5 +1,5 @@
 // What suggests that the Internet reaches a subnet through a hub whose rules are not known, and what is assumed if nothing does.
-import { type Balancer, isAzureProxy, targetGroupsOf } from "../model/balancer.ts";
+import { BALANCER_TRAITS, type Balancer, isAzureProxy, targetGroupsOf } from "../model/balancer.ts";
 import { homesOf, subscriptionOf, targetsOf, unreadFrontEndsOf } from "../model/front-ends.ts";
 import type { Route, Subnet, UnreadFrontEnd } from "../model/network.ts";
 import { isDefaultRoute } from "../model/network.ts";
@@ -112,7 +112,7 @@ export function findHubIngress(map: NetworkMap, end: Endpoint): UnmodelledIngres
 
 const internalTargets = memoiseWeak((map: NetworkMap) => {
   const isServiceable = ({ type, publicFamilies }: Balancer): boolean =>
-    (type === "network" || type === "azure") && publicFamilies.length === 0;
+    BALANCER_TRAITS[type].privateLink && publicFamilies.length === 0;
   const fronted = map.scope.topology.balancers
     .filter(isServiceable)
     .flatMap((balancer) =>
@@ -138,7 +138,7 @@ function leadsToUnread(map: NetworkMap, subnet: Subnet, { kind, peering, target 
   if (kind === "appliance") {
     const near = (id: string): boolean =>
       id === subnet.network || map.network(subnet.network)?.peerings?.has(id) === true;
-    const firewalls = map.cloud === "azure" ? map.estate.find("azureFirewall", target) : [];
+    const firewalls = tryCidr(target) ? map.estate.find("azureFirewall", target) : [];
     return !firewalls.some(({ item }) => item.networks.some(({ id }) => near(id)));
   }
   if (!peering) return true;

@@ -49,7 +49,8 @@ function takeRoute(packets: Packets, route: Route | undefined, table: Pick<Hop, 
   if (!route) return [droppedAt(packets, table, "there is no route")];
   if (route.kind === "blackhole") return [droppedAt(packets, table, describeRoute(route))];
   const leg = { ...packets, route };
-  for (const hop of NEXT_HOPS[route.kind]) {
+  const { cloud } = packets.at.map;
+  for (const hop of cloud ? NEXT_HOPS[route.kind][cloud] : []) {
     const steps = hop(leg);
     const taken = [legHop(leg, table, "passes", describeRoute(route))];
     if (steps) return steps.map((step) => ({ ...after(taken, step), route: route.kind }));

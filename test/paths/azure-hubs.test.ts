@@ -264,3 +264,10 @@ it("notes admin rules that were not collected", async () => {
   expect((await ask(DIRECT)).notes).toEqual([expect.stringContaining("admin rules were not collected")]);
   expect((await ask(direct({ admin: [] }, { admin: [] }))).notes).toEqual([]);
 });
+
+it("does not open an Application Gateway's management ports on an Azure Firewall", async () => {
+  const scopes = aHubAndSpokes(OPEN).map(readScope);
+  const answer = explain("internet", "lb:wall", parseService("tcp/65300"), scopes, await baselineOf());
+
+  expect(answer.outcome).toBe("blocked");
+});

@@ -1,6 +1,7 @@
 // The instances, interfaces, subnets, balancers and databases of a scope, and which of them a baseline means.
+
 import { type Holder, type HolderKind, hasId } from "../../baseline/model/attachment.ts";
-import { parseScope } from "../../model/cloud.ts";
+import { cloudOf } from "../../model/cloud.ts";
 import { asResource, type Scope } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { ResourceIndex } from "../../model/match.ts";
@@ -22,12 +23,8 @@ export interface LiveHolder extends Resource {
   readonly ranges: Ranges;
 }
 
-function isAzure({ id }: Scope): boolean {
-  return parseScope(id).cloud === "azure";
-}
-
 function fromInterface(each: NetworkInterface, scope: Scope): LiveHolder {
-  const takesOne = isAzure(scope);
+  const takesOne = !cloudOf(scope.id)?.groupsAddUp;
   return {
     ...asResource(each, scope),
     region: scope.topology.networks.get(each.network ?? "")?.region,
@@ -53,7 +50,7 @@ function fromSubnet({ id, name, tags = NO_TAGS, network, firewalls, ranges }: Su
 function listInstances(scope: Scope): LiveHolder[] {
   return [...groupBy(scope.topology.interfaces, ({ machine }) => machine)].flatMap(([id, [first]]) => {
     if (!id || !first) return [];
-    const name = isAzure(scope) || first.name === first.id ? lastSegment(id) : first.name;
+    const name = resourceGroupOf(first.id) || first.name === first.id ? lastSegment(id) : first.name;
     return { ...fromInterface(first, scope), id, name };
   });
 }
@@ -62,9 +59,8 @@ const LISTS: Readonly<Record<HolderKind, (scope: Scope) => LiveHolder[]>> = {
   instance: listInstances,
   interface: (scope) => scope.topology.interfaces.map((each) => fromInterface(each, scope)),
   subnet: (scope) => [...scope.topology.subnets.values()].map((each) => fromSubnet(each, scope)),
-  // Azure's balancers take no NSG.
   balancer: (scope) =>
-    (isAzure(scope) ? [] : scope.topology.balancers).map((each) => ({
+    (cloudOf(scope.id)?.balancersHaveInterfaces ? scope.topology.balancers : []).map((each) => ({
       ...each,
       carrier: each.id,
       takesOne: false,

@@ -100,7 +100,7 @@ function exposuresOn(path: IngressPath, fw: FirewallContext, map: NetworkMap): E
 export function findExposureBeyondRules(fw: FirewallContext, index: IngressIndex): ExposureBeyondRules[] {
   const { map } = index;
   const { firewall } = fw;
-  if (map.cloud !== "azure") return [];
+  if (!map.traits?.hasServiceTags) return [];
   const deniesToTag = firewall.ingress.rules.some((rule) => isCustomDeny(rule) && rule.local?.some(isVirtualNetwork));
   if (!deniesToTag && !anyAlwaysAllow(map) && widenedSubnets(map).size === 0) return [];
   const ends = index.distinctEnds(firewall).filter((end) => deniesToTag || hasAlwaysAllow(end) || isWidened(end));

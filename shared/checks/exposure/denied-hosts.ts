@@ -54,7 +54,7 @@ export function findDeniedServices(
     );
   const own = firewall.ingress.without(grants);
   const hasDeny = (end: Endpoint): boolean => [own, ...othersOf(end)].some(({ rules }) => rules.some(isCustomDeny));
-  if (map.cloud !== "azure" || !ends.some(hasDeny)) return { toInternet: PacketSet.NONE, toAll: PacketSet.NONE };
+  if (map.traits?.groupsAddUp || !ends.some(hasDeny)) return { toInternet: PacketSet.NONE, toAll: PacketSet.NONE };
   const hosts = ends.map((end) => judgeHost(end, own, othersOf(end), map));
   const broad = (part: keyof AtHost): PacketSet =>
     PacketSet.union(hosts.map((each) => threshold.broadPart(each[part]))).services();

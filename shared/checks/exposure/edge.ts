@@ -20,7 +20,7 @@ export interface EdgeBypass {
 
 /** The groups of one balancer or host add up, so the edge's rule may be in another. */
 function rulesBeside(firewall: Firewall, map: NetworkMap): Rule[] {
-  const ids = map.cloud === "aws" ? unique(map.endsBehind(firewall.id).flatMap(({ firewalls }) => firewalls)) : [];
+  const ids = map.traits?.groupsAddUp ? unique(map.endsBehind(firewall.id).flatMap(({ firewalls }) => firewalls)) : [];
   const others = present(ids.filter((id) => id !== firewall.id).map((id) => map.firewall(id)));
   return [firewall, ...others].flatMap(({ ingress }) => ingress.rules).filter(isCustomAllow);
 }

@@ -53,7 +53,7 @@ function describeUnguarded(
 export function findUnguarded(index: IngressIndex, threshold: ExposureThreshold, grader: Grader): Candidate[] {
   const { map } = index;
   const { interfaces } = map.scope.topology;
-  if (map.cloud !== "azure") return [];
+  if (map.traits?.groupsAddUp) return [];
   const toCandidate = (about: Resource, paths: readonly IngressPath[]): Candidate => {
     const open = paths.map(({ certain, end }) =>
       threshold.broadPart(certain).ignoring("source").where({ source: FAMILY_SOURCES[end.family] }),

@@ -112,7 +112,7 @@ const REPLACE = "Replace the open source with the addresses that need access, or
 /** Azure's default rule admits the health probe, unless a custom Deny comes before it. */
 function probeToKeep({ id, ingress }: Firewall, latent: PacketSet, map: NetworkMap): Ranges {
   const denies = ingress.rules.some(isCustomDeny);
-  return map.cloud === "azure" && denies && isProbed(map, id, latent) ? AZURE_PROBE.addresses : Ranges.NONE;
+  return denies && isProbed(map, id, latent) ? AZURE_PROBE.addresses : Ranges.NONE;
 }
 
 /** The narrower rule admits every range that has a route there today. */

@@ -1,6 +1,8 @@
 // The paths that a packet could take to one destination.
+
 import type { NetworkSetting } from "../../baseline/model/baseline.ts";
 import type { Balancer } from "../../model/balancer.ts";
+import { BALANCER_TRAITS } from "../../model/balancer.ts";
 import { preferredExamples } from "../../model/describe/traffic.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Hop } from "../../model/report.ts";
@@ -214,7 +216,7 @@ export class DestinationFinder {
   #balancerNodes(balancer: Balancer, map: NetworkMap, isCalledPrivately: boolean): QueryDestination[] {
     const last = noTargetHop(balancer);
     const isPublic = balancer.publicFamilies.length > 0;
-    if (balancer.type === "azure" && isPublic) {
+    if (!BALANCER_TRAITS[balancer.type].inSubnet && isPublic) {
       // A public frontend lies in no subnet, so nothing stands before it.
       const candidate = { open: ADDRESSES, senders: exactBounds(Ranges.NONE), hops: () => [last] };
       return [{ end: externalEndpoint(IPV4, balancer.name), count: 1, fromInternet: () => [candidate] }];

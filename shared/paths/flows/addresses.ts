@@ -89,7 +89,7 @@ function unknownHosts(site: NetworkSite, ranges: Ranges, rest: Partial<Host> = {
 /** The groups that a host outside the site could be in. An application security group stays within its network. */
 function groupsBeyond(hostIndex: HostIndex, site: NetworkSite): Ranges {
   if (!knowsHosts(site) && rangesAt(site).isEmpty()) return GROUPS;
-  if (site.map.cloud === "azure") return Ranges.NONE;
+  if (site.map.traits?.hasServiceTags) return Ranges.NONE;
   return GROUPS.subtract(Ranges.union(hostIndex.groupsAt(site).map(({ id }) => membersOf(id))));
 }
 

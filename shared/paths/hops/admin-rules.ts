@@ -71,7 +71,7 @@ function isExempt({ subnet, interface: holder }: Endpoint): boolean {
 
 /** What a hop at the endpoint takes for granted, if anything. */
 export function adminAssumption(end: Endpoint): Pick<Hop, "assumption"> {
-  return end.map?.cloud === "azure" && !isExempt(end) && !adminRulesAt(end) ? { assumption: NONE_ASSUMED } : {};
+  return end.map?.traits?.hasAdminRules && !isExempt(end) && !adminRulesAt(end) ? { assumption: NONE_ASSUMED } : {};
 }
 
 export function adminRulesAt(end: Endpoint): AdminRules | undefined {

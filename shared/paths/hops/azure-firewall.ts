@@ -52,7 +52,7 @@ function isOutOfReach({ at: { map, subnet } }: Leg, address: Ranges): boolean {
 export function azureFirewallHop(leg: Leg): Step[] | undefined {
   const { map, subnet } = leg.at;
   const address = tryCidr(leg.route.target);
-  if (map.cloud !== "azure" || !address) return undefined;
+  if (!address) return undefined;
   // Networks reuse addresses, so only a firewall in this network or in a peer is the next hop.
   const holders = map.estate.find("azureFirewall", leg.route.target);
   for (const held of holders) {

@@ -10,7 +10,7 @@ export const ON_INTERNET: Ranges = PUBLIC.union(PUBLIC_TAGS);
 function outward(leg: Leg): Step {
   const { at, from, route } = leg;
   const hop = { kind: "internet-gateway", name: route.target };
-  if (at.map.cloud === "aws" && from.subnet?.network !== at.subnet.network)
+  if (at.map.traits?.hasInternetGateways && from.subnet?.network !== at.subnet.network)
     return droppedAt(leg, hop, "it serves only the addresses of its own VPC");
   if (route.inspected && at.subnet.inspection !== "none")
     return unknownAt(leg, hop, "Network Firewall inspects its traffic, and those rules are not read");

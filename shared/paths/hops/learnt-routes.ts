@@ -9,7 +9,7 @@ import { type Leg, type Step, unknownAt } from "./next-hop.ts";
 export function learntRoutesHop(leg: Leg): Step[] | undefined {
   const { at, route, from, addresses } = leg;
   const { map, subnet } = at;
-  const unlisted = map.cloud === "azure" && map.network(subnet.network)?.unlisted;
+  const unlisted = map.network(subnet.network)?.unlisted;
   if (!unlisted || subnet.routeTable?.ignoresBgp || !route.ranges?.covers(IPV4)) return undefined;
   const mayBeBeaten =
     (route.implied && from.kind !== "azure-firewall") || (!PUBLIC.overlaps(addresses) && IPV4.overlaps(addresses));

@@ -13,10 +13,11 @@ import { type Leg, type Step, unknownAt } from "./next-hop.ts";
 /** Behind a balancer there are several. */
 function findGateways({ at: { map, subnet }, route }: Leg): NatGateway[] {
   const find = (key: string): NatGateway[] => map.estate.find("applianceExit", key).map(({ item }) => item);
-  if (map.cloud !== "azure") return find(nextHopKey(route.target));
   const address = tryCidr(route.target);
+  if (!address) return find(nextHopKey(route.target));
+  // Networks reuse addresses, so the next hop is in this network or in a peer.
   const network = map.network(subnet.network);
-  if (!address || !network) return [];
+  if (!network) return [];
   const peering = [...(network.peerings?.values() ?? [])].find(
     (each) => each.connected && each.ranges?.covers(address),
   );

@@ -16,9 +16,8 @@ function referencesBetween(regions: readonly (string | undefined)[]): GroupRefer
   return [unique(regions).length === 1 ? "both" : "none"];
 }
 
-export function vpcPeeringHop(leg: Leg): Step[] | undefined {
+export function vpcPeeringHop(leg: Leg): Step[] {
   const { at, route, from, to } = leg;
-  if (at.map.cloud !== "aws") return undefined;
   const home = at.subnet.network;
   const peering = at.map.estate.find("vpcPeering", route.target)[0]?.item;
   const hop = { kind: "vpc-peering", id: route.target, name: peering?.name ?? route.target };
