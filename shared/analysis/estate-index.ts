@@ -29,7 +29,7 @@ function keyed<T>(items: readonly T[] | undefined, keyOf: (item: T) => string | 
 const HOLDINGS = {
   network: ({ topology }: Scope) => [...topology.networks],
   subnet: ({ topology }: Scope) => [...topology.subnets],
-  vpcPeering: ({ topology }: Scope) => (topology.awsHubs?.peerings ?? []).map((each) => [each.id, each] as const),
+  vpcPeering: ({ topology }: Scope) => keyed(topology.awsHubs?.peerings, ({ id }) => id),
   /** The networks that route to a peering. */
   peeringUser: ({ topology }: Scope) =>
     [...topology.subnets.values()].flatMap(({ network, routeTable }) =>
@@ -41,9 +41,8 @@ const HOLDINGS = {
     (topology.awsHubs?.attachments ?? []).map((each) => [attachmentKey(each.gateway, each.resource), each] as const),
   vpcAttachment: ({ topology }: Scope) =>
     (topology.awsHubs?.vpcAttachments ?? []).map((each) => [attachmentKey(each.gateway, each.network), each] as const),
-  transitTable: ({ topology }: Scope) =>
-    (topology.awsHubs?.transitTables ?? []).map((each) => [each.id, each] as const),
-  sourceNat: ({ topology }: Scope) => (topology.awsHubs?.nats ?? []).map((each) => [each.id, each] as const),
+  transitTable: ({ topology }: Scope) => keyed(topology.awsHubs?.transitTables, ({ id }) => id),
+  sourceNat: ({ topology }: Scope) => keyed(topology.awsHubs?.nats, ({ id }) => id),
   /** The gateway by which an appliance's traffic leaves. */
   applianceExit: ({ natGateways }: Scope) =>
     natGateways.flatMap((each) => (each.nextHops ?? []).map((key) => [key, each] as const)),

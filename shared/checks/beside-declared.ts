@@ -17,7 +17,7 @@ import { type Candidate, unionTraffic } from "./check.ts";
 import { describeTraffic } from "./wording.ts";
 
 /** The hosts and balancers that have the same groups. */
-interface Fleet {
+interface HostSet {
   readonly names: readonly string[];
   readonly interfaces: readonly NetworkInterface[];
   readonly declared: readonly FirewallContext[];
@@ -44,7 +44,7 @@ function beyond(
   return admitted.subtract(meant).subtract(PacketSet.of({ source: GROUPS }).subtract(refused));
 }
 
-function findFleets(fw: FirewallContext, context: CheckContext): Fleet[] {
+function findHostSets(fw: FirewallContext, context: CheckContext): HostSet[] {
   const { firewall, scope } = fw;
   const balancers = scope.topology.balancers.filter(({ firewalls }) => firewalls.includes(firewall.id));
   const ofBalancers = new Set(balancers.flatMap(({ interfaces }) => interfaces));
@@ -74,16 +74,16 @@ export function findBesideDeclared(
 ): Candidate | undefined {
   const { firewall, scope } = fw;
   if (firewall.kind !== "security-group" || attachmentsOf(fw, context).length > 0) return undefined;
-  const fleets = findFleets(fw, context);
+  const hostSets = findHostSets(fw, context);
   // An entry that fits several groups may declare this one, and has a finding of its own.
-  if (fleets.length === 0 || context.ambiguous.some((each) => each.ambiguousMatches.includes(firewall)))
+  if (hostSets.length === 0 || context.ambiguous.some((each) => each.ambiguousMatches.includes(firewall)))
     return undefined;
   return {
     about: fw,
     direction: "ingress",
-    traffic: unionTraffic(fleets),
+    traffic: unionTraffic(hostSets),
     describe(traffic) {
-      const own = fleets.filter((each) => each.traffic.overlaps(traffic));
+      const own = hostSets.filter((each) => each.traffic.overlaps(traffic));
       const rules = firewall.ingress.deciding(traffic);
       const hosts = listOf(unique(own.flatMap(({ names }) => names)), 3);
       const groups = listOf(unique(own.flatMap(({ declared }) => declared.map((each) => each.firewall.name))), 3);

@@ -5,7 +5,7 @@ import { type ExceptionStatus, REACHES, type Reach } from "../model/report.ts";
 import { endpointsOf, flattenPeers, type RulePeer } from "../model/rule.ts";
 import { IPV4 } from "../packets/address.ts";
 import { NAMED_PEERS } from "../packets/named-peers.ts";
-import { PacketSet, packetsFor } from "../packets/packet-set.ts";
+import { PacketSet, packetsForAll } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { dayOf, daysAfter } from "../util/time.ts";
 import { type Candidate, resourceOf, unionTraffic } from "./check.ts";
@@ -70,7 +70,7 @@ export function exceptedTraffic(
     const isNarrower = (services ?? from ?? to) || (limit && isWorseReach("unknown", limit));
     return isNarrower ? undefined : PacketSet.NONE;
   }
-  const covered = (services ? PacketSet.union(services.map(packetsFor)) : PacketSet.ALL).where({
+  const covered = (services ? packetsForAll(services) : PacketSet.ALL).where({
     source: resolvePeers(from, candidate),
     destination: resolvePeers(to, candidate),
   });

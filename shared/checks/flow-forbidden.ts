@@ -2,7 +2,7 @@ import type { CheckContext } from "../analysis/context.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import type { Firewall } from "../model/firewall.ts";
 import { Policy } from "../model/policy.ts";
-import type { Reach } from "../model/report.ts";
+import { REACHES } from "../model/report.ts";
 import { isAllow, type Rule } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { firewallsAlone, onLeg } from "../paths/connection.ts";
@@ -29,8 +29,6 @@ export const flowForbidden: Check = {
   lints: true,
   run,
 };
-
-const REACHES: readonly Reach[] = ["reachable", "unknown", "latent"];
 
 function run(context: CheckContext): Candidate[] {
   return toCandidates(allViolations(context, "forbid").map(apartFromMode), describeForbidden);

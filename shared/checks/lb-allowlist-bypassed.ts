@@ -1,6 +1,6 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { allowlistName } from "../baseline/model/service-allowlist.ts";
-import type { Balancer } from "../model/balancer.ts";
+import { type Balancer, isPublicBalancer } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { isDefaultRoute } from "../model/network.ts";
 import { endpointsOf, type Rule } from "../model/rule.ts";
@@ -9,8 +9,10 @@ import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type BalancerAllowlist, findAllowlist, unlistedClients } from "../paths/allowlists.ts";
 import type { BalancerPath } from "../paths/balancer-paths.ts";
+import { FAMILY_ADDRESSES } from "../paths/endpoint.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
+import { findClientPaths } from "../paths/public-paths.ts";
 import { canKeepClients } from "../paths/target-paths.ts";
 import { balancerWitness } from "../paths/witness.ts";
 import { lazy } from "../util/cache.ts";
@@ -18,15 +20,7 @@ import { present, unique } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import {
-  type BalancerFault,
-  checkBalancers,
-  everyoneOf,
-  type Faults,
-  findClientPaths,
-  findInternalClients,
-  toListener,
-} from "./lb-common.ts";
+import { type BalancerFault, checkBalancers, type Faults, findInternalClients, toListener } from "./lb-common.ts";
 
 export const lbAllowlistBypassed: Check = {
   id: "lb-allowlist-bypassed",
@@ -40,7 +34,7 @@ export const lbAllowlistBypassed: Check = {
 interface Bypass extends BalancerFault {
   readonly path: BalancerPath;
   readonly allowlist: BalancerAllowlist;
-  readonly intruders: Ranges;
+  readonly unlisted: Ranges;
 }
 
 const PRIVATE_NETWORKS = cidrs(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"]);
@@ -58,27 +52,27 @@ function findCallers(balancer: Balancer, map: NetworkMap, context: CheckContext)
 }
 
 function findBypasses(balancer: Balancer, map: NetworkMap, context: CheckContext): Bypass[] {
-  const isInternal = balancer.publicFamilies.length === 0;
+  const isInternal = !isPublicBalancer(balancer);
   const callers = lazy(() => findCallers(balancer, map, context));
   return findClientPaths(balancer, map).flatMap((path): Bypass[] => {
     const allowlist = findAllowlist(path, context);
     if (!allowlist) return [];
     const all = unlistedClients(path, allowlist);
-    const intruders = isInternal ? all.intersect(callers()) : all;
-    const reported = isInternal ? intruders : widenToEveryone(intruders, path, endpointsOf(allowlist.clients));
+    const unlisted = isInternal ? all.intersect(callers()) : all;
+    const reported = isInternal ? unlisted : widenToEveryone(unlisted, path, endpointsOf(allowlist.clients));
     const traffic = toListener(path.entry.listener, reported);
-    return [{ path, allowlist, intruders, traffic, place: allowlist.service?.place }];
+    return [{ path, allowlist, unlisted, traffic, place: allowlist.service?.place }];
   });
 }
 
-function widenToEveryone(intruders: Ranges, { entry: { sender } }: BalancerPath, listed: Ranges): Ranges {
-  const isEveryone = !intruders.isEmpty() && intruders.covers(sender.addresses.intersect(ADDRESSES).subtract(listed));
-  return isEveryone ? everyoneOf(sender.family).subtract(listed) : intruders;
+function widenToEveryone(unlisted: Ranges, { entry: { sender } }: BalancerPath, listed: Ranges): Ranges {
+  const isEveryone = !unlisted.isEmpty() && unlisted.covers(sender.addresses.intersect(ADDRESSES).subtract(listed));
+  return isEveryone ? FAMILY_ADDRESSES[sender.family].subtract(listed) : unlisted;
 }
 
-function openingRules({ path, intruders }: Bypass): Rule[] {
-  const front = path.entry.path?.rules(toListener(path.entry.listener, intruders)) ?? [];
-  const behind = path.inner.rules(targetPackets(path, path.hidesClient && path.node ? path.node.addresses : intruders));
+function openingRules({ path, unlisted }: Bypass): Rule[] {
+  const front = path.entry.path?.rules(toListener(path.entry.listener, unlisted)) ?? [];
+  const behind = path.inner.rules(targetPackets(path, path.hidesClient && path.node ? path.node.addresses : unlisted));
   return [...front, ...behind].filter(({ action, direction }) => action === "allow" && direction === "ingress");
 }
 
@@ -120,6 +114,6 @@ function describeBypass(faults: Faults<Bypass>, left: PacketSet, balancer: Balan
     sources: clients.some(({ unresolved }) => unresolved) ? undefined : toCidrs(endpointsOf(clients)),
     hosts: () => faults.flatMap((each) => each.path.ends),
     rules: unique([...faults.flatMap(openingRules), ...allowlist.rules]),
-    witness: balancerWitness(path, left.intersect(toListener(path.entry.listener, first.intruders))),
+    witness: balancerWitness(path, left.intersect(toListener(path.entry.listener, first.unlisted))),
   };
 }

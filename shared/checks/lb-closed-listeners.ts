@@ -1,5 +1,5 @@
 // The part of `lb-traffic-blocked` that is about listeners to which no client gets at all.
-import type { Balancer, Listener } from "../model/balancer.ts";
+import { type Balancer, isPublicBalancer, type Listener } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { examplePacket, preferredExamples } from "../model/describe/traffic.ts";
 import type { Witness } from "../model/report.ts";
@@ -8,24 +8,16 @@ import { ADDRESSES } from "../packets/address.ts";
 import { GROUPS } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import type { BalancerPath } from "../paths/balancer-paths.ts";
-import type { Endpoint } from "../paths/endpoint.ts";
+import { type Endpoint, FAMILY_ADDRESSES } from "../paths/endpoint.ts";
 import { toPacketSet } from "../paths/hop-filter.ts";
 import { addressHop, FAMILY_NAMES, internetHop } from "../paths/internet.ts";
 import { findListenerPaths, type ListenerPath } from "../paths/listener-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
-import { internetOrigin } from "../paths/public-paths.ts";
+import { clientsOf, findClientPaths } from "../paths/public-paths.ts";
 import { formatPoint } from "../paths/witness.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { type FindingDetails, unionTraffic } from "./check.ts";
-import {
-  type BalancerFault,
-  describeBlocker,
-  everyoneOf,
-  type Faults,
-  findClientPaths,
-  INSIDE,
-  toListener,
-} from "./lb-common.ts";
+import { type BalancerFault, type Faults, nameBlocker, toListener } from "./lb-common.ts";
 
 export interface ClosedListener extends BalancerFault {
   readonly entry: ListenerPath;
@@ -37,7 +29,7 @@ export interface ClosedListener extends BalancerFault {
 /** Inside a network, clients can be admitted by their group, or come by PrivateLink past the groups. */
 function admitsOtherwise(balancer: Balancer, { node, listener }: ListenerPath): boolean {
   if (balancer.exemptsPrivateLink) return true;
-  if (balancer.publicFamilies.length > 0 || !node) return false;
+  if (isPublicBalancer(balancer) || !node) return false;
   const rules = (node.map?.guardsOf(node) ?? []).flatMap((id) => node.map?.firewall(id)?.ingress.rules ?? []);
   return rules.some((rule) => isAllow(rule) && trafficOf(rule).overlaps(toListener(listener, GROUPS)));
 }
@@ -53,7 +45,7 @@ function isOpen(entries: readonly ListenerPath[], paths: readonly BalancerPath[]
 
 /** A listener that only redirects or answers by itself counts only if all the others are closed too. */
 export function findClosedListeners(balancer: Balancer, map: NetworkMap): ClosedListener[] {
-  const origin = balancer.publicFamilies.length > 0 ? internetOrigin(map) : INSIDE;
+  const origin = clientsOf(balancer, map);
   const pathsOf = groupBy(findClientPaths(balancer, map), ({ listener }) => listener);
   const called = (balancer.listeners ?? []).flatMap((listener) => {
     const paths = pathsOf.get(listener) ?? [];
@@ -71,7 +63,7 @@ export function findClosedListeners(balancer: Balancer, map: NetworkMap): Closed
       entry,
       onward: paths.find((path) => path.entry === entry),
       ends: paths.flatMap(({ ends }) => ends),
-      traffic: toListener(entry.listener, everyoneOf(entry.sender.family)),
+      traffic: toListener(entry.listener, FAMILY_ADDRESSES[entry.sender.family]),
     }));
 }
 
@@ -97,7 +89,7 @@ export function describeClosed(faults: Faults<ClosedListener>, left: PacketSet, 
     severity: "medium",
     summary: `No client ${family ? "on the Internet " : ""}can reach ${services} of ${balancer.name}`,
     notes: family === "ipv6" ? ["It has no public IPv4 address, so rules for IPv4 ranges let nobody in."] : [],
-    remedy: `Change ${describeBlocker(witness)} so that ${clients} can reach ${services} of ${balancer.name}, or remove the listener.`,
+    remedy: `Change ${nameBlocker(witness)} so that ${clients} can reach ${services} of ${balancer.name}, or remove the listener.`,
     rules: entry.path?.rules(traffic).filter(isCustomDeny) ?? [],
     witness,
   };

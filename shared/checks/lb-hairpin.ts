@@ -1,12 +1,12 @@
 import type { CheckContext } from "../analysis/context.ts";
-import type { Balancer } from "../model/balancer.ts";
+import { type Balancer, isPublicBalancer } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
-import type { Hop } from "../model/report.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type BalancerPath, buildBalancerPath } from "../paths/balancer-paths.ts";
 import { classifyTargets } from "../paths/balancer-targets.ts";
 import { isFlowRequired } from "../paths/flows/all-flows.ts";
+import { hopAt } from "../paths/hop-filter.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import { buildListenerPath } from "../paths/listener-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
@@ -31,7 +31,7 @@ interface Hairpin extends BalancerFault {
 }
 
 function findHairpins(balancer: Balancer, map: NetworkMap): Hairpin[] {
-  if (balancer.type !== "network" || balancer.publicFamilies.length > 0) return [];
+  if (balancer.type !== "network" || isPublicBalancer(balancer)) return [];
   const forwards = (balancer.listeners ?? []).flatMap((listener) =>
     listener.forwards.filter(({ group }) => group.preservesClients).map((forward) => ({ listener, forward })),
   );
@@ -59,8 +59,7 @@ function describeLoop(
   const [{ path }] = faults;
   const { end, listener, group } = path;
   const witness = balancerWitness(path, toListener(listener, end.addresses));
-  const detail = "it drops a packet from its own address";
-  const last: Hop = { kind: end.kind, id: end.id, name: end.name, outcome: "blocks", detail };
+  const last = hopAt(end, "blocks", "it drops a packet from its own address");
   const groups = listOf(unique(faults.map((each) => each.path.group.name)));
   return {
     severity: faults.some((each) => isRequiredFlow(each.path, context)) ? "medium" : "low",

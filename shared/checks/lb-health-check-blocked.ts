@@ -1,8 +1,6 @@
-import type { Balancer, TargetGroup } from "../model/balancer.ts";
-import { BALANCER_TRAITS, targetGroupsOf } from "../model/balancer.ts";
+import { BALANCER_TRAITS, type Balancer, type TargetGroup, targetGroupsOf } from "../model/balancer.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { preferredExamples } from "../model/describe/traffic.ts";
-import type { Hop } from "../model/report.ts";
 import { isCustomDeny } from "../model/rule.ts";
 import { toAddresses } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
@@ -11,20 +9,14 @@ import { TCP } from "../packets/service.ts";
 import { classifyTargets, type TargetClass } from "../paths/balancer-targets.ts";
 import { addressOf, type Endpoint } from "../paths/endpoint.ts";
 import { AZURE_PROBE, findProbeSources } from "../paths/health-checks.ts";
+import { hopAt } from "../paths/hop-filter.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
 import { type Path, privatePath } from "../paths/path.ts";
 import { pathToTarget, publicPathToTarget, publicSender } from "../paths/target-paths.ts";
 import { buildWitness } from "../paths/witness.ts";
 import { listOf } from "../util/words.ts";
 import type { Check, FindingDetails } from "./check.ts";
-import {
-  type BalancerFault,
-  checkBalancers,
-  describeBlocker,
-  type Faults,
-  listNames,
-  toListener,
-} from "./lb-common.ts";
+import { type BalancerFault, checkBalancers, type Faults, listNames, nameBlocker, toListener } from "./lb-common.ts";
 
 export const lbHealthCheckBlocked: Check = {
   id: "lb-health-check-blocked",
@@ -87,8 +79,7 @@ function sourceToAdmit(faults: readonly RefusedProbe[], balancer: Balancer): str
 function describeRefusal(faults: Faults<RefusedProbe>, left: PacketSet, balancer: Balancer): FindingDetails {
   const [{ from, path, targets, port, traffic }] = faults;
   const packet = preferredExamples(traffic.intersect(left)).first();
-  const detail = `it checks from ${addressOf(from)}`;
-  const start: Hop = { kind: "load-balancer", id: balancer.id, name: balancer.name, outcome: "passes", detail };
+  const start = hopAt(balancer, "passes", `it checks from ${addressOf(from)}`);
   const witness = packet && buildWitness(packet, targets.end, [start, ...path.hopsFrom(packet.source, TCP, port)]);
   const ifAllFail = BALANCER_TRAITS[balancer.type].failsOpen
     ? " If every target fails, the balancer sends to all of them."
@@ -97,7 +88,7 @@ function describeRefusal(faults: Faults<RefusedProbe>, left: PacketSet, balancer
     severity: "medium",
     summary: `The health check of ${balancer.name} (${describeServices(left)}) cannot reach ${listNames(faults.flatMap((each) => each.targets.ends))}`,
     notes: [`A target that fails its check gets no traffic.${ifAllFail}`],
-    remedy: `Change ${describeBlocker(witness)} so that ${sourceToAdmit(faults, balancer)} can reach ${describeServices(left)} of the targets.`,
+    remedy: `Change ${nameBlocker(witness)} so that ${sourceToAdmit(faults, balancer)} can reach ${describeServices(left)} of the targets.`,
     hosts: () => faults.flatMap((each) => each.targets.ends),
     rules: path.rules(traffic).filter(isCustomDeny),
     witness,

@@ -1,6 +1,6 @@
 import type { CheckContext } from "../analysis/context.ts";
 import { allowlistName, type ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
-import type { Balancer } from "../model/balancer.ts";
+import { type Balancer, isPublicBalancer } from "../model/balancer.ts";
 import { describeEndpoints, describeServices } from "../model/describe/phrases.ts";
 import { endpointsOf, isAllow, isCustomDeny, trafficOf } from "../model/rule.ts";
 import { ADDRESSES, toAddresses } from "../packets/address.ts";
@@ -9,9 +9,10 @@ import type { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { allowlistRules, findServiceAllowlists, isBroad } from "../paths/allowlists.ts";
 import { type BalancerPath, describeListener } from "../paths/balancer-paths.ts";
-import type { Endpoint } from "../paths/endpoint.ts";
+import { type Endpoint, FAMILY_ADDRESSES } from "../paths/endpoint.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import type { NetworkMap } from "../paths/network-map.ts";
+import { findClientPaths } from "../paths/public-paths.ts";
 import { balancerWitness } from "../paths/witness.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
@@ -21,12 +22,10 @@ import { type ClosedListener, describeClosed, findClosedListeners } from "./lb-c
 import {
   type BalancerFault,
   checkBalancers,
-  describeBlocker,
-  everyoneOf,
   type Faults,
-  findClientPaths,
   findInternalClients,
   listNames,
+  nameBlocker,
   toListener,
 } from "./lb-common.ts";
 
@@ -71,7 +70,7 @@ function refusedClients(
   const refused = declared.intersect(meant).subtract(served);
   if (!isBroad(context, declared)) return refused;
   // A Service open to all may have a block list, and an internal one need not admit addresses that cannot call it.
-  if (balancer.publicFamilies.length > 0) return isBroad(context, refused) ? refused : Ranges.NONE;
+  if (isPublicBalancer(balancer)) return isBroad(context, refused) ? refused : Ranges.NONE;
   const { map } = path.entry.node ?? path.end;
   return map ? refused.intersect(findInternalClients(balancer, map, context).ranges) : Ranges.NONE;
 }
@@ -94,14 +93,14 @@ function checkPaths(paths: readonly BalancerPath[], context: CheckContext): Refu
     const traffic = toListener(listener, refused);
     return [{ path, refused, allowlist: filtered, byNodes: true, place: filtered.place, traffic }];
   }
-  const isPublic = balancer.publicFamilies.length > 0;
+  const isPublic = isPublicBalancer(balancer);
   const nodes = path.hidesClient ? [] : present(paths.map(({ node }) => node));
   const own = Ranges.union(nodes.map(({ addresses }) => addresses));
   const offered = path.offered.possible.intersect(ADDRESSES);
   // A node whose address was not read stands for its whole subnet, where there can be clients too.
   const others = balancer.interfaces.length > 0 ? served.subtract(own) : served;
   if (!others.isEmpty() || (!isPublic && !path.hidesClient && admitsSomeGroup(path))) return [];
-  const everyone = offered.covers(sender.addresses.intersect(ADDRESSES)) ? everyoneOf(sender.family) : offered;
+  const everyone = offered.covers(sender.addresses.intersect(ADDRESSES)) ? FAMILY_ADDRESSES[sender.family] : offered;
   return [{ path, refused: offered.subtract(own), traffic: toListener(listener, everyone) }];
 }
 
@@ -178,7 +177,7 @@ function describeRefusal(faults: Faults<Refusal>, left: PacketSet, balancer: Bal
     notes: allowlist
       ? [`${allowlistName(allowlist)} (${formatPlace(allowlist.place)}) lists this client as allowed.`]
       : [],
-    remedy: buildRemedy(first, describeBlocker(witness)),
+    remedy: buildRemedy(first, nameBlocker(witness)),
     rules: unique([...denials, ...(allowlist ? allowlistRules(allowlist) : [])]),
     witness,
   };

@@ -4,7 +4,7 @@ import type { FirewallContext } from "../analysis/match-estate.ts";
 import { describeServices } from "../model/describe/phrases.ts";
 import { type PeerUse, trafficOf } from "../model/rule.ts";
 import { IPV4, IPV6, toCidrs } from "../packets/address.ts";
-import { PacketSet, packetsFor } from "../packets/packet-set.ts";
+import { type PacketSet, packetsFor, packetsForAll } from "../packets/packet-set.ts";
 import { unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
@@ -23,7 +23,7 @@ interface PodRangeUse extends PeerUse {
 }
 
 function findPodRangeUses(machine: Machine): PodRangeUse[] {
-  const nodeTraffic = PacketSet.union(nodePortsOf(machine).map(packetsFor));
+  const nodeTraffic = packetsForAll(nodePortsOf(machine));
   const allows = machine.ingress.rules.filter(({ action, optional }) => action === "allow" && !optional);
   return allows.flatMap((rule) =>
     rule.remote

@@ -7,7 +7,6 @@ import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import type { ServiceAllowlist } from "../baseline/model/service-allowlist.ts";
 import { servicesKey } from "../changes/rule-change.ts";
-import { findClientPaths } from "../checks/lb-common.ts";
 import type { Balancer, TargetGroup } from "../model/balancer.ts";
 import type { Scope } from "../model/estate.ts";
 import { buildPolicies, type Firewall } from "../model/firewall.ts";
@@ -18,6 +17,7 @@ import { findServiceAllowlists } from "../paths/allowlists.ts";
 import type { BalancerPath } from "../paths/balancer-paths.ts";
 import { targetPackets } from "../paths/ingress-paths.ts";
 import { mapOf } from "../paths/network-map.ts";
+import { findClientPaths } from "../paths/public-paths.ts";
 import { append, groupBy, uniqueBy } from "../util/collections.ts";
 
 /** The live rules that a controller wrote for a Service's public clients, and those that the Service now asks for. */

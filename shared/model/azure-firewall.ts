@@ -1,12 +1,12 @@
 // Azure Firewall, with its policies and IP groups. Any of them may lie in a different subscription.
-import { cidrs } from "../packets/address.ts";
+import { PRIVATE_RANGES } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import type { Service } from "../packets/service.ts";
 import type { Frontend } from "./balancer.ts";
 import type { Named, Resource } from "./resource.ts";
 
 /** The destinations towards which a network rule keeps the source address, unless others are set. */
-export const DEFAULT_PRIVATE_RANGES: Ranges = cidrs(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10"]);
+export const DEFAULT_PRIVATE_RANGES: Ranges = PRIVATE_RANGES;
 
 /** The sources or the destinations of a rule. */
 export interface AddressList {

@@ -109,6 +109,10 @@ export const BALANCER_TRAITS: Readonly<Record<Balancer["type"], BalancerTraits>>
   "azure-firewall": { inSubnet: true, isAzureProxy: true, privateLink: false, failsOpen: false },
 };
 
+export function isPublicBalancer({ publicFamilies }: Balancer): boolean {
+  return publicFamilies.length > 0;
+}
+
 export function isAzureProxy({ type }: Balancer): boolean {
   return BALANCER_TRAITS[type].isAzureProxy;
 }

@@ -180,6 +180,9 @@ export const PUBLIC: Ranges = IPV4.subtract(
 
 export const PUBLIC_IPV4: Ranges = PUBLIC.intersect(IPV4);
 
+/** The blocks from which private networks are numbered: those of RFC 1918 and RFC 6598. */
+export const PRIVATE_RANGES: Ranges = cidrs(["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"]);
+
 /** One spelling for each address or block, fit to be a key. */
 export function canonicalCidr(text: string): string {
   return toAddresses(cidr(text)).join();

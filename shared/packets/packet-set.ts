@@ -225,3 +225,7 @@ export class PacketSet {
 export function packetsFor({ protocol, ports }: Service): PacketSet {
   return PacketSet.of({ protocol: protocol === "all" ? undefined : Ranges.inclusive(protocol), port: ports });
 }
+
+export function packetsForAll(services: readonly Service[]): PacketSet {
+  return PacketSet.union(services.map(packetsFor));
+}

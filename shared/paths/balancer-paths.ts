@@ -28,8 +28,6 @@ import {
   publicSender,
 } from "./target-paths.ts";
 
-export type { ClientOrigin };
-
 /** The path from a client, through one listener, to one class of targets. */
 export interface BalancerPath extends TargetClass {
   readonly entry: ListenerPath;

@@ -1,7 +1,12 @@
 // Finds the endpoints that a balancer's targets stand for, in whichever network and scope they are.
-
-import type { Balancer, Family, Target, TargetGroup } from "../model/balancer.ts";
-import { allListeners, BALANCER_TRAITS } from "../model/balancer.ts";
+import {
+  allListeners,
+  BALANCER_TRAITS,
+  type Balancer,
+  type Family,
+  type Target,
+  type TargetGroup,
+} from "../model/balancer.ts";
 import { blockKey, subscriptionOf } from "../model/front-ends.ts";
 import { PUBLIC, tryCidr } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
@@ -10,7 +15,7 @@ import { groupAlike, groupBy, present, unique, uniqueBy } from "../util/collecti
 import { type Endpoint, externalEndpoint, familyOf } from "./endpoint.ts";
 import { mapOf, type NetworkMap } from "./network-map.ts";
 import { isInterconnect } from "./routed-ranges.ts";
-import { endsIn, findCourses } from "./walk.ts";
+import { endsIn, findRoutedPaths } from "./walk.ts";
 
 /** The targets of a group that every rule and route treats alike. */
 export interface TargetClass {
@@ -79,11 +84,11 @@ function possibleReceivers(near: NetworkMap, home: string, address: Ranges): End
 /** Networks reuse addresses, so the balancer's routes decide who gets the traffic for one outside its own network. */
 function routedReceivers(map: NetworkMap, balancer: Balancer, home: string, address: Ranges): Endpoint[] {
   const unplaced = externalEndpoint(address);
-  const courses = map.nodesOf(balancer, familyOf(address)).flatMap((node) => findCourses(node, unplaced));
-  const networks = unique(courses.flatMap(({ end }) => (end.kind === "network" ? end.network : [])));
+  const routedPaths = map.nodesOf(balancer, familyOf(address)).flatMap((node) => findRoutedPaths(node, unplaced));
+  const networks = unique(routedPaths.flatMap(({ end }) => (end.kind === "network" ? end.network : [])));
   const found = networks.flatMap((network) => receiversIn(map, network, address));
   if (found.length > 0) return found;
-  if (courses.length === 0 || courses.some(({ end }) => end.kind === "unknown"))
+  if (routedPaths.length === 0 || routedPaths.some(({ end }) => end.kind === "unknown"))
     return possibleReceivers(map, home, address);
   if (networks.length > 0) return [];
   const meant = possibleReceivers(map, home, address);

@@ -4,11 +4,13 @@ import type { Hop } from "../model/report.ts";
 import type { Rule } from "../model/rule.ts";
 import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
+import { ALL_PORTS } from "../packets/service.ts";
 import { unique } from "../util/collections.ts";
 import { WITH_PORTS } from "./firewall-filters.ts";
 import { admittedBy, type Bounds, type HopFilter, outcomeAt, toPacketSet, untilBlocked } from "./hop-filter.ts";
 
-const NAT_PORTS = Ranges.inclusive(1024, 65535);
+/** The source ports from which a NAT gateway or a balancer sends. */
+export const TRANSLATED_PORTS: Ranges = Ranges.inclusive(1024, 65535);
 
 function withAnySource(packets: PacketSet): PacketSet {
   return packets.ignoring("source", "sourcePort");
@@ -38,7 +40,7 @@ function compound(bounds: Bounds<PacketSet>, hops: (packet: Packet) => Hop[], ru
 function translatedRow(filters: readonly HopFilter[], sources: Ranges): HopFilter {
   // Other protocols have no ports to translate.
   const sent = PacketSet.of({ source: sources }).subtract(
-    PacketSet.of({ protocol: WITH_PORTS, sourcePort: Ranges.inclusive(0, 65535).subtract(NAT_PORTS) }),
+    PacketSet.of({ protocol: WITH_PORTS, sourcePort: ALL_PORTS.subtract(TRANSLATED_PORTS) }),
   );
   const passed = inRow(filters, sent);
   // Some connections get through if one source port does, but no one can say which address a connection gets.
@@ -53,7 +55,7 @@ function translatedRow(filters: readonly HopFilter[], sources: Ranges): HopFilte
     const best = [passed.certain, passed.possible].map((each) => each.intersect(alike)).find((each) => !each.isEmpty());
     const list = hopsOf(filters, preferredExamples(best ?? alike).first() ?? packet);
     return outcomeAt(bounds, packet) === "unknown"
-      ? doubted(list, "only some of the translated addresses get through")
+      ? asUnknown(list, "only some of the translated addresses get through")
       : list;
   };
   return compound(bounds, hops, (packets) => rulesOf(filters, withAnySource(packets).intersect(sent)));
@@ -82,7 +84,7 @@ function rulesOf(filters: readonly HopFilter[], packets: PacketSet): Rule[] {
 }
 
 /** Makes a list of hops that pass or block come out as unknown. */
-function doubted(hops: readonly Hop[], why: string): Hop[] {
+function asUnknown(hops: readonly Hop[], why: string): Hop[] {
   const last = hops.at(-1);
   if (!last || (last.outcome !== "blocks" && hops.some(({ outcome }) => outcome === "unknown"))) return [...hops];
   return [...hops.slice(0, -1), { ...last, outcome: "unknown", detail: `${last.detail}; ${why}` }];
@@ -107,7 +109,7 @@ function fork(branches: readonly Branch[]): HopFilter {
     const typical = own.find((row) => outcomeAt(row, packet) === outcome);
     if (typical) return hopsOf(typical.filters, packet);
     const stopped = own.find((row) => !row.possible.has(packet));
-    return doubted(hopsOf(stopped?.filters ?? [], packet), "it may also go another way, which passes");
+    return asUnknown(hopsOf(stopped?.filters ?? [], packet), "it may also go another way, which passes");
   };
   const rules = (packets: PacketSet): Rule[] =>
     unique(rows.flatMap((row) => rulesOf(row.filters, packets.intersect(row.packets))));

@@ -1,5 +1,6 @@
 // All the ways from one endpoint to another. Flows and `explain` both ask here, so they cannot disagree.
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
+import { isPublicBalancer } from "../model/balancer.ts";
 import { isDefaultRoute } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
 import { PUBLIC, tryCidr } from "../packets/address.ts";
@@ -7,7 +8,7 @@ import { type Packet, PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { groupByEach, present, unique } from "../util/collections.ts";
-import { type BalancerPath, findBalancerPaths } from "./balancer-paths.ts";
+import type { BalancerPath } from "./balancer-paths.ts";
 import {
   admittedOn,
   type Connection,
@@ -18,14 +19,14 @@ import {
   packetsBetween,
 } from "./connection.ts";
 import { findEgressPath } from "./egress-path.ts";
-import { type Endpoint, externalEndpoint, FAMILY_ADDRESSES } from "./endpoint.ts";
+import { type Endpoint, externalEndpoint, FAMILY_ADDRESSES, publicAddressOf } from "./endpoint.ts";
 import { packetsTo } from "./hop-filter.ts";
 import { IngressIndex, listenerFilters } from "./ingress-paths.ts";
 import { internetHop } from "./internet.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { Path, privatePath } from "./path.ts";
 import { overPrivateLink } from "./private-link.ts";
-import { publicPathsInto } from "./public-paths.ts";
+import { findClientPaths, publicPathsInto } from "./public-paths.ts";
 import { replyFilters } from "./round-trip.ts";
 import { isInterconnect } from "./routed-ranges.ts";
 import { formatPoint } from "./witness.ts";
@@ -34,7 +35,7 @@ import { formatPoint } from "./witness.ts";
 export type CalledAddress = "public" | "private";
 
 /** A way in from the Internet, with what a sender must call. */
-interface Entrance {
+interface PublicIngress {
   readonly connection: Connection;
   readonly address: string | undefined;
   readonly port?: number;
@@ -52,9 +53,8 @@ const publicPaths = memoiseWeak((map: NetworkMap) => byTarget(publicPathsInto(ma
 
 /** Through the internal balancers, from any address that is routed in. */
 const internalPaths = memoiseWeak((map: NetworkMap) => {
-  const sender = (family: Endpoint["family"]): Endpoint => externalEndpoint(FAMILY_ADDRESSES[family]);
-  const internal = map.balancers().filter(({ publicFamilies }) => publicFamilies.length === 0);
-  return byTarget(internal.flatMap((balancer) => findBalancerPaths(map, balancer, { public: false, sender })));
+  const internal = map.balancers().filter((each) => !isPublicBalancer(each));
+  return byTarget(internal.flatMap((balancer) => findClientPaths(balancer, map)));
 });
 
 function pathsTo(index: typeof publicPaths, end: Endpoint): BalancerPath[] {
@@ -104,7 +104,7 @@ function toExternal(from: Endpoint, to: Endpoint): { connection: Connection; sou
   return { connection: directConnection(path, packetsBetween(from, to)), sources: addresses };
 }
 
-function overInternet(from: Endpoint, to: Endpoint, { connection, address, port }: Entrance): Connection {
+function overInternet(from: Endpoint, to: Endpoint, { connection, address, port }: PublicIngress): Connection {
   const anywhere = internetOf(from).intersect(FAMILY_ADDRESSES[from.family]);
   const known = tryCidr(address ?? "");
   const destination = known ?? anywhere;
@@ -127,9 +127,9 @@ export class ConnectionFinder {
   }
 
   /** What tells endpoints apart besides their subnets, groups and addresses, for endpoints of the `others`. */
-  entrancesKey(end: Endpoint, others: readonly NetworkMap[]): string {
+  ingressKey(end: Endpoint, others: readonly NetworkMap[]): string {
     const fronts = frontsOf(end);
-    const address = tryCidr(end.public?.text ?? "");
+    const address = publicAddressOf(end);
     return [
       end.public && [end.public.openByDefault, Boolean(end.public.uncertainty)],
       address && others.map((map) => map.intervalOf(address)),
@@ -147,9 +147,9 @@ export class ConnectionFinder {
     if (!from.map) return this.#fromAddresses(from, to, by);
     const direct = by === "public" ? [] : [byPrivateAddress(from, to)];
     if (by === "private" || (!by && (!to.subnet || from.subnet?.network === to.subnet.network))) return direct;
-    const indirect = this.#entrances(to, by)
+    const indirect = this.#publicIngress(to, by)
       .filter(({ connection }) => to.public || !connection.possible.isEmpty())
-      .map((entrance) => overInternet(from, to, entrance));
+      .map((ingress) => overInternet(from, to, ingress));
     const isPrivate = direct.length > 0 && (!to.public || routedRanges(from).overlaps(to.addresses));
     return [
       ...direct.map((each) => ({ ...each, isFallback: !isPrivate })),
@@ -160,13 +160,13 @@ export class ConnectionFinder {
 
   /** The ways in from any address of the Internet. */
   fromInternet(to: Endpoint, by?: CalledAddress): Connection[] {
-    return this.#entrances(to, by).map(({ connection }) => connection);
+    return this.#publicIngress(to, by).map(({ connection }) => connection);
   }
 
   #fromAddresses(from: Endpoint, to: Endpoint, by: CalledAddress | undefined): Connection[] {
     const outside = by === "public" ? from.addresses : from.addresses.intersect(internetOf(to));
     const inside = { ...from, addresses: from.addresses.subtract(outside) };
-    const stages = outside.isEmpty() ? [] : this.#entrances(to, by);
+    const stages = outside.isEmpty() ? [] : this.#publicIngress(to, by);
     const fromInternet = stages.map((stage) => chain([stage], PacketSet.of({ source: outside })));
     if (inside.addresses.isEmpty()) return fromInternet;
     const balanced = by ? [] : pathsTo(internalPaths, to);
@@ -174,7 +174,7 @@ export class ConnectionFinder {
     return [byPrivateAddress(inside, to), ...balanced.map((path) => throughBalancer(path, between)), ...fromInternet];
   }
 
-  #entrances(to: Endpoint, by: CalledAddress | undefined): Entrance[] {
+  #publicIngress(to: Endpoint, by: CalledAddress | undefined): PublicIngress[] {
     const anyone = externalEndpoint(FAMILY_ADDRESSES[to.family]);
     const direct = (to.map ? this.#ingressIndex(to.map).directPaths(to) : []).map((path, index) => {
       return { connection: connectionTo(path, anyone), address: index > 0 ? undefined : to.public?.text };

@@ -2,19 +2,19 @@
 import type { NatGateway } from "../model/estate.ts";
 import { gatewayAddresses } from "../model/gateway.ts";
 import type { Hop } from "../model/report.ts";
-import { toAddresses, tryCidr } from "../packets/address.ts";
+import { toAddresses } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import { firewallExit } from "./azure-firewall/exit.ts";
 import { forked } from "./compose.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { type Endpoint, publicAddressOf } from "./endpoint.ts";
 import { fixedHop, type HopFilter, hopAt, unknownHop } from "./hop-filter.ts";
 import { publicAccessFilters } from "./internet.ts";
 import { Path } from "./path.ts";
 import { RoundTrip } from "./round-trip.ts";
-import { type Course, findCourses } from "./walk.ts";
+import { findRoutedPaths, type RoutedPath } from "./walk.ts";
 
 interface EgressPath {
   readonly path: Path;
@@ -51,7 +51,7 @@ function ownAddressHop({ name, map, public: own }: Endpoint): Hop {
     : { ...hop, outcome: "unknown", detail: "it has none, and default outbound access is not modelled" };
 }
 
-export function exitOf(from: Endpoint, { end, steps, routes, last }: Course): Exit {
+export function exitOf(from: Endpoint, { end, steps, routes, last }: RoutedPath): Exit {
   if (end.kind === "unknown") return { filters: [], addresses: end.addresses };
   if (end.kind !== "internet") return { filters: [] };
   if (end.addresses) return { filters: [], addresses: end.addresses };
@@ -73,19 +73,19 @@ export function exitOf(from: Endpoint, { end, steps, routes, last }: Course): Ex
   return {
     isDirect: true,
     filters: [fixedHop(ownAddressHop(sender)), ...blocks],
-    addresses: tryCidr(sender.public?.text ?? ""),
+    addresses: publicAddressOf(sender),
   };
 }
 
 /** `to` is external. Behind a hub, the packet leaves by the hub's addresses. */
 export function findEgressPath(from: Endpoint, to: Endpoint): EgressPath {
   const trip = new RoundTrip(to);
-  const ways = findCourses(from, to).map((course) => ({ course, ...exitOf(from, course) }));
-  const branches = ways.map(({ course, filters }) => ({
-    packets: PacketSet.of({ destination: course.addresses }),
-    filters: trip.along(from, course, filters),
+  const ways = findRoutedPaths(from, to).map((routedPath) => ({ routedPath, ...exitOf(from, routedPath) }));
+  const branches = ways.map(({ routedPath, filters }) => ({
+    packets: PacketSet.of({ destination: routedPath.addresses }),
+    filters: trip.along(from, routedPath, filters),
   }));
-  const sources = ways.filter(({ course }) => course.end.kind !== "dropped").map(({ addresses }) => addresses);
+  const sources = ways.filter(({ routedPath }) => routedPath.end.kind !== "dropped").map(({ addresses }) => addresses);
   const isKnown = sources.length > 0 && sources.every((each) => each && !each.isEmpty());
   const path = new Path(forked(branches), from.addresses, to);
   return { path, addresses: isKnown ? Ranges.union(present(sources)) : undefined };

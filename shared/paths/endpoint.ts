@@ -1,6 +1,6 @@
 import type { Balancer, Family } from "../model/balancer.ts";
 import type { NetworkInterface, PublicEndpoint, Subnet } from "../model/network.ts";
-import { IPV4, IPV6, toAddresses } from "../packets/address.ts";
+import { IPV4, IPV6, toAddresses, tryCidr } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
 import { type Point, Ranges } from "../packets/ranges.ts";
 import { listOf } from "../util/words.ts";
@@ -47,6 +47,16 @@ export interface Endpoint {
 export function externalEndpoint(addresses: Ranges, name: string = listOf(toAddresses(addresses))): Endpoint {
   const key = addresses.edges.join();
   return { kind: "address", name, addresses, family: familyOf(addresses), peers: Ranges.NONE, firewalls: [], key };
+}
+
+/** Whoever has these addresses in a subnet, with no firewall but the subnet's. */
+export function subnetEndpoint(map: NetworkMap, subnet: Subnet, addresses: Ranges = subnet.ranges): Endpoint {
+  return { ...externalEndpoint(addresses, subnet.name), subnet, map };
+}
+
+/** Undefined where there is no public address, or only its name is known. */
+export function publicAddressOf({ public: own }: Pick<Endpoint, "public">): Ranges | undefined {
+  return own && tryCidr(own.text);
 }
 
 export function balancerAt({ kind, id = "", map }: Endpoint): Balancer | undefined {

@@ -58,7 +58,10 @@ export function fixedHop(hop: Hop, packets: PacketSet = PacketSet.ALL, otherwise
   };
 }
 
-export function hopAt(at: Pick<Hop, "kind" | "id" | "name">, outcome: Hop["outcome"], detail: string): Hop {
+/** What a hop is at. */
+export type HopDevice = Pick<Hop, "kind" | "id" | "name">;
+
+export function hopAt(at: HopDevice, outcome: Hop["outcome"], detail: string): Hop {
   return { kind: at.kind, id: at.id, name: at.name, outcome, detail };
 }
 

@@ -1,5 +1,4 @@
 // The paths from the Internet to the endpoints that a firewall guards.
-
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
 import { isAzureProxy } from "../model/balancer.ts";
 import type { Firewall } from "../model/firewall.ts";
@@ -11,8 +10,7 @@ import { lazy, memoiseBy } from "../util/cache.ts";
 import { unique, uniqueBy } from "../util/collections.ts";
 import type { BalancerPath } from "./balancer-paths.ts";
 import { fromAnySource } from "./compose.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { balancerAt } from "./endpoint.ts";
+import { balancerAt, type Endpoint } from "./endpoint.ts";
 import { ownFilters, subnetFilters } from "./firewall-filters.ts";
 import { type Bounds, fixedHop, type HopFilter, packetsTo } from "./hop-filter.ts";
 import { fromInternetFilters, internetEndpoint } from "./internet.ts";

@@ -10,7 +10,7 @@ import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./en
 import { fixedHop, type HopFilter, hopAt, unknownHop } from "./hop-filter.ts";
 import { behindAdminRules, findAdminDecision } from "./hops/admin-rules.ts";
 import type { NetworkMap } from "./network-map.ts";
-import { routeFilter } from "./routes.ts";
+import { replyRouteFilter } from "./routes.ts";
 
 export const FAMILY_NAMES: Readonly<Record<Family, string>> = { ipv4: "IPv4", ipv6: "IPv6" };
 
@@ -65,7 +65,7 @@ function skuFilters(end: Endpoint, { text, openByDefault }: PublicEndpoint): Hop
 export function behindPublicAddressFilters(end: Endpoint, publicEnd: PublicEndpoint): HopFilter[] {
   // A reply on an asymmetric route is dropped, unless the gateway steers both directions through the appliance.
   const steered = end.map?.network(end.subnet?.network)?.steeredRanges;
-  const route = routeFilter(end, "source", { internet: "passes", appliance: steered ? "unknown" : "blocks" });
+  const route = replyRouteFilter(end, steered ? "unknown" : "blocks");
   const admin =
     end.map && findAdminDecision("ingress", end, internetEndpoint(end.map, end.subnet?.network, end.family));
   const detail = "it sends inbound traffic to an appliance, whose rules are not read";

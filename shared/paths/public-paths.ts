@@ -1,11 +1,18 @@
 // The paths from the Internet through balancers, from the balancer's side and from the target's.
-import type { Balancer, Forward, Listener, Target } from "../model/balancer.ts";
-import { allListeners } from "../model/balancer.ts";
+import {
+  allListeners,
+  type Balancer,
+  type Forward,
+  isPublicBalancer,
+  type Listener,
+  type Target,
+} from "../model/balancer.ts";
 import { balancerAddresses, blockKey, heldBlocks, targetKey } from "../model/front-ends.ts";
 import { lazy, memoise, memoiseWeak } from "../util/cache.ts";
 import { groupBy, groupByEach, unique } from "../util/collections.ts";
 import { type BalancerPath, findBalancerPaths, firstPaths, nextPaths, withOnward } from "./balancer-paths.ts";
 import { findFrontEndNetworks } from "./connected-front-ends.ts";
+import { externalEndpoint, FAMILY_ADDRESSES } from "./endpoint.ts";
 import { internetEndpoint } from "./internet.ts";
 import type { ClientOrigin } from "./listener-paths.ts";
 import { mapOf, type NetworkMap } from "./network-map.ts";
@@ -18,8 +25,18 @@ interface Registration {
   readonly target: Target;
 }
 
-export function internetOrigin(map: NetworkMap): ClientOrigin {
+function internetOrigin(map: NetworkMap): ClientOrigin {
   return { public: true, sender: (family, network) => internetEndpoint(map, network, family) };
+}
+
+const ANY_ADDRESS: ClientOrigin = {
+  public: false,
+  sender: (family) => externalEndpoint(FAMILY_ADDRESSES[family], "a client"),
+};
+
+/** The Internet for a public balancer, and any address for an internal one. */
+export function clientsOf(balancer: Balancer, map: NetworkMap): ClientOrigin {
+  return isPublicBalancer(balancer) ? internetOrigin(map) : ANY_ADDRESS;
 }
 
 function listRegistrations(balancer: Balancer): Registration[] {
@@ -92,15 +109,21 @@ function pathsFromOtherScopes(map: NetworkMap): BalancerPath[] {
 
 const pathIndex = memoiseWeak((map: NetworkMap) => {
   const through = memoise((balancer: Balancer) => findBalancerPaths(map, balancer, internetOrigin(map)));
+  const fromInside = memoise((balancer: Balancer) => findBalancerPaths(map, balancer, ANY_ADDRESS));
   const into = lazy(() =>
     [...map.balancers().flatMap(through), ...pathsFromOtherScopes(map)].filter(({ end }) => end.map === map),
   );
-  return { through, into, byFirewall: lazy(() => groupByEach(into(), ({ end }) => map.guardsOf(end))) };
+  return { through, fromInside, into, byFirewall: lazy(() => groupByEach(into(), ({ end }) => map.guardsOf(end))) };
 });
 
 /** The paths from one of the scope's balancers, to targets in any scope. */
 export function publicPathsThrough(map: NetworkMap, balancer: Balancer): readonly BalancerPath[] {
   return pathIndex(map).through(balancer);
+}
+
+/** The paths from a balancer's clients, as `clientsOf` gives them. */
+export function findClientPaths(balancer: Balancer, map: NetworkMap): readonly BalancerPath[] {
+  return isPublicBalancer(balancer) ? publicPathsThrough(map, balancer) : pathIndex(map).fromInside(balancer);
 }
 
 /** The paths to the scope's own hosts, from balancers in any scope. */

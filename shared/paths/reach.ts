@@ -1,4 +1,5 @@
 // Splits what a firewall admits by whether it can really arrive.
+import { subnetsBehind } from "../analysis/controllers/guarded.ts";
 
 import type { ExposureThreshold } from "../analysis/exposure-threshold.ts";
 import { type Firewall, KIND_TRAITS } from "../model/firewall.ts";
@@ -7,7 +8,6 @@ import { IPV4, IPV6 } from "../packets/address.ts";
 import { ANYONE, INTERNET } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { memoiseWeak } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Bounds } from "./hop-filter.ts";
@@ -36,10 +36,6 @@ export interface ReachAssessment {
   /** Why the firewall may guard more than `ends`. */
   readonly gap?: string;
 }
-
-const subnetFirewalls = memoiseWeak(
-  ({ scope }: NetworkMap) => new Set([...scope.topology.subnets.values()].flatMap(({ firewalls = [] }) => firewalls)),
-);
 
 /** A client chooses its source port, so one that works is enough. */
 function arrivingPart(traffic: PacketSet, paths: readonly IngressPath[], bound: keyof Bounds<PacketSet>): PacketSet {
@@ -77,7 +73,7 @@ export function assessReach(
   const ends = index.distinctEnds(firewall);
   if (ends.length === 0) {
     if (gap) return { ...whole("unknown"), gap };
-    return whole(subnetFirewalls(map).has(firewall.id) ? "latent" : "unattached");
+    return whole(subnetsBehind(firewall, map.scope).length > 0 ? "latent" : "unattached");
   }
 
   const paths = index.findAll(firewall, ends);

@@ -1,13 +1,13 @@
-// The filters of a connection along one course: the firewalls, the hops there, and the hops of the reply.
+// The filters of a connection along one routed path: the firewalls, the hops there, and the hops of the reply.
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { present } from "../util/collections.ts";
 import { forked, fromAnySource, translated } from "./compose.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
-import { fixedHop, type HopFilter, hopAt } from "./hop-filter.ts";
+import { fixedHop, type HopDevice, type HopFilter, hopAt } from "./hop-filter.ts";
 import type { Step } from "./hops/next-hop.ts";
-import { type Course, findCourses } from "./walk.ts";
+import { findRoutedPaths, type RoutedPath } from "./walk.ts";
 
 function withoutGroups(end: Endpoint): Endpoint {
   return { ...end, peers: Ranges.NONE };
@@ -18,10 +18,9 @@ function filtersOf(steps: readonly Step[]): HopFilter[] {
 }
 
 /** A device that tracks connections drops a reply whose request it did not see, and may not bear the reverse. */
-function asymmetryFilters(there: readonly Step[], back: Course): HopFilter[] {
-  const devices = (steps: readonly Step[]): NonNullable<Step["stateful"]>[] =>
-    present(steps.map((step) => step.stateful));
-  const only = (some: readonly Step[], others: readonly Step[]): NonNullable<Step["stateful"]>[] =>
+function asymmetryFilters(there: readonly Step[], back: RoutedPath): HopFilter[] {
+  const devices = (steps: readonly Step[]): HopDevice[] => present(steps.map((step) => step.stateful));
+  const only = (some: readonly Step[], others: readonly Step[]): HopDevice[] =>
     devices(some).filter(({ id }) => !devices(others).some((other) => other.id === id));
   const bypassed = back.end.kind === "network" ? only(there, back.steps) : [];
   return [
@@ -33,14 +32,14 @@ function asymmetryFilters(there: readonly Step[], back: Course): HopFilter[] {
 /** The way back from the receiver. `there` are the steps of the request, where those are known. */
 export function replyFilters(sender: Endpoint, receiver: Endpoint, there?: readonly Step[]): readonly HopFilter[] {
   return forked(
-    findCourses(receiver, sender, true).map((back) => ({
+    findRoutedPaths(receiver, sender, true).map((back) => ({
       packets: PacketSet.of({ source: back.addresses }),
       filters: [...filtersOf(back.steps), ...(there ? asymmetryFilters(there, back) : [])],
     })),
   );
 }
 
-/** Builds the filters of the courses to one endpoint. Courses get the same filter objects where they agree. */
+/** Builds the filters of the routed paths to one endpoint. Paths share the filter objects on which they agree. */
 export class RoundTrip {
   readonly #to: Endpoint;
   readonly #built = new Map<string, readonly HopFilter[]>();
@@ -49,8 +48,12 @@ export class RoundTrip {
     this.#to = to;
   }
 
-  /** `last` is what a packet for an external address meets after the course, with the source that it has by then. */
-  along(from: Endpoint, { steps, end }: Pick<Course, "steps" | "end">, last: readonly HopFilter[] = []): HopFilter[] {
+  /** `last` is what a packet for an external address meets after the steps, with the source that it has by then. */
+  along(
+    from: Endpoint,
+    { steps, end }: Pick<RoutedPath, "steps" | "end">,
+    last: readonly HopFilter[] = [],
+  ): HopFilter[] {
     const cut = steps.findIndex(({ source }) => source);
     const own = cut < 0 ? steps : steps.slice(0, cut + 1);
     const next = own.at(-1)?.source;
@@ -67,7 +70,7 @@ export class RoundTrip {
   }
 
   /** The receiver's firewalls are listed even where the packet is dropped before them, as they show what is latent. */
-  #arriving(from: Endpoint, steps: readonly Step[], end: Course["end"]): readonly HopFilter[] {
+  #arriving(from: Endpoint, steps: readonly Step[], end: RoutedPath["end"]): readonly HopFilter[] {
     const to = this.#to;
     const hides = steps.some(({ groupReferences }) => groupReferences === "none");
     const firewalls = this.#once(["in", from.key, hides], () => ingressFilters(hides ? withoutGroups(from) : from, to));
@@ -87,13 +90,13 @@ export class RoundTrip {
   }
 }
 
-/** The filters between two endpoints of the estate, over every course that the routes allow. */
+/** The filters between two endpoints of the estate, over every path that the routes allow. */
 export function routedFilters(from: Endpoint, to: Endpoint): readonly HopFilter[] {
   const trip = new RoundTrip(to);
   return forked(
-    findCourses(from, to).map((course) => ({
-      packets: PacketSet.of({ destination: course.addresses }),
-      filters: trip.along(from, course),
+    findRoutedPaths(from, to).map((routedPath) => ({
+      packets: PacketSet.of({ destination: routedPath.addresses }),
+      filters: trip.along(from, routedPath),
     })),
   );
 }

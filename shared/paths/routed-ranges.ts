@@ -1,18 +1,17 @@
 // The addresses from which a network is reached without the Internet.
 
 import type { TransitTable } from "../model/aws-hubs.ts";
-import type { Route, RouteTable, Subnet } from "../model/network.ts";
-import { isDefaultRoute } from "../model/network.ts";
-import { ADDRESSES, cidr, PUBLIC, toCidrs } from "../packets/address.ts";
+import { isDefaultRoute, type Route, type RouteTable, type Subnet } from "../model/network.ts";
+import { ADDRESSES, cidr, PRIVATE_RANGES, PUBLIC, toCidrs } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
-import { externalEndpoint } from "./endpoint.ts";
+import { externalEndpoint, subnetEndpoint } from "./endpoint.ts";
 import type { Step } from "./hops/next-hop.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { describeRoute, splitByRoute } from "./routes.ts";
 import type { SettingsOf } from "./unmodelled-ingress.ts";
-import { type Course, findCourses } from "./walk.ts";
+import { findRoutedPaths, type RoutedPath } from "./walk.ts";
 
 export interface RoutedRanges {
   /** The network's own ranges, and those that are known to be routed in. */
@@ -38,7 +37,7 @@ const knownRanges = memoiseWeak((map: NetworkMap) => {
 
 /** Advice must fit in a group, so the many ranges behind a large hub are given as the private blocks that hold them. */
 const MAX_BLOCKS = 16;
-const PRIVATE_BLOCKS = ["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"].map(cidr);
+const PRIVATE_BLOCKS = toCidrs(PRIVATE_RANGES).map(cidr);
 
 function summarised(routes: readonly Pick<Route, "ranges">[]): Ranges {
   const ranges = Ranges.union(present(routes.filter((route) => !isDefaultRoute(route)).map((route) => route.ranges)));
@@ -58,7 +57,7 @@ function rangesAlong({ onward, tables = [] }: Step): Ranges[] {
   return [...tables.map(behindTransitTable), ...(next ? [behindRouteTable(next)] : [])];
 }
 
-function isOpenEnded({ end, addresses, last }: Course): boolean {
+function isOpenEnded({ end, addresses, last }: RoutedPath): boolean {
   if (end.kind === "internet") return Boolean(last?.map.network(last.subnet.network)?.unlisted);
   return (end.kind === "unknown" || end.kind === "network") && isDefaultRoute({ ranges: addresses });
 }
@@ -68,10 +67,9 @@ function isOpenEnded({ end, addresses, last }: Course): boolean {
  * reply meets along it. Those need not be followed, which spares a spoke from looking at every other spoke.
  */
 function behindDefaultRoute(map: NetworkMap, subnet: Subnet, addresses: Ranges): Ranges | undefined {
-  const replier = { ...externalEndpoint(subnet.ranges, subnet.name), map, subnet };
-  const courses = findCourses(replier, externalEndpoint(addresses.intersect(PUBLIC)), true);
-  if (courses.some(isOpenEnded)) return undefined;
-  return Ranges.union(courses.flatMap(({ steps }) => steps.flatMap(rangesAlong)));
+  const routedPaths = findRoutedPaths(subnetEndpoint(map, subnet), externalEndpoint(addresses.intersect(PUBLIC)), true);
+  if (routedPaths.some(isOpenEnded)) return undefined;
+  return Ranges.union(routedPaths.flatMap(({ steps }) => steps.flatMap(rangesAlong)));
 }
 
 const beyondListed = memoiseWeak((map: NetworkMap) =>

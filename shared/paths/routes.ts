@@ -9,8 +9,6 @@ import { groupBy, unique } from "../util/collections.ts";
 import { type Endpoint, FAMILY_SOURCES } from "./endpoint.ts";
 import { fixedHop, type HopFilter, outcomeAt, unknownHop } from "./hop-filter.ts";
 
-export type RouteOutcomes = Partial<Readonly<Record<RouteKind | "none", Hop["outcome"]>>>;
-
 /** A route of a subnet or of a transit gateway. */
 export type AnyRoute = Pick<Route, "ranges"> & Partial<Pick<Route, "kind">>;
 
@@ -82,19 +80,17 @@ export function describeRoute({ destination, kind, target, inspected }: Route): 
   return `the route for ${destination} ${ROUTE_VERBS[kind]}${omitsTarget ? "" : ` ${target}`}${inspected ? " through Network Firewall" : ""}`;
 }
 
-/** The route from an endpoint's subnet to the packet's destination, or back to its source. Unlisted kinds block. */
-export function routeFilter(end: Endpoint, towards: "source" | "destination", outcomes: RouteOutcomes): HopFilter {
+/** The route from an endpoint's subnet back to the Internet. `byAppliance` is the outcome if it leads to one. */
+export function replyRouteFilter(end: Endpoint, byAppliance: Hop["outcome"]): HopFilter {
   const table = end.subnet?.routeTable;
   if (!table) return fixedHop(unknownHop("route-table", `of ${end.subnet?.name ?? "its subnet"}`));
   const outcomeOf = (route: Route | undefined): Hop["outcome"] => {
-    const outcome = outcomes[route?.kind ?? "none"] ?? "blocks";
-    if (outcome !== "passes" || !route?.inspected || end.subnet?.inspection === "none") return outcome;
-    return end.subnet?.inspection === "outbound-only" && towards === "source" ? "blocks" : "unknown";
+    if (route?.kind !== "internet") return route?.kind === "appliance" ? byAppliance : "blocks";
+    if (!route.inspected || end.subnet?.inspection === "none") return "passes";
+    return end.subnet?.inspection === "outbound-only" ? "blocks" : "unknown";
   };
-  const routed = (wanted: (outcome: Hop["outcome"]) => boolean): PacketSet => {
-    const packets = routeMatches(table).decidedBy((index) => wanted(outcomeOf(table.routes[index])));
-    return towards === "source" ? packets : PacketSet.of({ destination: packets.values("source") });
-  };
+  const routed = (wanted: (outcome: Hop["outcome"]) => boolean): PacketSet =>
+    routeMatches(table).decidedBy((index) => wanted(outcomeOf(table.routes[index])));
   const unlisted = table.routes.find((route) => !route.ranges && outcomeOf(route) !== "blocks");
   const bounds = {
     certain: routed((outcome) => outcome === "passes"),
@@ -104,13 +100,13 @@ export function routeFilter(end: Endpoint, towards: "source" | "destination", ou
     ...bounds,
     describe(packet) {
       const outcome = outcomeAt(bounds, packet);
-      const route = findRoute(table, packet[towards]);
+      const route = findRoute(table, packet.source);
       const text = route ? describeRoute(route) : "there is no route";
       const reason =
         unlisted && outcomeOf(route) === "blocks"
           ? `the ranges of ${unlisted.destination} were not read`
           : `${text}, which is not followed`;
-      const detail = `${towards === "source" ? "for the reply, " : ""}${outcome === "unknown" ? reason : text}`;
+      const detail = `for the reply, ${outcome === "unknown" ? reason : text}`;
       return { kind: "route-table", id: table.id || undefined, name: table.name, outcome, detail };
     },
   };

@@ -10,9 +10,9 @@ import { Ranges } from "../packets/ranges.ts";
 import { memoiseBy } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
 import { exitOf } from "./egress-path.ts";
-import { type Endpoint, externalEndpoint } from "./endpoint.ts";
+import { type Endpoint, externalEndpoint, subnetEndpoint } from "./endpoint.ts";
 import { mapOf } from "./network-map.ts";
-import { type Course, findCourses } from "./walk.ts";
+import { findRoutedPaths, type RoutedPath } from "./walk.ts";
 
 export interface SubnetExit {
   /** Empty where there is no way out, or hosts send from their own addresses. */
@@ -29,8 +29,7 @@ function hostIn(estate: EstateIndex, id: string): Endpoint | undefined {
   const held = all.find(({ item }) => item.routeTable) ?? all[0];
   if (!held) return undefined;
   const { scope, item: subnet } = held;
-  const map = mapOf(scope, estate);
-  return { ...externalEndpoint(subnet.ranges.intersect(IPV4), subnet.name), family: "ipv4", subnet, map, key: id };
+  return { ...subnetEndpoint(mapOf(scope, estate), subnet, subnet.ranges.intersect(IPV4)), key: id };
 }
 
 /** Undefined where the default route cannot be followed to its end. `also` are service tags whose routes count as other exits. */
@@ -42,23 +41,23 @@ export function findSubnetExit(
 ): SubnetExit | undefined {
   const from = hostIn(estate, subnet);
   if (!from) return undefined;
-  const isOutward = ({ end }: Course): boolean => end.kind === "internet" || end.kind === "unknown";
-  const ways = findCourses(from, externalEndpoint(PUBLIC_IPV4.union(also), "the Internet"))
+  const isOutward = ({ end }: RoutedPath): boolean => end.kind === "internet" || end.kind === "unknown";
+  const ways = findRoutedPaths(from, externalEndpoint(PUBLIC_IPV4.union(also), "the Internet"))
     .filter(isOutward)
-    .map((course) => ({ course, ...exitOf(from, course) }));
-  const usual = ways.filter(({ course }) => isDefaultRoute({ ranges: course.addresses }));
+    .map((routedPath) => ({ routedPath, ...exitOf(from, routedPath) }));
+  const usual = ways.filter(({ routedPath }) => isDefaultRoute({ ranges: routedPath.addresses }));
   if (usual.some(({ addresses, isDirect }) => !isDirect && (!addresses || addresses.isEmpty()))) return undefined;
   const sources = Ranges.union(present(usual.map(({ addresses }) => addresses)));
   // A spoke often routes its firewall's own address straight out, so that replies to DNAT come back.
-  const isOurs = ({ addresses }: Course): boolean => book.isCurrent(addresses) || book.holds(addresses);
+  const isOurs = ({ addresses }: RoutedPath): boolean => book.isCurrent(addresses) || book.holds(addresses);
   return {
     gateways: book.gateways.filter((each) => each.active && gatewayAddresses(each).overlaps(sources)),
     isDirect: usual.some(({ isDirect }) => isDirect),
     hasOtherExit: ways.some(
       (way) =>
         !usual.includes(way) &&
-        (way.course.end.kind === "internet" || way.course.addresses.overlaps(also)) &&
-        !isOurs(way.course) &&
+        (way.routedPath.end.kind === "internet" || way.routedPath.addresses.overlaps(also)) &&
+        !isOurs(way.routedPath) &&
         !(way.addresses ? sources.covers(way.addresses) : way.isDirect && sources.isEmpty()),
     ),
   };

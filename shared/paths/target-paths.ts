@@ -9,15 +9,14 @@ import {
 import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import { ADDRESSES, PUBLIC } from "../packets/address.ts";
 import { Ranges } from "../packets/ranges.ts";
+import { TRANSLATED_PORTS } from "./compose.ts";
 import { type Endpoint, externalEndpoint, FAMILY_SOURCES } from "./endpoint.ts";
 import { egressFilters, ingressFilters } from "./firewall-filters.ts";
 import { fixedHop, type HopFilter, unknownHop } from "./hop-filter.ts";
 import { behindPublicAddressFilters, fromInternetFilters } from "./internet.ts";
 import type { ListenerPath } from "./listener-paths.ts";
 import { Path, privatePath } from "./path.ts";
-import { type Course, findCourses } from "./walk.ts";
-
-const BALANCER_PORTS = Ranges.inclusive(1024, 65535);
+import { findRoutedPaths, type RoutedPath } from "./walk.ts";
 
 function isSameRegion(a: Endpoint, b: Endpoint): boolean | undefined {
   if (a.map === b.map) return true;
@@ -29,7 +28,7 @@ function isSameRegion(a: Endpoint, b: Endpoint): boolean | undefined {
 export function canKeepClients(node: Endpoint, end: Endpoint): boolean | undefined {
   if (node.subnet?.network === end.subnet?.network) return true;
   const sameRegion = isSameRegion(node, end);
-  const routes = findCourses(node, end).map((course) => course.routes[0]);
+  const routes = findRoutedPaths(node, end).map((routedPath) => routedPath.routes[0]);
   if (sameRegion === false || !end.map || routes.some((kind) => kind === "transit" || kind === "vpn")) return false;
   return routes.every((kind) => kind === "peering") ? sameRegion : undefined;
 }
@@ -48,7 +47,7 @@ export function keepsClients(
 /** A connection that the balancer opens itself, as a proxy or for a health check. */
 export function pathToTarget(node: Endpoint, end: Endpoint): Path {
   const filters = end.map ? privatePath(node, end).filters : [...egressFilters(node, end), ...deadEnd(node, end)];
-  return new Path(filters, ADDRESSES, end, BALANCER_PORTS);
+  return new Path(filters, ADDRESSES, end, TRANSLATED_PORTS);
 }
 
 /** To a target's public address, an Azure front end calls over the Internet from its own. Any of several may be used. */
@@ -59,17 +58,20 @@ export function publicSender(balancer: Balancer, target: Target, end: Endpoint):
 }
 
 export function publicPathToTarget(sender: Endpoint, end: Endpoint): Path {
-  return new Path([...fromInternetFilters(end), ...ingressFilters(sender, end)], ADDRESSES, end, BALANCER_PORTS);
+  return new Path([...fromInternetFilters(end), ...ingressFilters(sender, end)], ADDRESSES, end, TRANSLATED_PORTS);
 }
 
-function hopsOn(courses: readonly Course[]): HopFilter[] {
-  return courses.slice(0, 1).flatMap(({ steps }) => steps.flatMap(({ filters }) => filters));
+function hopsOn(routedPaths: readonly RoutedPath[]): HopFilter[] {
+  return routedPaths.slice(0, 1).flatMap(({ steps }) => steps.flatMap(({ filters }) => filters));
 }
 
 /** The hops towards a bare address, which is a target only where no route leads to it. */
 function deadEnd(node: Endpoint, end: Endpoint): HopFilter[] {
   const detail = "the route for it leads out of the private networks";
-  return [...hopsOn(findCourses(node, end)), fixedHop({ kind: "address", name: end.name, outcome: "blocks", detail })];
+  return [
+    ...hopsOn(findRoutedPaths(node, end)),
+    fixedHop({ kind: "address", name: end.name, outcome: "blocks", detail }),
+  ];
 }
 
 /**
@@ -80,11 +82,11 @@ export function preservedPathToTarget(node: Endpoint, end: Endpoint, client?: En
   const seen = client ? { ...node, peers: node.peers.union(client.peers) } : node;
   const filters = [
     ...egressFilters(node, end),
-    ...hopsOn(findCourses(node, end)),
+    ...hopsOn(findRoutedPaths(node, end)),
     ...ingressFilters(seen, end),
-    ...hopsOn(findCourses(end, node, true)),
+    ...hopsOn(findRoutedPaths(end, node, true)),
   ];
-  return new Path(filters, ADDRESSES, end, client ? undefined : BALANCER_PORTS);
+  return new Path(filters, ADDRESSES, end, client ? undefined : TRANSLATED_PORTS);
 }
 
 /** An Azure Load Balancer lies in no subnet, and passes on the client's own packets. */

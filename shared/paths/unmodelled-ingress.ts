@@ -1,7 +1,6 @@
 // Ingress from the Internet that cannot be traced: it is not modelled, was not read, or is only declared.
-
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
-import { type Balancer, isAzureProxy } from "../model/balancer.ts";
+import { type Balancer, isAzureProxy, isPublicBalancer } from "../model/balancer.ts";
 import { matches } from "../model/match.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
@@ -11,8 +10,7 @@ import { parsePorts, TCP } from "../packets/service.ts";
 import { memoise, memoiseWeak } from "../util/cache.ts";
 import { present } from "../util/collections.ts";
 import { formatPlace } from "../util/errors.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { balancerAt } from "./endpoint.ts";
+import { balancerAt, type Endpoint } from "./endpoint.ts";
 import { unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { publicPathsInto } from "./public-paths.ts";
@@ -64,14 +62,14 @@ const unmodelledIndex = memoiseWeak((map: NetworkMap) => {
   const { balancers, interfaces } = scope.topology;
   const byNetwork = new Map<string | undefined, Hop>();
   const read = new Set(balancers.flatMap((balancer) => balancer.interfaces));
-  const isPublic = ({ publicFamilies }: Balancer): boolean => publicFamilies.length > 0;
-  const publicListeners = balancers.filter(isPublic).flatMap(({ listeners = [] }) => listeners);
+  const publicListeners = balancers.filter(isPublicBalancer).flatMap(({ listeners = [] }) => listeners);
   const forwards = publicListeners.flatMap((listener) => listener.forwards);
   const reached = publicPathsInto(map).flatMap(({ ends }) => ends);
   const targets = forwards.flatMap(({ group }) => group.targets ?? []);
   const forwardedTo = new Set([...targets, ...reached].map(({ id }) => id));
   // The gaps of a public Application Gateway reach into connected networks too, and are found with the hubs'.
-  const isCalled = (each: Balancer): boolean => (isPublic(each) ? !isAzureProxy(each) : forwardedTo.has(each.id));
+  const isCalled = (each: Balancer): boolean =>
+    isPublicBalancer(each) ? !isAzureProxy(each) : forwardedTo.has(each.id);
   for (const balancer of balancers.filter(isCalled)) {
     const gap = balancerGap(balancer);
     if (gap) byNetwork.set(balancer.networks[0]?.id, gap);

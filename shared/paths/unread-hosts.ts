@@ -1,5 +1,5 @@
 // Why a firewall may guard more than the interfaces that were read.
-import type { Balancer, Listener, Target } from "../model/balancer.ts";
+import { type Balancer, isPublicBalancer, type Listener, type Target } from "../model/balancer.ts";
 import type { Firewall } from "../model/firewall.ts";
 import { tryCidr } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
@@ -42,7 +42,7 @@ function findUnreadTargets(map: NetworkMap, balancer: Balancer, { protocol, forw
 
 const unreadTargets = memoiseWeak((map: NetworkMap) => {
   const unread = map.scope.topology.balancers
-    .filter(({ publicFamilies }) => map.traits?.balancersHaveInterfaces && publicFamilies.length > 0)
+    .filter((balancer) => map.traits?.balancersHaveInterfaces && isPublicBalancer(balancer))
     .flatMap((balancer) => (balancer.listeners ?? []).flatMap((each) => findUnreadTargets(map, balancer, each)));
   const distinct = uniqueBy(unread, ({ network, service }) => `${network} ${service}`);
   return groupBy(distinct, ({ network }) => network);

@@ -1,8 +1,7 @@
 // What suggests that the Internet reaches a subnet through a hub whose rules are not known, and what is assumed if nothing does.
-import { BALANCER_TRAITS, type Balancer, isAzureProxy, targetGroupsOf } from "../model/balancer.ts";
+import { BALANCER_TRAITS, type Balancer, isAzureProxy, isPublicBalancer, targetGroupsOf } from "../model/balancer.ts";
 import { homesOf, subscriptionOf, targetsOf, unreadFrontEndsOf } from "../model/front-ends.ts";
-import type { Route, Subnet, UnreadFrontEnd } from "../model/network.ts";
-import { isDefaultRoute } from "../model/network.ts";
+import { isDefaultRoute, type Route, type Subnet, type UnreadFrontEnd } from "../model/network.ts";
 import type { Hop } from "../model/report.ts";
 import { tryCidr } from "../packets/address.ts";
 import { PacketSet } from "../packets/packet-set.ts";
@@ -17,7 +16,7 @@ import { packetsTo, unknownHop } from "./hop-filter.ts";
 import type { NetworkMap } from "./network-map.ts";
 import { isInterconnect } from "./routed-ranges.ts";
 import type { UnmodelledIngress } from "./unmodelled-ingress.ts";
-import { type Course, findCourses } from "./walk.ts";
+import { findRoutedPaths, type RoutedPath } from "./walk.ts";
 
 const ANY_TCP = PacketSet.of({ protocol: Ranges.inclusive(TCP) });
 
@@ -55,10 +54,10 @@ function proxyGaps(whole: Balancer): UnmodelledIngress[] {
   return hop ? [{ hop, carries: type === "application-gateway" ? ANY_TCP : undefined }] : namedBackends(balancer);
 }
 
-const waysInByNetwork = memoiseWeak((map: NetworkMap) => {
+const ingressByNetwork = memoiseWeak((map: NetworkMap) => {
   const { id, topology } = map.scope;
   const unread = groupBy(unreadFrontEndsOf(topology), ({ network }) => network ?? id);
-  const isPublicProxy = (each: Balancer): boolean => isAzureProxy(each) && each.publicFamilies.length > 0;
+  const isPublicProxy = (each: Balancer): boolean => isAzureProxy(each) && isPublicBalancer(each);
   const proxies = groupByEach(map.balancers().filter(isPublicProxy), homesOf);
   return memoise((network: string): UnmodelledIngress[] => [
     ...(unread.get(network) ?? []).map(({ type, name }) => ({
@@ -73,9 +72,9 @@ const waysInByNetwork = memoiseWeak((map: NetworkMap) => {
 function isKeptApart(end: Endpoint, { map, network }: FrontEndNetwork): boolean {
   const ranges = map.network(network)?.ranges;
   if (!map.hasAcls || !ranges || ranges.isEmpty()) return false;
-  const leadsThere = ({ end: last }: Course): boolean =>
+  const leadsThere = ({ end: last }: RoutedPath): boolean =>
     last.kind === "unknown" || (last.kind === "network" && last.network === network);
-  return !findCourses(end, externalEndpoint(ranges)).some(leadsThere);
+  return !findRoutedPaths(end, externalEndpoint(ranges)).some(leadsThere);
 }
 
 /** Cluster nodes pass on packets too, so a machine of the same network counts only for hosts that leave through one. */
@@ -89,7 +88,7 @@ function listHubIngress(map: NetworkMap, end: Endpoint): UnmodelledIngress[] {
   if (!subnet) return [];
   const found: UnmodelledIngress[] = [];
   for (const hub of findFrontEndNetworks(map, subnet)) {
-    const ways = waysInByNetwork(hub.map)(hub.network);
+    const ways = ingressByNetwork(hub.map)(hub.network);
     if (hub.network === subnet.network) found.push(...inOwnNetwork(ways, subnet));
     else if (ways.length > 0 && !isKeptApart(end, hub)) found.push(...ways);
     // One that may carry anything leaves nothing for the others to add.
@@ -111,8 +110,7 @@ export function findHubIngress(map: NetworkMap, end: Endpoint): UnmodelledIngres
 }
 
 const internalTargets = memoiseWeak((map: NetworkMap) => {
-  const isServiceable = ({ type, publicFamilies }: Balancer): boolean =>
-    BALANCER_TRAITS[type].privateLink && publicFamilies.length === 0;
+  const isServiceable = (each: Balancer): boolean => BALANCER_TRAITS[each.type].privateLink && !isPublicBalancer(each);
   const fronted = map.scope.topology.balancers
     .filter(isServiceable)
     .flatMap((balancer) =>

@@ -1,9 +1,9 @@
 // Follows packets from route table to route table, in one direction, through any scopes.
 import type { Route, RouteKind } from "../model/network.ts";
-import type { Hop } from "../model/report.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { unique } from "../util/collections.ts";
 import { type Endpoint, externalEndpoint } from "./endpoint.ts";
+import type { HopDevice } from "./hop-filter.ts";
 import { NEXT_HOPS } from "./hops/all.ts";
 import {
   after,
@@ -20,8 +20,8 @@ import { mapOf, type NetworkMap } from "./network-map.ts";
 import { describeRoute } from "./routes.ts";
 
 /** One way that packets go, to its end. */
-export interface Course {
-  /** The destinations that go this way. Courses that share one are alternatives. */
+export interface RoutedPath {
+  /** The destinations that go this way. Routed paths that share one are alternatives. */
   readonly addresses: Ranges;
   readonly steps: readonly Step[];
   /** The kinds of the routes that it takes. */
@@ -45,7 +45,7 @@ function unfollowed({ at, route }: Leg): string {
   return `${describeRoute(route)}${firewall ? ` of Network Firewall ${firewall}` : ""}, which is not followed`;
 }
 
-function takeRoute(packets: Packets, route: Route | undefined, table: Pick<Hop, "kind" | "id" | "name">): Step[] {
+function takeRoute(packets: Packets, route: Route | undefined, table: HopDevice): Step[] {
   if (!route) return [droppedAt(packets, table, "there is no route")];
   if (route.kind === "blackhole") return [droppedAt(packets, table, describeRoute(route))];
   const leg = { ...packets, route };
@@ -71,9 +71,9 @@ function stepsFrom(packets: Packets): Step[] {
   const leadsAway = ({ kind }: Route): boolean => kind === "peering" || kind === "transit";
   return followRoutes(packets, table, hop, leadsAway, (route, addresses) => {
     if (staysLocal(packets, route)) return [local];
-    const rival = route?.kind === "local" ? undefined : unread.find(({ target }) => target !== route?.target);
-    return rival
-      ? [unknownAt(packets, hop, `the ranges of ${rival.destination} were not read`)]
+    const unreadRoute = route?.kind === "local" ? undefined : unread.find(({ target }) => target !== route?.target);
+    return unreadRoute
+      ? [unknownAt(packets, hop, `the ranges of ${unreadRoute.destination} were not read`)]
       : takeRoute({ ...packets, addresses }, route, hop);
   });
 }
@@ -89,18 +89,18 @@ function arrival({ to, reply, at }: Packets, step: Step): Step {
   };
 }
 
-function coursesFrom(packets: Packets, visited: readonly string[]): Course[] {
+function routedPathsFrom(packets: Packets, visited: readonly string[]): RoutedPath[] {
   const { at, from } = packets;
   const visit = `${at.subnet.id} ${from.key}`;
   const steps: Step[] = visited.includes(visit)
     ? [droppedAt(packets, { kind: "subnet", id: at.subnet.id, name: at.subnet.name }, "the routes form a loop")]
     : stepsFrom(packets).map((step) => arrival(packets, step));
-  return steps.flatMap((step): Course[] => {
+  return steps.flatMap((step): RoutedPath[] => {
     const { onward, addresses = packets.addresses, source = from } = step;
     const routes = step.route ? [step.route] : [];
     if (addresses.isEmpty()) return [];
     if (onward.kind !== "subnet") return [{ addresses, steps: [step], routes, end: onward, last: at }];
-    return coursesFrom({ ...packets, at: onward, from: source, addresses }, [...visited, visit]).map((rest) => ({
+    return routedPathsFrom({ ...packets, at: onward, from: source, addresses }, [...visited, visit]).map((rest) => ({
       ...rest,
       steps: [step, ...rest.steps],
       routes: [...routes, ...rest.routes],
@@ -109,11 +109,11 @@ function coursesFrom(packets: Packets, visited: readonly string[]): Course[] {
 }
 
 /** Every way that packets go from one endpoint to another. With `reply`, `from` is the one who answers. */
-export function findCourses(from: Endpoint, to: Endpoint, reply = false): Course[] {
+export function findRoutedPaths(from: Endpoint, to: Endpoint, reply = false): RoutedPath[] {
   const { map, subnet } = from;
   const { addresses } = to;
   if (map && subnet && (to.subnet || !to.map))
-    return coursesFrom({ at: { map, subnet }, from, to, addresses, reply }, []);
+    return routedPathsFrom({ at: { map, subnet }, from, to, addresses, reply }, []);
   const unplaced = subnet ? to : from;
   const step = unknownAt({ reply }, { kind: "route-table", name: `of ${unplaced.name}` }, "its subnet is not known");
   return [{ addresses, steps: [step], routes: [], end: { kind: "unknown", keepsSource: true } }];
@@ -131,7 +131,7 @@ export function endsIn(near: NetworkMap, network: string, address: Ranges): Endp
 /** The endpoints that the routes from an endpoint lead to for an address. Empty where they cannot be followed. */
 export function findEndsAt(from: Endpoint, address: Ranges): Endpoint[] {
   return unique(
-    findCourses(from, externalEndpoint(address)).flatMap(({ end, last }) =>
+    findRoutedPaths(from, externalEndpoint(address)).flatMap(({ end, last }) =>
       end.kind === "network" && last ? endsIn(last.map, end.network, address) : [],
     ),
   );

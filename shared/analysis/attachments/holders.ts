@@ -1,5 +1,4 @@
 // The instances, interfaces, subnets, balancers and databases of a scope, and which of them a baseline means.
-
 import { type Holder, type HolderKind, hasId } from "../../baseline/model/attachment.ts";
 import { cloudOf } from "../../model/cloud.ts";
 import { asResource, type Scope } from "../../model/estate.ts";

@@ -4,12 +4,11 @@ import type { Baseline } from "../../baseline/model/baseline.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { resourceGroupOf, scopedId } from "../../model/resource.ts";
 import { memoiseWeak } from "../../util/cache.ts";
-import { append, groupAlike, groupBy, groupByEach, present, unique } from "../../util/collections.ts";
+import { groupAlike, groupBy, groupByEach, present, unique } from "../../util/collections.ts";
 import type { CheckContext } from "../context.ts";
 import type { FirewallContext } from "../match-estate.ts";
 import { isWithin } from "../placement.ts";
-import type { ReferenceIndex } from "../reference-index.ts";
-import { codeKey } from "../reference-index.ts";
+import { codeKey, type ReferenceIndex } from "../reference-index.ts";
 import { findHolders, type LiveHolder } from "./holders.ts";
 
 /** One firewall of an attachment. */
@@ -114,9 +113,10 @@ export function pairAttachments(context: CheckContext): PairedAttachment[] {
     ({ fw }) => fw.scope,
   );
   return [...byScope.values()].flatMap((claims) => {
-    const ofDatabases = new Map<string, DeclaredAttachment[]>();
-    for (const each of claims)
-      if (each.attachment.holder.kind === "database") append(ofDatabases, each.fw.firewall.id, each);
+    const ofDatabases = groupBy(
+      claims.filter(({ attachment }) => attachment.holder.kind === "database"),
+      ({ fw }) => fw.firewall.id,
+    );
     const byWritten = groupAlike(claims, ({ attachment }) => attachment).flatMap((own) =>
       groupAlike(own, ({ written }) => written),
     );

@@ -1,7 +1,7 @@
 import type { NamedService } from "../../baseline/model/exposure.ts";
 import { endpointsOf, isAllow, trafficOfAll } from "../../model/rule.ts";
 import { serviceListOf } from "../../model/service-lists/all.ts";
-import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { packetsFor, packetsForAll } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { TCP } from "../../packets/service.ts";
 import { memoiseWeak } from "../../util/cache.ts";
@@ -74,9 +74,7 @@ export function findKnownServices(
   if (!isMachine(firewall)) return undefined;
   const own = talosServices(firewall);
   const rules = firewall.ingress.rules.filter((rule) => isAllow(rule) && !isDefaultAccept(rule));
-  const written = trafficOfAll(rules)
-    .intersect(threshold.exposedBy(firewall.ingress))
-    .subtract(PacketSet.union(own.map(packetsFor)));
+  const written = trafficOfAll(rules).intersect(threshold.exposedBy(firewall.ingress)).subtract(packetsForAll(own));
   const others = baseline.exposure.sensitive.filter((service) => written.overlaps(packetsFor(service)));
   // A rule for a wide range of ports says nothing of what listens there.
   return others.length > MAX_WORKLOADS ? own : [...own, ...others];

@@ -11,7 +11,7 @@ import { GROUPS } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { hasPorts } from "../../packets/service.ts";
 import { lazy, memoise } from "../../util/cache.ts";
-import { append, groupBy, present, unique } from "../../util/collections.ts";
+import { groupBy, groupByEach, present, unique } from "../../util/collections.ts";
 
 export interface ServedBalancers {
   /** The tags of the balancers, or on Azure of the front ends, that the rule serves. */
@@ -42,12 +42,7 @@ export class BalancerFinder {
   readonly #scope: Scope;
 
   readonly #byName = lazy(() => groupBy(this.#scope.topology.balancers, ({ name }) => name));
-  readonly #byGroup = lazy(() => {
-    const index = new Map<string, Balancer[]>();
-    for (const balancer of this.#scope.topology.balancers)
-      for (const id of balancer.firewalls) append(index, id, balancer);
-    return index;
-  });
+  readonly #byGroup = lazy(() => groupByEach(this.#scope.topology.balancers, ({ firewalls }) => firewalls));
   /** The groups of this account, and the networks in which other accounts have some. */
   readonly #accounts = lazy(() => {
     const { id, firewalls } = this.#scope;

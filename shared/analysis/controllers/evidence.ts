@@ -9,7 +9,7 @@ import type { JitPort, JitRequest, NetworkInterface } from "../../model/network.
 import { endpointsOf, type Rule } from "../../model/rule.ts";
 import { countIpv4, IPV4 } from "../../packets/address.ts";
 import { ANYONE } from "../../packets/named-peers.ts";
-import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { packetsForAll } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import { groupBy } from "../../util/collections.ts";
@@ -57,12 +57,12 @@ function isRequested({ sources: allowed, requests }: JitPort, sources: Ranges, n
 
 function hasJitPolicy(rule: Rule, { firewall, scope }: FirewallInScope): boolean {
   const [sources, destinations] = [endpointsOf(rule.remote), endpointsOf(rule.local ?? [])];
-  const wanted = PacketSet.union(rule.services.map(packetsFor));
+  const wanted = packetsForAll(rule.services);
   const coversRule = (machine = ""): boolean => {
     const ports = (jitPortsByMachine(scope).get(machine) ?? []).filter(
       (port) => rule.action === "deny" || isRequested(port, sources, scope.time),
     );
-    return PacketSet.union(ports.flatMap(({ services }) => services.map(packetsFor))).covers(wanted);
+    return packetsForAll(ports.flatMap(({ services }) => services)).covers(wanted);
   };
   const addresses = interfacesBehind(firewall, scope)
     .filter(({ addresses: own }) => own.some(({ ranges }) => ranges.overlaps(destinations)))

@@ -5,7 +5,7 @@ import { isVirtualNetwork } from "../../model/nsg-rules.ts";
 import { isCustomAllow, isCustomDeny, type Rule } from "../../model/rule.ts";
 import { PUBLIC } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
-import type { Endpoint } from "../../paths/endpoint.ts";
+import { type Endpoint, FAMILY_ADDRESSES } from "../../paths/endpoint.ts";
 import { adminRulesAt, findAdminDecision } from "../../paths/hops/admin-rules.ts";
 import type { IngressIndex, IngressPath } from "../../paths/ingress-paths.ts";
 import { internetEndpoint } from "../../paths/internet.ts";
@@ -15,7 +15,6 @@ import { memoiseWeak } from "../../util/cache.ts";
 import { present, unique } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
 import { type FindingDetails, unionTraffic } from "../check.ts";
-import { everyoneOf } from "../lb-common.ts";
 
 export interface ExposureBeyondRules {
   readonly traffic: PacketSet;
@@ -81,7 +80,7 @@ function exposuresOn(path: IngressPath, fw: FirewallContext, map: NetworkMap): E
     const arriving = fw.threshold.broadPart(packets);
     // Sources that are not on the Internet stay with it, so that `0.0.0.0/0` is reported whole.
     const limited = PacketSet.of({ source: internet.addresses }).subtract(arriving).ignoring("source");
-    const whole = PacketSet.of({ source: everyoneOf(end.family) }).subtract(limited);
+    const whole = PacketSet.of({ source: FAMILY_ADDRESSES[end.family] }).subtract(limited);
     const traffic = whole.union(arriving.subtract(whole.ignoring("source")));
     return cause && !traffic.isEmpty() ? [{ ...cause, traffic, rules }] : [];
   };

@@ -11,7 +11,7 @@ function byFrontEnd(paths: readonly BalancerPath[]): [BalancerPath, ...BalancerP
 }
 
 /** "DNAT rule vendor-rdp of afw", or "listener TCP 443 (rule 10) of shop". Another scope than the target's is named. */
-function describeWayIn(paths: readonly [BalancerPath, ...BalancerPath[]]): string {
+function describeEntry(paths: readonly [BalancerPath, ...BalancerPath[]]): string {
   const [{ entry, end }] = paths;
   const { name, type, scope } = entry.balancer;
   const owner = scope === end.map?.scope.id ? name : `${name} in ${scope}`;
@@ -23,20 +23,20 @@ function describeWayIn(paths: readonly [BalancerPath, ...BalancerPath[]]): strin
   return `${listeners}${rules.length > 0 ? ` (${counted("rule", rules)})` : ""} of ${owner}`;
 }
 
-function adviseOn({ type, firewalls }: Balancer, wayIn: string): string {
+function adviseOn({ type, firewalls }: Balancer, entry: string): string {
   if (type === "azure-firewall")
-    return `Limit the sources of ${wayIn} to the addresses that need access, or remove it.`;
+    return `Limit the sources of ${entry} to the addresses that need access, or remove it.`;
   if (type === "application-gateway")
-    return `Limit the clients of ${wayIn} with an NSG on the gateway's subnet, or use a private frontend.`;
+    return `Limit the clients of ${entry} with an NSG on the gateway's subnet, or use a private frontend.`;
   // An NLB that was made without a group can never get one.
   return firewalls.length > 0
-    ? `Limit the clients of ${wayIn} with its own security group, or make it internal.`
-    : `Limit the clients of ${wayIn} by rebuilding it with a security group, or make it internal.`;
+    ? `Limit the clients of ${entry} with its own security group, or make it internal.`
+    : `Limit the clients of ${entry} by rebuilding it with a security group, or make it internal.`;
 }
 
 export function frontEndRemedy(paths: readonly BalancerPath[]): string {
   return byFrontEnd(paths)
-    .map((same) => adviseOn(same[0].entry.balancer, describeWayIn(same)))
+    .map((same) => adviseOn(same[0].entry.balancer, describeEntry(same)))
     .join(" ");
 }
 

@@ -7,7 +7,7 @@ import type { PacketSet } from "../../packets/packet-set.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { coversPort, findAllowlist, referencesGroupOf, unlistedClients } from "../../paths/allowlists.ts";
 import type { BalancerPath } from "../../paths/balancer-paths.ts";
-import type { Endpoint } from "../../paths/endpoint.ts";
+import { type Endpoint, FAMILY_ADDRESSES } from "../../paths/endpoint.ts";
 import { ownFilters } from "../../paths/firewall-filters.ts";
 import { targetPackets } from "../../paths/ingress-paths.ts";
 import { mapOf } from "../../paths/network-map.ts";
@@ -15,7 +15,6 @@ import { Path } from "../../paths/path.ts";
 import { viewBetween } from "../../paths/policy-view.ts";
 import { publicPathsTo } from "../../paths/public-paths.ts";
 import { severityOverride } from "../check.ts";
-import { everyoneOf } from "../lb-common.ts";
 
 export interface ProxiedExposure {
   readonly path: BalancerPath;
@@ -65,7 +64,7 @@ export function findProxiedExposure(fw: FirewallContext, context: CheckContext):
     const rules = admittingRules(path, node, firewall).filter((rule) => !keepsClients || referencesGroupOf(rule, node));
     if (rules.length === 0 || isReportedAsBypass(path, context)) return [];
     const refused = entry.sender.addresses.subtract(served.possible);
-    const clients = everyoneOf(entry.sender.family).subtract(refused);
+    const clients = FAMILY_ADDRESSES[entry.sender.family].subtract(refused);
     return [{ path, rules, traffic: targetPackets(path, clients) }];
   });
 }

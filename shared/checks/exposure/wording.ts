@@ -5,8 +5,7 @@ import { describeEndpoints, describeServices, isOrAre, kindName } from "../../mo
 import type { Firewall } from "../../model/firewall.ts";
 import type { Witness } from "../../model/report.ts";
 import type { Named } from "../../model/resource.ts";
-import type { Rule, RulePeer } from "../../model/rule.ts";
-import { isCustomDeny } from "../../model/rule.ts";
+import { isCustomDeny, type Rule, type RulePeer } from "../../model/rule.ts";
 import { IPV4, IPV6, toCidrs } from "../../packets/address.ts";
 import { PUBLIC_TAGS } from "../../packets/named-peers.ts";
 import { PacketSet } from "../../packets/packet-set.ts";

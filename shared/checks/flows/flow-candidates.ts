@@ -1,5 +1,4 @@
 // What `flow-blocked` and `flow-forbidden` have in common.
-
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FlowIntent } from "../../baseline/model/flow.ts";
 import { describeEndpoints } from "../../model/describe/phrases.ts";

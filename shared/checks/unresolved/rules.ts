@@ -1,12 +1,19 @@
 // The unknowns in one direction of a firewall.
-
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { isKnownFromLedger } from "../../analysis/peer-values.ts";
 import { describeRule } from "../../model/describe/phrases.ts";
 import { causeKey } from "../../model/root-cause.ts";
-import type { Direction, Rule, RulePeer, Unresolved } from "../../model/rule.ts";
-import { endpointsOf, flattenPeers, isAllow, trafficOf } from "../../model/rule.ts";
+import {
+  type Direction,
+  endpointsOf,
+  flattenPeers,
+  isAllow,
+  type Rule,
+  type RulePeer,
+  trafficOf,
+  type Unresolved,
+} from "../../model/rule.ts";
 import { groupBy, present, unique } from "../../util/collections.ts";
 import type { Candidate } from "../check.ts";
 import { isOpenOnUnknownPorts } from "../exposure/partly-known.ts";

@@ -10,7 +10,7 @@ import { isAllow, possibleTrafficOf, type Rule, type RulePeer } from "../../mode
 import { serviceListOf } from "../../model/service-lists/all.ts";
 import { atLeast } from "../../model/severity.ts";
 import { IPV4, IPV6 } from "../../packets/address.ts";
-import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { PacketSet, packetsForAll } from "../../packets/packet-set.ts";
 import { resolvedFlows } from "../../paths/flows/all-flows.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import { severityOverride } from "../check.ts";
@@ -28,8 +28,7 @@ const graderFor = memoiseWeak(({ sensitive }: ExposureSettings) => new Grader(se
 
 /** By scope, the ports of the flows that may pass a firewall there. A profile's flows stay within their cluster. */
 const flowTraffic = memoiseWeak((context: CheckContext) => {
-  const portsOf = (flows: readonly FlowIntent[]): PacketSet =>
-    PacketSet.union(flows.flatMap(({ services }) => services.map(packetsFor)));
+  const portsOf = (flows: readonly FlowIntent[]): PacketSet => packetsForAll(flows.flatMap(({ services }) => services));
   const declared = portsOf(context.baseline.flows);
   const all = declared.union(portsOf(resolvedFlows(context).flows));
   const withCluster = new Set(context.clusters.map(({ scope }) => scope.id));
@@ -73,7 +72,7 @@ function exposureMatters(traffic: PacketSet, fw: FirewallContext, context: Check
 function mattersInside({ rule }: UnknownPart, fw: FirewallContext, context: CheckContext): boolean {
   if (fw.firewall.kind === "host-firewall") return true;
   if (serviceListOf(fw.firewall.kind)) return false;
-  return PacketSet.union(rule.services.map(packetsFor)).overlaps(flowTraffic(context)(fw.scope.id));
+  return packetsForAll(rule.services).overlaps(flowTraffic(context)(fw.scope.id));
 }
 
 /** Whether some value would give any finding at all. */

@@ -13,7 +13,7 @@ import { type EffectiveRule, effectiveRulesOf } from "./effective-rules.ts";
 const MAX_PORTS = 256;
 
 /** One address, protocol and port that a rule translates. */
-interface Translation {
+interface DnatEntry {
   readonly rule: EffectiveRule;
   readonly frontend: Frontend;
   readonly protocol: number;
@@ -37,7 +37,7 @@ function listPorts(ports: Ranges): number[] {
   });
 }
 
-function translationsOf(rule: EffectiveRule, firewall: AzureFirewall): Translation[] {
+function listEntries(rule: EffectiveRule, firewall: AzureFirewall): DnatEntry[] {
   const services = rule.services.flatMap(({ protocol, ports }) =>
     (protocol === "all" ? [TCP, UDP] : [protocol].filter(hasPorts)).flatMap((each) =>
       listPorts(ports).map((port) => ({ protocol: each, port })),
@@ -46,7 +46,7 @@ function translationsOf(rule: EffectiveRule, firewall: AzureFirewall): Translati
   return frontendsOf(rule, firewall).flatMap((frontend) => services.map((each) => ({ rule, frontend, ...each })));
 }
 
-function toGroup({ rule: { translated }, port }: Translation): TargetGroup {
+function toGroup({ rule: { translated }, port }: DnatEntry): TargetGroup {
   const host = translated?.host ?? "";
   const target = { id: host, port: translated?.port ?? port, healthPort: undefined };
   // What a host name stands for is not known.
@@ -55,15 +55,15 @@ function toGroup({ rule: { translated }, port }: Translation): TargetGroup {
 }
 
 /** The first rule that matches a client takes it. */
-function toForwards(translations: readonly Translation[]): Forward[] {
+function toForwards(entries: readonly DnatEntry[]): Forward[] {
   let [taken, perhapsTaken] = [Ranges.NONE, Ranges.NONE];
   let doubt: string | undefined;
-  return translations.flatMap((translation) => {
-    const { name, sources, inherited } = translation.rule;
+  return entries.flatMap((entry) => {
+    const { name, sources, inherited } = entry.rule;
     const own = inherited ? "it is in a base policy, whose DNAT rules may not be inherited" : sources.uncertainty;
     const matched = inherited ? Ranges.NONE : sources.certain;
     const certain = matched.subtract(perhapsTaken);
-    const forward = { group: toGroup(translation), rule: name };
+    const forward = { group: toGroup(entry), rule: name };
     const forwards = [
       { ...forward, clients: certain },
       { ...forward, clients: sources.possible.subtract(taken).subtract(certain), uncertainty: own ?? doubt },
@@ -83,7 +83,7 @@ export function toDnatBalancer(firewall: AzureFirewall, estate: EstateIndex): Ba
   const dnat = rules.filter((rule): rule is EffectiveRule => rule.type === "dnat");
   const incomplete = rules.some(({ type }) => type === "unread") || dnat.some(hasLongRange);
   const listeners = groupAlike(
-    dnat.flatMap((rule) => translationsOf(rule, firewall)),
+    dnat.flatMap((rule) => listEntries(rule, firewall)),
     ({ frontend, protocol, port }) => `${frontend.public?.text} ${protocol} ${port}`,
   ).map((same): Listener => {
     const [{ frontend, protocol, port }] = same;

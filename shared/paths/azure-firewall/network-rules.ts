@@ -1,9 +1,9 @@
 // What an Azure Firewall does with a packet that is routed through it.
 import type { EstateIndex } from "../../analysis/estate-index.ts";
 import type { AzureFirewall } from "../../model/azure-firewall.ts";
-import { type Packet, PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { type Packet, PacketSet, packetsForAll } from "../../packets/packet-set.ts";
 import { memoiseWeak } from "../../util/cache.ts";
-import { type Bounds, type HopFilter, outcomeAt } from "../hop-filter.ts";
+import { type Bounds, type HopFilter, hopAt, outcomeAt } from "../hop-filter.ts";
 import {
   describeFirewallRule,
   type EffectiveRule,
@@ -12,16 +12,16 @@ import {
   type UnreadRules,
 } from "./effective-rules.ts";
 
-interface Step extends Bounds<PacketSet> {
+interface RuleMatch extends Bounds<PacketSet> {
   /** Undefined where the rules were not read, and so may do either. */
   readonly action?: "allow" | "deny";
   describe(isCertain: boolean): string;
 }
 
-function toStep(rule: EffectiveRule | UnreadRules): Step {
+function toRuleMatch(rule: EffectiveRule | UnreadRules): RuleMatch {
   if (rule.type === "unread") return { certain: PacketSet.NONE, possible: PacketSet.ALL, describe: () => rule.reason };
   const { type, action, sources, destinations } = rule;
-  const services = PacketSet.union(rule.services.map(packetsFor));
+  const services = packetsForAll(rule.services);
   const matched = (bound: keyof Bounds<unknown>): PacketSet =>
     services.where({ source: sources[bound], destination: destinations[bound] });
   // An application rule matches on the name in a request, which a packet does not show.
@@ -41,23 +41,23 @@ function toStep(rule: EffectiveRule | UnreadRules): Step {
 
 /** All network rules come before all application rules, whatever their priorities. What none allows is denied. */
 const decisionsOf = memoiseWeak(({ rules }: EffectiveRules) => {
-  const steps = [
+  const ordered = [
     ...rules.filter(({ type }) => type === "network" || type === "unread"),
     ...rules.filter(({ type }) => type === "application"),
-  ].map(toStep);
+  ].map(toRuleMatch);
   const allowed = (favoured: "allow" | "deny"): PacketSet =>
     PacketSet.firstMatch(
-      steps.map(({ action = favoured, certain, possible }) => (action === favoured ? possible : certain)),
-    ).decidedBy((index) => (steps[index]?.action ?? favoured) === "allow");
+      ordered.map(({ action = favoured, certain, possible }) => (action === favoured ? possible : certain)),
+    ).decidedBy((index) => (ordered[index]?.action ?? favoured) === "allow");
   const [certain, possible] = [allowed("deny"), allowed("allow")];
-  return { steps, certain, possible: possible.equals(certain) ? certain : possible };
+  return { ordered, certain, possible: possible.equals(certain) ? certain : possible };
 });
 
 export function networkRulesFilter(firewall: AzureFirewall, estate: EstateIndex): HopFilter {
-  const { steps, certain, possible } = decisionsOf(effectiveRulesOf(firewall, estate));
+  const { ordered, certain, possible } = decisionsOf(effectiveRulesOf(firewall, estate));
   const detailOf = (packet: Packet, isDecided: boolean): string => {
-    const step = steps.find((each) => (isDecided ? each.certain : each.possible).has(packet));
-    return step?.describe(isDecided) ?? "no rule allows it";
+    const match = ordered.find((each) => (isDecided ? each.certain : each.possible).has(packet));
+    return match?.describe(isDecided) ?? "no rule allows it";
   };
   return {
     certain,
@@ -65,8 +65,7 @@ export function networkRulesFilter(firewall: AzureFirewall, estate: EstateIndex)
     admitted: possible,
     describe(packet) {
       const outcome = outcomeAt({ certain, possible }, packet);
-      const { kind, id, name } = firewall;
-      return { kind, id, name, outcome, detail: detailOf(packet, outcome !== "unknown") };
+      return hopAt(firewall, outcome, detailOf(packet, outcome !== "unknown"));
     },
   };
 }

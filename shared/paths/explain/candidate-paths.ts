@@ -1,8 +1,6 @@
 // The paths that a packet could take to one destination.
-
 import type { NetworkSetting } from "../../baseline/model/baseline.ts";
-import type { Balancer } from "../../model/balancer.ts";
-import { BALANCER_TRAITS } from "../../model/balancer.ts";
+import { BALANCER_TRAITS, type Balancer, isPublicBalancer } from "../../model/balancer.ts";
 import { preferredExamples } from "../../model/describe/traffic.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import type { Hop } from "../../model/report.ts";
@@ -12,13 +10,14 @@ import { PacketSet } from "../../packets/packet-set.ts";
 import { type Point, Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
 import { firstNonEmpty, groupAlike, present, unique } from "../../util/collections.ts";
-import { type BalancerPath, type ClientOrigin, findBalancerPaths } from "../balancer-paths.ts";
+import { type BalancerPath, findBalancerPaths } from "../balancer-paths.ts";
 import { type Connection, directConnection, packetsBetween } from "../connection.ts";
 import { type CalledAddress, ConnectionFinder } from "../connections.ts";
 import { type Endpoint, externalEndpoint, pointRange } from "../endpoint.ts";
 import { ownFilters } from "../firewall-filters.ts";
 import { type Bounds, exactBounds, fixedHop, packetsTo } from "../hop-filter.ts";
 import { withDelivery } from "../internet.ts";
+import type { ClientOrigin } from "../listener-paths.ts";
 import type { NetworkMap } from "../network-map.ts";
 import { Path } from "../path.ts";
 import { publicPathsThrough } from "../public-paths.ts";
@@ -149,7 +148,7 @@ export class DestinationFinder {
   find(endpoint: QueryEndpoint & { kind: "ends" | "rules" | "balancer" }): QueryDestination[] {
     if (endpoint.kind === "rules") return [placeholderDestination(endpoint.firewall, endpoint.map, this.#service)];
     if (endpoint.kind === "balancer") return this.#balancerTargets(endpoint.balancer, endpoint.map, endpoint.address);
-    const classes = groupAlike(endpoint.ends, (end) => `${end.key} ${this.#finder.entrancesKey(end, [])}`);
+    const classes = groupAlike(endpoint.ends, (end) => `${end.key} ${this.#finder.ingressKey(end, [])}`);
     return classes.map((same) => this.#host(same, endpoint.by));
   }
 
@@ -183,7 +182,7 @@ export class DestinationFinder {
   /** The targets of the queried listener, or else the balancer itself. */
   #balancerTargets(whole: Balancer, map: NetworkMap, address?: Ranges): QueryDestination[] {
     const balancer = narrowToService(whole, this.#service);
-    const isPublic = balancer.publicFamilies.length > 0;
+    const isPublic = isPublicBalancer(balancer);
     const isCalledPrivately = !isPublic || (address !== undefined && !PUBLIC.overlaps(address));
     const toHosts = (paths: readonly BalancerPath[]): BalancerPath[] =>
       calledAt(paths, address).filter(({ end }) => end.kind === "interface");
@@ -215,7 +214,7 @@ export class DestinationFinder {
 
   #balancerNodes(balancer: Balancer, map: NetworkMap, isCalledPrivately: boolean): QueryDestination[] {
     const last = noTargetHop(balancer);
-    const isPublic = balancer.publicFamilies.length > 0;
+    const isPublic = isPublicBalancer(balancer);
     if (!BALANCER_TRAITS[balancer.type].inSubnet && isPublic) {
       // A public frontend lies in no subnet, so nothing stands before it.
       const candidate = { open: ADDRESSES, senders: exactBounds(Ranges.NONE), hops: () => [last] };

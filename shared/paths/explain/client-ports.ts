@@ -39,10 +39,10 @@ export function assumedPorts({ sources, targets, service }: Question, context: C
     .filter((flow) => isAmong(sources, flow.sources) && isAmong(targets, flow.destinations))
     .map(({ kind }) => kind);
   if (kinds.length > 0) return kinds.includes("forbid") ? "any" : "ephemeral";
-  const isStranger = sources.some(
+  const isFromInternet = sources.some(
     (each) => each.kind === "internet" || (each.kind === "addresses" && PUBLIC.overlaps(each.addresses)),
   );
-  return isStranger ? "any" : "ephemeral";
+  return isFromInternet ? "any" : "ephemeral";
 }
 
 export const CLIENT_PORT_NOTES: Readonly<Record<ClientPorts, string>> = {

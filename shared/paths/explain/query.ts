@@ -1,11 +1,10 @@
 // Parses the two endpoints and the service of a query.
 import type { EstateIndex } from "../../analysis/estate-index.ts";
-
 import type { Balancer } from "../../model/balancer.ts";
 import type { NatGateway, Scope } from "../../model/estate.ts";
 import { type Firewall, isGroup } from "../../model/firewall.ts";
 import { gatewayAddresses } from "../../model/gateway.ts";
-import type { Named } from "../../model/resource.ts";
+import { lastSegment, type Named } from "../../model/resource.ts";
 import { flattenPeers, type RulePeer } from "../../model/rule.ts";
 import { PUBLIC, tryCidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
@@ -13,7 +12,7 @@ import { hasPorts, ICMP, isIcmp, parseIcmpTypes, parsePorts, parseProtocol } fro
 import { firstNonEmpty, groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { listOf } from "../../util/words.ts";
-import { type Endpoint, FAMILIES, FAMILY_ADDRESSES } from "../endpoint.ts";
+import { type Endpoint, publicAddressOf, splitFamilies } from "../endpoint.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
 import { findEndsAt } from "../walk.ts";
 
@@ -72,7 +71,7 @@ function groupEndpoint(firewall: Firewall, map: NetworkMap): QueryEndpoint {
 }
 
 function lastPart(id: string): Named {
-  return { id, name: id.split("/").at(-1) ?? id };
+  return { id, name: lastSegment(id) };
 }
 
 const FINDERS: Readonly<Record<string, Finder>> = {
@@ -108,8 +107,7 @@ const FINDERS: Readonly<Record<string, Finder>> = {
 
 function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
   const { interfaces } = map.scope.topology;
-  const isPublic = ({ public: endpoint }: Pick<Endpoint, "public">): boolean =>
-    Boolean(endpoint && tryCidr(endpoint.text)?.equals(address));
+  const isPublic = (each: Pick<Endpoint, "public">): boolean => publicAddressOf(each)?.equals(address) ?? false;
   const fronts = map
     .balancers()
     .filter(
@@ -192,8 +190,7 @@ export function findEndpoints(written: string, names: Names, sources: readonly Q
   );
   const found = firstNonEmpty(entries, [written]).map((text) => findEndpoint(text, names, sources));
   const addresses = Ranges.union(found.flatMap((each) => (each.kind === "addresses" ? each.addresses : [])));
-  const families = FAMILIES.map((family) => addresses.intersect(FAMILY_ADDRESSES[family]));
-  const outside = families
+  const outside = splitFamilies(addresses)
     .flatMap((own) => [own.intersect(PUBLIC), own.subtract(PUBLIC)])
     .filter((each) => !each.isEmpty());
   return [

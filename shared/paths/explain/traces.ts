@@ -10,7 +10,15 @@ import { listOf } from "../../util/words.ts";
 import { directConnection, packetsBetween } from "../connection.ts";
 import { internetOf } from "../connections.ts";
 import { findEgressPath, natHop } from "../egress-path.ts";
-import { addressOf, type Endpoint, externalEndpoint, FAMILY_SOURCES, familyOf, pointRange } from "../endpoint.ts";
+import {
+  addressOf,
+  type Endpoint,
+  externalEndpoint,
+  FAMILY_SOURCES,
+  familyOf,
+  pointRange,
+  publicAddressOf,
+} from "../endpoint.ts";
 import { type Bounds, hopAt, unknownHop, untilBlocked } from "../hop-filter.ts";
 import { addressHop, internetHop } from "../internet.ts";
 import type { Path } from "../path.ts";
@@ -135,7 +143,7 @@ export class Tracer {
     if (endpoint.kind === "balancer") return endpoint.map.nodesOf(endpoint.balancer, "ipv4");
     if (endpoint.kind !== "ends") return [];
     const classOf = (end: Endpoint): string => {
-      const address = tryCidr(end.public?.text ?? "");
+      const address = publicAddressOf(end);
       return [end.key, to?.targets?.has(end), address && to?.end.map?.intervalOf(address)].join(" ");
     };
     return this.capped(groupAlike(endpoint.ends, classOf)).flatMap((same) => distinctSenders(same, to));

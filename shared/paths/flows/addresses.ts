@@ -1,12 +1,12 @@
 // What addresses stand for at one end of a flow: the hosts that hold them, and whoever may have the rest.
 
 import { formatEndpoints } from "../../model/describe/traffic.ts";
-import { ADDRESSES, countIpv4, formatAddress, IPV4, IPV6, PUBLIC, tryCidr } from "../../packets/address.ts";
+import { ADDRESSES, countIpv4, formatAddress, IPV4, IPV6, PRIVATE_RANGES, PUBLIC } from "../../packets/address.ts";
 import { GROUPS, membersOf, NAMED_PEERS, PUBLIC_TAGS, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { externalEndpoint, splitFamilies } from "../endpoint.ts";
+import { externalEndpoint, publicAddressOf, splitFamilies } from "../endpoint.ts";
 import type { HostIndex } from "./host-index.ts";
-import { type Host, hostAt, knowsHosts, type NetworkSite, PRIVATE_RANGES, rangesAt } from "./hosts.ts";
+import { type Host, hostAt, knowsHosts, type NetworkSite, rangesAt } from "./hosts.ts";
 import { type FlowMember, hostsIn } from "./resolved-flow.ts";
 
 /** A wider range is about the addresses, and not about whoever holds them. */
@@ -66,7 +66,7 @@ export function hostsByPublicAddress(hostIndex: HostIndex, { map }: NetworkSite,
 }
 
 /** The public addresses that are not the estate's own, as IPv6 ones can be. */
-export function outsiders(hostIndex: HostIndex, site: NetworkSite): Ranges {
+export function externalAddresses(hostIndex: HostIndex, site: NetworkSite): Ranges {
   const held = hostIndex.endsAt(site).filter(({ family }) => family === "ipv6");
   return PUBLIC.subtract(hostIndex.networkRanges(PUBLIC)).subtract(
     Ranges.union(held.map(({ addresses }) => addresses)),
@@ -76,7 +76,7 @@ export function outsiders(hostIndex: HostIndex, site: NetworkSite): Ranges {
 function unheld(ranges: Ranges, members: readonly FlowMember[]): Ranges {
   const held = hostsIn(members).flatMap(({ end, isUnplaced, isCalledPublicly }) => {
     if (isUnplaced) return [];
-    return (isCalledPublicly && tryCidr(end.public?.text ?? "")) || end.addresses;
+    return (isCalledPublicly && publicAddressOf(end)) || end.addresses;
   });
   return ranges.subtract(Ranges.union(held));
 }

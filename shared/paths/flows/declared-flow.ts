@@ -6,17 +6,17 @@ import { ESTATE, NO_TAGS, type Resource } from "../../model/resource.ts";
 import { endpointsOf, flattenPeers, type RulePeer, type Unresolved } from "../../model/rule.ts";
 import { ADDRESSES, IPV4 } from "../../packets/address.ts";
 import { INTERNET, NAMED_PEERS, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
-import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { packetsForAll } from "../../packets/packet-set.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { groupAlike, unique } from "../../util/collections.ts";
 import {
+  externalAddresses,
   hostsByPublicAddress,
   hostsNear,
   hostsWithin,
   isEveryone,
   otherReceivers,
   otherSenders,
-  outsiders,
   tagsIn,
 } from "./addresses.ts";
 import { placeholderMembers } from "./declared-firewalls.ts";
@@ -38,9 +38,7 @@ export interface UnresolvedReference extends Unresolved {
 }
 
 export function flowTitle({ name, services }: FlowIntent, from: readonly string[], to: readonly string[]): string {
-  return (
-    name ?? `${describeServices(PacketSet.union(services.map(packetsFor)))} from ${from.join(", ")} to ${to.join(", ")}`
-  );
+  return name ?? `${describeServices(packetsForAll(services))} from ${from.join(", ")} to ${to.join(", ")}`;
 }
 
 export function flowCause(flow: Flow): string {
@@ -170,7 +168,7 @@ export class DeclaredFlow {
       const isRequired = this.#flow.kind === "require";
       // That anyone must be able to connect does not mean that each of our own hosts must.
       const isOutside = endpoints.equals(INTERNET) || (isRequired && isEveryone(endpoints));
-      const meant = isOutside ? endpoints.intersect(outsiders(this.#tools.hostIndex, site)) : endpoints;
+      const meant = isOutside ? endpoints.intersect(externalAddresses(this.#tools.hostIndex, site)) : endpoints;
       // `*` and `Internet` name no family, and a host that works over IPv4 alone meets what they require.
       const isWildcard = endpoints.overlaps(NAMED_PEERS) && endpoints.overlaps(ADDRESSES);
       return { ...value, endpoints: isWildcard ? meant.intersect(isRequired ? IPV4 : ADDRESSES) : meant };

@@ -20,7 +20,7 @@ export interface HostClass extends Host {
 }
 
 /** What one direction of a firewall has to say of a flow's services. */
-interface Bearing {
+interface RuleSummary {
   readonly isSilent: boolean;
   readonly hasOnlyDefaults: boolean;
   /** The address families in which it admits them all, whoever is at the other end. */
@@ -35,7 +35,7 @@ function admitsAll(firewall: Firewall, direction: Direction, services: PacketSet
   return firewall[direction].admitted.covers(services.where({ source: addresses, destination: addresses }));
 }
 
-function bearingOn(services: PacketSet, firewall: Firewall, direction: Direction): Bearing {
+function summariseRules(services: PacketSet, firewall: Firewall, direction: Direction): RuleSummary {
   const rules = firewall[direction].rules.filter((rule) =>
     rule.services.some((own) => packetsFor(own).overlaps(services)),
   );
@@ -53,7 +53,7 @@ function bearingOn(services: PacketSet, firewall: Firewall, direction: Direction
 }
 
 /** On AWS, subnets differ only in their routes and settings if their ACL is open and nothing diverts local traffic. */
-const placeOf = memoiseWeak((map: NetworkMap) =>
+const subnetKey = memoiseWeak((map: NetworkMap) =>
   memoise((subnet: Subnet): string => {
     const { id, name: _name, ranges, routeTable, ...settings } = subnet;
     const acl = map.hasAcls ? map.firewall(subnet.firewalls?.[0] ?? "") : undefined;
@@ -74,7 +74,10 @@ function spanning(ends: readonly Endpoint[]): Ranges {
 }
 
 /** One class of the hosts of several. The lowest address stands for them, with the firewalls that `keeps`. */
-export function merge(same: readonly [HostClass, ...HostClass[]], keeps = (_id: string): boolean => true): HostClass {
+export function mergeClasses(
+  same: readonly [HostClass, ...HostClass[]],
+  keeps = (_id: string): boolean => true,
+): HostClass {
   if (same.length === 1) return same[0];
   const [single, several] = [same.filter(({ ends }) => ends.length === 1), same.filter(({ ends }) => ends.length > 1)];
   const bySubnet = groupAlike(
@@ -101,7 +104,7 @@ export class HostClassifier {
   readonly #direction: Direction;
   readonly #finder: ConnectionFinder;
   readonly #opposite: readonly NetworkMap[];
-  readonly #bearing = memoise((firewall: Firewall) => bearingOn(this.#services, firewall, this.#direction));
+  readonly #summary = memoise((firewall: Firewall) => summariseRules(this.#services, firewall, this.#direction));
 
   constructor(services: PacketSet, direction: Direction, opposite: readonly Host[], finder: ConnectionFinder) {
     this.#services = services;
@@ -112,7 +115,7 @@ export class HostClassifier {
 
   /** The groups that the hosts' firewalls name at the other end of the flow. */
   groupsNamedBy(hosts: readonly Host[]): Ranges {
-    return Ranges.union(unique(hosts.flatMap(({ end }) => this.#bearingsAt(end))).map(({ remote }) => remote));
+    return Ranges.union(unique(hosts.flatMap(({ end }) => this.#summariesAt(end))).map(({ remote }) => remote));
   }
 
   /** `named` are the groups that the other end's firewalls name. A finding names the firewalls of its own resource. */
@@ -122,42 +125,42 @@ export class HostClassifier {
     return groupAlike(
       hosts.map((host) => ({ ...host, ends: [host.end], held: host.end.addresses })),
       keyOf,
-    ).map((same) => merge(same, (id) => !this.#bearingOf(same[0].end, id)?.isSilent));
+    ).map((same) => mergeClasses(same, (id) => !this.#summaryOf(same[0].end, id)?.isSilent));
   }
 
   /** All that tells a host apart but its name and the groups that the other end names. */
   keyOf({ end, site, isSpare, isUnplaced, isCalledPublicly, possiblePeers }: Host, isResource: boolean): string {
     const flags = [site.map.scope.id, site.network, end.family, isSpare, isCalledPublicly, possiblePeers?.edges];
     if (end.kind !== "interface") return [flags, end.key].join(" ");
-    const local = Ranges.union(this.#bearingsAt(end).map((bearing) => bearing.local));
+    const local = Ranges.union(this.#summariesAt(end).map((summary) => summary.local));
     return [
       flags,
       isUnplaced && end.addresses.edges,
-      end.subnet && placeOf(site.map)(end.subnet),
+      end.subnet && subnetKey(site.map)(end.subnet),
       this.#firewallsKey(end, isResource),
       end.peers.intersect(local).edges,
-      this.#finder.entrancesKey(end, this.#opposite),
+      this.#finder.ingressKey(end, this.#opposite),
     ].join(" ");
   }
 
   #firewallsKey(end: Endpoint, isResource: boolean): string {
-    const own = end.firewalls.map((id) => ({ id, bearing: this.#bearingOf(end, id) }));
+    const own = end.firewalls.map((id) => ({ id, summary: this.#summaryOf(end, id) }));
     if (own.length === 0) return "none";
-    if (!isResource && own.some(({ bearing }) => bearing?.openFor.includes(end.family))) return "open";
-    const telling = own.filter(({ bearing }) => !bearing?.isSilent);
-    return telling
-      .map(({ id, bearing }) => (!isResource && bearing?.hasOnlyDefaults ? "defaults" : id))
+    if (!isResource && own.some(({ summary }) => summary?.openFor.includes(end.family))) return "open";
+    const deciding = own.filter(({ summary }) => !summary?.isSilent);
+    return deciding
+      .map(({ id, summary }) => (!isResource && summary?.hasOnlyDefaults ? "defaults" : id))
       .sort()
       .join();
   }
 
-  #bearingOf({ map }: Endpoint, id: string): Bearing | undefined {
+  #summaryOf({ map }: Endpoint, id: string): RuleSummary | undefined {
     const firewall = map?.firewall(id);
-    return firewall && this.#bearing(firewall);
+    return firewall && this.#summary(firewall);
   }
 
-  #bearingsAt(end: Endpoint): Bearing[] {
-    return present((end.map?.guardsOf(end) ?? []).map((id) => this.#bearingOf(end, id)));
+  #summariesAt(end: Endpoint): RuleSummary[] {
+    return present((end.map?.guardsOf(end) ?? []).map((id) => this.#summaryOf(end, id)));
   }
 }
 

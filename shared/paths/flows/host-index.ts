@@ -6,28 +6,18 @@ import type { FirewallContext } from "../../analysis/match-estate.ts";
 import { asResource, type Scope } from "../../model/estate.ts";
 import { type Firewall, groupsNamedBy, isGroup } from "../../model/firewall.ts";
 import type { NetworkInterface } from "../../model/network.ts";
-import type { Resource } from "../../model/resource.ts";
-import { scopedId } from "../../model/resource.ts";
+import { type Resource, scopedId } from "../../model/resource.ts";
 import type { RulePeer } from "../../model/rule.ts";
-import { countIpv4 } from "../../packets/address.ts";
+import { countIpv4, PRIVATE_RANGES } from "../../packets/address.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy, memoise } from "../../util/cache.ts";
 import { byId, groupBy, groupByEach, present, unique, uniqueBy } from "../../util/collections.ts";
-import { type Endpoint, externalEndpoint } from "../endpoint.ts";
+import { type Endpoint, externalEndpoint, subnetEndpoint } from "../endpoint.ts";
 import { mapOf, type NetworkMap } from "../network-map.ts";
-import { findCourses } from "../walk.ts";
+import { findRoutedPaths } from "../walk.ts";
 import { asDeployed } from "./declared-firewalls.ts";
-import {
-  type Host,
-  hostAt,
-  knowsHosts,
-  type NetworkSite,
-  PRIVATE_RANGES,
-  placeholderHosts,
-  rangesAt,
-  siteKey,
-} from "./hosts.ts";
+import { type Host, hostAt, knowsHosts, type NetworkSite, placeholderHosts, rangesAt, siteKey } from "./hosts.ts";
 import type { FlowMember } from "./resolved-flow.ts";
 
 const MOST_SOUGHT_ADDRESSES = 2 ** 20;
@@ -37,7 +27,7 @@ export function toGroupPeer({ id, name, kind }: Resource): RulePeer {
 }
 
 /** The owner of a shared VPC sees its participants' interfaces too. */
-function once(ends: readonly Endpoint[]): Endpoint[] {
+function distinctEnds(ends: readonly Endpoint[]): Endpoint[] {
   return uniqueBy(ends, ({ id, subnet, addresses }) => `${id} ${subnet?.id} ${addresses.edges[0]}`);
 }
 
@@ -101,7 +91,7 @@ export class HostIndex {
   /** The addresses of a site's attached interfaces. */
   endsAt(site: NetworkSite): Endpoint[] {
     const ends = this.#mapsAt(site).flatMap((map) => this.#endsIn(map).byNetwork.get(site.network) ?? []);
-    return once(ends.filter((end) => end.interface?.attached));
+    return distinctEnds(ends.filter((end) => end.interface?.attached));
   }
 
   /** The other networks to which the site's routes lead for some of the addresses, or may where they are not followed. */
@@ -109,11 +99,10 @@ export class HostIndex {
     const { map } = site;
     if (addresses.isEmpty() || !knowsHosts(site)) return [];
     const subnets = [...map.scope.topology.subnets.values()].filter(({ network }) => network === site.network);
-    const courses = uniqueBy(subnets, ({ routeTable }) => routeTable).flatMap((subnet) => {
-      const from = { ...externalEndpoint(subnet.ranges, subnet.name), subnet, map };
-      return subnet.routeTable ? findCourses(from, externalEndpoint(addresses, "addresses")) : [];
-    });
-    const held = courses.flatMap(({ end, addresses: routed }) => {
+    const routedPaths = uniqueBy(subnets, ({ routeTable }) => routeTable).flatMap((subnet) =>
+      subnet.routeTable ? findRoutedPaths(subnetEndpoint(map, subnet), externalEndpoint(addresses, "addresses")) : [],
+    );
+    const held = routedPaths.flatMap(({ end, addresses: routed }) => {
       if (end.kind === "network") return map.estate.find("network", end.network);
       const unfollowed = end.kind === "unknown" ? routed.intersect(PRIVATE_RANGES) : Ranges.NONE;
       const near = blockKeys(unfollowed).flatMap((key) => map.estate.find("networkByBlock", key));
@@ -152,7 +141,7 @@ export class HostIndex {
     const scope = this.#scopes().get(id) ?? this.#context.estate.find("scope", id)[0]?.scope;
     const site = scope && { map: this.mapOf(scope), network: group.networks[0]?.id };
     const peer = toGroupPeer(group);
-    const ends = once((site ? this.#mapsAt(site) : []).flatMap((map) => this.#endsOfGroup(map, group, fw)));
+    const ends = distinctEnds((site ? this.#mapsAt(site) : []).flatMap((map) => this.#endsOfGroup(map, group, fw)));
     const hosts = ends.map((end) => ({ ...hostAt(end), peer }));
     return { about: fw ?? group, hosts: hosts.length > 0 || !site ? hosts : this.#placeholders(group, fw, site) };
   });

@@ -1,6 +1,6 @@
 // The endpoints at one end of a flow, with what a flow must know of them besides.
 import type { RulePeer } from "../../model/rule.ts";
-import { cidrs, IPV6, PUBLIC } from "../../packets/address.ts";
+import { IPV6, PRIVATE_RANGES, PUBLIC } from "../../packets/address.ts";
 import { VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { type Endpoint, externalEndpoint, splitFamilies } from "../endpoint.ts";
@@ -33,7 +33,6 @@ export interface Host {
 }
 
 /** Where a host is taken to be, when its network's ranges are not known. */
-export const PRIVATE_RANGES: Ranges = cidrs(["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"]);
 const ANY_NETWORK = PRIVATE_RANGES.union(PUBLIC.intersect(IPV6));
 
 /** The participants of a shared VPC see one network from several scopes. */

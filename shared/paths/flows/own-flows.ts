@@ -7,11 +7,11 @@ import { grantsAccess, isUntouchedDefault } from "../../model/firewall.ts";
 import { escapeGlob } from "../../model/match.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { flattenPeers, type RulePeer } from "../../model/rule.ts";
-import { tryCidr } from "../../packets/address.ts";
 import { INTERNET, VIRTUAL_NETWORK } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { lazy } from "../../util/cache.ts";
 import { present } from "../../util/collections.ts";
+import { publicAddressOf } from "../endpoint.ts";
 import { isGroupPeer } from "./flow-references.ts";
 
 function isInUse({ firewalls, topology }: Scope): boolean {
@@ -20,7 +20,7 @@ function isInUse({ firewalls, topology }: Scope): boolean {
 
 function addressesIn({ topology: { networks, interfaces } }: Scope): Ranges {
   const own = interfaces.flatMap(({ addresses }) => addresses);
-  const ofHosts = own.flatMap((each) => [each.ranges, each.public && tryCidr(each.public.text)]);
+  const ofHosts = own.flatMap((each) => [each.ranges, publicAddressOf(each)]);
   return Ranges.union(present([VIRTUAL_NETWORK, ...[...networks.values()].map(({ ranges }) => ranges), ...ofHosts]));
 }
 

@@ -1,10 +1,9 @@
 // Puts a flow to the path engine, once for each pair of classes of host, and keeps what goes against it.
 import type { CheckedResource } from "../../analysis/context.ts";
-import type { Subnet } from "../../model/network.ts";
-import { isDefaultRoute } from "../../model/network.ts";
+import { isDefaultRoute, type Subnet } from "../../model/network.ts";
 import type { Reach } from "../../model/report.ts";
 import type { Direction, Rule } from "../../model/rule.ts";
-import { PacketSet, packetsFor } from "../../packets/packet-set.ts";
+import { PacketSet, packetsForAll } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { EPHEMERAL_PORTS } from "../../packets/service.ts";
 import { memoiseWeak } from "../../util/cache.ts";
@@ -15,7 +14,7 @@ import type { Endpoint } from "../endpoint.ts";
 import { ingressFilters } from "../firewall-filters.ts";
 import { admittedBy } from "../hop-filter.ts";
 import { isInterconnect } from "../routed-ranges.ts";
-import { groupsKey, type HostClass, HostClassifier, merge, sampleOf } from "./host-classes.ts";
+import { groupsKey, type HostClass, HostClassifier, mergeClasses, sampleOf } from "./host-classes.ts";
 import type { Host } from "./hosts.ts";
 import { type FlowMember, hostsIn, type ResolvedFlow } from "./resolved-flow.ts";
 
@@ -39,7 +38,7 @@ export interface Violation {
   readonly excused?: ReadonlySet<Rule>;
 }
 
-type Verdict = Pick<Fault, "packets" | "reach">;
+type FaultPart = Pick<Fault, "packets" | "reach">;
 
 function isAsked({ kind }: ResolvedFlow, from: Host, to: Host): boolean {
   if (from.end.family !== to.end.family) return false;
@@ -51,13 +50,13 @@ export function hasNoPath({ source, destination }: Record<"source" | "destinatio
   return Boolean(source.isPlaceholder || destination.isPlaceholder);
 }
 
-function findDropped(wanted: PacketSet, connections: readonly Connection[]): Verdict[] {
+function findDropped(wanted: PacketSet, connections: readonly Connection[]): FaultPart[] {
   const passing = PacketSet.union(connections.map(({ possible }) => possible.intersect(wanted)));
   return [{ packets: wanted.subtract(passing.ignoring("sourcePort")) }];
 }
 
 /** Each reach with all that gets at least that far. */
-function findAdmitted(wanted: PacketSet, connections: readonly Connection[]): Verdict[] {
+function findAdmitted(wanted: PacketSet, connections: readonly Connection[]): FaultPart[] {
   const over = (part: (connection: Connection) => PacketSet): PacketSet =>
     PacketSet.union(connections.map(part)).intersect(wanted);
   const reachable = over(({ certain }) => certain);
@@ -96,7 +95,7 @@ function withoutWidening(packets: PacketSet, from: Endpoint, to: Endpoint): Pack
   return admittedBy(ingressFilters(from, { ...to, subnet: unwidened(to.subnet) }), packets);
 }
 
-const servicesOf = memoiseWeak(({ services }: ResolvedFlow) => PacketSet.union(services.map(packetsFor)));
+const servicesOf = memoiseWeak(({ services }: ResolvedFlow) => packetsForAll(services));
 
 export function connect(finder: ConnectionFinder, source: Host, destination: Host): Connection[] {
   if (hasNoPath({ source, destination })) return [firewallsAlone(source.end, destination.end)];
@@ -113,14 +112,14 @@ function findFaults(flow: ResolvedFlow, source: HostClass, destination: HostClas
   });
   const judge = isRequired ? findDropped : findAdmitted;
   const connections = connect(finder, source, destination);
-  const verdicts = judge(wanted, connections);
-  if (verdicts.every(({ packets }) => packets.isEmpty())) return [];
+  const parts = judge(wanted, connections);
+  if (parts.every(({ packets }) => packets.isEmpty())) return [];
   const isInDoubt = source.possiblePeers ?? destination.possiblePeers;
   const others = isInDoubt && judge(wanted, connect(finder, withPossiblePeers(source), withPossiblePeers(destination)));
-  const certain = verdicts.map(({ packets }, index) =>
+  const certain = parts.map(({ packets }, index) =>
     whereverPlaced(packets.intersect(others?.[index]?.packets ?? packets), wanted, source, destination),
   );
-  return verdicts.flatMap(({ reach }, index) => {
+  return parts.flatMap(({ reach }, index) => {
     const found = (certain[index] as PacketSet).subtract(certain[index - 1] ?? PacketSet.NONE);
     const meant = reach === "latent" ? withoutWidening(found, source.end, destination.end) : found;
     const packets = meant.isEmpty() ? meant : meant.where({ destination: destination.held });
@@ -136,7 +135,7 @@ function fromSources(fault: Fault, source: HostClass, addresses: Ranges): Fault[
 const byName = memoiseWeak((merged: readonly HostClass[]) =>
   groupAlike(merged, ({ peer }) => peer?.endpoints.edges[0]),
 );
-const mergedOnce = memoiseWeak((same: [HostClass, ...HostClass[]]) => merge(same));
+const mergedOnce = memoiseWeak((same: [HostClass, ...HostClass[]]) => mergeClasses(same));
 
 /** A fault of merged classes, once for each name that its sources go by. Under a name, a few of them stand for all. */
 function splitByName(fault: Fault, merged: readonly HostClass[]): Fault[] {
@@ -168,7 +167,7 @@ export function findViolations(flow: ResolvedFlow, finder: ConnectionFinder): Vi
       sendersFor.get(key) ??
       alike
         .flatMap((all) => groupAlike(all, (each) => groupsKey(each, named)))
-        .map((parts) => ({ parts, whole: merge(parts) }));
+        .map((parts) => ({ parts, whole: mergeClasses(parts) }));
     sendersFor.set(key, merged);
     return merged.flatMap(({ parts, whole }) =>
       findFaults(flow, whole, to, finder).flatMap((fault) => splitByName(fault, parts)),

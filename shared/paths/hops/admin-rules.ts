@@ -20,7 +20,6 @@ interface AdminPolicies {
   readonly passing: Policy;
   /** Admits what an AlwaysAllow decides. */
   readonly skipping: Policy;
-  readonly written: ReadonlyMap<Rule, AdminRule>;
 }
 
 function toPolicies(ordered: readonly AdminRule[], direction: Direction): AdminPolicies {
@@ -29,7 +28,6 @@ function toPolicies(ordered: readonly AdminRule[], direction: Direction): AdminP
   return {
     passing: new Policy([...ordered, rest]),
     skipping: new Policy(skipping),
-    written: new Map(ordered.map((rule) => [rule, rule])),
   };
 }
 
@@ -58,6 +56,10 @@ function boundsOf(policies: readonly Policy[]): Bounds<PacketSet> {
     certain: others.reduce((packets, { admitted }) => packets.intersect(admitted), first.admitted),
     possible: others.reduce((packets, { possible }) => packets.union(possible), first.possible),
   };
+}
+
+function isAdminRule(rule: Rule): rule is AdminRule {
+  return "manager" in rule;
 }
 
 function describeAdminRule(rule: AdminRule): string {
@@ -92,15 +94,7 @@ export function findAdminDecision(direction: Direction, near: Endpoint, far: End
     possible: all.complete && !mayBeExempt ? passing.possible : PacketSet.ALL,
   };
   const deciding = (packets: PacketSet): AdminRule[] =>
-    unique(
-      orders.flatMap(({ passing: policy, written }) =>
-        present(
-          viewBetween(policy, near, far)
-            .deciding(packets)
-            .map((rule) => written.get(rule)),
-        ),
-      ),
-    );
+    unique(orders.flatMap((order) => viewBetween(order.passing, near, far).deciding(packets))).filter(isAdminRule);
   const detailOf = (packet: Packet): string => {
     const [rule] = deciding(toPacketSet(packet));
     if (outcomeAt(bounds, packet) !== "unknown") return rule ? describeAdminRule(rule) : "no admin rule matches";

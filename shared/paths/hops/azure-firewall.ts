@@ -2,28 +2,17 @@
 import type { Held } from "../../analysis/estate-index.ts";
 import type { AzureFirewall } from "../../model/azure-firewall.ts";
 import { tryCidr } from "../../packets/address.ts";
-import { Ranges } from "../../packets/ranges.ts";
+import type { Ranges } from "../../packets/ranges.ts";
 import { effectiveRulesOf } from "../azure-firewall/effective-rules.ts";
 import { networkRulesFilter } from "../azure-firewall/network-rules.ts";
-import type { Endpoint } from "../endpoint.ts";
+import { type Endpoint, subnetEndpoint } from "../endpoint.ts";
 import { mapOf } from "../network-map.ts";
 import { after, droppedAt, type Leg, type Position, type Step, unknownAt } from "./next-hop.ts";
 import { crossPeering } from "./vnet-peering.ts";
 
 /** Its instances send from any address of its subnet. */
 function firewallEnd({ kind, id, name }: AzureFirewall, { map, subnet }: Position): Endpoint {
-  return {
-    kind,
-    id,
-    name,
-    addresses: subnet.ranges,
-    family: "ipv4",
-    peers: Ranges.NONE,
-    firewalls: [],
-    subnet,
-    map,
-    key: id,
-  };
+  return { ...subnetEndpoint(map, subnet), kind, id, name, key: id };
 }
 
 function throughFirewall(leg: Leg, { item: firewall, scope }: Held<AzureFirewall>): Step[] {

@@ -1,11 +1,7 @@
 // The way out to the Internet, which carries no private address.
+import { INTERNET } from "../../packets/named-peers.ts";
 
-import { PUBLIC } from "../../packets/address.ts";
-import { PUBLIC_TAGS } from "../../packets/named-peers.ts";
-import type { Ranges } from "../../packets/ranges.ts";
 import { droppedAt, type Leg, type Step, unknownAt } from "./next-hop.ts";
-
-export const ON_INTERNET: Ranges = PUBLIC.union(PUBLIC_TAGS);
 
 function outward(leg: Leg): Step {
   const { at, from, route } = leg;
@@ -27,7 +23,7 @@ function inward(leg: Leg): Step {
 
 export function internetGatewayHop(leg: Leg): Step[] {
   // A host of the estate is addressed inside its network here, even where that network has public ranges.
-  const outside = leg.to.map ? undefined : leg.addresses.intersect(ON_INTERNET);
+  const outside = leg.to.map ? undefined : leg.addresses.intersect(INTERNET);
   if (!outside) return [inward(leg)];
   return [
     { ...outward(leg), addresses: outside },

@@ -1,27 +1,15 @@
 // An AWS NAT gateway, public or private. The packet goes on from the gateway's subnet, with the gateway's address.
 import type { SourceNat } from "../../model/aws-hubs.ts";
 import { IPV4, PUBLIC, toAddresses } from "../../packets/address.ts";
-import { Ranges } from "../../packets/ranges.ts";
 import { listOf } from "../../util/words.ts";
-import type { Endpoint } from "../endpoint.ts";
+import { type Endpoint, subnetEndpoint } from "../endpoint.ts";
 import { aclCrossing } from "../firewall-filters.ts";
 import { mapOf } from "../network-map.ts";
 import { droppedAt, type Leg, legHop, type Position, type Step, unknownAt } from "./next-hop.ts";
 
 function gatewayEnd({ id, name, addresses }: SourceNat, { map, subnet }: Position): Endpoint {
   const own = [addresses, subnet.ranges.intersect(IPV4)].find((each) => !each.isEmpty()) ?? IPV4;
-  return {
-    kind: "nat-gateway",
-    id,
-    name,
-    addresses: own,
-    family: "ipv4",
-    peers: Ranges.NONE,
-    firewalls: [],
-    subnet,
-    map,
-    key: id,
-  };
+  return { ...subnetEndpoint(map, subnet, own), kind: "nat-gateway", id, name, key: id };
 }
 
 export function natGatewayHop(leg: Leg): Step[] {

@@ -4,10 +4,10 @@ import type { NatGateway } from "../../model/estate.ts";
 import { activeAddresses, nextHopKey } from "../../model/gateway.ts";
 import { isDefaultRoute } from "../../model/network.ts";
 import { cidrs, toAddresses, tryCidr } from "../../packets/address.ts";
+import { INTERNET } from "../../packets/named-peers.ts";
 import { present } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
 import { describeRoute } from "../routes.ts";
-import { ON_INTERNET } from "./internet-gateway.ts";
 import { type Leg, type Step, unknownAt } from "./next-hop.ts";
 
 /** Behind a balancer there are several. */
@@ -27,7 +27,7 @@ function findGateways({ at: { map, subnet }, route }: Leg): NatGateway[] {
 
 export function natInstanceHop(leg: Leg): Step[] | undefined {
   const { route, to, reply } = leg;
-  const outside = leg.addresses.intersect(ON_INTERNET);
+  const outside = leg.addresses.intersect(INTERNET);
   if (reply || to.map || to.family === "ipv6" || outside.isEmpty() || !isDefaultRoute(route)) return undefined;
   const gateways = findGateways(leg);
   const [first] = gateways;

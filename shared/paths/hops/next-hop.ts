@@ -4,7 +4,7 @@ import type { Route, Subnet } from "../../model/network.ts";
 import type { Hop } from "../../model/report.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { fixedHop, type HopFilter } from "../hop-filter.ts";
+import { fixedHop, type HopDevice, type HopFilter, hopAt } from "../hop-filter.ts";
 import type { NetworkMap } from "../network-map.ts";
 
 /** A subnet whose route table decides where a packet goes next. */
@@ -55,7 +55,7 @@ export interface Step {
   /** The hop's own route tables that the packet has met. */
   readonly tables?: readonly TransitTable[];
   /** A device that tracks connections, and so must see both the request and its reply. */
-  readonly stateful?: Pick<Hop, "kind" | "id" | "name">;
+  readonly stateful?: HopDevice;
 }
 
 /** Undefined where the route's target is not of this kind. */
@@ -64,18 +64,18 @@ export type NextHop = (leg: Leg) => readonly Step[] | undefined;
 /** A hop that treats all packets of a leg alike. */
 export function legHop(
   { reply }: Pick<Leg, "reply">,
-  { kind, id, name }: Pick<Hop, "kind" | "id" | "name">,
+  at: HopDevice,
   outcome: Hop["outcome"],
   detail: string,
 ): HopFilter {
-  return fixedHop({ kind, id, name, outcome, detail: reply ? `for the reply, ${detail}` : detail });
+  return fixedHop(hopAt(at, outcome, reply ? `for the reply, ${detail}` : detail));
 }
 
-export function droppedAt(leg: Pick<Leg, "reply">, at: Pick<Hop, "kind" | "id" | "name">, detail: string): Step {
+export function droppedAt(leg: Pick<Leg, "reply">, at: HopDevice, detail: string): Step {
   return { filters: [legHop(leg, at, "blocks", detail)], onward: { kind: "dropped" } };
 }
 
-export function unknownAt(leg: Pick<Leg, "reply">, at: Pick<Hop, "kind" | "id" | "name">, detail: string): Step {
+export function unknownAt(leg: Pick<Leg, "reply">, at: HopDevice, detail: string): Step {
   return { filters: [legHop(leg, at, "unknown", detail)], onward: { kind: "unknown" } };
 }
 

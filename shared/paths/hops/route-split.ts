@@ -1,6 +1,6 @@
 // Divides the packets of a leg among the routes of a table.
-import type { Hop } from "../../model/report.ts";
 import { Ranges } from "../../packets/ranges.ts";
+import type { HopDevice } from "../hop-filter.ts";
 import { type AnyRoute, type AnyTable, splitByRoute } from "../routes.ts";
 import { type Leg, type Step, unknownAt } from "./next-hop.ts";
 
@@ -11,7 +11,7 @@ const MAX_FOLLOWED = 16;
 export function followRoutes<R extends AnyRoute & { readonly destination: string }>(
   { to, addresses, reply }: Pick<Leg, "to" | "addresses" | "reply">,
   table: AnyTable<R>,
-  hop: Pick<Hop, "kind" | "id" | "name">,
+  hop: HopDevice,
   leadsAway: (route: R) => boolean,
   follow: (route: R | undefined, addresses: Ranges) => readonly Step[],
 ): Step[] {

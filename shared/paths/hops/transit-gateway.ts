@@ -1,13 +1,13 @@
 // A transit gateway routes a packet by the table of the attachment that it came from.
 import type { EstateIndex, Held } from "../../analysis/estate-index.ts";
 import { attachmentKey, type TransitAttachment, type TransitRoute, type TransitTable } from "../../model/aws-hubs.ts";
-import type { Hop } from "../../model/report.ts";
+import type { HopDevice } from "../hop-filter.ts";
 import { after, droppedAt, type Leg, legHop, type Step, unknownAt } from "./next-hop.ts";
 import { followRoutes } from "./route-split.ts";
 import { enterGateway, leaveGateway } from "./transit-attachment.ts";
 
 /** Packets inside a gateway. */
-interface Passage {
+interface GatewayLeg {
   readonly leg: Leg;
   readonly gateway: string;
   /** The VPC or the peer gateway that they came from. */
@@ -41,8 +41,12 @@ function isTranslated(estate: EstateIndex, gateway: string, resource: string): b
   );
 }
 
-function follow(passage: Passage, route: TransitRoute | undefined, { scope, item: table }: Held<TransitTable>): Step[] {
-  const { leg, gateway, earlier } = passage;
+function follow(
+  inside: GatewayLeg,
+  route: TransitRoute | undefined,
+  { scope, item: table }: Held<TransitTable>,
+): Step[] {
+  const { leg, gateway, earlier } = inside;
   const hop = { kind: TABLE, id: table.id, name: table.name };
   const targets = route?.attachments.map(({ resource }) => resource).join(" and ");
   const text = route
@@ -69,10 +73,10 @@ function follow(passage: Passage, route: TransitRoute | undefined, { scope, item
   return steps.map((step) => after([legHop(leg, hop, "passes", text)], step));
 }
 
-function cross(passage: Passage): Step[] {
-  const { leg, gateway, origin, earlier } = passage;
+function cross(inside: GatewayLeg): Step[] {
+  const { leg, gateway, origin, earlier } = inside;
   const { estate } = leg.at.map;
-  const hop: Pick<Hop, "kind" | "id" | "name"> = { kind: "transit-gateway", id: gateway, name: gateway };
+  const hop: HopDevice = { kind: "transit-gateway", id: gateway, name: gateway };
   if (earlier.filter((each) => each === gateway).length > 1) return [droppedAt(leg, hop, "the routes form a loop")];
   const attachment = findAttachment(estate, gateway, origin);
   if (!attachment) return [unknownAt(leg, hop, `its attachment to ${origin} was not read`)];
@@ -89,7 +93,7 @@ function cross(passage: Passage): Step[] {
   const at = { kind: TABLE, id: table.item.id, name: table.item.name };
   const leadsAway = ({ attachments }: TransitRoute): boolean => attachments.length > 0;
   const steps = followRoutes(leg, table.item, at, leadsAway, (route, addresses) =>
-    follow({ ...passage, leg: { ...leg, addresses } }, route, table),
+    follow({ ...inside, leg: { ...leg, addresses } }, route, table),
   );
   return steps.map((step) => ({ ...step, tables: [table.item, ...(step.tables ?? [])] }));
 }
