@@ -10,7 +10,7 @@ import { servicesOf } from "../model/service-lists/entries.ts";
 import { ADDRESSES, IPV6 } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { present } from "../util/collections.ts";
+import { mapChanged, present } from "../util/collections.ts";
 import type { ExposureThreshold } from "./exposure-threshold.ts";
 import { creates } from "./pairing.ts";
 import type { Resolver } from "./resolve.ts";
@@ -47,7 +47,7 @@ function withOptionalIpv6(peer: RulePeer): RulePeer {
 
 /** A declared rule with its references resolved, and with the meaning that this kind of firewall gives it. */
 function resolveRule(rule: Rule, { kind, ownRanges, resolver }: RuleContext): Rule {
-  const resolved = rule.remote.map((peer) => resolver.resolve(peer));
+  const resolved = mapChanged(rule.remote, (peer) => resolver.resolve(peer));
   const local = rule.local?.map((peer) => resolver.resolveLocal(peer));
   if (kind === "network-security-group") return normaliseNsgRule({ ...rule, remote: resolved, local });
   if (kind === "firewall") return { ...rule, remote: resolved, local };
@@ -56,9 +56,10 @@ function resolveRule(rule: Rule, { kind, ownRanges, resolver }: RuleContext): Ru
   if (row) return { ...rule, remote: resolved, services: servicesOf(row), sourcePorts: undefined, local: undefined };
   const isDefaultEgress =
     rule.direction === "egress" && rule.services[0]?.protocol === "all" && !ownRanges.overlaps(IPV6);
-  const remote = resolved.map(withoutTags);
+  const addresses = mapChanged(resolved, withoutTags);
+  const remote = isDefaultEgress ? addresses.map(withOptionalIpv6) : addresses;
   // Only an NSG can tell apart the hosts behind it.
-  return { ...rule, remote: isDefaultEgress ? remote.map(withOptionalIpv6) : remote, local: undefined };
+  return remote === rule.remote && !local ? rule : { ...rule, remote, local: undefined };
 }
 
 /** Where no entry owns a direction, the live rules that others put there may come and go. */

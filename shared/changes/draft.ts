@@ -56,9 +56,12 @@ export class Drafter {
 
   draft(): Map<Job, Draft | Refusal> {
     const edits = new Map(this.#jobs.map((job) => [job, this.#editsOf(job)]));
-    const remaining = this.#admittedAfter([...edits.values()].flat());
+    const edited = this.#policyAfter([...edits.values()].flat());
     const { sound, waived } = this.#soundRules();
     const complete = (job: Job, own: readonly RuleChange[]): Draft => {
+      // With nothing declared or needed, there is nothing to put back.
+      if (this.#declared.rules.length + this.#needs.length === 0) return { changes: unique(own), needs: [], waived };
+      const remaining = edited.admitted;
       const closing = own.flatMap(({ before, after }) => (after?.action === "deny" ? after : (before ?? [])));
       const touched = trafficOfAll(closing).intersect(this.#live.admitted);
       const needs = this.#needs.flatMap(({ by, packets, rule }): Need[] => {
@@ -66,7 +69,7 @@ export class Drafter {
           return [{ by, packets, rule }];
         return job.unwanted?.traffic.overlaps(packets) ? [{ by, packets }] : [];
       });
-      const arriving = job.wanted.isEmpty() ? remaining : remaining.intersect(this.#admittedAfter(own));
+      const arriving = job.wanted.isEmpty() ? remaining : remaining.intersect(this.#policyAfter(own).admitted);
       const wanted =
         sound.length > 0 ? touched.subtract(remaining).union(job.wanted.subtract(arriving)) : PacketSet.NONE;
       const lacking = wanted.intersect(this.#declared.admitted);
@@ -95,8 +98,8 @@ export class Drafter {
   readonly #isEdited = (rule: Rule): boolean =>
     this.#jobs.some((job) => job.blamed.includes(rule) && this.#editorOf(job)(rule)[0] !== rule);
 
-  /** What is still admitted once the finding's lost Deny rules are back. */
-  readonly #openTo = memoise(({ denies }: Job) => this.#admittedAfter(denies.flatMap(this.#addition)));
+  /** The policy once the finding's lost Deny rules are back. */
+  readonly #withDenies = memoise(({ denies }: Job) => this.#policyAfter(denies.flatMap(this.#addition)));
 
   readonly #unwantedOf = memoise((job: Job): UnwantedTraffic | undefined => {
     const { unwanted } = job;
@@ -108,7 +111,7 @@ export class Drafter {
       this.#fw.threshold.isBroad(packets.values(field).intersect(ADDRESSES)),
     );
     const whole = PacketSet.union(broad.map(({ packets }) => packets.services()));
-    return { ...unwanted, traffic: unwanted.traffic.intersect(this.#openTo(job)).subtract(spared).subtract(whole) };
+    return { ...unwanted, traffic: this.#withDenies(job).admittedOf(unwanted.traffic).subtract(spared).subtract(whole) };
   });
 
   /** The rules that one finding leaves of a rule. */
@@ -117,7 +120,7 @@ export class Drafter {
   #edit(job: Job, rule: Rule): Rule[] {
     const unwanted = this.#unwantedOf(job);
     if (!unwanted) return job.joining ? [widened(rule, job)] : [];
-    const left = narrowRule(rule, unwanted, this.#openTo(job));
+    const left = narrowRule(rule, unwanted, this.#withDenies(job));
     if (!left) this.#unwritable.add(job);
     return left ?? [rule];
   }
@@ -143,7 +146,7 @@ export class Drafter {
     const narrowed = (rule: Rule, job: Job): Rule[] => {
       const unwanted = this.#unwantedOf(job);
       return unwanted
-        ? (narrowRule(rule, { ...unwanted, successors: () => [] }, this.#declared.admitted) ?? [])
+        ? (narrowRule(rule, { ...unwanted, successors: () => [] }, this.#declared) ?? [])
         : [rule];
     };
     const sound = this.#jobs.reduce((left, job) => left.flatMap((rule) => narrowed(rule, job)), written);
@@ -159,8 +162,7 @@ export class Drafter {
     return new Map(changes.map((change) => [change, change]));
   }
 
-  #admittedAfter(changes: readonly RuleChange[]): PacketSet {
-    if (changes.length === 0) return this.#live.admitted;
-    return applyChanges(this.#live, unique(this.#place(changes).values())).admitted;
+  #policyAfter(changes: readonly RuleChange[]): Policy {
+    return changes.length === 0 ? this.#live : applyChanges(this.#live, unique(this.#place(changes).values()));
   }
 }

@@ -7,7 +7,7 @@ import { findRequiredRules } from "../analysis/required-rules.ts";
 import { resourceOf, unionTraffic } from "../checks/check.ts";
 import { describeTraffic } from "../checks/wording.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
-import { Policy } from "../model/policy.ts";
+import { differingParts, Policy } from "../model/policy.ts";
 import {
   type Direction,
   endpointsOf,
@@ -165,11 +165,11 @@ function whyHarmsOwn(
   context: CheckContext,
 ): Refusal | undefined {
   const { direction, jobs } = proposal;
-  const [was, is] = [revision.before.firewall[direction].admitted, revision.after.firewall[direction].admitted];
+  const [was, is] = differingParts(revision.before.firewall[direction], revision.after.firewall[direction]);
   const excused = excusedBy(jobs.map(({ result }) => result));
   return (
-    whyOpens(proposal, is.subtract(was), outcome) ??
-    whyCloses(proposal, was.subtract(is), context) ??
+    whyOpens(proposal, is.admitted.subtract(was.admitted), outcome) ??
+    whyCloses(proposal, was.admitted.subtract(is.admitted), context) ??
     (direction === "ingress" ? whyCutsOff(context, revision, excused) : undefined)
   );
 }

@@ -1,6 +1,7 @@
 // Takes unwanted traffic out of one allow rule, and leaves the rest of the rule.
 
 import { withoutImpliedPeers } from "../model/nsg-rules.ts";
+import type { Policy } from "../model/policy.ts";
 import { endpointsOf, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet, packetsFor } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -31,14 +32,14 @@ export function asServices(packets: PacketSet): Service[] | undefined {
 
 /**
  * The rules that are left, or the rule itself if it is not at fault. Gives nothing where they cannot be written.
- * `admitted` is what the whole firewall lets through.
+ * `policy` is that of the whole firewall.
  */
-export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, admitted: PacketSet): Rule[] | undefined {
+export function narrowRule(rule: Rule, unwanted: UnwantedTraffic, policy: Policy): Rule[] | undefined {
   const list = rule.remote.find((peer) => prefixListIdOf(peer) && unwanted.editsList(peer));
   const peers = list?.entries ?? rule.remote;
   const faulty = peers.filter((peer) => isAtFault(rule, peer, unwanted));
   if (faulty.length === 0) return [rule];
-  const own = trafficOf(rule, endpointsOf(faulty)).intersect(admitted);
+  const own = policy.admittedOf(trafficOf(rule, endpointsOf(faulty)));
   const wrong = own.intersect(unwanted.traffic).services();
   const innocent = own.services().subtract(wrong);
   const others = peers.filter((peer) => !faulty.includes(peer)).map(withoutImpliedPeers);

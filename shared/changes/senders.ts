@@ -5,8 +5,8 @@ import type { CheckResult } from "../checks/run.ts";
 import { describeTraffic } from "../checks/wording.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { type Firewall, KIND_TRAITS } from "../model/firewall.ts";
-import type { Policy } from "../model/policy.ts";
 import { cidr, PRIVATE_RANGES } from "../packets/address.ts";
+import { differingParts, type Policy } from "../model/policy.ts";
 import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
@@ -110,13 +110,14 @@ export function whyCutsOff(
   { before, after }: Revision,
   excused: PacketSet,
 ): Refusal | undefined {
-  const [was, is] = [before.firewall.ingress, after.firewall.ingress];
+  const { ingress } = before.firewall;
   const senders = findInsideSenders(context, before);
-  if (was === is || senders === NO_SENDERS) return undefined;
+  if (ingress === after.firewall.ingress || senders === NO_SENDERS) return undefined;
+  const [was, is] = differingParts(ingress, after.firewall.ingress);
   const byTag = excused.where({ source: VIRTUAL_NETWORK }).ignoring("source", "destination");
   const known = lostInside(senders, was, is).subtract(excused.ignoring("destination")).subtract(byTag);
   if (!known.isEmpty())
-    return refuse("cuts-off", `it would cut off ${describeTraffic(known, "ingress", was.rules)}, inside the estate`);
+    return refuse("cuts-off", `it would cut off ${describeTraffic(known, "ingress", ingress.rules)}, inside the estate`);
   if (!senders.gap) return undefined;
   // Azure's tag holds whatever is routed in, listed or not.
   const lost = was.admitted.subtract(is.admitted).subtract(excused);

@@ -73,14 +73,21 @@ export class Policy {
     return this.admitted.subtract(other.possible);
   }
 
+  /** The part of some packets that certainly gets through. */
+  admittedOf(packets: PacketSet): PacketSet {
+    return packets.intersect(this.#admitted ?? this.onPorts(packets.values("port")).admitted);
+  }
+
+  /** A policy that treats these ports as this one does. Most rules are for other ports, and it builds no set for them. */
+  onPorts(ports: Ranges): Policy {
+    if (this.isOrdered) return this;
+    return new Policy(this.rules.filter(({ services }) => services.some((service) => ports.overlaps(service.ports))));
+  }
+
   /** The rules that let in, or keep out, some of the packets. */
   deciding(packets: PacketSet): Rule[] {
-    if (!this.isOrdered) {
-      // Most rules are for other ports, and can be dropped without building their packet sets.
-      const wanted = packets.values("port");
-      const onPorts = this.rules.filter(({ services }) => services.some(({ ports }) => wanted.overlaps(ports)));
-      return onPorts.filter((rule) => trafficOf(rule).overlaps(packets));
-    }
+    if (!this.isOrdered)
+      return this.onPorts(packets.values("port")).rules.filter((rule) => trafficOf(rule).overlaps(packets));
     return this.#decisions()
       .deciders(packets)
       .map((index) => this.rules[index] as Rule);
@@ -125,4 +132,12 @@ export class Policy {
   #allowedIn(decisions: FirstMatch): PacketSet {
     return decisions.decidedBy((index) => this.rules[index]?.action === "allow");
   }
+}
+
+/** Two policies that differ in just the packets that these do, without the rules that have no part in that. */
+export function differingParts(before: Policy, after: Policy): [Policy, Policy] {
+  if (before.isOrdered || after.isOrdered) return [before, after];
+  const changed = [...before.without(after.rules).rules, ...after.without(before.rules).rules];
+  const ports = Ranges.union(changed.map(({ services }) => Ranges.union(services.map((service) => service.ports))));
+  return [before.onPorts(ports), after.onPorts(ports)];
 }

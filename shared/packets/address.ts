@@ -14,21 +14,25 @@ export const ADDRESSES: Ranges = Ranges.span(0, PEERS_START);
 
 // Leading zeros are refused: some tools read them as octal.
 const OCTET = "(?:25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
-const DOTTED = new RegExp(`^${OCTET}(?:\\.${OCTET}){3}$`);
+const DOTTED = `${OCTET}(?:\\.${OCTET}){3}`;
+const IPV4_ADDRESS = new RegExp(`^${DOTTED}$`);
+const IPV4_BLOCK = new RegExp(`^${DOTTED}/\\d{1,3}$`);
 const ZERO = "0".charCodeAt(0);
 
-/** Allocates no strings, as it runs for every address of every rule. */
-function parseIpv4(text: string): number | undefined {
-  if (!DOTTED.test(text)) return undefined;
-  let address = 0;
+/** The number that digits and dots spell. Allocates no strings, as it runs for every address of every rule. */
+function dottedValue(text: string, start: number, end: number): number {
+  let value = 0;
   let octet = 0;
-  for (let index = 0; index < text.length; index += 1) {
-    if (text[index] === ".") {
-      address = address * 256 + octet;
-      octet = 0;
-    } else octet = octet * 10 + text.charCodeAt(index) - ZERO;
+  for (let index = start; index < end; index += 1) {
+    const digit = text.charCodeAt(index) - ZERO;
+    if (digit < 0) value = (value + octet) * 256;
+    octet = digit < 0 ? 0 : octet * 10 + digit;
   }
-  return address * 256 + octet;
+  return value + octet;
+}
+
+function parseIpv4(text: string): number | undefined {
+  return IPV4_ADDRESS.test(text) ? dottedValue(text, 0, text.length) : undefined;
 }
 
 function parseIpv6(text: string): bigint | undefined {
@@ -51,12 +55,15 @@ export function parseAddress(text: string): number | bigint | undefined {
 
 const IPV4_BLOCK_SIZES = Array.from({ length: 33 }, (_, length) => 2 ** (32 - length));
 
-function block(address: number | bigint, length: number): Ranges {
-  if (typeof address === "number") {
-    const size = IPV4_BLOCK_SIZES[length] as number;
-    const start = address - (address % size);
-    return Ranges.span(start, start + size === IPV4_COUNT ? IPV6_START : start + size);
-  }
+function ipv4Block(address: number, length: number): Ranges | undefined {
+  const size = IPV4_BLOCK_SIZES[length];
+  if (size === undefined) return undefined;
+  const start = Math.floor(address / size) * size;
+  return Ranges.span(start, start + size === IPV4_COUNT ? IPV6_START : start + size);
+}
+
+function ipv6Block(address: bigint, length: number): Ranges | undefined {
+  if (length > 128) return undefined;
   const size = 1n << BigInt(128 - length);
   const start = address - (address % size);
   return Ranges.span(start, start + size === IPV6_COUNT ? PEERS_START : start + size);
@@ -65,16 +72,15 @@ function block(address: number | bigint, length: number): Ranges {
 /** A CIDR block or a bare address. Host bits are cleared, as the clouds clear them. */
 export function tryCidr(text: string): Ranges | undefined {
   const slash = text.indexOf("/");
+  if (IPV4_BLOCK.test(text)) return ipv4Block(dottedValue(text, 0, slash), dottedValue(text, slash + 1, text.length));
   const address = parseAddress(slash < 0 ? text : text.slice(0, slash));
-  if (address === undefined) return undefined;
-  const bits = typeof address === "number" ? 32 : 128;
-  if (slash < 0) return block(address, bits);
-  const length = text.slice(slash + 1);
-  return /^\d{1,3}$/.test(length) && Number(length) <= bits ? block(address, Number(length)) : undefined;
+  if (typeof address === "number") return slash < 0 ? ipv4Block(address, 32) : undefined;
+  const length = slash < 0 ? "128" : text.slice(slash + 1);
+  return address !== undefined && /^\d{1,3}$/.test(length) ? ipv6Block(address, Number(length)) : undefined;
 }
 
 export function cidr(text: string): Ranges {
-  const ranges = tryCidr(text.trim());
+  const ranges = tryCidr(text) ?? tryCidr(text.trim());
   if (!ranges) throw new ValueError(text, `"${text}" is not an IP address or CIDR block`);
   return ranges;
 }

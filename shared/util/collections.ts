@@ -27,6 +27,12 @@ export function present<T>(items: readonly (T | undefined)[]): T[] {
   return items.filter((item) => item !== undefined);
 }
 
+/** As `map`, but gives the same list if no item changes, so that what holds the list need not be copied. */
+export function mapChanged<T>(items: readonly T[], change: (item: T) => T): readonly T[] {
+  const changed = items.map(change);
+  return changed.every((item, index) => item === items[index]) ? items : changed;
+}
+
 /** Joins neighbours pairwise, so that merging n sorted things costs n log n and not n squared. */
 export function mergePairwise<T>(items: readonly T[], join: (a: T, b: T) => T, none: T): T {
   if (items.length <= 1) return items[0] ?? none;

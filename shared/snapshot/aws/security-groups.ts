@@ -9,7 +9,7 @@ import { addressPeer, type Direction, listPeer, type Rule, type RulePeer } from 
 import { ADDRESSES } from "../../packets/address.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { awsService, type Service } from "../../packets/service.ts";
+import { awsService, onlyService, type Service } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
 import { NO_SOURCE, type Permission, permissionList, service } from "./permissions.ts";
@@ -49,56 +49,46 @@ interface ScopeContext {
   readonly networkOf: NetworkOf;
 }
 
-/** Makes each peer and each service on one port once, as thousands of rules name the same few. */
-interface RuleParts {
-  address(cidr: string): RulePeer;
-  list(id: string): RulePeer;
-  group(id: string, seenFrom: Group): RulePeer;
-  services(permission: Permission): readonly Service[];
+/** Gives the far end of a rule that names a prefix list or a group. Each is made once, as many rules name the same few. */
+interface NamedPeers {
+  list(id: string): readonly RulePeer[];
+  group(id: string, seenFrom: Group): readonly RulePeer[];
 }
 
-function createRuleParts(listings: AwsListings, prefixLists: readonly PrefixList[]): RuleParts {
+function createNamedPeers(groups: readonly z.output<typeof identitySchema>[], prefixLists: readonly PrefixList[]): NamedPeers {
   const lists = byId(prefixLists);
-  const identities = new Map(listings.read("securityGroups", identitySchema).map((group) => [group.GroupId, group]));
-  const members = (id: string, name: string): RulePeer => ({
-    text: `group:${escapeGlob(name)}`,
-    id,
-    endpoints: membersOf(id),
-  });
-  const byName = memoise((id: string) => members(id, identities.get(id)?.GroupName || id));
+  const groupsById = new Map(groups.map((group) => [group.GroupId, group]));
+  const members = (id: string, name: string): RulePeer[] => [
+    { text: `group:${escapeGlob(name)}`, id, endpoints: membersOf(id) },
+  ];
+  const byName = memoise((id: string) => members(id, groupsById.get(id)?.GroupName || id));
   const byIdAlone = memoise((id: string) => members(id, id));
-  const onPort = memoise((protocol: string | number) => memoise((port?: number) => [awsService(protocol, port, port)]));
   return {
-    services: ({ IpProtocol, FromPort, ToPort }) =>
-      FromPort === ToPort
-        ? onPort(IpProtocol)(FromPort ?? undefined)
-        : [awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined)],
-    address: memoise(addressPeer),
-    list: memoise((id: string): RulePeer => {
+    list: memoise((id: string): RulePeer[] => {
       const { name = id, entries } = lists.get(id) ?? {};
       const written = `list:${escapeGlob(name)}`;
-      if (entries) return { ...listPeer(written, entries), id };
+      if (entries) return [{ ...listPeer(written, entries), id }];
       const unresolved = { reason: `the entries of prefix list ${id} were not read` };
-      return { text: written, id, endpoints: Ranges.NONE, possibly: ADDRESSES, unresolved };
+      return [{ text: written, id, endpoints: Ranges.NONE, possibly: ADDRESSES, unresolved }];
     }),
     // Names are unique only within a VPC.
-    group: (id, seenFrom) => (identities.get(id)?.VpcId === seenFrom.VpcId ? byName(id) : byIdAlone(id)),
+    group: (id, seenFrom) => (groupsById.get(id)?.VpcId === seenFrom.VpcId ? byName(id) : byIdAlone(id)),
   };
 }
 
 /** One rule for each source, since a permission only bundles those that happen to share ports. */
-function buildPolicy(permissions: readonly Permission[], direction: Direction, group: Group, parts: RuleParts): Policy {
+function buildPolicy(permissions: readonly Permission[], direction: Direction, group: Group, named: NamedPeers): Policy {
   const rules: Rule[] = [];
-  const add = (services: readonly Service[], peer: RulePeer, description: string | null | undefined): void => {
-    rules.push({ direction, action: "allow", services, remote: [peer], description: description || undefined });
+  const add = (services: readonly Service[], remote: readonly RulePeer[], description?: string | null): void => {
+    rules.push({ direction, action: "allow", services, remote, description: description || undefined });
   };
   for (const permission of permissions) {
-    const services = parts.services(permission);
-    for (const range of permission.IpRanges ?? []) add(services, parts.address(range.CidrIp), range.Description);
-    for (const range of permission.Ipv6Ranges ?? []) add(services, parts.address(range.CidrIpv6), range.Description);
-    for (const list of permission.PrefixListIds ?? []) add(services, parts.list(list.PrefixListId), list.Description);
-    for (const pair of permission.UserIdGroupPairs ?? [])
-      add(services, parts.group(pair.GroupId, group), pair.Description);
+    const { IpProtocol, FromPort, ToPort, IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs } = permission;
+    const services = onlyService(awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined));
+    for (const range of IpRanges ?? []) add(services, [addressPeer(range.CidrIp)], range.Description);
+    for (const range of Ipv6Ranges ?? []) add(services, [addressPeer(range.CidrIpv6)], range.Description);
+    for (const list of PrefixListIds ?? []) add(services, named.list(list.PrefixListId), list.Description);
+    for (const pair of UserIdGroupPairs ?? []) add(services, named.group(pair.GroupId, group), pair.Description);
   }
   return new Policy(rules);
 }
@@ -129,7 +119,7 @@ function readFlatRuleGroups(listings: AwsListings): Group[] {
 }
 
 export function readSecurityGroups(listings: AwsListings, context: ScopeContext): Firewall[] {
-  const parts = createRuleParts(listings, context.prefixLists);
+  const named = createNamedPeers(listings.read("securityGroups", identitySchema), context.prefixLists);
   const { account, region } = parseScope(context.scope);
 
   const toFirewall = (group: Group): Firewall => {
@@ -142,8 +132,8 @@ export function readSecurityGroups(listings: AwsListings, context: ScopeContext)
       scope: foreign ? `aws:${group.OwnerId}:${region}` : context.scope,
       networks: context.networkOf(group.VpcId),
       tags: group.Tags,
-      ingress: buildPolicy(group.IpPermissions ?? [], "ingress", group, parts),
-      egress: buildPolicy(group.IpPermissionsEgress ?? [], "egress", group, parts),
+      ingress: buildPolicy(group.IpPermissions ?? [], "ingress", group, named),
+      egress: buildPolicy(group.IpPermissionsEgress ?? [], "egress", group, named),
     };
   };
 
