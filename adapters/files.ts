@@ -1,5 +1,4 @@
-import { createReadStream } from "node:fs";
-import { readdir, readFile, stat } from "node:fs/promises";
+import { createReadStream, readdirSync, readFileSync, statSync } from "node:fs";
 import { InputError, messageOf, RefusedRead } from "../shared/util/errors.ts";
 import type { Files } from "../shared/util/io.ts";
 
@@ -16,7 +15,7 @@ export function ignoring(...codes: string[]): (error: unknown) => undefined {
   };
 }
 
-async function withInputErrors<T>(file: string, action: () => Promise<T>): Promise<T> {
+async function withInputErrors<T>(file: string, action: () => T | Promise<T>): Promise<T> {
   try {
     return await action();
   } catch (error) {
@@ -51,22 +50,24 @@ async function readStream(file: string): Promise<Uint8Array> {
   return Buffer.concat(chunks);
 }
 
+function kindOf(path: string): "file" | "folder" | undefined {
+  try {
+    return statSync(path).isDirectory() ? "folder" : "file";
+  } catch (error) {
+    return ignoring("ENOENT", "ENOTDIR")(error);
+  }
+}
+
+function readFile(file: string): Uint8Array {
+  const info = statSync(file);
+  if (!info.isFile() && !info.isDirectory()) throw new RefusedRead("is a device, a pipe or a socket, not a file", { file });
+  checkSize(info.size, file);
+  return readFileSync(file);
+}
+
+/** Blocks, as callers read one file after another, and each call through the thread pool would add a wait. */
 export const localFiles: Files = {
-  kind: (path) =>
-    withInputErrors(path, async () => {
-      const info = await stat(path).catch(ignoring("ENOENT", "ENOTDIR"));
-      return info && (info.isDirectory() ? "folder" : "file");
-    }),
-
-  list: (folder) => withInputErrors(folder, async () => (await readdir(folder)).sort()),
-
-  read: (file) =>
-    withInputErrors(file, async () => {
-      if (isStream(file)) return readStream(file);
-      const info = await stat(file);
-      if (!info.isFile() && !info.isDirectory())
-        throw new RefusedRead("is a device, a pipe or a socket, not a file", { file });
-      checkSize(info.size, file);
-      return readFile(file);
-    }),
+  kind: (path) => withInputErrors(path, () => kindOf(path)),
+  list: (folder) => withInputErrors(folder, () => readdirSync(folder).sort()),
+  read: (file) => withInputErrors(file, () => (isStream(file) ? readStream(file) : readFile(file))),
 };

@@ -2,7 +2,7 @@ import type { ExposureSettings } from "../baseline/model/exposure.ts";
 import type { Policy } from "../model/policy.ts";
 import { endpointsOf, isAllow, trafficOf } from "../model/rule.ts";
 import { countIpv4, countIpv6, IPV4, IPV6, PUBLIC } from "../packets/address.ts";
-import { GROUPS, NAMED_PEERS, serviceTag } from "../packets/named-peers.ts";
+import { NAMED_PEERS, serviceTag } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 
@@ -47,22 +47,12 @@ export class ExposureThreshold {
 
   /** The traffic that a policy opens to the Internet, leaving out narrow sources beside a broad one. */
   exposedBy(policy: Policy): PacketSet {
-    if (namesFewerThan(this.#ipv4Minimum, policy)) return PacketSet.NONE;
+    if (policy.summary.addresses < this.#ipv4Minimum) return PacketSet.NONE;
     return PacketSet.union(this.#measures.map((measure) => findExposed(measure, policy)));
   }
 }
 
-/** Whether the rules name only groups and fewer IPv4 addresses than this, public or not. Most do, and need no more work. */
-function namesFewerThan(limit: number, { rules }: Policy): boolean {
-  let addresses = 0;
-  for (const { remote } of rules) {
-    for (const { endpoints } of remote) {
-      if (typeof endpoints.edges.at(-1) === "number") addresses += countIpv4(endpoints);
-      else if (!GROUPS.covers(endpoints)) return false;
-    }
-  }
-  return addresses < limit;
-}
+
 
 function weigh({ counted, size }: Measure, sources: Ranges): number {
   if (!counted.overlaps(sources)) return 0;

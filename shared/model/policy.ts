@@ -4,6 +4,7 @@ import type { Service } from "../packets/service.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
 import { isCertain, possibleTrafficOf, type Rule, type RulePeer, trafficOf } from "./rule.ts";
+import { type RuleSummary, summarise } from "./rule-summary.ts";
 
 /** Kept, as each trial of a change makes a policy of nearly the same rules. */
 const certainTrafficOf = memoiseWeak((rule: Rule): PacketSet => (rule.optional ? PacketSet.NONE : trafficOf(rule)));
@@ -35,16 +36,43 @@ function repeatFinder(rules: readonly Rule[]): (peer: RulePeer, service: Service
 export class Policy {
   static readonly CLOSED: Policy = new Policy([]);
 
-  readonly rules: readonly Rule[];
   /** Whether there is a deny rule. Without one, rule order does not matter. */
   readonly isOrdered: boolean;
+  #rules: readonly Rule[] | (() => readonly Rule[]);
+  #summary: RuleSummary | undefined;
   #admitted: PacketSet | undefined;
   #possible: PacketSet | undefined;
   #firstMatch: FirstMatch | undefined;
 
   constructor(rules: readonly Rule[]) {
-    this.rules = rules;
+    this.#rules = rules;
     this.isOrdered = rules.some((rule) => rule.action === "deny");
+  }
+
+  /**
+   * Keeps only the rules' summary, and builds them again if they are read. Few are read in a scan with no baseline,
+   * and the garbage collector takes longer to keep a rule than it takes to build one.
+   */
+  static rebuiltBy(build: () => readonly Rule[]): Policy {
+    const policy = new Policy(build());
+    policy.#summary = summarise(policy.rules);
+    policy.#rules = build;
+    return policy;
+  }
+
+  get rules(): readonly Rule[] {
+    if (typeof this.#rules === "function") this.#rules = this.#rules();
+    return this.#rules;
+  }
+
+  get summary(): RuleSummary {
+    this.#summary ??= summarise(this.rules);
+    return this.#summary;
+  }
+
+  /** A hash of what was read must change with the rules. */
+  toJSON(): object {
+    return { rules: this.rules, isOrdered: this.isOrdered };
   }
 
   /** The packets that certainly get through. */

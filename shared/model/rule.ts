@@ -204,6 +204,14 @@ export function possibleTrafficOf(rule: Rule): PacketSet {
   return buildTraffic(rule, possibleEndpointsOf(rule.remote), rule.local && possibleEndpointsOf(rule.local));
 }
 
+function isUnknown({ possibly, unresolved }: RulePeer): boolean {
+  return possibly !== undefined || unresolved !== undefined;
+}
+
+export function hasUnknowns({ unresolved, remote, local }: Rule): boolean {
+  return unresolved !== undefined || remote.some(isUnknown) || (local?.some(isUnknown) ?? false);
+}
+
 export function isCertain(rule: Rule): boolean {
   return !rule.optional && !rule.remote.some((peer) => peer.possibly) && !rule.local?.some((peer) => peer.possibly);
 }

@@ -57,26 +57,9 @@ export function isIcmp(protocol: number | "all"): boolean {
   return protocol === ICMP || protocol === ICMPV6;
 }
 
-// Most rules are for one port. Sharing its set saves memory, and shows at once that two rules agree.
-const SINGLE_PORTS: (Ranges | undefined)[] = new Array(65536);
-const SINGLE_TCP_PORTS: (readonly Service[] | undefined)[] = new Array(65536);
-
-function singlePort(port: number): Ranges {
-  SINGLE_PORTS[port] ??= Ranges.inclusive(port);
-  return SINGLE_PORTS[port];
-}
-
-/** The services of a rule that has only this one. */
-export function onlyService(service: Service): readonly Service[] {
-  const port = service.ports.edges[0] as number;
-  if (service.protocol !== TCP || service.ports !== SINGLE_PORTS[port]) return [service];
-  SINGLE_TCP_PORTS[port] ??= [service];
-  return SINGLE_TCP_PORTS[port];
-}
-
 function portRange(low: number, high: number): Ranges {
   if (Number.isInteger(low) && Number.isInteger(high) && low >= 0 && low <= high && high <= 65535)
-    return low === high ? singlePort(low) : Ranges.inclusive(low, high);
+    return Ranges.inclusive(low, high);
   throw new ValueError(
     formatInclusive(low, high),
     `"${formatInclusive(low, high)}" is not a port or an ascending range within 0-65535`,
@@ -148,8 +131,8 @@ export function awsService(protocolText: string | number, from: number | undefin
 }
 
 /** Only TCP and UDP have ports, so "any protocol" with limited ports (destination or source) means those two. */
-export function servicesOn(protocol: number | "all", ports: Ranges, sourcePorts: Ranges = ALL_PORTS): readonly Service[] {
-  if (hasPorts(protocol)) return onlyService({ protocol, ports });
+export function servicesOn(protocol: number | "all", ports: Ranges, sourcePorts: Ranges = ALL_PORTS): Service[] {
+  if (hasPorts(protocol)) return [{ protocol, ports }];
   if (protocol !== "all" || ports.intersect(sourcePorts).equals(ALL_PORTS)) return [{ protocol, ports: ALL_PORTS }];
   return [TCP, UDP].map((each) => ({ protocol: each, ports }));
 }

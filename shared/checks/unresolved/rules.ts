@@ -8,6 +8,7 @@ import {
   type Direction,
   endpointsOf,
   flattenPeers,
+  hasUnknowns,
   isAllow,
   type Rule,
   type RulePeer,
@@ -53,9 +54,9 @@ export function checkRules(fw: FirewallContext, direction: Direction, context: C
   const isScan = context.mode === "scan";
   const declared = fw.declared?.[direction];
   // Live egress is checked only against a baseline, so without one its unresolved references hide nothing.
-  const live = direction === "ingress" || declared || !isScan ? fw.firewall[direction].rules : [];
-  const uncertain = (declared ? [...live, ...declared.rules] : live).filter(hasUnknowns);
-  if (uncertain.length === 0) return [];
+  const live = direction === "ingress" || declared || !isScan ? fw.firewall[direction] : undefined;
+  if (!live?.summary.hasUnknowns && !declared?.summary.hasUnknowns) return [];
+  const uncertain = [...(live?.rules ?? []), ...(declared?.rules ?? [])].filter(hasUnknowns);
   const uses = uncertain.flatMap((rule) => findUnresolved(rule, fw));
   const reported = uses.filter((use) => isScan || isLinted(use, fw, context));
   return [...groupBy(reported, (use) => `${use.text}\0${rootOf(use)}`).values()].map((same): Candidate => {
@@ -81,13 +82,7 @@ export function checkRules(fw: FirewallContext, direction: Direction, context: C
   });
 }
 
-function isUnknown({ possibly, unresolved }: RulePeer): boolean {
-  return possibly !== undefined || unresolved !== undefined;
-}
 
-function hasUnknowns({ unresolved, remote, local }: Rule): boolean {
-  return unresolved !== undefined || remote.some(isUnknown) || (local?.some(isUnknown) ?? false);
-}
 
 function findUnresolved(rule: Rule, fw: FirewallContext): UnresolvedUse[] {
   const peers = flattenPeers([...rule.remote, ...(rule.local ?? [])]).filter(

@@ -1,6 +1,7 @@
 // A security group's permission, as the API and the CLI give it, or as PowerShell's Get-EC2SecurityGroup does.
 import * as z from "zod";
 import { lazy } from "../../util/cache.ts";
+import { isRecord } from "../../util/collections.ts";
 import { notTypeName } from "../listings.ts";
 import { list, text } from "./replies.ts";
 
@@ -50,34 +51,59 @@ const anyForm = z
   .refine(hasSource, NO_SOURCE);
 
 /** The form that the API and the CLI give, which needs no conversion. */
-const apiForm = z.strictObject({
-  IpProtocol: z.union([z.string(), z.number()]),
-  FromPort: z.number().nullish(),
-  ToPort: z.number().nullish(),
-  IpRanges: z.array(range).optional(),
-  Ipv6Ranges: z.array(ipv6Range).optional(),
-  PrefixListIds: z.array(apiPrefixList).optional(),
-  UserIdGroupPairs: z.array(pair).optional(),
-});
+export interface Permission {
+  readonly IpProtocol: string | number;
+  readonly FromPort?: number | null;
+  readonly ToPort?: number | null;
+  readonly IpRanges?: readonly z.output<typeof range>[];
+  readonly Ipv6Ranges?: readonly z.output<typeof ipv6Range>[];
+  readonly PrefixListIds?: readonly z.output<typeof apiPrefixList>[];
+  readonly UserIdGroupPairs?: readonly z.output<typeof pair>[];
+}
 
-export type Permission = z.output<typeof apiForm>;
-
-function hasSource({ IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs }: Permission): boolean {
+function hasSource({ IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs }: Partial<Permission>): boolean {
   return Boolean(IpRanges?.length || Ipv6Ranges?.length || PrefixListIds?.length || UserIdGroupPairs?.length);
 }
 
-const apiList = lazy(() => z.compile(z.array(apiForm)));
+
 const anyList = lazy(() => z.compile(notTypeName.pipe(z.array(notTypeName.pipe(anyForm)))));
 
-/** Checks without copying, as an estate may have a hundred thousand permissions. */
-function isInApiForm(value: unknown): value is Permission[] {
-  return z.validate(apiList(), value) && value.every(hasSource);
+function isSourceList(list: unknown, key: string): boolean {
+  if (!Array.isArray(list)) return false;
+  for (const item of list)
+    if (!isRecord(item) || typeof item[key] !== "string" || typeof (item.Description ?? "") !== "string") return false;
+  return true;
+}
+
+function isApiField(key: string, value: unknown): boolean {
+  switch (key) {
+    case "IpProtocol":
+      return typeof value === "string";
+    case "FromPort":
+    case "ToPort":
+      return Number.isFinite(value);
+    case "IpRanges":
+      return isSourceList(value, "CidrIp");
+    case "Ipv6Ranges":
+      return isSourceList(value, "CidrIpv6");
+    case "PrefixListIds":
+      return isSourceList(value, "PrefixListId");
+    default:
+      return key === "UserIdGroupPairs" && isSourceList(value, "GroupId");
+  }
+}
+
+/** What `anyForm` would pass unchanged. A schema copies what it checks, and an estate may have 100,000 permissions. */
+function isInApiForm(value: unknown): value is Permission {
+  if (!isRecord(value) || value.IpProtocol === undefined) return false;
+  for (const key in value) if (!isApiField(key, value[key])) return false;
+  return hasSource(value);
 }
 
 export const permissionList: z.ZodType<Permission[] | null | undefined> = z
   .unknown()
   .transform((value, context) => {
-    if (isInApiForm(value)) return value;
+    if (Array.isArray(value) && value.every(isInApiForm)) return value;
     const { data, error } = anyList().safeParse(value, { reportInput: true });
     context.issues.push(...((error?.issues ?? []) as z.core.$ZodRawIssue[]));
     return data;

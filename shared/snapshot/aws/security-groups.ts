@@ -9,7 +9,7 @@ import { addressPeer, type Direction, listPeer, type Rule, type RulePeer } from 
 import { ADDRESSES } from "../../packets/address.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { awsService, onlyService, type Service } from "../../packets/service.ts";
+import { awsService, type Service } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
 import { NO_SOURCE, type Permission, permissionList, service } from "./permissions.ts";
@@ -77,20 +77,20 @@ function createNamedPeers(groups: readonly z.output<typeof identitySchema>[], pr
 }
 
 /** One rule for each source, since a permission only bundles those that happen to share ports. */
-function buildPolicy(permissions: readonly Permission[], direction: Direction, group: Group, named: NamedPeers): Policy {
+function buildRules(permissions: readonly Permission[], direction: Direction, group: Group, named: NamedPeers): Rule[] {
   const rules: Rule[] = [];
   const add = (services: readonly Service[], remote: readonly RulePeer[], description?: string | null): void => {
     rules.push({ direction, action: "allow", services, remote, description: description || undefined });
   };
   for (const permission of permissions) {
     const { IpProtocol, FromPort, ToPort, IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs } = permission;
-    const services = onlyService(awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined));
+    const services = [awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined)];
     for (const range of IpRanges ?? []) add(services, [addressPeer(range.CidrIp)], range.Description);
     for (const range of Ipv6Ranges ?? []) add(services, [addressPeer(range.CidrIpv6)], range.Description);
     for (const list of PrefixListIds ?? []) add(services, named.list(list.PrefixListId), list.Description);
     for (const pair of UserIdGroupPairs ?? []) add(services, named.group(pair.GroupId, group), pair.Description);
   }
-  return new Policy(rules);
+  return rules;
 }
 
 function asPermission(flat: FlatRule): Permission {
@@ -132,8 +132,8 @@ export function readSecurityGroups(listings: AwsListings, context: ScopeContext)
       scope: foreign ? `aws:${group.OwnerId}:${region}` : context.scope,
       networks: context.networkOf(group.VpcId),
       tags: group.Tags,
-      ingress: buildPolicy(group.IpPermissions ?? [], "ingress", group, named),
-      egress: buildPolicy(group.IpPermissionsEgress ?? [], "egress", group, named),
+      ingress: Policy.rebuiltBy(() => buildRules(group.IpPermissions ?? [], "ingress", group, named)),
+      egress: Policy.rebuiltBy(() => buildRules(group.IpPermissionsEgress ?? [], "egress", group, named)),
     };
   };
 

@@ -18,7 +18,7 @@ interface WrittenServices {
   readonly icmpTypes?: Ranges;
 }
 
-export function readServices({ protocol = ["all"], ports, sourcePorts, icmpTypes }: WrittenServices): readonly Service[] {
+export function readServices({ protocol = ["all"], ports, sourcePorts, icmpTypes }: WrittenServices): Service[] {
   const limited = (ranges?: Ranges): boolean => ranges !== undefined && !ranges.equals(ALL_PORTS);
   const names = (): string => protocol.map(formatProtocol).join(", ");
   if ((limited(ports) || limited(sourcePorts)) && !protocol.some((each) => each === "all" || hasPorts(each))) {
@@ -26,7 +26,7 @@ export function readServices({ protocol = ["all"], ports, sourcePorts, icmpTypes
   }
   if (icmpTypes && !protocol.some(isIcmp))
     throw new InputError(`icmpTypes needs protocol icmp or icmpv6, not ${names()}`);
-  const servicesOf = (each: number | "all"): readonly Service[] =>
+  const servicesOf = (each: number | "all"): Service[] =>
     isIcmp(each)
       ? [{ protocol: each, ports: icmpTypes ?? ALL_PORTS }]
       : servicesOn(each, ports ?? ALL_PORTS, sourcePorts);
