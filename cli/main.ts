@@ -53,6 +53,7 @@ function program(subcommands: readonly Command[]): Command {
     "See what is open to the Internet": "scan --aws",
     "Pin today's rules, to be told when they change": "baseline init --aws > driftwall.yaml",
   }).addHelpText("after", EXIT_HELP);
+  root.hook("preAction", async () => (await import("./tuning.ts")).tuneForShortRun());
   for (const subcommand of subcommands) root.addCommand(subcommand);
   throwInsteadOfExiting(root);
   return root;

@@ -1,5 +1,5 @@
 import { type FirstMatch, PacketSet } from "../packets/packet-set.ts";
-import { Ranges } from "../packets/ranges.ts";
+import { type Point, Ranges } from "../packets/ranges.ts";
 import type { Service } from "../packets/service.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { append } from "../util/collections.ts";
@@ -9,24 +9,35 @@ import { type RuleSummary, summarise } from "./rule-summary.ts";
 /** Kept, as each trial of a change makes a policy of nearly the same rules. */
 const certainTrafficOf = memoiseWeak((rule: Rule): PacketSet => (rule.optional ? PacketSet.NONE : trafficOf(rule)));
 
-/** Gives a test of whether rules that name a peer by the same text already match all of a service to or from it. */
-function repeatFinder(rules: readonly Rule[]): (peer: RulePeer, service: Service) => boolean {
-  const byText = new Map<string, Rule[]>();
+/** Rules by the first point of each far end, less those that limit more than that end and the services. */
+type RulesByPeer = ReadonlyMap<Point | undefined, readonly Rule[]>;
+
+function indexByPeer(rules: readonly Rule[]): RulesByPeer {
+  const index = new Map<Point | undefined, Rule[]>();
   for (const rule of rules) {
-    if (!rule.local && !rule.sourcePorts) for (const { text } of rule.remote) append(byText, text, rule);
+    if (!rule.local && !rule.sourcePorts) for (const { endpoints } of rule.remote) append(index, endpoints.edges[0], rule);
   }
-  return (peer, { protocol, ports }) => {
-    let matched = Ranges.NONE;
-    for (const { remote, services } of byText.get(peer.text) ?? []) {
-      if (!remote.some(({ text, endpoints }) => text === peer.text && endpoints.covers(peer.endpoints))) continue;
-      for (const service of services) {
-        if (service.protocol !== protocol) continue;
-        if (service.ports.covers(ports)) return true;
-        matched = matched.union(service.ports);
-      }
+  return index;
+}
+
+/** Whether rules that name the same peer already match all of a service to or from it. */
+function isRepeated(index: RulesByPeer, { endpoints }: RulePeer, { protocol, ports }: Service): boolean {
+  let matched = Ranges.NONE;
+  for (const { remote, services } of index.get(endpoints.edges[0]) ?? []) {
+    if (!remote.some((peer) => peer.endpoints.equals(endpoints))) continue;
+    for (const service of services) {
+      if (service.protocol !== protocol) continue;
+      if (service.ports.covers(ports)) return true;
+      matched = matched.union(service.ports);
     }
-    return matched.covers(ports);
-  };
+  }
+  return matched.covers(ports);
+}
+
+function areRepeated(rules: readonly Rule[], index: RulesByPeer): boolean {
+  for (const { remote, services } of rules)
+    for (const peer of remote) for (const service of services) if (!isRepeated(index, peer, service)) return false;
+  return true;
 }
 
 /**
@@ -92,12 +103,7 @@ export class Policy {
   /** The packets that certainly get through here, and certainly not through the other. */
   admittedBeyond(other: Policy): PacketSet {
     // Most firewalls have just the rules of their baseline, which shows without building a packet set.
-    if (!other.isOrdered) {
-      const isRepeated = repeatFinder(other.rules);
-      const isInOther = ({ remote, services }: Rule): boolean =>
-        remote.every((peer) => services.every((service) => isRepeated(peer, service)));
-      if (this.rules.every(isInOther)) return PacketSet.NONE;
-    }
+    if (!other.isOrdered && areRepeated(this.rules, indexByPeer(other.rules))) return PacketSet.NONE;
     return this.admitted.subtract(other.possible);
   }
 

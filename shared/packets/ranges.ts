@@ -88,7 +88,7 @@ export class Ranges {
   }
 
   covers(other: Ranges): boolean {
-    return this === other || !this.#meets(other, false);
+    return !this.#meets(other, false);
   }
 
   overlaps(other: Ranges): boolean {
