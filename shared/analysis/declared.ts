@@ -10,7 +10,7 @@ import { servicesOf } from "../model/service-lists/entries.ts";
 import { ADDRESSES, IPV6 } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { mapChanged, present } from "../util/collections.ts";
+import { concat, mapChanged, present } from "../util/collections.ts";
 import type { ExposureThreshold } from "./exposure-threshold.ts";
 import { creates } from "./pairing.ts";
 import type { Resolver } from "./resolve.ts";
@@ -117,13 +117,13 @@ export function buildDeclared(
   const entries = withoutStateCopies(all).map((entry) =>
     live && entry.rulesIn ? { ...entry, rules: entry.rulesIn(live.scope) } : entry,
   );
-  const written = entries.flatMap(({ rules, settled }) => {
+  const written = entries.map(({ rules, settled }) => {
     const own = [...(rules.ingress ?? []), ...(rules.egress ?? [])];
-    return live && settled ? own.map(withoutUnknownTraffic) : own;
+    return (live && settled ? own.map(withoutUnknownTraffic) : own).map((rule) => resolveRule(rule, ruleContext));
   });
   const others = live ? DIRECTIONS.flatMap((direction) => unownedRules(entries, direction, live)) : [];
   const implied = ruleContext.kind === "network-security-group" ? NSG_DEFAULT_RULES : [];
-  const policies = buildPolicies([...written.map((rule) => resolveRule(rule, ruleContext)), ...others, ...implied]);
+  const policies = buildPolicies(concat([...written, others, implied]));
   const compared = DIRECTIONS.filter((direction) => entries.some(({ rules }) => rules[direction]));
   return { entries, ...Object.fromEntries(compared.map((direction) => [direction, policies[direction]])) };
 }

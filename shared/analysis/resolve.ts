@@ -73,7 +73,7 @@ export class Resolver {
     if (peer.reference?.kind === "asg" && !peer.reference.union && this.#isLinted())
       return { ...peer, id: peer.text, endpoints: membersOf(peer.text) };
     if (peer.reference) {
-      const resolved = { ...peer, ...this.#resolveReference(peer.reference) };
+      const resolved = Object.assign({}, peer, this.#resolveReference(peer.reference));
       const explainsNothing = peer.reference.unapplied && resolved.unresolved && !this.#isLinted();
       return explainsNothing ? { ...resolved, possibly: undefined } : resolved;
     }

@@ -26,13 +26,13 @@ export const driftAdded: Check = {
 function findAdded(fw: FirewallContext, direction: Direction, baseline: Baseline): Candidate[] {
   const live = fw.firewall[direction];
   const declared = fw.declared?.[direction];
-  if (!declared && !hasLeftovers(fw, baseline)) return [];
-  if (declared && admitsEveryone(fw.firewall, declared)) return [];
+  if (declared ? admitsEveryone(fw.firewall, declared) : !hasLeftovers(fw, baseline)) return [];
+  // Compare traffic, not rule text: splitting or renumbering a rule is not drift.
+  const extra = declared ? live.admittedBeyond(declared) : live.admitted;
+  if (extra.isEmpty()) return [];
   const attribution = new DriftAttribution(fw, direction, baseline);
   const { withoutAllows: byHand, leftovers } = attribution;
   if (!declared && leftovers.length === 0) return [];
-  // Compare traffic, not rule text: splitting or renumbering a rule is not drift.
-  const extra = declared ? live.admittedBeyond(declared) : live.admitted;
   const byControllers = byHand === live ? PacketSet.NONE : extra.subtract(byHand.admitted);
   const managed = attribution.managedParts(byControllers, "allow");
   const orphaned = findLeftovers(fw, leftovers, subtractManaged(byControllers, managed));

@@ -39,10 +39,11 @@ function findRemoved(fw: FirewallContext, direction: Direction, baseline: Baseli
   if (admitsEveryone(fw.firewall, live)) return undefined;
   const dropped = declared.admittedBeyond(live);
   const missing = dropped.isEmpty() ? dropped : dropped.subtract(lastKnownTraffic(declared));
-  const attribution = missing.isEmpty() ? undefined : new DriftAttribution(fw, direction, baseline);
+  if (missing.isEmpty()) return undefined;
+  const attribution = new DriftAttribution(fw, direction, baseline);
   // Traffic that only a controller's deny rule drops, or that is let in only on request.
-  const excused = attribution?.byHand.possible.union(trafficOfAll(justInTime.filter(isCustomDeny))) ?? PacketSet.NONE;
-  const managed = attribution?.managedParts(missing.intersect(excused), "deny") ?? [];
+  const excused = attribution.byHand.possible.union(trafficOfAll(justInTime.filter(isCustomDeny)));
+  const managed = attribution.managedParts(missing.intersect(excused), "deny");
   return {
     about: fw,
     direction,

@@ -42,12 +42,12 @@ export function generatedBy(tool: Place["generatedBy"], document: Document): Doc
 /** Any scalar, as text. */
 export const scalarText: z.ZodType<string> = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
-/** Checks outside data against a schema. The error names the place and the value of the first fault. */
-export function validate<T>(schema: z.ZodType<T>, document: Document): T {
-  const result = schema.safeParse(document.value);
+/** Checks outside data, or its part at a path, against a schema. The error names the place and the value of the first fault. */
+export function validate<T>(schema: z.ZodType<T>, document: Document, at: KeyPath = [], value = document.value): T {
+  const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const issues = schema.safeParse(document.value, { reportInput: true }).error?.issues ?? result.error.issues;
-  const { path, reason } = explain(issues, []);
+  const issues = schema.safeParse(value, { reportInput: true }).error?.issues ?? result.error.issues;
+  const { path, reason } = explain(issues, at);
   throw new InputError(reason, document.placeOf(path));
 }
 

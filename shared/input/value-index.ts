@@ -23,6 +23,11 @@ export class ValueIndex {
   /** For each alias, the value that it stands for. */
   readonly #anchors = new Map<number, number>();
 
+  /** The last search: its keys, the value that each was looked for in, and how many it found. */
+  readonly #lastKeys: PropertyKey[] = [];
+  readonly #lastValues = [0];
+  #lastDepth = 0;
+
   /** Gives the value's number. A container holds all that is added until it is closed. */
   add(key: string | undefined, start: number, end = start): number {
     this.#ends.push(end);
@@ -40,16 +45,21 @@ export class ValueIndex {
     this.#anchors.set(alias, anchor);
   }
 
+  /** Readers go through a text in order, so most of a path is that of the search before. */
   locate(path: KeyPath): Located {
-    let value = 0;
-    let found = true;
-    for (const key of path) {
-      const inner = this.#childOf(this.#anchors.get(value) ?? value, key);
-      found = inner !== undefined;
+    const [keys, values] = [this.#lastKeys, this.#lastValues];
+    let depth = 0;
+    while (depth < this.#lastDepth && depth < path.length && keys[depth] === path[depth]) depth += 1;
+    for (; depth < path.length; depth += 1) {
+      const outer = values[depth] as number;
+      const inner = this.#childOf(this.#anchors.get(outer) ?? outer, path[depth] as PropertyKey);
       if (inner === undefined) break;
-      value = inner;
+      keys[depth] = path[depth] as PropertyKey;
+      values[depth + 1] = inner;
     }
-    return { start: this.#starts[value] ?? 0, end: this.#ends[value] ?? 0, found };
+    this.#lastDepth = depth;
+    const value = values[depth] as number;
+    return { start: this.#starts[value] ?? 0, end: this.#ends[value] ?? 0, found: depth === path.length };
   }
 
   /** Of two equal keys it takes the last, as `JSON.parse` does. */

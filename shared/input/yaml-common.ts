@@ -19,7 +19,7 @@ import type { Document } from "./document.ts";
 import { lineFinder } from "./text.ts";
 import { ValueIndex } from "./value-index.ts";
 import { LOSES_DIGITS, MAX_ALIAS_COUNT, parseFullYaml } from "./yaml-full.ts";
-import { quoteRows, readRow } from "./yaml-rows.ts";
+import { maskRows, readRow } from "./yaml-rows.ts";
 
 /** Well within the full parser's limit, which it counts in another way. */
 const MAX_DEPTH = 50;
@@ -50,7 +50,6 @@ function startOf(event: NodeEvent): number {
 
 /** Reads one document's events. */
 class DocumentReader {
-  rows = 0;
   readonly #index = new ValueIndex();
   readonly #anchors = new Map<string, { readonly value: unknown; readonly number: number }>();
   #openAnchors = 0;
@@ -60,6 +59,8 @@ class DocumentReader {
   constructor(
     private readonly text: string,
     private readonly events: readonly Event[],
+    /** The blocks of rows that are still to be read. */
+    private readonly blocks: Map<number, number>,
     /** The next event to read. */
     public position: number,
   ) {}
@@ -122,23 +123,24 @@ class DocumentReader {
 
   #list(): unknown[] {
     const items: unknown[] = [];
-    for (let event = this.#next(); event; event = this.#next()) items.push(this.#item(event));
+    for (let event = this.#next(); event; event = this.#next()) {
+      const start = startOf(event);
+      if (start < 0) leaveToFullParser();
+      if (this.blocks.has(start)) this.#addRows(items, start);
+      else items.push(this.#node(event, undefined, start));
+    }
     return items;
   }
 
-  #item(event: NodeEvent): unknown {
-    const start = startOf(event);
-    if (start < 0) leaveToFullParser();
-    const isQuoted = event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.SINGLE_QUOTED;
-    if (isQuoted && this.text[start - 1] === "{") return this.#row(start, event.valueEnd);
-    return this.#node(event, undefined, start);
-  }
-
-  /** All that it holds is on its line, and so needs no place in the index. */
-  #row(start: number, end: number): unknown {
-    this.rows += 1;
-    this.#index.add(undefined, start);
-    return readRow(this.text.slice(start, end), (plain) => this.#plain(plain)) ?? leaveToFullParser();
+  /** All that a row holds is on its line, and so needs no place in the index. */
+  #addRows(items: unknown[], first: number): void {
+    const last = this.blocks.get(first) ?? first;
+    this.blocks.delete(first);
+    for (let start = first; start > 0 && start < last; start = this.text.indexOf("{", start) + 1) {
+      this.#index.add(undefined, start);
+      const pairs = this.text.slice(start, this.text.indexOf("}", start));
+      items.push(readRow(pairs, (plain) => this.#plain(plain)) ?? leaveToFullParser());
+    }
   }
 
   #mapping(isRoot: boolean): Record<string, unknown> {
@@ -172,20 +174,19 @@ function merge(mapping: Record<string, unknown>, sources: unknown, merged = new 
 function readDocuments(text: string): Parsed[] {
   // The two parsers differ on where a tab may stand before a value.
   if (text.includes("\t") && /^ *\t/m.test(text)) leaveToFullParser();
-  const { quoted, count } = quoteRows(text);
-  let rows = 0;
-  const events = parseEvents(quoted, { maxDepth: MAX_DEPTH });
+  const { masked, blocks } = maskRows(text);
+  const events = parseEvents(masked, { maxDepth: MAX_DEPTH });
   const documents: Parsed[] = [];
   for (let position = 0; position < events.length; ) {
     const event = events[position];
     if (event?.type !== EVENT_ID.DOCUMENT || event.explicitEnd || event.directives.length > 0) leaveToFullParser();
-    const reader = new DocumentReader(text, events, position + 1);
+    const reader = new DocumentReader(text, events, blocks, position + 1);
     documents.push(reader.read());
     position = reader.position;
-    rows += reader.rows;
+    
   }
   // What looked like a row may have been a line of some longer text.
-  return rows === count ? documents : leaveToFullParser();
+  return blocks.size === 0 ? documents : leaveToFullParser();
 }
 
 /** The comment above a document's first value. For the first document, one above its `---` comes first. */

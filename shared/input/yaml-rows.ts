@@ -5,16 +5,24 @@ const WORD = String.raw`[\w./@*()-]+(?::+[\w./@*()-]+)*`;
 /** Holds no comma, bracket, comment or escape. */
 const SCALAR = String.raw`(?:(?=\w)${WORD}(?: ${WORD})*|"[\w./@*(): -]*")`;
 const PAIR = String.raw`(?!null|true|false)[a-z][a-zA-Z]{0,30}: (?:${SCALAR}|\[ ?${SCALAR}(?:, ${SCALAR})* ?\])`;
-const ROW = new RegExp(String.raw`^( *- )(?=.{1,2000}$)\{( ${PAIR}(?:, ${PAIR})* )\}$`, "gm");
+const ROW = String.raw`(?=.{1,2000}$)\{ ${PAIR}(?:, ${PAIR})* \}$`;
+/** Neighbouring rows of one list. The bound keeps the search's stack small. */
+const BLOCK = new RegExp(String.raw`^( *- )${ROW}(?:\r?\n\1${ROW}){0,200}`, "gm");
 
-/** The text with quotes for each row's braces, so that the parser takes it for one scalar and offsets still fit. */
-export function quoteRows(text: string): { quoted: string; count: number } {
-  let count = 0;
-  const quoted = text.replace(ROW, (_row, dash: string, pairs: string) => {
-    count += 1;
-    return `${dash}'${pairs}'`;
+export interface MaskedRows {
+  /** The text with an empty scalar and a comment in place of each block of rows. Offsets still fit. */
+  readonly masked: string;
+  /** Where each block ends, by the offset just after its first brace. */
+  readonly blocks: Map<number, number>;
+}
+
+export function maskRows(text: string): MaskedRows {
+  const blocks = new Map<number, number>();
+  const masked = text.replace(BLOCK, (block, dash: string, offset: number) => {
+    blocks.set(offset + dash.length + 1, offset + block.length);
+    return `${dash}'' #`.padEnd(block.length);
   });
-  return { quoted, count };
+  return { masked, blocks };
 }
 
 /** Reads what stands between a row's braces. Undefined if it has a key twice. */

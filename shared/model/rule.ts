@@ -204,6 +204,10 @@ export function possibleTrafficOf(rule: Rule): PacketSet {
   return buildTraffic(rule, possibleEndpointsOf(rule.remote), rule.local && possibleEndpointsOf(rule.local));
 }
 
+export function isNatPeer({ gateways, reference }: RulePeer): boolean {
+  return gateways !== undefined || reference?.kind === "nat";
+}
+
 function isUnknown({ possibly, unresolved }: RulePeer): boolean {
   return possibly !== undefined || unresolved !== undefined;
 }

@@ -27,6 +27,13 @@ export function present<T>(items: readonly (T | undefined)[]): T[] {
   return items.filter((item) => item !== undefined);
 }
 
+/** As `flat`, which takes many times as long. */
+export function concat<T>(lists: readonly (readonly T[])[]): T[] {
+  const all: T[] = [];
+  for (const list of lists) for (const item of list) all.push(item);
+  return all;
+}
+
 /** As `map`, but gives the same list if no item changes, so that what holds the list need not be copied. */
 export function mapChanged<T>(items: readonly T[], change: (item: T) => T): readonly T[] {
   const changed = items.map(change);

@@ -1,7 +1,7 @@
 import type { NatGateway } from "../../model/estate.ts";
 import { activeAddresses } from "../../model/gateway.ts";
 import type { Policy } from "../../model/policy.ts";
-import { type Direction, isAllow, type PeerUse, type Rule, remotePeers, trafficOf } from "../../model/rule.ts";
+import { type Direction, isAllow, isNatPeer, type PeerUse, type Rule, remotePeers, trafficOf } from "../../model/rule.ts";
 import { cidr } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { memoiseWeak } from "../../util/cache.ts";
@@ -9,12 +9,12 @@ import { groupBy, unique } from "../../util/collections.ts";
 import type { FirewallContext } from "../match-estate.ts";
 
 const natSourceRulesOf = memoiseWeak(({ rules }: Policy) =>
-  remotePeers(rules.filter(isAllow)).filter(({ peer }) => peer.gateways ?? peer.reference?.kind === "nat"),
+  remotePeers(rules.filter(isAllow)).filter(({ peer }) => isNatPeer(peer)),
 );
 
 /** The allow rules that are meant for a NAT gateway. */
 export function findNatSourceRules(policy: Policy | undefined): readonly PeerUse[] {
-  return policy ? natSourceRulesOf(policy) : [];
+  return policy?.summary.namesGateway ? natSourceRulesOf(policy) : [];
 }
 
 /** The rules that the baseline assigns to a gateway, and those that a profile does. */

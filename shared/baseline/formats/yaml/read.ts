@@ -18,7 +18,7 @@ import { readNetworks } from "./networks.ts";
 import { readNotify } from "./notify.ts";
 import { readPartners } from "./partners.ts";
 import { createPeerReader, type PeerListReader } from "./peers.ts";
-import { baselineSchema, SECTIONS, type WrittenException, type WrittenFirewall, type WrittenRule } from "./schema.ts";
+import { firewall, withoutFirewalls, SECTIONS, type WrittenException, type WrittenFirewall, type WrittenRule } from "./schema.ts";
 import { readScopeSettings } from "./scopes.ts";
 import { readSensitivePort, readServices } from "./services.ts";
 import { readWorkloads } from "./workloads.ts";
@@ -122,6 +122,14 @@ function toFirewall(written: WrittenFirewall, path: KeyPath, context: SectionCon
   };
 }
 
+function readFirewalls(written: unknown, context: SectionContext): DesiredFirewall[] | undefined {
+  const read = (value: unknown, path: KeyPath): DesiredFirewall =>
+    toFirewall(validate(firewall, context.document, path, value), path, context);
+  if (Array.isArray(written)) return written.map((value, index) => read(value, ["firewalls", index]));
+  if (written === undefined) return undefined;
+  return written === null ? [] : [read(written, ["firewalls"])];
+}
+
 function toException(written: WrittenException, path: KeyPath, { document, readPeers }: SectionContext): Exception {
   const place = document.placeOf(path);
   const { check, match = {}, direction, from, to, reach, reason, by, expires } = written;
@@ -141,7 +149,7 @@ function toException(written: WrittenException, path: KeyPath, { document, readP
 }
 
 function readNativeBaseline(document: Document, path: string): BaselinePart {
-  const written = validate(baselineSchema, document);
+  const written = validate(withoutFirewalls, document);
   const { name, scopes } = written.deployment ?? {};
   const source = name ?? path;
   const context = { document, source, readPeers: createPeerReader(written, document, source) };
@@ -150,7 +158,7 @@ function readNativeBaseline(document: Document, path: string): BaselinePart {
     source,
     written: { value: document.value },
     unreadSources: written.unread?.map(({ at: place, ...unread }) => ({ ...unread, source, place })),
-    firewalls: written.firewalls?.map((firewall, index) => toFirewall(firewall, ["firewalls", index], context)),
+    firewalls: readFirewalls(written.firewalls, context),
     exceptions: written.exceptions?.map((exception, index) => toException(exception, ["exceptions", index], context)),
     checks: CHECK_IDS.flatMap((check) =>
       (written.checks?.[check] ?? []).map(({ severity, match = {} }) => ({ check, match, severity })),

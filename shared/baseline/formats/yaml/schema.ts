@@ -31,7 +31,7 @@ const rule = section({
   ...exportedRuleFields,
 }).meta({ id: "rule" });
 
-const firewall = section({
+export const firewall = section({
   match: match.optional(),
   code: code.optional(),
   ingress: anyNumberOf(rule).optional().describe("All the traffic that it may admit."),
@@ -112,7 +112,10 @@ export const SECTIONS: readonly string[] = Object.keys(sections);
 
 export const baselineSchema = section(sections).meta({ title: "driftwall baseline" });
 
-export type WrittenBaseline = z.output<typeof baselineSchema>;
+/** Firewalls are checked one by one as they are read, so that a large file is not held in memory twice. */
+export const withoutFirewalls = section({ ...sections, firewalls: z.unknown().optional() });
+
+export type WrittenBaseline = z.output<typeof withoutFirewalls>;
 export type WrittenFirewall = z.output<typeof firewall>;
 export type WrittenRule = z.output<typeof rule>;
 export type WrittenException = z.output<typeof exception>;
