@@ -60,7 +60,8 @@ function kindOf(path: string): "file" | "folder" | undefined {
 
 function readFile(file: string): Uint8Array {
   const info = statSync(file);
-  if (!info.isFile() && !info.isDirectory()) throw new RefusedRead("is a device, a pipe or a socket, not a file", { file });
+  if (!info.isFile() && !info.isDirectory())
+    throw new RefusedRead("is a device, a pipe or a socket, not a file", { file });
   checkSize(info.size, file);
   return readFileSync(file);
 }

@@ -52,8 +52,6 @@ export class ExposureThreshold {
   }
 }
 
-
-
 function weigh({ counted, size }: Measure, sources: Ranges): number {
   if (!counted.overlaps(sources)) return 0;
   return size(counted.covers(sources) ? sources : sources.intersect(counted));

@@ -111,7 +111,10 @@ export class Drafter {
       this.#fw.threshold.isBroad(packets.values(field).intersect(ADDRESSES)),
     );
     const whole = PacketSet.union(broad.map(({ packets }) => packets.services()));
-    return { ...unwanted, traffic: this.#withDenies(job).admittedOf(unwanted.traffic).subtract(spared).subtract(whole) };
+    return {
+      ...unwanted,
+      traffic: this.#withDenies(job).admittedOf(unwanted.traffic).subtract(spared).subtract(whole),
+    };
   });
 
   /** The rules that one finding leaves of a rule. */
@@ -145,9 +148,7 @@ export class Drafter {
     const written = listWritten(this.#declared, "allow");
     const narrowed = (rule: Rule, job: Job): Rule[] => {
       const unwanted = this.#unwantedOf(job);
-      return unwanted
-        ? (narrowRule(rule, { ...unwanted, successors: () => [] }, this.#declared) ?? [])
-        : [rule];
+      return unwanted ? (narrowRule(rule, { ...unwanted, successors: () => [] }, this.#declared) ?? []) : [rule];
     };
     const sound = this.#jobs.reduce((left, job) => left.flatMap((rule) => narrowed(rule, job)), written);
     const culprits = written.filter((rule) => !sound.includes(rule));

@@ -51,8 +51,8 @@ function closingJob(basis: Job, fw: FirewallContext, context: CheckContext): Job
   const declared = fw.declared?.[direction] ?? Policy.CLOSED;
   const culprit = listWritten(declared, "allow").find(
     (rule) =>
-      trafficOf(rule).intersect(declared.admitted).overlaps(unwanted.traffic) &&
       flattenPeers(rule.remote).some((peer) => isAtFault(rule, peer, unwanted)) &&
+      declared.admittedOf(trafficOf(rule)).overlaps(unwanted.traffic) &&
       isInCode(rule, fw),
   );
   const refusal = culprit

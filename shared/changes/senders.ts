@@ -117,7 +117,10 @@ export function whyCutsOff(
   const byTag = excused.where({ source: VIRTUAL_NETWORK }).ignoring("source", "destination");
   const known = lostInside(senders, was, is).subtract(excused.ignoring("destination")).subtract(byTag);
   if (!known.isEmpty())
-    return refuse("cuts-off", `it would cut off ${describeTraffic(known, "ingress", ingress.rules)}, inside the estate`);
+    return refuse(
+      "cuts-off",
+      `it would cut off ${describeTraffic(known, "ingress", ingress.rules)}, inside the estate`,
+    );
   if (!senders.gap) return undefined;
   // Azure's tag holds whatever is routed in, listed or not.
   const lost = was.admitted.subtract(is.admitted).subtract(excused);

@@ -62,7 +62,9 @@ function insideSuccessors(
     const named = isLatent ? endpointsOf(sourcesOf(result)) : Ranges.NONE;
     // An NSG's default rules may admit them still. Other open rules may be about to go too.
     const rest = live.rules.filter((each) => each.action === "deny" || !fw.threshold.isBroad(endpointsOf(each.remote)));
-    const lost = senders.ranges.isEmpty() ? PacketSet.NONE : lostInside(senders, ...differingParts(live, new Policy(rest)));
+    const lost = senders.ranges.isEmpty()
+      ? PacketSet.NONE
+      : lostInside(senders, ...differingParts(live, new Policy(rest)));
     const isUsed = lost.overlaps(trafficOf(rule, open));
     const families = Ranges.union([IPV4, IPV6].filter((family) => family.overlaps(open)));
     return toCidrs(named.union(isUsed ? senders.ranges.intersect(open) : Ranges.NONE).intersect(families)).map(

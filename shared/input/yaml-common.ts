@@ -183,7 +183,6 @@ function readDocuments(text: string): Parsed[] {
     const reader = new DocumentReader(text, events, blocks, position + 1);
     documents.push(reader.read());
     position = reader.position;
-    
   }
   // What looked like a row may have been a line of some longer text.
   return blocks.size === 0 ? documents : leaveToFullParser();

@@ -15,7 +15,8 @@ type RulesByPeer = ReadonlyMap<Point | undefined, readonly Rule[]>;
 function indexByPeer(rules: readonly Rule[]): RulesByPeer {
   const index = new Map<Point | undefined, Rule[]>();
   for (const rule of rules) {
-    if (!rule.local && !rule.sourcePorts) for (const { endpoints } of rule.remote) append(index, endpoints.edges[0], rule);
+    if (!rule.local && !rule.sourcePorts)
+      for (const { endpoints } of rule.remote) append(index, endpoints.edges[0], rule);
   }
   return index;
 }

@@ -1,7 +1,15 @@
 import type { NatGateway } from "../../model/estate.ts";
 import { activeAddresses } from "../../model/gateway.ts";
 import type { Policy } from "../../model/policy.ts";
-import { type Direction, isAllow, isNatPeer, type PeerUse, type Rule, remotePeers, trafficOf } from "../../model/rule.ts";
+import {
+  type Direction,
+  isAllow,
+  isNatPeer,
+  type PeerUse,
+  type Rule,
+  remotePeers,
+  trafficOf,
+} from "../../model/rule.ts";
 import { cidr } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { memoiseWeak } from "../../util/cache.ts";

@@ -87,7 +87,8 @@ function deniesNoHost(rule: Rule, { firewall, scope }: FirewallInScope): boolean
 
 /** A cluster's interfaces also carry groups of the customer's. The service's group is there alone, or admits itself. */
 function isOnTaggedInterface(key: string, { firewall, scope }: FirewallInScope): boolean {
-  const admitsItself = (): boolean => firewall.ingress.rules.some(({ remote }) => remote.some(({ id }) => id === firewall.id));
+  const admitsItself = (): boolean =>
+    firewall.ingress.rules.some(({ remote }) => remote.some(({ id }) => id === firewall.id));
   return interfacesBehind(firewall, scope).some(
     ({ tags, firewalls }) => tags.has(key) && (firewalls.length === 1 || admitsItself()),
   );

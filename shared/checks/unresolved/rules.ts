@@ -82,8 +82,6 @@ export function checkRules(fw: FirewallContext, direction: Direction, context: C
   });
 }
 
-
-
 function findUnresolved(rule: Rule, fw: FirewallContext): UnresolvedUse[] {
   const peers = flattenPeers([...rule.remote, ...(rule.local ?? [])]).filter(
     (peer) => !ledgerMatchesLive(peer, rule, fw) && !secretMatchesLive(peer, rule, fw),

@@ -65,7 +65,6 @@ function hasSource({ IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs }: Pa
   return Boolean(IpRanges?.length || Ipv6Ranges?.length || PrefixListIds?.length || UserIdGroupPairs?.length);
 }
 
-
 const anyList = lazy(() => z.compile(notTypeName.pipe(z.array(notTypeName.pipe(anyForm)))));
 
 function isSourceList(list: unknown, key: string): boolean {

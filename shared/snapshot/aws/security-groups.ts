@@ -55,7 +55,10 @@ interface NamedPeers {
   group(id: string, seenFrom: Group): readonly RulePeer[];
 }
 
-function createNamedPeers(groups: readonly z.output<typeof identitySchema>[], prefixLists: readonly PrefixList[]): NamedPeers {
+function createNamedPeers(
+  groups: readonly z.output<typeof identitySchema>[],
+  prefixLists: readonly PrefixList[],
+): NamedPeers {
   const lists = byId(prefixLists);
   const groupsById = new Map(groups.map((group) => [group.GroupId, group]));
   const members = (id: string, name: string): RulePeer[] => [

@@ -103,7 +103,10 @@ export function createPeerReader(baseline: WrittenBaseline, document: Document, 
       if (entries) return namedSet(text, entries, trail, place);
       // Addresses seldom repeat, while rules that name the same group can share the search for it.
       if (/^\d+\./.test(text)) return { text, endpoints: at(place, () => cidr(text)), place };
-      return Object.assign({ place }, at(place, () => peerOf(text)));
+      return Object.assign(
+        { place },
+        at(place, () => peerOf(text)),
+      );
     });
 
   // A fault in a set is an error even while no rule uses it.

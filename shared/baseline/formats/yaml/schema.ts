@@ -3,7 +3,7 @@ import { CHECK_IDS, REACHES, SEVERITIES } from "../../../model/report.ts";
 import { DIRECTIONS } from "../../../model/rule.ts";
 import { attachmentFields } from "./attachments.ts";
 import { controllerFields } from "./controllers.ts";
-import { code, exportedFields, exportedRuleFields } from "./export-fields.ts";
+import { code, exportedFields } from "./export-fields.ts";
 import { anyNumberOf, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
 import { fixFields } from "./fix.ts";
 import { flowFields } from "./flows.ts";
@@ -11,25 +11,9 @@ import { includeFields } from "./include.ts";
 import { networkFields } from "./networks.ts";
 import { notifyFields } from "./notify.ts";
 import { partnerFields } from "./partners.ts";
+import { peers, rule } from "./rule.ts";
 import { scopeFields } from "./scopes.ts";
 import { workloadFields } from "./workloads.ts";
-
-const peers = oneOrMore(text).describe(
-  "Addresses, CIDR blocks, names from `addresses`, *, self, Azure service tags, and group:, asg:, list:, nat: or ip: references.",
-);
-
-const rule = section({
-  from: peers.optional(),
-  to: peers.optional(),
-  protocol: protocols,
-  ports: ports.optional(),
-  sourcePorts: ports.optional(),
-  icmpTypes: icmpTypes.optional(),
-  action: word(["allow", "deny"]).default("allow").describe("The first rule that matches a packet decides it."),
-  name: text.optional(),
-  description: text.optional(),
-  ...exportedRuleFields,
-}).meta({ id: "rule" });
 
 export const firewall = section({
   match: match.optional(),
@@ -117,5 +101,5 @@ export const withoutFirewalls = section({ ...sections, firewalls: z.unknown().op
 
 export type WrittenBaseline = z.output<typeof withoutFirewalls>;
 export type WrittenFirewall = z.output<typeof firewall>;
-export type WrittenRule = z.output<typeof rule>;
+
 export type WrittenException = z.output<typeof exception>;
