@@ -1,6 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { dryRunStore } from "../shared/alerts/dry-run.ts";
-import { markSnoozed } from "../shared/alerts/snoozes.ts";
+
 import { DEFAULT_HISTORY_DAYS, MAX_HISTORY_DAYS } from "../shared/history/layout.ts";
 import type { Report } from "../shared/model/report.ts";
 import { readScopes, scanScopes } from "../shared/scan.ts";
@@ -28,7 +27,8 @@ interface Options extends EstateOptions, StateOptions, ReportOptions, AlertOptio
 }
 
 /** Snoozes that cannot be read must not cost the report. */
-function withSnoozes(state: StateStore, report: Report, now: Date): Promise<Report> {
+async function withSnoozes(state: StateStore, report: Report, now: Date): Promise<Report> {
+  const { markSnoozed } = await import("../shared/alerts/snoozes.ts");
   return markSnoozed(state, report, now).catch((error: unknown) => {
     notify(`driftwall: snoozed findings are not marked: ${messageOf(error)}`);
     exitWith(EXIT.incomplete);
@@ -43,7 +43,7 @@ async function run(options: Options): Promise<void> {
   // Everything that can be refused is tried before the slow part.
   const baseline = await readBaseline(options);
   const stored = await openState(options);
-  const state = stored && options.dryRun ? dryRunStore(stored) : stored;
+  const state = stored && options.dryRun ? (await import("../shared/alerts/dry-run.ts")).dryRunStore(stored) : stored;
   const alerts = options.notify ? (await import("./alerts.ts")).prepareAlerts(options, baseline, state) : undefined;
   const snapshots = await readSnapshots(options, baseline);
   const now = new Date();

@@ -8,7 +8,7 @@ import type { RootCause } from "../model/root-cause.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { EVERY_SERVICE } from "../packets/service.ts";
 import { memoise } from "../util/cache.ts";
-import { append, groupBy, present, uniqueBy } from "../util/collections.ts";
+import { append, concat, groupBy, present } from "../util/collections.ts";
 import { type Cluster, findClusters } from "./clusters/clusters.ts";
 import { findProfileNatRules, type ProfileNatRules } from "./clusters/nat-rules.ts";
 import {
@@ -87,10 +87,14 @@ function asFirewall({ entries = [], ...list }: PrefixList): Firewall {
 
 /** In a shared VPC several scopes see one firewall. Its owner's view wins. */
 function liveFirewalls(scopes: readonly Scope[]): ScopedFirewall[] {
-  const listed = scopes.flatMap((scope) => scope.firewalls.map((firewall) => ({ firewall, scope })));
-  const seen = [...listed, ...unusedLists(scopes)];
-  const owned = seen.filter(({ firewall, scope }) => firewall.scope === scope.id);
-  return uniqueBy([...seen, ...owned], ({ firewall }) => scopedId(firewall));
+  const listed = scopes.map((scope) => scope.firewalls.map((firewall) => ({ firewall, scope })));
+  const live = new Map<string, ScopedFirewall>();
+  const isOwners = (view?: ScopedFirewall): boolean => view !== undefined && view.firewall.scope === view.scope.id;
+  for (const view of concat([...listed, unusedLists(scopes)])) {
+    const id = scopedId(view.firewall);
+    if (isOwners(view) || !isOwners(live.get(id))) live.set(id, view);
+  }
+  return [...live.values()];
 }
 
 /** `estate` is `scopes` and their neighbours. */

@@ -162,8 +162,8 @@ export function findReferenced<T extends Resource>(
     if (hits.length === 0) continue;
     // A match on a network alone means everything in it, so only the network has to be unique.
     const byNetwork = match.network && !match.name && !match.id && !match.tags;
-    const meanings = unique(hits.map((hit) => (byNetwork ? hit.networks[0]?.id : hit.id)));
-    return { hits, ambiguous: !union && meanings.length > 1 };
+    const meaning = (hit?: T): string | undefined => (byNetwork ? hit?.networks[0]?.id : hit?.id);
+    return { hits, ambiguous: !union && hits.some((hit) => meaning(hit) !== meaning(hits[0])) };
   }
   return { hits: [], ambiguous: false };
 }

@@ -49,7 +49,7 @@ export const internetExposure: Check = {
       if (!grantsAccess(firewall)) return [];
       const proxied = findProxiedExposure(fw, context);
       const grants = grantsOf.get(firewall.id) ?? [];
-      const open = findOpenTraffic({ ...fw, firewall: { ...firewall, ingress: firewall.ingress.without(grants) } });
+      const open = findOpenTraffic(fw, firewall.ingress.without(grants));
       const beyond = findExposureBeyondRules(fw, ingressIndex(scope));
       const traffic = open.union(unionTraffic([...proxied, ...beyond]));
       if (traffic.isEmpty()) return [];

@@ -26,15 +26,16 @@ export function escapeGlob(text: string): string {
 }
 
 export function isGlob(pattern: string): boolean {
-  return /[*?]/.test(pattern.replace(/\\./g, ""));
+  return /[*?]/.test(pattern) && /[*?]/.test(pattern.replace(/\\./g, ""));
 }
 
 function unescapeGlob(pattern: string): string {
-  return pattern.replace(/\\(.)/g, "$1");
+  return pattern.includes("\\") ? pattern.replace(/\\(.)/g, "$1") : pattern;
 }
 
 // Backtracks to the last star only, where a regular expression could take exponential time.
 export function globMatches(pattern: string, text: string): boolean {
+  if (pattern === text && !pattern.includes("\\")) return true;
   let retry: { at: number; from: number } | undefined;
   let at = 0;
   let from = 0;
@@ -164,7 +165,7 @@ export class ResourceIndex<T extends Resource> {
     const byTags = Object.values(match.tags ?? {}).map((globs) => this.#lookUp("tags", globs));
     const shortlists = present([this.#lookUp("id", match.id), this.#lookUp("name", match.name), ...byTags]);
     const candidates = shortlists.sort((a, b) => a.length - b.length)[0] ?? this.all;
-    return unique(candidates).filter((item) => matches(match, item));
+    return (candidates.length > 1 ? unique(candidates) : candidates).filter((item) => matches(match, item));
   }
 
   #lookUp(field: IndexedField, globs: Globs | undefined): readonly T[] | undefined {

@@ -110,7 +110,7 @@ export class Policy {
 
   /** The part of some packets that certainly gets through. */
   admittedOf(packets: PacketSet): PacketSet {
-    return packets.intersect(this.#admitted ?? this.onPorts(packets.values("port")).admitted);
+    return packets.intersect(this.#admitted ?? this.onPorts(packets.ports()).admitted);
   }
 
   /** A policy that treats these ports as this one does. Most rules are for other ports, and it builds no set for them. */
@@ -122,7 +122,7 @@ export class Policy {
   /** The rules that let in, or keep out, some of the packets. */
   deciding(packets: PacketSet): Rule[] {
     if (!this.isOrdered)
-      return this.onPorts(packets.values("port")).rules.filter((rule) => trafficOf(rule).overlaps(packets));
+      return this.onPorts(packets.ports()).rules.filter((rule) => trafficOf(rule).overlaps(packets));
     return this.#decisions()
       .deciders(packets)
       .map((index) => this.rules[index] as Rule);

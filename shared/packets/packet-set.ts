@@ -45,6 +45,7 @@ export class PacketSet {
 
   readonly #tree: Tree;
   #services: PacketSet | undefined;
+  #ports: Ranges | undefined;
 
   private constructor(tree: Tree) {
     this.#tree = tree;
@@ -165,6 +166,12 @@ export class PacketSet {
   services(): PacketSet {
     this.#services ??= this.ignoring("source", "sourcePort", "destination");
     return this.#services;
+  }
+
+  /** The destination ports, of whatever protocol. */
+  ports(): Ranges {
+    this.#ports ??= this.values("port");
+    return this.#ports;
   }
 
   /** The part of the set that holds for every protocol and port. */

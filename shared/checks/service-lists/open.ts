@@ -19,9 +19,12 @@ export function isGuardedByIdentity({ kind }: Firewall): boolean {
 }
 
 /** What a firewall's own rules open to the Internet. Of a service that identity guards, only what its baseline does not. */
-export function findOpenTraffic({ firewall, declared, threshold }: FirewallContext): PacketSet {
-  if (!isGuardedByIdentity(firewall)) return threshold.exposedBy(firewall.ingress);
+export function findOpenTraffic(
+  { firewall, declared, threshold }: FirewallContext,
+  ingress: Policy = firewall.ingress,
+): PacketSet {
+  if (!isGuardedByIdentity(firewall)) return threshold.exposedBy(ingress);
   if (!declared?.ingress || admitsEveryone(firewall, declared.ingress)) return PacketSet.NONE;
-  const undeclared = threshold.broadPart(firewall.ingress.admitted.subtract(declared.ingress.possible));
-  return undeclared.isEmpty() ? undeclared : threshold.exposedBy(firewall.ingress);
+  const undeclared = threshold.broadPart(ingress.admitted.subtract(declared.ingress.possible));
+  return undeclared.isEmpty() ? undeclared : threshold.exposedBy(ingress);
 }

@@ -89,7 +89,7 @@ function inferKind(match: Match, rules: readonly Rule[]): FirewallKind {
 function toFirewall(written: WrittenFirewall, path: KeyPath, context: SectionContext): DesiredFirewall {
   const { match, code } = written;
   const place = context.document.placeOf(path);
-  if (match && describeMatch(match) === "")
+  if (match && !match.name && describeMatch(match) === "")
     throw new InputError('an empty `match` selects nothing: write `name: "*"` for every firewall', place);
   const read = (direction: Direction): Rule[] | undefined =>
     written[direction]?.map((rule, index) => toRule(rule, direction, [...path, direction, index], context));
