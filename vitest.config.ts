@@ -12,6 +12,8 @@ const env = {
   CHECKPOINT_DISABLE: "1",
 };
 
+const setupFiles = ["test/support/setup.ts"];
+
 // Imports a package's WebAssembly file as bytes, as the bundler does.
 const wasmBytes: Plugin = {
   name: "wasm-bytes",
@@ -35,6 +37,7 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/emulators/**"],
           env,
+          setupFiles,
           testTimeout: 60_000,
           hookTimeout: 120_000,
         },
@@ -45,6 +48,7 @@ export default defineConfig({
           name: "emulators",
           include: ["test/emulators/**/*.test.ts"],
           env,
+          setupFiles,
           fileParallelism: false,
           testTimeout: 300_000,
           hookTimeout: 300_000,

@@ -2,6 +2,7 @@
 // Errors, tags, directives and other rare forms are left to that parser, so each has one meaning and one message.
 import {
   type AliasEvent,
+  COLLECTION_STYLE,
   CORE_SCHEMA,
   EVENT_ID,
   type Event,
@@ -66,7 +67,8 @@ class DocumentReader {
   ) {}
 
   read(): Parsed {
-    const root = this.#next() ?? leaveToFullParser();
+    const root = this.#next();
+    if (root?.anchorStart !== ABSENT) leaveToFullParser();
     const value = this.#node(root, undefined, startOf(root));
     if (this.#keptDigits && (!isRecord(value) || "apiVersion" in value)) leaveToFullParser();
     if (this.#next()) leaveToFullParser();
@@ -116,7 +118,7 @@ class DocumentReader {
   }
 
   #collection(event: MappingEvent | SequenceEvent, number: number): unknown {
-    const value = event.type === EVENT_ID.MAPPING ? this.#mapping(number === 0) : this.#list();
+    const value = event.type === EVENT_ID.MAPPING ? this.#mapping(event, number === 0) : this.#list();
     this.#index.close(number);
     return value;
   }
@@ -143,11 +145,18 @@ class DocumentReader {
     }
   }
 
-  #mapping(isRoot: boolean): Record<string, unknown> {
+  /** js-yaml takes the stray text in `- { a: 1 } b: 2` for the next key of the mapping around the list. */
+  #startsLine({ valueStart }: ScalarEvent): boolean {
+    return /^ *["']?$/.test(this.text.slice(this.text.lastIndexOf("\n", valueStart) + 1, valueStart));
+  }
+
+  #mapping({ start, style }: MappingEvent, isRoot: boolean): Record<string, unknown> {
     const mapping: Record<string, unknown> = {};
     let merged: Set<string> | undefined;
     for (let event = this.#next(); event; event = this.#next()) {
       if (event.type !== EVENT_ID.SCALAR || event.anchorStart !== ABSENT) leaveToFullParser();
+      if (style === COLLECTION_STYLE.BLOCK && startOf(event) > start + 1 && !this.#startsLine(event))
+        leaveToFullParser();
       const key = this.#scalar(event, true);
       if (typeof key !== "string" || key === "__proto__") leaveToFullParser();
       const value = this.#node(this.#next() ?? leaveToFullParser(), key, startOf(event), isRoot && key === "version");

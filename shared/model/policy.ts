@@ -121,8 +121,7 @@ export class Policy {
 
   /** The rules that let in, or keep out, some of the packets. */
   deciding(packets: PacketSet): Rule[] {
-    if (!this.isOrdered)
-      return this.onPorts(packets.ports()).rules.filter((rule) => trafficOf(rule).overlaps(packets));
+    if (!this.isOrdered) return this.onPorts(packets.ports()).rules.filter((rule) => trafficOf(rule).overlaps(packets));
     return this.#decisions()
       .deciders(packets)
       .map((index) => this.rules[index] as Rule);

@@ -51,6 +51,8 @@ const COMMON = {
   "CRLF line ends": "# note\r\na:\r\n  - |\r\n    x\r\n  - b\r\n",
   JSON: '{\n  "a":[1,\n{"b":null}],\n"constructor": true}',
   rows: 'a:\n  - { from: [ 10.0.0.0/8, group:web, "::/0" ], ports: [22], note: ticket 7 (old) }\n  - { to: "*", tag: 007, on: true }\n',
+  "rows among other items":
+    "a:\r\n  - { b: 1 }\r\n  - { b: 2 }\r\n  - c\r\n  - { b: 3 }\r\n  # d\r\n  - e:\r\n    - { b: 4 }\r\n  - { b: 5 }\r\nf: { g: 6 }\r\n",
   nothing: "# only a comment\n",
 };
 
@@ -62,6 +64,10 @@ it.each(SCALARS)("both parsers give %s one meaning", (scalar) => {
 
 it.each(Object.entries(COMMON))("both parsers read %s alike", (_name, text) => {
   expect(isReadAlike(text)).toBe(true);
+});
+
+it("both parsers read a long list of rows alike", () => {
+  expect(isReadAlike(Array.from({ length: 450 }, (_, port) => `- { ports: ${port} }\n`).join(""))).toBe(true);
 });
 
 it.each([
@@ -87,6 +93,7 @@ it.each([
     "a.yaml:5: broken YAML: duplicate key",
   ],
   ["a duplicate key in a row", "a:\n  - { b: 1, b: 2 }", "a.yaml:2: broken YAML: duplicate key"],
+  ["text after a row", "a:\n  - { b: 1 } c: 2", "a.yaml:2: broken YAML: unexpected token"],
   ["a fault in a later document", "a: 1\n---\nb:\n\t- c", "a.yaml:4: broken YAML: tab as indent"],
   ["an alias with no anchor", "a: &a 1\n---\nb: *a", "a.yaml:3: broken YAML: an alias or merge key has no anchor"],
   ["a merge of a scalar", "a: { <<: 1 }", "a.yaml:1: broken YAML: an alias or merge key has no anchor"],

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Policy } from "../../shared/model/policy.ts";
-import { addressPeer } from "../../shared/model/rule.ts";
+import { differingParts, Policy } from "../../shared/model/policy.ts";
+import { addressPeer, trafficOf } from "../../shared/model/rule.ts";
+
 import { cidr } from "../../shared/packets/address.ts";
 import { parsePorts, servicesOn, TCP, UDP } from "../../shared/packets/service.ts";
 
@@ -35,4 +36,45 @@ it("what one policy admits beyond another is the difference of their packet sets
     }),
     { seed: 22, numRuns: 3000 },
   );
+});
+
+const rules = fc.array(rule, { maxLength: 4 });
+
+it("the parts in which two policies differ lose and gain the packets that the whole ones do", () => {
+  fc.assert(
+    fc.property(rules, rules, rules, (kept, removed, added) => {
+      const [before, after] = [new Policy([...removed, ...kept]), new Policy([...kept, ...added])];
+      const [was, is] = differingParts(before, after);
+
+      expect(was.admitted.subtract(is.admitted).equals(before.admitted.subtract(after.admitted))).toBe(true);
+      expect(is.admitted.subtract(was.admitted).equals(after.admitted.subtract(before.admitted))).toBe(true);
+    }),
+    { seed: 22, numRuns: 1000 },
+  );
+});
+
+it("what a policy admits of some packets is their intersection with all that it admits", () => {
+  fc.assert(
+    fc.property(rules, rule, (own, asked) => {
+      const expected = trafficOf(asked).intersect(new Policy(own).admitted);
+
+      expect(new Policy(own).admittedOf(trafficOf(asked)).equals(expected)).toBe(true);
+    }),
+    { seed: 22, numRuns: 1000 },
+  );
+});
+
+it("a policy that is built again has its summary without that, and its rules in JSON and in comparisons", () => {
+  const open = (block) => [{ direction: "ingress", action: "allow", services: [], remote: [addressPeer(block)] }];
+  let builds = 0;
+  const policy = Policy.rebuiltBy(() => {
+    builds += 1;
+    return open("10.0.0.0/24");
+  });
+
+  expect([policy.summary.addresses, builds]).toEqual([256, 1]);
+  expect(JSON.stringify(policy)).toContain("10.0.0.0/24");
+  expect(policy).toEqual(new Policy(open("10.0.0.0/24")));
+  expect(policy).not.toEqual(new Policy(open("10.0.1.0/24")));
+  expect(builds).toBe(2);
 });

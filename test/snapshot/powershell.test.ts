@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, it } from "vitest";
 import { readScope } from "../../shared/snapshot/read.ts";
 
@@ -58,4 +59,41 @@ it.each([
   ["Microsoft.Azure.Commands.Network.Models.PSSecurityRule", /-Depth 10/],
 ])("refuses the NSG rule %j", (written, says) => {
   expect(() => nsg(written)).toThrow(says);
+});
+
+it("reads a permission alike, whether or not a further field sends it to the general schema", () => {
+  const scalar = fc.constantFrom("tcp", "22", 22, -1, 1.5, null, true, BLOCK, "::/0", "pl-1", "sg-2", [], {});
+  const sources = (key, usual) =>
+    fc.oneof(
+      { weight: 4, arbitrary: fc.array(fc.record({ [key]: fc.constant(usual) }), { maxLength: 1 }) },
+      fc.array(fc.record({ [key]: scalar, Description: scalar }, { requiredKeys: [] }), { maxLength: 1 }),
+      scalar,
+    );
+  const mostly = (usual) => fc.oneof({ weight: 4, arbitrary: fc.constant(usual) }, scalar);
+  const permission = fc.record(
+    {
+      IpProtocol: mostly("tcp"),
+      FromPort: mostly(22),
+      ToPort: mostly(22),
+      IpRanges: sources("CidrIp", BLOCK),
+      Ipv6Ranges: sources("CidrIpv6", "::/0"),
+      PrefixListIds: sources("PrefixListId", "pl-1"),
+      UserIdGroupPairs: sources("GroupId", "sg-2"),
+    },
+    { requiredKeys: [] },
+  );
+  const outcome = (written) => {
+    try {
+      return group(written).ingress;
+    } catch (error) {
+      return error.message;
+    }
+  };
+
+  fc.assert(
+    fc.property(permission, (written) => {
+      expect(outcome(written)).toEqual(outcome({ ...written, Further: 1 }));
+    }),
+    { seed: 22, numRuns: 400 },
+  );
 });

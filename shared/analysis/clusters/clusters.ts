@@ -46,7 +46,9 @@ export function clusterNames({ clusterTags }: Profile, tags: Tags): string[] {
     for (const wanted of clusterTags) {
       const isPrefix = wanted.endsWith("*");
       const stem = isPrefix ? wanted.slice(0, -1) : wanted;
-      const fits = (isPrefix ? key.length >= stem.length : key.length === stem.length) && key.toLowerCase().startsWith(stem.toLowerCase());
+      const fits =
+        (isPrefix ? key.length >= stem.length : key.length === stem.length) &&
+        key.toLowerCase().startsWith(stem.toLowerCase());
       if (fits) names.push(isPrefix ? key.slice(stem.length) : value);
     }
   }
