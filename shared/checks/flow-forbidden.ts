@@ -111,7 +111,7 @@ function describeForbidden({ violations, traffic, from, subject, to, label }: Vi
   const services = describeServices(traffic);
   const summary = isLatent
     ? `The firewalls would let ${from} reach ${to} on ${services}${label}, but no path leads there`
-    : `${subject} can reach ${to} on ${services}${label}`;
+    : `${subject} ${worst.reach === "unknown" ? "may be able to" : "can"} reach ${to} on ${services}${label}`;
   const mode = violations.every(({ flow }) => flow.mode) ? violations[0]?.flow.mode : undefined;
   if (mode) {
     return {

@@ -292,11 +292,19 @@ describe("the names in a flow", () => {
 });
 
 it.each([
-  ["forbid internet group:db", db("0.0.0.0/0"), "The Internet can reach db"],
+  ["forbid internet group:db", db("0.0.0.0/0"), "The Internet may be able to reach db"],
 
-  ["forbid group:app group:db", db("sg-app"), "group:app can reach db"],
+  ["forbid group:app group:db", db("sg-app"), "group:app may be able to reach db"],
 ])("starts the summary of %s with a capital, unless with a name", async (flow, group, start) => {
   const [{ summary }] = findingsOf(await scanAws([groups(APP, group), PUBLIC_PAIR], flows(flow)), "flow-");
 
   expect(summary).toBe(`${start} on TCP 5432`);
+});
+
+it("does not say that a forbidden flow can arrive while its path is unknown", async () => {
+  const report = await scanAws([groups(APP, db("sg-app"))], flows("forbid group:app group:db"));
+
+  expect(findingsOf(report, "flow-")).toMatchObject([
+    { reach: "unknown", summary: "group:app may be able to reach db on TCP 5432" },
+  ]);
 });
