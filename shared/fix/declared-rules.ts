@@ -1,15 +1,15 @@
 // The rules that code declares for a firewall, one baseline path or Service at a time.
 import { buildDeclared } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
+import { findServiceRules } from "../apply/controller.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import { withoutImpliedPeers } from "../model/nsg-rules.ts";
 import { Policy } from "../model/policy.ts";
 import { type Direction, flattenPeers, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { groupBy } from "../util/collections.ts";
-import { findServiceRules } from "./simulate-controller.ts";
 
-export type PolicyPair = Partial<Readonly<Record<Direction, Policy>>>;
+type PolicyPair = Partial<Readonly<Record<Direction, Policy>>>;
 
 /** Sources are kept apart, as a rule in one baseline would hide the loss of the same rule from another. */
 export function policiesBySource(fw: FirewallContext, baseline: Baseline): Map<string, PolicyPair> {

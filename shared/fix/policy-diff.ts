@@ -1,6 +1,9 @@
 // Compares the traffic that code admits before and after an edit, and checks that findings justify the difference.
+
 import type { CheckContext } from "../analysis/context.ts";
 import { estateFromBaseline, type FirewallContext } from "../analysis/match-estate.ts";
+import { hasNamedRules } from "../apply/code.ts";
+import { findServiceRules } from "../apply/controller.ts";
 import { servicesKey } from "../changes/rule-change.ts";
 import { partPhrases } from "../model/describe/phrases.ts";
 import { peerLabels, toParts } from "../model/describe/traffic.ts";
@@ -16,7 +19,6 @@ import { present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import { policiesBySource } from "./declared-rules.ts";
 import type { FixGoal, Reason } from "./goal.ts";
-import { findServiceRules } from "./simulate-controller.ts";
 
 /** One direction of one firewall, as one baseline declares it. */
 interface DeclaredPolicy {
@@ -146,10 +148,7 @@ export function whyUnjustified(diff: PolicyDiff, goals: readonly FixGoal[]): Rea
   const form = listKindOf(fw.firewall.kind)?.form;
   if (form && countRefused(after, form) > countRefused(before, form))
     return `${name} would have an address in a form that the service refuses`;
-  if (
-    (fw.firewall.kind === "network-security-group" || form?.notation === "range") &&
-    countClashes(after) > countClashes(before)
-  )
+  if (hasNamedRules(fw) && countClashes(after) > countClashes(before))
     return `${name} would have two rules with one name or priority`;
   return undefined;
 }

@@ -1,5 +1,7 @@
 // Proves an edit: reads the edited files, checks that only what was planned changed in them, and asks the simulator.
+
 import type { CheckContext } from "../analysis/context.ts";
+import { applyRules } from "../apply/firewalls.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import { findingKey, type Worsening, whyWorse } from "../changes/compare.ts";
 import { whyStopsService } from "../changes/judge.ts";
@@ -18,7 +20,7 @@ import { InputError } from "../util/errors.ts";
 import { listOf } from "../util/words.ts";
 import type { FixGoal, Reason } from "./goal.ts";
 import { diffPolicies, indexPolicies, type PolicyDiff, trafficPhrases, whyUnjustified } from "./policy-diff.ts";
-import { createApplier } from "./simulate-apply.ts";
+
 import { type BaselineFiles, buildContext, type FileContents, read, type Workspace } from "./workspace.ts";
 
 export interface Proof {
@@ -102,9 +104,10 @@ export function createProver(
   goals: readonly FixGoal[],
 ): Prover {
   const { estate } = workspace;
-  const applier = lazy(() => createApplier(context));
+  // Undeclared rules stay, as an apply may leave them, and the code of the other firewalls may never be applied.
+  const options = { base: original.baseline, keepsUndeclared: true };
   const apply = (written: CheckContext): CheckContext =>
-    estate ? buildContext(workspace, written.baseline, applier()(written, estate.scopes)) : written;
+    estate ? buildContext(workspace, written.baseline, applyRules(written, estate.scopes, options).scopes) : written;
   const byFirewall = groupBy(goals, firewallKey);
   const declarations = lazy(() => indexPolicies(context));
   const simulator = lazy(() => {

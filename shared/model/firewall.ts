@@ -2,7 +2,7 @@ import { IPV4, IPV6 } from "../packets/address.ts";
 import type { Place } from "../util/errors.ts";
 import type { Cloud } from "./cloud.ts";
 import type { ListingKind } from "./estate.ts";
-import { Policy } from "./policy.ts";
+import { byPriority, Policy } from "./policy.ts";
 import type { Reach } from "./report.ts";
 import type { Resource } from "./resource.ts";
 import { type Direction, flattenPeers, type Rule, type RulePeer } from "./rule.ts";
@@ -76,9 +76,7 @@ export function grantsAccess({ kind }: Firewall): boolean {
 /** Splits rules by direction and orders them by priority. Rules without a priority keep their order. */
 export function buildPolicies(rules: readonly Rule[]): Record<Direction, Policy> {
   const policy = (direction: Direction): Policy =>
-    new Policy(
-      rules.filter((rule) => rule.direction === direction).sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0)),
-    );
+    new Policy(rules.filter((rule) => rule.direction === direction).sort(byPriority));
   return { ingress: policy("ingress"), egress: policy("egress") };
 }
 

@@ -175,3 +175,8 @@ export function differingParts(before: Policy, after: Policy): [Policy, Policy] 
   const ports = Ranges.union(changed.map(({ services }) => Ranges.union(services.map((service) => service.ports))));
   return [before.onPorts(ports), after.onPorts(ports)];
 }
+
+/** Rules that have no priority keep their order, ahead of the rest. */
+export function byPriority(a: Rule, b: Rule): number {
+  return (a.priority ?? 0) - (b.priority ?? 0);
+}

@@ -1,6 +1,7 @@
 // What each firewall would gain and lose.
 import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
+import { isServedList } from "../apply/allowlists.ts";
 import { peerLabels, toParts } from "../model/describe/traffic.ts";
 import { Policy } from "../model/policy.ts";
 import type { PreviewedChange } from "../model/preview-report.ts";
@@ -11,7 +12,6 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { reportedResource, reportedRule } from "../report/build.ts";
 import { unique, uniqueBy } from "../util/collections.ts";
 import { AccessComparison } from "./access.ts";
-import { isServedList } from "./allowlists.ts";
 
 interface Versions {
   /** The later one, unless it is deleted. */

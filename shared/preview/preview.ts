@@ -1,6 +1,7 @@
 // Reports on the estate as it would be once the baseline's code is applied.
 import type { Ledger } from "../analysis/addresses/ledger.ts";
 import { updateLedger } from "../analysis/addresses/update.ts";
+import { applyBaseline, type ContextBuilder } from "../apply/apply.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import { findingKey, findWorsened, indexFindings } from "../changes/compare.ts";
 import { runChecks } from "../checks/run.ts";
@@ -10,7 +11,6 @@ import { buildReport, findingId } from "../report/build.ts";
 import { readScopes, scanContext } from "../scan.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { uniqueBy } from "../util/collections.ts";
-import { applyBaseline, type ContextBuilder } from "./apply.ts";
 import { findChanges } from "./differences.ts";
 import { listUnsimulated } from "./unsimulated.ts";
 

@@ -46,6 +46,16 @@ flows: [{ require: true, from: 192.168.0.0/24, to: "group:db", protocol: tcp, po
     });
   });
 
+  it("has no edit under ignore_changes, as an apply would leave the rule open", async () => {
+    const code = OPEN["db.tf"].replace(/\}\n$/, "  lifecycle {\n    ignore_changes = [ingress]\n  }\n}\n");
+    expect(await outcome({ "db.tf": code }, aNetwork([database(ALL)]))).toContain("ignore_changes");
+  });
+
+  it("is narrowed beside a source that is not known", async () => {
+    const write = (source: string) => ({ "db.tf": `variable "more" {}\n${inline(`["${source}", var.more]`)}` });
+    expect(await outcome(write(ALL), aNetwork([database(ALL, "10.1.2.3/32")]))).toEqual(write(VPC));
+  });
+
   it("is narrowed however it is split", async () => {
     const halves = ["0.0.0.0/1", "128.0.0.0/1"];
     expect(await outcome({ "db.tf": inline(JSON.stringify(halves)) }, aNetwork([database(...halves)]))).toEqual({

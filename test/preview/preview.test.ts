@@ -43,6 +43,20 @@ const template = (...resources) => ({
 const NSG = "Microsoft.Network/networkSecurityGroups";
 const AZURE = azureSnapshot([nsgs(anNsg("web", [`100 Allow Tcp/443 ${HAND}`, `200 Allow Tcp/22 ${HAND}`]))]);
 
+const nsg = (...rules) => {
+  const blocks = rules.map(
+    ([priority, port, sources]) =>
+      `security_rule {\nname = "rule-${priority}"\npriority = ${priority}\ndirection = "Inbound"\naccess = "Allow"\nprotocol = "Tcp"\nsource_port_range = "*"\nsource_address_prefixes = [${sources}]\ndestination_address_prefix = "*"\ndestination_port_range = "${port}"\n}`,
+  );
+  return tf(
+    'variable "cidr" {}',
+    `resource "azurerm_network_security_group" "web" {\nname = "web"\n${blocks.join("\n")}\n}`,
+  );
+};
+const described = (...rules) => ({
+  "driftwall.yaml": `version: 1\nfirewalls:\n  - match: { name: web }\n    ingress: [${rules.map((rule) => `{ protocol: tcp, ${rule} }`)}]`,
+});
+
 /** Each is `[address, before, after]`. */
 function plan(...resources) {
   const name = (address) => ({ address, mode: "managed", type: address.split(".")[0], name: address.split(".")[1] });
@@ -280,6 +294,41 @@ const CASES = [
     changes: [`deleted db -TCP 5432 from ${VPC}`, `deleted db -all traffic to ${ANY}`],
     hosts: ["app", "db"],
     notPreviewed: ["aws_security_group.db"],
+  },
+  {
+    about: "a rule changes although another, of unknown source, might look like it",
+    live: AZURE,
+    code: nsg([100, 443, `"${VPC}"`], [200, 22, `"${HAND}"`], [300, 443, "var.cidr"]),
+    changes: [`changed web +TCP 443 from ${VPC} -TCP 443 from 198.51.100.7`],
+    notPreviewed: ["azurerm_network_security_group.web"],
+  },
+  {
+    about: "a source is added beside an unknown one, which may be the live one",
+    live: AZURE,
+    code: nsg([100, 443, `"${VPC}", var.cidr`], [200, 22, `"${HAND}"`]),
+    changes: [`changed web +TCP 443 from ${VPC}`],
+    notPreviewed: ["azurerm_network_security_group.web"],
+  },
+  {
+    about: "a source that the base wrote out beside an unknown one goes",
+    live: AZURE,
+    code: nsg([100, 443, `"${VPC}", var.cidr`], [200, 22, `"${HAND}"`]),
+    base: nsg([100, 443, `"${HAND}", var.cidr`], [200, 22, `"${HAND}"`]),
+    changes: [`changed web +TCP 443 from ${VPC} -TCP 443 from 198.51.100.7`],
+    notPreviewed: ["azurerm_network_security_group.web"],
+  },
+  {
+    about: "a live rule whose traffic YAML describes was not added by hand, whatever its name",
+    live: AZURE,
+    code: described(`from: ${HAND}, ports: [443, 8443]`),
+    base: described(`from: ${HAND}, ports: 443`),
+    changes: ["changed web +TCP 8443 from 198.51.100.7 manual allow TCP 22 from 198.51.100.7/32"],
+  },
+  {
+    about: "YAML's rules that differ only in their destination are two rules",
+    live: azureSnapshot([nsgs(anNsg("web", []))]),
+    code: described(...["10.0.0.1", "10.0.0.3"].map((to) => `from: ${HAND}, to: ${to}, ports: 443`)),
+    changes: ["changed web +TCP 443 from 198.51.100.7 to 10.0.0.1 and 10.0.0.3"],
   },
   {
     about: "YAML is taken as applied",

@@ -1,4 +1,5 @@
 import type { FirewallContext } from "../../analysis/match-estate.ts";
+import { ignoresChanges } from "../../apply/code.ts";
 import type { FIXABLE_CHECKS, FixSettings } from "../../baseline/model/fix.ts";
 import type { Simulator } from "../../changes/simulate.ts";
 import type { CheckResult } from "../../checks/run.ts";
@@ -16,8 +17,15 @@ type GoalBuilder<On = Scope> = (result: CheckResult, on: On, simulator: Simulato
 const NO_GOAL = "the remedy is a choice that only you can make";
 
 function onFirewall(build: GoalBuilder<FirewallContext>): GoalBuilder {
-  return (result, _scope, simulator) =>
-    "firewall" in result.candidate.about ? build(result, result.candidate.about, simulator) : NO_GOAL;
+  return (result, _scope, simulator) => {
+    const { about, direction } = result.candidate;
+    if (!("firewall" in about)) return NO_GOAL;
+    const goal = build(result, about, simulator);
+    const editsRules = typeof goal !== "string" && goal.changes.some(({ kind }) => kind === "replace");
+    return editsRules && ignoresChanges(about, direction)
+      ? "its rules are under ignore_changes, so an apply would not change them"
+      : goal;
+  };
 }
 
 const GOALS: Partial<Record<CheckId, GoalBuilder>> = {

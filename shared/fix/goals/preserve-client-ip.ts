@@ -1,3 +1,4 @@
+import { findSnatPaths } from "../../apply/controller.ts";
 import type { Simulator } from "../../changes/simulate.ts";
 import { resourceOf } from "../../checks/check.ts";
 import { toListener } from "../../checks/lb-common.ts";
@@ -10,7 +11,6 @@ import { findServiceAllowlists } from "../../paths/allowlists.ts";
 import { uniqueBy } from "../../util/collections.ts";
 import { listOf } from "../../util/words.ts";
 import type { FixGoal, Reason } from "../goal.ts";
-import { findSnatPaths } from "../simulate-controller.ts";
 
 export function preserveClients(result: CheckResult, scope: Scope, { context }: Simulator): FixGoal | Reason {
   const { candidate, traffic } = result;

@@ -1,15 +1,28 @@
 // The rules that an apply would leave in one direction of one firewall.
+
 import type { UpdateMode } from "../baseline/model/apply.ts";
 import { prefixListIdOf, servicesKey } from "../changes/rule-change.ts";
-import { Policy } from "../model/policy.ts";
-import { isCertain, isCustomDeny, possibleTrafficOf, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
+import { byPriority, Policy } from "../model/policy.ts";
+import {
+  endpointsOf,
+  flattenPeers,
+  isCertain,
+  isCustomDeny,
+  possibleTrafficOf,
+  type Rule,
+  type RulePeer,
+  trafficOf,
+} from "../model/rule.ts";
 import { ADDRESSES, cidr, toCidrs } from "../packets/address.ts";
+import { groupBy, uniqueBy } from "../util/collections.ts";
 
 export interface Update {
   readonly mode: UpdateMode;
   readonly written: readonly Rule[];
   /** What earlier code declared. Undefined where there is no state, plan or base to tell. */
   readonly previous: readonly Rule[] | undefined;
+  /** What the base alone declared. A state also has the values that the code leaves unknown. */
+  readonly inBase: readonly Rule[];
   /** A controller would put these back. */
   readonly isManaged: (rule: Rule) => boolean;
   /** Whether a rule is known by its name, as in an NSG, and not by what it admits. */
@@ -51,7 +64,8 @@ function toLiveRules(rule: Rule, byName: boolean): Rule[] {
 
 function contentKey(rule: Rule): string {
   const peers = rule.remote.map((peer) => prefixListIdOf(peer) ?? peer.endpoints.edges.join());
-  return `${rule.action} ${servicesKey(rule)} ${peers.join(" ")}`;
+  const near = [rule.sourcePorts, rule.local && endpointsOf(rule.local)].map((each) => each?.edges.join());
+  return `${rule.action} ${servicesKey(rule)} ${peers.join(" ")} ${near.join(" ")}`;
 }
 
 /** A rule of a network ACL is known by its number. */
@@ -70,12 +84,40 @@ function mayStandFor(rules: readonly Rule[], live: Rule): boolean {
   );
 }
 
-export function updatePolicy(live: Policy, { mode, written, previous, isManaged, byName }: Update): Updated {
+/**
+ * The peers of a live rule that an unknown value in `candidates` may stand for.
+ * A peer that the base wrote out beside an unknown value is not that value.
+ */
+function possiblyMeant(live: Rule, candidates: readonly Rule[], { inBase, byName }: Update): readonly RulePeer[] {
+  if (!mayStandFor(candidates, live)) return [];
+  const known = mayStandFor(inBase, live) ? inBase.flatMap((rule) => toLiveRules(rule, byName)) : [];
+  const isWrittenOut = ({ endpoints }: RulePeer): boolean =>
+    known.some(
+      (rule) =>
+        flattenPeers(rule.remote).some((peer) => peer.endpoints.equals(endpoints)) &&
+        trafficOf(rule, endpoints).covers(trafficOf(live, endpoints)),
+    );
+  return live.remote.filter((peer) => !isWrittenOut(peer));
+}
+
+/** A live rule with these of its peers and those of its successor. It is the same rule if that changes nothing. */
+function withPeers(live: Rule, peers: readonly RulePeer[], successor: Rule | undefined): Rule {
+  const remote = uniqueBy([...(successor?.remote ?? []), ...peers], ({ endpoints }) => endpoints.edges.join());
+  const merged = { ...(successor ?? live), remote };
+  return isSame(live, merged) ? live : merged;
+}
+
+export function updatePolicy(live: Policy, update: Update): Updated {
+  const { mode, written, previous, isManaged, byName } = update;
   if (mode === "ignore") return { policy: live, manual: [], doubtful: [] };
   const keyOf = byName ? nameKey : contentKey;
-  const index = (rules: readonly Rule[]): Map<string, Rule> =>
-    new Map(rules.flatMap((rule) => toLiveRules(rule, byName)).map((rule) => [keyOf(rule), rule]));
+  const index = (rules: readonly Rule[]): Map<string, Rule[]> =>
+    groupBy(
+      rules.flatMap((rule) => toLiveRules(rule, byName)),
+      keyOf,
+    );
   const [wanted, earlier] = [index(written), index(previous ?? [])];
+  const uncertain = written.filter((rule) => !isCertain(rule));
   // With no earlier template to tell, a stack's live rule is taken to be one that the template has dropped.
   const replaces = mode === "replace" || (mode === "stack" && !previous);
   const isOrdered = written.some(isCustomDeny);
@@ -84,19 +126,22 @@ export function updatePolicy(live: Policy, { mode, written, previous, isManaged,
   const doubtful: Rule[] = [];
   for (const rule of live.rules) {
     const key = keyOf(rule);
-    const successor = wanted.get(key);
+    const [successor] = wanted.get(key) ?? [];
     const isUnchanged =
       successor && (byName ? isSame(rule, successor) : !isOrdered || rule.priority === successor.priority);
-    if (rule.builtin || isUnchanged || mayStandFor(written, rule) || (!successor && isManaged(rule))) {
-      kept.push(rule);
-      wanted.delete(key);
-    } else if (!successor && !earlier.has(key)) {
+    // A rule that the code declares is not what another of its rules leaves unknown.
+    const meant = possiblyMeant(rule, successor ? uncertain.filter((each) => keyOf(each) === key) : uncertain, update);
+    if (rule.builtin || isUnchanged || (!successor && isManaged(rule))) kept.push(rule);
+    else if (meant.length > 0) kept.push(withPeers(rule, meant, successor));
+    else {
+      if (successor || earlier.has(key)) continue;
       if (!replaces) kept.push(rule);
       else if (previous && !mayStandFor(previous, rule)) manual.push(rule);
       if (!previous && mode !== "replace") doubtful.push(rule);
     }
+    wanted.delete(key);
   }
-  if (kept.length === live.rules.length && wanted.size === 0) return { policy: live, manual, doubtful };
-  const rules = [...wanted.values(), ...kept].sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0));
-  return { policy: new Policy(rules), manual, doubtful };
+  const isAsLive = wanted.size === 0 && live.rules.every((rule, position) => kept[position] === rule);
+  const added = [...wanted.values()].flatMap(([first]) => first ?? []);
+  return { policy: isAsLive ? live : new Policy([...added, ...kept].sort(byPriority)), manual, doubtful };
 }

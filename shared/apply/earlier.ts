@@ -24,5 +24,5 @@ export function findFormerOwner(fw: FirewallContext, { dropped, base = [] }: Ear
   const isOwner = (entry: DesiredFirewall): boolean => isDeployed(entry) && !entry.partial;
   const former = [...dropped, ...base].find((entry) => isOwner(entry) && !entry.outlivesCode);
   const hasOwner = (entry: DesiredFirewall): boolean => isOwner(entry) || entry.id === former?.id;
-  return former && !entriesToApply(fw).some(hasOwner) ? former : undefined;
+  return former && !entriesToApply(fw.declared?.entries).some(hasOwner) ? former : undefined;
 }

@@ -20,7 +20,10 @@ export interface FirewallCode {
   readonly entries: readonly DesiredFirewall[];
   readonly mode: UpdateMode;
   readonly written: readonly Rule[];
+  /** What a state, a plan or the base declared before. Undefined where there is none of them. */
   readonly previous: readonly Rule[] | undefined;
+  /** What the base alone declared. */
+  readonly inBase: readonly Rule[];
 }
 
 /** A state records, and is never applied. */
@@ -29,16 +32,25 @@ export function isDeployed({ single, recorded }: DesiredFirewall): boolean {
 }
 
 /** Code wins over driftwall's YAML, which only describes. With no code, the firewall is taken to become as described. */
-export function entriesToApply({ declared }: FirewallContext): DesiredFirewall[] {
-  const entries = declared?.entries.filter(({ recorded }) => !recorded) ?? [];
+export function entriesToApply(all: readonly DesiredFirewall[] = []): DesiredFirewall[] {
+  const entries = all.filter(({ recorded }) => !recorded);
   return entries.some(isDeployed) ? entries.filter(isDeployed) : entries;
 }
 
-export function modeOf({ updates, partial, rules }: DesiredFirewall, direction: Direction): UpdateMode {
+function modeOf({ updates, partial, rules }: DesiredFirewall, direction: Direction): UpdateMode {
   if (!rules[direction]) return "ignore";
   const mode = updates?.[direction] ?? "replace";
   // Whatever owns the rest of a firewall puts its own rules back.
   return partial && mode !== "ignore" ? "merge" : mode;
+}
+
+/** Whether the code leaves all of a direction's rules under `ignore_changes`. */
+export function ignoresChanges({ declared }: FirewallContext, direction: Direction): boolean {
+  const entries = entriesToApply(declared?.entries);
+  return (
+    entries.some(({ updates }) => updates?.[direction] === "ignore") &&
+    entries.every((entry) => modeOf(entry, direction) === "ignore")
+  );
 }
 
 export function notPreviewed({ id, kind, place }: DesiredFirewall, reason: string): NotPreviewed {
@@ -72,10 +84,10 @@ function resolvedRules(
 }
 
 export function findCode(fw: FirewallContext, direction: Direction, { dropped, base }: EarlierCode): FirewallCode {
-  const all = entriesToApply(fw);
+  const all = entriesToApply(fw.declared?.entries);
   const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
   const modes = entries.map((entry) => modeOf(entry, direction));
-  const isIgnored = entries.length === 0 && all.some(({ updates }) => updates?.[direction] === "ignore");
+  const isIgnored = ignoresChanges(fw, direction);
   const mode = (["replace", "stack"] as const).find((each) => modes.includes(each)) ?? (isIgnored ? "ignore" : "merge");
   const recorded = all.flatMap((entry) => {
     const rules = entry.beforePlan ?? entry.lastApplied;
@@ -91,5 +103,6 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
     mode,
     written: resolvedRules(entries, fw, direction),
     previous: isKnown ? resolvedRules(earlier, fw, direction) : undefined,
+    inBase: resolvedRules(entriesToApply(base), fw, direction),
   };
 }

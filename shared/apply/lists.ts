@@ -39,12 +39,15 @@ export function updateList(
   { name, entries = [] }: PrefixList,
   written: RulePeer,
   previous: RulePeer | undefined,
+  keepsUndeclared = false,
 ): RulePeer | undefined {
   const live = new Policy(asRules(entries));
+  const earlier = previous && asRules(previous.entries ?? []);
   const { policy } = updatePolicy(live, {
-    mode: written.hasStandaloneEntries ? "merge" : "replace",
+    mode: written.hasStandaloneEntries || keepsUndeclared ? "merge" : "replace",
     written: asRules(written.entries ?? []),
-    previous: previous && asRules(previous.entries ?? []),
+    previous: earlier,
+    inBase: earlier ?? [],
     isManaged: () => false,
     byName: false,
   });

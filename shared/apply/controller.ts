@@ -1,4 +1,4 @@
-// Simulates a load balancer controller, so that an edit of a Service can be proven on the estate.
+// What a load balancer controller would make of the baseline's Services.
 
 import type { CheckContext } from "../analysis/context.ts";
 import { findManagedRules } from "../analysis/controllers/managed-rules.ts";
