@@ -1,7 +1,8 @@
 // A scope has one result, which its next read replaces. An exposure that is in only the replaced one must still be
 // announced and recorded, so that read is kept until the history has a later one.
+
 import { readRecordedTime } from "../history/scope-report.ts";
-import { CHECK_TRAITS } from "../model/check-traits.ts";
+import { isExposure } from "../model/check-traits.ts";
 import type { Accepted, Finding } from "../model/report.ts";
 import { hasExtraTraffic } from "../report/parse-traffic.ts";
 import { groupBy } from "../util/collections.ts";
@@ -15,7 +16,7 @@ type Superseded = NonNullable<ScopeResult["superseded"]>;
 const MAX_KEPT = 10;
 
 function exposuresOf({ findings, accepted }: ScopeResult): Map<string, readonly (Finding | Accepted)[]> {
-  const exposures = [...findings, ...accepted].filter(({ check }) => CHECK_TRAITS[check].fault === "exposed");
+  const exposures = [...findings, ...accepted].filter(isExposure);
   return groupBy(exposures, ({ resource, direction }) => `${resource.id} ${direction}`);
 }
 

@@ -1,6 +1,7 @@
 // Turns a report's accepted traffic into alerts, so that it is followed from read to read as a finding is.
+
 import { type Alert, coarsenTraffic } from "../alerts/alert.ts";
-import { CHECK_TRAITS } from "../model/check-traits.ts";
+import { isExposure } from "../model/check-traits.ts";
 import type { Accepted } from "../model/report.ts";
 import { parseTraffic } from "../report/parse-traffic.ts";
 import { groupAlike, groupBy } from "../util/collections.ts";
@@ -8,8 +9,8 @@ import { shortHash } from "../util/hash.ts";
 import type { Terms } from "./findings.ts";
 
 /** A service's own rules are accepted in their thousands. Only those that are open to the Internet are evidence. */
-function isWorthRecording({ file, check }: Accepted): boolean {
-  return file !== undefined || CHECK_TRAITS[check].fault === "exposed";
+function isWorthRecording(accepted: Accepted): boolean {
+  return accepted.file !== undefined || isExposure(accepted);
 }
 
 function subjectOf({ check, resource, direction }: Accepted | Alert): string {

@@ -1,4 +1,5 @@
 // Follows each packet that was exposed from when it opened to when it closed, through findings and acceptances alike.
+import { isExposure } from "../model/check-traits.ts";
 import { toParts } from "../model/describe/traffic.ts";
 import type { Severity, TrafficPart } from "../model/report.ts";
 import { worst } from "../model/severity.ts";
@@ -8,9 +9,6 @@ import { compareText, groupAlike, groupBy, unique } from "../util/collections.ts
 import { NEVER } from "../util/time.ts";
 import type { AcceptanceEvent, EventResource, FindingEvent, HistoryEvent } from "./event.ts";
 import { selectTraffic, type TrafficFilter } from "./traffic-filter.ts";
-
-/** `nat-unscoped` takes over the exposure of a rule that is meant for a NAT gateway. */
-const EXPOSURE_CHECKS: readonly string[] = ["internet-exposure", "nat-unscoped"];
 
 export interface Acceptance extends Pick<AcceptanceEvent, "via" | "reason" | "by" | "until" | "file" | "line"> {
   readonly from: string;
@@ -100,11 +98,7 @@ function acceptancesIn(phases: readonly Phase[]): Acceptance[] {
   return groupAlike(accepted, ({ event }) =>
     JSON.stringify([event.acceptance, event.reason, event.by, event.until]),
   ).map((same) => {
-    const [
-      {
-        event: { via, reason, by, until, file, line, time },
-      },
-    ] = same;
+    const { via, reason, by, until, file, line, time } = same[0].event;
     return { via, reason, by, until, file, line, from: time, to: same.at(-1)?.to };
   });
 }
@@ -114,7 +108,7 @@ function followedAgainAt({ packets, closed = "" }: Piece, events: readonly Histo
   let left = packets;
   for (const event of events.filter(({ time }) => time > closed)) {
     if ("lost" in event && event.direction === "ingress") left = left.subtract(parseTraffic(event.lost));
-    if ("check" in event && EXPOSURE_CHECKS.includes(event.check)) left = left.subtract(parseTraffic(event.traffic));
+    if ("check" in event && isExposure(event)) left = left.subtract(parseTraffic(event.traffic));
     if (left.isEmpty()) return event.time;
   }
   return null;
@@ -170,10 +164,7 @@ export function findExposures(events: readonly HistoryEvent[], filter: TrafficFi
     ({ scope }) => scope,
   );
   const exposures = groupAlike(events, ({ scope, resource }) => `${scope} ${resource.id}`).flatMap((all) => {
-    const phases = phasesOf(
-      all.filter((event) => "check" in event).filter(({ check }) => EXPOSURE_CHECKS.includes(check)),
-      filter,
-    );
+    const phases = phasesOf(all.filter((event) => "check" in event).filter(isExposure), filter);
     // A snooze pauses the alerts of a finding, and says nothing of what is open.
     const open = phases.filter(({ event }) => !("via" in event && event.via === "snooze"));
     return piecesOf(open).map((piece) => toExposure(piece, phases, all, ofScopes.get(all[0].scope) ?? []));

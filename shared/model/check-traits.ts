@@ -10,6 +10,8 @@ export type AlertCheck = (typeof ALERT_CHECKS)[number];
 interface CheckTraits {
   /** What a finding says is wrong. `no-path` is blocked traffic that a failed read could also explain. */
   readonly fault: "exposed" | "admitted" | "blocked" | "no-path" | "shadowed" | "unresolved" | "inventory";
+  /** Its traffic is open to the Internet, though the finding is about something more specific. */
+  readonly claimsExposure?: true;
   /** How the printed commands mend a finding. Left out, there are none. */
   readonly commands?: "narrow" | "narrow-to-gateway" | "revoke" | "replace-address" | "restore";
   /** Findings depend on NAT gateways and the ledger, which may lie in other scopes. */
@@ -31,7 +33,7 @@ export const CHECK_TRAITS: Readonly<Record<AlertCheck, CheckTraits>> = {
   "reference-unresolved": { fault: "unresolved" },
   "nat-stale": { fault: "admitted", commands: "replace-address", usesGateways: true },
   "nat-missing": { fault: "blocked", commands: "restore", usesGateways: true },
-  "nat-unscoped": { fault: "admitted", commands: "narrow-to-gateway", usesGateways: true },
+  "nat-unscoped": { fault: "admitted", claimsExposure: true, commands: "narrow-to-gateway", usesGateways: true },
   "partner-outdated": { fault: "admitted", usesGateways: true },
   "lb-allowlist-bypassed": { fault: "admitted", usesPaths: true },
   "lb-traffic-blocked": { fault: "no-path", usesPaths: true },
@@ -48,3 +50,9 @@ export const CHECK_TRAITS: Readonly<Record<AlertCheck, CheckTraits>> = {
   [UNREADABLE]: { fault: "inventory" },
   [UNLISTED]: { fault: "inventory" },
 };
+
+/** Whether the history counts the traffic of a finding, or of an acceptance, as an exposure. */
+export function isExposure({ check }: { readonly check: AlertCheck }): boolean {
+  const { fault, claimsExposure = false } = CHECK_TRAITS[check];
+  return fault === "exposed" || claimsExposure;
+}

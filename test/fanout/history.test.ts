@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { readHistory } from "../../shared/history/read.ts";
 import { StateError } from "../../shared/util/versioned-document.ts";
 import { lineOf } from "../history/support.ts";
-import { AWS_SCOPE, aGroup, allow, groups } from "../support/aws.ts";
+import { AWS_SCOPE, aGateway, aGroup, allow, egress, groups } from "../support/aws.ts";
 import { aDeployment } from "../support/fan-out.ts";
 import { memoryStore } from "../support/memory.ts";
 
@@ -141,6 +141,29 @@ it("announces and records, once, an exposure whose result was replaced before it
     ...CLOSED.map((line) => `${line} bob`),
   ]);
   expect(world.texts.get("fleet/results/aws_111111111111_us-east-1.json")).not.toContain("superseded");
+});
+
+it("records an exposure that came and went between two gathers, on a rule that is meant for a gateway", async () => {
+  const withGateway = (source) => [...egress([aGateway("prod", ["192.0.2.10"])]), ...from(source)];
+  const rule = 'ingress: [{ from: "nat:prod", protocol: tcp, ports: 22 }]';
+  const world = aDeployment(
+    { [AWS_SCOPE]: withGateway("192.0.2.10/32") },
+    `firewalls: [{ match: { name: web }, ${rule} }]`,
+  );
+  await world.round(900);
+  world.lag = ({ kind }) => (kind === "gather" ? 200 : 0);
+  for (const source of ["0.0.0.0/0", "192.0.2.10/32"]) {
+    world.estate[AWS_SCOPE] = withGateway(source);
+    await world.change(AWS_SCOPE, ["sg-web"], "ann");
+    await world.wait(60);
+  }
+  world.lag = () => 0;
+  await world.wait(600);
+
+  const store = memoryStore();
+  for (const [key, text] of world.texts) store.texts.set(key, text);
+  const unscoped = (await readHistory(store)).filter(({ check }) => check === "nat-unscoped");
+  expect(unscoped.map(({ kind }) => kind)).toEqual(["finding-opened", "finding-closed"]);
 });
 
 it.each(["history/latest/findings/", "history/"])(
