@@ -1,8 +1,7 @@
 // Announces what has changed in a report. Sending comes before recording, so a crash may repeat but never loses.
 
 import { randomUUID } from "node:crypto";
-import type { Target } from "../baseline/model/notify.ts";
-import { DEFAULT_NOTIFY, type NotifySettings } from "../baseline/model/notify.ts";
+import { DEFAULT_NOTIFY, type NotifySettings, type Target } from "../baseline/model/notify.ts";
 import type { Report } from "../model/report.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 import type { StateStore } from "../util/io.ts";
@@ -12,10 +11,15 @@ import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import type { ChangeEvent } from "./alert.ts";
 import { deliver } from "./deliver.ts";
 import type { Destinations } from "./destination.ts";
-import type { EndedExposure } from "./ended-exposures.ts";
-import { withEndedExposures } from "./ended-exposures.ts";
-import type { Notification, NotifyContext } from "./lifecycle.ts";
-import { dropRemovedTargets, dueNotifications, recordDelivered, recordUnsent } from "./lifecycle.ts";
+import { type EndedExposure, withEndedExposures } from "./ended-exposures.ts";
+import {
+  dropRemovedTargets,
+  dueNotifications,
+  type Notification,
+  type NotifyContext,
+  recordDelivered,
+  recordUnsent,
+} from "./lifecycle.ts";
 import { Coverage, type CoverageOptions } from "./observed-scopes.ts";
 import { ALERT_INDEX, type AlertIndex, alertRecordDoc, indexKind, type ScopeRecord } from "./records.ts";
 import { reviewSnoozes } from "./snoozes.ts";

@@ -1,16 +1,23 @@
 // Groups one destination's notifications into a few messages.
+
 import { rankOf } from "../model/severity.ts";
-import { groupBy, unique } from "../util/collections.ts";
+import { groupAlike, groupBy, unique } from "../util/collections.ts";
 import { isClosing, type Notification } from "./lifecycle.ts";
 import type { Thread } from "./records.ts";
 
 const MAX_MESSAGES = 5;
+const MAX_DETAILED = 2;
 
 /** The notifications of one message: open before closed, and the worst first. */
 export interface Batch {
   readonly notifications: readonly [Notification, ...Notification[]];
   readonly digest: boolean;
   readonly thread: Thread | undefined;
+}
+
+/** Whether a message for people has room for the details of every alert, and not only of the worst. */
+export function isShownWhole({ notifications, digest }: Batch): boolean {
+  return !digest && notifications.length <= MAX_DETAILED;
 }
 
 export function threadKey({ channel, ts }: Thread): string {
@@ -46,7 +53,7 @@ function groupRelated(notifications: readonly Notification[]): Notification[][] 
     if (notification.reason === "unlisted" || notification.reason === "retired") return "retired";
     return cause !== undefined && shared.has(cause) ? cause : resourceKey(notification);
   };
-  return [...groupBy(notifications, (notification) => `${isClosing(notification)} ${groupKey(notification)}`).values()];
+  return groupAlike(notifications, (notification) => `${isClosing(notification)} ${groupKey(notification)}`);
 }
 
 function toBatch([first, ...rest]: readonly Notification[], digest: boolean): Batch[] {

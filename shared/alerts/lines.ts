@@ -50,7 +50,7 @@ function closingLines(notification: Notification): (string | undefined)[] {
   return [reason === "missed" ? trafficLine(tracked.concern) : undefined, explainClosing(notification)];
 }
 
-export function detailLines(notification: Notification): (string | undefined)[] {
+export function notificationLines(notification: Notification): (string | undefined)[] {
   if (isClosing(notification)) return closingLines(notification);
   const { tracked, flapping } = notification;
   const { concern: alert } = tracked;

@@ -22,7 +22,7 @@ function escaped(text: string): string {
 }
 
 /** For text that is escaped already. Without `verbatim`, a bare @here would still be a mention. */
-export function markup(text: string): SlackText {
+export function mrkdwn(text: string): SlackText {
   return { type: "mrkdwn", text, verbatim: true };
 }
 
@@ -49,5 +49,5 @@ export function preformatted(lines: readonly string[], maxLength: number): Slack
   const exact = lines.map(printable).join("\n");
   const text = escaped(exact);
   if (text.length > maxLength) return undefined;
-  return text.includes("`") ? plainText(exact) : markup(`\`\`\`\n${text}\n\`\`\``);
+  return text.includes("`") ? plainText(exact) : mrkdwn(`\`\`\`\n${text}\n\`\`\``);
 }

@@ -68,10 +68,14 @@ export type NotificationLogEntry = z.output<typeof logEntrySchema>;
 export type TrackedAlert = z.output<typeof trackedSchema>;
 export type ScopeRecord = z.output<typeof recordSchema>;
 
+/** A scope's id as a part of a key. */
+export function scopeFolder(scope: string): string {
+  return /^[a-z\d:-]{1,100}$/.test(scope) ? scope.replaceAll(":", "_") : sha256(scope);
+}
+
 /** One record per scope, so that runs over different scopes never contend. */
 export function alertRecordDoc(scope: string): DocumentDefinition<ScopeRecord> {
-  const name = /^[a-z\d:-]{1,100}$/.test(scope) ? scope.replaceAll(":", "_") : sha256(scope);
-  return defineDocument(`alerts/scopes/${name}.json`, recordSchema, { tracked: [] });
+  return defineDocument(`alerts/scopes/${scopeFolder(scope)}.json`, recordSchema, { tracked: [] });
 }
 
 const indexSchema = z.array(z.object({ scope: z.string(), kind: z.enum(["quiet", "open", "indirect"]) }));

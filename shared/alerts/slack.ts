@@ -5,13 +5,14 @@ import { present, unique } from "../util/collections.ts";
 import { plural, truncate } from "../util/words.ts";
 import type { Alert } from "./alert.ts";
 import type { Batch } from "./batches.ts";
+import { isShownWhole } from "./batches.ts";
 import type { SlackBlock, SlackMessage } from "./destination.ts";
 import { isClosing, type Notification } from "./lifecycle.ts";
-import { changeLines, detailLines, headline, locationOf, markOf, trafficLine } from "./lines.ts";
+import { changeLines, headline, locationOf, markOf, notificationLines, trafficLine } from "./lines.ts";
 import { consoleLink } from "./links.ts";
-import { fallbackText, link, markup, plain, preformatted, verbatimLine } from "./markup.ts";
-import type { AlertLinks } from "./wording.ts";
+import { fallbackText, link, mrkdwn, plain, preformatted, verbatimLine } from "./markup.ts";
 import {
+  type AlertLinks,
   batchTitle,
   explainClosing,
   REASON_LABELS,
@@ -21,7 +22,7 @@ import {
 } from "./wording.ts";
 
 // Together these keep a message under 13,000 characters, past which Slack has been seen to refuse one.
-const MAX_DETAILED = 2;
+
 const MAX_LISTED = 8;
 const MAX_DETAIL_LENGTH = 1800;
 const MAX_COMMANDS_LENGTH = 1500;
@@ -46,7 +47,7 @@ function linksBlock(alert: Alert, alertLinks: AlertLinks): SlackBlock {
   const pull = link(alertLinks.links?.get(alert.id), "Fix: pull request");
   const pages = present([link(consoleLink(alert, alertLinks), "Open in the console"), pull]);
   const facts = plain([`${locationOf(alert)} · ${alert.check} ${alert.id}`], 400);
-  return { type: "context", elements: pages.length > 0 ? [facts, markup(pages.join(" · "))] : [facts] };
+  return { type: "context", elements: pages.length > 0 ? [facts, mrkdwn(pages.join(" · "))] : [facts] };
 }
 
 /** How to hear no more of the alerts that are shown in full. */
@@ -91,7 +92,7 @@ function detailBlocks(
 ): SlackBlock[] {
   const { concern: alert } = notification.tracked;
   const open = !isClosing(notification);
-  const lines = detailLines(notification);
+  const lines = notificationLines(notification);
   const severity = notification.reason === "resolved" ? `It was ${alert.severity}.` : `Severity: ${alert.severity}`;
   return [
     section([isInTitle ? severity : headline(notification), ...lines], MAX_DETAIL_LENGTH),
@@ -111,7 +112,7 @@ function footerBlock(hidden: number, { reportLocation }: AlertLinks): SlackBlock
   const page = link(reportLocation, "Full report");
   const where = reportLocation ? `The full report is at ${reportLocation}` : "Run driftwall scan for the full report.";
   const text = present([hidden > 0 ? `And ${hidden} more.` : undefined, page ? undefined : where]).join(" ");
-  const elements = present([text ? plain([text], 400) : undefined, page ? markup(page) : undefined]);
+  const elements = present([text ? plain([text], 400) : undefined, page ? mrkdwn(page) : undefined]);
   return { type: "context", elements };
 }
 
@@ -123,9 +124,9 @@ function repeatsCommands(earlier: Notification | undefined, { tracked }: Notific
 export function buildSlackMessage(batch: Batch, links: AlertLinks): SlackMessage {
   const { notifications, digest, thread } = batch;
   const title = `${markOf(notifications[0])} ${batchTitle(batch)}`;
-  const isShort = !digest && notifications.length <= MAX_DETAILED;
+  const isShort = isShownWhole(batch);
   // In a long message, the worst alert is still shown in full.
-  const detailed = notifications.slice(0, isShort ? MAX_DETAILED : 1);
+  const detailed = isShort ? notifications : notifications.slice(0, 1);
   const listed = notifications.slice(detailed.length, detailed.length + MAX_LISTED);
   const totals = isShort ? undefined : tallySeverities(notifications);
   return {

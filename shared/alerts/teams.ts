@@ -1,17 +1,19 @@
 // Alerts as Adaptive Cards.
+
 import { present } from "../util/collections.ts";
 import { printable, truncate } from "../util/words.ts";
 import type { Batch } from "./batches.ts";
+import { isShownWhole } from "./batches.ts";
 import type { Card, CardLine } from "./destination.ts";
 import { isClosing, type Notification } from "./lifecycle.ts";
-import { changeLines, detailLines, headline, locationOf, markOf } from "./lines.ts";
+import { changeLines, headline, locationOf, markOf, notificationLines } from "./lines.ts";
 import { consoleLink } from "./links.ts";
 import { type AlertLinks, batchTitle, explainClosing, tallySeverities } from "./wording.ts";
 
 // Teams takes 28 KB with the card's envelope, and drops a larger card after it has answered 202.
 const MAX_BYTES = 26_000;
 const MAX_SHOWN = 9;
-const MAX_DETAILED = 2;
+
 // These keep a card of one alert within the limit, at three bytes a character.
 const MAX_LINE_LENGTH = 400;
 const MAX_DETAIL_LINES = 9;
@@ -49,7 +51,7 @@ function alertLines(notification: Notification, { notifications, digest }: Batch
   const { tracked } = notification;
   const { concern: alert } = tracked;
   const lines =
-    isShort || isFirst ? detailLines(notification) : [changeLines(tracked).at(-1), explainClosing(notification)];
+    isShort || isFirst ? notificationLines(notification) : [changeLines(tracked).at(-1), explainClosing(notification)];
   return [
     isFirst && !digest
       ? textLine(`Severity: ${alert.severity}`)
@@ -69,9 +71,9 @@ function button(title: string, url = ""): Card["actions"] {
 }
 
 function cardOf(batch: Batch, shown: number, links: AlertLinks): Card {
-  const { notifications, digest } = batch;
+  const { notifications } = batch;
   const [first] = notifications;
-  const isShort = !digest && notifications.length <= MAX_DETAILED;
+  const isShort = isShownWhole(batch);
   const hidden = notifications.length - shown;
   const report = button("Full report", links.reportLocation);
   const where = links.reportLocation ? `The full report is at ${links.reportLocation}` : "Run driftwall scan for all.";

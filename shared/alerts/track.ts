@@ -149,7 +149,6 @@ function joinEarlier(alert: Alert, known: ReadonlyMap<string, TrackedAlert>): Tr
 }
 
 function toScan(observation: ScopeObservation, changes: readonly ChangeEvent[], isFirst: boolean): Scan {
-  const policyKey = ({ resource, direction }: Alert): string => `${resource.id} ${direction}`;
   const isUnresolved = ({ check }: Alert): boolean => CHECK_TRAITS[check].fault === "unresolved";
   const touched = observation.alerts
     .filter(isUnresolved)
@@ -163,7 +162,9 @@ function toScan(observation: ScopeObservation, changes: readonly ChangeEvent[], 
     changes,
     isFirst,
     uncertainties: (alert) => [
-      ...(isUnresolved(alert) ? [] : (unresolved.get(policyKey(alert)) ?? []).map(({ id }) => id)),
+      ...(isUnresolved(alert)
+        ? []
+        : (unresolved.get(`${alert.resource.id} ${alert.direction}`) ?? []).map(({ id }) => id)),
       ...observation.listBlindSpots(alert),
       ...observation.listMissingPermissions(alert),
     ],

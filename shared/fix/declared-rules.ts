@@ -47,6 +47,6 @@ export function admitsSome({ rule, peer }: DeclaredPeer, traffic: PacketSet): bo
 }
 
 /** Whether this one source is a broad part of the Internet, whatever is listed beside it. */
-export function isOpen({ fw, peer }: DeclaredPeer): boolean {
+export function isBroadPeer({ fw, peer }: DeclaredPeer): boolean {
   return fw.threshold.isBroad(withoutImpliedPeers(peer).endpoints);
 }

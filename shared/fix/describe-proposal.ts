@@ -14,7 +14,7 @@ import { listOf } from "../util/words.ts";
 import type { FixGoal } from "./goal.ts";
 import { gainedTraffic, lostTraffic, type PolicyDiff, trafficPhrases } from "./policy-diff.ts";
 import type { Proof } from "./proof.ts";
-import type { Proposal } from "./pull-requests/proposal.ts";
+import type { PullProposal } from "./pull-requests/proposal.ts";
 import type { FileContents } from "./workspace.ts";
 
 /** Describes every peer that is admitted on the ports that change. */
@@ -147,7 +147,7 @@ function describeLimits({ fulfilled, diffs }: Proof, context: CheckContext): str
   ]);
 }
 
-export function buildProposal(goal: FixGoal, edited: FileContents, proof: Proof, context: CheckContext): Proposal {
+export function buildProposal(goal: FixGoal, edited: FileContents, proof: Proof, context: CheckContext): PullProposal {
   const results = proof.fulfilled.map(({ result }) => result);
   return {
     cause: goal.cause,

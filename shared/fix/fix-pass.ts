@@ -8,11 +8,11 @@ import { atLeast, rankOf } from "../model/severity.ts";
 import { findingId, reportedIds } from "../report/build.ts";
 import { compareText } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import { createDrafter, type Draft } from "./editors/draft.ts";
+import { createEditFinder, type GoalEdits } from "./editors/draft.ts";
 import type { FixGoal, Reason } from "./goal.ts";
 import { buildGoal } from "./goals/build-goal.ts";
 import { createProver, type Prover } from "./proof.ts";
-import { type BaselineFiles, buildContext, type FileContents, read, type Workspace } from "./workspace.ts";
+import { type BaselineFiles, buildContext, type FileContents, readBaselineFiles, type Workspace } from "./workspace.ts";
 
 export interface RefusedGoal {
   readonly result: CheckResult;
@@ -26,7 +26,7 @@ export interface FixPass {
   /** Every finding, whether or not it was chosen for fixing. */
   readonly results: readonly CheckResult[];
   /** Most urgent first. */
-  readonly drafts: readonly Draft[];
+  readonly drafts: readonly GoalEdits[];
   readonly refusals: readonly RefusedGoal[];
   readonly prove: Prover;
 }
@@ -41,7 +41,7 @@ export async function startPass(
   selection: FixSelection,
   edited: FileContents = new Map(),
 ): Promise<FixPass> {
-  const loaded = await read(workspace, edited);
+  const loaded = await readBaselineFiles(workspace, edited);
   const context = buildContext(workspace, loaded.baseline);
   const stated = Object.fromEntries(Object.entries(selection).filter(([, value]) => value !== undefined));
   const settings: FixSettings = { ...DEFAULT_FIX, ...loaded.baseline.fix, ...stated };
@@ -58,15 +58,15 @@ export async function startPass(
     .filter(({ result }) => reportedIds(result, context).some((id) => selection.findings?.includes(id) ?? true))
     .sort((a, b) => rankOf(b.result.severity) - rankOf(a.result.severity) || compareText(a.id, b.id));
 
-  const draft = createDrafter(workspace, loaded);
+  const findEdits = createEditFinder(workspace, loaded);
   const simulator = new Simulator(context, results);
   const goals: FixGoal[] = [];
-  const drafts: Draft[] = [];
+  const drafts: GoalEdits[] = [];
   const refusals: RefusedGoal[] = [];
   for (const { result } of chosen) {
     const goal = buildGoal(result, simulator, settings);
     if (typeof goal !== "string") goals.push(goal);
-    const drafted = typeof goal === "string" ? goal : await draft(goal);
+    const drafted = typeof goal === "string" ? goal : await findEdits(goal);
     if (typeof drafted === "string") refusals.push({ result, reason: drafted });
     else drafts.push(drafted);
   }

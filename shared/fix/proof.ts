@@ -21,7 +21,7 @@ import { listOf } from "../util/words.ts";
 import type { FixGoal, Reason } from "./goal.ts";
 import { diffPolicies, indexPolicies, type PolicyDiff, trafficPhrases, whyUnjustified } from "./policy-diff.ts";
 
-import { type BaselineFiles, buildContext, type FileContents, read, type Workspace } from "./workspace.ts";
+import { type BaselineFiles, buildContext, type FileContents, readBaselineFiles, type Workspace } from "./workspace.ts";
 
 export interface Proof {
   readonly diffs: readonly PolicyDiff[];
@@ -153,7 +153,7 @@ export function createProver(
 
   return async (edited, targets) => {
     try {
-      return prove((await read(workspace, new Map([...original.contents, ...edited]))).baseline, targets);
+      return prove((await readBaselineFiles(workspace, new Map([...original.contents, ...edited]))).baseline, targets);
     } catch (error) {
       if (error instanceof InputError) return faultOf(`the edited files would not be valid (${error.message})`);
       throw error;

@@ -35,11 +35,10 @@ export async function proposeFixes(
   const refused: RefusedGoal[] = [];
   const fulfilled = new Set<FixGoal>();
   const editable = pass.drafts.filter(({ generatedBy }) => !generatedBy);
-  const isOwn = ({
-    result: {
-      candidate: { about },
-    },
-  }: FixGoal): boolean => !own || ("firewall" in about ? about.scope.id : about.scope) === own;
+  const isOwn = ({ result }: FixGoal): boolean => {
+    const { about } = result.candidate;
+    return !own || ("firewall" in about ? about.scope.id : about.scope) === own;
+  };
   const byCause = new Map(
     [...groupBy(editable, ({ goal }) => goal.cause)].filter(([, drafts]) => drafts.some(({ goal }) => isOwn(goal))),
   );

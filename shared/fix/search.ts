@@ -1,10 +1,11 @@
 // Finds the edits that pass the proof together. A proof reads every file again, so each is made to decide many edits.
+
 import { posix } from "node:path";
 import { scopedId } from "../model/resource.ts";
 import { flattenPeers } from "../model/rule.ts";
-import { groupBy, present, unique } from "../util/collections.ts";
+import { groupAlike, groupBy, present, unique } from "../util/collections.ts";
 import type { Span } from "../util/errors.ts";
-import { type Draft, reformat } from "./editors/draft.ts";
+import { type GoalEdits, reformat } from "./editors/draft.ts";
 import { detectEncoder } from "./encoding.ts";
 import type { FixPass, RefusedGoal } from "./fix-pass.ts";
 import type { FixGoal, Reason } from "./goal.ts";
@@ -21,7 +22,7 @@ export interface ProvenEdits {
 }
 
 /** One of a draft's alternatives. */
-interface Attempt extends Draft {
+interface Attempt extends GoalEdits {
   readonly turn: number;
 }
 
@@ -125,14 +126,14 @@ function assignBlame(
   const [failed, postponed] = [new Map<Attempt, ProofFailure>(), new Set<Attempt>()];
   for (const fault of faults) {
     const suspects = batch.length === 1 ? batch : findSuspects(fault, batch);
-    const alike = [...groupBy(suspects, (each) => JSON.stringify(unique(editsOf(each)))).values()];
+    const alike = groupAlike(suspects, (each) => JSON.stringify(unique(editsOf(each))));
     if (alike.length > 1) for (const each of alike.slice(alike.length >> 1).flat()) postponed.add(each);
     else for (const each of suspects) if (!failed.has(each)) failed.set(each, fault);
   }
   return { failed, postponed };
 }
 
-export async function proveEdits(pass: FixPass, drafts: readonly Draft[]): Promise<ProvenEdits> {
+export async function proveEdits(pass: FixPass, drafts: readonly GoalEdits[]): Promise<ProvenEdits> {
   const search = new Search(pass);
   await search.run(drafts.map((draft) => ({ ...draft, turn: 0 })));
   return search.result();

@@ -1,5 +1,5 @@
 // Text edits that preserve everything around them: comments, spacing and line endings.
-import { groupBy, uniqueBy } from "../util/collections.ts";
+import { groupAlike, uniqueBy } from "../util/collections.ts";
 
 export interface TextRange {
   readonly start: number;
@@ -95,7 +95,7 @@ function spliceRemoval(text: string, edit: ListEdit, last: number): Splice {
 /** Merges the edits of one list: rules that share it each ask for an edit, and may add the same source. */
 function listSplices(text: string, edits: readonly ListEdit[]): Splice[] {
   const written = new Set<string>();
-  const merged = [...groupBy(edits, ({ index }) => index).values()]
+  const merged = groupAlike(edits, ({ index }) => index)
     .flatMap((same) => {
       const distinct = uniqueBy(same, ({ items }) => items.join("\0"));
       return distinct.length > 1 ? distinct.filter(({ items }) => items.length > 0) : distinct;
@@ -118,9 +118,9 @@ function listSplices(text: string, edits: readonly ListEdit[]): Splice[] {
 export function applyEdits(text: string, edits: readonly TextEdit[]): string | undefined {
   if (!text.endsWith("\n")) return applyEdits(text + detectNewline(text), edits)?.replace(/\r?\n$/, "");
   const listEdits = edits.filter((edit) => "list" in edit);
-  const lists = groupBy(listEdits, ({ list }) => list[0]?.start);
+  const lists = groupAlike(listEdits, ({ list }) => list[0]?.start);
   const splices = uniqueBy(
-    [...edits.filter((edit) => "text" in edit), ...[...lists.values()].flatMap((same) => listSplices(text, same))],
+    [...edits.filter((edit) => "text" in edit), ...lists.flatMap((same) => listSplices(text, same))],
     ({ start, end, text }) => `${start} ${end} ${text}`,
   ).sort((a, b) => a.start - b.start || a.end - b.end);
   let result = "";
@@ -131,4 +131,10 @@ export function applyEdits(text: string, edits: readonly TextEdit[]): string | u
     done = splice.end;
   }
   return result + text.slice(done);
+}
+
+/** The text of `whole` after edits that lie within it. */
+export function editedPart(text: string, whole: TextRange, edits: readonly TextEdit[]): string | undefined {
+  const edited = applyEdits(text, edits);
+  return edited?.slice(whole.start, whole.end + edited.length - text.length);
 }

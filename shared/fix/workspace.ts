@@ -39,7 +39,7 @@ export interface BaselineFiles {
 }
 
 /** Reads the baseline, taking files from `overrides` where it has them. */
-export async function read({ files, load }: Workspace, overrides: FileContents): Promise<BaselineFiles> {
+export async function readBaselineFiles({ files, load }: Workspace, overrides: FileContents): Promise<BaselineFiles> {
   const contents = new Map<string, Uint8Array>();
   const baseline = await load({
     kind: (path) => files.kind(path),

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
 import type { StateStore } from "../util/io.ts";
-import { earlierOf, laterOf, msBetween } from "../util/time.ts";
+import { earlierOf, laterOf, msBetween, toSecond } from "../util/time.ts";
 import { type CoverageGap, coverageIn, type Interval, type Watched } from "./coverage.ts";
 import type { FirewallEvent, HistoryEvent } from "./event.ts";
 import { type Exposure, findExposures } from "./exposures.ts";
@@ -47,7 +47,7 @@ function timed(exposure: Exposure, period: Interval, lastScan = exposure.opened)
 
 function periodOf({ since, until }: HistoryQuery, events: readonly HistoryEvent[], latest: string): Interval {
   const to = earlierOf(until ?? latest, latest);
-  if (since && since > to) throw new InputError(`--since (${since}) is in the future`);
+  if (since && since > to) throw new InputError(`--since (${toSecond(since)}) is in the future`);
 
   return { from: since ?? earlierOf(events[0]?.time ?? to, to), to };
 }

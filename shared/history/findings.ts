@@ -209,7 +209,7 @@ export function advanceFindings(followed: readonly Followed[], read: FindingsRea
 }
 
 /** Takes over what the alerts knew before the history was kept: when each finding was first seen, and who opened it. */
-export function adopt(tracked: readonly TrackedAlert[]): Advance<Followed[]> {
+export function takeOverAlerts(tracked: readonly TrackedAlert[]): Advance<Followed[]> {
   const open = tracked.filter(({ concern, ended, confirmed }) => !ended && confirmed && isFinding(concern));
   const next = open.map((each) => withRecord({ tracked: trimmed(each) }, each.since));
   return { next, events: next.map(opening) };

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { type ChangeEvent, findRelatedChanges } from "../alerts/alert.ts";
+import { scopeFolder } from "../alerts/records.ts";
 import type { Scope } from "../model/estate.ts";
 import { allRules, type Firewall, KIND_TRAITS } from "../model/firewall.ts";
 import { DIRECTIONS } from "../model/rule.ts";
@@ -10,9 +11,7 @@ import { byId, compareText, present, unique } from "../util/collections.ts";
 import type { StateStore } from "../util/io.ts";
 import { texts, time } from "../util/schemas.ts";
 import { type DocumentDefinition, damagedDocument, defineDocument, readDocument } from "../util/versioned-document.ts";
-import type { EventResource } from "./event.ts";
-import { type EventDraft, resourceSchema } from "./event.ts";
-import { scopeFolder } from "./layout.ts";
+import { type EventDraft, type EventResource, resourceSchema } from "./event.ts";
 import {
   type Advance,
   EMPTY_OUTBOX,

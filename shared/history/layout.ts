@@ -1,7 +1,8 @@
 // The documents that hold the history. A store cannot list its keys, so the index names the scopes, and each scope's
 // catalog names its partitions.
+
 import * as z from "zod";
-import { sha256 } from "../util/hash.ts";
+import { scopeFolder } from "../alerts/records.ts";
 import { texts, time } from "../util/schemas.ts";
 import { type DocumentDefinition, defineDocument } from "../util/versioned-document.ts";
 import { eventSchema } from "./event.ts";
@@ -24,10 +25,6 @@ export function partitionName(month: string, page: number): string {
 
 export function pageOf(name: string): number {
   return Number(name.split("_")[1] ?? 1);
-}
-
-export function scopeFolder(scope: string): string {
-  return /^[a-z\d:-]{1,100}$/.test(scope) ? scope.replaceAll(":", "_") : sha256(scope);
 }
 
 const entrySchema = z.object({

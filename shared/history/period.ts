@@ -1,7 +1,8 @@
 // Reads the two ends of a period, as people write them.
+
 import { tryDuration } from "../baseline/model/duration.ts";
 import { InputError } from "../util/errors.ts";
-import { msAfter, tryTime } from "../util/time.ts";
+import { msAfter, toSecond, tryTime } from "../util/time.ts";
 
 const LATEST = Date.UTC(9999, 0);
 
@@ -34,6 +35,7 @@ function parseEnd(flag: "since" | "until", text: string, now: Date): string {
 export function parsePeriod(written: Period, now: Date): Period {
   const since = written.since === undefined ? undefined : parseEnd("since", written.since, now);
   const until = written.until === undefined ? undefined : parseEnd("until", written.until, now);
-  if (since && until && since > until) throw new InputError(`--since (${since}) is later than --until (${until})`);
+  if (since && until && since > until)
+    throw new InputError(`--since (${toSecond(since)}) is later than --until (${toSecond(until)})`);
   return { since, until };
 }

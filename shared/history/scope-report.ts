@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { type ChangeEvent, findRelatedChanges } from "../alerts/alert.ts";
 import type { Coverage } from "../alerts/observed-scopes.ts";
-import { alertRecordDoc, recordSchema, type ScopeRecord } from "../alerts/records.ts";
+import { alertRecordDoc, recordSchema, type ScopeRecord, scopeFolder } from "../alerts/records.ts";
 import { parseScope } from "../model/cloud.ts";
 import type { ReportedScope } from "../model/report.ts";
 import { InputError } from "../util/errors.ts";
@@ -11,9 +11,9 @@ import { msBetween } from "../util/time.ts";
 import { type DocumentDefinition, defineDocument, readDocument } from "../util/versioned-document.ts";
 import { acceptedAlerts } from "./acceptances.ts";
 import { type EventDraft, gapSchema, scopeResource } from "./event.ts";
-import { adopt, advanceFindings, followedSchema, isFinding, type Terms } from "./findings.ts";
+import { advanceFindings, followedSchema, isFinding, type Terms, takeOverAlerts } from "./findings.ts";
 import { advanceGaps, noScanEvents } from "./gaps.ts";
-import { type IndexEntry, scopeFolder } from "./layout.ts";
+import type { IndexEntry } from "./layout.ts";
 import { type Advance, EMPTY_OUTBOX, type NewEvent, outboxSchema, type Read, recordRead } from "./outbox.ts";
 import { allowedPauseMs } from "./pace.ts";
 
@@ -77,7 +77,7 @@ function advance(
   read: ScopeRead,
 ): Advance<ScopeMemory> & { isSettled: boolean } {
   const { scope, coverage, changes = [], snoozes } = read;
-  const adopted = adopt(memory.adopted ? [] : (alerts?.tracked ?? []));
+  const adopted = takeOverAlerts(memory.adopted ? [] : (alerts?.tracked ?? []));
   const followed = [...memory.followed, ...adopted.next];
   const seenThrough = memory.adopted ? memory.seenThrough : alerts?.seenThrough;
   // A scope that is not read itself is judged by the scopes around it, from the first report that has its findings.

@@ -15,7 +15,7 @@ import { resourceGroupOf } from "../model/resource.ts";
 import { endpointsOf, type Rule, type RulePeer } from "../model/rule.ts";
 import { hasEntries } from "../model/service-lists/advice.ts";
 import type { Ranges } from "../packets/ranges.ts";
-import { groupBy, unique } from "../util/collections.ts";
+import { groupAlike, unique } from "../util/collections.ts";
 
 /** The plainest match that selects this firewall alone. Names outlive a rebuild, so they come before the id. */
 function buildMatch(firewall: Firewall, { references }: CheckContext): Record<string, string> {
@@ -87,12 +87,12 @@ function withoutRange(peer: RulePeer): readonly RulePeer[] {
 /** A security group has a rule for each source; a gateway's addresses are recognised only among those with equal ports. */
 function mergeByService(rules: readonly Rule[], { firewall }: FirewallContext): readonly Rule[] {
   if (firewall.kind !== "security-group" && (!firewall.list || firewall.ingress.isOrdered)) return rules;
-  return [...groupBy(rules, servicesKey).values()].map((same) => {
+  return groupAlike(rules, servicesKey).map((same) => {
     const descriptions = unique(same.map(({ description }) => description));
     return {
-      ...(same[0] as Rule),
+      ...same[0],
       remote: same.flatMap(({ remote }) => remote),
-      name: same.length === 1 ? same[0]?.name : undefined,
+      name: same.length === 1 ? same[0].name : undefined,
       description: descriptions.length === 1 ? descriptions[0] : undefined,
     };
   });

@@ -1,8 +1,10 @@
 // The parts of a report as lines, for the formats that people read. Nothing here is escaped yet.
+
 import { describePacket, kindName, partPhrases } from "../model/describe/phrases.ts";
 import type { ExceptionStatus, Finding, Hop, ReportedHost, ReportedRule, ReportedScope } from "../model/report.ts";
 import { unique } from "../util/collections.ts";
 import { formatPlace, type Place } from "../util/errors.ts";
+import { toSecond } from "../util/time.ts";
 import { listOf, plural } from "../util/words.ts";
 
 export interface LabelledLines {
@@ -78,9 +80,9 @@ export function snoozeLines({ snoozed }: Pick<Finding, "snoozed">): string[] {
   return snoozed ? [`until ${snoozed.until}${snoozed.by ? ` by ${snoozed.by}` : ""}: ${snoozed.reason}`] : [];
 }
 
-/** Such as "2031-06-01T09:00:00.000Z, changed by ana". Nothing without a state store. */
+/** Such as "2031-06-01T09:00:00Z, changed by ana". Nothing without a state store. */
 export function firstSeenLines({ firstSeen, actor }: Pick<Finding, "firstSeen" | "actor">): string[] {
-  return firstSeen ? [`${firstSeen}${actor ? `, changed by ${actor}` : ""}`] : [];
+  return firstSeen ? [`${toSecond(firstSeen)}${actor ? `, changed by ${actor}` : ""}`] : [];
 }
 
 export function detailLines(

@@ -1,8 +1,9 @@
 // The results of `driftwall doctor`.
+
 import { SERVICE_LISTS } from "../model/service-lists/all.ts";
 import { JIT_ACTION, laterReleaseOf, PATH_ACTIONS } from "../snapshot/permissions.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
-import { groupBy, present } from "../util/collections.ts";
+import { groupAlike, present } from "../util/collections.ts";
 import { listOf, plural, printable } from "../util/words.ts";
 import { groupFailures } from "./overview.ts";
 import type { Paint } from "./text.ts";
@@ -32,8 +33,8 @@ export function cloudTrials(kind: keyof typeof CLOUDS, snapshots: readonly Snaps
     scopes.length > 0 ? [{ kind, subject, status, message, scopes }] : [];
 
   const failing = inCloud.filter(({ errors }) => errors.length > 0);
-  const failed = [...groupBy(failing, failureKey).values()].flatMap((alike) =>
-    groupFailures({ errors: alike[0]?.errors ?? [] }).map(
+  const failed = groupAlike(failing, failureKey).flatMap((alike) =>
+    groupFailures(alike[0]).map(
       (failure): Trial => ({
         kind,
         subject,

@@ -2,14 +2,13 @@
 
 import type { Finding, Report, ReportedScope } from "../model/report.ts";
 import { countBySeverity } from "../model/severity.ts";
-import { groupBy, present } from "../util/collections.ts";
+import { groupAlike, groupBy, present } from "../util/collections.ts";
 import { listOf, plural } from "../util/words.ts";
 import { exceptionLine } from "./details.ts";
 
 /** The report's order is kept, so the resource with the worst finding comes first. */
 export function byResource(findings: readonly Finding[]): [Finding, ...Finding[]][] {
-  const groups = groupBy(findings, ({ scope, resource }) => `${scope} ${resource.id}`);
-  return [...groups.values()] as [Finding, ...Finding[]][];
+  return groupAlike(findings, ({ scope, resource }) => `${scope} ${resource.id}`);
 }
 
 /** The text and Markdown reports only count info findings and known ones. */
@@ -88,9 +87,9 @@ interface ReadFailure {
 
 /** A scope's errors, with the calls that failed in the same way taken together. */
 export function groupFailures({ errors }: Pick<ReportedScope, "errors">): ReadFailure[] {
-  const alike = groupBy(errors, ({ code, message, hint }) => JSON.stringify([code ?? message, hint]));
-  return [...alike.values()].map((same) => {
-    const { code, message, hint } = same[0] as ReportedScope["errors"][number];
+  const alike = groupAlike(errors, ({ code, message, hint }) => JSON.stringify([code ?? message, hint]));
+  return alike.map((same) => {
+    const { code, message, hint } = same[0];
     return { calls: same.map(({ call }) => call), message: code ? `${code}: ${message}` : message, hint };
   });
 }

@@ -1,8 +1,7 @@
 // Reads reported traffic back into packets, so that "wider" does not depend on how it was spelled or split.
 
 import * as z from "zod";
-import type { PeerLabels } from "../model/describe/traffic.ts";
-import { OTHER_PEERS, peerLabels } from "../model/describe/traffic.ts";
+import { OTHER_PEERS, type PeerLabels, peerLabels } from "../model/describe/traffic.ts";
 import { REACHES, type TrafficPart } from "../model/report.ts";
 import { countIpv4, IPV4, PUBLIC, tryCidr } from "../packets/address.ts";
 import { ANYONE, membersOf, NAMED_PEERS, PUBLIC_TAGS, serviceTag } from "../packets/named-peers.ts";

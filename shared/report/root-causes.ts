@@ -29,7 +29,10 @@ function join(root: string, all: readonly Finding[]): Finding {
       ...(names.length > 1 ? [`It touches ${listOf(names, NAMES_SHOWN)}.`] : []),
       ...others.slice(0, NAMES_SHOWN).map((summary) => `Also: ${summary}.`),
     ],
-    rules: [...new Map(all.flatMap(({ rules }) => rules).map((rule) => [JSON.stringify(rule), rule])).values()],
+    rules: uniqueBy(
+      all.flatMap(({ rules }) => rules),
+      (rule) => JSON.stringify(rule),
+    ),
     remedy: { ...first.remedy, exception: unique(all.map(({ remedy }) => remedy.exception)).join("\n") },
     touches: all.map(({ id, scope, resource, direction }) => ({ id, scope, resource, direction })),
   };

@@ -62,3 +62,8 @@ export function tryTime(text: string, ofDay: "start" | "end"): number | undefine
   const time = Date.parse(clock ? `${day}T${clock}${zone}` : daysAfter(day, ofDay === "end" ? 1 : 0));
   return Number.isNaN(time) ? undefined : time;
 }
+
+/** For people, to whom milliseconds say nothing. */
+export function toSecond(time: string): string {
+  return time.replace(/\.\d+/, "");
+}

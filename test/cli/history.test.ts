@@ -82,7 +82,8 @@ it("has the timeline and the first sighting in the command's reports", async () 
     (await driftwall(["scan", "--snapshot", saved, "--state", "state", "--format", format], { cwd })).stdout;
   await scan("a", "json");
   const [{ firstSeen }] = JSON.parse(await scan("b", "json")).findings;
-  for (const format of ["text", "csv", "sarif"]) expect(await scan("b", format)).toContain(firstSeen);
+  for (const format of ["csv", "sarif"]) expect(await scan("b", format)).toContain(firstSeen);
+  expect(await scan("b", "text")).toContain(`since    ${firstSeen.slice(0, 19)}Z`);
   expect(JSON.parse(await scan("b", "ocsf"))[0].finding_info.first_seen_time).toBe(Date.parse(firstSeen));
   expect(await scan("b", "html")).toMatch(/<h2>Timeline.*ingress gained TCP 20-25/s);
 });

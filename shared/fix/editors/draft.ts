@@ -17,7 +17,8 @@ import { replaceInTalos } from "./talos.ts";
 import { replaceInTerraform } from "./terraform.ts";
 import { findPair, YamlFile } from "./yaml-file.ts";
 
-export interface Draft {
+/** The ways to meet one goal. None is proven yet. */
+export interface GoalEdits {
   readonly goal: FixGoal;
   readonly alternatives: EditAlternatives;
   readonly generatedBy: Place["generatedBy"];
@@ -48,7 +49,10 @@ async function draftIn(place: Place, change: CodeChange, editor: EditorContext):
   return has("firewalls") ? replaceInBaseline(change, editor) : replaceInTemplate(change, editor);
 }
 
-export function createDrafter(workspace: Workspace, loaded: BaselineFiles): (goal: FixGoal) => Promise<Draft | Reason> {
+export function createEditFinder(
+  workspace: Workspace,
+  loaded: BaselineFiles,
+): (goal: FixGoal) => Promise<GoalEdits | Reason> {
   const editor = {
     loaded,
     scopes: workspace.estate?.scopes ?? [],

@@ -1,9 +1,10 @@
 // Replaces one Terraform expression with any number of others, in whatever form its position allows.
+
 import type { Block, Expression } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { present } from "../../util/collections.ts";
 import {
-  applyEdits,
   detectNewline,
+  editedPart,
   endOfLine,
   replacePart,
   startOfLine,
@@ -11,7 +12,7 @@ import {
   type TextRange,
   wholeLines,
 } from "../text-edits.ts";
-import { declaresRules, encloses, type HclFile, type HclSite } from "./hcl-file.ts";
+import { declaresRules, encloses, type HclFile, type HclSite, keyText } from "./hcl-file.ts";
 import { refersTo, servesOnlyRules } from "./hcl-uses.ts";
 
 const ONE_SOURCE_EACH = /^aws_vpc_security_group_(in|e)gress_rule$/;
@@ -50,11 +51,6 @@ function copyResource(site: HclSite, items: readonly string[]): TextEdit[] {
   const [first = "", ...rest] = items;
   const texts = rest.map((item) => replacePart(file.text, block.range, expression.range, item));
   return [splice(file, expression.range, first), copyBlock(site, block, texts)];
-}
-
-function keyText(key: Expression): string | undefined {
-  if (key.kind === "variable") return key.name;
-  return key.kind === "literal" ? String(key.value) : undefined;
 }
 
 /** Repeats the item of a list, or the entry of a map, that holds the site, once for each of `items`. */
@@ -125,10 +121,8 @@ export function splitByFamily(site: HclSite, ipv4: string[], ipv6: string[], pri
   if (!block || isRepeated || name?.kind !== "literal" || !rank || !first || !second) return undefined;
   const label = `"${name.value}-ipv6"`;
   const renamed = [splice(file, name.range, label), splice(file, rank.range, String(priority))];
-  const edited = file.text.includes(label) ? undefined : applyEdits(file.text, [...second, ...renamed]);
-  if (edited === undefined) return undefined;
-  const copy = edited.slice(block.range.start, block.range.end + edited.length - file.text.length);
-  return [...first, copyBlock(site, block, [copy])];
+  const copy = file.text.includes(label) ? undefined : editedPart(file.text, block.range, [...second, ...renamed]);
+  return copy === undefined ? undefined : [...first, copyBlock(site, block, [copy])];
 }
 
 /** Removes the rule that an argument belongs to. */

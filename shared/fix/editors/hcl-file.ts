@@ -78,3 +78,8 @@ export function declaresRules(block: Block | undefined): boolean {
 export function textAt({ file, expression: { range } }: HclSite): string {
   return file.text.slice(range.start, range.end);
 }
+
+export function keyText(key: Expression): string | undefined {
+  if (key.kind === "variable") return key.name;
+  return key.kind === "literal" ? String(key.value) : undefined;
+}

@@ -1,10 +1,12 @@
 // Edits the entries of a service's list that hold one address or one range, and so are copied for each further one.
+
 import type { Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { endsOf } from "../../model/service-lists/entries.ts";
 import { LIST_KINDS } from "../../model/service-lists/kinds.ts";
 import { present, uniqueBy } from "../../util/collections.ts";
 import type { SourceReplacement } from "../goal.ts";
-import { applyEdits, type TextEdit, type TextRange } from "../text-edits.ts";
+import type { TextEdit, TextRange } from "../text-edits.ts";
+import { editedPart } from "../text-edits.ts";
 import type { EditAlternatives } from "./editor.ts";
 import { copyBlock, freeNames, repeatEnclosing, splice, writeValues } from "./hcl-edits.ts";
 import type { HclFile, HclSite } from "./hcl-file.ts";
@@ -20,8 +22,7 @@ const ONE_ADDRESS_EACH = new Set(
 
 function rewrite(file: HclFile, whole: TextRange, values: Values): string {
   const edits = values.map(([range, text]) => splice(file, range, text));
-  const edited = applyEdits(file.text, edits) ?? file.text;
-  return edited.slice(whole.start, whole.end + edited.length - file.text.length);
+  return editedPart(file.text, whole, edits) ?? file.text.slice(whole.start, whole.end);
 }
 
 /** A service refuses two rules of one name. */

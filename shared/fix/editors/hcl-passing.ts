@@ -1,8 +1,9 @@
 // Where a literal must stay as it is, gives one caller an edited copy of it: as an argument, or in a variable file.
+
 import { posix } from "node:path";
 import { present } from "../../util/collections.ts";
 import type { Place } from "../../util/errors.ts";
-import { applyEdits, detectNewline, type Splice, startOfLine, type TextEdit } from "../text-edits.ts";
+import { detectNewline, editedPart, type Splice, startOfLine, type TextEdit } from "../text-edits.ts";
 import {
   calledFolders,
   findCalls,
@@ -65,22 +66,16 @@ function replaceInArguments(literal: HclSite, calls: readonly ModuleCall[]): Wri
   });
 }
 
-/** The value of the literal's attribute, as the edits would leave it. */
-function editedValue({ file, attribute }: HclSite, edits: readonly TextEdit[]): string | undefined {
-  const { start, end } = attribute.expression.range;
-  const edited = applyEdits(file.text, edits);
-  return edited?.slice(start, end + edited.length - file.text.length);
-}
-
 /** `alternatives` are edits of the literal itself. */
 export function passFromCaller(
   literal: HclSite,
   place: Place,
   alternatives: readonly (readonly TextEdit[])[],
 ): TextEdit[][] {
-  const calls = findCalls(literal.files, place).filter(({ file }) => isCallersOwn(literal.files, file, place));
+  const calls = findCalls(literal.files, place).filter((call) => isCallersOwn(literal.files, call.file, place));
   const writers = [...overrideDefault(literal, place, calls), ...replaceInArguments(literal, calls)];
   if (writers.length === 0) return [];
-  const values = present(alternatives.map((edits) => editedValue(literal, edits)));
+  const { file, attribute } = literal;
+  const values = present(alternatives.map((edits) => editedPart(file.text, attribute.expression.range, edits)));
   return writers.flatMap((write) => values.map((value) => [write(value)]));
 }

@@ -1,5 +1,6 @@
 // Finds the other uses of a Terraform value. The proof sees only firewall rules, so it would miss harm to those uses.
 // Names are matched as text, which errs on the side of caution.
+
 import { posix } from "node:path";
 import type { Block } from "../../baseline/formats/terraform/hcl/syntax/ast.ts";
 import { LIST_KINDS } from "../../model/service-lists/kinds.ts";
@@ -8,7 +9,7 @@ import { append, groupBy } from "../../util/collections.ts";
 import type { Place } from "../../util/errors.ts";
 import type { TextRange } from "../text-edits.ts";
 import { calledFolders, sourceOf } from "./hcl-calls.ts";
-import { declaresRules, folderOf, type HclFile, type HclSite, isTerragrunt } from "./hcl-file.ts";
+import { declaresRules, folderOf, type HclFile, type HclSite, isTerragrunt, keyText } from "./hcl-file.ts";
 
 /** An attribute that a value reaches, and that does not merely pass it on. */
 interface Reader extends Pick<HclSite, "file" | "blocks" | "name"> {
@@ -73,8 +74,7 @@ function inputName({ name, parents, expression }: HclSite): string | undefined {
   const value = parents.at(-2) ?? expression;
   if (name !== "inputs" || inputs?.kind !== "object") return undefined;
   const [key] = inputs.entries.find((entry) => entry[1] === value) ?? [];
-  if (key?.kind === "variable") return key.name;
-  return key?.kind === "literal" ? String(key.value) : undefined;
+  return key && keyText(key);
 }
 
 const readersFrom = memoiseWeak((files: readonly HclFile[]) =>

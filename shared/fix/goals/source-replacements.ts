@@ -12,9 +12,9 @@ import { IPV4, IPV6 } from "../../packets/address.ts";
 import { PacketSet } from "../../packets/packet-set.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
-import { groupBy } from "../../util/collections.ts";
+import { groupAlike } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
-import { type DeclaredPeer, isOpen } from "../declared-rules.ts";
+import { type DeclaredPeer, isBroadPeer } from "../declared-rules.ts";
 import type { FixGoal, Reason, SourceReplacement } from "../goal.ts";
 import { parseSources } from "../source-text.ts";
 
@@ -53,7 +53,7 @@ export function omitListed(sources: readonly string[], at: DeclaredPeer, all: re
   return sources.filter((source) => {
     const endpoints = parseSources([source]);
     const naming = all.filter(
-      (each) => each.source === at.source && each.peer.endpoints.covers(endpoints) && !isOpen(each),
+      (each) => each.source === at.source && each.peer.endpoints.covers(endpoints) && !isBroadPeer(each),
     );
     return !PacketSet.union(naming.map(({ rule }) => trafficOf(rule, endpoints))).covers(trafficOf(at.rule, endpoints));
   });
@@ -71,8 +71,8 @@ export function replacePeers(
   getSources: (declared: DeclaredPeer) => readonly string[] | undefined,
   more: Pick<SourceReplacement, "nat" | "everywhere" | "isLocal"> = {},
 ): SourceReplacement[] {
-  return [...groupBy(wrong, ({ rule }) => rule).values()].flatMap((peers) => {
-    const first = peers[0] as DeclaredPeer;
+  return groupAlike(wrong, ({ rule }) => rule).flatMap((peers) => {
+    const [first] = peers;
     const wanted = getSources(first);
     const assigned = peers.map((declared, index) => {
       if (!wanted) return index === 0 ? undefined : [];

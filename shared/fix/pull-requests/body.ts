@@ -2,7 +2,7 @@
 import { inertText, markdownCode, markdownText } from "../../util/markdown.ts";
 import { plural, truncate } from "../../util/words.ts";
 import { DIGEST_LENGTH, lineDigest, MAX_BODY, type Notes, PROPOSE_AGAIN } from "./description.ts";
-import type { Proposal } from "./proposal.ts";
+import type { PullProposal } from "./proposal.ts";
 import { formatMarker, isRecordable, type PullRecord, recordedFindings } from "./record.ts";
 
 /** For headings, fixed sentences and a notice. */
@@ -35,13 +35,13 @@ function section(heading: string, items: readonly string[], room: number): strin
   return `### ${heading}\n\n${lines.join("\n")}`;
 }
 
-function recordLimits({ findings }: Proposal, record: PullRecord): string[] {
+function recordLimits({ findings }: PullProposal, record: PullRecord): string[] {
   if (!isRecordable(record)) return ["It has too many findings to track, so driftwall will not close it."];
   const unread = recordedFindings(record).length - findings.length;
   return unread > 0 ? [`The proof leaves out ${plural(unread, "earlier finding")} that this run did not check.`] : [];
 }
 
-export function describePull(proposal: Proposal, record: PullRecord, notes: Notes): string {
+export function describePull(proposal: PullProposal, record: PullRecord, notes: Notes): string {
   const { findings, files, today, before, after, apply, proof, limits } = proposal;
   const traffic = (phrases: readonly string[]): string[] => (phrases.length > 0 ? phrases.map(code) : ["None"]);
   const sections = Object.entries({

@@ -3,7 +3,7 @@
 import { shortHash } from "../../util/hash.ts";
 import { inertText } from "../../util/markdown.ts";
 import { truncate } from "../../util/words.ts";
-import type { Proposal } from "./proposal.ts";
+import type { PullProposal } from "./proposal.ts";
 import type { Commit } from "./repository.ts";
 
 export const BRANCH_PREFIX = "driftwall/";
@@ -18,7 +18,7 @@ export function branchName(cause: string, base: string): string {
   return `${BRANCH_PREFIX}${slug}-${shortHash(JSON.stringify([base, cause])).slice(0, 10)}`;
 }
 
-export function commitSubject({ title }: Proposal): string {
+export function commitSubject({ title }: PullProposal): string {
   return truncate(inertText(title).trim(), MAX_SUBJECT);
 }
 

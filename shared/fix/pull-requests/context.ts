@@ -4,7 +4,7 @@ import type { Severity } from "../../model/report.ts";
 import { compareText, groupBy, unique } from "../../util/collections.ts";
 import { hashJson, sha256 } from "../../util/hash.ts";
 import type { EditCommit } from "./history.ts";
-import type { Proposal, PullOutcome, PullRun } from "./proposal.ts";
+import type { PullOutcome, PullProposal, PullRun } from "./proposal.ts";
 import type { PullRecord } from "./record.ts";
 import type { Pull, Repository } from "./repository.ts";
 
@@ -60,7 +60,7 @@ export async function readsAnotherBaseline(
 }
 
 /** For each scope, a digest of the sources that its findings call for. An edit made for other sources is wrong. */
-export function aimsOf({ findings }: Proposal): Record<string, string> {
+export function aimsOf({ findings }: PullProposal): Record<string, string> {
   const byScope = [...groupBy(findings, ({ scope }) => scope)];
   return Object.fromEntries(
     byScope.map(([scope, own]) => [
@@ -71,7 +71,7 @@ export function aimsOf({ findings }: Proposal): Record<string, string> {
 }
 
 /** Only findings that the pull request showed count: a further one makes its edit incomplete, not wrong. */
-export function hasOtherAims(proposal: Proposal, { aims = {}, findings }: PullRecord): boolean {
+export function hasOtherAims(proposal: PullProposal, { aims = {}, findings }: PullRecord): boolean {
   const shown = new Set(findings.flatMap(([, ids]) => ids));
   const now = aimsOf({ ...proposal, findings: proposal.findings.filter(({ id }) => shown.has(id)) });
   return Object.entries(now).some(([scope, aim]) => (aims[scope] ?? aim) !== aim);

@@ -1,8 +1,9 @@
 // The findings whose fix a person has refused, by closing its pull request or by reverting it.
+
 import type { PullContext } from "./context.ts";
 import { asksToProposeAgain } from "./description.ts";
 import { isReverted } from "./history.ts";
-import { parseMarker, recordedFindings } from "./record.ts";
+import { parseMarker, recordedIds } from "./record.ts";
 import type { Pull } from "./repository.ts";
 
 export interface Declined {
@@ -18,13 +19,11 @@ async function isDeclined({ repository, tip }: PullContext, pull: Pull): Promise
 
 /** `pulls` are all that a branch has had, newest first. One whose findings are not on record declines them all. */
 export async function findDeclined(context: PullContext, pulls: readonly Pull[]): Promise<Declined> {
-  const idsOf = ({ body }: Pull): string[] =>
-    recordedFindings(parseMarker(body) ?? { findings: [] }).map(({ id }) => id);
   const decided = new Map<string, boolean>();
   let newest: Pull | undefined;
   let coversRest = false;
   for (const [index, pull] of pulls.entries()) {
-    const [ids, declined] = [idsOf(pull), await isDeclined(context, pull)];
+    const [ids, declined] = [recordedIds(pull.body), await isDeclined(context, pull)];
     if (declined) newest ??= pull;
     coversRest ||= declined && ids.length === 0 && index === 0;
     // The newest pull request that showed a finding decides.

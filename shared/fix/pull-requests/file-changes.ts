@@ -4,7 +4,7 @@ import { compareText } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
 import { shortHash } from "../../util/hash.ts";
 import type { Files } from "../../util/io.ts";
-import type { Proposal } from "./proposal.ts";
+import type { PullProposal } from "./proposal.ts";
 import type { FileWrite } from "./repository.ts";
 
 export interface FileChanges {
@@ -14,7 +14,7 @@ export interface FileChanges {
   readonly id: string;
 }
 
-function toWrite({ path, content }: Proposal["files"][number]): FileWrite {
+function toWrite({ path, content }: PullProposal["files"][number]): FileWrite {
   const normal = posix.normalize(path);
   if (/^(\/|\.\.(\/|$))/.test(normal)) throw new InputError("lies outside the repository", { file: path });
   return { path: normal, bytes: typeof content === "string" ? new TextEncoder().encode(content) : content };
@@ -26,7 +26,7 @@ async function hashFile(files: Files, path: string): Promise<string | undefined>
 
 /** Whole files are written, so one that changed since it was read would lose that change: the edit is outdated. */
 export async function diffProposal(
-  proposal: Proposal,
+  proposal: PullProposal,
   computedFrom: Files,
   current: Files,
 ): Promise<FileChanges | "awaiting-apply" | "outdated"> {

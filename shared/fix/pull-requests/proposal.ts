@@ -9,7 +9,7 @@ interface ProposedFinding extends Pick<Finding, "id" | "check" | "severity" | "s
 }
 
 /** One proven edit. All of its text is plain: it is escaped where it is shown. */
-export interface Proposal {
+export interface PullProposal {
   /** Stable from run to run, whatever the edit is. Names the branch. */
   readonly cause: string;
   readonly title: string;
@@ -65,7 +65,7 @@ export interface PullRun {
   readonly proposalFor: (
     cause: string,
     known: Record<"isShownElsewhere" | "isDeclined", (id: string) => boolean> & { readonly isOpen: boolean },
-  ) => Promise<Proposal | "declined" | undefined>;
+  ) => Promise<PullProposal | "declined" | undefined>;
   readonly report: ScanEvidence;
   readonly settings: Pick<FixSettings, "maxOpen" | "labels" | "reviewers" | "draft">;
 }

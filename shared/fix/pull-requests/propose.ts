@@ -18,20 +18,24 @@ import {
 import { asksToProposeAgain, hasNotice, NO_NOTES, readNotes } from "./description.ts";
 import { diffProposal, type FileChanges } from "./file-changes.ts";
 import { type BranchState, hasBaseChanged, inspectBranch } from "./history.ts";
-import type { Proposal } from "./proposal.ts";
+import type { PullProposal } from "./proposal.ts";
 import { type PullRecord, parseMarker, recordedFindings } from "./record.ts";
 import type { Pull } from "./repository.ts";
 import { type OpenPull, seesEnough, setWarning } from "./withdraw.ts";
 
 interface BranchUpdate {
-  readonly proposal: Proposal;
+  readonly proposal: PullProposal;
   readonly branch: string;
   readonly state: BranchState | undefined;
   readonly edit: FileChanges;
 }
 
 /** `last` is the branch's open pull request, else its newest. */
-export async function propose(context: PullContext, proposal: Proposal, last: Pull | undefined): Promise<StepResult> {
+export async function propose(
+  context: PullContext,
+  proposal: PullProposal,
+  last: Pull | undefined,
+): Promise<StepResult> {
   const branch = branchName(proposal.cause, context.base.branch);
   // After losing a race for the branch, a second look finds the winner's work.
   const result =
@@ -42,7 +46,7 @@ export async function propose(context: PullContext, proposal: Proposal, last: Pu
 }
 
 /** Returns `undefined` if the branch moved meanwhile. */
-async function tryPropose(context: PullContext, proposal: Proposal, pull?: Pull): Promise<StepResult | undefined> {
+async function tryPropose(context: PullContext, proposal: PullProposal, pull?: Pull): Promise<StepResult | undefined> {
   const { repository, base, tip, slots } = context;
   const branch = branchName(proposal.cause, base.branch);
   if (pull?.state === "open" && !slots.has(branch)) slots.set(branch, severityOf(proposal));
@@ -57,7 +61,7 @@ async function tryPropose(context: PullContext, proposal: Proposal, pull?: Pull)
   return update.state && refreshPull(context, update, { pull, record });
 }
 
-const severityOf = ({ findings }: Proposal): Severity => worst(findings.map(({ severity }) => severity));
+const severityOf = ({ findings }: PullProposal): Severity => worst(findings.map(({ severity }) => severity));
 
 /** A run that sees less can prove an edit that a fuller run has shown to be unsafe. */
 async function wasDisproved(context: PullContext, last: Pull | undefined): Promise<boolean> {

@@ -61,6 +61,11 @@ export function parseMarker(body: string): PullRecord | undefined {
   }
 }
 
-export function recordedFindings({ findings }: Pick<PullRecord, "findings">): { scope: string; id: string }[] {
+export function recordedFindings({ findings }: PullRecord): { scope: string; id: string }[] {
   return findings.flatMap(([scope, ids]) => ids.map((id) => ({ scope, id })));
+}
+
+/** The ids of the findings that a description has on record. */
+export function recordedIds(body: string): string[] {
+  return parseMarker(body)?.findings.flatMap(([, ids]) => ids) ?? [];
 }

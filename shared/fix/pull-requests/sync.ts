@@ -1,4 +1,5 @@
 // One run of the pull request lifecycle. It keeps no state: the repository is the record.
+
 import type { Severity } from "../../model/report.ts";
 import { atLeast, rankOf, worst } from "../../model/severity.ts";
 import { present } from "../../util/collections.ts";
@@ -9,7 +10,7 @@ import { findDeclined } from "./declined.ts";
 import { inspectBranch } from "./history.ts";
 import type { PullOutcome, PullResults, PullRun } from "./proposal.ts";
 import { propose } from "./propose.ts";
-import { parseMarker, recordedFindings } from "./record.ts";
+import { parseMarker, recordedFindings, recordedIds } from "./record.ts";
 import type { Pull, Repository } from "./repository.ts";
 import { giveWay, type OpenPull, withdraw } from "./withdraw.ts";
 
@@ -21,9 +22,8 @@ interface Step extends StepResult {
 
 /** The first release recorded no severity. */
 function severityOfPull({ report }: PullRun, { body }: Pull): Severity {
-  const record = parseMarker(body);
-  const today = present(recordedFindings(record ?? { findings: [] }).map(({ id }) => report.severityOf(id)));
-  return today.length > 0 ? worst(today) : (record?.severity ?? "medium");
+  const today = present(recordedIds(body).map((id) => report.severityOf(id)));
+  return today.length > 0 ? worst(today) : (parseMarker(body)?.severity ?? "medium");
 }
 
 /** Throws only if it cannot start. After that, a failure is the outcome of one cause and the others go on. */
@@ -72,10 +72,10 @@ function collectResults({ causes, notices }: PullContext, steps: ReadonlyMap<str
     const step = steps.get(cause);
     if (!step) return [];
     const { outcome, pull, ids, reason, error } = step;
-    const recorded = recordedFindings((pull && parseMarker(pull.body)) ?? { findings: [] }).map(({ id }) => id);
+
     const isOpen = pull?.state === "open" && outcome !== "closed";
     const isShown = ["opened", "updated", "unchanged"].includes(outcome);
-    if (isOpen) for (const id of (isShown && ids) || recorded) links.set(id, pull.url);
+    if (isOpen) for (const id of (isShown && ids) || recordedIds(pull.body)) links.set(id, pull.url);
     return [{ cause, outcome, url: pull?.url, ...(reason && { reason }), ...(error && { error }) }];
   });
   return { outcomes, links, notices };

@@ -1,8 +1,10 @@
 // An event in words, for every format that people read. Nothing here is escaped yet.
+
 import { partPhrases } from "../../model/describe/phrases.ts";
 import type { TrafficPart } from "../../model/report.ts";
 import { present } from "../../util/collections.ts";
 import { formatPlace } from "../../util/errors.ts";
+import { toSecond } from "../../util/time.ts";
 import { listOf } from "../../util/words.ts";
 import type { CoverageGap } from "../coverage.ts";
 import type { FirewallEvent, HistoryEvent } from "../event.ts";
@@ -35,7 +37,7 @@ export function acceptanceLine({ via, reason, by, until, file, line }: Omit<Acce
     snooze: `a snooze${by ? ` of ${by}` : ""}`,
     service: "its service",
   }[via];
-  return `by ${who}${until ? `, until ${until}` : ""}: ${reason}`;
+  return `by ${who}${until ? `, until ${toSecond(until)}` : ""}: ${reason}`;
 }
 
 function firewallLines({
@@ -80,5 +82,5 @@ export function eventLines(event: HistoryEvent): string[] {
 
 export function actorLines({ actor, calls = [] }: HistoryEvent): string[] {
   if (calls.length === 0) return actor ? [`by ${actor}`] : [];
-  return calls.map((each) => `by ${each.actor} with ${each.call} at ${each.time}`);
+  return calls.map((each) => `by ${each.actor} with ${each.call} at ${toSecond(each.time)}`);
 }

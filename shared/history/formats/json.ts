@@ -4,11 +4,11 @@ import type { HistoryEvent } from "../event.ts";
 
 type List = "events" | "acceptances" | "coverage";
 
-function listOf(event: HistoryEvent): List {
+function listFor(event: HistoryEvent): List {
   if ("acceptance" in event) return "acceptances";
   return "gained" in event || "finding" in event ? "events" : "coverage";
 }
 
 export function historyJson(events: readonly HistoryEvent[]): { version: 1 } & Partial<Record<List, HistoryEvent[]>> {
-  return { version: 1, events: [], ...Object.fromEntries(groupBy(events, listOf)) };
+  return { version: 1, events: [], ...Object.fromEntries(groupBy(events, listFor)) };
 }

@@ -1,17 +1,14 @@
 // The history and the evidence, for a terminal.
+
 import { locationLine } from "../../report/details.ts";
 import { joinParagraphs, type Paint } from "../../report/text.ts";
 import { groupAlike, present, unique } from "../../util/collections.ts";
-import { formatDuration, msBetween } from "../../util/time.ts";
+import { formatDuration, msBetween, toSecond } from "../../util/time.ts";
 import { listOf, plural, printable } from "../../util/words.ts";
 import type { Interval } from "../coverage.ts";
 import type { HistoryEvent } from "../event.ts";
 import { type Evidence, isUngraded, type TimedExposure } from "../evidence.ts";
 import { acceptanceLine, actorLines, eventLines, gapLine, trafficText } from "./event-lines.ts";
-
-function toSecond(time: string): string {
-  return `${time.slice(0, 19)}Z`;
-}
 
 function indented(lines: readonly string[]): string[] {
   return lines.map((line) => `    ${printable(line)}`);

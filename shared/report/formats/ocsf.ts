@@ -1,4 +1,5 @@
 // Findings as events of the Open Cybersecurity Schema Framework.
+import type { Cloud } from "../../model/cloud.ts";
 
 import { parseScope, UNKNOWN } from "../../model/cloud.ts";
 import type { Finding, Report } from "../../model/report.ts";
@@ -10,7 +11,7 @@ const DETECTION_FINDING = 2004;
 const CREATE = { id: 1, name: "Create" };
 const UPDATE = { id: 2, name: "Update" };
 
-const CLOUDS: Readonly<Record<string, { provider: string; type: string; type_id: number }>> = {
+const CLOUDS: Readonly<Record<Cloud, { provider: string; type: string; type_id: number }>> = {
   aws: { provider: "AWS", type: "AWS Account", type_id: 10 },
   azure: { provider: "Azure", type: "Azure Subscription", type_id: 99 },
 };
@@ -19,10 +20,10 @@ const known = (part: string | undefined): string | undefined => (part === UNKNOW
 
 /** A finding of `lint`, or one about the whole estate, lies in no cloud. */
 function cloudOf({ scope, resource }: Finding): object | undefined {
-  const { cloud = "", account, region } = parseScope(scope);
-  const { provider, ...type } = CLOUDS[cloud] ?? {};
+  const { cloud, account, region } = parseScope(scope);
+  if (!cloud) return undefined;
+  const { provider, ...type } = CLOUDS[cloud];
   const uid = known(account);
-  if (!provider) return undefined;
   return { provider, region: known(region) ?? resource.region, account: uid && { uid, ...type } };
 }
 
