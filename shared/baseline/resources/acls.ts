@@ -1,50 +1,35 @@
 // Network ACLs: inline and standalone rules, and a VPC's default ACL.
+
 import { FIRST_BUILTIN_ACL_RULE } from "../../model/firewall.ts";
 import { escapeGlob, type Match } from "../../model/match.ts";
 import { DIRECTIONS, type Direction, type Rule } from "../../model/rule.ts";
-import {
-  ALL_PORTS,
-  awsService,
-  EVERY_SERVICE,
-  hasPorts,
-  isIcmp,
-  parseProtocol,
-  type Service,
-} from "../../packets/service.ts";
+import { isIcmp, type Service } from "../../packets/service.ts";
 import { groupAlike, groupBy, uniqueBy } from "../../util/collections.ts";
 import type { UpdateMode } from "../model/apply.ts";
 import type { DesiredFirewall } from "../model/baseline.ts";
+import { declaredRules } from "../model/rules.ts";
 import { displayValue, scalarOf, textOf } from "../values/text.ts";
 import type { Value } from "../values/value.ts";
 import type { Settings } from "./deployment.ts";
 import { ACL_TYPES, type Instance, VPC_TYPES } from "./deployment.ts";
+import type { MappingContext } from "./entries.ts";
 import {
   commonFields,
+  conditionOf,
   externalEntry,
   flagUnknownPriority,
-  type MappingContext,
   ownedEntry,
   possibleRules,
   updateMode,
-  withUncertainty,
 } from "./entries.ts";
 import type { InstanceFinder } from "./finder.ts";
-import { RuleReader, wholeNumber } from "./rule-reader.ts";
+import { RuleReader } from "./rule-reader.ts";
 
 const KIND = "network-acl";
 const DEFAULT_ACL = "aws_default_network_acl";
 
-/** The provider sends 0 for a port, an ICMP type or a code that is left out. */
-function readService(reader: RuleReader): Service {
-  const protocol = reader.keyword("protocol", parseProtocol);
-  if (protocol === undefined) return EVERY_SERVICE;
-  const whole = { protocol, ports: ALL_PORTS };
-  if (!hasPorts(protocol) && !isIcmp(protocol)) return whole;
-  const parse = (texts: string[][]): Service => {
-    const [from, to] = texts.map(([text = "0"]) => wholeNumber(text));
-    return awsService(protocol, from, to);
-  };
-  return reader.all(isIcmp(protocol) ? ["icmp_type", "icmp_code"] : ["from_port", "to_port"], parse) ?? whole;
+function portNames(protocol: Service["protocol"]): string[] {
+  return isIcmp(protocol) ? ["icmp_type", "icmp_code"] : ["from_port", "to_port"];
 }
 
 function directionOf(reader: RuleReader): Direction | undefined {
@@ -65,15 +50,13 @@ function buildRules(
   const number = Number(scalarOf(settings.get(stated ? "rule_no" : "rule_number")));
   if (remote.length === 0 || number >= FIRST_BUILTIN_ACL_RULE) return [];
   const reader = new RuleReader(settings);
-  const known = stated ?? directionOf(reader);
+  const direction = stated ?? directionOf(reader);
   const action = reader.oneOf<Rule["action"]>(stated ? "action" : "rule_action", { allow: "allow", deny: "deny" });
   const priority = Number.isInteger(number) ? number : undefined;
-  const fields = { services: [readService(reader)], remote, priority, ...commonFields(settings, owner, mapping) };
-  return (known ? [known] : DIRECTIONS).flatMap((direction) =>
-    (action ? [action] : (["allow", "deny"] as const)).map((each) =>
-      withUncertainty({ ...fields, direction, action: each }, reader, owner),
-    ),
-  );
+  // The provider sends 0 for a port, an ICMP type or a code that is left out.
+  const services = [reader.awsService("protocol", portNames, 0)];
+  const rule = { direction, action, services, remote, priority, ...commonFields(settings, owner, mapping) };
+  return declaredRules({ ...rule, unresolved: reader.uncertainty }, conditionOf(settings, owner));
 }
 
 /** Selects an ACL by its id or, for `aws_vpc.NAME.default_network_acl_id`, by its VPC. */

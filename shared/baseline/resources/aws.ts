@@ -1,11 +1,10 @@
 import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../../model/rule.ts";
 import { GROUPS } from "../../packets/named-peers.ts";
-import type { Service } from "../../packets/service.ts";
-import { ALL_PORTS, awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol } from "../../packets/service.ts";
 import { groupAlike, groupBy } from "../../util/collections.ts";
 import type { UpdateMode } from "../model/apply.ts";
 import type { DesiredFirewall } from "../model/baseline.ts";
 import { listEntryRule, type PeerKind, referencePeer, unresolvedPeer } from "../model/peers.ts";
+import { declaredRules } from "../model/rules.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { displayValue, scalarOf, whyMissing, whyNoText } from "../values/text.ts";
 import type { Value } from "../values/value.ts";
@@ -13,8 +12,8 @@ import type { Settings } from "./deployment.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "./deployment.ts";
 import { findEmrGroups } from "./emr.ts";
 import type { ExternalFirewall, MappingContext } from "./entries.ts";
-import { commonFields, externalEntry, ownedEntry, possibleRules, updateMode, withUncertainty } from "./entries.ts";
-import { RuleReader, wholeNumber } from "./rule-reader.ts";
+import { commonFields, conditionOf, externalEntry, ownedEntry, possibleRules, updateMode } from "./entries.ts";
+import { RuleReader } from "./rule-reader.ts";
 
 const RULE_TYPES = new Map<string, Direction | undefined>([
   ["aws_security_group_rule", undefined],
@@ -36,18 +35,6 @@ const PEER_ARGUMENTS: readonly (readonly [string, PeerKind])[] = [
   ["referenced_security_group_id", "group"],
 ];
 
-function readService(reader: RuleReader): Service {
-  const protocol = reader.keyword(reader.settings.has("ip_protocol") ? "ip_protocol" : "protocol", parseProtocol);
-  if (protocol === undefined) return EVERY_SERVICE;
-  const whole = { protocol, ports: ALL_PORTS };
-  if (!hasPorts(protocol) && !isIcmp(protocol)) return whole;
-  const parse = (texts: string[][]): Service => {
-    const [from, to] = texts.map(([text]) => (text === undefined ? undefined : wholeNumber(text)));
-    return awsService(protocol, from, to);
-  };
-  return reader.all(["from_port", "to_port"], parse) ?? whole;
-}
-
 function selfPeers(value: Value): RulePeer[] {
   if (value.kind === "null" || scalarOf(value) === "false") return [];
   if (scalarOf(value) === "true") return [referencePeer("self", { kind: "self", matches: [] })];
@@ -67,16 +54,11 @@ function buildRules(
   ];
   if (remote.length === 0) return [];
   const reader = new RuleReader(settings);
-  const known = stated ?? reader.oneOf<Direction>("type", { ingress: "ingress", egress: "egress" });
-  const fields = {
-    services: [reader.service(() => readService(reader))],
-    remote,
-    name,
-    ...commonFields(settings, owner, mapping),
-  };
-  return (known ? [known] : DIRECTIONS).map((direction) =>
-    withUncertainty({ direction, action: "allow", ...fields }, reader, owner),
-  );
+  const direction = stated ?? reader.oneOf<Direction>("type", { ingress: "ingress", egress: "egress" });
+  const protocol = settings.has("ip_protocol") ? "ip_protocol" : "protocol";
+  const services = [reader.service(() => reader.awsService(protocol, () => ["from_port", "to_port"]))];
+  const rule = { direction, services, remote, name, ...commonFields(settings, owner, mapping) };
+  return declaredRules({ ...rule, action: "allow", unresolved: reader.uncertainty }, conditionOf(settings, owner));
 }
 
 function separateRules(instances: readonly Instance[], owner: Instance | undefined, mapping: MappingContext): Rule[] {
@@ -93,17 +75,12 @@ function separateRules(instances: readonly Instance[], owner: Instance | undefin
 /** Terraform removes the egress that AWS gives a new group, so a direction with no rule is closed. */
 function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mapping: MappingContext): DesiredFirewall {
   const separate = separateRules(rules, group, mapping);
-  const inline = DIRECTIONS.filter(
-    (each) => !(separate.some(({ direction }) => direction === each) && group.mayBeCopy?.(each)),
-  ).flatMap((direction) => group.blocks(direction).flatMap((block) => buildRules(block, direction, group, mapping)));
+  const hasSeparate = (each: Direction): boolean => separate.some(({ direction }) => direction === each);
+  const inline = DIRECTIONS.filter((each) => !(hasSeparate(each) && group.mayBeCopy?.(each))).flatMap((direction) =>
+    group.blocks(direction).flatMap((block) => buildRules(block, direction, group, mapping)),
+  );
   const modeOf = (each: Direction): UpdateMode =>
-    rules.some(({ type }) => type === EXCLUSIVE)
-      ? "replace"
-      : updateMode(
-          group,
-          each,
-          separate.some(({ direction }) => direction === each),
-        );
+    rules.some(({ type }) => type === EXCLUSIVE) ? "replace" : updateMode(group, each, hasSeparate(each));
   return {
     ...ownedEntry(group, "security-group", [...inline, ...separate, ...possible], mapping),
     updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },

@@ -1,10 +1,11 @@
-import { escapeGlob } from "../../model/match.ts";
+import { escapeGlob, exactly } from "../../model/match.ts";
 import { DIRECTIONS, type Direction, type Rule, type RulePeer } from "../../model/rule.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { append, groupAlike, groupBy, present, unique, uniqueBy } from "../../util/collections.ts";
 import { inBothDirections } from "../model/apply.ts";
 import type { DesiredFirewall } from "../model/baseline.ts";
+import { declaredRules } from "../model/rules.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { displayValue, nameKey, scalarOf, textOf, whyNoText } from "../values/text.ts";
 import type { Settings } from "./deployment.ts";
@@ -12,17 +13,16 @@ import { type Instance, NSG_TYPES } from "./deployment.ts";
 import type { ExternalFirewall, MappingContext } from "./entries.ts";
 import {
   commonFields,
+  conditionOf,
   externalEntry,
   flagUnknownPriority,
   ownedEntry,
   possibleRules,
   updateMode,
-  withUncertainty,
 } from "./entries.ts";
 import { RuleReader } from "./rule-reader.ts";
 
 const KIND = "network-security-group";
-const ACTIONS = ["allow", "deny"] as const;
 
 function readPorts(reader: RuleReader, end: "source" | "destination"): Ranges {
   const parse = (texts: string[][]): Ranges =>
@@ -40,14 +40,16 @@ function buildRules(settings: Settings, owner: Instance | undefined, mapping: Ma
   const [sources, destinations] = [readPeers("source"), readPeers("destination")];
   const reader = new RuleReader(settings);
   const stated = reader.oneOf<Direction>("direction", { Inbound: "ingress", Outbound: "egress" });
-  const access = reader.oneOf<Rule["action"]>("access", { Allow: "allow", Deny: "deny" });
+  const action = reader.oneOf<Rule["action"]>("access", { Allow: "allow", Deny: "deny" });
   const sourcePorts = readPorts(reader, "source");
   const priority = Number(scalarOf(settings.get("priority")));
   const services = reader.service(() =>
     servicesOn(reader.keyword("protocol", parseProtocol) ?? "all", readPorts(reader, "destination"), sourcePorts),
   );
   const fields = {
+    action,
     services,
+    unresolved: reader.uncertainty,
     sourcePorts: sourcePorts.equals(ALL_PORTS) ? undefined : sourcePorts,
     name: textOf(settings.get("name")),
     priority: Number.isInteger(priority) ? priority : undefined,
@@ -57,8 +59,7 @@ function buildRules(settings: Settings, owner: Instance | undefined, mapping: Ma
     const [remote, local] = direction === "ingress" ? [sources, destinations] : [destinations, sources];
     if (remote.length === 0) return [];
     const ends = { remote, local: local.length > 0 ? local : undefined };
-    const actions = access ? [access] : ACTIONS;
-    return actions.map((action) => withUncertainty({ ...fields, direction, action, ...ends }, reader, owner));
+    return declaredRules({ ...fields, direction, ...ends }, conditionOf(settings, owner));
   });
 }
 
@@ -100,7 +101,7 @@ function externalGroup(rule: Instance): ExternalFirewall {
     const unnamed = unresolvedField("name", whyNoText(value));
     return { id, name: id, kind: KIND, matches: [], unnamed, partial: true };
   }
-  const matches = [{ name: [escapeGlob(name)], resourceGroup: group === undefined ? undefined : [escapeGlob(group)] }];
+  const matches = [{ name: [escapeGlob(name)], resourceGroup: exactly(group) }];
   return { id: group ? `${group}/${name}` : name, name, kind: KIND, matches, partial: true };
 }
 

@@ -2,18 +2,17 @@
 
 import type { FirewallKind } from "../../model/firewall.ts";
 import { NO_TAGS } from "../../model/resource.ts";
-import { DIRECTIONS, type Rule, type RulePeer } from "../../model/rule.ts";
+import type { Rule, RulePeer } from "../../model/rule.ts";
 import { formatPlace, type Place } from "../../util/errors.ts";
 import type { UpdateMode } from "../model/apply.ts";
 import type { DesiredFirewall } from "../model/baseline.ts";
-import { unresolvedCondition } from "../model/unknown.ts";
+import { byDirection } from "../model/rules.ts";
 import { textOf, withoutOffsets } from "../values/text.ts";
-import type { Value } from "../values/value.ts";
+import type { Unknown, Value } from "../values/value.ts";
 import type { Instance, Settings } from "./deployment.ts";
 import type { InstanceFinder } from "./finder.ts";
 import type { PeerReader } from "./peers.ts";
 import type { PublicAddresses } from "./public-addresses.ts";
-import type { RuleReader } from "./rule-reader.ts";
 
 export interface MappingContext {
   readonly finder: InstanceFinder;
@@ -41,14 +40,12 @@ export function commonFields(
   };
 }
 
-/** A rule is optional if it was not fully read, or if it may be absent while its firewall exists. */
-export function withUncertainty(rule: Rule, { settings, uncertainty }: RuleReader, owner: Instance | undefined): Rule {
-  const { uncertain } = settings;
-  const mayNotExist = uncertain && uncertain.reason !== owner?.uncertain?.reason;
-  const unresolved = mayNotExist
-    ? { ...unresolvedCondition(uncertain), conditional: !uncertainty, unknownService: uncertainty?.unknownService }
-    : uncertainty;
-  return unresolved ? { ...rule, optional: true, unresolved } : rule;
+/** Why a rule may be absent while its firewall exists. Under the firewall's own condition, it may not. */
+export function conditionOf(
+  { uncertain }: Pick<Settings, "uncertain">,
+  owner: Instance | undefined,
+): Unknown | undefined {
+  return uncertain?.reason === owner?.uncertain?.reason ? undefined : uncertain;
 }
 
 /** Rules whose firewall is unknown may be in any declared firewall. Their own entry reports the uncertainty. */
@@ -63,11 +60,6 @@ export function possibleRules(ownerless: Instance[], argument: string, build: (r
     optional: true,
     unresolved: undefined,
   }));
-}
-
-function byDirection(rules: readonly Rule[], keepEmpty: boolean): DesiredFirewall["rules"] {
-  const split = DIRECTIONS.map((each) => [each, rules.filter(({ direction }) => direction === each)] as const);
-  return Object.fromEntries(split.filter(([, own]) => keepEmpty || own.length > 0));
 }
 
 /** Inline blocks are the whole list of a resource's rules. With none written, Terraform leaves the list alone. */

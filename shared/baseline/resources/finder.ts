@@ -1,6 +1,5 @@
 // Builds the matches that find, in the live cloud, the object that a resource or data source stands for.
-
-import { escapeGlob, type Match } from "../../model/match.ts";
+import { escapeGlob, exactly, type Match } from "../../model/match.ts";
 import type { Reference, Unresolved } from "../../model/rule.ts";
 import { lazy, memoise } from "../../util/cache.ts";
 import { present } from "../../util/collections.ts";
@@ -28,10 +27,6 @@ const FILTERS = new Map<string, "id" | "name" | "network">([
   ["prefix-list-name", "name"],
   ["vpc-id", "network"],
 ]);
-
-function exactMatch(text: string | undefined): string[] | undefined {
-  return text === undefined ? undefined : [escapeGlob(text)];
-}
 
 /** Terraform refuses to run in any other account. A list that is only partly known binds nothing. */
 function allowedAccounts(provider: Settings | undefined): string[] | undefined {
@@ -138,7 +133,7 @@ export class InstanceFinder {
 
   /** The most reliable match comes first. */
   buildMatches(instance: Instance): Match[] {
-    const id = exactMatch(this.idOf(instance));
+    const id = exactly(this.idOf(instance));
     return [...(id ? [{ id }] : []), ...this.#attributeMatches(instance)];
   }
 
@@ -146,7 +141,7 @@ export class InstanceFinder {
   networkOf(value: Value): { network: string[]; isId: boolean } | undefined {
     const instance = this.resolve(value, [...VPC_TYPES, ...SUBNET_TYPES]);
     const id = instance ? this.idOf(instance) : textOf(value);
-    const network = exactMatch(id ?? (instance && this.#nameTag(instance)));
+    const network = exactly(id ?? (instance && this.#nameTag(instance)));
     return network && { network, isId: id !== undefined };
   }
 
@@ -156,20 +151,20 @@ export class InstanceFinder {
 
   #attributeMatches(instance: Instance): Match[] {
     if (instance.type.startsWith("azurerm_")) {
-      const name = instance.namePattern ? [instance.namePattern] : exactMatch(this.field(instance, "name"));
-      return name ? [{ name, resourceGroup: exactMatch(this.field(instance, "resource_group_name")) }] : [];
+      const name = instance.namePattern ? [instance.namePattern] : exactly(this.field(instance, "name"));
+      return name ? [{ name, resourceGroup: exactly(this.field(instance, "resource_group_name")) }] : [];
     }
     if (instance.mode === "data") return this.#dataMatches(instance);
     if (GROUP_TYPES.includes(instance.type)) return this.#groupMatches(instance);
     const isList = LIST_TYPES.includes(instance.type);
-    const name = exactMatch(isList ? this.field(instance, "name") : this.#nameTag(instance));
+    const name = exactly(isList ? this.field(instance, "name") : this.#nameTag(instance));
     return name ? [{ name }] : [];
   }
 
   /** A VPC's id is binding. Its name, and the group's own Name tag, only choose between groups of one name. */
   #groupMatches(instance: Instance): Match[] {
     const vpc = this.networkOf(instance.get("vpc_id"));
-    const tag = exactMatch(this.#nameTag(instance));
+    const tag = exactly(this.#nameTag(instance));
     const tags = tag && { Name: tag };
     const names = this.#groupNames(instance);
     const matches: Match[] = names.flatMap((name) => [...(tags ? [{ name: [name], tags }] : []), { name: [name] }]);
@@ -180,8 +175,8 @@ export class InstanceFinder {
 
   #groupNames(instance: Instance): string[] {
     if (instance.type === "aws_default_security_group") return ["default"];
-    const [prefix] = exactMatch(this.field(instance, "name_prefix")) ?? [];
-    return exactMatch(this.field(instance, "name")) ?? (prefix ? [prefix + GENERATED_SUFFIX, `${prefix}*`] : []);
+    const [prefix] = exactly(this.field(instance, "name_prefix")) ?? [];
+    return exactly(this.field(instance, "name")) ?? (prefix ? [prefix + GENERATED_SUFFIX, `${prefix}*`] : []);
   }
 
   #filters(instance: Instance): Match {
@@ -203,8 +198,8 @@ export class InstanceFinder {
     const written = [...this.tagsOf(instance)].map(([key, value]) => [key, [escapeGlob(value)]]);
     const tags = { ...filters.tags, ...Object.fromEntries(written) };
     const match: Match = {
-      id: exactMatch(textOf(instance.get("prefix_list_id"))) ?? filters.id,
-      name: exactMatch(textOf(instance.get("name"))) ?? filters.name,
+      id: exactly(textOf(instance.get("prefix_list_id"))) ?? filters.id,
+      name: exactly(textOf(instance.get("name"))) ?? filters.name,
       tags: Object.keys(tags).length > 0 ? tags : undefined,
     };
     const vpc = this.networkOf(instance.get("vpc_id"));
@@ -227,10 +222,10 @@ export class InstanceFinder {
     const role = textOf(provider?.blocks("assume_role").at(-1)?.get("role_arn"))?.split(":")[4];
     const subscription = /^\/subscriptions\/([^/]+)/i.exec(this.idOf(instance) ?? "")?.[1];
     const where: Match = instance.type.startsWith("azurerm_")
-      ? { account: exactMatch(subscription ?? textOf(provider?.get("subscription_id"))) }
+      ? { account: exactly(subscription ?? textOf(provider?.get("subscription_id"))) }
       : {
-          account: exactMatch(account || role) ?? allowedAccounts(provider),
-          region: exactMatch(region || this.field(instance, "region") || textOf(provider?.get("region"))),
+          account: exactly(account || role) ?? allowedAccounts(provider),
+          region: exactly(region || this.field(instance, "region") || textOf(provider?.get("region"))),
         };
     return where.account || where.region ? [where] : [];
   }

@@ -1,4 +1,6 @@
 import type { Unresolved } from "../../model/rule.ts";
+import type { Service } from "../../packets/service.ts";
+import { awsService, hasPorts, isIcmp, parseProtocol } from "../../packets/service.ts";
 import { at, InputError } from "../../util/errors.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { isLiteral, itemsOf, scalarOf, textOf, whyMissing, whyNoText, withoutOffsets } from "../values/text.ts";
@@ -49,6 +51,16 @@ export class RuleReader {
     }
   }
 
+  /** Reads an AWS rule's protocol and its two ports, or its ICMP type and code. `unset` stands for one that is left out. */
+  awsService(protocolName: string, portNames: (protocol: Service["protocol"]) => string[], unset?: number): Service {
+    const protocol = this.keyword(protocolName, parseProtocol) ?? "all";
+    const parse = (texts: string[][]): Service => {
+      const [from, to] = texts.map(([text]) => (text === undefined ? unset : wholeNumber(text)));
+      return awsService(protocol, from, to);
+    };
+    return this.all(hasPorts(protocol) || isIcmp(protocol) ? portNames(protocol) : [], parse) ?? parse([]);
+  }
+
   /** Reads the protocol and ports. Call it after the direction and the action are read. */
   service<T>(read: () => T): T {
     const earlier = this.uncertainty;
@@ -63,7 +75,7 @@ export class RuleReader {
   }
 }
 
-export function wholeNumber(text: string): number {
+function wholeNumber(text: string): number {
   if (!/^-?\d+$/.test(text)) throw new InputError(`"${text}" is not a whole number`);
   return Number(text);
 }

@@ -1,29 +1,22 @@
 // The network ACLs that stacks declare, and the entries that they add to a default ACL or one from elsewhere.
+
 import { escapeGlob } from "../../../model/match.ts";
 import { NO_TAGS } from "../../../model/resource.ts";
-import { DIRECTIONS, type Direction, type Rule } from "../../../model/rule.ts";
-import {
-  ALL_PORTS,
-  awsService,
-  EVERY_SERVICE,
-  hasPorts,
-  isIcmp,
-  parseProtocol,
-  type Service,
-} from "../../../packets/service.ts";
-import { groupBy, present } from "../../../util/collections.ts";
-import { at } from "../../../util/errors.ts";
+import type { Direction, Rule, RulePeer } from "../../../model/rule.ts";
+import { isIcmp, type Service } from "../../../packets/service.ts";
+import { groupBy } from "../../../util/collections.ts";
 import { inBothDirections } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
+import { byDirection, declaredRules } from "../../model/rules.ts";
 import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
-import { exists } from "./conditions.ts";
+import { ruleCondition, unknownCondition } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
-import { assignGroupIds, unknownCondition } from "./groups.ts";
+import { assignEntryIds } from "./groups.ts";
 import { environmentMatches, hasAmbiguousId, knownTags, taggedMatches } from "./matches.ts";
 import { field, type Node, placeOf } from "./node.ts";
-import { evaluatePeers, type GroupEntries } from "./peers.ts";
-import { filledProperty, readPort } from "./rules.ts";
+import { type EntryIds, evaluatePeers } from "./peers.ts";
+import { filledProperty, readService } from "./rules.ts";
 import type { StackResource } from "./stack.ts";
 import { alternatives, asUnknown, NONE, textOf, type Unknown, type Value } from "./values.ts";
 
@@ -37,77 +30,40 @@ interface AclEntry {
   readonly dependsOn?: Unknown;
 }
 
-/** An unknown protocol or port is taken to be as wide as it could be. */
-function readService(node: Node): { service: Service; unread?: Value } {
-  const written = filledProperty(node, "Protocol");
-  if (written.kind !== "text") return { service: EVERY_SERVICE, unread: written };
-  const protocol = at(placeOf(written.origin ?? node), () => parseProtocol(written.text));
-  const whole = { protocol, ports: ALL_PORTS };
-  if (!hasPorts(protocol) && !isIcmp(protocol)) return { service: whole };
+function aclRulePorts(node: Node, protocol: Service["protocol"]): Value[] {
   const [outer, ...names] = isIcmp(protocol)
     ? (["Icmp", "Type", "Code"] as const)
     : (["PortRange", "From", "To"] as const);
   const range = property(node, outer);
-  const bounds = range.kind === "map" ? names.map((name) => filledProperty(range.node, name)) : [range];
-  const unread = bounds.find(({ kind }) => kind !== "text" && kind !== "none");
-  if (unread) return { service: whole, unread };
-  const [from, to] = bounds.map((bound) => readPort(bound, node));
-  return { service: at(placeOf(node), () => awsService(protocol, from, to)) };
+  return range.kind === "map" ? names.map((name) => filledProperty(range.node, name)) : [range];
 }
 
-/** The meaning of a keyword, or every meaning if it is not known. */
-function meanings<T>(value: Value, all: Readonly<Record<string, T>>): T[] {
-  const found = Object.entries(all).filter(([word]) => word === textOf(value)?.trim().toLowerCase());
-  return found.length > 0 ? found.map(([, meaning]) => meaning) : Object.values(all);
+function meaningOf<T>(keyword: Value, meanings: Readonly<Record<string, T>>): T | undefined {
+  return new Map(Object.entries(meanings)).get(textOf(keyword)?.trim().toLowerCase() ?? "");
+}
+
+function readRemote(properties: Node): RulePeer[] {
+  const [ipv4, ipv6] = [field(properties, "CidrBlock"), field(properties, "Ipv6CidrBlock")];
+  return [
+    ...(ipv4 ? evaluatePeers(ipv4, "ipv4", new Map()) : []),
+    ...(ipv6 ? evaluatePeers(ipv6, "ipv6", new Map()) : []),
+  ];
 }
 
 function buildRules({ resource, properties, target, dependsOn }: AclEntry): Rule[] {
-  const [egress = NONE, action = NONE, number = NONE] = ["Egress", "RuleAction", "RuleNumber"].map((name) =>
+  const [egress = NONE, verb = NONE, number = NONE] = ["Egress", "RuleAction", "RuleNumber"].map((name) =>
     property(properties, name),
   );
-  const directions =
-    egress.kind === "none" ? (["ingress"] as const) : meanings<Direction>(egress, { true: "egress", false: "ingress" });
-  const actions = meanings<Rule["action"]>(action, { allow: "allow", deny: "deny" });
+  const direction =
+    egress.kind === "none" ? "ingress" : meaningOf<Direction>(egress, { true: "egress", false: "ingress" });
+  const action = meaningOf<Rule["action"]>(verb, { allow: "allow", deny: "deny" });
   const priority = /^\s*\d+\s*$/.test(textOf(number) ?? "") ? Number(textOf(number)) : undefined;
-  const { service, unread } = readService(properties);
-  const open =
-    unread ??
-    (directions.length > 1 ? egress : undefined) ??
-    (actions.length > 1 ? action : undefined) ??
-    (priority === undefined ? number : undefined);
-  // Under the same condition as its ACL, an entry is there whenever the ACL is.
-  const [own, shared] = [
-    unknownCondition(resource),
-    target.kind === "attribute" ? unknownCondition(target.resource) : undefined,
-  ];
-  const condition = dependsOn ?? (own === shared ? undefined : own);
-  const unresolved = open
-    ? unresolvedField("entry", unresolvedValue(asUnknown(open)))
-    : condition && unresolvedCondition(condition);
-  const remote = (
-    [
-      ["CidrBlock", "ipv4"],
-      ["Ipv6CidrBlock", "ipv6"],
-    ] as const
-  ).flatMap(([name, kind]) =>
-    present([field(properties, name)]).flatMap((node) => evaluatePeers(node, kind, new Map())),
-  );
-  const fields = {
-    services: [service],
-    remote,
-    priority,
-    place: placeOf(resource.node),
-    optional: unresolved && true,
-    unresolved,
-  };
-  return remote.length === 0
-    ? []
-    : directions.flatMap((direction) => actions.map((each) => ({ ...fields, direction, action: each })));
-}
-
-function rulesOf(entries: readonly AclEntry[], keepEmpty: boolean): DesiredFirewall["rules"] {
-  const all = groupBy(entries.flatMap(buildRules), ({ direction }) => direction);
-  return Object.fromEntries(DIRECTIONS.map((each) => [each, all.get(each) ?? (keepEmpty ? [] : undefined)]));
+  const { service, unread } = readService(properties, "Protocol", (protocol) => aclRulePorts(properties, protocol));
+  const unknown = unread || (!direction && egress) || (!action && verb) || (priority === undefined && number);
+  const unresolved = unknown ? unresolvedField("entry", unresolvedValue(asUnknown(unknown))) : undefined;
+  const remote = readRemote(properties);
+  const rule = { direction, action, services: [service], remote, priority, place: placeOf(resource.node), unresolved };
+  return remote.length === 0 ? [] : declaredRules(rule, dependsOn ?? ruleCondition(resource, target));
 }
 
 function declaredAcl(acl: StackResource, entries: readonly AclEntry[]): Omit<DesiredFirewall, "id" | "source"> {
@@ -123,7 +79,7 @@ function declaredAcl(acl: StackResource, entries: readonly AclEntry[]): Omit<Des
     within: environmentMatches(acl),
     unnamed: condition ? unresolvedCondition(condition) : namesake,
     updates: inBothDirections("stack"),
-    rules: rulesOf(entries, true),
+    rules: byDirection(entries.flatMap(buildRules), true),
   };
 }
 
@@ -137,18 +93,14 @@ function undeclaredAcl(value: Value): Pick<DesiredFirewall, "name" | "matches" |
   return network ? { name, matches: [{ network: [escapeGlob(network)] }], isDefault: true } : { name, matches: [] };
 }
 
-function deployed(deployment: StackDeployment, type: string): StackResource[] {
-  return deployment.resources().filter((each) => each.type === type && exists(each.node) !== false);
-}
-
-export function aclEntryIds(deployment: StackDeployment, source: string): GroupEntries {
-  return assignGroupIds(deployed(deployment, "AWS::EC2::NetworkAcl"), source);
+export function aclEntryIds(deployment: StackDeployment, source: string): EntryIds {
+  return assignEntryIds(deployment.ofType("AWS::EC2::NetworkAcl"), source);
 }
 
 /** The ACLs by id. Each is evaluated on demand, as groups are. */
 export function readStackAcls(deployment: StackDeployment, source: string): Map<string, () => DesiredFirewall> {
   const ids = aclEntryIds(deployment, source);
-  const entries = deployed(deployment, "AWS::EC2::NetworkAclEntry").flatMap((resource): AclEntry[] => {
+  const entries = deployment.ofType("AWS::EC2::NetworkAclEntry").flatMap((resource): AclEntry[] => {
     const { properties } = resource;
     const targets = alternatives(property(properties, "NetworkAclId"));
     return properties
@@ -163,20 +115,19 @@ export function readStackAcls(deployment: StackDeployment, source: string): Map<
   const acls = new Map<string, () => DesiredFirewall>();
   for (const [acl, entry] of ids) acls.set(entry.id, () => ({ ...entry, ...declaredAcl(acl, byAcl.get(acl) ?? []) }));
   for (const [id, same] of byAcl) {
-    const [{ resource, target }] = same as [AclEntry];
-    const foreign = undeclaredAcl(target);
     if (typeof id !== "string") continue;
+    const [{ resource, target }] = same as [AclEntry];
     const where = { place: placeOf(resource.node), within: environmentMatches(resource) };
     acls.set(id, () => ({
       id,
       source,
       kind: KIND,
       tags: NO_TAGS,
-      ...foreign,
+      ...undeclaredAcl(target),
       ...where,
       single: true,
       partial: true,
-      rules: rulesOf(same, false),
+      rules: byDirection(same.flatMap(buildRules), false),
     }));
   }
   return acls;

@@ -1,4 +1,5 @@
 // What stacks attach their security groups and network ACLs to.
+
 import { escapeGlob } from "../../../model/match.ts";
 import { tryCidr } from "../../../packets/address.ts";
 import { present } from "../../../util/collections.ts";
@@ -15,10 +16,10 @@ import { aclEntryIds } from "./acls.ts";
 import { exists } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
-import { assignGroupIds, isGroup } from "./groups.ts";
+import { groupEntryIds } from "./groups.ts";
 import { byStackTags, environmentMatches, knownTags } from "./matches.ts";
 import { type Node, placeOf } from "./node.ts";
-import { type GroupEntries, undeclaredGroup } from "./peers.ts";
+import { type EntryIds, undeclaredGroup } from "./peers.ts";
 import type { StackResource } from "./stack.ts";
 import { alternatives, textOf, type Value } from "./values.ts";
 
@@ -70,14 +71,14 @@ function holderOf(resource: StackResource, type: HolderType): Holder {
   return { ...basis, matches: [...byStackTags(resource), ...(tag ? [{ tags: { Name: [escapeGlob(tag)] } }] : [])] };
 }
 
-function declaredFirewall(value: Value, entries: GroupEntries): AttachedFirewall | undefined {
+function declaredFirewall(value: Value, entries: EntryIds): AttachedFirewall | undefined {
   const entry = value.kind === "attribute" ? entries.get(value.resource) : undefined;
   return entry && { entry, matches: [] };
 }
 
 type Ends = Pick<Attachment, "holder" | "firewalls" | "incomplete">;
 
-function readGroups(resource: StackResource, type: HolderType, groups: GroupEntries): Ends {
+function readGroups(resource: StackResource, type: HolderType, groups: EntryIds): Ends {
   const values = settingsOf(resource).flatMap((node) =>
     type.groups.flatMap((name) => alternatives(property(node, name))),
   );
@@ -92,7 +93,7 @@ function readGroups(resource: StackResource, type: HolderType, groups: GroupEntr
   };
 }
 
-function readAssociation({ properties }: StackResource, acls: GroupEntries): Ends | undefined {
+function readAssociation({ properties }: StackResource, acls: EntryIds): Ends | undefined {
   const [subnet, acl] = [property(properties, "SubnetId"), property(properties, "NetworkAclId")];
   const [subnetId, aclId] = [textOf(subnet), textOf(acl)];
   const firewall = aclId ? { matches: [{ id: [escapeGlob(aclId)] }] } : declaredFirewall(acl, acls);
@@ -103,11 +104,7 @@ function readAssociation({ properties }: StackResource, acls: GroupEntries): End
 }
 
 export function readStackAttachments(deployment: StackDeployment, source: string): Attachment[] {
-  const all = deployment.resources();
-  const groups = assignGroupIds(
-    all.filter((each) => isGroup(each) && exists(each.node) !== false),
-    source,
-  );
+  const groups = groupEntryIds(deployment, source);
   const acls = aclEntryIds(deployment, source);
   const read = (resource: StackResource): Attachment[] => {
     const { id, type: kind = "", node } = resource;
@@ -127,5 +124,8 @@ export function readStackAttachments(deployment: StackDeployment, source: string
         ]
       : [];
   };
-  return all.flatMap((resource) => unlessFaulty(() => read(resource))).filter(canBePaired);
+  return deployment
+    .resources()
+    .flatMap((resource) => unlessFaulty(() => read(resource)))
+    .filter(canBePaired);
 }

@@ -1,7 +1,8 @@
 import { InputError } from "../../../util/errors.ts";
 import { evaluate } from "./evaluate.ts";
 import { argumentsOf, field, itemsOf, type Node, parseCall, placeOf, plainText } from "./node.ts";
-import { firstUnknown, revealedText, textOf, type Unknown, unknown } from "./values.ts";
+import type { StackResource } from "./stack.ts";
+import { firstUnknown, revealedText, textOf, type Unknown, unknown, type Value } from "./values.ts";
 
 /** True, false, or the reason why the value is unknown. */
 export type Truth = boolean | Unknown;
@@ -59,4 +60,16 @@ export function evaluateCondition(node: Node): Truth {
 export function exists(node: Node): Truth {
   const guard = field(node, "Condition");
   return combineTruths([node.stack.exists, guard && plainText(guard) !== "" ? evaluateCondition(guard) : true], false);
+}
+
+/** The unknown that decides whether a resource is created, if one does. */
+export function unknownCondition({ node }: StackResource): Unknown | undefined {
+  const truth = exists(node);
+  return typeof truth === "boolean" ? undefined : truth;
+}
+
+/** Why a standalone rule may be absent while its firewall exists. Under the firewall's own condition, it may not. */
+export function ruleCondition(rule: StackResource, firewall: Value): Unknown | undefined {
+  const own = unknownCondition(rule);
+  return firewall.kind === "attribute" && own === unknownCondition(firewall.resource) ? undefined : own;
 }

@@ -81,6 +81,11 @@ export class StackDeployment {
     for (const stack of roots.length > 0 ? roots : all) this.#add(stack, 0);
   }
 
+  /** The resources of these types that are created, or may be. */
+  ofType(...types: string[]): StackResource[] {
+    return this.resources().filter(({ type = "", node }) => types.includes(type) && exists(node) !== false);
+  }
+
   /** Runs one step of evaluation, within limits that stop cycles and runaway expansion. */
   step<T>(node: Node, run: () => T): T {
     const steps = (this.#steps.get(node.stack.template) ?? 0) + 1;

@@ -1,6 +1,5 @@
 // The groups that an EMR cluster names as its managed groups, into which EMR writes rules.
 import { memoiseWeak } from "../../../util/cache.ts";
-import { exists } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
 import { field } from "./node.ts";
@@ -11,12 +10,11 @@ const PROPERTIES = ["EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGro
 
 export const findEmrGroups: (deployment: StackDeployment) => ReadonlySet<StackResource> = memoiseWeak(
   (deployment: StackDeployment) => {
-    const clusters = deployment
-      .resources()
-      .filter(({ type, node }) => type === "AWS::EMR::Cluster" && exists(node) !== false);
-    const values = clusters.flatMap(({ properties }) =>
-      PROPERTIES.flatMap((name) => alternatives(property(field(properties, "Instances"), name))),
-    );
+    const values = deployment
+      .ofType("AWS::EMR::Cluster")
+      .flatMap(({ properties }) =>
+        PROPERTIES.flatMap((name) => alternatives(property(field(properties, "Instances"), name))),
+      );
     return new Set(values.flatMap(({ value }) => (value.kind === "attribute" ? value.resource : [])));
   },
 );

@@ -1,24 +1,26 @@
 // The security groups that stacks declare, and the rules that they add to groups declared elsewhere.
 
 import { NO_TAGS } from "../../../model/resource.ts";
-import { DIRECTIONS, type Direction, type Rule, type Unresolved } from "../../../model/rule.ts";
+import type { Direction, Rule, Unresolved } from "../../../model/rule.ts";
 import { groupBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import { inBothDirections } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
+import { byDirection } from "../../model/rules.ts";
 import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
-import { exists } from "./conditions.ts";
+import { ruleCondition, unknownCondition } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { findEmrGroups } from "./emr.ts";
 import { property } from "./evaluate.ts";
 import { environmentMatches, groupMatches, hasAmbiguousId, knownTags } from "./matches.ts";
 import { placeOf } from "./node.ts";
-import { type GroupEntries, undeclaredGroup } from "./peers.ts";
+import { type EntryIds, undeclaredGroup } from "./peers.ts";
 import { evaluateRule, inlineRules, withDefaultEgress } from "./rules.ts";
 import type { StackResource } from "./stack.ts";
-import { alternatives, asUnknown, textOf, type Unknown, type Value } from "./values.ts";
+import { alternatives, asUnknown, textOf, type Value } from "./values.ts";
 
-const RULE_TYPES = new Map<string | undefined, Direction>([
+const GROUP = "AWS::EC2::SecurityGroup";
+const RULE_TYPES = new Map<string, Direction>([
   ["AWS::EC2::SecurityGroupIngress", "ingress"],
   ["AWS::EC2::SecurityGroupEgress", "egress"],
 ]);
@@ -31,23 +33,15 @@ interface StandaloneRule {
   readonly rule: () => Rule;
 }
 
-export function unknownCondition({ node }: StackResource): Unknown | undefined {
-  const truth = exists(node);
-  return typeof truth === "boolean" ? undefined : truth;
-}
-
-function readStandaloneRules(resource: StackResource, entries: GroupEntries): StandaloneRule[] {
-  const { id, type, node, properties } = resource;
+function readStandaloneRules(resource: StackResource, entries: EntryIds): StandaloneRule[] {
+  const { id, type = "", node, properties } = resource;
   const direction = RULE_TYPES.get(type);
   if (!direction) return [];
   const targets = ["GroupId", "GroupName"].map((name) => alternatives(property(properties, name)));
   const options = targets.find(({ length }) => length > 0);
   if (!properties || !options) throw new InputError(`${id} needs a GroupId`, placeOf(node));
   return options.map(({ value: target, dependsOn }) => {
-    // Under the same condition as its group, a rule is there whenever the group is.
-    const shared = target.kind === "attribute" ? unknownCondition(target.resource) : undefined;
-    const own = unknownCondition(resource);
-    const uncertain = dependsOn ?? (own === shared ? undefined : own);
+    const uncertain = dependsOn ?? ruleCondition(resource, target);
     const rule = (): Rule => ({
       ...evaluateRule(properties, direction, entries, uncertain),
       name: id,
@@ -70,11 +64,7 @@ function whyUnnamed(group: StackResource, name: Value): Unresolved | undefined {
 
 type FirewallFields = Omit<DesiredFirewall, "id" | "source">;
 
-function declaredGroup(
-  group: StackResource,
-  attached: readonly StandaloneRule[],
-  entries: GroupEntries,
-): FirewallFields {
+function declaredGroup(group: StackResource, attached: readonly StandaloneRule[], entries: EntryIds): FirewallFields {
   const rules = (direction: Direction): Rule[] => [
     ...inlineRules(group.properties, direction, entries),
     ...attached.filter((each) => each.direction === direction).map(({ rule }) => rule()),
@@ -98,7 +88,7 @@ function declaredGroup(
 function partialGroup(attached: readonly StandaloneRule[]): FirewallFields {
   const { resource, target } = attached[0] as StandaloneRule;
   const foreign = undeclaredGroup(target);
-  const byDirection = groupBy(attached, ({ direction }) => direction);
+
   return {
     name: foreign?.name ?? asUnknown(target).about,
     kind: "security-group",
@@ -109,34 +99,36 @@ function partialGroup(attached: readonly StandaloneRule[]): FirewallFields {
     partial: true,
     within: environmentMatches(resource),
     unnamed: foreign ? undefined : unresolvedField("GroupId", unresolvedValue(asUnknown(target))),
-    rules: Object.fromEntries(DIRECTIONS.map((each) => [each, byDirection.get(each)?.map(({ rule }) => rule())])),
+    rules: byDirection(
+      attached.map(({ rule }) => rule()),
+      false,
+    ),
   };
 }
 
-export function isGroup({ type }: StackResource): boolean {
-  return type === "AWS::EC2::SecurityGroup";
+export function groupEntryIds(deployment: StackDeployment, source: string): EntryIds {
+  return assignEntryIds(deployment.ofType(GROUP), source);
 }
 
-/** A group's id is its logical id, with its stack in front where several stacks use that. */
-export function assignGroupIds(groups: readonly StackResource[], source: string): GroupEntries {
-  const byId = groupBy(groups, ({ id }) => id);
+/** An entry's id is its logical id, with its stack in front where several stacks use that. */
+export function assignEntryIds(firewalls: readonly StackResource[], source: string): EntryIds {
+  const byId = groupBy(firewalls, ({ id }) => id);
   const idOf = ({ id, node }: StackResource): string => (byId.get(id)?.length === 1 ? id : `${node.stack.label}/${id}`);
-  return new Map(groups.map((group) => [group, { source, id: idOf(group) }]));
+  return new Map(firewalls.map((each) => [each, { source, id: idOf(each) }]));
 }
 
 /** The declared group that a rule belongs to, or an id for a group declared elsewhere. */
 function targetGroup({ target, resource }: StandaloneRule): StackResource | string {
-  if (target.kind === "attribute" && isGroup(target.resource)) return target.resource;
+  if (target.kind === "attribute" && target.resource.type === GROUP) return target.resource;
   return `${resource.node.stack.label}/${undeclaredGroup(target)?.name ?? asUnknown(target).about}`;
 }
 
 /** The firewalls by id. Each is evaluated on demand, as one scope needs few of them. */
 export function readStackGroups(deployment: StackDeployment, source: string): Map<string, () => DesiredFirewall> {
-  const resources = deployment
-    .resources()
-    .filter((resource) => (isGroup(resource) || RULE_TYPES.has(resource.type)) && exists(resource.node) !== false);
-  const entries = assignGroupIds(resources.filter(isGroup), source);
-  const standalone = resources.flatMap((resource) => readStandaloneRules(resource, entries));
+  const entries = groupEntryIds(deployment, source);
+  const standalone = deployment
+    .ofType(...RULE_TYPES.keys())
+    .flatMap((resource) => readStandaloneRules(resource, entries));
   const attached = groupBy(standalone, targetGroup);
   const firewalls = new Map<string, () => DesiredFirewall>();
   for (const [group, entry] of entries)

@@ -25,8 +25,8 @@ import { field, type Node, placeOf, spanOf } from "./node.ts";
 import type { StackResource } from "./stack.ts";
 import { type Attribute, alternatives, asUnknown, emptyValue, textOf, type Unknown, type Value } from "./values.ts";
 
-/** The baseline entry of each group that the templates declare. */
-export type GroupEntries = ReadonlyMap<StackResource, NonNullable<Reference["entry"]>>;
+/** The baseline entry of each group or ACL that the templates declare. */
+export type EntryIds = ReadonlyMap<StackResource, NonNullable<Reference["entry"]>>;
 
 function unknownPeer(cause: Unknown, possibly: Ranges, peerKind?: PeerKind): RulePeer {
   // A per-region id is left for a scan to look up. An address that `lint` cannot see may be anyone.
@@ -60,7 +60,7 @@ export function undeclaredGroup(value: Value): { name: string; matches: Match[] 
   return { name: `${resource.id}.${name}`, matches: [{ tags: { "aws:eks:cluster-name": [glob] } }] };
 }
 
-function groupPeer(value: Value, entries: GroupEntries): RulePeer | undefined {
+function groupPeer(value: Value, entries: EntryIds): RulePeer | undefined {
   const entry = value.kind === "attribute" ? entries.get(value.resource) : undefined;
   if (entry && value.kind === "attribute") {
     // The group's own entry has already tried the tag matches, which could find another group of that logical id.
@@ -123,13 +123,13 @@ function cidrPeer(value: Value, node: Node): RulePeer | undefined {
   return host?.kind === "attribute" && rest.map(textOf).join() === "/32" ? elasticIpPeer(host) : undefined;
 }
 
-function knownPeer(value: Value, peerKind: PeerKind, node: Node, entries: GroupEntries): RulePeer | undefined {
+function knownPeer(value: Value, peerKind: PeerKind, node: Node, entries: EntryIds): RulePeer | undefined {
   if (peerKind === "group") return groupPeer(value, entries);
   return peerKind === "list" ? prefixListPeer(value) : cidrPeer(value, node);
 }
 
 /** Gives several peers for an `Fn::If` with an unknown condition, and none for `AWS::NoValue`. */
-export function evaluatePeers(node: Node, peerKind: PeerKind, entries: GroupEntries, uncertain?: Unknown): RulePeer[] {
+export function evaluatePeers(node: Node, peerKind: PeerKind, entries: EntryIds, uncertain?: Unknown): RulePeer[] {
   const argument = spanOf(node);
   return alternatives(evaluate(node), uncertain).map(({ value, dependsOn }) => {
     const cause = value.kind === "text" ? emptyValue(value, String(node.path.at(-1)), node) : asUnknown(value);

@@ -1,9 +1,10 @@
 // The prefix lists that stacks declare and no rule of theirs uses. Their entries can still drift.
+
 import { escapeGlob } from "../../../model/match.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import { listEntryRule } from "../../model/peers.ts";
 import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
-import { exists } from "./conditions.ts";
+import { unknownCondition } from "./conditions.ts";
 import type { StackDeployment } from "./deployment.ts";
 import { property } from "./evaluate.ts";
 import { byStackTags, environmentMatches, knownTags } from "./matches.ts";
@@ -14,7 +15,7 @@ import { asUnknown, textOf } from "./values.ts";
 
 function declaredList(list: StackResource, id: string, source: string): DesiredFirewall {
   const written = property(list.properties, "PrefixListName");
-  const [name, truth] = [textOf(written), exists(list.node)];
+  const [name, condition] = [textOf(written), unknownCondition(list)];
   const nameless = name === undefined ? unresolvedField("name", unresolvedValue(asUnknown(written))) : undefined;
   const glob = name && escapeGlob(name);
   return {
@@ -27,18 +28,17 @@ function declaredList(list: StackResource, id: string, source: string): DesiredF
     matches: [...byStackTags(list, glob), ...(glob ? [{ name: [glob] }] : [])],
     single: true,
     within: environmentMatches(list),
-    unnamed: typeof truth === "boolean" ? nameless : unresolvedCondition(truth),
+    unnamed: condition ? unresolvedCondition(condition) : nameless,
     rules: { ingress: listEntries(list).map(listEntryRule) },
   };
 }
 
 /** By id, each evaluated on demand. A list counts as used once a rule that names it has been evaluated. */
 export function readUnusedLists(deployment: StackDeployment, source: string): Map<string, () => DesiredFirewall> {
-  const isUnused = (each: StackResource): boolean =>
-    each.type === "AWS::EC2::PrefixList" && !deployment.usedLists.has(each) && exists(each.node) !== false;
+  const unused = deployment.ofType("AWS::EC2::PrefixList").filter((list) => !deployment.usedLists.has(list));
   const toEntry = (list: StackResource): [string, () => DesiredFirewall] => {
     const id = deployment.resourcesById().get(list.id)?.length === 1 ? list.id : `${list.node.stack.label}/${list.id}`;
     return [id, () => declaredList(list, id, source)];
   };
-  return new Map(deployment.resources().filter(isUnused).map(toEntry));
+  return new Map(unused.map(toEntry));
 }

@@ -6,10 +6,11 @@ import { awsService, EVERY_SERVICE, hasPorts, isIcmp, parseProtocol, type Servic
 import { isRecord } from "../../../util/collections.ts";
 import { at, InputError } from "../../../util/errors.ts";
 import type { PeerKind } from "../../model/peers.ts";
-import { unresolvedCondition, unresolvedField, unresolvedValue } from "../../model/unknown.ts";
+import { withUncertainty } from "../../model/rules.ts";
+import { unresolvedField, unresolvedValue } from "../../model/unknown.ts";
 import { property } from "./evaluate.ts";
 import { field, type Node, placeOf } from "./node.ts";
-import { evaluatePeers, type GroupEntries } from "./peers.ts";
+import { type EntryIds, evaluatePeers } from "./peers.ts";
 import { alternatives, asUnknown, emptyValue, textOf, type Unknown, unknown, type Value } from "./values.ts";
 
 const ADDRESS_FIELDS = { CidrIp: "ipv4", CidrIpv6: "ipv6" } as const;
@@ -30,7 +31,7 @@ const RULE_FIELD =
 /** "No egress" is written as a rule that no packet can match: the first by AWS's manual, the second by the CDK. */
 const NO_EGRESS_CIDRS = new Set(["127.0.0.1/32", "255.255.255.255/32"]);
 
-export function readPort(value: Value, node: Node): number | undefined {
+function readPort(value: Value, node: Node): number | undefined {
   if (value.kind !== "text") return undefined;
   if (/^\s*-?\d+\s*$/.test(value.text)) return Number(value.text);
   throw new InputError(`"${value.text}" is not a port`, placeOf(value.origin ?? node));
@@ -42,24 +43,30 @@ export function filledProperty(node: Node, name: string): Value {
   return value.kind === "text" && !value.text.trim() ? emptyValue(value, name, node) : value;
 }
 
-/** An unknown protocol or port is taken to be as wide as it could be. */
-function readRuleService(node: Node): { service: Service; dependsOn?: Unknown } {
-  const written = filledProperty(node, "IpProtocol");
-  if (written.kind === "none") throw new InputError("a rule needs IpProtocol", placeOf(node));
-  if (written.kind !== "text") return { service: EVERY_SERVICE, dependsOn: asUnknown(written) };
+/** Reads the protocol under `name`, and two ports or an ICMP type and code. What is unknown is as wide as it could be. */
+export function readService(
+  node: Node,
+  name: string,
+  readPorts: (protocol: Service["protocol"]) => Value[],
+): { service: Service; unread?: Value } {
+  const written = filledProperty(node, name);
+  if (written.kind !== "text") return { service: EVERY_SERVICE, unread: written };
   const protocol = at(placeOf(written.origin ?? node), () => parseProtocol(written.text));
-  const ports =
-    hasPorts(protocol) || isIcmp(protocol) ? ["FromPort", "ToPort"].map((name) => filledProperty(node, name)) : [];
-  const unknownPort = ports.find(({ kind }) => kind !== "text" && kind !== "none");
-  const [from, to] = unknownPort ? [] : ports.map((port) => readPort(port, node));
-  if (from === undefined && to !== undefined && hasPorts(protocol))
+  const ports = hasPorts(protocol) || isIcmp(protocol) ? readPorts(protocol) : [];
+  const unread = ports.find(({ kind }) => kind !== "text" && kind !== "none");
+  const [from, to] = unread ? [] : ports.map((port) => readPort(port, node));
+  return { service: at(placeOf(node), () => awsService(protocol, from, to)), unread };
+}
+
+function groupRulePorts(node: Node, protocol: Service["protocol"]): Value[] {
+  const [from, to] = [filledProperty(node, "FromPort"), filledProperty(node, "ToPort")];
+  if (from.kind === "none" && to.kind === "text" && hasPorts(protocol))
     throw new InputError("a rule with ToPort needs FromPort", placeOf(node));
-  const service = at(placeOf(node), () => awsService(protocol, from, to));
-  return { service, dependsOn: unknownPort && asUnknown(unknownPort) };
+  return [from, to];
 }
 
 /** CloudFormation deploys a rule that names no peer, and creates nothing for it. It refuses a field that it does not know. */
-function readRemote(node: Node, direction: Direction, entries: GroupEntries): RulePeer[] {
+function readRemote(node: Node, direction: Direction, entries: EntryIds): RulePeer[] {
   const fields = Object.entries(PEER_FIELDS[direction]);
   const remote = fields.flatMap(([name, peerKind]) => {
     const written = field(node, name);
@@ -84,28 +91,28 @@ function findMacro(node: Node | undefined): Unknown | undefined {
   );
 }
 
-export function evaluateRule(node: Node, direction: Direction, entries: GroupEntries, uncertain?: Unknown): Rule {
+export function evaluateRule(node: Node, direction: Direction, entries: EntryIds, uncertain?: Unknown): Rule {
   const macro = findMacro(node);
   if (macro) return unknownRule(direction, macro, node, macro.about);
-  const { service, dependsOn } = readRuleService(node);
+  const { service, unread } = readService(node, "IpProtocol", (protocol) => groupRulePorts(node, protocol));
+  if (unread?.kind === "none") throw new InputError("a rule needs IpProtocol", placeOf(node));
   const remote = readRemote(node, direction, entries);
-  const unresolved = dependsOn
-    ? { ...unresolvedField("protocol or port", unresolvedValue(dependsOn)), unknownService: true }
-    : uncertain && unresolvedCondition(uncertain);
-  return {
+  const why = unread && unresolvedField("protocol or port", unresolvedValue(asUnknown(unread)));
+  const written: Rule = {
     direction,
     action: "allow",
     services: [service],
     remote,
     description: textOf(property(node, "Description")),
     place: placeOf(node),
-    optional:
-      unresolved !== undefined || (direction === "egress" && remote.every(({ text }) => NO_EGRESS_CIDRS.has(text))),
-    unresolved,
+    unresolved: why && { ...why, unknownService: true },
   };
+  const rule = withUncertainty(written, uncertain);
+  const isNoEgress = direction === "egress" && remote.every(({ text }) => NO_EGRESS_CIDRS.has(text));
+  return isNoEgress ? { ...rule, optional: true } : rule;
 }
 
-export function inlineRules(properties: Node | undefined, direction: Direction, entries: GroupEntries): Rule[] {
+export function inlineRules(properties: Node | undefined, direction: Direction, entries: EntryIds): Rule[] {
   const name = direction === "ingress" ? "SecurityGroupIngress" : "SecurityGroupEgress";
   const written = field(properties, name);
   const macro = findMacro(properties);

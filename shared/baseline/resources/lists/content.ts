@@ -1,11 +1,12 @@
 // Whom a service admits, from its entries, its default action and the switch of its public endpoint.
+
 import { addressPeer, type Unresolved } from "../../../model/rule.ts";
 import { EVERYONE, LAST_PRIORITY } from "../../../model/service-lists/entries.ts";
 import { holdsPolicy } from "../../../model/service-lists/kinds.ts";
 import type { ListRule, TerraformList } from "../../../model/service-lists/row.ts";
 import { unresolvedCondition } from "../../model/unknown.ts";
 import type { Instance } from "../deployment.ts";
-import { commonFields } from "../entries.ts";
+import { commonFields, conditionOf } from "../entries.ts";
 import { readPolicy } from "./policy.ts";
 import { type ListContext, readEntries } from "./rules.ts";
 import { type Answer, anyOf, isOn, isSetTo, valueAtPath } from "./switches.ts";
@@ -38,10 +39,8 @@ function refusesOthers(parts: readonly ListPart[], entries: readonly ListRule[],
   const defaults = parts.filter(({ source }) => source.defaultAction);
   const denies = ({ holder, source }: ListPart): Answer => {
     const answer = isSetTo(holder, source.defaultAction, "deny");
-    const { uncertain } = holder;
-    return answer && uncertain && uncertain.reason !== owner?.uncertain?.reason
-      ? unresolvedCondition(uncertain)
-      : answer;
+    const condition = conditionOf(holder, owner);
+    return answer && condition ? unresolvedCondition(condition) : answer;
   };
   return defaults.length === 0 || anyOf(defaults.map(denies));
 }

@@ -1,5 +1,5 @@
 // Which service a resource is, and which one a standalone list belongs to.
-import { escapeGlob, type Match } from "../../../model/match.ts";
+import { escapeGlob, exactly, type Match } from "../../../model/match.ts";
 import type { Named } from "../../../model/resource.ts";
 import { lastSegment } from "../../../model/resource.ts";
 import type { Unresolved } from "../../../model/rule.ts";
@@ -28,7 +28,7 @@ export function identify(service: Instance, row: ListKind, finder: InstanceFinde
   const group = finder.field(service, "resource_group_name");
   const matches: Match[] = [
     ...(ids.length > 0 ? [{ id: ids }] : []),
-    ...(glob ? [{ name: [glob], resourceGroup: group === undefined ? undefined : [escapeGlob(group)] }] : []),
+    ...(glob ? [{ name: [glob], resourceGroup: exactly(group) }] : []),
   ];
   const written = service.get(attribute);
   const unnamed = (): Unresolved | undefined =>

@@ -14,7 +14,7 @@ export interface Statements {
   /** In the form of a policy's JSON. */
   readonly statements: readonly Value[];
   /** Why the policy may have other statements, or lack some of these. */
-  readonly doubt?: Unresolved;
+  readonly unresolved?: Unresolved;
 }
 
 const MAX_DEPTH = 8;
@@ -53,7 +53,7 @@ function toStatement(block: Settings): Value {
   ]);
 }
 
-function doubtOf(statement: Settings): Unresolved | undefined {
+function whyUnresolved(statement: Settings): Unresolved | undefined {
   const conditions = statement.blocks("condition");
   const uncertain = [statement, ...conditions].find((each) => each.uncertain)?.uncertain;
   const key = conditions.flatMap((each) => [each.get("test"), each.get("variable")]).find(isPending);
@@ -64,7 +64,7 @@ function doubtOf(statement: Settings): Unresolved | undefined {
 function merged(parts: readonly Statements[]): Statements {
   const all = parts.flatMap(({ statements }) => statements);
   const bySid = new Map(all.map((each, at) => [scalarOf(fieldOf(each, "Sid")) ?? at, each]));
-  return { statements: [...bySid.values()], doubt: parts.find(({ doubt }) => doubt)?.doubt };
+  return { statements: [...bySid.values()], unresolved: parts.find(({ unresolved }) => unresolved)?.unresolved };
 }
 
 function fromDocument(document: Instance, finder: InstanceFinder, depth: number): Statements {
@@ -72,7 +72,9 @@ function fromDocument(document: Instance, finder: InstanceFinder, depth: number)
     names.flatMap((name) => itemsOf(document.get(name))).map((each) => readStatements(each, finder, depth + 1));
   return merged([
     ...others("source_json", "source_policy_documents"),
-    ...document.blocks("statement").map((block) => ({ statements: [toStatement(block)], doubt: doubtOf(block) })),
+    ...document
+      .blocks("statement")
+      .map((block) => ({ statements: [toStatement(block)], unresolved: whyUnresolved(block) })),
     ...others("override_policy_documents", "override_json"),
   ]);
 }
@@ -85,12 +87,12 @@ export function readStatements(policy: Value, finder: InstanceFinder, depth = 0)
   if (document) return fromDocument(document, finder, depth);
   const json = decodeJson(only);
   if (json?.kind !== "object")
-    return { statements: [], doubt: isPending(only) ? whyNoText(only) : { reason: "it is not a policy in JSON" } };
+    return { statements: [], unresolved: isPending(only) ? whyNoText(only) : { reason: "it is not a policy in JSON" } };
   const all = itemsOf(fieldOf(json, "Statement"));
   const tests = all.map((each) => fieldOf(each, "Condition"));
   const keys = tests.flatMap((each) => (each.kind === "object" ? each.keys.map((key) => fieldOf(each, key)) : []));
   const hidden = [...all, ...tests, ...keys]
     .map((each) => (each.kind === "object" && each.rest) || each)
     .find(isPending);
-  return { statements: all.filter(({ kind }) => kind === "object"), doubt: hidden && whyNoText(hidden) };
+  return { statements: all.filter(({ kind }) => kind === "object"), unresolved: hidden && whyNoText(hidden) };
 }

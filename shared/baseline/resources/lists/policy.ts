@@ -1,4 +1,5 @@
 // A resource policy in Terraform, as the addresses that it lets in.
+
 import type { RulePeer, Unresolved } from "../../../model/rule.ts";
 import { entryPeer } from "../../../model/service-lists/entries.ts";
 import { evaluatePolicy } from "../../../model/service-lists/iam/policy.ts";
@@ -7,13 +8,14 @@ import { ADDRESSES } from "../../../packets/address.ts";
 import { groupBy } from "../../../util/collections.ts";
 import { InputError } from "../../../util/errors.ts";
 import { unresolvedPeer } from "../../model/peers.ts";
+import { withUncertainty } from "../../model/rules.ts";
 import { itemsOf } from "../../values/text.ts";
 import { entriesOf, type Value } from "../../values/value.ts";
 import type { Instance } from "../deployment.ts";
-import { commonFields } from "../entries.ts";
+import { commonFields, conditionOf } from "../entries.ts";
 import type { DeclaredList, ListPart } from "./content.ts";
 import { readStatements, type Statements } from "./policy-document.ts";
-import { ifPresent, type ListContext } from "./rules.ts";
+import type { ListContext } from "./rules.ts";
 
 /** What stands for a value that is not known, such as an ARN. It names no path and is no wildcard. */
 const SOMETHING = "unknown";
@@ -59,11 +61,16 @@ function joinEntries(rules: readonly ListRule[], lists: ReadonlyMap<RulePeer, Va
 
 interface Evaluated {
   readonly rules: readonly ListRule[];
-  readonly doubt?: Unresolved;
+  readonly unresolved?: Unresolved;
   readonly namesAddresses: boolean;
 }
 
-function evaluate({ statements, doubt }: Statements, holder: Instance, name: string, context: ListContext): Evaluated {
+function evaluate(
+  { statements, unresolved }: Statements,
+  holder: Instance,
+  name: string,
+  context: ListContext,
+): Evaluated {
   // The argument is the whole policy, so no edit may overwrite it.
   const plain = new PlainPolicy((value) =>
     context.peers.read(holder, name, "cidr", value).map((peer) => ({ ...peer, argument: undefined })),
@@ -72,10 +79,10 @@ function evaluate({ statements, doubt }: Statements, holder: Instance, name: str
   const peerOf = (text: string): RulePeer => plain.peers.get(text) ?? entryPeer(text);
   try {
     const content = evaluatePolicy({ Statement }, { isOpenByDefault: context.row.terraform.isOpenByDefault, peerOf });
-    return { rules: joinEntries(content.rules, plain.lists), doubt, namesAddresses: !content.noAdditions };
+    return { rules: joinEntries(content.rules, plain.lists), unresolved, namesAddresses: !content.noAdditions };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { rules: [], doubt: doubt ?? { reason: error.reason }, namesAddresses: plain.peers.size > 0 };
+    return { rules: [], unresolved: unresolved ?? { reason: error.reason }, namesAddresses: plain.peers.size > 0 };
   }
 }
 
@@ -83,15 +90,17 @@ function readOne(holder: Instance, name: string, context: ListContext): Declared
   const { finder, owner } = context;
   const written = readStatements(holder.get(name), finder);
   const applied = written.statements.length === 0 ? finder.deployment.recorded(holder.address, name) : undefined;
-  const statements = written.doubt && applied ? readStatements(applied, finder) : written;
-  const { rules, doubt, namesAddresses } = evaluate(statements, holder, name, context);
-  const unknown: ListRule[] = doubt ? [{ action: "allow", remote: [unresolvedPeer(name, ADDRESSES, doubt)] }] : [];
+  const statements = written.unresolved && applied ? readStatements(applied, finder) : written;
+  const { rules, unresolved, namesAddresses } = evaluate(statements, holder, name, context);
+  const unknown: ListRule[] = unresolved
+    ? [{ action: "allow", remote: [unresolvedPeer(name, ADDRESSES, unresolved)] }]
+    : [];
   const fields = { ...commonFields(holder, undefined, context), description: undefined, builtin: undefined };
   return {
-    rules: [...rules.map((rule) => (doubt ? { ...rule, optional: true } : rule)), ...unknown].map((rule) =>
-      ifPresent({ ...rule, ...fields }, holder, owner),
+    rules: [...rules.map((rule) => (unresolved ? { ...rule, optional: true } : rule)), ...unknown].map((rule) =>
+      withUncertainty({ ...rule, ...fields }, conditionOf(holder, owner)),
     ),
-    restricts: namesAddresses || (rules.length === 0 && !doubt && context.row.grading === "identity"),
+    restricts: namesAddresses || (rules.length === 0 && !unresolved && context.row.grading === "identity"),
   };
 }
 

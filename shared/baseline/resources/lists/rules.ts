@@ -1,4 +1,5 @@
 // The entries of one list in Terraform, as rules.
+
 import { prefixPeer } from "../../../model/nsg-rules.ts";
 import type { RulePeer, Unresolved } from "../../../model/rule.ts";
 import { entryPeer, rangePeer } from "../../../model/service-lists/entries.ts";
@@ -8,14 +9,15 @@ import { IPV4, tryCidr } from "../../../packets/address.ts";
 import { ANYONE } from "../../../packets/named-peers.ts";
 import { ifValid } from "../../../util/errors.ts";
 import { unresolvedPeer } from "../../model/peers.ts";
-import { unresolvedCondition, unresolvedField } from "../../model/unknown.ts";
+import { ACTIONS, withUncertainty } from "../../model/rules.ts";
+import { unresolvedField } from "../../model/unknown.ts";
 import { findPart } from "../../values/pending.ts";
 import { itemsOf, nameKey, scalarOf, textOf, whyNoText } from "../../values/text.ts";
 import { list, string, type Value } from "../../values/value.ts";
 import type { Instance, Settings } from "../deployment.ts";
-import { commonFields, type MappingContext } from "../entries.ts";
+import { commonFields, conditionOf, type MappingContext } from "../entries.ts";
 import { RuleReader } from "../rule-reader.ts";
-import { blocksAt, type FoundBlock } from "./switches.ts";
+import { blocksAt } from "./switches.ts";
 
 export interface ListContext extends MappingContext {
   readonly row: ListKind;
@@ -37,10 +39,6 @@ function readAddresses(block: Settings, name: string, { peers, row: { form } }: 
     .map((peer) => (!peer.unresolved && tryCidr(peer.text) ? { ...peer, ...entryPeer(peer.text, form) } : peer));
 }
 
-function tryRange(start: string, end: string, { form }: ListKind): RulePeer | undefined {
-  return ifValid(() => rangePeer(start, end, form));
-}
-
 function readRange(block: Settings, start: string, end: string, context: ListContext): RulePeer[] {
   const [from, to] = [block.get(start), block.get(end)];
   const [firsts, [last]] = [readAddresses(block, start, context), readAddresses(block, end, context)];
@@ -56,7 +54,7 @@ function readRange(block: Settings, start: string, end: string, context: ListCon
     const asHost = (why: Unresolved | undefined): Unresolved | undefined => why && { ...why, prefixLength: 32 };
     return firsts.map((peer) => ({ ...peer, ...written, unresolved: asHost(peer.unresolved) }));
   }
-  const range = tryRange(textOf(from) ?? "", textOf(to) ?? "", context.row);
+  const range = ifValid(() => rangePeer(textOf(from) ?? "", textOf(to) ?? "", context.row.form));
   if (range) return [{ ...range, ...written }];
   const unreadable = [from, to].find((value) => textOf(value) === undefined);
   const why = unreadable ? whyNoText(unreadable) : { reason: "its ends are not a first and a last address" };
@@ -89,13 +87,7 @@ function readOrdered(rule: ListRule, block: Settings, { defaultPriority, tag, na
     unresolved,
     optional: unresolved !== undefined || block.blocks(narrowedBy).length > 0 || undefined,
   };
-  return (action ? [action] : (["allow", "deny"] as const)).map((each) => ({ ...fields, action: each }));
-}
-
-/** A rule that may be absent while its service exists. */
-export function ifPresent(rule: ListRule, { uncertain }: Pick<FoundBlock, "uncertain">, owner?: Instance): ListRule {
-  if (!uncertain || uncertain.reason === owner?.uncertain?.reason) return rule;
-  return { ...rule, optional: true, unresolved: { ...unresolvedCondition(uncertain), conditional: !rule.optional } };
+  return (action ? [action] : ACTIONS).map((each) => ({ ...fields, action: each }));
 }
 
 /** `holder` is the service, or a resource that holds a list for it. */
@@ -114,6 +106,6 @@ export function readEntries(holder: Instance, source: TerraformList, context: Li
     };
     return (ordered ? readOrdered(rule, block, ordered) : [rule])
       .filter(({ remote }) => remote.length > 0)
-      .map((each) => ifPresent(each, { uncertain }, context.owner));
+      .map((each) => withUncertainty(each, conditionOf({ uncertain }, context.owner)));
   });
 }
