@@ -37,6 +37,12 @@ export interface PathContents {
   readonly notices: readonly string[];
 }
 
+export interface FoundPath extends PathContents {
+  readonly path: string;
+  /** The documents of no known format, which may be parameter files. */
+  readonly others?: readonly Document[];
+}
+
 const DOCUMENT_FILE = /(?<!\.tf|\.tofu|\.tfvars)\.(ya?ml|json|template|bicep(param)?)$|\.tfstate$/i;
 
 export const EXPORT_MARK = "Written by `driftwall baseline export`.";

@@ -20,15 +20,8 @@ import type { BicepCompiler } from "./model/bicep.ts";
 import { bindToScopes } from "./model/bind.ts";
 import type { BaselineFormat, DeploymentInputs, LoadedSource } from "./model/format.ts";
 import { isChosen } from "./model/variant.ts";
-import {
-  fileOf,
-  isInAny,
-  isInFolder,
-  NO_CONTENTS,
-  type PathContents,
-  parseStateOrPlan,
-  readContents,
-} from "./path-contents.ts";
+import type { FoundPath } from "./path-contents.ts";
+import { fileOf, isInAny, isInFolder, NO_CONTENTS, parseStateOrPlan, readContents } from "./path-contents.ts";
 import { readApart } from "./read-apart.ts";
 import { embeddedTemplate, hasOwnName, unsynthesisedApps } from "./unread-files.ts";
 import type { UnreadPart } from "./unread-parts.ts";
@@ -39,12 +32,6 @@ const MAX_INCLUDES = 5000;
 
 /** Gives the text of a Terraform state at an `s3://` or Blob URL, or `undefined` to go on without it. */
 export type RemoteReader = (url: string) => Promise<string | undefined>;
-
-interface FoundPath extends PathContents {
-  readonly path: string;
-  /** The documents of no known format, which may be parameter files. */
-  readonly others?: readonly Document[];
-}
 
 function detectFormat(document: Document): BaselineFormat | undefined {
   return FORMATS.find((format) => format.recognises(document));

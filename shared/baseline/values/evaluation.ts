@@ -1,7 +1,7 @@
 // What the evaluators of Terraform and ARM templates share.
 
 import type { Place } from "../../util/errors.ts";
-import { InputError } from "../../util/errors.ts";
+import { at, InputError } from "../../util/errors.ts";
 import type { Value } from "./value.ts";
 /** The work done so far, shared by all the scopes of a configuration. */
 export interface WorkCounter {
@@ -23,13 +23,13 @@ export class Memo<T> {
     if (this.started.has(name)) throw new InputError(`${name} depends on itself`, place);
     this.started.add(name);
     try {
-      const result = compute();
+      const result = at(place, compute);
       this.done.set(name, result);
       return result;
     } catch (error) {
       // The limits bound each kind of nesting, but several kinds together can still exhaust the stack.
       if (error instanceof RangeError) throw new InputError(`${name} is too large or too deeply nested`, place);
-      throw error instanceof InputError && !error.place ? new InputError(error.reason, place) : error;
+      throw error;
     } finally {
       this.started.delete(name);
     }

@@ -9,6 +9,7 @@ import type { Files } from "../../../util/io.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import type { BicepCompiler } from "../../model/bicep.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
+import type { FoundPath } from "../../path-contents.ts";
 import { fileOf } from "../../path-contents.ts";
 import { unreadPart } from "../../unread-parts.ts";
 import { BicepReader, type BicepTemplate } from "./bicep.ts";
@@ -158,7 +159,7 @@ function unreadFile(file: string, source: string, error: InputError, document: D
 
 /** Reads the ARM and Bicep files at several baseline paths together, since one may be a part of another. */
 export async function readArm(
-  found: readonly { readonly path: string; readonly documents: readonly Document[] }[],
+  found: readonly FoundPath[],
   inputs: DeploymentInputs,
   files: Files,
   compiler: BicepCompiler | undefined,

@@ -38,10 +38,8 @@ function readPlan(document: Document, source: string): BaselinePart {
   const plan = planDeployment(document);
   const planned = buildFirewalls(plan, source);
   const changes = listChanges(document);
-  const [before, after] = [
-    buildFirewalls(plan.tracked("before"), source),
-    buildFirewalls(plan.tracked("after"), source),
-  ];
+  const before = buildFirewalls(plan.tracked("before"), source);
+  const after = buildFirewalls(plan.tracked("after"), source);
   const [beforeById, afterById] = [byId(before), byId(after)];
   // What a plan forgets, or does not target, is not deleted.
   const deleted = new Set(changes.flatMap(({ actions, resource }) => (actions.includes("delete") ? resource.id : [])));

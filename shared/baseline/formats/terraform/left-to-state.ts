@@ -1,4 +1,4 @@
-// What source leaves open is taken from its state, so that the two never find less than the state alone.
+// What source leaves unknown is taken from its state, so that the two never find less than the state alone.
 import { flattenPeers, isAllow, type Rule, type RulePeer, trafficOf, trafficOfAll } from "../../../model/rule.ts";
 import { PUBLIC } from "../../../packets/address.ts";
 import { ANYONE, GROUPS, NAMED_PEERS } from "../../../packets/named-peers.ts";
@@ -10,12 +10,12 @@ import { qualify, withoutKeys } from "../../values/addresses.ts";
 import type { Module } from "./load.ts";
 import type { UnreadModule } from "./module-instance.ts";
 
-function isOpenPeer(peer: RulePeer): boolean {
+function isUnknownPeer(peer: RulePeer): boolean {
   if (peer.unresolved?.conditional) return false;
   return flattenPeers([peer]).some(({ unresolved }) => unresolved && !unresolved.secret);
 }
 
-function isOpenRule({ unresolved, local = [] }: Rule): boolean {
+function isUnknownRule({ unresolved, local = [] }: Rule): boolean {
   return (
     (unresolved !== undefined && !unresolved.conditional) ||
     local.some((peer) => peer.unresolved && !peer.unresolved.secret)
@@ -27,7 +27,7 @@ function servicesOf(rule: Rule): PacketSet {
   return trafficOf({ ...rule, local: undefined }, ANYONE);
 }
 
-function reachOf(peer: RulePeer): Ranges {
+function widestEndpoints(peer: RulePeer): Ranges {
   if (peer.reference) return peer.reference.kind === "group" || peer.reference.kind === "self" ? GROUPS : ANYONE;
   return peer.entries ? ANYONE : peer.endpoints.union(peer.possibly ?? peer.endpoints);
 }
@@ -40,13 +40,13 @@ function mayBeSameRule(a: Rule, b: Rule): boolean {
 /** A condition is met for the peers that the state records. The others stay conditional: they may be new, and open. */
 function settleConditions(rule: Rule, recorded: readonly Rule[]): Rule[] {
   const isConditional = (peer: RulePeer): boolean => Boolean(rule.optional || peer.unresolved?.conditional);
-  if (isOpenRule(rule) || !rule.remote.some(isConditional)) return [rule];
+  if (isUnknownRule(rule) || !rule.remote.some(isConditional)) return [rule];
   const same = recorded.filter((each) => mayBeSameRule(rule, each));
   const applied = (peer: RulePeer): RulePeer | undefined => {
     const isSamePeer = (other: RulePeer): boolean =>
-      peer.reference || peer.entries ? other.text === peer.text : reachOf(other).equals(reachOf(peer));
+      peer.reference || peer.entries ? other.text === peer.text : widestEndpoints(other).equals(widestEndpoints(peer));
     const holders = same.filter(({ remote }) => remote.some(isSamePeer));
-    if (isOpenPeer(peer) || !PacketSet.union(holders.map(servicesOf)).covers(servicesOf(rule))) return undefined;
+    if (isUnknownPeer(peer) || !PacketSet.union(holders.map(servicesOf)).covers(servicesOf(rule))) return undefined;
     return peer.unresolved?.conditional ? holders[0]?.remote.find(isSamePeer) : peer;
   };
   const met = new Map(rule.remote.filter(isConditional).map((peer) => [peer, applied(peer)]));
@@ -62,14 +62,14 @@ function fillRules(written: readonly Rule[], recorded: readonly Rule[]): Rule[] 
     declared.some(
       (own) =>
         !own.optional &&
-        !isOpenRule(own) &&
-        own.remote.some((peer) => peer.text === text && !isOpenPeer(peer)) &&
+        !isUnknownRule(own) &&
+        own.remote.some((peer) => peer.text === text && !isUnknownPeer(peer)) &&
         servicesOf(own).covers(servicesOf(rule)),
     );
   const markUnapplied = (rule: Rule): Rule => {
     const same = recorded.filter((each) => mayBeSameRule(rule, each));
     const mayStandFor = (peer: RulePeer, each: Rule, other: RulePeer): boolean =>
-      other.text === peer.text || (reachOf(peer).overlaps(reachOf(other)) && !isWritten(each, other));
+      other.text === peer.text || (widestEndpoints(peer).overlaps(widestEndpoints(other)) && !isWritten(each, other));
     const mark = (peer: RulePeer): RulePeer =>
       !peer.reference || same.some((each) => each.remote.some((other) => mayStandFor(peer, each, other)))
         ? peer
@@ -78,16 +78,17 @@ function fillRules(written: readonly Rule[], recorded: readonly Rule[]): Rule[] 
   };
   const taken = new Map<Rule, Set<RulePeer>>();
   const kept = declared.flatMap((rule): Rule[] => {
-    const open = isOpenRule(rule) ? rule.remote : rule.remote.filter(isOpenPeer);
+    const unknowns = isUnknownRule(rule) ? rule.remote : rule.remote.filter(isUnknownPeer);
     let isFilled = false;
-    for (const each of open.length > 0 ? recorded.filter((it) => mayBeSameRule(rule, it)) : []) {
-      const fits = (peer: RulePeer): boolean => open.some((it) => reachOf(it).overlaps(reachOf(peer)));
+    for (const each of unknowns.length > 0 ? recorded.filter((it) => mayBeSameRule(rule, it)) : []) {
+      const fits = (peer: RulePeer): boolean =>
+        unknowns.some((it) => widestEndpoints(it).overlaps(widestEndpoints(peer)));
       const peers = each.remote.filter((peer) => fits(peer) && !isWritten(each, peer));
       if (peers.length > 0) taken.set(each, new Set([...(taken.get(each) ?? []), ...peers]));
       isFilled ||= peers.length > 0;
     }
     if (!isFilled) return [rule];
-    const remote = rule.remote.filter((peer) => !open.includes(peer));
+    const remote = rule.remote.filter((peer) => !unknowns.includes(peer));
     return remote.length > 0 ? [{ ...rule, remote }] : [];
   });
   return [...kept.map(markUnapplied), ...[...taken].map(([rule, peers]) => ({ ...rule, remote: [...peers] }))];

@@ -33,7 +33,6 @@ export function whyRefused(name: string, bytes?: Uint8Array): string | undefined
     return "the units of a Terragrunt stack are not read: run `terragrunt stack generate`, and give `.terragrunt-stack`";
   if (/\.tfvars(\.json)?$/.test(name)) return "this is a variable file: give it with --var-file, beside its module";
   if (bytes?.length === 0 && name.endsWith(".tfstate")) return "this state file is empty";
-  const isZip = bytes && String.fromCharCode(...bytes.subarray(0, 4)) === "PK\x03\x04";
-  if (!isZip) return undefined;
+  if (new TextDecoder().decode(bytes?.subarray(0, 4)) !== "PK\x03\x04") return undefined;
   return "this is an archive: if it is a saved plan, give the output of `terraform show -json` on it";
 }

@@ -50,7 +50,7 @@ export function withoutOrigins(given: Value): Value {
 }
 
 /** A public address stays symbolic, as the one in a state may be stale. For anything else, a state knows more. */
-function isLeftOpen(part: Value): boolean {
+function isBetterRecorded(part: Value): boolean {
   return part.kind === "unknown" || (part.kind === "reference" && !ADDRESS_ATTRIBUTES.has(String(part.path.at(-1))));
 }
 
@@ -63,7 +63,7 @@ function readOutput(
 ): Value | undefined {
   try {
     const value = outputs.get(name);
-    return value && !(recorded && findPart(value, isLeftOpen)) ? withoutOrigins(value) : recorded;
+    return value && !(recorded && findPart(value, isBetterRecorded)) ? withoutOrigins(value) : recorded;
   } catch (error) {
     if (!(error instanceof InputError) || error instanceof RefusedRead) throw error;
     return recorded ?? unknown(`the remote output ${name} cannot be evaluated: ${error.message}`, data.place);

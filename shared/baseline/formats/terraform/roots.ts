@@ -7,7 +7,7 @@ import { attempt, InputError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
-import type { PathContents } from "../../path-contents.ts";
+import type { FoundPath } from "../../path-contents.ts";
 import { withoutKeys } from "../../values/addresses.ts";
 import { loadParser } from "./hcl/syntax/parser.ts";
 import { loadRoot, type Module, workingFolder } from "./load.ts";
@@ -31,8 +31,6 @@ const LIBRARY_FOLDER = /(^|\/)(modules|examples?|tests?|fixtures)(\/|$)/;
 function modulesBelow({ children }: Module): Module[] {
   return [...children.values()].flatMap((child) => (typeof child === "string" ? [] : [child, ...modulesBelow(child)]));
 }
-
-type FoundPath = PathContents & { readonly path: string };
 
 export interface FoundRoots {
   readonly roots: Root[];
@@ -77,50 +75,61 @@ async function takeLibraries(
     .map((module) => ({ path: module.folder, module, isLibrary: true }));
 }
 
+async function findRootsBelow(
+  found: FoundPath,
+  folders: readonly string[],
+  files: Files,
+  inputs: DeploymentInputs,
+  tryLoad: (folder: string) => Promise<Module | InputError>,
+): Promise<FoundRoots> {
+  const { isBound = false, everyVariant } = inputs;
+  const { path: top, modules } = found;
+  const { roots, broken, skipped }: FoundRoots = { roots: [], broken: [], skipped: new Map() };
+  const [left, orphaned] = [new Set(modules), new Set<string>()];
+  const candidates: Module[] = [];
+  const units = await loadUnits(top, isBound && modules.includes(top) ? [top] : modules, files, inputs);
+  for (const folder of unique([...units.keys(), ...candidateFolders(found, folders, isBound)])) {
+    const module = units.has(folder) ? units.get(folder) : await tryLoad(folder);
+    if (!module) left.delete(folder);
+    else if (!(module instanceof InputError)) candidates.push(module);
+    else if (left.delete(folder)) {
+      if (folder !== top && !units.has(folder) && (await holdsOnlySettings(folder, files))) continue;
+      broken.push({ folder, error: module });
+      for (const called of await calledByBroken(folder, files)) orphaned.add(called);
+    }
+  }
+
+  for (const { folder } of candidates.flatMap(modulesBelow)) if (folder !== top) left.delete(folder);
+  // A module that a unit deploys is not deployed bare as well.
+  for (const { unit, folder } of candidates) if (unit && !units.get(folder)) left.delete(folder);
+  for (const module of candidates) {
+    const path = workingFolder(module);
+    if ((path === top || !orphaned.has(path)) && left.delete(path)) roots.push({ path, module });
+  }
+  const uncalled = [...left].filter((folder) => !orphaned.has(folder));
+  if (everyVariant && !isBound) roots.push(...(await takeLibraries(left, uncalled, tryLoad)));
+  return { roots, broken, skipped: skipped.set(top, [...left]) };
+}
+
 export async function findRoots(
   found: readonly FoundPath[],
   folders: readonly string[],
   files: Files,
-  inputs: DeploymentInputs = {},
+  inputs: DeploymentInputs,
 ): Promise<FoundRoots> {
-  const { isBound = false, everyVariant } = inputs;
-  const { roots, broken, skipped }: FoundRoots = { roots: [], broken: [], skipped: new Map() };
   const tryLoad = memoise((folder: string) => attempt(() => load(folder, files)));
-  for (const each of found.filter(({ modules }) => modules.length > 0)) {
-    const left = new Set(each.modules);
-    const candidates: Module[] = [];
-    const orphaned = new Set<string>();
-    const isOneRoot = isBound && each.modules.includes(each.path);
-    const units = await loadUnits(each.path, isOneRoot ? [each.path] : each.modules, files, inputs);
-    for (const folder of unique([...units.keys(), ...candidateFolders(each, folders, isBound)])) {
-      const module = units.has(folder) ? units.get(folder) : await tryLoad(folder);
-      if (!module) left.delete(folder);
-      else if (!(module instanceof InputError)) candidates.push(module);
-      else if (left.delete(folder)) {
-        if (folder !== each.path && !units.has(folder) && (await holdsOnlySettings(folder, files))) continue;
-        broken.push({ folder, error: module });
-        for (const called of await calledByBroken(folder, files)) orphaned.add(called);
-      }
-    }
-    for (const { folder } of candidates.flatMap(modulesBelow)) if (folder !== each.path) left.delete(folder);
-    // A module that a unit deploys is not deployed bare as well.
-    for (const { unit, folder } of candidates) if (unit && !units.get(folder)) left.delete(folder);
-    for (const module of candidates) {
-      const path = workingFolder(module);
-      if ((path === each.path || !orphaned.has(path)) && left.delete(path)) roots.push({ path, module });
-    }
-    if (everyVariant && !isBound) {
-      const uncalled = [...left].filter((folder) => !orphaned.has(folder));
-      roots.push(...(await takeLibraries(left, uncalled, tryLoad)));
-    }
-    skipped.set(each.path, [...left]);
-  }
+  const all: FoundRoots[] = [];
+  for (const each of found.filter(({ modules }) => modules.length > 0))
+    all.push(await findRootsBelow(each, folders, files, inputs, tryLoad));
+  const roots = all.flatMap((each) => each.roots);
   const sourceFiles = present(found.map(({ sourceFile }) => sourceFile));
   for (const [folder, named] of groupBy(sourceFiles, (file) => posix.dirname(file))) {
     const [only = folder] = named.length === 1 ? named : [];
     roots.push({ path: only, module: await load(named, files), named });
   }
-  const read = everyVariant && !isBound ? roots.map(asLinted) : roots;
+  const read = inputs.everyVariant && !inputs.isBound ? roots.map(asLinted) : roots;
+  const broken = all.flatMap((each) => each.broken);
+  const skipped = new Map(all.flatMap((each) => [...each.skipped]));
   return { roots: uniqueBy(read, ({ path }) => path), broken: uniqueBy(broken, ({ folder }) => folder), skipped };
 }
 

@@ -1,4 +1,5 @@
 // Terraform as a baseline. Import this module on demand: it brings the HCL parser with it.
+
 import type { Document } from "../../../input/document.ts";
 import { groupBy, present } from "../../../util/collections.ts";
 import { attempt, InputError } from "../../../util/errors.ts";
@@ -7,7 +8,8 @@ import { listOf } from "../../../util/words.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
 import { isChosen } from "../../model/variant.ts";
-import { fileOf, isInFolder, type PathContents } from "../../path-contents.ts";
+import type { FoundPath } from "../../path-contents.ts";
+import { fileOf, isInFolder } from "../../path-contents.ts";
 import { tryText, type UnreadPart, unreadPart } from "../../unread-parts.ts";
 import { readRecord, readRootInputs, readSource } from "./baseline.ts";
 import { recordKind } from "./recognise.ts";
@@ -17,8 +19,6 @@ import { type FoundRoots, findRoots, findStateOwner, type Root } from "./roots.t
 import { brokenRoot, skippedFolders } from "./unread.ts";
 import { findEnvironments, nearbyVariableFiles } from "./values-files.ts";
 import { readLibrary, readVariants } from "./variants.ts";
-
-type FoundPath = PathContents & { readonly path: string };
 
 /** A state or a plan. */
 interface FoundRecord {

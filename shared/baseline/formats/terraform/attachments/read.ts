@@ -149,7 +149,7 @@ export function asRecorded(attachments: readonly Attachment[]): Attachment[] {
   return attachments.filter(canBePaired).map((each) => ({ ...each, update: "ignore" }));
 }
 
-/** The state tells what the source leaves open: unknown groups and holders, and the hosts of modules that are not read. */
+/** The state tells what the source leaves unknown: unknown groups and holders, and the hosts of modules that are not read. */
 export function withRecorded(
   written: readonly Attachment[],
   recorded: readonly Attachment[],
@@ -158,7 +158,7 @@ export function withRecorded(
   const known = new Set(
     written.filter((each) => !each.incomplete && canBePaired(each)).map(({ resource }) => resource.id),
   );
-  const isOpen = ({ resource: { id, kind } }: Attachment): boolean => {
+  const isUnknown = ({ resource: { id, kind } }: Attachment): boolean => {
     const instance = source.resource(id);
     if (!instance) return id.startsWith("module.");
     // What the source does not write, a refresh has copied into the state.
@@ -167,5 +167,5 @@ export function withRecorded(
       (ATTACHING_TYPES.get(kind)?.firewalls ?? ["subnet_ids"]).some((name) => itemsOf(instance.get(name)).length > 0)
     );
   };
-  return [...written.filter(canBePaired), ...unlessFaulty(() => asRecorded(recorded.filter(isOpen)))];
+  return [...written.filter(canBePaired), ...unlessFaulty(() => asRecorded(recorded.filter(isUnknown)))];
 }

@@ -32,9 +32,9 @@ const META_ARGUMENTS = new Set(["source", "version", "count", "for_each", "provi
 
 export interface CallTraits {
   /** The call may give arguments other than those that it shows. */
-  readonly isOpen?: boolean;
+  readonly mayGiveMore?: boolean;
   /** The call may give arguments that the module does not have, as Terragrunt's inputs do. */
-  readonly isLoose?: boolean;
+  readonly mayGiveUndeclared?: boolean;
 }
 
 /** The stand-ins for the releases that the call allows. Terraform takes the newest release, so that one is first. */
@@ -45,11 +45,11 @@ function candidates({ name, submodule, lowest, highest }: KnownSource): StandIn[
   });
 }
 
-function unmodelled(standIn: StandIn, call: Block, { isLoose }: CallTraits): string[] {
+function unmodelled(standIn: StandIn, call: Block, { mayGiveUndeclared }: CallTraits): string[] {
   return [...call.attributes].flatMap(([name, { expression }]) => {
     if (Object.hasOwn(standIn.variables, name)) return standIn.accepts?.(name, expression) === false ? [name] : [];
     const isHarmless = META_ARGUMENTS.has(name) || standIn.ignored(name);
-    return isHarmless || (isLoose && !suggestsRules(name) && name !== "rules") ? [] : [name];
+    return isHarmless || (mayGiveUndeclared && !suggestsRules(name) && name !== "rules") ? [] : [name];
   });
 }
 
@@ -104,7 +104,7 @@ export function loadStandIn(call: Block, parser: HclParser, traits: CallTraits =
   ]);
   // A range with no width marks text that is in no file, and so cannot be edited.
   const range = { file: call.range.file, line: call.range.line, start: 0, end: 0 };
-  const module = toModule(standIn, (name) => traits.isOpen || call.attributes.has(name), range, parser);
+  const module = toModule(standIn, (name) => traits.mayGiveMore || call.attributes.has(name), range, parser);
   const reason = `is not downloaded, and ${gaps.join(", and ")}; run \`terraform init\` first`;
   return gaps.length > 0 ? { ...module, unread: { reason, call } } : module;
 }

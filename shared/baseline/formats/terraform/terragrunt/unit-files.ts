@@ -23,7 +23,7 @@ export class UnitFiles {
     return posix.join(this.shownFolder, this.fromUnit(path));
   }
 
-  /** What `file()` and its kin see from a folder. */
+  /** What `file()` and the related functions see from a folder. */
   from(folder: string): FileAccess {
     const { reader } = this;
     const locate = (path: string): string => this.fromUnit(posix.resolve(folder, path));

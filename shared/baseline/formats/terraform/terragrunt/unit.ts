@@ -167,7 +167,7 @@ export class UnitLoader {
       const names = (await this.files.kind(target)) === "folder" ? await this.files.list(target) : [];
       return names.some(isSourceFile) ? own([target]) : unread(`has no Terraform files at ${target}`);
     }
-    const standIn = loadStandIn(call, this.parser, { isLoose: true, isOpen: inputs.rest !== undefined });
+    const standIn = loadStandIn(call, this.parser, { mayGiveUndeclared: true, mayGiveMore: inputs.rest !== undefined });
     if (typeof standIn === "object") return (await own([], standIn)) ?? { ...standIn, folder };
     return unread("has a remote source; give the output of `terragrunt show -json` for it");
   }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { parse as parseCsv } from "csv-parse/sync";
 import { parse, stringify } from "yaml";
 import { asString } from "../../../../values/convert.ts";
 import type { FunctionTable } from "../../../../values/evaluation.ts";
@@ -41,19 +42,9 @@ function readYaml(text: string): unknown {
 }
 
 function csvdecode(value: Value): Value {
-  const text = `${asString(value).replaceAll("\r\n", "\n")}\n`;
-  const rows: string[][] = [[]];
-  let read = 0;
-  for (const [all, quoted, plain = "", end] of text.matchAll(/(?:"([^"]*(?:""[^"]*)*)"|([^",\n]*))([,\n])/gy)) {
-    read += all.length;
-    if (all === "\n" && rows.at(-1)?.length === 0) continue;
-    rows.at(-1)?.push(quoted?.replaceAll('""', '"') ?? plain);
-    if (end === "\n") rows.push([]);
-  }
-  const [header, ...records] = rows.slice(0, -1);
-  if (!header || read < text.length || records.some((record) => record.length !== header.length)) {
-    throw new EvaluationError("the text is not valid CSV");
-  }
+  const options = { skip_empty_lines: true, record_delimiter: "\n" };
+  const [header, ...records] = decode(value, "CSV", (text) => parseCsv(text.replaceAll("\r\n", "\n"), options));
+  if (!header) throw new EvaluationError("the text is not valid CSV");
   const objects = records.map((record) => object(header.map((name, at) => [name, string(record[at] ?? "")])));
   return list(objects, "list");
 }

@@ -1,36 +1,42 @@
-import { isMap, isNode, isScalar, isSeq, parseDocument } from "yaml";
-import { messageOf } from "../../../../../util/errors.ts";
+import { type Node, parseTree, visit } from "jsonc-parser";
 import { checkLimit } from "../../../../values/limits.ts";
 import type { Range } from "../../../../values/value.ts";
 import type { Expression } from "./ast.ts";
 import type { HclParser } from "./parser.ts";
-import { createSource, type Source, syntaxError } from "./source.ts";
+import { createSource, required, type Source, syntaxError } from "./source.ts";
 
-/** Reads JSON as literals, tuples and objects. JSON is also YAML, whose parser gives the ranges. */
+/** Reads JSON as literals, tuples and objects. */
 export function parseJsonExpression(text: string, file: string): Expression {
-  const source = createSource(text, file);
   checkLimit("characters in a file", text.length, { file });
-  const document = parseDocument(text, { schema: "json", uniqueKeys: false, prettyErrors: false });
-  try {
-    JSON.parse(text);
-  } catch (error) {
-    const offset = Number(/at position (\d+)/.exec(messageOf(error))?.[1] ?? document.errors[0]?.pos[0] ?? 0);
-    throw syntaxError("this is not valid JSON", source.range(offset, offset));
-  }
-  return toExpression(document.contents, source, 0);
+  const source = createSource(text, file);
+  checkSyntax(source);
+  return toExpression(parseTree(text), source);
 }
 
-function toExpression(node: unknown, source: Source, depth: number): Expression {
-  const [start, end] = (isNode(node) && node.range) || [0, 0];
-  const range = source.range(start, end);
-  checkLimit("levels of nesting", depth, range);
-  const convert = (child: unknown): Expression => toExpression(child, source, depth + 1);
-  if (isSeq(node)) return { kind: "tuple", items: node.items.map(convert), range };
-  if (isMap(node))
-    return { kind: "object", entries: node.items.map((it) => [convert(it.key), convert(it.value)]), range };
-  const value = isScalar(node) ? node.value : null;
-  const isPrimitive = typeof value === "string" || typeof value === "number" || typeof value === "boolean";
-  return { kind: "literal", value: isPrimitive ? value : null, range };
+/** `parseTree` recovers from errors, and has no limit on nesting. */
+function checkSyntax({ text, range }: Source): void {
+  let depth = 0;
+  const begin = (offset: number): undefined =>
+    void checkLimit("levels of nesting", depth++, () => range(offset, offset));
+  const end = (): void => void depth--;
+  const onError = (_code: number, offset: number): never => {
+    throw syntaxError("this is not valid JSON", range(offset, offset));
+  };
+  const visitor = { onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end, onError };
+  visit(text, visitor, { disallowComments: true });
+}
+
+function toExpression(given: Node | undefined, source: Source): Expression {
+  const { type, offset, length, value, children = [] } = required(given, source.range(0, 0));
+  const range = source.range(offset, offset + length);
+  const convert = (child: Node | undefined): Expression => toExpression(child, source);
+  if (type === "array") return { kind: "tuple", items: children.map(convert), range };
+  if (type !== "object") return { kind: "literal", value, range };
+  return {
+    kind: "object",
+    entries: children.map(({ children: [key, item] = [] }) => [convert(key), convert(item)]),
+    range,
+  };
 }
 
 /** Reads each string in a JSON value as a template, as HCL's JSON syntax does. */

@@ -1,4 +1,4 @@
-import { edgesUpTo } from "../../../../../packets/ranges.ts";
+import { lineFinder } from "../../../../../input/text.ts";
 import { InputError } from "../../../../../util/errors.ts";
 import type { Range } from "../../../../values/value.ts";
 import type { SyntaxNode } from "./node.ts";
@@ -10,8 +10,8 @@ export interface Source {
 }
 
 export function createSource(text: string, file: string): Source {
-  const lineStarts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
-  return { text, range: (start, end) => ({ file, line: edgesUpTo(lineStarts, start), start, end }) };
+  const lineOf = lineFinder(text);
+  return { text, range: (start, end) => ({ file, line: lineOf(start), start, end }) };
 }
 
 export function rangeOf(node: SyntaxNode, source: Source): Range {
