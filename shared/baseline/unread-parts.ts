@@ -1,6 +1,8 @@
 // The parts of a tree that cannot be read. Each is a finding at its place, and the rest is judged.
+
 import { posix } from "node:path";
 import { readText } from "../input/text.ts";
+import type { Place } from "../util/errors.ts";
 import { attempt, formatPlace, InputError, LimitError, RefusedRead } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import type { DesiredFirewall, UnreadSource } from "./model/baseline.ts";
@@ -54,6 +56,14 @@ export function unreadPart(path: string, error: InputError, text?: string): Unre
     harmless: text !== undefined && !(error instanceof RefusedRead) && !suggestsFirewall(text),
     mayAddTo: text && SEPARATE_RULE.test(text) ? wordsOf(text) : undefined,
   };
+}
+
+/** The allowlist of a service or a cluster in a template. It hides no group or NSG, so it is harmless. */
+export function unreadAllowlist(id: string, place: Place): UnreadPart {
+  const reason = `the allowlist of ${id} is not read, as such lists are read only from Terraform and driftwall's YAML`;
+  const remedy =
+    "Declare it in YAML too (`driftwall baseline init` prints an entry), and accept this finding with an exception.";
+  return { id, reason, remedy, place, cause: { reason, key: "allowlists in templates" }, harmless: true };
 }
 
 /** A folder that cannot be read is one cause, both as a root and for the modules that call it. */

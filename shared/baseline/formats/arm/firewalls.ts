@@ -1,19 +1,24 @@
 // The firewalls of one deployment of a template.
+
 import type { Document } from "../../../input/document.ts";
-import { isRecord } from "../../../util/collections.ts";
-import { InputError } from "../../../util/errors.ts";
+import { InputError, ifValid } from "../../../util/errors.ts";
 import { MAY_CHANGE, type Unsimulated } from "../../model/apply.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
 import { buildFirewalls } from "../../resources/firewalls.ts";
+import { unreadAllowlist } from "../../unread-parts.ts";
+import { findOpenArguments } from "../../values/open-arguments.ts";
 import { withoutOffsets } from "../../values/text.ts";
 import { EvaluationError, fromJson, namedUnknown, string, type Unknown, type Value } from "../../values/value.ts";
+import { holdsAllowlist } from "./allowlists.ts";
 import { readArmAttachments } from "./attachments.ts";
 import { ArmDeployment } from "./deployment.ts";
 import { evaluate, rangeOf, rootOf } from "./evaluate.ts";
 import { parseJsonValue } from "./functions.ts";
 import type { ParameterFile } from "./parameter-files.ts";
+import { textField } from "./recognise.ts";
 import { Expansion, isDeployment, parameterValue, type Resource, type Run, showName } from "./resources.ts";
 import type { TemplateInputs } from "./template.ts";
+import { memberAt } from "./values.ts";
 
 export interface TemplateDeployment {
   readonly template: Document;
@@ -76,15 +81,24 @@ function rootInputs({ file, parameterFiles, variables }: TemplateDeployment): Om
 function unreadLink(deployment: Resource, why: Unknown, source: string): UnreadSource {
   const id = showName(deployment.identity());
   const reason = `the linked deployment ${id} was not read: ${why.reason}`;
+  const given = memberAt(deployment.get("properties"), "parameters");
+  const names = given.kind === "object" ? given.keys : [];
+  const open = findOpenArguments(names.map((name) => [name, ifValid(() => memberAt(given, name, "value"))]));
   return {
     id,
     reason,
     cause: { reason, key: "linked templates that are not read" },
     remedy: "Link it by `relativePath`, or give its template as a baseline too.",
-    harmless: !/nsg|security-?(group|rule)/i.test(JSON.stringify(deployment.node.json)),
+    open,
+    harmless: !open && !/nsg|security-?(group|rule)/i.test(JSON.stringify(deployment.node.json)),
     source,
     place: withoutOffsets(why.place),
   };
+}
+
+function toUnsimulated({ type: kind, node }: Resource): Unsimulated {
+  const id = textField(node.json, "name") || kind;
+  return { id, kind, ...withoutOffsets(rangeOf(node)), reason: MAY_CHANGE, written: () => JSON.stringify(node.json) };
 }
 
 function asDeployed(entry: DesiredFirewall): DesiredFirewall {
@@ -119,12 +133,13 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
       else if (nested) unreadSources.push(unreadLink(resource, nested, source));
       else deployment.add(resource, uncertain);
       if (!uncertain) certain.push(resource);
-      if (PATH_TYPES.test(resource.type)) {
-        const { type: kind, node } = resource;
-        const id = isRecord(node.json) && typeof node.json.name === "string" ? node.json.name : kind;
-        const { file: where, line } = rangeOf(node);
-        unsimulated.push({ id, kind, file: where, line, reason: MAY_CHANGE, written: () => JSON.stringify(node.json) });
-      }
+      const { type, node } = resource;
+      if (holdsAllowlist(type, node))
+        unreadSources.push({
+          ...unreadAllowlist(showName(resource.identity()), withoutOffsets(rangeOf(node))),
+          source,
+        });
+      if (PATH_TYPES.test(type)) unsimulated.push(toUnsimulated(resource));
     }
   }
 

@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
-import { readText } from "../../../input/text.ts";
+import { lineFinder, readText } from "../../../input/text.ts";
 import { append, present } from "../../../util/collections.ts";
 import { attempt, InputError, LimitError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
@@ -11,8 +11,10 @@ import type { BicepCompiler } from "../../model/bicep.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
 import type { FoundPath } from "../../path-contents.ts";
 import { fileOf } from "../../path-contents.ts";
-import { unreadPart } from "../../unread-parts.ts";
+import { unreadAllowlist, unreadPart } from "../../unread-parts.ts";
+import { allowlistOffset } from "./allowlists.ts";
 import { BicepReader, type BicepTemplate } from "./bicep.ts";
+import { withoutComments } from "./bicep-source.ts";
 import { readDeployment } from "./firewalls.ts";
 import { type ParameterFile, ParameterFinder, parseGivenFile, stemOf } from "./parameter-files.ts";
 import { armKind, isArmDocument, isBicepFile, parseArmFile } from "./recognise.ts";
@@ -40,6 +42,15 @@ function unreadBicep(file: string, { firewall, failure = "", deployed }: BicepTe
     source,
     place: firewall ?? { file },
   };
+}
+
+/** Bicep is not compiled for an allowlist alone, as that would not be read. */
+function allowlistIn(file: string, { deployed }: BicepTemplate, source: string): LoadedSource[] {
+  const code = withoutComments(deployed.get(file) ?? "");
+  const offset = allowlistOffset(code);
+  if (offset === undefined) return [];
+  const part = unreadAllowlist(file, { file, line: lineFinder(code)(offset) });
+  return [{ name: source, parts: [{ unreadSources: [{ ...part, source }] }] }];
 }
 
 class ArmReader {
@@ -75,7 +86,7 @@ class ArmReader {
     const isNew = found.failure !== undefined && !this.#reported.has(file);
     if (isNew) for (const each of found.deployed.keys()) this.#reported.add(each);
     const unread = isNew ? [{ name, parts: [{ unreadSources: [unreadBicep(file, found, name)] }] }] : [];
-    if (!found.template) return { file, sources: unread, used: [] };
+    if (!found.template) return { file, sources: found.failure ? unread : allowlistIn(file, found, name), used: [] };
     const { sources, used } = await this.readTemplate(found.template, [file, ...present([found.compiled])]);
     const modules = [...found.deployed.keys()].filter((each) => each !== file);
     const compiled = modules.map((each) => each.replace(/\.bicep$/i, ".json"));
@@ -90,9 +101,11 @@ class ArmReader {
     const [file] = names;
     const used = new Set<string>();
     const sources: LoadedSource[] = [];
-    const sets = MAY_HOLD_FIREWALL.test(JSON.stringify(template.value))
-      ? await this.#parameterSets(template, names)
-      : [];
+    const text = JSON.stringify(template.value);
+    const sets =
+      MAY_HOLD_FIREWALL.test(text) || allowlistOffset(text) !== undefined
+        ? await this.#parameterSets(template, names)
+        : [];
     for (const parameterFiles of sets) {
       const name = this.sourceOf(
         sets.length > 1 ? `${file} (${posix.relative(posix.dirname(file), parameterFiles[0]?.file ?? "")})` : file,

@@ -1,4 +1,5 @@
 // Expands a template into the resources that it deploys: loops, conditions, children and nested deployments.
+
 import { posix } from "node:path";
 import type { Document } from "../../../input/document.ts";
 import { lazy, memoise } from "../../../util/cache.ts";
@@ -8,6 +9,7 @@ import { checkLimit } from "../../values/limits.ts";
 import { isPending, whyUnknown } from "../../values/pending.ts";
 import { displayValue, scalarOf } from "../../values/text.ts";
 import { lazyObject, NULL, namedUnknown, object, type Unknown, unknown, type Value } from "../../values/value.ts";
+import { holdsAllowlist, isOfService } from "./allowlists.ts";
 import { child, childrenOf, copies, evaluate, type Node, rangeOf, rootOf, type Scope, turnsOf } from "./evaluate.ts";
 import { field } from "./recognise.ts";
 import { linkedPath, resourceId, type Target, Template, type TemplateInputs } from "./template.ts";
@@ -63,13 +65,11 @@ export function parseId(id: Value): Identity | undefined {
   return { type, names, subscription: after("subscriptions"), group: after("resourcegroups") };
 }
 
-/** A database server is read only for the rules inside it. */
+/** A service is read only for its allowlist, which may be in its children. */
 function isRead(type: string, node: Node): boolean {
   if (/^microsoft\.(network|resources)\//.test(type)) return true;
-  const isOfServer = /^microsoft\.(sql\/servers|dbfor(postgresql|mysql)\/flexibleservers)(\/firewallrules)?$/.test(
-    type,
-  );
-  return isOfServer && (type.endsWith("/firewallrules") || /firewallRules/i.test(JSON.stringify(node.json)));
+  const mayHoldRules = type.endsWith("/firewallrules") || field(node.json, "resources") !== undefined;
+  return isOfService(type) && (mayHoldRules || holdsAllowlist(type, node));
 }
 
 function orElse(value: Value, fallback: Value): Value {

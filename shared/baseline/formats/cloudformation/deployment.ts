@@ -95,9 +95,11 @@ export class StackDeployment {
     if (this.#depth >= MAX_DEPTH)
       throw new InputError(`this refers to itself, or is nested deeper than the limit of ${MAX_DEPTH}`, placeOf(node));
     this.#depth += 1;
-    const result = run();
-    this.#depth -= 1;
-    return result;
+    try {
+      return run();
+    } finally {
+      this.#depth -= 1;
+    }
   }
 
   #add(stack: Stack, depth: number): void {

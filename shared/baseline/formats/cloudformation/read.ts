@@ -22,10 +22,10 @@ function readTemplates(templates: readonly Template[], { path, variables }: Base
   const firewalls = [readStackGroups, readStackAcls, readUnusedLists].flatMap((read) =>
     [...read(deployment, path).values()].map((evaluate) => evaluate()),
   );
-  const unreadSources = deployment.stacks.flatMap((stack) => findUnreadSources(stack, path));
-  const unsimulated = findUnsimulated(deployment);
   // Taken first, as it must tell only of the rules.
   const { dependsOnScope } = deployment;
+  const unreadSources = deployment.stacks.flatMap((stack) => findUnreadSources(stack, path));
+  const unsimulated = findUnsimulated(deployment);
   const attachments = readStackAttachments(deployment, path);
   if (firewalls.length === 0)
     return {

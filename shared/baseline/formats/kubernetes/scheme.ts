@@ -1,3 +1,4 @@
+import { isPlaceholder } from "./known-values.ts";
 import { annotation, BETA, type ServiceManifest } from "./manifest.ts";
 
 /** The annotations, and their values, with which other providers are asked for a private balancer. */
@@ -21,13 +22,14 @@ function isInternalByDefault(manifest: ServiceManifest): boolean {
   return /^(service\.k8s\.aws|eks\.amazonaws\.com)\/nlb$|^networking\.gke\.io\/.*internal$/.test(balancerClass);
 }
 
+/** A placeholder may be filled in either way, so it makes no balancer internal. */
 export function isInternal(manifest: ServiceManifest): boolean {
   if (Object.entries(INTERNAL_WHEN).some(([key, value]) => annotation(manifest, key) === value)) return true;
   const scheme = annotation(manifest, `${BETA}aws-load-balancer-scheme`);
   if (scheme) return scheme === "internal";
   // The in-tree provider takes any value but "false", and `0.0.0.0/0` was long the documented one.
   const internal = annotation(manifest, `${BETA}aws-load-balancer-internal`);
-  return internal ? internal !== "false" : isInternalByDefault(manifest);
+  return internal ? internal !== "false" && !isPlaceholder(internal) : isInternalByDefault(manifest);
 }
 
 export function hasIpv6(manifest: ServiceManifest): boolean {

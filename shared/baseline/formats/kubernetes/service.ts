@@ -68,10 +68,17 @@ export function markHelmOutput(document: Document): Document {
   return /^[ \t]*Source: \S+\/templates\//m.test(document.heading ?? "") ? generatedBy("Helm", document) : document;
 }
 
+function withVariables(manifest: ServiceManifest, { variables }: BaselineSource): ServiceManifest {
+  const annotations = Object.entries(manifest.metadata.annotations).map(
+    ([key, value]) => [key, typeof value === "string" ? substitute(value, variables) : value] as const,
+  );
+  return { ...manifest, metadata: { ...manifest.metadata, annotations: Object.fromEntries(annotations) } };
+}
+
 /** A Service of type LoadBalancer gives an allowlist for a scan to check, and a firewall for `lint`. */
 export function readService(written: Document, source: BaselineSource): BaselinePart {
   const document = markHelmOutput(written);
-  const manifest = validate(manifestSchema, document);
+  const manifest = withVariables(validate(manifestSchema, document), source);
   const name = substitute(manifest.metadata.name, source.variables);
   const id = `${substitute(manifest.metadata.namespace || "default", source.variables)}/${name}`;
   const place = document.placeOf([]);

@@ -26,7 +26,7 @@ import { readStateRows } from "./records/rows.ts";
 import type { RemoteStates } from "./remote-state.ts";
 import type { Root } from "./roots.ts";
 import { findDropped, findUnsimulated } from "./unapplied.ts";
-import { findOpenArguments, holdsNoFirewall, unreadCall } from "./unread.ts";
+import { holdsNoFirewall, openArgumentsOf, unreadCall } from "./unread.ts";
 
 function toDeployment(document: Document): Deployment {
   return recordKind(document.value) === "plan"
@@ -119,8 +119,8 @@ export async function readSource(
   }));
   const unreadSources: UnreadSource[] = [];
   for (const call of calls.filter((each) => !holdsNoFirewall(each))) {
-    const open = await configuration.withFiles(() => findOpenArguments(call));
-    unreadSources.push({ ...(await unreadCall(call, files)), source, ...(open.length > 0 && { open }) });
+    const open = await configuration.withFiles(() => openArgumentsOf(call));
+    unreadSources.push({ ...(await unreadCall(call, files)), source, open });
   }
   const fromState = stateDeployment ? buildFirewalls(stateDeployment, source) : [];
   const rows = state && recordKind(state.value) === "state" ? readStateRows(state) : undefined;

@@ -7,7 +7,8 @@ import { shortHash } from "../../../util/hash.ts";
 import type { Files } from "../../../util/io.ts";
 import type { OpenArgument } from "../../model/baseline.ts";
 import { suggestsFirewall, tryText, type UnreadPart, unreadKey, unreadPart } from "../../unread-parts.ts";
-import { findOpen } from "../../values/open-arguments.ts";
+import { findOpenArguments } from "../../values/open-arguments.ts";
+
 import { literalArgument } from "./declarations.ts";
 import type { Block } from "./hcl/syntax/ast.ts";
 import type { UnreadModule } from "./module-instance.ts";
@@ -135,7 +136,7 @@ export async function unreadCall({ address, reason, call }: UnreadModule, files:
 
 const MAY_HOLD_SOURCES = /cidr|rule|ingress|inbound|allow|white|authori[sz]ed|trusted|source_|range|security_group|nsg/;
 
-export function findOpenArguments({ call, settings, isPartlyRead }: UnreadModule): OpenArgument[] {
+export function openArgumentsOf({ call, settings, isPartlyRead }: UnreadModule): OpenArgument[] | undefined {
   const names = isPartlyRead ? [] : [...call.attributes.keys()].filter((name) => MAY_HOLD_SOURCES.test(name));
-  return names.flatMap((name) => findOpen(settings.get(name), { path: [name], isInbound: false }));
+  return findOpenArguments(names.map((name) => [name, settings.get(name)]));
 }
