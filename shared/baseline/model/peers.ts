@@ -20,6 +20,12 @@ export const WIDEST = {
 };
 export type PeerKind = keyof typeof WIDEST;
 
+export const SELF_PEER: RulePeer = {
+  text: "self",
+  endpoints: Ranges.NONE,
+  reference: { kind: "self", matches: [], union: false },
+};
+
 export function referencePeer(text: string, reference: Omit<Reference, "union"> & { union?: boolean }): RulePeer {
   return { text, endpoints: Ranges.NONE, reference: { union: false, ...reference } };
 }

@@ -3,7 +3,7 @@ import { GROUPS } from "../../packets/named-peers.ts";
 import { groupAlike, groupBy } from "../../util/collections.ts";
 import type { UpdateMode } from "../model/apply.ts";
 import type { DesiredFirewall } from "../model/baseline.ts";
-import { listEntryRule, type PeerKind, referencePeer, unresolvedPeer } from "../model/peers.ts";
+import { listEntryRule, type PeerKind, SELF_PEER, unresolvedPeer } from "../model/peers.ts";
 import { declaredRules } from "../model/rules.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { displayValue, scalarOf, whyMissing, whyNoText } from "../values/text.ts";
@@ -37,7 +37,7 @@ const PEER_ARGUMENTS: readonly (readonly [string, PeerKind])[] = [
 
 function selfPeers(value: Value): RulePeer[] {
   if (value.kind === "null" || scalarOf(value) === "false") return [];
-  if (scalarOf(value) === "true") return [referencePeer("self", { kind: "self", matches: [] })];
+  if (scalarOf(value) === "true") return [SELF_PEER];
   return [unresolvedPeer("self", GROUPS, whyNoText(value))];
 }
 
