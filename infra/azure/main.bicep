@@ -51,6 +51,9 @@ param memoryMb int = 2048
 @description('Joins the app to a virtual network that exists, and can turn public access off.')
 param network virtualNetwork?
 
+@description('Keeps a deleted vault from being purged for 7 days, as a landing zone may demand. It cannot be undone.')
+param purgeProtection bool = false
+
 @description('The days for which the Log Analytics workspace keeps the log.')
 @minValue(30)
 @maxValue(730)
@@ -110,6 +113,7 @@ module vault 'modules/vault.bicep' = {
     tags: tags
     principalId: identity.outputs.principalId
     secret: secret
+    purgeProtection: purgeProtection
     isPrivate: isPrivate
   }
 }

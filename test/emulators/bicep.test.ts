@@ -184,6 +184,21 @@ describe("in a virtual network", () => {
     );
   });
 
+  it("lets the network still resolve the names that a new zone does not hold", () => {
+    expect(only("Network/privateDnsZones/virtualNetworkLinks").properties.resolutionPolicy).toBe("NxDomainRedirect");
+  });
+
+  it("states what a landing zone asks of a vault, and protects it from purging only when asked", () => {
+    const { parameters, resources } = JSON.parse(built["main.bicep"].stdout);
+    expect(parameters.purgeProtection.defaultValue).toBe(false);
+    expect(resources.vault.properties.parameters.purgeProtection.value).toBe("[parameters('purgeProtection')]");
+    expect(only("KeyVault/vaults").properties).toMatchObject({
+      enableSoftDelete: true,
+      enablePurgeProtection: "[if(parameters('purgeProtection'), true(), null())]",
+    });
+    expect(only("KeyVault/vaults/secrets").properties.contentType).toBe("text/plain");
+  });
+
   it.each([
     { network: "{ appSubnetId: 'a', privateEndpoints: { subnetId: 'b', dnsZoneIds: { blob: 'c' } } }", says: /^$/ },
     { network: "{ privateEndpoints: { subnetId: 'b' } }", says: /Error.*appSubnetId/ },

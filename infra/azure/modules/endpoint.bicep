@@ -20,21 +20,26 @@ resource endpoint 'Microsoft.Network/privateEndpoints@2023-11-01' = {
   }
 }
 
-resource zone 'Microsoft.Network/privateDnsZones@2020-06-01' = if (createsZone) {
+resource zone 'Microsoft.Network/privateDnsZones@2024-06-01' = if (createsZone) {
   name: zoneName
   location: 'global'
   tags: tags
 }
 
-resource links 'Microsoft.Network/privateDnsZones/virtualNetworkLinks@2020-06-01' = [
+resource links 'Microsoft.Network/privateDnsZones/virtualNetworkLinks@2024-06-01' = [
   for id in networkIds: if (createsZone) {
     parent: zone
     name: uniqueString(id)
     location: 'global'
     tags: tags
-    // The linter cannot see that the loop is over resource ids.
-    #disable-next-line use-resource-id-functions
-    properties: { virtualNetwork: { id: id }, registrationEnabled: false }
+    properties: {
+      // The linter cannot see that the loop is over resource ids.
+      #disable-next-line use-resource-id-functions
+      virtualNetwork: { id: id }
+      registrationEnabled: false
+      // Otherwise the whole network would stop resolving each account, vault or app that has an endpoint elsewhere.
+      resolutionPolicy: 'NxDomainRedirect'
+    }
   }
 ]
 

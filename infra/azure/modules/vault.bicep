@@ -3,6 +3,7 @@ param location string
 param tags object
 param principalId string
 param isPrivate bool
+param purgeProtection bool
 
 @secure()
 param secret string
@@ -20,7 +21,11 @@ resource vault 'Microsoft.KeyVault/vaults@2026-02-01' = {
     tenantId: tenant().tenantId
     sku: { family: 'A', name: 'standard' }
     enableRbacAuthorization: true
+    // Soft delete is always on, but a policy sees only what the request says.
+    enableSoftDelete: true
     softDeleteRetentionInDays: 7
+    // Key Vault refuses `false`.
+    enablePurgeProtection: purgeProtection ? true : null
     publicNetworkAccess: isPrivate ? 'Disabled' : null
     networkAcls: isPrivate ? { defaultAction: 'Deny', bypass: 'None' } : null
   }
@@ -28,7 +33,7 @@ resource vault 'Microsoft.KeyVault/vaults@2026-02-01' = {
   #disable-next-line BCP081
   resource stored 'secrets' = if (!empty(secret)) {
     name: entry
-    properties: { value: secret }
+    properties: { value: secret, contentType: 'text/plain' }
   }
 }
 
