@@ -29,6 +29,7 @@ function propsFromContext(stack: Stack): DriftwallProps {
     ...Object.fromEntries(
       ["github", "organization", "memberRole", "stackSet", "azure"].map((name) => [name, parseProp]),
     ),
+    securityHub: (text) => (text === "true" || text === "false" ? text === "true" : list(text)),
     concurrency: Number,
     memorySize: Number,
     logRetention: Number,

@@ -135,6 +135,16 @@ describe("the repository's app", () => {
   });
 
   it.each([
+    { securityHub: "true", hubs: 1 },
+    { securityHub: "false", hubs: 0 },
+    { securityHub: "eu-west-1, us-east-1", hubs: 2 },
+  ])("takes securityHub as the text $securityHub", ({ securityHub, hubs }) => {
+    const { status, stderr, read } = run({ securityHub });
+    expect(status, stderr).toBe(0);
+    expect(read("Driftwall.template.json").match(/:product\//g) ?? []).toHaveLength(hubs);
+  });
+
+  it.each([
     { context: { vpc: VPC }, says: "vpc: give vpcSubnets too" },
     { context: { vpc: VPC, vpcSubnets: GROUP }, says: `vpcSubnets: "${GROUP}" is not an id such as subnet-` },
   ])("says $says", ({ context, says }) => {
