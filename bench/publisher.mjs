@@ -1,13 +1,15 @@
-// Hands one `publish` message to the built Lambda handler, at the time of the edition.
+// Hands one task to the built Lambda handler, at the given time.
 import { mock } from "node:test";
 
-const [, , edition] = process.argv;
-mock.timers.enable({ apis: ["Date"], now: Date.parse(edition) });
+// The handler logs why a task failed, and only stderr is shown.
+process.stdout.write = process.stderr.write.bind(process.stderr);
+const [, , time, body] = process.argv;
+mock.timers.enable({ apis: ["Date"], now: Date.parse(time) });
 const { handler } = await import("../dist/functions/aws/tasks.mjs");
 const message = {
   messageId: "1",
   receiptHandle: "1",
-  body: JSON.stringify({ kind: "publish", edition }),
+  body,
   eventSourceARN: "arn:aws:sqs:us-east-1:111111111111:URGENT",
   attributes: { ApproximateReceiveCount: 1 },
 };

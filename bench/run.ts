@@ -22,7 +22,7 @@ import { manyFixes } from "./fixes.ts";
 import { ONE_FIREWALL, storedHistory } from "./history.ts";
 import { deployedSpokes, manySpokes } from "./hub.ts";
 import { type Cost, compare, runNode, save } from "./measure.ts";
-import { deployedFindings, publishCost } from "./publish.ts";
+import { deployedFindings, gatherCost, publishCost } from "./publish.ts";
 
 const SCAN = ["dist/cli/main.js", "scan", "--fail-on", "never"];
 const root = mkdtempSync(join(tmpdir(), "driftwall-bench-"));
@@ -145,8 +145,10 @@ async function yearAgainstMonth(): Promise<[Cost, Cost]> {
   return compare(await query(12), await query(1));
 }
 
-async function publishing(): Promise<[Cost, Cost]> {
-  const costOf = async (findings: number): Promise<Cost> => publishCost(await deployedFindings(findings), findings);
+const firstRound = memoise(deployedFindings);
+
+async function deployedStep(step: "gather" | "publish", measure: typeof publishCost): Promise<[Cost, Cost]> {
+  const costOf = async (findings: number): Promise<Cost> => measure((await firstRound(findings))[step], findings);
   return [await costOf(50_000), await costOf(5000)];
 }
 
@@ -245,7 +247,20 @@ const CASES = [
     limit: 1.2,
     run: () => worker(role),
   })),
-  { work: "publish with 50,000 findings", against: TENTH, by: "megabytes", memory: 512, run: publishing },
+  {
+    work: "gather with 50,000 new findings",
+    against: TENTH,
+    by: "megabytes",
+    memory: 640,
+    run: () => deployedStep("gather", gatherCost),
+  },
+  {
+    work: "publish with 50,000 findings",
+    against: TENTH,
+    by: "megabytes",
+    memory: 512,
+    run: () => deployedStep("publish", publishCost),
+  },
   ...[false, true].flatMap((sharesList) =>
     ["reads", "kilobytes"].map((by) => ({
       work: `the store's ${by} in a first round of 1,000 accounts${sharesList ? " that share a prefix list" : ""}`,

@@ -80,6 +80,9 @@ interface ScopeEntry {
   readonly isDue?: boolean;
 }
 
+/** How the index is to list a scope, if at all. */
+type IndexChange = readonly [scope: string, kind: ReturnType<typeof indexKind>];
+
 function isHeldByAnother({ lease }: ScopeRecord, run: Run): boolean {
   if (!lease || lease.holder === run.lease.holder) return false;
   return lease.until > run.now && !run.runner?.hasDied(lease.holder);
@@ -103,18 +106,18 @@ async function updateAndLease(scope: string, run: Run): Promise<ScopeEntry> {
   return { scope, record, isDue };
 }
 
-async function recordAndRelease(scope: string, delivered: readonly Notification[], run: Run): Promise<ScopeEntry> {
+/** Gives only what the index needs, so that a run never holds a second copy of every record. */
+async function recordAndRelease(scope: string, delivered: readonly Notification[], run: Run): Promise<IndexChange> {
   const record = await updateDocument(run.state, alertRecordDoc(scope), (stored) => ({
     ...recordDelivered(stored, delivered, run.now),
     lease: stored.lease?.holder === run.lease.holder ? undefined : stored.lease,
   }));
-  return { scope, record };
+  return [scope, indexKind(record)];
 }
 
 /** Returns the current index, writing only if these scopes change it. */
-async function updateIndex(index: AlertIndex, entries: readonly ScopeEntry[], state: StateStore): Promise<AlertIndex> {
+async function updateIndex(index: AlertIndex, kinds: readonly IndexChange[], state: StateStore): Promise<AlertIndex> {
   const listed = new Map(index.map(({ scope, kind }) => [scope, kind]));
-  const kinds = entries.map(({ scope, record }) => [scope, indexKind(record)] as const);
   const changed = new Map(kinds.filter(([scope, kind]) => kind !== listed.get(scope)));
   if (changed.size === 0) return index;
   return updateDocument(state, ALERT_INDEX, (stored) => [
@@ -149,7 +152,8 @@ export async function announce(request: AnnounceRequest): Promise<AnnounceResult
   const scopes = coverage.affectedScopes(index);
   const updated = await Promise.all(scopes.map((scope) => tryStore(() => updateAndLease(scope, run))));
   const entries = present(updated);
-  const indexed = (await tryStore(() => updateIndex(index, entries, state))) ?? index;
+  const kinds = entries.map(({ scope, record }): IndexChange => [scope, indexKind(record)]);
+  const indexed = (await tryStore(() => updateIndex(index, kinds, state))) ?? index;
   const held = entries.filter(({ isDue }) => isDue);
   const due = held.flatMap(({ record }) => dueNotifications(record, run));
   const tracked = entries.flatMap(({ record }) => record.tracked);

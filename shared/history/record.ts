@@ -16,7 +16,7 @@ import type { Terms } from "./findings.ts";
 import { DEFAULT_HISTORY_DAYS, HISTORY_INDEX, type HistoryIndex, type IndexEntry } from "./layout.ts";
 import { isOutdated, LATE_ACTOR_MS } from "./outbox.ts";
 import { withScan } from "./pace.ts";
-import { pausedSince, recordScopeReport, type ScopeMemory, type ScopeOutcome, type ScopeRead } from "./scope-report.ts";
+import { pausedSince, recordScopeReport, type ScopeMemory, type ScopeRead } from "./scope-report.ts";
 
 /** So that the turn of a month does not hold up one run for long. */
 const EXPIRED_PER_RUN = 200;
@@ -97,25 +97,34 @@ function openIn({ followed }: ScopeMemory): IndexEntry["open"] {
   return open.length > 0 ? open : undefined;
 }
 
+/** What the index needs of a recorded scope. A run holds this for every scope, and the whole memory only of a few. */
+type Outcome = Pick<ScopeMemory, "watched" | "adopted"> & Pick<IndexEntry, "kind" | "open" | "waits" | "recorded">;
+
+async function recordScope(state: StateStore, read: PlannedRead): Promise<Outcome> {
+  const { memory, isSettled } = await recordScopeReport(state, read);
+  return {
+    watched: memory.watched,
+    adopted: memory.adopted,
+    kind: kindOf(memory),
+    open: openIn(memory),
+    waits: memory.waiting.some(({ event }) => msBetween(event.time, read.time) < LATE_ACTOR_MS) || undefined,
+    recorded: isSettled ? read.hash : undefined,
+  };
+}
+
 function withOutcome(
   entry: IndexEntry,
   read: PlannedRead,
-  outcome: ScopeOutcome | undefined,
+  outcome: Outcome | undefined,
   round = read.time,
 ): IndexEntry {
   const isLatest = !isOutdated(read, entry.readAt);
   const scanned = isLatest && read.listed ? withScan(entry, read.time, round) : entry;
   if (!outcome) return entry.readAt ? scanned : entry;
-  const { memory, isSettled } = outcome;
+  const { watched, ...fields } = outcome;
   const { scope, expiredTo } = entry;
-  return {
-    ...(memory.watched ? scanned : { scope, expiredTo }),
-    kind: kindOf(memory),
-    open: isLatest ? openIn(memory) : entry.open,
-    adopted: memory.adopted,
-    waits: memory.waiting.some(({ event }) => msBetween(event.time, read.time) < LATE_ACTOR_MS) || undefined,
-    recorded: isLatest && isSettled ? read.hash : undefined,
-  };
+  const next = { ...(watched ? scanned : { scope, expiredTo }), ...fields };
+  return isLatest ? next : { ...next, open: entry.open, recorded: undefined };
 }
 
 function changeEntries(index: HistoryIndex, change: (entry: IndexEntry) => IndexEntry): HistoryIndex {
@@ -163,7 +172,7 @@ async function recordScopes(request: RecordRequest, tryStore: StoreRunner): Prom
   const reads = planReads(request, index, snoozes);
   const due = reads.filter((read) => !read.hash || read.hash !== read.entry.recorded || pausedSince(read));
   await unsettle(state, due);
-  const recorded = await Promise.all(due.map((read) => tryStore(() => recordScopeReport(state, read))));
+  const recorded = await Promise.all(due.map((read) => tryStore(() => recordScope(state, read))));
   const outcomes = new Map(due.map(({ scope }, position) => [scope, recorded[position]]));
   const done = new Map(reads.map((read) => [read.scope, read]));
   for (const [scope, outcome] of outcomes) if (!outcome) done.delete(scope);

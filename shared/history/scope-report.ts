@@ -48,7 +48,7 @@ export interface ScopeRead extends Read {
   readonly snoozes: ReadonlyMap<string, Terms> | undefined;
 }
 
-export interface ScopeOutcome {
+interface ScopeOutcome {
   readonly memory: ScopeMemory;
   readonly isSettled: boolean;
 }
