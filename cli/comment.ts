@@ -6,7 +6,7 @@ import { withExamples } from "./help.ts";
 import { print } from "./terminal.ts";
 
 interface Options {
-  readonly repo: string;
+  readonly repository: string;
   readonly pull: number;
   readonly key: string;
 }
@@ -16,20 +16,22 @@ function parseNumber(text: string): number {
   throw new InputError(`--pull takes the number of a pull request, not "${text}"`);
 }
 
-async function run(file: string, { repo, pull, key }: Options): Promise<void> {
+async function run(file: string, { repository, pull, key }: Options): Promise<void> {
   const text = await readText(localFiles, file);
   const { connectGitHub } = await import("../adapters/github/client.ts");
   const { keepComment } = await import("../adapters/github/comment.ts");
-  print([await keepComment(connectGitHub(process.env, repo, {}), pull, key, text)]);
+  print([await keepComment(connectGitHub(process.env, repository, {}), pull, key, text)]);
 }
 
 export function commentCommand(): Command {
   const command = new Command("comment")
     .description("keep a Markdown report as one comment on a GitHub pull request (GITHUB_TOKEN)")
     .argument("<file>", "the Markdown report to post")
-    .requiredOption("--repo <owner/name>", "the repository")
+    .requiredOption("--repository <owner/name>", "the repository")
     .requiredOption("--pull <number>", "the pull request", parseNumber)
     .option("--key <text>", "a name for this comment; another name gets another comment", "preview")
     .action(run);
-  return withExamples(command, { "Post a preview, or update it": "comment preview.md --repo acme/infra --pull 12" });
+  return withExamples(command, {
+    "Post a preview, or update it": "comment preview.md --repository acme/infra --pull 12",
+  });
 }

@@ -124,7 +124,15 @@ export function notifySummary(notices: readonly string[]): void {
   if (more > 0) notify(`${plural(more, "more notice")}, which \`driftwall baseline export\` prints.`);
 }
 
+/** The first release accepted these flags without a baseline, so they are pointed out and not refused. */
+function notifyUnusedFlags({ baseline, var: variables, varFile, workspace, allowPath }: BaselineOptions): void {
+  const flags = { "--var": variables, "--var-file": varFile, "--workspace": workspace, "--allow-path": allowPath };
+  const given = Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : flag));
+  if (!baseline && given.length > 0) notify(`Ignored, as there is no --baseline: ${given.join(", ")}.`);
+}
+
 export async function readBaseline(options: BaselineOptions, everyVariant = false): Promise<Baseline> {
+  notifyUnusedFlags(options);
   const baseline = await baselineLoader(options, everyVariant)(confinedFiles(options));
   notifySummary(baseline.notices);
   return baseline;

@@ -120,7 +120,7 @@ publish() {
   fi
   cat "$scratch/comment.md" >>"$GITHUB_STEP_SUMMARY"
   [[ -n ${PULL_NUMBER:-} ]] || return 0
-  GITHUB_TOKEN=$token node "$command" comment "$scratch/comment.md" --repo "$GITHUB_REPOSITORY" --pull "$PULL_NUMBER" \
+  GITHUB_TOKEN=$token node "$command" comment "$scratch/comment.md" --repository "$GITHUB_REPOSITORY" --pull "$PULL_NUMBER" \
     --key "${COMMENT_KEY:-$BASELINE $ARGUMENTS ${ESTATE:-}}" || echo "No comment was left. The job's summary has the report."
 }
 

@@ -34,3 +34,19 @@ it("says when a deployment lies in no scope that was read", async () => {
 
   expect(result).toMatchObject({ status: 0, stderr: expect.stringMatching(/Not compared: prod .*222222222222/) });
 });
+
+it.each([
+  { flags: ["--var", "token=secret"], says: "Ignored, as there is no --baseline: --var.\n" },
+  {
+    flags: ["--var-file", "open.tfvars", "--workspace", "prod", "--allow-path", "infra"],
+    says: "Ignored, as there is no --baseline: --var-file, --workspace, --allow-path.\n",
+  },
+  { flags: [], says: "" },
+])("scans with $flags and no baseline", async ({ flags, says }) => {
+  const cwd = scratchFolder({ ...FILES, "saved/groups.json": groups(aGroup("api", [])) });
+
+  expect(await driftwall(["scan", "--snapshot", "saved", ...flags], { cwd })).toMatchObject({
+    status: 0,
+    stderr: says,
+  });
+});
