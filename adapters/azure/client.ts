@@ -21,6 +21,11 @@ export interface Session {
 
 export type PageSource<T> = (link: string | undefined, signal: AbortSignal) => Promise<Page<T>>;
 
+/** The path that lists one type in the whole subscription. */
+export function listPath({ subscriptionId }: Session, type: string, version: string = API_VERSION): string {
+  return `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=${version}`;
+}
+
 function endpoint(): string {
   return (process.env.AZURE_RESOURCE_MANAGER_URL || "https://management.azure.com").replace(/\/+$/, "");
 }

@@ -1,9 +1,10 @@
 // Defender for Cloud's just-in-time policies, which show that a rule with its name is its own.
+
 import * as z from "zod";
 import { JIT_RULE_PREFIXES } from "../../shared/model/just-in-time.ts";
 import { JIT_ACTION } from "../../shared/snapshot/permissions.ts";
 import { unique } from "../../shared/util/collections.ts";
-import { restPages, type Session } from "./client.ts";
+import { listPath, restPages, type Session } from "./client.ts";
 import { isUnregistered } from "./errors.ts";
 import { provePermission, SECURITY_API_VERSION } from "./probe.ts";
 
@@ -36,7 +37,8 @@ export async function readJitPolicies(session: Session, groups: readonly unknown
   const { reader, client, subscriptionId } = session;
   const lists = await Promise.all(
     unique(groups.flatMap(jitLocation)).map((location) => {
-      const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/Microsoft.Security/locations/${encodeURIComponent(location)}/jitNetworkAccessPolicies?api-version=${SECURITY_API_VERSION}`;
+      const type = `Microsoft.Security/locations/${encodeURIComponent(location)}/jitNetworkAccessPolicies`;
+      const path = listPath(session, type, SECURITY_API_VERSION);
       const call = { permission: JIT_ACTION, item: location, absent: isUnregistered };
       return reader.list(call, restPages(client, path, Policy));
     }),

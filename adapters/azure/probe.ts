@@ -5,7 +5,7 @@ import { AZURE_LISTS, type ServiceKind } from "../../shared/model/service-lists/
 import type { AzureList } from "../../shared/model/service-lists/row.ts";
 import { ADMIN_RULES_ACTION, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import type { CollectOptions } from "../collect.ts";
-import { API_VERSION, restCall, restPages, type Session } from "./client.ts";
+import { API_VERSION, listPath, restCall, restPages, type Session } from "./client.ts";
 import { isNotFound, isUnregistered } from "./errors.ts";
 
 const FAKE_NAME = "driftwall-doctor";
@@ -31,7 +31,8 @@ function versionFor(permission: string): string {
  */
 export async function provePermission(session: Session, permission: string): Promise<boolean> {
   const [provider, type, child] = permission.split("/").slice(0, -1);
-  const resource = `${rootOf(session)}/resourceGroups/${FAKE_NAME}/providers/${provider}/${type}/${FAKE_NAME}`;
+  const group = `/subscriptions/${encodeURIComponent(session.subscriptionId)}/resourceGroups/${FAKE_NAME}`;
+  const resource = `${group}/providers/${provider}/${type}/${FAKE_NAME}`;
   const path = `${child ? `${resource}/${child}` : resource}?api-version=${versionFor(permission)}`;
   const posted = permission === ADMIN_RULES_ACTION ? {} : undefined;
   const absent = (error: unknown): boolean => isNotFound(error) || isUnregistered(error);
@@ -51,13 +52,9 @@ export async function probeSubscription(session: Session, { reads }: CollectOpti
 
 async function probe(session: Session, permission: string): Promise<void> {
   const [provider, type, child] = permission.split("/").slice(0, -1);
-  const path = `${rootOf(session)}/providers/${provider}/${type}?api-version=${versionFor(permission)}`;
+  const path = listPath(session, `${provider}/${type}`, versionFor(permission));
   const pages = restPages(session.client, path, z.unknown());
   const call = { permission, absent: isUnregistered };
   if (!child && (await session.reader.get(call, (signal) => pages(undefined, signal))) === undefined) return;
   await provePermission(session, permission);
-}
-
-function rootOf({ subscriptionId }: Session): string {
-  return `/subscriptions/${encodeURIComponent(subscriptionId)}`;
 }

@@ -1,14 +1,14 @@
 // The allowlists of services. Each is read as its row says, and only the fields that its row names are kept.
+
 import * as z from "zod";
 import { lastSegment } from "../../shared/model/resource.ts";
 import { AZURE_LISTS } from "../../shared/model/service-lists/all.ts";
 import type { ArmChild, AzureList } from "../../shared/model/service-lists/row.ts";
 import { childType } from "../../shared/model/service-lists/row.ts";
 import type { CollectOptions } from "../collect.ts";
-import { type PageSource, parseReply, restCall, restPages, type Session } from "./client.ts";
+import { listPath, type PageSource, parseReply, restCall, restPages, type Session } from "./client.ts";
 import { isNotFound, isUnregistered } from "./errors.ts";
-import { pathUnder, shortId } from "./lists.ts";
-import { provePermission } from "./probe.ts";
+import { pathUnder, saveListed, shortId } from "./lists.ts";
 
 const Heading = z.object({
   id: z.string(),
@@ -58,23 +58,16 @@ async function readChildren(session: Session, row: AzureList, child: ArmChild, i
 }
 
 async function readKind(session: Session, row: AzureList): Promise<void> {
-  const { reader, client, subscriptionId } = session;
   const { type, apiVersion, children = [] } = row;
-  const path = `/subscriptions/${encodeURIComponent(subscriptionId)}/providers/${type}?api-version=${apiVersion}`;
-  const permission = `${type}/read`;
-  const listed = await reader.list(
-    { permission, absent: isUnregistered },
-    restPages(client, path, keeping(row.schema)),
-  );
+  const pages = restPages(session.client, listPath(session, type, apiVersion), keeping(row.schema));
+  const listed = await session.reader.list({ permission: `${type}/read`, absent: isUnregistered }, pages);
   if (listed === undefined) return;
   const value = listed ?? [];
   const ids = children.length > 0 ? value.filter((each) => needsChildren(row, each)).map(({ id }) => id) : [];
-  const [isWhole] = await Promise.all([
-    provePermission(session, permission),
+  await Promise.all([
+    saveListed(session, row.kind, type, value),
     ...children.map((child) => readChildren(session, row, child, ids)),
   ]);
-  if (isWhole) reader.save(row.kind, { type, subscriptionId, value });
-  else if (value.length > 0) reader.save(row.kind, { type, subscriptionId, incomplete: true, value });
 }
 
 export async function readServiceLists(session: Session, { reads }: CollectOptions): Promise<void> {

@@ -1,9 +1,10 @@
 // One comment on a pull request, kept up to date.
+
 import * as z from "zod";
 import { shortHash } from "../../shared/util/hash.ts";
 import type { GitHubClient } from "./client.ts";
+import { listPages } from "./pages.ts";
 
-const PAGE_SIZE = 100;
 /** GitHub takes 65,536 characters. Counting bytes keeps within that, however it counts them. */
 const MAX_BYTES = 65_000;
 const CUT = "\n\n**This is cut short to fit a comment.** The job's summary has the rest.\n";
@@ -22,20 +23,9 @@ function fitted(body: string): string {
   return bytes.length <= MAX_BYTES ? body : `${bytes.subarray(0, bytes.lastIndexOf("\n", MAX_BYTES)).toString()}${CUT}`;
 }
 
-async function listComments(client: GitHubClient, pull: number): Promise<Comment[]> {
-  const all: Comment[] = [];
-  for (let page = 1; ; page++) {
-    const params = { issue_number: pull, per_page: PAGE_SIZE, page };
-    const route = "GET /issues/{issue_number}/comments";
-    const replies = await client.call(
-      `list the comments of pull request ${pull}`,
-      route,
-      z.array(commentReply),
-      params,
-    );
-    all.push(...replies);
-    if (replies.length < PAGE_SIZE) return all;
-  }
+function listComments(client: GitHubClient, pull: number): Promise<Comment[]> {
+  const doing = `list the comments of pull request ${pull}`;
+  return listPages(client, doing, "GET /issues/{issue_number}/comments", commentReply, { issue_number: pull });
 }
 
 /** Writes or rewrites the comment that `key` names, and gives its address. */

@@ -3,8 +3,7 @@ import type { Pull, Repository } from "../../shared/fix/pull-requests/repository
 import { uniqueBy } from "../../shared/util/collections.ts";
 import type { GitHubClient } from "./client.ts";
 import { hasStatus } from "./errors.ts";
-
-const PAGE_SIZE = 100;
+import { listPages } from "./pages.ts";
 
 // A fork that has been deleted leaves no repository.
 const branchRef = z.object({
@@ -45,14 +44,10 @@ export function pullRequestApi(
 ): Pick<Repository, "openPulls" | "pullsFrom" | "createPull" | "editPull" | "addLabels" | "requestReviews"> {
   /** Newest first. */
   async function list(filter: Readonly<Record<string, string>>): Promise<Pull[]> {
-    const pulls: Pull[] = [];
-    for (let page = 1; ; page++) {
-      const params = { ...filter, sort: "created", direction: "desc", per_page: PAGE_SIZE, page };
-      const replies = await client.call("list the pull requests", "GET /pulls", z.array(pullReply), params);
-      pulls.push(...replies.filter((pull) => !isFromFork(pull)).map(toPull));
-      // A pull request that is opened between pages makes another appear on both.
-      if (replies.length < PAGE_SIZE) return uniqueBy(pulls, ({ number }) => number);
-    }
+    const params = { ...filter, sort: "created", direction: "desc" };
+    const replies = await listPages(client, "list the pull requests", "GET /pulls", pullReply, params);
+    // A pull request that is opened between pages makes another appear on both.
+    return uniqueBy(replies.filter((pull) => !isFromFork(pull)).map(toPull), ({ number }) => number);
   }
 
   async function pullsFrom(branch: string): Promise<Pull[]> {

@@ -28,12 +28,12 @@ async function unreadEpisodes(state: StateStore, scope: string, episodes: readon
   return episodes.filter((episode) => !wasRead(episode, changes));
 }
 
-function offered({ ended = [] }: Inbox, now: string): NonNullable<Inbox["ended"]> {
+function recentlyEnded({ ended = [] }: Inbox, now: string): NonNullable<Inbox["ended"]> {
   return ended.filter(({ foundAt }) => daysAfter(foundAt, DAYS_OFFERED) > now);
 }
 
-/** Gives the inbox as it then is. */
-async function settle(
+/** Records each opening that no read saw, and gives the updated inbox. */
+async function recordEpisodes(
   state: StateStore,
   scope: Scope,
   { context, results, inbox }: CheckedScope,
@@ -59,7 +59,7 @@ async function settle(
       ...shown,
       ...episodes.flatMap((each) => each.spans),
     ]),
-    ended: uniqueBy([...offered(old, time), ...found], ({ alert }) => alert.id).slice(-MAX_OFFERED),
+    ended: uniqueBy([...recentlyEnded(old, time), ...found], ({ alert }) => alert.id).slice(-MAX_OFFERED),
   }));
 }
 
@@ -72,12 +72,12 @@ export async function recordBetweenReads(
 ): Promise<EndedExposure[]> {
   const now = ports.now().toISOString();
   // A firewall that was not read must not pass for deleted.
-  const canSettle = isRecorded && scope.listed.has("firewalls") && checked.inbox.changes.some(({ rules }) => rules);
+  const canRecord = isRecorded && scope.listed.has("firewalls") && checked.inbox.changes.some(({ rules }) => rules);
   try {
-    return offered(canSettle ? await settle(ports.state, scope, checked, now) : checked.inbox, now);
+    return recentlyEnded(canRecord ? await recordEpisodes(ports.state, scope, checked, now) : checked.inbox, now);
   } catch (error) {
     // This must not hold up the read's own alerts. The next read tries again.
     logFailure(ports, error);
-    return offered(checked.inbox, now);
+    return recentlyEnded(checked.inbox, now);
   }
 }

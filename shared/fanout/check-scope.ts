@@ -23,6 +23,7 @@ import { present, unique } from "../util/collections.ts";
 import { hashJson } from "../util/hash.ts";
 import { HOUR_MS } from "../util/time.ts";
 import { createDocument, readDocument } from "../util/versioned-document.ts";
+import { joinLedgers } from "./documents.ts";
 import type { Job } from "./io.ts";
 import { syncScopePulls } from "./pulls.ts";
 import type { Inbox } from "./records.ts";
@@ -62,7 +63,7 @@ async function loadNeighbours(
   const parts = await limit.map([...neighbours, ...named, ...remembered], (id) =>
     readDocument(ports.state, ledgerDoc(id)),
   );
-  return { neighbours: scopes.flat(), ledger: Object.fromEntries(parts.flatMap((part) => Object.entries(part))) };
+  return { neighbours: scopes.flat(), ledger: joinLedgers(parts) };
 }
 
 /** Many scopes see one list, so it is stored once, and its key stands for it in their results. */

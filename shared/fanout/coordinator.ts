@@ -40,6 +40,12 @@ function listingKey(scope: string): string {
   return cloud && CLOUDS[cloud].regional ? `${cloud}:${account}` : (cloud ?? "");
 }
 
+/** A placeholder for each account whose regions are awaited, and of which no scope is known yet. */
+export function unlistedPlaceholders({ members, listing }: CoordinatorState): string[] {
+  const known = new Set(Object.keys(members).map((id) => parseScope(id).account));
+  return listing.filter((account) => !known.has(account)).map((account) => `aws:${account}:${UNKNOWN}`);
+}
+
 export class Coordinator {
   readonly state: CoordinatorState;
   /** The caller must store `dependencies` and then send `tasks`, for the state to be true. */

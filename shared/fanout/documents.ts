@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import type { Ledger } from "../analysis/addresses/ledger.ts";
 import { messageOf } from "../util/errors.ts";
 import { type DocumentDefinition, readDocument } from "../util/versioned-document.ts";
 import type { FanOutPorts } from "./io.ts";
@@ -21,4 +22,9 @@ export async function readDocuments<T>(
     }
   });
   return new Map(read.flat());
+}
+
+/** Each scope stores its own part of the ledger. Of two parts for one scope, the later wins. */
+export function joinLedgers(parts: Iterable<Ledger>): Ledger {
+  return Object.fromEntries([...parts].flatMap((part) => Object.entries(part)));
 }

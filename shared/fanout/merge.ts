@@ -8,7 +8,6 @@ import { reviewExceptions } from "../checks/exceptions.ts";
 import { runChecks } from "../checks/run.ts";
 import { accountOf } from "../model/account.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
-import { parseScope, UNKNOWN } from "../model/cloud.ts";
 import { emptyScope, type Scope } from "../model/estate.ts";
 import type { Accepted, Finding, Report, ReportedScope } from "../model/report.ts";
 import { rankOf } from "../model/severity.ts";
@@ -16,7 +15,7 @@ import { buildReport, findingId } from "../report/build.ts";
 import { scanContext } from "../scan.ts";
 import { uniqueBy } from "../util/collections.ts";
 import { isEstateWide } from "./check-scope.ts";
-import { TIMEOUT_ERRORS } from "./coordinator.ts";
+import { TIMEOUT_ERRORS, unlistedPlaceholders } from "./coordinator.ts";
 import type { Job } from "./io.ts";
 import type { CoordinatorState, ScopeFindings, ScopeProgress } from "./records.ts";
 
@@ -45,12 +44,10 @@ function statusOnlyScope(id: string, { outline, overdue }: ScopeProgress, revisi
   };
 }
 
-function statusOnlyScopes({ members, listing }: CoordinatorState, revision: string): Scope[] {
-  const known = new Set(Object.keys(members).map((id) => parseScope(id).account));
-  const unlisted = listing.filter((account) => !known.has(account)).map((account) => `aws:${account}:${UNKNOWN}`);
-  return [...Object.keys(members), ...unlisted]
+function statusOnlyScopes(state: CoordinatorState, revision: string): Scope[] {
+  return [...Object.keys(state.members), ...unlistedPlaceholders(state)]
     .sort()
-    .map((id) => statusOnlyScope(id, members[id] ?? { basis: "" }, revision));
+    .map((id) => statusOnlyScope(id, state.members[id] ?? { basis: "" }, revision));
 }
 
 /** A shared VPC's owner also sees its participants' groups, and reports for those whose firewalls were not listed. */

@@ -1,4 +1,4 @@
-// A first scan is announced only when every scope is in. Until then a poll need not read the roster and every result:
+// A first scan is announced only when every scope is in. Until then a poll need not read the coordinator's state and every result:
 // it is enough that workers are answering, and that one of a sample of tasks is unanswered.
 import { msBetween } from "../util/time.ts";
 import { readDocument, updateDocument } from "../util/versioned-document.ts";
@@ -54,7 +54,7 @@ async function withoutAnswered(ports: FanOutPorts, probe: Probe): Promise<Probe>
   return { ...probe, accounts, scopes };
 }
 
-/** Returns whether that settles the task. If not, a whole poll must follow. The caller holds the lease. */
+/** Returns whether the probe is all that the task needs. If not, a whole poll must follow. The caller holds the lease. */
 export async function runProbe(ports: FanOutPorts, { poll, probe: count }: GatherTask): Promise<boolean> {
   if (count === undefined) return false;
   const stored = await readDocument(ports.state, PROBE);

@@ -5,13 +5,12 @@ import { LEDGER } from "../analysis/addresses/ledger.ts";
 import { isAddressKey } from "../analysis/lookups.ts";
 import { timelineSection } from "../history/formats/timeline.ts";
 import { refreshRecent } from "../history/recent.ts";
-
 import { htmlReportPieces } from "../report/html/page.ts";
 import { messageOf } from "../util/errors.ts";
 import { jsonLinePieces } from "../util/json-pieces.ts";
 import { readDocument, replaceText, updateDocument } from "../util/versioned-document.ts";
 import { plural } from "../util/words.ts";
-import { readDocuments } from "./documents.ts";
+import { joinLedgers, readDocuments } from "./documents.ts";
 import type { Job } from "./io.ts";
 import { mergeReport } from "./merge.ts";
 import { logFailure, withFirstSeen } from "./record-history.ts";
@@ -48,8 +47,7 @@ export async function publish(job: Job, edition: string): Promise<void> {
 
   const holding = members.flatMap(([id, { outline }]) => (outline?.offers.some(isAddressKey) ? id : []));
   const ledgers = await readDocuments(ports, holding, ledgerDoc);
-  const parts = [...ledgers.values()].flatMap((part) => Object.entries(part));
-  await updateDocument(ports.state, LEDGER, (ledger) => ({ ...ledger, ...Object.fromEntries(parts) }));
+  await updateDocument(ports.state, LEDGER, (ledger) => joinLedgers([ledger, ...ledgers.values()]));
   ports.log({ level: "info", event: "report-stored", findings: report.findings.length });
   const lost = reporting.length - results.size + holding.length - ledgers.size;
   if (lost > 0) throw new Error(`the stored report is incomplete, as ${plural(lost, "document")} could not be read`);

@@ -1,4 +1,5 @@
 // Keeps one scope's fix pull requests in step with its findings, asking GitHub as seldom as it can.
+
 import { randomInt } from "node:crypto";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { entryKey } from "../analysis/pairing.ts";
@@ -12,7 +13,7 @@ import { messageOf } from "../util/errors.ts";
 import { hashJson } from "../util/hash.ts";
 import { dayOf } from "../util/time.ts";
 import { readDocument } from "../util/versioned-document.ts";
-import { readDocuments } from "./documents.ts";
+import { joinLedgers, readDocuments } from "./documents.ts";
 import type { Job } from "./io.ts";
 import { withLease } from "./lease.ts";
 import { COORDINATOR_STATE, ledgerDoc, resultDoc, type ScopeResult, snapshotDoc } from "./records.ts";
@@ -55,7 +56,7 @@ async function loadSharers({ ports, baseline }: Job, ids: readonly string[]): Pr
   const ledgers = await readDocuments(ports, ids, ledgerDoc);
   return {
     scopes: readScopes(present([...snapshots.values()]), baseline),
-    ledger: Object.fromEntries([...ledgers.values()].flatMap((part) => Object.entries(part))),
+    ledger: joinLedgers(ledgers.values()),
   };
 }
 

@@ -15,7 +15,7 @@ export function logFailure({ log }: FanOutPorts, error: unknown): void {
   log({ level: "error", event: "history-failed", message: messageOf(error) });
 }
 
-/** Returns whether they were recorded. */
+/** Returns whether the scope's firewalls were recorded. */
 export async function recordScopeFirewalls(
   { ports, baseline }: Job,
   scope: Scope,

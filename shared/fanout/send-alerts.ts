@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { type AnnounceRequest, announce } from "../alerts/announce.ts";
 import type { CoverageOptions } from "../alerts/observed-scopes.ts";
 import { DEFAULT_NOTIFY } from "../baseline/model/notify.ts";
+import { parseScope } from "../model/cloud.ts";
 import type { ReportedScope } from "../model/report.ts";
 import { present } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
@@ -41,12 +42,12 @@ export async function sendAlerts(
   // Findings that could not be fetched must not pass for resolved.
   const lost = new Set(needed.filter((id) => !results.has(id)));
   const isEstateKnown = lost.size === 0 && coordinator.isUpToDate;
+  const unlisted = new Set(state.listing);
+  const isListed = (scope: string): boolean => !unlisted.has(parseScope(scope).account ?? "");
   const only = (scope: string): boolean => {
     if (members[scope]) return wanted.has(scope) && !lost.has(scope);
     return scope === BASELINE_SCOPE || (isEstateWide(scope) ? isEstateKnown : lost.size === 0 && isListed(scope));
   };
-  const unlisted = new Set(state.listing);
-  const isListed = (scope: string): boolean => !unlisted.has(scope.split(":")[1] ?? "");
 
   const report = mergeReport(job, state, results);
   const started = round?.started ?? report.time;

@@ -1,13 +1,15 @@
 // The estate as a deployed detector last read it. Nothing here writes to the store or lists it.
+
 import pLimit from "p-limit";
 import { LEDGER, type Ledger } from "../analysis/addresses/ledger.ts";
-import { parseScope, UNKNOWN } from "../model/cloud.ts";
+import { UNKNOWN } from "../model/cloud.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { messageOf } from "../util/errors.ts";
 import type { StateStore } from "../util/io.ts";
 import { DAY_MS } from "../util/time.ts";
 import { readDocument } from "../util/versioned-document.ts";
-import { DOCUMENTS_AT_ONCE } from "./documents.ts";
+import { unlistedPlaceholders } from "./coordinator.ts";
+import { DOCUMENTS_AT_ONCE, joinLedgers } from "./documents.ts";
 import { COORDINATOR_STATE, ledgerDoc, type ScopeProgress, snapshotDoc } from "./records.ts";
 
 /** The stores expire snapshots at this age, though not on the dot. */
@@ -48,17 +50,15 @@ export async function readStoredEstate(
   store: StateStore,
   now: Date,
 ): Promise<{ snapshots: Snapshot[]; ledger: Ledger }> {
-  const { members, listing } = await readDocument(store, COORDINATOR_STATE);
-  const read = await pLimit(DOCUMENTS_AT_ONCE).map(Object.entries(members), ([scope, progress]) =>
+  const state = await readDocument(store, COORDINATOR_STATE);
+  const read = await pLimit(DOCUMENTS_AT_ONCE).map(Object.entries(state.members), ([scope, progress]) =>
     readScope(store, scope, progress, now),
   );
-  const accounts = new Set(Object.keys(members).map((id) => parseScope(id).account));
-  const awaited = listing.filter((account) => !accounts.has(account));
-  const all = [...read, ...awaited.map((id) => unread(`aws:${id}:${UNKNOWN}`, "its regions are not listed yet"))];
+  const all = [...read, ...unlistedPlaceholders(state).map((id) => unread(id, "its regions are not listed yet"))];
   if (all.length === 0) all.push(unread(ANY_SCOPE, `no deployment has stored a snapshot in ${store.location}`));
   const parts = [await readDocument(store, LEDGER), ...all.map(({ ledger = {} }) => ledger)];
   return {
     snapshots: all.map(({ snapshot }) => snapshot),
-    ledger: Object.fromEntries(parts.flatMap((part) => Object.entries(part))),
+    ledger: joinLedgers(parts),
   };
 }

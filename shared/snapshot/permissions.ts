@@ -118,9 +118,6 @@ export function readActions(cloud: Cloud, excludedKinds: readonly ServiceKind[] 
   return actions.filter((action) => action.includes(":") === (cloud === "aws")).sort();
 }
 
-/** Every IAM action that the AWS collector calls. */
-export const AWS_READ_ACTIONS: readonly string[] = readActions("aws");
-
 /** Every role action that the Azure collector calls. */
 export const AZURE_READ_ACTIONS: readonly string[] = readActions("azure");
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { collect } from "../../adapters/collect.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS, laterReleaseOf } from "../../shared/snapshot/permissions.ts";
+import { AZURE_READ_ACTIONS, laterReleaseOf, readActions } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { anNsg, nsgs } from "../support/azure.ts";
@@ -157,11 +157,11 @@ describe("permissions", () => {
   it("lists exactly the calls that are made, in order", async () => {
     await run({ ...AWS, ...AZURE });
     const needed = aws.calls.map(({ call }) => call).filter((call) => call !== "sts:GetCallerIdentity");
-    expect(AWS_READ_ACTIONS).toEqual(distinct(needed));
+    expect(readActions("aws")).toEqual(distinct(needed));
     expect(AZURE_READ_ACTIONS).toEqual(distinct(arm.calls.map(({ call }) => call)));
   });
 
-  it.each([...AWS_READ_ACTIONS, ...AZURE_READ_ACTIONS])("names %s when it is denied", async (call) => {
+  it.each([...readActions("aws"), ...AZURE_READ_ACTIONS])("names %s when it is denied", async (call) => {
     aws.fail({ kind: "deny", call });
     arm.fail({ kind: "deny", call });
     const snapshots = await run(call.includes(":") ? AWS : AZURE);
@@ -172,6 +172,6 @@ describe("permissions", () => {
 
   it("are all in the manual", () => {
     const listed = readFileSync("docs/permissions.md", "utf8").match(/(?<=^ +")(\w+:\w+|Microsoft\.\S+\/read)(?=")/gm);
-    expect(listed).toEqual([...AWS_READ_ACTIONS, ...AZURE_READ_ACTIONS]);
+    expect(listed).toEqual([...readActions("aws"), ...AZURE_READ_ACTIONS]);
   });
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { collect } from "../../adapters/collect.ts";
 import { tryState } from "../../adapters/doctor.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
+import { AZURE_READ_ACTIONS, readActions } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { driftwall, scratchFolder } from "../support/command.ts";
@@ -16,7 +16,7 @@ import { startSlack } from "../support/slack-server.ts";
 const [MEMBER, CLOSED] = ["222222222222", "333333333333"];
 // The estate is empty, so a scan would never make the calls that follow from a resource.
 const regions = { "us-east-1": [], "eu-west-1": [] };
-const ACTIONS = [...AWS_READ_ACTIONS, ...AZURE_READ_ACTIONS];
+const ACTIONS = [...readActions("aws"), ...AZURE_READ_ACTIONS];
 
 let aws: Awaited<ReturnType<typeof startAwsServer>>;
 let arm: Awaited<ReturnType<typeof startArmServer>>;

@@ -4,7 +4,7 @@ import { localFiles } from "../../adapters/files.ts";
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import { atLeast } from "../../shared/model/severity.ts";
 import { scan } from "../../shared/scan.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
+import { AZURE_READ_ACTIONS, readActions } from "../../shared/snapshot/permissions.ts";
 import { startArmServer } from "../support/arm-server.ts";
 import { startAwsServer } from "../support/aws-server.ts";
 import { driftwall } from "../support/command.ts";
@@ -98,7 +98,7 @@ describe("a missing permission", () => {
   const NAT = /NatGateways|DescribeAddresses/;
   const PATH = /NetworkAcls|NetworkInterfaces|RouteTables|Describe(Listeners|LoadBalancers|Target)/;
 
-  it.each([...AWS_READ_ACTIONS, ...AZURE_READ_ACTIONS].filter((call) => !FIREWALLS.test(call)))(
+  it.each([...readActions("aws"), ...AZURE_READ_ACTIONS].filter((call) => !FIREWALLS.test(call)))(
     "%s hides and softens nothing that does not need it, and invents nothing",
     async (call) => {
       aws.fail({ kind: "deny", call });

@@ -12,7 +12,7 @@ import { loadBaseline } from "../../shared/baseline/load.ts";
 import { packedFiles } from "../../shared/fanout/packed-baseline.ts";
 import { parseSettings } from "../../shared/fanout/settings.ts";
 import { SERVICE_KINDS } from "../../shared/model/service-lists/all.ts";
-import { AWS_ORGANIZATION_ACTIONS, AWS_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
+import { AWS_ORGANIZATION_ACTIONS, readActions } from "../../shared/snapshot/permissions.ts";
 import { freshFolder, newStack, ORGANIZATION, synth, VARIANTS } from "../support/synth.ts";
 
 const arnOf = ({ id }) => ({ "Fn::GetAtt": [id, "Arn"] });
@@ -130,7 +130,7 @@ describe("with no props", () => {
     ];
     expect(new Set(actionsOf(stack))).toEqual(
       new Set([
-        ...AWS_READ_ACTIONS,
+        ...readActions("aws"),
         ...own,
         "s3:GetObject",
         "s3:PutObject",
@@ -139,7 +139,7 @@ describe("with no props", () => {
       ]),
     );
     expect(statementsOf(stack).filter(({ Resource }) => Resource === "*")).toMatchObject([
-      { Action: AWS_READ_ACTIONS.filter((action) => action !== "apigateway:GET") },
+      { Action: readActions("aws").filter((action) => action !== "apigateway:GET") },
     ]);
     // On any other path, that action reads API keys.
     expect(JSON.parse(resourceFor(stack, "apigateway:GET"))).toMatchObject([

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { consoleLink } from "../../shared/alerts/links.ts";
 import { FIREWALL_KINDS, KIND_TRAITS } from "../../shared/model/firewall.ts";
 import { SERVICE_LISTS } from "../../shared/model/service-lists/all.ts";
-import { AWS_READ_ACTIONS, AZURE_READ_ACTIONS, laterReleaseOf } from "../../shared/snapshot/permissions.ts";
+import { laterReleaseOf, readActions } from "../../shared/snapshot/permissions.ts";
 
 const core = readdirSync("shared", { recursive: true })
   .filter((name) => name.endsWith(".ts") && !name.startsWith(join("model", "service-lists")))
@@ -29,7 +29,7 @@ describe.each(SERVICE_LISTS)("the row of $kind", (row) => {
         : undefined;
     if (reads) expect(Object.keys(row.permissions)).toEqual(reads.map((type) => `${type}/read`));
     for (const [permission, reason] of Object.entries(row.permissions)) {
-      expect(row.cloud === "aws" ? AWS_READ_ACTIONS : AZURE_READ_ACTIONS).toContain(permission);
+      expect(readActions(row.cloud)).toContain(permission);
       expect([laterReleaseOf(permission), reason]).toEqual(["0.2.0", expect.stringMatching(/^[A-Z].{15,}\.$/)]);
     }
   });
