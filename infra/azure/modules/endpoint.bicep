@@ -20,12 +20,14 @@ resource endpoint 'Microsoft.Network/privateEndpoints@2023-11-01' = {
   }
 }
 
-resource zone 'Microsoft.Network/privateDnsZones@2024-06-01' = if (createsZone) {
+resource zone 'Microsoft.Network/privateDnsZones@2020-06-01' = if (createsZone) {
   name: zoneName
   location: 'global'
   tags: tags
 }
 
+// Earlier versions lack `resolutionPolicy`. Older releases of Bicep have no types for this one.
+#disable-next-line BCP081
 resource links 'Microsoft.Network/privateDnsZones/virtualNetworkLinks@2024-06-01' = [
   for id in networkIds: if (createsZone) {
     parent: zone
