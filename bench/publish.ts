@@ -1,6 +1,6 @@
 // The Lambda's `gather` and `publish` steps on many findings, each in a process of its own, against servers on loopback.
 import { createHash } from "node:crypto";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { aGroup, allow, groups } from "../test/support/aws.ts";
 import { aDeployment } from "../test/support/fan-out.ts";
@@ -55,9 +55,7 @@ function serve(documents: Map<string, string>, alerts: string[]): ReturnType<typ
       })),
     }),
   };
-  const server = createServer(async (request, response) => {
-    const { method, headers, url } = request;
-    const body = await text(request);
+  const answer = ({ method, headers, url }: IncomingMessage, body: string, response: ServerResponse) => {
     const call = calls[headers["x-amz-target"]?.split(".")[1]];
     if (call) return response.end(JSON.stringify(call(JSON.parse(body), headers.host)));
     if (url === "/hook") {
@@ -68,7 +66,10 @@ function serve(documents: Map<string, string>, alerts: string[]): ReturnType<typ
     if (method === "PUT") documents.set(key, body);
     if (!documents.has(key)) return response.writeHead(404).end("<Error><Code>NoSuchKey</Code></Error>");
     return response.writeHead(200, { ETag: '"1"' }).end(method === "PUT" ? "" : documents.get(key));
-  });
+  };
+  const server = createServer(
+    (request, response) => void text(request).then((body) => answer(request, body, response)),
+  );
   // A step that computes for long would otherwise find its connections closed.
   server.keepAliveTimeout = 0;
   return listen(server);
