@@ -14,16 +14,15 @@ export function parseJsonExpression(text: string, file: string): Expression {
 }
 
 /** `parseTree` recovers from errors, and has no limit on nesting. */
-function checkSyntax({ text, range }: Source): void {
+function checkSyntax(source: Source): void {
   let depth = 0;
-  const begin = (offset: number): undefined =>
-    void checkLimit("levels of nesting", depth++, () => range(offset, offset));
-  const end = (): void => void depth--;
+  const begin = (offset: number): void => checkLimit("levels of nesting", depth++, () => source.range(offset, offset));
+  const end = (): number => depth--;
   const onError = (_code: number, offset: number): never => {
-    throw syntaxError("this is not valid JSON", range(offset, offset));
+    throw syntaxError("this is not valid JSON", source.range(offset, offset));
   };
   const visitor = { onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end, onError };
-  visit(text, visitor, { disallowComments: true });
+  visit(source.text, visitor, { disallowComments: true });
 }
 
 function toExpression(given: Node | undefined, source: Source): Expression {
