@@ -6,7 +6,10 @@ import type { FirewallContext } from "../analysis/match-estate.ts";
 import { findRequiredRules } from "../analysis/required-rules.ts";
 import { resourceOf, unionTraffic } from "../checks/check.ts";
 import { describeTraffic } from "../checks/wording.ts";
+import type { TransitRoute } from "../model/aws-hubs.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
+import type { Scope } from "../model/estate.ts";
+import type { Route } from "../model/network.ts";
 import { differingParts, Policy } from "../model/policy.ts";
 import {
   type Direction,
@@ -21,7 +24,7 @@ import {
 import { VIRTUAL_NETWORK } from "../packets/named-peers.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { present } from "../util/collections.ts";
+import { present, unique } from "../util/collections.ts";
 import { type Worsening, whyWorse } from "./compare.ts";
 import type { Draft } from "./draft.ts";
 import type { Job } from "./job.ts";
@@ -68,6 +71,14 @@ function whyAddsAgain(proposal: Proposal): Refusal | undefined {
   );
 }
 
+function listRoutes({ topology: { subnets, awsHubs } }: Scope): { readonly destination: string }[] {
+  const tables = [
+    ...unique([...subnets.values()].map(({ routeTable }) => routeTable)),
+    ...(awsHubs?.transitTables ?? []),
+  ];
+  return present(tables).flatMap<Route | TransitRoute>(({ routes }) => routes);
+}
+
 /** What can be told without a simulation. */
 export function whyNotWritten(proposal: Proposal): Refusal | undefined {
   const { fw, direction, changes } = proposal;
@@ -77,8 +88,7 @@ export function whyNotWritten(proposal: Proposal): Refusal | undefined {
     return refuse("not-expressible", "a rule of the other direction has the name that the new rule needs");
   const lists = new Set(present(changes.map((change) => editedListOf(change)?.id)));
   if (fw.firewall.kind === "prefix-list") lists.add(fw.firewall.id);
-  const subnets = lists.size > 0 ? [...fw.scope.topology.subnets.values()] : [];
-  if (subnets.some(({ routeTable }) => routeTable?.routes.some(({ destination }) => lists.has(destination))))
+  if (lists.size > 0 && listRoutes(fw.scope).some(({ destination }) => lists.has(destination)))
     return refuse("cuts-off", "a route uses the prefix list too");
   return whyNeedsApply(createdRules(proposal), fw, direction) ?? whyAddsAgain(proposal);
 }
@@ -136,6 +146,14 @@ function acceptedOnly(jobs: readonly Job[]): PacketSet {
   return PacketSet.ALL.subtract(unionTraffic(jobs.map(({ result }) => result)));
 }
 
+/** The open entry that an inbound rule should lose may be an outbound rule's way to the Internet. */
+function whyStopsEgress({ before, after }: Revision): Refusal | undefined {
+  const [was, is] = [before.firewall.egress, after.firewall.egress];
+  return was !== is && before.threshold.isBroad(was.admitted.subtract(is.admitted).values("destination"))
+    ? refuse("cuts-off", `${before.firewall.name} uses the prefix list for outbound traffic`)
+    : undefined;
+}
+
 /** Another group that uses an edited prefix list may serve a web site by it. */
 function whyHarmsListUser({ before, after }: Revision, context: CheckContext): Refusal | undefined {
   const [was, is] = [before.firewall.ingress, after.firewall.ingress];
@@ -147,7 +165,7 @@ function whyHarmsListUser({ before, after }: Revision, context: CheckContext): R
 }
 
 const listUserVerdicts = memoiseWeak((context: CheckContext) =>
-  memoiseWeak((revision: Revision) => whyHarmsListUser(revision, context)),
+  memoiseWeak((revision: Revision) => whyStopsEgress(revision) ?? whyHarmsListUser(revision, context)),
 );
 
 /** Closing an exposure that a YAML baseline declares leaves `drift-removed`, until the baseline is edited too. */
@@ -180,11 +198,12 @@ export function whyHarmful(
   outcome: Outcome,
   context: CheckContext,
 ): Refusal | undefined {
-  const faults = outcome.revisions.flatMap((revision) =>
-    revision.before === proposals[0]?.fw
-      ? proposals.map((proposal) => whyHarmsOwn(proposal, revision, outcome, context))
-      : listUserVerdicts(context)(revision),
-  );
+  const isAboutEgress = proposals.some(({ direction }) => direction === "egress");
+  const faults = outcome.revisions.flatMap((revision) => {
+    if (revision.before !== proposals[0]?.fw) return listUserVerdicts(context)(revision);
+    const own = proposals.map((proposal) => whyHarmsOwn(proposal, revision, outcome, context));
+    return isAboutEgress ? own : [...own, whyStopsEgress(revision)];
+  });
   const [fault] = present(faults);
   // With the senders unknown, no result of the checks could make the change safe.
   if (fault?.reason === "unknown-senders") return fault;

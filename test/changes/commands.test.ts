@@ -254,6 +254,21 @@ describe("no command is offered", () => {
     expect(await commandsOf(live, baseline, check)).toBeUndefined();
   });
 
+  const toList = { IpPermissionsEgress: allow("tcp/443", "pl-vpn") };
+  const transitRoute = { PrefixListId: "pl-vpn", State: "blackhole", Type: "static" };
+  it.each([
+    ["the group's own egress", toList, {}, []],
+    ["another group's egress", {}, toList, []],
+    ["a transit gateway's route", {}, {}, [{ TransitGatewayRouteTableId: "tgw-rtb-1", Routes: [transitRoute] }]],
+  ])("to edit a prefix list that %s depends on", async (_name, own, others, more) => {
+    const all = groups(aGroup("web", [allow("tcp/22", "pl-vpn")], own), aGroup("app", [], others));
+    const live = awsSnapshot([all, NO_HOSTS, ...prefixList("vpn", [OFFICE, OPEN]), ...more]);
+    const [{ remedy }] = findingsOf(await scanOf(live), "internet");
+
+    expect(remedy.commands).toBeUndefined();
+    expect(remedy.noCommands).toMatchObject({ reason: "cuts-off", text: expect.stringContaining("prefix list") });
+  });
+
   it("by lint", async () => {
     expect((await lintOf(declaring(ssh(OPEN)))).findings.map(({ remedy }) => remedy.commands)).toEqual([undefined]);
   });
