@@ -97,9 +97,11 @@ export const SECTIONS: readonly string[] = Object.keys(sections);
 export const baselineSchema = section(sections).meta({ title: "driftwall baseline" });
 
 /** Firewalls are checked one by one as they are read, so that a large file is not held in memory twice. */
-export const withoutFirewalls = section({ ...sections, firewalls: z.unknown().optional() });
+export const withoutFirewalls = section({
+  ...sections,
+  firewalls: z.union([z.array(z.unknown()), z.looseObject({}), z.null()]).optional(),
+});
 
 export type WrittenBaseline = z.output<typeof withoutFirewalls>;
 export type WrittenFirewall = z.output<typeof firewall>;
-
 export type WrittenException = z.output<typeof exception>;

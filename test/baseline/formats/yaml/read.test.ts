@@ -13,6 +13,7 @@ describe("a fault is refused with its line and value", () => {
     ["addresses:\n  office:\n    - 10.0.0.0/8\n    - 10.0.0.0/33", ':5: "10.0.0.0/33" is not an IP address'],
     ["addresses:\n  a: b\n  b: a", 'the addresses "a" contain themselves'],
     ["firewalls:\n  - match: { name: web }\n    ingres: []", ':4: unknown key "ingres"'],
+    ["firewalls: web", ':2: firewalls: expected array, found "web"'],
     ["firewalls:\n  - match: {}", ":3: an empty `match`"],
     ["firewalls:\n  - ingress: []", ":3: a firewall needs `match`"],
     [rule("from: ofice, protocol: tcp"), ':5: "ofice" is not an address'],
