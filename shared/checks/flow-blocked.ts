@@ -26,7 +26,7 @@ const MOST_FAULTS = 100;
 
 /** What lets a flow pass a hop that is no group or ACL, by the hop's kind. `flow` is "TCP 22 from A to B". */
 const REMEDIES: Readonly<Record<string, (name: string, flow: string) => string>> = {
-  "route-table": (name, flow) => `add or correct the route in ${name} that ${flow} needs`,
+  "route-table": (name, flow) => `add or correct the route in the route table ${name} that ${flow} needs`,
   "transit-gateway-route-table": (name, flow) =>
     `add or correct the route in the transit gateway's table ${name} that ${flow} needs`,
   "network-acl": (name, flow) => `allow ${flow}, and the replies, in ${name}`,

@@ -1,4 +1,5 @@
 // Shared by the reports that people read: findings by firewall, totals and footnotes.
+import { cloudOf } from "../model/cloud.ts";
 
 import type { Finding, Report, ReportedScope } from "../model/report.ts";
 import { countBySeverity } from "../model/severity.ts";
@@ -16,11 +17,12 @@ export function isShownInFull({ severity, change }: Finding): boolean {
   return severity !== "info" && change !== "known";
 }
 
-/** "12 firewalls in 2 scopes". */
+/** "12 firewalls in 2 scopes". The scopes of `lint` are baselines, and in no cloud. */
 export function describeChecked(scopes: Report["scopes"]): string {
   const read = scopes.filter(({ status }) => status === "complete" || status === "partial");
   const firewalls = read.reduce((sum, scope) => sum + scope.firewalls, 0);
-  return `${plural(firewalls, "firewall")} in ${plural(read.length, "scope")}`;
+  const isLint = read.length > 0 && !read.some(({ id }) => cloudOf(id));
+  return `${plural(firewalls, "firewall")} in ${plural(read.length, isLint ? "baseline" : "scope")}`;
 }
 
 /** "3 findings (1 critical, 2 low) among 12 firewalls in 2 scopes". */

@@ -8,7 +8,7 @@ import { Ranges } from "../../shared/packets/ranges.ts";
 import { parseIcmpTypes, parsePorts, parseProtocol } from "../../shared/packets/service.ts";
 import { textReport } from "../../shared/report/text.ts";
 import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
-import { scanOf } from "../support/scan.ts";
+import { lintOf, scanOf } from "../support/scan.ts";
 
 it("puts the worst first, keeps a firewall's findings together, and counts the info ones", async () => {
   const estate = awsSnapshot([
@@ -29,6 +29,12 @@ it("puts the worst first, keeps a firewall's findings together, and counts the i
   ]);
   expect(text).toContain("2 info firewall-unmanaged: a-web and quiet");
   expect(text).toMatch(/5 findings \(1 high, 1 medium, 1 low, 2 info\) among 3 firewalls in 1 scope\.\n$/);
+});
+
+it("counts baselines, and not scopes, after a lint", async () => {
+  const report = await lintOf("firewalls: [{ match: { name: web }, ingress: [] }]");
+
+  expect(textReport(report)).toContain("No findings among 1 firewall in 1 baseline.");
 });
 
 it("says what could not be read, each cause once, even with no findings", async () => {

@@ -13,7 +13,7 @@ import type { Endpoint } from "../endpoint.ts";
 import { type Bounds, type HopFilter, outcomeAt, toPacketSet } from "../hop-filter.ts";
 import { viewBetween } from "../policy-view.ts";
 
-const NONE_ASSUMED = "Virtual Network Manager's admin rules were not collected, and are taken to be none.";
+const NONE_ASSUMED = "Virtual Network Manager's admin rules were not collected, so this assumes that there are none.";
 
 interface AdminPolicies {
   /** Admits what no rule denies. */

@@ -125,7 +125,8 @@ export function readNetworks(listings: AzureListings): { networks: Map<string, N
     })),
   );
   const tableOf = (subnet: ArmSubnet, system: readonly RankedRoute[]): RouteTable | undefined => {
-    const own = subnet.routeTable ? tables.get(subnet.routeTable) : { id: "", name: "system routes", routes: [] };
+    const none = { id: "", name: `of ${idAndName(subnet).name} (system routes)`, routes: [] };
+    const own = subnet.routeTable ? tables.get(subnet.routeTable) : none;
     return own && { ...own, routes: sortRoutes([...own.routes, ...system]) };
   };
   const toSubnet = (subnet: ArmSubnet, system: readonly RankedRoute[], isExempt = false): AzureSubnet => ({

@@ -41,7 +41,10 @@ describe("from outside", () => {
   });
 
   it.each([
-    { spec: { subnets: { public: { routes: [] } } }, remedy: /^Add or correct the route in rtb-public / },
+    {
+      spec: { subnets: { public: { routes: [] } } },
+      remedy: /^Add or correct the route in the route table rtb-public /,
+    },
     { spec: { hosts: [{ name: "db" }] }, remedy: /a public address/ },
     { spec: { subnets: { public: { outbound: [] } } }, remedy: /^Allow the replies, .* the egress of acl-public\.$/ },
     { spec: behind("192.0.2.0/24"), remedy: /in the ingress of front\.$/ },
