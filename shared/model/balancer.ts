@@ -79,6 +79,10 @@ export interface Balancer extends Resource {
   readonly interfaces: readonly NetworkInterface[];
   /** Undefined where the listeners were not read. */
   readonly listeners: readonly Listener[] | undefined;
+  /** Whether `listeners` may lack some, as where a part of a firewall's policy was not read. */
+  readonly mayListenElsewhere?: boolean;
+  /** On Azure, every frontend, whether or not it has a listener. */
+  readonly frontends?: readonly Frontend[];
   /** A stopped Application Gateway has no listeners. */
   readonly stopped?: boolean;
   /** Whether its subnet's NSG sees the frontends as the destination, as when a public and a private one share a port. */

@@ -43,7 +43,7 @@ export function toIngressPath(via: BalancerPath): IngressPath {
 /** A balancer answers only on its listeners. */
 export function listenerFilters(end: Endpoint, onlyPublic = false): HopFilter[] {
   const balancer = balancerAt(end);
-  if (!balancer?.listeners) return [];
+  if (!balancer?.listeners || balancer.mayListenElsewhere) return [];
   const ports = balancer.listeners
     .filter(({ frontend }) => !onlyPublic || !frontend || frontend.public)
     .map(({ protocol, port }) => packetsTo(protocol, port));

@@ -3,7 +3,7 @@ import { explain } from "../../shared/paths/explain/explain.ts";
 import { parseService } from "../../shared/paths/explain/query.ts";
 import { readScope } from "../../shared/snapshot/read.ts";
 import { aRule } from "../support/azure.ts";
-import { aHubAndSpokes, idIn, TO_FIREWALL } from "../support/azure-hub.ts";
+import { aHubAndSpokes, FIREWALL_IP, idIn, TO_FIREWALL } from "../support/azure-hub.ts";
 import { baselineOf, findingsOf, scanOf } from "../support/scan.ts";
 
 const ALLOW = "200 Allow TCP/5432 10.1.0.0/16 10.2.0.0/16";
@@ -270,4 +270,30 @@ it("does not open an Application Gateway's management ports on an Azure Firewall
   const answer = explain("internet", "lb:wall", parseService("tcp/65300"), scopes, await baselineOf());
 
   expect(answer.outcome).toBe("blocked");
+});
+
+const dnatAt = (address: string, port: number) => `${port} Dnat TCP/${port} * ${address} 10.1.1.4:22`;
+
+it.each([
+  ["a rule for it", { rules: [dnatAt(FIREWALL_IP, 222)] }, "allowed", "wall"],
+  ["no DNAT rule", OPEN, "blocked", "there is none for it"],
+  ["a rule only for its other address", { rules: [dnatAt("192.0.2.51", 222)] }, "blocked", "no listener"],
+  [
+    "that port only at its other address",
+    { rules: [dnatAt("192.0.2.51", 222), dnatAt(FIREWALL_IP, 443)] },
+    "blocked",
+    "no listener",
+  ],
+  [
+    "a policy that was read in part",
+    { policy: { groups: { 100: [dnatAt(FIREWALL_IP, 443)] } }, base: { groups: {} }, without: ["security"] },
+    "unknown",
+    "not read",
+  ],
+])("answers for an Azure Firewall's public address, with %s", async (_name, spec, outcome, words) => {
+  const scopes = aHubAndSpokes({ app: { nsg: ["100 Allow Tcp/22 10.0.0.0/26"] }, ...spec }).map(readScope);
+  const answer = explain("internet", FIREWALL_IP, parseService("tcp/222"), scopes, await baselineOf());
+
+  expect(answer.outcome).toBe(outcome);
+  expect(JSON.stringify(answer)).toContain(words);
 });

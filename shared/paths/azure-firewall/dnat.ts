@@ -100,5 +100,6 @@ export function toDnatBalancer(firewall: AzureFirewall, estate: EstateIndex): Ba
     firewalls: [],
     interfaces: [],
     listeners: incomplete && listeners.length === 0 ? undefined : listeners,
+    mayListenElsewhere: incomplete,
   };
 }

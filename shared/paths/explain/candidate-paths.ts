@@ -181,7 +181,7 @@ export class DestinationFinder {
 
   /** The targets of the queried listener, or else the balancer itself. */
   #balancerTargets(whole: Balancer, map: NetworkMap, address?: Ranges): QueryDestination[] {
-    const balancer = narrowToService(whole, this.#service);
+    const balancer = narrowToService(whole, this.#service, address);
     const isPublic = isPublicBalancer(balancer);
     const isCalledPrivately = !isPublic || (address !== undefined && !PUBLIC.overlaps(address));
     const toHosts = (paths: readonly BalancerPath[]): BalancerPath[] =>

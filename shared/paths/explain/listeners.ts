@@ -1,6 +1,9 @@
 // How a balancer handles the queried service.
+
+import type { Listener } from "../../model/balancer.ts";
 import { type Balancer, onPort } from "../../model/balancer.ts";
 import type { Hop } from "../../model/report.ts";
+import type { Ranges } from "../../packets/ranges.ts";
 import { unique, uniqueBy } from "../../util/collections.ts";
 import { type BalancerPath, describeListener } from "../balancer-paths.ts";
 import type { Endpoint } from "../endpoint.ts";
@@ -8,13 +11,15 @@ import { hopAt } from "../hop-filter.ts";
 import { publicPathsTo } from "../public-paths.ts";
 import type { QueryEndpoint, QueryService } from "./query.ts";
 
-/** The balancer with only its listeners for the service. An HA ports rule listens on whichever port is queried. */
-export function narrowToService(balancer: Balancer, { protocol, port }: QueryService): Balancer {
+/** The balancer with only its listeners for the service, at the address. An HA ports rule listens on any port. */
+export function narrowToService(balancer: Balancer, { protocol, port }: QueryService, address?: Ranges): Balancer {
   const all = balancer.listeners && [
     ...balancer.listeners,
     ...(balancer.haPorts ?? []).map((rule) => onPort(rule, port)),
   ];
-  return { ...balancer, listeners: all?.filter((each) => each.protocol === protocol && each.port === port) };
+  const isAtAddress = ({ frontend }: Listener): boolean => !address || (frontend?.address?.covers(address) ?? true);
+  const listeners = all?.filter((each) => each.protocol === protocol && each.port === port && isAtAddress(each));
+  return { ...balancer, listeners: listeners?.length === 0 && balancer.mayListenElsewhere ? undefined : listeners };
 }
 
 /** The last hop of a path through a narrowed balancer that leads to no target that was read. */

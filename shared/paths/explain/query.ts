@@ -126,11 +126,15 @@ function findByAddress(address: Ranges, map: NetworkMap): Hit[] {
   });
 }
 
-/** A destination that is a NAT gateway's address is no outside host. */
-function gatewaysAt(address: Ranges, map: NetworkMap): Hit[] {
-  return map.scope.natGateways
+/** A destination that is a NAT gateway's address, or a front end's that has no listener, is no outside host. */
+function holdersOf(address: Ranges, map: NetworkMap): readonly Hit[] {
+  const gateways = map.scope.natGateways
     .filter((each) => each.kind === "nat-gateway" && each.active && gatewayAddresses(each).covers(address))
     .map((gateway) => hit(gateway, "NAT gateway", map, { kind: "nat", gateway }));
+  const frontEnds = map
+    .balancers()
+    .filter(({ frontends }) => frontends?.some((each) => each.public && each.address?.equals(address)));
+  return [...gateways, ...balancerHits(frontEnds, map, address)];
 }
 
 function findByName(text: string, maps: readonly NetworkMap[]): Hit[] {
@@ -167,7 +171,7 @@ function findEndpoint(written: string, { scopes, estate }: Names, sources: reado
   const at = (address: Ranges): Hit[] =>
     firstNonEmpty(
       maps.flatMap((map) => findByAddress(address, map)),
-      sources.length > 0 ? maps.flatMap((map) => gatewaysAt(address, map)) : [],
+      sources.length > 0 ? maps.flatMap((map) => holdersOf(address, map)) : [],
     ).slice();
   const all = addresses ? at(addresses) : findByName(text, maps);
   // The owner of a shared VPC sees its participants' groups and interfaces too.

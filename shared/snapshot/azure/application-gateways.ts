@@ -138,6 +138,7 @@ export function readApplicationGateways(
 ): Balancer[] {
   const gateways = listings.build("applicationGateways", gatewaySchema, (item): Balancer => {
     const subnets = unique(present(item.gatewayIPConfigurations.map(({ subnet }) => subnet)));
+    const frontends = item.frontendIPConfigurations.map((each) => toFrontend(each, publicIps));
     const stopped = item.operationalState?.toLowerCase() === "stopped";
     const listeners = stopped ? [] : buildListeners(item, publicIps, membersOf);
     return {
@@ -145,7 +146,8 @@ export function readApplicationGateways(
       kind: "load-balancer",
       type: "application-gateway",
       tagsRead: true,
-      publicFamilies: publicFamiliesOf(item.frontendIPConfigurations.map((each) => toFrontend(each, publicIps))),
+      frontends,
+      publicFamilies: publicFamiliesOf(frontends),
       subnets,
       firewalls: [],
       interfaces: [],

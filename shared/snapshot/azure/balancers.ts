@@ -140,6 +140,7 @@ export function readBalancers(
       kind: "load-balancer",
       type: "azure",
       tagsRead: true,
+      frontends,
       publicFamilies: publicFamiliesOf(frontends),
       subnets,
       firewalls: [],
