@@ -40,6 +40,8 @@ async function run(options: Options): Promise<void> {
   if (options.dryRun && !options.notify) throw new InputError("--dry-run shows what --notify would send: give both");
   if (options.historyDays && options.state === undefined)
     throw new InputError("--history-days sets how long the state store keeps its history: give --state too");
+  // The first release accepted it, so it is not refused.
+  if (options.reportUrl && !options.notify) notify("Ignored, as there is no --notify: --report-url.");
   // Everything that can be refused is tried before the slow part.
   const baseline = await readBaseline(options);
   const stored = await openState(options);

@@ -45,11 +45,20 @@ function modeOf({ updates, partial, rules }: DesiredFirewall, direction: Directi
 }
 
 /** Whether the code leaves all of a direction's rules under `ignore_changes`. */
-export function ignoresChanges({ declared }: FirewallContext, direction: Direction): boolean {
+function ignoresChanges({ declared }: FirewallContext, direction: Direction): boolean {
   const entries = entriesToApply(declared?.entries);
   return (
     entries.some(({ updates }) => updates?.[direction] === "ignore") &&
     entries.every((entry) => modeOf(entry, direction) === "ignore")
+  );
+}
+
+/** Whether one of these entries declares the rule under `ignore_changes`. */
+export function isNeverApplied({ direction, place }: Rule, entries: readonly DesiredFirewall[] = []): boolean {
+  return entries.some(
+    ({ updates, rules, ignoredRules }) =>
+      ignoredRules?.includes(place) ||
+      (updates?.[direction] === "ignore" && rules[direction]?.some((own) => own.place === place)),
   );
 }
 
@@ -101,8 +110,10 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
   return {
     entries,
     mode,
-    written: resolvedRules(entries, fw, direction),
-    previous: isKnown ? resolvedRules(earlier, fw, direction) : undefined,
+    written: resolvedRules(entries, fw, direction).filter(
+      (rule) => !isNeverApplied(rule, entries) || fw.firewall[direction].hasEqual(rule),
+    ),
+    previous: isKnown ? resolvedRules(earlier, fw, direction).filter((rule) => !isNeverApplied(rule, base)) : undefined,
     inBase: resolvedRules(entriesToApply(base), fw, direction),
   };
 }

@@ -75,9 +75,9 @@ export function placesOf({ rules, resource }: Finding): Place[] {
   return placed.length === 0 && resource.file ? [{ file: resource.file, line: resource.line }] : placed;
 }
 
-/** Such as "until 2031-06-01T00:00:00.000Z by ana: Migration". Nothing for a finding that is not snoozed. */
+/** Such as "until 2031-06-01T00:00:00Z by ana: Migration". Nothing for a finding that is not snoozed. */
 export function snoozeLines({ snoozed }: Pick<Finding, "snoozed">): string[] {
-  return snoozed ? [`until ${snoozed.until}${snoozed.by ? ` by ${snoozed.by}` : ""}: ${snoozed.reason}`] : [];
+  return snoozed ? [`until ${toSecond(snoozed.until)}${snoozed.by ? ` by ${snoozed.by}` : ""}: ${snoozed.reason}`] : [];
 }
 
 /** Such as "2031-06-01T09:00:00Z, changed by ana". Nothing without a state store. */

@@ -41,6 +41,7 @@ it.each([
     flags: ["--var-file", "open.tfvars", "--workspace", "prod", "--allow-path", "infra"],
     says: "Ignored, as there is no --baseline: --var-file, --workspace, --allow-path.\n",
   },
+  { flags: ["--report-url", "https://example.com"], says: "Ignored, as there is no --notify: --report-url.\n" },
   { flags: [], says: "" },
 ])("scans with $flags and no baseline", async ({ flags, says }) => {
   const cwd = scratchFolder({ ...FILES, "saved/groups.json": groups(aGroup("api", [])) });

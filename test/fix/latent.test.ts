@@ -51,6 +51,17 @@ flows: [{ require: true, from: 192.168.0.0/24, to: "group:db", protocol: tcp, po
     expect(await outcome({ "db.tf": code }, aNetwork([database(ALL)]))).toContain("ignore_changes");
   });
 
+  it("is edited in a standalone rule, and not in an inline one that ignore_changes covers beside it", async () => {
+    const write = (inner: string, outer: string) => ({
+      "db.tf":
+        inline(`["${inner}"]`).replace(/\}\n$/, "  lifecycle {\n    ignore_changes = [ingress]\n  }\n}\n") +
+        separate("more", `"${outer}"`),
+    });
+    const estate = aNetwork([database(ALL, OFFICE)]);
+    expect(await outcome(write(ALL, OFFICE), estate)).toContain("ignore_changes");
+    expect(await outcome(write(OFFICE, ALL), estate)).toEqual(write(OFFICE, VPC));
+  });
+
   it("is narrowed beside a source that is not known", async () => {
     const write = (source: string) => ({ "db.tf": `variable "more" {}\n${inline(`["${source}", var.more]`)}` });
     expect(await outcome(write(ALL), aNetwork([database(ALL, "10.1.2.3/32")]))).toEqual(write(VPC));

@@ -151,6 +151,14 @@ const CASES = [
     changes: [],
   },
   {
+    about: "ignore_changes keeps an inline rule as it is, while a standalone one beside it is applied",
+    code: tf(group("db", inline(80, VPC), "lifecycle { ignore_changes = [ingress] }"), standalone(443, VPC)),
+    base: tf(group("db", inline(5432, VPC), "lifecycle { ignore_changes = [ingress] }"), standalone(444, VPC)),
+    changes: [`changed db +TCP 443 from ${VPC}`],
+    hosts: ["app"],
+    failing: ["new drift-removed", "worse drift-added"],
+  },
+  {
     about: "a controller's rule stays",
     live: estate([allow("tcp/5432", VPC), allow("tcp/30000", "sg-app # elbv2.k8s.aws/targetGroupBinding=shared")], {
       balancers: [{ groups: ["app"], port: 30000, targets: ["i-db"] }],

@@ -61,6 +61,8 @@ export interface DesiredFirewall {
   readonly updates?: UpdateModes;
   /** The directions whose rules are under Terraform's `ignore_changes`. */
   readonly ignoresChanges?: readonly Direction[];
+  /** Where the inline rules that it covers are written. It does not cover standalone ones. */
+  readonly ignoredRules?: readonly Rule["place"][];
   /** The service to which code hands it, for the service to add rules. */
   readonly handedTo?: ManagingService;
   /** Taking it out of the code does not delete it. */

@@ -85,6 +85,7 @@ function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mappin
     ...ownedEntry(group, "security-group", [...inline, ...separate, ...possible], mapping),
     updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },
     ignoresChanges: DIRECTIONS.filter((each) => group.ignores?.(each)),
+    ignoredRules: inline.filter(({ direction }) => group.ignores?.(direction)).map(({ place }) => place),
     handedTo: findEmrGroups(mapping.finder).has(group.address) ? "emr" : undefined,
     outlivesCode: group.type === "aws_default_security_group" || undefined,
   };

@@ -69,12 +69,15 @@ function buildGroup(group: Instance, separate: Instance[], possible: Rule[], map
   const all = uniqueBy([...inline, ...separate], (rule) =>
     group.has("id") ? (textOf(rule.get("name"))?.toLowerCase() ?? rule) : rule,
   );
-  const rules = flagUnknownPriority(all.flatMap((rule) => buildRules(rule, group, mapping)));
+  const built = new Map(all.map((rule) => [rule, buildRules(rule, group, mapping)]));
+  const rules = flagUnknownPriority([...built.values()].flat());
+  const isIgnored = group.ignores?.("security_rule");
   const updates = inBothDirections(updateMode(group, "security_rule", separate.length > 0));
   return {
     ...ownedEntry(group, KIND, [...rules, ...possible], mapping),
     updates,
-    ignoresChanges: group.ignores?.("security_rule") ? DIRECTIONS : undefined,
+    ignoresChanges: isIgnored ? DIRECTIONS : undefined,
+    ignoredRules: isIgnored ? inline.flatMap((rule) => built.get(rule) ?? []).map(({ place }) => place) : undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 import type { FirewallContext } from "../../analysis/match-estate.ts";
-import { ignoresChanges } from "../../apply/code.ts";
+import { isNeverApplied } from "../../apply/code.ts";
 import type { FIXABLE_CHECKS, FixSettings } from "../../baseline/model/fix.ts";
 import type { Simulator } from "../../changes/simulate.ts";
 import type { CheckResult } from "../../checks/run.ts";
@@ -18,13 +18,15 @@ const NO_GOAL = "the remedy is a choice that only you can make";
 
 function onFirewall(build: GoalBuilder<FirewallContext>): GoalBuilder {
   return (result, _scope, simulator) => {
-    const { about, direction } = result.candidate;
+    const { about } = result.candidate;
     if (!("firewall" in about)) return NO_GOAL;
     const goal = build(result, about, simulator);
-    const editsRules = typeof goal !== "string" && goal.changes.some(({ kind }) => kind === "replace");
-    return editsRules && ignoresChanges(about, direction)
-      ? "its rules are under ignore_changes, so an apply would not change them"
-      : goal;
+    const isIgnored =
+      typeof goal !== "string" &&
+      goal.changes.some(
+        (change) => change.kind === "replace" && isNeverApplied(change.rule, change.fw.declared?.entries),
+      );
+    return isIgnored ? "its rules are under ignore_changes, so an apply would not change them" : goal;
   };
 }
 
