@@ -135,6 +135,7 @@ function writeFirewall(entry: DesiredFirewall, table: ReferenceTable): object {
       recorded: recorded || undefined,
       settled,
       optional: entry.optional,
+      handedTo: entry.handedTo,
       unnamed: unnamed?.reason,
       ...writeCause(unnamed),
     },

@@ -32,7 +32,8 @@ export type Evidence =
   | { readonly by: "jit-policy" };
 
 /** The services that write rules into a group that code names to them. */
-export type ManagingService = "emr";
+export const MANAGING_SERVICES = ["emr"] as const;
+export type ManagingService = (typeof MANAGING_SERVICES)[number];
 
 /** Selects rules. Every field that is given must match; texts are globs in lower case. */
 export interface RulePattern {

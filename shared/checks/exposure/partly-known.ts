@@ -61,7 +61,7 @@ export function fromOpenArguments(unread: UnreadSource, { baseline }: CheckConte
     severity: isAside(source, baseline) ? "low" : (worst(open.map((each) => gradeArgument(each, grader))) ?? "medium"),
     summary: `${id} is given the whole Internet as a source, in ${listOf(where)}`,
     notes: [
-      "The module is not read, so this follows from the names of its arguments.",
+      "Its own code is not read, so this follows from the names of its arguments.",
       ...(places.length > 0 ? [`The range is written at ${listOf(places)}.`] : []),
     ],
     remedy: NARROW,

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { exportOf } from "../../baseline/formats/terraform/code.ts";
 import { aGroup, allow, awsSnapshot, groups, tagList } from "../../support/aws.ts";
 import { named } from "../../support/just-in-time.ts";
 import { findingsOf, scanOf, trafficIn } from "../../support/scan.ts";
@@ -101,6 +102,12 @@ describe("EMR", () => {
     const report = await scanOf(cluster({}), { [file]: text });
     expect(inbound(report)).toEqual([]);
     expect(report.accepted.map(({ reason }) => reason)).toEqual(["Managed by Amazon EMR", "Managed by Amazon EMR"]);
+  });
+
+  it("is shown by an export of that code", async () => {
+    const report = await scanOf(cluster({}), { "export.yaml": await exportOf({ "main.tf": TERRAFORM }) });
+    expect(inbound(report)).toEqual([]);
+    expect(report.accepted).toHaveLength(2);
   });
 
   it.each(["[ingress]", "all"])("is not shown by ignore_changes = %s, which the finding mentions", async (ignored) => {

@@ -8,6 +8,7 @@ import { cidr } from "../../../packets/address.ts";
 import { ANYONE, GROUPS } from "../../../packets/named-peers.ts";
 import { Ranges } from "../../../packets/ranges.ts";
 import type { Place } from "../../../util/errors.ts";
+import { MANAGING_SERVICES } from "../../model/controller.ts";
 import { anyNumberOf, match, section, text, word } from "./fields.ts";
 import { scopeGlobs } from "./include.ts";
 
@@ -94,6 +95,9 @@ export const code = section({
   recorded: z.boolean().optional().describe("It comes from state, and gives way to code for the same firewall."),
   settled: z.boolean().optional().describe("Its state was read, so what is still unknown explains no live traffic."),
   optional: z.boolean().optional().describe("Not finding it is no finding: the service may have no allowlist."),
+  handedTo: word(MANAGING_SERVICES)
+    .optional()
+    .describe("The code hands it to this service, whose rules are not drift."),
   unnamed: text.optional().describe("Why its name cannot be known."),
   cause,
   conditional,
