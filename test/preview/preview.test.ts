@@ -154,7 +154,7 @@ const CASES = [
     about: "ignore_changes keeps an inline rule as it is, while a standalone one beside it is applied",
     code: tf(group("db", inline(80, VPC), "lifecycle { ignore_changes = [ingress] }"), standalone(443, VPC)),
     base: tf(group("db", inline(5432, VPC), "lifecycle { ignore_changes = [ingress] }"), standalone(444, VPC)),
-    changes: [`changed db +TCP 443 from ${VPC}`],
+    changes: [`changed db +TCP 443 from ${VPC} -TCP 444 from ${VPC}`],
     hosts: ["app"],
     failing: ["new drift-removed", "worse drift-added"],
   },
