@@ -1,11 +1,13 @@
 // The paths from the Internet to the endpoints that a firewall guards.
+
 import type { NetworkSetting } from "../baseline/model/baseline.ts";
-import { isAzureProxy } from "../model/balancer.ts";
+import { allListeners, isAzureProxy } from "../model/balancer.ts";
 import type { Firewall } from "../model/firewall.ts";
 import type { Hop } from "../model/report.ts";
 import { type RulePeer, trafficOf } from "../model/rule.ts";
-import { type Packet, PacketSet } from "../packets/packet-set.ts";
+import { type Packet, PacketSet, packetsFor } from "../packets/packet-set.ts";
 import type { Ranges } from "../packets/ranges.ts";
+import { ALL_PORTS } from "../packets/service.ts";
 import { lazy, memoiseBy } from "../util/cache.ts";
 import { unique, uniqueBy } from "../util/collections.ts";
 import type { BalancerPath } from "./balancer-paths.ts";
@@ -44,9 +46,10 @@ export function toIngressPath(via: BalancerPath): IngressPath {
 export function listenerFilters(end: Endpoint, onlyPublic = false): HopFilter[] {
   const balancer = balancerAt(end);
   if (!balancer?.listeners || balancer.mayListenElsewhere) return [];
-  const ports = balancer.listeners
+  const ports = allListeners(balancer)
     .filter(({ frontend }) => !onlyPublic || !frontend || frontend.public)
-    .map(({ protocol, port }) => packetsTo(protocol, port));
+    // An HA ports rule has port 0, and listens on all.
+    .map(({ protocol, port }) => (port ? packetsTo(protocol, port) : packetsFor({ protocol, ports: ALL_PORTS })));
   const name = `of ${balancer.name}`;
   const hop: Hop = { kind: "listener", name, outcome: "passes", detail: "it listens on this port" };
   return [fixedHop(hop, PacketSet.union(ports), balancer.stopped ? "it is stopped" : "there is none for it")];

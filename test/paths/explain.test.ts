@@ -98,6 +98,7 @@ it.each([
   ["internet group:app 443", "unknown", "a target of front", behind({}, { hosts: [] })],
   ["internet group:app 80", "blocked", "TCP 80 of front goes to port 443", behind({ port: 80, targetPort: 443 })],
   ["interface:web lb:inner udp/53", "allowed", "goes to port 53", aVnet({ nics: NICS, more: [innerBalancer(0)] })],
+  ["interface:web lb:inner udp/53", "unknown", "were not read", aVnet({ nics: [NICS[1]], more: [innerBalancer(0)] })],
   [LOOP, "blocked", "it is the only target", behind({ internal: true })],
   [LOOP, "allowed", "Allowed on 1 of 2 paths", behind({ internal: true }, TWO_HOSTS)],
   [LOOP, "allowed", "routed back to it time out", behind({ internal: true, targets: ["i-app", "i-peer"] }, TWO_HOSTS)],
