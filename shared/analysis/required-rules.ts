@@ -1,12 +1,12 @@
 // The rules that an Azure service needs in its subnet's NSG, and that the customer writes, under any name.
 
+import { subnetsBehind } from "../model/guarded.ts";
 import type { Subnet } from "../model/network.ts";
 import { type Direction, type Rule, trafficOf } from "../model/rule.ts";
 import { serviceTag } from "../packets/named-peers.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { TCP } from "../packets/service.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { subnetsBehind } from "./controllers/guarded.ts";
 import type { FirewallContext } from "./match-estate.ts";
 
 export interface RequiredRule {

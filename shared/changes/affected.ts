@@ -1,11 +1,14 @@
 // Finds what a change to some firewalls can bear on: their hosts, and the balancers, flows and firewalls on those paths.
+
 import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { Balancer } from "../model/balancer.ts";
-import { allListeners } from "../model/balancer.ts";
+import { targetGroupsOf } from "../model/balancer.ts";
+import { interfacesBehind } from "../model/guarded.ts";
 import type { NetworkInterface } from "../model/network.ts";
+import { changedRules } from "../model/policy.ts";
 import type { Direction } from "../model/rule.ts";
-import { PacketSet, packetsFor } from "../packets/packet-set.ts";
+import { type PacketSet, packetsFor, packetsForAll } from "../packets/packet-set.ts";
 import { classifyTargets } from "../paths/balancer-targets.ts";
 import type { Endpoint } from "../paths/endpoint.ts";
 import { resolvedFlows } from "../paths/flows/all-flows.ts";
@@ -31,7 +34,8 @@ export interface Affected {
   readonly flows: readonly ResolvedFlow[];
 }
 
-interface Front extends Placed<Balancer> {
+/** A balancer with the endpoints at which it is called, and those that it sends to. */
+interface BalancerEnds extends Placed<Balancer> {
   readonly nodes: readonly Endpoint[];
   readonly targets: readonly Endpoint[];
 }
@@ -53,16 +57,16 @@ function keysOf(ends: readonly Endpoint[]): string[] {
   return unique(ends.flatMap((end) => present([end.id, ...guardsOf(end)])));
 }
 
-function frontsIn(map: NetworkMap): Front[] {
-  const own = map.balancers().map((item): Front => {
-    const listeners = allListeners(item);
-    const groups = unique(listeners.flatMap(({ forwards }) => forwards.map(({ group }) => group)));
-    const targets = groups.flatMap((group) => classifyTargets(map, item, group).flatMap(({ ends }) => ends));
+function listBalancerEnds(map: NetworkMap): BalancerEnds[] {
+  const own = map.balancers().map((item): BalancerEnds => {
+    const targets = targetGroupsOf(item).flatMap((group) =>
+      classifyTargets(map, item, group).flatMap(({ ends }) => ends),
+    );
     return { map, item, nodes: map.allNodesOf(item), targets };
   });
   // A worker knows another scope's balancers only by the paths that lead from them to its own hosts.
   const foreign = publicPathsInto(map).flatMap((path) =>
-    unique([path.entry.balancer, path.balancer]).flatMap((item): Front[] => {
+    unique([path.entry.balancer, path.balancer]).flatMap((item): BalancerEnds[] => {
       const home = map.estate.find("scope", item.scope)[0]?.scope;
       if (!home || home === map.scope) return [];
       const theirs = mapOf(home, map.estate);
@@ -74,11 +78,8 @@ function frontsIn(map: NetworkMap): Front[] {
 
 /** The services of the inbound rules that come or go. */
 function changedServices(revisions: readonly Revision[]): PacketSet {
-  const rules = revisions.flatMap(({ before, after }) => {
-    const [was, is] = [new Set(before.firewall.ingress.rules), new Set(after.firewall.ingress.rules)];
-    return [...was, ...is].filter((rule) => !(was.has(rule) && is.has(rule)));
-  });
-  return PacketSet.union(rules.flatMap(({ services }) => services.map(packetsFor)));
+  const rules = revisions.flatMap(({ before, after }) => changedRules(before.firewall.ingress, after.firewall.ingress));
+  return packetsForAll(rules.flatMap(({ services }) => services));
 }
 
 function narrowFlows(direction: Direction, found: readonly FlowHost[]): ResolvedFlow[] {
@@ -100,8 +101,8 @@ export class AffectedIndex {
 
   readonly #firewalls = lazy(() => groupBy(this.#context.firewallContexts, ({ firewall }) => firewall.id));
 
-  readonly #fronts = lazy(() => {
-    const all = this.#context.scopes.flatMap((scope) => frontsIn(mapOf(scope, this.#context.estate)));
+  readonly #balancers = lazy(() => {
+    const all = this.#context.scopes.flatMap((scope) => listBalancerEnds(mapOf(scope, this.#context.estate)));
     return {
       byNode: groupByEach(all, ({ item, nodes }) => unique([item.id, ...keysOf(nodes)])),
       byTarget: groupByEach(all, ({ targets }) => keysOf(targets)),
@@ -117,19 +118,19 @@ export class AffectedIndex {
 
   /** Whether a required flow ends, or for egress starts, behind the firewall. */
   carriesRequiredFlow({ firewall }: FirewallContext, direction: Direction): boolean {
-    const fronts = this.#fronts().byNode.get(firewall.id) ?? [];
+    const balancers = this.#balancers().byNode.get(firewall.id) ?? [];
     const has = (way: Direction, key: string): boolean =>
       this.#flowHosts(way)
         .get(key)
         ?.some(({ flow }) => flow.kind === "require") ?? false;
     return (
-      has(direction, firewall.id) || fronts.some(({ targets }) => targets.some(({ id = "" }) => has("ingress", id)))
+      has(direction, firewall.id) || balancers.some(({ targets }) => targets.some(({ id = "" }) => has("ingress", id)))
     );
   }
 
   find(revisions: readonly Revision[]): Affected {
     const ids = revisions.map(({ before }) => before.firewall.id);
-    const { behind, fronts } = this.#followBalancers(ids);
+    const { behind, balancers } = this.#followBalancers(ids);
     const guarded = revisions.flatMap(({ before }) => this.#guardedBy(before));
     const targets = behind.flatMap(({ map, interface: item }) => (map && item ? { map, item } : []));
     // Security groups add up, so only on Azure does one firewall of a host change what another lets in.
@@ -151,7 +152,7 @@ export class AffectedIndex {
     ];
     return {
       interfaces: uniqueBy([...guarded, ...targets], ({ item }) => item),
-      balancers: uniqueBy(fronts, ({ item }) => item),
+      balancers: uniqueBy(balancers, ({ item }) => item),
       firewalls: others.flatMap((id) => this.#firewalls().get(id) ?? []),
       flows: [
         ...narrowFlows("ingress", inbound),
@@ -162,20 +163,20 @@ export class AffectedIndex {
 
   #guardedBy({ firewall, scope }: FirewallContext): Placed<NetworkInterface>[] {
     const map = mapOf(scope, this.#context.estate);
-    return map.guardedBy(firewall.id).map((item) => ({ map, item }));
+    return interfacesBehind(firewall, scope).map((item) => ({ map, item }));
   }
 
   /** The balancers whose paths cross the firewalls, and the targets to which those paths lead on from them. */
-  #followBalancers(ids: readonly string[]): { fronts: Front[]; behind: Endpoint[] } {
-    const { byNode, byTarget } = this.#fronts();
+  #followBalancers(ids: readonly string[]): { balancers: BalancerEnds[]; behind: Endpoint[] } {
+    const { byNode, byTarget } = this.#balancers();
     const onward = new Set(ids.flatMap((id) => byNode.get(id) ?? []));
     for (const { targets } of onward)
       for (const { id = "" } of targets) for (const next of byNode.get(id) ?? []) onward.add(next);
     const behind = [...onward].flatMap(({ targets }) => targets);
     const keys = [...ids, ...present(behind.map(({ id }) => id))];
-    const fronts = new Set([...onward, ...keys.flatMap((key) => byTarget.get(key) ?? [])]);
-    for (const { item } of fronts) for (const outer of byTarget.get(item.id) ?? []) fronts.add(outer);
-    return { fronts: [...fronts], behind };
+    const balancers = new Set([...onward, ...keys.flatMap((key) => byTarget.get(key) ?? [])]);
+    for (const { item } of balancers) for (const outer of byTarget.get(item.id) ?? []) balancers.add(outer);
+    return { balancers: [...balancers], behind };
   }
 
   #hostsBy(direction: Direction, keys: readonly string[]): FlowHost[] {

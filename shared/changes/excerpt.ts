@@ -18,7 +18,7 @@ function hasUnreadTargets({ listeners }: Balancer): boolean {
 }
 
 /** What may lead to any host of a scope, and so belongs in every excerpt of it. */
-const waysIn = memoiseWeak(({ topology }: Scope) => ({
+const possibleIngress = memoiseWeak(({ topology }: Scope) => ({
   interfaces: topology.interfaces.filter(({ role, forwards }) => forwards || (role !== "host" && role !== "balancer")),
   balancers: topology.balancers.filter(hasUnreadTargets),
 }));
@@ -46,10 +46,10 @@ export function excerptContext(
   const firewallsIn = groupBy(changed, ({ scope }) => scope);
   const placed = [...affected.interfaces, ...affected.balancers].map(({ map }) => map.scope);
   const excerptOf = (scope: Scope): Scope => {
-    const interfaces = unique([...interfacesIn(scope), ...waysIn(scope).interfaces]);
+    const interfaces = unique([...interfacesIn(scope), ...possibleIngress(scope).interfaces]);
     // A firewall's DNAT rules are a balancer only to the map, which makes them anew.
     const own = balancersIn(scope).filter(({ type }) => type !== "azure-firewall");
-    const balancers = unique([...own, ...waysIn(scope).balancers]);
+    const balancers = unique([...own, ...possibleIngress(scope).balancers]);
     const firewalls = (firewallsIn.get(scope) ?? []).map(({ firewall }) => firewall);
     return { ...scope, firewalls, topology: { ...scope.topology, interfaces, balancers } };
   };

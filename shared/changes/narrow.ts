@@ -3,7 +3,8 @@
 import { withoutImpliedPeers } from "../model/nsg-rules.ts";
 import type { Policy } from "../model/policy.ts";
 import { endpointsOf, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
-import { PacketSet, packetsFor } from "../packets/packet-set.ts";
+import type { PacketSet } from "../packets/packet-set.ts";
+import { packetsForAll } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type Service, TCP, UDP } from "../packets/service.ts";
 import { prefixListIdOf, withEntries } from "./rule-change.ts";
@@ -27,7 +28,7 @@ export function asServices(packets: PacketSet): Service[] | undefined {
   const services = [TCP, UDP]
     .map((protocol) => ({ protocol, ports: packets.where({ protocol: Ranges.inclusive(protocol) }).values("port") }))
     .filter(({ ports }) => !ports.isEmpty());
-  return PacketSet.union(services.map(packetsFor)).equals(packets) ? services : undefined;
+  return packetsForAll(services).equals(packets) ? services : undefined;
 }
 
 /**

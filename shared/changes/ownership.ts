@@ -2,7 +2,7 @@
 import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
-import type { Policy } from "../model/policy.ts";
+import { Policy } from "../model/policy.ts";
 import { type Direction, flattenPeers, type Rule, trafficOf } from "../model/rule.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { groupBy } from "../util/collections.ts";
@@ -25,6 +25,10 @@ export function isOwnedByCode({ declared }: FirewallContext, direction: Directio
   return declared?.entries.some(({ single, partial, rules }) => single && !partial && rules[direction]) ?? false;
 }
 
+export function declaredPolicy({ declared }: FirewallContext, direction: Direction): Policy {
+  return declared?.[direction] ?? Policy.CLOSED;
+}
+
 export function listWritten({ rules }: Policy, action: Rule["action"]): Rule[] {
   return rules.filter((rule) => rule.action === action && rule.place && !rule.optional);
 }
@@ -37,7 +41,7 @@ export function whereDeclared({ place }: Rule): string {
   return place ? formatPlace(place) : "the code";
 }
 
-const doubts = memoiseWeak(({ baseline, ambiguous }: CheckContext) => ({
+const unresolvedParts = memoiseWeak(({ baseline, ambiguous }: CheckContext) => ({
   unread: groupBy(
     baseline.unreadSources.filter(({ harmless }) => !harmless),
     ({ source }) => source,
@@ -47,20 +51,20 @@ const doubts = memoiseWeak(({ baseline, ambiguous }: CheckContext) => ({
 
 /** A live rule may be one that the unresolved part declares. */
 export function whyUnresolved(fw: FirewallContext, direction: Direction, context: CheckContext): Refusal | undefined {
-  const { unread, ambiguous } = doubts(context);
+  const { unread, ambiguous } = unresolvedParts(context);
   const because = (what: string): Refusal => refuse("unresolved", `${what}, so the baseline may declare this traffic`);
   if (ambiguous.has(fw.firewall)) return because("a declaration in the code fits both this firewall and others");
   const code = fw.declared?.entries.filter(isCode) ?? [];
   const [source] = code.flatMap((entry) => unread.get(entry.source) ?? []);
   if (source) return because(`the code at ${formatPlace(source.place)} could not be read`);
   const rule =
-    code.length > 0 ? fw.declared?.[direction]?.rules.find((each) => each.place && isUnresolved(each)) : undefined;
+    code.length > 0 ? declaredPolicy(fw, direction).rules.find((each) => each.place && isUnresolved(each)) : undefined;
   return rule && because(`the rule at ${whereDeclared(rule)} was not fully resolved`);
 }
 
 /** Terraform would not know a rule that is added by hand for its own, and AWS refuses a second one. */
 export function whyNeedsApply(added: readonly Rule[], fw: FirewallContext, direction: Direction): Refusal | undefined {
-  const tracked = fw.declared?.[direction]?.rules.find(
+  const tracked = declaredPolicy(fw, direction).rules.find(
     (rule) =>
       rule.trackedById &&
       added.some((each) => trafficOf(each).overlaps(trafficOf(rule)) && trafficOf(each).covers(trafficOf(rule))) &&

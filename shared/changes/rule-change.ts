@@ -1,5 +1,5 @@
 // Changes to a live firewall, in terms that are the same for both clouds.
-import { Policy } from "../model/policy.ts";
+import { byPriority, Policy } from "../model/policy.ts";
 import { listPeer, type Rule, type RulePeer } from "../model/rule.ts";
 import { GROUPS } from "../packets/named-peers.ts";
 import { present } from "../util/collections.ts";
@@ -14,7 +14,7 @@ export interface RuleChange {
 export function applyChanges({ rules }: Policy, changes: readonly RuleChange[]): Policy {
   const gone = new Set(changes.map(({ before }) => before));
   const next = [...rules.filter((rule) => !gone.has(rule)), ...present(changes.map(({ after }) => after))];
-  return new Policy(next.sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0)));
+  return new Policy(next.sort(byPriority));
 }
 
 /** The id of the prefix list that a peer is, as opposed to a set of addresses that only a baseline names. */

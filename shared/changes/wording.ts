@@ -5,12 +5,12 @@ import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { flattenPeers, type Rule } from "../model/rule.ts";
 import { present, unique } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
-import type { Draft } from "./draft.ts";
+import type { PlannedChanges } from "./draft.ts";
 
-const MOST_SOURCES = 8;
+const MAX_SOURCES = 8;
 
 /** The sources that the changes admit and that the rules did not name before, less the declared and needed ones. */
-function keptSources({ changes, needs }: Draft): string[] {
+function keptSources({ changes, needs }: PlannedChanges): string[] {
   const texts = (rules: (Rule | undefined)[]): string[] =>
     present(rules).flatMap(({ remote }) => flattenPeers(remote).map(({ text }) => text));
   const known = new Set(texts([...changes.map(({ before }) => before), ...needs.map(({ rule }) => rule)]));
@@ -18,7 +18,7 @@ function keptSources({ changes, needs }: Draft): string[] {
   return unique(added.filter((text) => !known.has(text)));
 }
 
-function exposureText({ details, traffic }: CheckResult, draft: Draft, fw: FirewallContext): string {
+function exposureText({ details, traffic }: CheckResult, draft: PlannedChanges, fw: FirewallContext): string {
   const { remedy, sources, portions = [] } = details;
   const kept = keptSources(draft);
   const declared = fw.declared?.ingress;
@@ -26,15 +26,15 @@ function exposureText({ details, traffic }: CheckResult, draft: Draft, fw: Firew
   const isDrift = declared && !declared.possible.covers(traffic);
   // A narrower rule would be drift again.
   if (isLatent && isDrift && kept.length === 0) {
-    const who = sources ? listOf(sources, MOST_SOURCES) : "the addresses that need access";
+    const who = sources ? listOf(sources, MAX_SOURCES) : "the addresses that need access";
     return `Remove the open rule, as the baseline does not declare it. If it is needed, declare it for ${who} only.`;
   }
   const unnamed = kept.filter((text) => !sources?.includes(text));
   if (unnamed.length === 0) return remedy;
-  return `${remedy} The commands keep ${listOf(unnamed, MOST_SOURCES)}, so that your own hosts still get in.`;
+  return `${remedy} The commands keep ${listOf(unnamed, MAX_SOURCES)}, so that your own hosts still get in.`;
 }
 
-export function remedyText(result: CheckResult, draft: Draft, fw: FirewallContext): string {
+export function remedyText(result: CheckResult, draft: PlannedChanges, fw: FirewallContext): string {
   const isExposure = CHECK_TRAITS[result.check.id].commands === "narrow";
   const needers = unique(draft.needs.flatMap(({ by, rule }) => (rule ? by : [])));
   return [

@@ -1,9 +1,11 @@
 // A host admits what any of its security groups does, so a group in no baseline can undo a declared one.
 // An NSG cannot: a packet must pass both that of the subnet and that of the interface.
+
 import { attachmentsOf } from "../analysis/attachments/pair.ts";
 import type { CheckContext } from "../analysis/context.ts";
 import { findManagedRules } from "../analysis/controllers/managed-rules.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
+import { interfacesBehind } from "../model/guarded.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import { trafficOfAll } from "../model/rule.ts";
 import { IPV4 } from "../packets/address.ts";
@@ -48,8 +50,7 @@ function findHostSets(fw: FirewallContext, context: CheckContext): HostSet[] {
   const { firewall, scope } = fw;
   const balancers = scope.topology.balancers.filter(({ firewalls }) => firewalls.includes(firewall.id));
   const ofBalancers = new Set(balancers.flatMap(({ interfaces }) => interfaces));
-  const hosts = mapOf(scope, context.estate)
-    .guardedBy(firewall.id)
+  const hosts = interfacesBehind(firewall, scope)
     .filter((each) => each.attached && !ofBalancers.has(each))
     .map((each) => ({
       ...each,

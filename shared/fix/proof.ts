@@ -4,7 +4,7 @@ import type { CheckContext } from "../analysis/context.ts";
 import { applyRules } from "../apply/firewalls.ts";
 import type { Baseline } from "../baseline/model/baseline.ts";
 import { findingKey, type Worsening, whyWorse } from "../changes/compare.ts";
-import { whyStopsService } from "../changes/judge.ts";
+import { whyStopsService } from "../changes/harm.ts";
 import type { Revision } from "../changes/revise.ts";
 import { excusedBy, whyCutsOff } from "../changes/senders.ts";
 import { type Outcome, Simulator } from "../changes/simulate.ts";

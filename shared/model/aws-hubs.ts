@@ -75,7 +75,6 @@ export interface AwsHubs {
   readonly peerings: readonly VpcPeering[];
   readonly transitGateways: ReadonlyMap<string, TransitGateway>;
   readonly attachments: readonly TransitAttachment[];
-
   readonly vpcAttachments: readonly VpcAttachment[];
   readonly transitTables: readonly TransitTable[];
   readonly nats: readonly SourceNat[];

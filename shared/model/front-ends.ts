@@ -1,9 +1,17 @@
 // The keys by which a scope finds the front ends elsewhere that may send traffic to its hosts.
+
 import { toAddresses, tryCidr } from "../packets/address.ts";
 import type { Ranges } from "../packets/ranges.ts";
 import { memoiseWeak } from "../util/cache.ts";
-import { groupAlike, groupBy, present, unique } from "../util/collections.ts";
-import { allListeners, type Balancer, isAzureProxy, type Target, targetGroupsOf } from "./balancer.ts";
+import { groupAlike, present, unique } from "../util/collections.ts";
+import {
+  allListeners,
+  type Balancer,
+  isAzureProxy,
+  isPublicBalancer,
+  type Target,
+  targetGroupsOf,
+} from "./balancer.ts";
 import type { Scope } from "./estate.ts";
 import type { NetworkInterface, RouteTable, Topology, UnreadFrontEnd } from "./network.ts";
 import type { Resource } from "./resource.ts";
@@ -29,8 +37,7 @@ export function targetKey(target: Target, balancer: Balancer, { networks }: Topo
 }
 
 export function targetsOf(balancer: Balancer): Target[] {
-  const groups = targetGroupsOf(balancer);
-  return groups.flatMap(({ targets = [] }) => targets);
+  return targetGroupsOf(balancer).flatMap(({ targets = [] }) => targets);
 }
 
 /** The keys of the targets that may be in another scope. An instance never is. */
@@ -79,14 +86,14 @@ function findPublicAppliances({ interfaces, subnets, balancers }: Topology): Unr
   const routes = tables.flatMap((table) => table.routes).filter(({ kind }) => kind === "appliance");
   const nextHops = new Set(routes.map(({ target }) => target));
   if (nextHops.size === 0 && !interfaces.some(({ forwards, machine }) => forwards && machine)) return [];
-  const isPublic = ({ publicFamilies }: Balancer): boolean => publicFamilies.length > 0;
-  const balanced = new Set(balancers.filter(isPublic).flatMap((each) => targetsOf(each).map(({ id }) => id)));
+
+  const balanced = new Set(balancers.filter(isPublicBalancer).flatMap((each) => targetsOf(each).map(({ id }) => id)));
   const isNamedIn = (names: ReadonlySet<string>, { id, machine, addresses }: NetworkInterface): boolean =>
     [id, machine, ...addresses.flatMap((each) => [each.id, ...toAddresses(each.ranges)])].some(
       (name) => name && names.has(name),
     );
   const hosts = interfaces.filter(({ role, attached }) => role === "host" && attached);
-  return [...groupBy(hosts, ({ machine, id }) => machine ?? id).values()].flatMap((own) => {
+  return groupAlike(hosts, ({ machine, id }) => machine ?? id).flatMap((own) => {
     const inner = own.filter((each) => (each.forwards && each.machine) || isNamedIn(nextHops, each));
     if (inner.length === 0) return [];
     const outer = own.find((each) => each.addresses.some((address) => address.public) || isNamedIn(balanced, each));

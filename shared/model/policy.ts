@@ -9,7 +9,7 @@ import { type RuleSummary, summarise } from "./rule-summary.ts";
 /** Kept, as each trial of a change makes a policy of nearly the same rules. */
 const certainTrafficOf = memoiseWeak((rule: Rule): PacketSet => (rule.optional ? PacketSet.NONE : trafficOf(rule)));
 
-/** Rules by the first point of each far end, less those that limit more than that end and the services. */
+/** Rules by the lowest address or name of each far end. A rule that limits its near end or source ports is left out. */
 type RulesByPeer = ReadonlyMap<Point | undefined, readonly Rule[]>;
 
 function indexByPeer(rules: readonly Rule[]): RulesByPeer {
@@ -168,10 +168,15 @@ export class Policy {
   }
 }
 
-/** Two policies that differ in just the packets that these do, without the rules that have no part in that. */
+/** The rules that only one of the policies has. */
+export function changedRules(before: Policy, after: Policy): Rule[] {
+  return [...before.without(after.rules).rules, ...after.without(before.rules).rules];
+}
+
+/** The two policies without the rules on ports that no changed rule has. They differ in the same packets as before. */
 export function differingParts(before: Policy, after: Policy): [Policy, Policy] {
   if (before.isOrdered || after.isOrdered) return [before, after];
-  const changed = [...before.without(after.rules).rules, ...after.without(before.rules).rules];
+  const changed = changedRules(before, after);
   const ports = Ranges.union(changed.map(({ services }) => Ranges.union(services.map((service) => service.ports))));
   return [before.onPorts(ports), after.onPorts(ports)];
 }

@@ -4,6 +4,7 @@ import { publicFrontendAddresses } from "../model/balancer.ts";
 import { type Cloud, cloudOf, parseScope } from "../model/cloud.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Firewall } from "../model/firewall.ts";
+import { interfacesBehind } from "../model/guarded.ts";
 import type { InterfaceAddress, Network, NetworkInterface, Subnet } from "../model/network.ts";
 import { DIRECTIONS } from "../model/rule.ts";
 import { IPV4, tryCidr } from "../packets/address.ts";
@@ -70,12 +71,6 @@ export class NetworkMap {
     return sorted(edges);
   });
 
-  readonly #guarded = lazy(() =>
-    groupByEach(this.scope.topology.interfaces, ({ firewalls, subnet }) =>
-      this.guardsOf({ firewalls, subnet: this.subnet(subnet) }),
-    ),
-  );
-
   readonly #balancersByGroup = lazy(() =>
     groupByEach(this.scope.topology.balancers, ({ firewalls, type, subnets }) =>
       type === "application-gateway" ? subnets.flatMap((id) => this.subnet(id)?.firewalls ?? []) : firewalls,
@@ -121,14 +116,9 @@ export class NetworkMap {
     return this.hasAcls ? firewalls : unique([...firewalls, ...(subnet?.firewalls ?? [])]);
   }
 
-  /** The interfaces that a group is on, or that an NSG guards directly or through their subnet. */
-  guardedBy(firewall: string): readonly NetworkInterface[] {
-    return this.#guarded().get(firewall) ?? [];
-  }
-
   /** The endpoints that a firewall guards and that can receive: addresses of attached interfaces, and balancers. */
   endsBehind(firewall: string): Endpoint[] {
-    const hosts = this.guardedBy(firewall).filter(
+    const hosts = interfacesBehind({ id: firewall }, this.scope).filter(
       (each) => each.attached && !(this.#whole ?? this).#balancerInterfaces().has(each),
     );
     const nodes = (this.#balancersByGroup().get(firewall) ?? []).flatMap((balancer) => this.allNodesOf(balancer));

@@ -1,8 +1,8 @@
 // Splits what a firewall admits by whether it can really arrive.
-import { subnetsBehind } from "../analysis/controllers/guarded.ts";
 
 import type { ExposureThreshold } from "../analysis/exposure-threshold.ts";
 import { type Firewall, KIND_TRAITS } from "../model/firewall.ts";
+import { subnetsBehind } from "../model/guarded.ts";
 import type { Reach } from "../model/report.ts";
 import { IPV4, IPV6 } from "../packets/address.ts";
 import { ANYONE, INTERNET } from "../packets/named-peers.ts";

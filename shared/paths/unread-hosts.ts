@@ -1,6 +1,8 @@
 // Why a firewall may guard more than the interfaces that were read.
+
 import { type Balancer, isPublicBalancer, type Listener, type Target } from "../model/balancer.ts";
 import type { Firewall } from "../model/firewall.ts";
+import { interfacesBehind } from "../model/guarded.ts";
 import { tryCidr } from "../packets/address.ts";
 import type { PacketSet } from "../packets/packet-set.ts";
 import { memoiseWeak } from "../util/cache.ts";
@@ -54,7 +56,8 @@ export function findCoverageGap(map: NetworkMap, firewall: Firewall, traffic: Pa
   if (!listed.has("interfaces")) return "network interfaces were not read";
   if (!map.hasAcls && !listed.has("networks")) return "virtual networks were not read";
   // The participants of a shared VPC see only their own interfaces.
-  if (firewall.scope !== id && map.guardedBy(firewall.id).length === 0) return "its owner's interfaces were not read";
+  if (firewall.scope !== id && interfacesBehind(firewall, map.scope).length === 0)
+    return "its owner's interfaces were not read";
   const unread = firewall.networks.flatMap((network) => unreadTargets(map).get(network.id) ?? []);
   const [unmodelled] = unmodelledByFirewall(map).get(firewall.id) ?? [];
   return (unmodelled ?? unread.find((each) => each.traffic.overlaps(traffic)))?.reason;

@@ -3,7 +3,8 @@ import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import { awsCommands } from "../changes/aws.ts";
 import { azureCommands } from "../changes/azure.ts";
-import { type Plan, planFirewall } from "../changes/plan.ts";
+import type { PlannedChanges } from "../changes/draft.ts";
+import { planFirewall } from "../changes/plan.ts";
 import { isRefusal, type Refusal, refuse } from "../changes/refusal.ts";
 import type { RuleChange } from "../changes/rule-change.ts";
 import { Simulator } from "../changes/simulate.ts";
@@ -33,7 +34,12 @@ function refused({ details }: CheckResult, { reason, text }: Refusal): Advice {
   return { text: details.remedy, noCommands: { reason, text: `No command is safe: ${text}.` } };
 }
 
-function advised(result: CheckResult, plan: Plan, fw: FirewallContext, commands: string[] | undefined): Advice {
+function advised(
+  result: CheckResult,
+  plan: PlannedChanges,
+  fw: FirewallContext,
+  commands: string[] | undefined,
+): Advice {
   // A control character is shown spelled out, so what is copied would not be the command.
   if (!commands?.length || commands.some((command) => printable(command) !== command))
     return refused(result, UNWRITABLE);
@@ -45,7 +51,7 @@ function adviseOn(fw: FirewallContext, results: readonly CheckResult[], simulato
   const { cloud } = parseScope(firewall.scope);
   if (!cloud || firewall.place || !["group", "list"].includes(KIND_TRAITS[firewall.kind].role)) return [];
   const advice: [CheckResult, Advice][] = [];
-  const planned: [CheckResult, Plan][] = [];
+  const planned: [CheckResult, PlannedChanges][] = [];
   for (const [result, plan] of planFirewall(fw, results, simulator)) {
     if (isRefusal(plan)) advice.push([result, refused(result, plan)]);
     else planned.push([result, plan]);

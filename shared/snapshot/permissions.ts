@@ -30,7 +30,7 @@ const FIRST_AWS_ACTIONS: readonly string[] = [
   "elasticloadbalancing:DescribeTargetHealth",
 ];
 
-/** What the scanning identity also needs to list an organisation's accounts.  */
+/** What the scanning identity also needs to list an organisation's accounts. */
 export const AWS_ORGANIZATION_ACTIONS: readonly string[] = [
   "organizations:ListAccounts",
   "organizations:ListAccountsForParent",

@@ -8,6 +8,12 @@ export interface Place {
   readonly generatedBy?: "CDK" | "Helm";
 }
 
+/** A stretch of a file. The offsets fit `String.slice` on its decoded text. */
+export interface Span extends Place {
+  readonly start: number;
+  readonly end: number;
+}
+
 export function formatPlace(place: Place): string {
   return place.line === undefined ? place.file : `${place.file}:${place.line}`;
 }
@@ -72,10 +78,4 @@ export function at<T>(place: Place | undefined, parse: () => T): T {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
-}
-
-/** A stretch of a file. The offsets fit `String.slice` on its decoded text. */
-export interface Span extends Place {
-  readonly start: number;
-  readonly end: number;
 }

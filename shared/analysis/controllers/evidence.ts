@@ -4,6 +4,7 @@ import type { Baseline } from "../../baseline/model/baseline.ts";
 import type { Controller, Evidence } from "../../baseline/model/controller.ts";
 import type { Scope } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
+import { interfacesBehind, subnetsBehind } from "../../model/guarded.ts";
 import { matches } from "../../model/match.ts";
 import type { JitPort, JitRequest, NetworkInterface } from "../../model/network.ts";
 import { endpointsOf, type Rule } from "../../model/rule.ts";
@@ -15,7 +16,6 @@ import { memoiseWeak } from "../../util/cache.ts";
 import { groupBy } from "../../util/collections.ts";
 import { HOUR_MS, msBetween } from "../../util/time.ts";
 import { couldHold } from "../placement.ts";
-import { interfacesBehind, subnetsBehind } from "./guarded.ts";
 
 /** `unread`: what would tell was not collected. `pending`: the rule guards no interface that could tell. */
 export type EvidenceStatus = "shown" | "absent" | "unread" | "pending";

@@ -2,6 +2,7 @@
 
 import type { Controller, RulePattern } from "../../baseline/model/controller.ts";
 import type { Scope } from "../../model/estate.ts";
+import { subnetsBehind } from "../../model/guarded.ts";
 import { globMatches } from "../../model/match.ts";
 import type { Rule, RulePeer } from "../../model/rule.ts";
 import { Ranges } from "../../packets/ranges.ts";
@@ -9,7 +10,6 @@ import type { Service } from "../../packets/service.ts";
 import { memoiseWeak } from "../../util/cache.ts";
 import { byId, present } from "../../util/collections.ts";
 import { type FirewallInScope, weighEvidence } from "./evidence.ts";
-import { subnetsBehind } from "./guarded.ts";
 
 const firewallsById = memoiseWeak((scope: Scope) => byId(scope.firewalls));
 

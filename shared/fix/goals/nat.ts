@@ -1,8 +1,8 @@
 import { allNatSourceRules } from "../../analysis/addresses/nat-sources.ts";
 import type { CheckContext } from "../../analysis/context.ts";
 import type { FirewallContext } from "../../analysis/match-estate.ts";
-import { findJoining } from "../../changes/job.ts";
 import { isRefusal } from "../../changes/refusal.ts";
+import { findJoining } from "../../changes/request.ts";
 import type { Simulator } from "../../changes/simulate.ts";
 import { findUnwanted, sourcesOf } from "../../changes/unwanted.ts";
 import { findNodeLockOuts } from "../../checks/nat-cluster-nodes.ts";

@@ -50,15 +50,14 @@ function endpointsPhrase(endpoints: readonly string[]): string {
     const addresses = Ranges.union(present(endpoints.map((text) => (text === "Internet" ? PUBLIC : tryCidr(text)))));
     const whole = IPV4.covers(addresses) ? IPV4 : ADDRESSES;
     const gaps = toAddresses(whole.subtract(addresses));
-    if (gaps.length > 0 && gaps.length <= 4)
-      return `${whole === IPV4 ? "0.0.0.0/0" : "anywhere"} except ${listOf(gaps)}`;
+    const allBut = `${whole === IPV4 ? "0.0.0.0/0" : "anywhere"} except ${listOf(gaps)}`;
+    if (gaps.length > 0 && gaps.length <= 4) return allBut;
     // What a rule for the `Internet` tag admits beyond a service tag or a few ranges.
     const isPublic = PUBLIC.covers(addresses) && countIpv4(addresses) > countIpv4(PUBLIC) / 2;
     const publicGaps = isPublic ? toAddresses(PUBLIC.intersect(whole).subtract(addresses)) : undefined;
     if (publicGaps && publicGaps.length < endpoints.length)
       return publicGaps.length > 0 ? `Internet except ${listOf(publicGaps)}` : "Internet";
-    if (gaps.length > 0 && gaps.length < endpoints.length && countIpv4(addresses) > 2 ** 31)
-      return `${whole === IPV4 ? "0.0.0.0/0" : "anywhere"} except ${listOf(gaps)}`;
+    if (gaps.length > 0 && gaps.length < endpoints.length && countIpv4(addresses) > 2 ** 31) return allBut;
   }
   return listOf(endpoints.map((text) => (text.includes(":") ? text : text.replace(/\/32$/, ""))));
 }

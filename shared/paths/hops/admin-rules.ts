@@ -1,8 +1,9 @@
 // Virtual Network Manager's admin rules, which decide ahead of the NSGs.
+
 import type { AdminRule, AdminRules } from "../../model/admin-rules.ts";
 import { describeRule } from "../../model/describe/phrases.ts";
 import { prefixPeer } from "../../model/nsg-rules.ts";
-import { Policy } from "../../model/policy.ts";
+import { byPriority, Policy } from "../../model/policy.ts";
 import type { Hop } from "../../model/report.ts";
 import type { Direction, Rule } from "../../model/rule.ts";
 import { type Packet, PacketSet } from "../../packets/packet-set.ts";
@@ -35,7 +36,7 @@ function toPolicies(ordered: readonly AdminRule[], direction: Direction): AdminP
 const possibleOrders = memoiseWeak(({ rules }: AdminRules) =>
   memoise((direction: Direction) => {
     const own = rules.filter((rule) => rule.direction === direction);
-    const sorted = own.sort((a, b) => (a.priority ?? 0) - (b.priority ?? 0));
+    const sorted = own.sort(byPriority);
     return unique(sorted.map(({ manager }) => manager)).map((first) =>
       toPolicies(unique([...sorted.filter(({ manager }) => manager === first), ...sorted]), direction),
     );

@@ -152,7 +152,6 @@ export function readHubs(listings: AwsListings, scope: string, prefixLists: read
     peerings: listings.build("vpcPeerings", peeringSchema, toPeering),
     transitGateways: byId(listings.build("transitGateways", gatewaySchema, toGateway)),
     attachments: attachments.map((item) => toAttachment(item, account)),
-
     vpcAttachments: vpcAttachments.map(toVpcAttachment),
     transitTables: readTransitTables(listings, prefixLists),
     nats: readSourceNats(listings),

@@ -6,6 +6,7 @@ import { byId, present, unique, uniqueBy } from "../../util/collections.ts";
 import { withAppliances } from "../nat-instances.ts";
 import { findAppliances, withFirewalls } from "./appliances.ts";
 import { type ArmResource, arm, baseFields, id, link, list, named, parentOf, text, toResource } from "./arm.ts";
+import { readSubnets } from "./networks.ts";
 import type { AzureListings } from "./replies.ts";
 
 const publicIpSchema = arm({ ...baseFields, ipAddress: text, publicIPAllocationMethod: text });
@@ -112,10 +113,7 @@ export function readNatGateways(
   topology: Topology,
   addresses: readonly PublicAddress[],
 ): NatGateway[] {
-  const subnets = [
-    ...listings.read("networks", arm({ subnets: list(subnetSchema) })).flatMap((network) => network.subnets),
-    ...listings.read("subnets", subnetSchema),
-  ];
+  const subnets = readSubnets(listings, subnetSchema);
   const interfaces = byId(topology.interfaces);
   const subnetIds = new Map(subnets.flatMap((subnet) => subnet.ipConfigurations.map((member) => [member, subnet.id])));
   const occupied = new Set([...subnetIds.values(), ...present(topology.interfaces.map(({ subnet }) => subnet))]);

@@ -1,4 +1,5 @@
 // The effective security admin rules of each virtual network.
+
 import * as z from "zod";
 import type { AdminRule, AdminRules } from "../../model/admin-rules.ts";
 import { normaliseNsgRule, prefixPeer } from "../../model/nsg-rules.ts";
@@ -6,9 +7,9 @@ import { lastSegment } from "../../model/resource.ts";
 import type { RulePeer } from "../../model/rule.ts";
 import { ADDRESSES } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
+import { ALL_PORTS, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { groupBy } from "../../util/collections.ts";
-import { anyCaseEnum, arm, id, list, text } from "./arm.ts";
+import { anyCaseEnum, arm, id, list, parsePortList, text } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 const prefixes = list(arm({ addressPrefix: z.string(), addressPrefixType: text }));
@@ -38,21 +39,17 @@ function toPeers(written: z.output<typeof prefixes>): RulePeer[] {
   return peers.length > 0 ? peers : [prefixPeer("*")];
 }
 
-function toPorts(written: readonly string[]): Ranges {
-  return written.length > 0 ? Ranges.union(written.map(parsePorts)) : ALL_PORTS;
-}
-
 function toRule(rule: z.output<typeof ruleSchema>): AdminRule {
   const [sources, destinations] = [toPeers(rule.sources), toPeers(rule.destinations)];
   const inbound = rule.direction === "inbound";
-  const sourcePorts = toPorts(rule.sourcePortRanges);
+  const sourcePorts = parsePortList(rule.sourcePortRanges);
   const normalised = normaliseNsgRule({
     direction: inbound ? "ingress" : "egress",
     action: rule.access === "deny" ? "deny" : "allow",
     name: rule.id && lastSegment(rule.id),
     priority: rule.priority,
     description: rule.description,
-    services: servicesOn(parseProtocol(rule.protocol), toPorts(rule.destinationPortRanges), sourcePorts),
+    services: servicesOn(parseProtocol(rule.protocol), parsePortList(rule.destinationPortRanges), sourcePorts),
     sourcePorts: sourcePorts.equals(ALL_PORTS) ? undefined : sourcePorts,
     remote: inbound ? sources : destinations,
     local: inbound ? destinations : sources,

@@ -2,6 +2,8 @@ import * as z from "zod";
 import { arm, text } from "../../input/arm.ts";
 import { type Document, findKey, type KeyPath } from "../../input/document.ts";
 import { lastSegment, type Named, NO_TAGS, type Resource, type Tags } from "../../model/resource.ts";
+import { Ranges } from "../../packets/ranges.ts";
+import { ALL_PORTS, parsePorts } from "../../packets/service.ts";
 import { unique } from "../../util/collections.ts";
 
 export { anyCaseEnum, arm, list, text } from "../../input/arm.ts";
@@ -43,6 +45,11 @@ const tags: z.ZodType<Tags> = z
 /** The fields that every top-level resource has. */
 export const baseFields = { id, name: text, location: text, tags };
 export type ArmResource = z.output<z.ZodObject<typeof baseFields>>;
+
+/** A rule that lists no ports is for all of them. */
+export function parsePortList(written: readonly string[]): Ranges {
+  return written.length > 0 ? Ranges.union(written.map(parsePorts)) : ALL_PORTS;
+}
 
 /** The resource that a child, such as a subnet or an IP configuration, belongs to. */
 export function parentOf(childId: string): string {

@@ -1,12 +1,13 @@
 // The rule collections of Azure Firewall, in their classic form and in a policy's.
+
 import * as z from "zod";
 import type { AddressList, AzureFirewallRule } from "../../model/azure-firewall.ts";
 import { ADDRESSES, cidr, tryCidr } from "../../packets/address.ts";
 import { Ranges } from "../../packets/ranges.ts";
-import { ALL_PORTS, parsePorts, parseProtocol, type Service, servicesOn, TCP } from "../../packets/service.ts";
+import { parsePorts, parseProtocol, type Service, servicesOn, TCP } from "../../packets/service.ts";
 import { ValueError } from "../../util/errors.ts";
 import { port } from "../listings.ts";
-import { anyCaseEnum, arm, id, list, text } from "./arm.ts";
+import { anyCaseEnum, arm, id, list, parsePortList, text } from "./arm.ts";
 
 const texts = list(z.coerce.string());
 
@@ -60,7 +61,7 @@ function toAddressList(written: readonly string[], groups: readonly string[], na
 
 /** A network rule names protocols and ports apart; an application rule pairs HTTP, HTTPS or SQL with a port. */
 function servicesOf(rule: ArmRule): Service[] {
-  const ports = rule.destinationPorts.length > 0 ? Ranges.union(rule.destinationPorts.map(parsePorts)) : ALL_PORTS;
+  const ports = parsePortList(rule.destinationPorts);
   const named = [...rule.ipProtocols, ...rule.protocols].flatMap((each) =>
     typeof each === "string"
       ? servicesOn(parseProtocol(each), ports)

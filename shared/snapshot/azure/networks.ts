@@ -114,6 +114,12 @@ export interface AzureSubnet extends Subnet {
   readonly services: readonly string[];
 }
 
+/** Every subnet, whether it was saved inside its network or apart. */
+export function readSubnets<T>(listings: AzureListings, schema: z.ZodType<T>): T[] {
+  const inside = listings.read("networks", arm({ subnets: list(schema) })).flatMap(({ subnets }) => subnets);
+  return [...inside, ...listings.read("subnets", schema)];
+}
+
 export function readNetworks(listings: AzureListings): { networks: Map<string, Network>; subnets: AzureSubnet[] } {
   const tables = byId(
     listings.build("routeTables", tableSchema, (table) => ({

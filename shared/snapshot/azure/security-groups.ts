@@ -4,13 +4,12 @@ import { NSG_DEFAULT_RULES, normaliseNsgRule, prefixPeer } from "../../model/nsg
 import { lastSegment, NO_TAGS } from "../../model/resource.ts";
 import type { Rule, RulePeer } from "../../model/rule.ts";
 import { membersOf } from "../../packets/named-peers.ts";
-import { Ranges } from "../../packets/ranges.ts";
-import { ALL_PORTS, parsePorts, parseProtocol, servicesOn } from "../../packets/service.ts";
+import { ALL_PORTS, parseProtocol, servicesOn } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy, uniqueBy } from "../../util/collections.ts";
 import { ValueError } from "../../util/errors.ts";
 import { notTypeName } from "../listings.ts";
-import { anyCaseEnum, arm, baseFields, id, link, list, parentOf, text, toResource } from "./arm.ts";
+import { anyCaseEnum, arm, baseFields, id, link, list, parentOf, parsePortList, text, toResource } from "./arm.ts";
 import type { AzureListings } from "./replies.ts";
 
 /** A comma, or the space between two blocks or ports, which is how ConvertTo-Json writes a list below its `-Depth`. */
@@ -50,11 +49,6 @@ const groupSchema = arm({
 type ArmRule = z.output<typeof ruleSchema>;
 type Group = z.output<typeof groupSchema>;
 
-function parsePortLists(...written: string[]): Ranges {
-  const ranges = written.map(parsePorts);
-  return ranges.length > 0 ? Ranges.union(ranges) : ALL_PORTS;
-}
-
 function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
   // Each side has three forms, and the unused ones may be missing, null or empty.
   const side = (end: "source" | "destination"): RulePeer[] => [
@@ -74,7 +68,7 @@ function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
     const missing = source.length === 0 ? "source" : "destination";
     throw new ValueError(rule.name ?? "", `rule "${rule.name}" has no ${missing}`);
   }
-  const sourcePorts = parsePortLists(...rule.sourcePortRange, ...rule.sourcePortRanges);
+  const sourcePorts = parsePortList([...rule.sourcePortRange, ...rule.sourcePortRanges]);
   return normaliseNsgRule({
     direction: inbound ? "ingress" : "egress",
     action: rule.access,
@@ -83,7 +77,7 @@ function toRule(rule: ArmRule, prefix: (text: string) => RulePeer): Rule {
     description: rule.description,
     services: servicesOn(
       parseProtocol(rule.protocol),
-      parsePortLists(...rule.destinationPortRange, ...rule.destinationPortRanges),
+      parsePortList([...rule.destinationPortRange, ...rule.destinationPortRanges]),
       sourcePorts,
     ),
     sourcePorts: sourcePorts.equals(ALL_PORTS) ? undefined : sourcePorts,

@@ -1,5 +1,6 @@
 import type { NatGateway } from "../../model/estate.ts";
 import { arm, id, list, text } from "./arm.ts";
+import { readSubnets } from "./networks.ts";
 import type { AzureListings } from "./replies.ts";
 
 const subnetSchema = arm({ id, serviceEndpoints: list(arm({ service: text })) });
@@ -7,10 +8,7 @@ const subnetSchema = arm({ id, serviceEndpoints: list(arm({ service: text })) })
 /** Notes on each gateway the services that none of its subnets reach through it. */
 export function withServiceEndpoints(gateways: readonly NatGateway[], listings: AzureListings): readonly NatGateway[] {
   if (gateways.length === 0) return gateways;
-  const subnets = [
-    ...listings.read("networks", arm({ subnets: list(subnetSchema) })).flatMap((network) => network.subnets),
-    ...listings.read("subnets", subnetSchema),
-  ];
+  const subnets = readSubnets(listings, subnetSchema);
   const services = new Map(
     subnets.map((subnet) => [
       subnet.id,

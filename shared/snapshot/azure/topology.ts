@@ -97,13 +97,17 @@ export function readTopology(listings: AzureListings, scope: string): Topology {
     unmodelled.push(...described.map((subnet) => ({ subnet: subnet.id, reason: unreadReason(parentOf(unplaced.id)) })));
   unmodelled.push(...findUnreadTargets(targets, described, interfaces));
   const azureFirewalls = readAzureFirewalls(listings, scope, publicIps);
-  const firewalls = azureFirewalls?.firewalls ?? [];
+  const { firewalls } = azureFirewalls;
   const occupied = [
     ...[...interfaces, ...firewalls].map(({ subnet }) => subnet),
-    ...gateways.flatMap((g) => g.subnets),
+    ...gateways.flatMap((each) => each.subnets),
   ];
   for (const subnet of occupied) if (subnet && !subnets.has(subnet)) addImplied(subnet, undefined);
-  const unreadFrontEnds = findUnreadFrontEnds(listings, described, new Set(byId([...gateways, ...firewalls]).keys()));
+  const unreadFrontEnds = findUnreadFrontEnds(
+    listings,
+    described,
+    new Set([...gateways, ...firewalls].map((each) => each.id)),
+  );
   const jitPorts = readJitPorts(listings);
   return { networks, subnets, interfaces, balancers, azureFirewalls, unmodelled, unreadFrontEnds, jitPorts };
 }

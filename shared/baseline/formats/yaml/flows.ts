@@ -1,4 +1,5 @@
 // The `flows` and `profiles` sections.
+
 import * as z from "zod";
 import type { KeyPath } from "../../../input/document.ts";
 import { SEVERITIES } from "../../../model/report.ts";
@@ -8,6 +9,7 @@ import { listOf } from "../../../util/words.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import type { Flow, FlowIntent } from "../../model/flow.ts";
 import { BUILT_IN_NAMES, type Profile, type ProfileSetting } from "../../model/profile.ts";
+import type { Written } from "./fields.ts";
 import { anyNumberOf, globs, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
 import type { SectionContext } from "./read.ts";
 import { readSensitivePort, readServices } from "./services.ts";
@@ -69,7 +71,7 @@ export const flowFields = {
     .describe(`Your own profiles by name, or off for a built-in one: ${BUILT_IN_NAMES.join(", ")}.`),
 };
 
-function toIntent(written: z.output<z.ZodObject<typeof intentFields>>, place: Place): FlowIntent {
+function toIntent(written: Written<typeof intentFields>, place: Place): FlowIntent {
   if (Boolean(written.require) === Boolean(written.forbid))
     throw new InputError("a flow needs either `require: true` or `forbid: true`", place);
   const services = at(place, () => readServices(written));
@@ -115,7 +117,7 @@ function toProfile(written: z.output<typeof profile>, path: KeyPath, { document 
   };
 }
 
-export function readFlows(written: z.output<z.ZodObject<typeof flowFields>>, context: SectionContext): BaselinePart {
+export function readFlows(written: Written<typeof flowFields>, context: SectionContext): BaselinePart {
   const profiles = Object.entries(written.profiles ?? {}).map(([key, value]): ProfileSetting => {
     const [name, path] = [key.toLowerCase(), ["profiles", key]];
     if (typeof value === "object") return { name, profile: toProfile(value, path, context) };

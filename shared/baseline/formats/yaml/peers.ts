@@ -56,8 +56,7 @@ export function parsePeer(written: string): RulePeer {
 }
 
 function definedPeer(key: string, written: WrittenReference, source: string): RulePeer {
-  const { text = key, kind, match: matches = [], union = false, firewall, publicIp: address, family } = written;
-  const { within } = written;
+  const { text = key, kind, match: matches = [], union = false, firewall, publicIp: address, family, within } = written;
   // The first release kept the size of an unknown host only in its text.
   const prefixLength = writtenPrefixLength(/\}(\/(32|128))$/.exec(text)?.[1]);
   const entry = firewall === undefined ? undefined : { source, id: firewall };
@@ -103,10 +102,8 @@ export function createPeerReader(baseline: WrittenBaseline, document: Document, 
       if (entries) return namedSet(text, entries, trail, place);
       // Addresses seldom repeat, while rules that name the same group can share the search for it.
       if (/^\d+\./.test(text)) return { text, endpoints: at(place, () => cidr(text)), place };
-      return Object.assign(
-        { place },
-        at(place, () => peerOf(text)),
-      );
+      const peer = at(place, () => peerOf(text));
+      return Object.assign({ place }, peer);
     });
 
   // A fault in a set is an error even while no rule uses it.

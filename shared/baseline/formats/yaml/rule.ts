@@ -1,9 +1,10 @@
 // The schema of a firewall's rule.
+
 import * as z from "zod";
 import { Ranges } from "../../../packets/ranges.ts";
 import { parsePorts, parseProtocol } from "../../../packets/service.ts";
 import { isRecord } from "../../../util/collections.ts";
-import { InputError } from "../../../util/errors.ts";
+import { ifValid } from "../../../util/errors.ts";
 import { exportedRuleFields } from "./export-fields.ts";
 import { icmpTypes, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
 
@@ -31,7 +32,7 @@ const USUAL_KEYS: ReadonlySet<string> = new Set(["from", "protocol", "ports", "d
 const isText = (value: unknown): value is string => typeof value === "string" && value !== "";
 const isPort = (value: unknown): value is string | number => isText(value) || Number.isInteger(value);
 
-function listOf<T>(value: unknown, isItem: (item: unknown) => item is T): T[] | undefined {
+function asList<T>(value: unknown, isItem: (item: unknown) => item is T): T[] | undefined {
   const list: unknown[] = Array.isArray(value) ? value : [value];
   return list.length > 0 && list.every(isItem) ? list : undefined;
 }
@@ -41,15 +42,13 @@ function parseUsualRule(value: unknown): WrittenRule | typeof z.INVALID {
   if (!isRecord(value)) return z.INVALID;
   for (const key in value) if (!USUAL_KEYS.has(key)) return z.INVALID;
   const { protocol, description } = value;
-  const [from, portList] = [listOf(value.from, isText), listOf(value.ports, isPort)];
+  const [from, portList] = [asList(value.from, isText), asList(value.ports, isPort)];
   if (!from || !portList || !isText(protocol) || !(description === undefined || isText(description))) return z.INVALID;
-  try {
+  const read = (): WrittenRule => {
     const allPorts = Ranges.union(portList.map(parsePorts));
     return { from, protocol: [parseProtocol(protocol)], ports: allPorts, action: "allow", description };
-  } catch (error) {
-    if (error instanceof InputError) return z.INVALID;
-    throw error;
-  }
+  };
+  return ifValid(read) ?? z.INVALID;
 }
 
 export const rule = z.withParser(anyRule, parseUsualRule).register(z.globalRegistry, { id: "rule" });

@@ -10,7 +10,7 @@ import type { TransitRoute } from "../model/aws-hubs.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Route } from "../model/network.ts";
-import { differingParts, Policy } from "../model/policy.ts";
+import { differingParts } from "../model/policy.ts";
 import {
   type Direction,
   endpointsOf,
@@ -26,40 +26,40 @@ import { PacketSet } from "../packets/packet-set.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { present, unique } from "../util/collections.ts";
 import { type Worsening, whyWorse } from "./compare.ts";
-import type { Draft } from "./draft.ts";
-import type { Job } from "./job.ts";
+import type { PlannedChanges } from "./draft.ts";
 import { isAtFault } from "./narrow.ts";
-import { isOwnedByCode, isUnresolved, whyNeedsApply } from "./ownership.ts";
+import { declaredPolicy, isOwnedByCode, isUnresolved, whyNeedsApply } from "./ownership.ts";
 import { type Refusal, refuse } from "./refusal.ts";
+import type { ChangeRequest } from "./request.ts";
 import type { Revision } from "./revise.ts";
 import { editedListOf } from "./rule-change.ts";
 import { excusedBy, whyCutsOff } from "./senders.ts";
 import type { Outcome } from "./simulate.ts";
 import { isMeantForAnyone, sourcesOf } from "./unwanted.ts";
 
-/** A draft for one direction of a firewall, with all the findings there. */
-export interface Proposal extends Draft {
+/** Planned changes to one direction of a firewall, with the requests of all the findings there. */
+export interface FirewallPlan extends PlannedChanges {
   readonly fw: FirewallContext;
   readonly direction: Direction;
-  readonly jobs: readonly Job[];
+  readonly requests: readonly ChangeRequest[];
 }
 
-function neededRules({ needs }: Proposal): Rule[] {
+function neededRules({ needs }: FirewallPlan): Rule[] {
   return present(needs.map(({ rule }) => rule));
 }
 
 /** The rules that commands would create. An NSG's rule is changed in place, and a group's is revoked and authorised. */
-function createdRules({ changes, fw }: Proposal): Rule[] {
+function createdRules({ changes, fw }: FirewallPlan): Rule[] {
   const isInPlace = fw.firewall.kind !== "security-group";
   return changes.flatMap((change) =>
     change.after?.action === "allow" && !(change.before && isInPlace) && !editedListOf(change) ? change.after : [],
   );
 }
 
-function whyAddsAgain(proposal: Proposal): Refusal | undefined {
-  const needed = trafficOfAll(neededRules(proposal));
-  const created = createdRules(proposal).filter((rule) => !needed.covers(trafficOf(rule)));
-  const other = proposal.jobs.find(
+function whyAddsAgain(plan: FirewallPlan): Refusal | undefined {
+  const needed = trafficOfAll(neededRules(plan));
+  const created = createdRules(plan).filter((rule) => !needed.covers(trafficOf(rule)));
+  const other = plan.requests.find(
     ({ unwanted, result }) =>
       // A narrower rule is still drift, but less of it.
       CHECK_TRAITS[result.check.id].commands !== "revoke" &&
@@ -80,8 +80,8 @@ function listRoutes({ topology: { subnets, awsHubs } }: Scope): { readonly desti
 }
 
 /** What can be told without a simulation. */
-export function whyNotWritten(proposal: Proposal): Refusal | undefined {
-  const { fw, direction, changes } = proposal;
+export function whyNotWritten(plan: FirewallPlan): Refusal | undefined {
+  const { fw, direction, changes } = plan;
   const opposite = fw.firewall[direction === "ingress" ? "egress" : "ingress"].rules;
   const names = new Set(present(changes.map(({ before, after }) => (before ? undefined : after?.name?.toLowerCase()))));
   if (opposite.some(({ name = "" }) => names.has(name.toLowerCase())))
@@ -90,12 +90,12 @@ export function whyNotWritten(proposal: Proposal): Refusal | undefined {
   if (fw.firewall.kind === "prefix-list") lists.add(fw.firewall.id);
   if (lists.size > 0 && listRoutes(fw.scope).some(({ destination }) => lists.has(destination)))
     return refuse("cuts-off", "a route uses the prefix list too");
-  return whyNeedsApply(createdRules(proposal), fw, direction) ?? whyAddsAgain(proposal);
+  return whyNeedsApply(createdRules(plan), fw, direction) ?? whyAddsAgain(plan);
 }
 
 /** Nobody gets in anew but those whom the baseline, a remedy or a need names. */
-function whyOpens(proposal: Proposal, gained: PacketSet, outcome: Outcome): Refusal | undefined {
-  const { fw, direction, jobs } = proposal;
+function whyOpens(plan: FirewallPlan, gained: PacketSet, outcome: Outcome): Refusal | undefined {
+  const { fw, direction, requests } = plan;
   if (gained.isEmpty()) return undefined;
   const exposure = [...outcome.findings.values()].find(
     ({ check, candidate }) => CHECK_TRAITS[check.id].fault === "exposed" && resourceOf(candidate).id === fw.firewall.id,
@@ -104,9 +104,9 @@ function whyOpens(proposal: Proposal, gained: PacketSet, outcome: Outcome): Refu
     exposure && direction === "ingress" ? fw.threshold.broadPart(exposure.traffic.intersect(gained)) : PacketSet.NONE;
   if (!exposed.isEmpty() && !isMeantForAnyone(exposed))
     return refuse("opens", `it would open ${describeTraffic(exposed, direction, [])}, which is an exposure`);
-  const named = endpointsOf(jobs.flatMap(({ result }) => sourcesOf(result))).union(VIRTUAL_NETWORK);
+  const named = endpointsOf(requests.flatMap(({ result }) => sourcesOf(result))).union(VIRTUAL_NETWORK);
   const welcome = isOwnedByCode(fw, direction) ? PacketSet.NONE : PacketSet.of({ [remoteField(direction)]: named });
-  const asked = [welcome, trafficOfAll(neededRules(proposal)), (fw.declared?.[direction] ?? Policy.CLOSED).possible];
+  const asked = [welcome, trafficOfAll(neededRules(plan)), declaredPolicy(fw, direction).possible];
   const unasked = asked.reduce((left, each) => left.subtract(each), gained);
   return unasked.isEmpty()
     ? undefined
@@ -130,20 +130,21 @@ export function whyStopsService(
 }
 
 /** Nobody is shut out who is, or might be, meant to get in. */
-function whyCloses({ fw, direction, jobs }: Proposal, lost: PacketSet, context: CheckContext): Refusal | undefined {
+function whyCloses(
+  { fw, direction, requests }: FirewallPlan,
+  lost: PacketSet,
+  context: CheckContext,
+): Refusal | undefined {
   const required = whyStopsService(fw, direction, lost, context);
   if (required) return required;
-  if (jobs.some(({ result }) => unionTraffic(result.accepted).overlaps(lost.intersect(acceptedOnly(jobs)))))
+  // Traffic that one check accepts can still be another's finding.
+  const unreported = lost.subtract(unionTraffic(requests.map(({ result }) => result)));
+  if (requests.some(({ result }) => unionTraffic(result.accepted).overlaps(unreported)))
     return refuse("cuts-off", "it would stop traffic that an exception accepts");
-  const uncertain = fw.declared?.[direction]?.rules.filter(isUnresolved) ?? [];
+  const uncertain = declaredPolicy(fw, direction).rules.filter(isUnresolved);
   return uncertain.some((rule) => possibleTrafficOf(rule).overlaps(lost))
     ? refuse("unresolved", "it would stop traffic that an unresolved rule of the baseline may declare")
     : undefined;
-}
-
-/** Traffic that one check accepts can still be another's finding. */
-function acceptedOnly(jobs: readonly Job[]): PacketSet {
-  return PacketSet.ALL.subtract(unionTraffic(jobs.map(({ result }) => result)));
 }
 
 /** The open entry that an inbound rule should lose may be an outbound rule's way to the Internet. */
@@ -169,43 +170,45 @@ const listUserVerdicts = memoiseWeak((context: CheckContext) =>
 );
 
 /** Closing an exposure that a YAML baseline declares leaves `drift-removed`, until the baseline is edited too. */
-function isWaived({ result }: Worsening, { fw, direction, jobs, waived }: Proposal): boolean {
+function isWaived({ result }: Worsening, { fw, direction, requests, waived }: FirewallPlan): boolean {
   const { check, candidate, traffic } = result;
   if (check.id !== "drift-removed" || candidate.direction !== direction) return false;
-  const old = unionTraffic(jobs.filter((job) => job.result.check === check).map((job) => job.result));
+  const old = unionTraffic(
+    requests.filter((request) => request.result.check === check).map((request) => request.result),
+  );
   return resourceOf(candidate).id === fw.firewall.id && waived.union(old).covers(traffic);
 }
 
 function whyHarmsOwn(
-  proposal: Proposal,
+  plan: FirewallPlan,
   revision: Revision,
   outcome: Outcome,
   context: CheckContext,
 ): Refusal | undefined {
-  const { direction, jobs } = proposal;
+  const { direction, requests } = plan;
   const [was, is] = differingParts(revision.before.firewall[direction], revision.after.firewall[direction]);
-  const excused = excusedBy(jobs.map(({ result }) => result));
+  const excused = excusedBy(requests.map(({ result }) => result));
   return (
-    whyOpens(proposal, is.admitted.subtract(was.admitted), outcome) ??
-    whyCloses(proposal, was.admitted.subtract(is.admitted), context) ??
+    whyOpens(plan, is.admitted.subtract(was.admitted), outcome) ??
+    whyCloses(plan, was.admitted.subtract(is.admitted), context) ??
     (direction === "ingress" ? whyCutsOff(context, revision, excused) : undefined)
   );
 }
 
-/** The proposals are all for one firewall, and `outcome` is that of them all. */
+/** The plans are all for one firewall, and `outcome` is that of them all. */
 export function whyHarmful(
-  proposals: readonly Proposal[],
+  plans: readonly FirewallPlan[],
   outcome: Outcome,
   context: CheckContext,
 ): Refusal | undefined {
-  const isAboutEgress = proposals.some(({ direction }) => direction === "egress");
+  const isAboutEgress = plans.some(({ direction }) => direction === "egress");
   const faults = outcome.revisions.flatMap((revision) => {
-    if (revision.before !== proposals[0]?.fw) return listUserVerdicts(context)(revision);
-    const own = proposals.map((proposal) => whyHarmsOwn(proposal, revision, outcome, context));
+    if (revision.before !== plans[0]?.fw) return listUserVerdicts(context)(revision);
+    const own = plans.map((plan) => whyHarmsOwn(plan, revision, outcome, context));
     return isAboutEgress ? own : [...own, whyStopsEgress(revision)];
   });
   const [fault] = present(faults);
   // With the senders unknown, no result of the checks could make the change safe.
   if (fault?.reason === "unknown-senders") return fault;
-  return whyWorse(outcome.worsened.filter((each) => !proposals.some((proposal) => isWaived(each, proposal)))) ?? fault;
+  return whyWorse(outcome.worsened.filter((each) => !plans.some((plan) => isWaived(each, plan)))) ?? fault;
 }

@@ -1,19 +1,19 @@
 // What one finding asks of a firewall's rules, before it meets the firewall's other findings.
+
 import type { CheckContext } from "../analysis/context.ts";
 import { findManagedRules } from "../analysis/controllers/managed-rules.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { CheckResult } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
-import { Policy } from "../model/policy.ts";
 import { flattenPeers, isAllow, isCustomAllow, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
 import { PacketSet } from "../packets/packet-set.ts";
 import { isAtFault, type UnwantedTraffic } from "./narrow.ts";
-import { isInCode, listWritten, whereDeclared, whyUnresolved } from "./ownership.ts";
+import { declaredPolicy, isInCode, listWritten, whereDeclared, whyUnresolved } from "./ownership.ts";
 import { isRefusal, type Refusal, refuse } from "./refusal.ts";
 import { applyChanges } from "./rule-change.ts";
 import { findUnwanted, sourcesOf } from "./unwanted.ts";
 
-export interface Job {
+export interface ChangeRequest {
   readonly result: CheckResult;
   /** The live rules that may be touched. */
   readonly blamed: readonly Rule[];
@@ -29,26 +29,31 @@ export interface Job {
 }
 
 // Past these, trying a plan takes long, and nobody would paste the result.
-const MOST_BLAMED = 20;
-const MOST_ORDERED = 200;
+const MAX_BLAMED = 20;
+const MAX_ORDERED = 200;
 
 /** Where the first match decides, a later rule would take over what the blamed ones stop admitting. */
-function hiddenAllows(job: Job, unwanted: UnwantedTraffic, fw: FirewallContext, { baseline }: CheckContext): Rule[] {
-  const live = fw.firewall[job.result.candidate.direction];
+function hiddenAllows(
+  request: ChangeRequest,
+  unwanted: UnwantedTraffic,
+  fw: FirewallContext,
+  { baseline }: CheckContext,
+): Rule[] {
+  const live = fw.firewall[request.result.candidate.direction];
   if (!live.isOrdered) return [];
   const { managed, unconfirmed } = findManagedRules(fw, baseline);
   const isHidden = (rule: Rule): boolean =>
-    isCustomAllow(rule) && !job.blamed.includes(rule) && !managed.has(rule) && !unconfirmed.has(rule);
+    isCustomAllow(rule) && !request.blamed.includes(rule) && !managed.has(rule) && !unconfirmed.has(rule);
   const isFaulty = (rule: Rule): boolean => rule.remote.some((peer) => isAtFault(rule, peer, unwanted));
   return live.rules.filter((rule) => isHidden(rule) && isFaulty(rule));
 }
 
-function closingJob(basis: Job, fw: FirewallContext, context: CheckContext): Job {
+function closingRequest(basis: ChangeRequest, fw: FirewallContext, context: CheckContext): ChangeRequest {
   const { result } = basis;
   const { direction, claim } = result.candidate;
   const unwanted = findUnwanted(result, fw, context);
   if (isRefusal(unwanted)) return { ...basis, refusal: unwanted };
-  const declared = fw.declared?.[direction] ?? Policy.CLOSED;
+  const declared = declaredPolicy(fw, direction);
   const culprit = listWritten(declared, "allow").find(
     (rule) =>
       flattenPeers(rule.remote).some((peer) => isAtFault(rule, peer, unwanted)) &&
@@ -82,10 +87,10 @@ export function findJoining(result: CheckResult, fw: FirewallContext): Joining |
   return sources.length > 0 && !isDeclared ? { sources, rules: result.details.rules.filter(isAllow) } : undefined;
 }
 
-function openingJob(basis: Job, fw: FirewallContext, context: CheckContext): Job {
+function openingRequest(basis: ChangeRequest, fw: FirewallContext, context: CheckContext): ChangeRequest {
   const { result } = basis;
   const { direction } = result.candidate;
-  const [live, declared] = [fw.firewall[direction], fw.declared?.[direction] ?? Policy.CLOSED];
+  const [live, declared] = [fw.firewall[direction], declaredPolicy(fw, direction)];
   const joining = findJoining(result, fw);
   if (joining)
     return { ...basis, joining: joining.sources, blamed: basis.blamed.filter((rule) => joining.rules.includes(rule)) };
@@ -106,13 +111,13 @@ function whyNotTried({ severity, details, managed, candidate }: CheckResult, fw:
   if (details.drift === "both") return refuse("needs-apply", "the next apply mends some of it. Scan again after that");
   if (severity === "info") return refuse("needs-decision", "the finding is only for information");
   const isLarge =
-    fw.firewall.kind === "network-security-group" && fw.firewall[candidate.direction].rules.length > MOST_ORDERED;
-  return isLarge || details.rules.length > MOST_BLAMED
+    fw.firewall.kind === "network-security-group" && fw.firewall[candidate.direction].rules.length > MAX_ORDERED;
+  return isLarge || details.rules.length > MAX_BLAMED
     ? refuse("not-expressible", "too many rules bear on it to change them by hand")
     : undefined;
 }
 
-export function toJob(result: CheckResult, fw: FirewallContext, context: CheckContext): Job {
+export function toRequest(result: CheckResult, fw: FirewallContext, context: CheckContext): ChangeRequest {
   const live = fw.firewall[result.candidate.direction];
   const blamed = result.details.rules.filter(
     (rule) => !rule.builtin && !result.managed?.has(rule) && live.rules.includes(rule),
@@ -120,5 +125,5 @@ export function toJob(result: CheckResult, fw: FirewallContext, context: CheckCo
   const basis = { result, blamed, denies: [], wanted: PacketSet.NONE };
   const refusal = whyNotTried(result, fw);
   if (refusal) return { ...basis, refusal };
-  return (CHECK_TRAITS[result.check.id].commands === "restore" ? openingJob : closingJob)(basis, fw, context);
+  return (CHECK_TRAITS[result.check.id].commands === "restore" ? openingRequest : closingRequest)(basis, fw, context);
 }
