@@ -34,6 +34,22 @@ export function findKey(mapping: unknown, name: string): string | undefined {
   return isRecord(mapping) ? Object.keys(mapping).find(isSameKey) : undefined;
 }
 
+/** The same document, whose places are also found by keys that it spells in another letter case. */
+export function inAnyCase(document: Document): Document {
+  const asSpelt = (path: KeyPath): KeyPath => {
+    let value = document.value as Record<PropertyKey, unknown> | undefined;
+    let spelt = path;
+    for (let depth = 0; depth < path.length; depth += 1) {
+      const step = path[depth] as PropertyKey;
+      if (typeof step === "string" && value?.[step] === undefined)
+        spelt = spelt.with(depth, findKey(value, step) ?? step);
+      value = value?.[spelt[depth] as PropertyKey] as typeof value;
+    }
+    return spelt;
+  };
+  return { ...document, placeOf: (path) => document.placeOf(asSpelt(path)) };
+}
+
 /** The same document, with places that say which tool wrote it. */
 export function generatedBy(tool: Place["generatedBy"], document: Document): Document {
   return { ...document, placeOf: (path) => ({ ...document.placeOf(path), generatedBy: tool }) };

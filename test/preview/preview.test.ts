@@ -54,7 +54,7 @@ const nsg = (...rules) => {
   );
 };
 const described = (...rules) => ({
-  "driftwall.yaml": `version: 1\nfirewalls:\n  - match: { name: web }\n    ingress: [${rules.map((rule) => `{ protocol: tcp, ${rule} }`)}]`,
+  "driftwall.yaml": `version: 1\nfirewalls:\n  - match: { name: web }\n    ingress: [${rules.map((rule) => `{ protocol: tcp, ${rule} }`).join()}]`,
 });
 
 /** Each is `[address, before, after]`. */

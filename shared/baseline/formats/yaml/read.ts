@@ -1,4 +1,4 @@
-import { type Document, type KeyPath, validate } from "../../../input/document.ts";
+import { type Document, inAnyCase, type KeyPath, validate } from "../../../input/document.ts";
 import { FIREWALL_KINDS, type FirewallKind } from "../../../model/firewall.ts";
 import { describeMatch, type Match } from "../../../model/match.ts";
 import { CHECK_IDS } from "../../../model/report.ts";
@@ -181,5 +181,5 @@ function readNativeBaseline(document: Document, path: string): BaselinePart {
 
 export const nativeFormat: BaselineFormat = {
   recognises: isNativeBaseline,
-  read: (documents, { path }) => documents.map((document) => readNativeBaseline(document, path)),
+  read: (documents, { path }) => documents.map((document) => readNativeBaseline(inAnyCase(document), path)),
 };

@@ -83,6 +83,15 @@ describe("a baseline reads like a clean one", () => {
   });
 });
 
+it("places rules and faults under keys in another letter case", async () => {
+  const text = (source) =>
+    `Firewalls:\n  - Match: { name: web }\n    Ingress:\n      - protocol: tcp\n        From: ${source}`;
+  const { firewalls } = await baselineOf(text("10.0.0.0/8"));
+
+  expect(firewalls[0].rules.ingress).toMatchObject([{ place: { line: 5 }, remote: [{ place: { line: 6 } }] }]);
+  await expect(baselineOf(text("10.0.0.0/88"))).rejects.toThrow("driftwall.yaml:6:");
+});
+
 it("keeps the leading zeros of an unquoted account id", async () => {
   const { firewalls } = await baselineOf("firewalls: [{ match: { account: 012345678901 } }]");
 
