@@ -1,11 +1,12 @@
 // What a baseline may read, and so what `fix` may write. Its code may be a stranger's, and reports are published.
+
 import { existsSync } from "node:fs";
 import { readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { isUrl } from "../shared/baseline/formats/yaml/include.ts";
 import { lazy, memoise } from "../shared/util/cache.ts";
 import { RefusedRead } from "../shared/util/errors.ts";
 import type { Files } from "../shared/util/io.ts";
+import { isUrl } from "../shared/util/io.ts";
 import { isStream, localFiles } from "./files.ts";
 import { ancestors, pathFrom } from "./working-copy.ts";
 

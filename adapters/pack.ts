@@ -1,6 +1,8 @@
 // Packs a baseline from local files, to go with a deployment's code.
-import { allTargets, namedUnits } from "../shared/alerts/routing.ts";
+
+import { allTargets } from "../shared/alerts/routing.ts";
 import { loadBaseline } from "../shared/baseline/load.ts";
+import { namedUnits } from "../shared/baseline/model/notify.ts";
 import { argumentOf, type TargetKind, traitsOf } from "../shared/baseline/model/targets.ts";
 import { type PackedBaseline, packBaseline, packedCompiler, packedFiles } from "../shared/fanout/packed-baseline.ts";
 import type { BaselineNeeds } from "../shared/fanout/settings.ts";

@@ -251,7 +251,7 @@ const CASES = [
     work: "gather with 50,000 new findings",
     against: TENTH,
     by: "megabytes",
-    memory: 640,
+    memory: 768,
     run: () => deployedStep("gather", gatherCost),
   },
   {

@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import { isUrl } from "../shared/baseline/formats/yaml/include.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { ScopeSelection } from "../shared/model/scope-selection.ts";
 import { cloudTrials, doctorText, type Trial } from "../shared/report/doctor.ts";
 import { InputError } from "../shared/util/errors.ts";
+import { isUrl } from "../shared/util/io.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { withExamples } from "./help.ts";
 import {

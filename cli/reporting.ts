@@ -11,7 +11,7 @@ import { type Report, SEVERITIES, type Severity } from "../shared/model/report.t
 import { atLeast, unreadScopes } from "../shared/model/severity.ts";
 import type { SarifPaths } from "../shared/report/formats/sarif.ts";
 import type { Markup } from "../shared/report/html/markup.ts";
-import { type EarlierReport, markChanges, readEarlierReport } from "../shared/report/since.ts";
+import type { EarlierReport } from "../shared/report/since.ts";
 import type { StateStore } from "../shared/util/io.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import { type BaselineOptions, notifyUnread } from "./inputs.ts";
@@ -76,6 +76,7 @@ function sarifPaths({ baseline = [] }: BaselineOptions): SarifPaths {
 async function readSince(command: Command): Promise<void> {
   const path = command.opts<{ since?: string }>().since;
   if (path === undefined) return;
+  const { readEarlierReport } = await import("../shared/report/since.ts");
   command.setOptionValue("earlier", readEarlierReport(parseJson(await readText(localFiles, path), path)));
 }
 
@@ -93,7 +94,7 @@ export function withReportOptions(command: Command): Command {
 
 export async function printReport(scanned: Report, options: ReportOptions): Promise<void> {
   const { format, failOn, earlier } = options;
-  const report = earlier ? markChanges(scanned, earlier) : scanned;
+  const report = earlier ? (await import("../shared/report/since.ts")).markChanges(scanned, earlier) : scanned;
   writeOutput(await FORMATS[format](report, options));
   if (FINDINGS_ONLY.includes(format)) notifyUnread(report.scopes);
   const newOrWorse = report.findings.filter(({ change }) => change !== "known");

@@ -4,7 +4,6 @@ import { isAbsolute, resolve } from "node:path";
 import { confinedFiles } from "../adapters/confined-files.ts";
 import { localFiles } from "../adapters/files.ts";
 import { folderToPatch, pathFrom, resolveSymlinks, writeEdits } from "../adapters/working-copy.ts";
-import { isUrl } from "../shared/baseline/formats/yaml/include.ts";
 import type { Baseline } from "../shared/baseline/model/baseline.ts";
 import type { FixSelection } from "../shared/fix/fix-pass.ts";
 import { type EditedFile, planFixes, type Unfixed } from "../shared/fix/plan.ts";
@@ -16,6 +15,7 @@ import type { CheckId, Severity } from "../shared/model/report.ts";
 import { atLeast } from "../shared/model/severity.ts";
 import { InputError } from "../shared/util/errors.ts";
 import type { Files } from "../shared/util/io.ts";
+import { isUrl } from "../shared/util/io.ts";
 import { plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import {

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { DEFAULT_HISTORY_DAYS, MAX_HISTORY_DAYS } from "../shared/history/retention.ts";
 
-import { DEFAULT_HISTORY_DAYS, MAX_HISTORY_DAYS } from "../shared/history/layout.ts";
 import type { Report } from "../shared/model/report.ts";
 import { readScopes, scanScopes } from "../shared/scan.ts";
 import { InputError, messageOf } from "../shared/util/errors.ts";

@@ -1,8 +1,9 @@
 // Refuses at synth what would otherwise fail in CloudFormation, or at the first scan.
+
 import { Duration, Token } from "aws-cdk-lib";
 import { RetentionDays } from "aws-cdk-lib/aws-logs";
 import * as z from "zod";
-import { MAX_HISTORY_DAYS } from "../shared/history/layout.ts";
+import { MAX_HISTORY_DAYS } from "../shared/history/retention.ts";
 import { parseAccount, parseExternalId, parseRole, parseUnit } from "../shared/model/scope-selection.ts";
 import { SERVICE_KINDS } from "../shared/model/service-lists/all.ts";
 import { InputError } from "../shared/util/errors.ts";

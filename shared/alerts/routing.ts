@@ -17,10 +17,6 @@ export function allTargets({ to, routes }: NotifySettings = DEFAULT_NOTIFY): Tar
   return unique([...to, ...routes.flatMap((route) => route.to)]);
 }
 
-export function namedUnits({ routes, holds }: NotifySettings = DEFAULT_NOTIFY): string[] {
-  return unique([...routes, ...holds].flatMap(({ units = [] }) => units));
-}
-
 /** `both` has a change by hand in it, so it goes where those go, and is not held as if an apply were all it needs. */
 function hasOrigin({ drift }: Alert, wanted: readonly DriftOrigin[]): boolean {
   return wanted.some((origin) => origin === drift || (origin === "by-hand" && drift === "both"));

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { present, unique } from "../util/collections.ts";
 import type { Files } from "../util/io.ts";
-import { isUrl } from "./formats/yaml/include.ts";
-import { mergeScopes } from "./formats/yaml/scopes.ts";
+import { isUrl } from "../util/io.ts";
+import { mergeScopes } from "./merge-scopes.ts";
 import type { Baseline, BaselinePart } from "./model/baseline.ts";
 import type { BicepCompiler } from "./model/bicep.ts";
 import { DEFAULT_EXPOSURE, type ExposureSettings } from "./model/exposure.ts";

@@ -1,9 +1,10 @@
 // Keeps a deployment's history: a worker records its scope's firewalls, and `gather` the findings and gaps.
 // A failure here is logged and must not hold up an alert. The next read is compared with the last that was recorded.
+
 import type { ChangeEvent } from "../alerts/alert.ts";
 import { recordFirewalls } from "../history/firewalls.ts";
-import { DEFAULT_HISTORY_DAYS } from "../history/layout.ts";
 import { markFirstSeen, type RecordRequest, recordReport } from "../history/record.ts";
+import { DEFAULT_HISTORY_DAYS } from "../history/retention.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Report } from "../model/report.ts";
 import { unique } from "../util/collections.ts";

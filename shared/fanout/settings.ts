@@ -1,6 +1,7 @@
 // The settings that a deployment passes to its functions, as JSON in DRIFTWALL_SETTINGS. They hold no secret.
+
 import * as z from "zod";
-import { MAX_HISTORY_DAYS } from "../history/layout.ts";
+import { MAX_HISTORY_DAYS } from "../history/retention.ts";
 import { globMatches } from "../model/match.ts";
 import type { AwsSelection, ScopeSelection } from "../model/scope-selection.ts";
 import { SERVICE_KINDS, type ServiceKind } from "../model/service-lists/all.ts";

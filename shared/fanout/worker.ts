@@ -1,7 +1,7 @@
 // The steps that work on one account or one scope.
 
-import { namedUnits } from "../alerts/routing.ts";
 import { updateLedger } from "../analysis/addresses/update.ts";
+import { namedUnits } from "../baseline/model/notify.ts";
 import type { Scope } from "../model/estate.ts";
 import { readScopes } from "../scan.ts";
 import { SCOPE_PARTS, type ScopePart } from "../snapshot/parts.ts";

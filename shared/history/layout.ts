@@ -7,8 +7,6 @@ import { texts, time } from "../util/schemas.ts";
 import { type DocumentDefinition, defineDocument } from "../util/versioned-document.ts";
 import { eventSchema } from "./event.ts";
 
-export const DEFAULT_HISTORY_DAYS = 400;
-export const MAX_HISTORY_DAYS = 36_500;
 export const SCOPES_AT_ONCE = 32;
 
 /** The partition that holds what was still open when its own month expired. */

@@ -1,4 +1,5 @@
 // Records a report in the history, and tells a report what the history knows of its findings.
+
 import type { ChangeEvent } from "../alerts/alert.ts";
 import { Coverage, type CoverageOptions } from "../alerts/observed-scopes.ts";
 import type { AlertIndex } from "../alerts/records.ts";
@@ -13,9 +14,10 @@ import { readDocument, updateDocument } from "../util/versioned-document.ts";
 import { withScopes } from "./append.ts";
 import { expireScope, firstMonthKept } from "./expire.ts";
 import type { Terms } from "./findings.ts";
-import { DEFAULT_HISTORY_DAYS, HISTORY_INDEX, type HistoryIndex, type IndexEntry } from "./layout.ts";
+import { HISTORY_INDEX, type HistoryIndex, type IndexEntry } from "./layout.ts";
 import { isOutdated, LATE_ACTOR_MS } from "./outbox.ts";
 import { withScan } from "./pace.ts";
+import { DEFAULT_HISTORY_DAYS } from "./retention.ts";
 import { pausedSince, recordScopeReport, type ScopeMemory, type ScopeRead } from "./scope-report.ts";
 
 /** So that the turn of a month does not hold up one run for long. */

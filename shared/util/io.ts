@@ -29,3 +29,7 @@ export interface StateStore {
   /** Writes all of the text or none of it, whatever is there, and holds neither text in memory. */
   replace?(key: string, pieces: TextPieces): Promise<void>;
 }
+
+export function isUrl(path: string): boolean {
+  return /^[a-z][a-z\d+.-]+:\/\//i.test(path);
+}

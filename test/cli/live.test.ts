@@ -2,7 +2,8 @@ import { Command } from "commander";
 import { expect, it } from "vitest";
 import * as z from "zod";
 import { selectScopes, withLiveOptions } from "../../cli/live.ts";
-import { mergeScopes, readScopeSettings, scopeFields } from "../../shared/baseline/formats/yaml/scopes.ts";
+import { readScopeSettings, scopeFields } from "../../shared/baseline/formats/yaml/scopes.ts";
+import { mergeScopes } from "../../shared/baseline/merge-scopes.ts";
 
 const [PROD, SANDBOX] = ["ou-ab12-prod0000", "ou-ab12-sandbox0"];
 const ACCOUNT = "012345678901";

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { beforeAll, describe, expect, it } from "vitest";
-import { MAX_HISTORY_DAYS } from "../../shared/history/layout.ts";
+import { MAX_HISTORY_DAYS } from "../../shared/history/retention.ts";
 import { AZURE_LISTS } from "../../shared/model/service-lists/all.ts";
 import { AZURE_READ_ACTIONS } from "../../shared/snapshot/permissions.ts";
 import { compareText } from "../../shared/util/collections.ts";

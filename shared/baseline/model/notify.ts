@@ -1,6 +1,7 @@
 import type { AlertCheck } from "../../model/check-traits.ts";
 import type { Match } from "../../model/match.ts";
 import type { DriftOrigin, Severity } from "../../model/report.ts";
+import { unique } from "../../util/collections.ts";
 
 /** A destination as the baseline names it, in one of the forms of targets.ts. */
 export type Target = string;
@@ -29,3 +30,7 @@ export interface NotifySettings {
 }
 
 export const DEFAULT_NOTIFY: NotifySettings = { severity: "medium", to: ["slack"], routes: [], holds: [] };
+
+export function namedUnits({ routes, holds }: NotifySettings = DEFAULT_NOTIFY): string[] {
+  return unique([...routes, ...holds].flatMap(({ units = [] }) => units));
+}

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import * as z from "zod";
 import { type Document, findKey, parsedBy, validate } from "../../../input/document.ts";
 import { InputError, type Place } from "../../../util/errors.ts";
+import { isUrl } from "../../../util/io.ts";
 import { anyNumberOf, oneOrMore, padAccount, scalar, section, text } from "./fields.ts";
 
 /** Another baseline, with the inputs of one deployment. Paths are already resolved against the including file. */
@@ -38,10 +39,6 @@ const include = anyNumberOf(z.union([entry, text.transform((path): z.output<type
   .describe("Other baselines, each bound to its own scopes, variables and state.");
 
 export const includeFields = { include };
-
-export function isUrl(path: string): boolean {
-  return /^[a-z][a-z\d+.-]+:\/\//i.test(path);
-}
 
 export function readIncludes(document: Document): Include[] {
   const key = findKey(document.value, "include");
