@@ -62,12 +62,12 @@ export class Policy {
   }
 
   /**
-   * Keeps only the rules' summary, and builds them again if they are read. Few are read in a scan with no baseline,
-   * and the garbage collector takes longer to keep a rule than it takes to build one.
+   * For Allow rules that name only groups and this many IPv4 addresses. They are built when they are first read, as a
+   * scan with no baseline reads few.
    */
-  static rebuiltBy(build: () => readonly Rule[]): Policy {
-    const policy = new Policy(build());
-    policy.#summary = summarise(policy.rules);
+  static deferred(addresses: number, build: () => readonly Rule[]): Policy {
+    const policy = new Policy([]);
+    policy.#summary = { addresses, hasUnknowns: false, namesGateway: false };
     policy.#rules = build;
     return policy;
   }

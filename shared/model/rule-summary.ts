@@ -1,4 +1,4 @@
-import { countIpv4 } from "../packets/address.ts";
+import { countIpv4, IPV4 } from "../packets/address.ts";
 import { GROUPS } from "../packets/named-peers.ts";
 import { flattenPeers, hasUnknowns, isNatPeer, type Rule } from "./rule.ts";
 
@@ -15,7 +15,8 @@ export function summarise(rules: readonly Rule[]): RuleSummary {
   let namesGateway = false;
   for (const { remote } of rules) {
     for (const peer of remote) {
-      if (typeof peer.endpoints.edges.at(-1) === "number") addresses += countIpv4(peer.endpoints);
+      if (typeof peer.endpoints.edges.at(-1) === "number" || IPV4.covers(peer.endpoints))
+        addresses += countIpv4(peer.endpoints);
       else if (!GROUPS.covers(peer.endpoints)) addresses = Number.POSITIVE_INFINITY;
       namesGateway ||= peer.entries ? flattenPeers(peer.entries).some(isNatPeer) : isNatPeer(peer);
     }

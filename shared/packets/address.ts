@@ -79,6 +79,11 @@ export function tryCidr(text: string): Ranges | undefined {
   return address !== undefined && /^\d{1,3}$/.test(length) ? ipv6Block(address, Number(length)) : undefined;
 }
 
+/** The number of addresses in a valid IPv4 block, without building its set. */
+export function ipv4BlockSize(text: string): number | undefined {
+  return IPV4_BLOCK.test(text) ? IPV4_BLOCK_SIZES[dottedValue(text, text.indexOf("/") + 1, text.length)] : undefined;
+}
+
 export function cidr(text: string): Ranges {
   const ranges = tryCidr(text) ?? tryCidr(text.trim());
   if (!ranges) throw new ValueError(text, `"${text}" is not an IP address or CIDR block`);

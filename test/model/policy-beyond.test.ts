@@ -64,17 +64,17 @@ it("what a policy admits of some packets is their intersection with all that it 
   );
 });
 
-it("a policy that is built again has its summary without that, and its rules in JSON and in comparisons", () => {
+it("a deferred policy has its summary without building its rules, and has them in JSON and in comparisons", () => {
   const open = (block) => [{ direction: "ingress", action: "allow", services: [], remote: [addressPeer(block)] }];
   let builds = 0;
-  const policy = Policy.rebuiltBy(() => {
+  const policy = Policy.deferred(256, () => {
     builds += 1;
     return open("10.0.0.0/24");
   });
 
-  expect([policy.summary.addresses, builds]).toEqual([256, 1]);
+  expect([policy.summary.addresses, builds]).toEqual([256, 0]);
   expect(JSON.stringify(policy)).toContain("10.0.0.0/24");
   expect(policy).toEqual(new Policy(open("10.0.0.0/24")));
   expect(policy).not.toEqual(new Policy(open("10.0.1.0/24")));
-  expect(builds).toBe(2);
+  expect(builds).toBe(1);
 });

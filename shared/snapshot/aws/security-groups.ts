@@ -6,7 +6,7 @@ import { escapeGlob } from "../../model/match.ts";
 import { Policy } from "../../model/policy.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { addressPeer, type Direction, listPeer, type Rule, type RulePeer } from "../../model/rule.ts";
-import { ADDRESSES } from "../../packets/address.ts";
+import { ADDRESSES, ipv4BlockSize } from "../../packets/address.ts";
 import { membersOf } from "../../packets/named-peers.ts";
 import { Ranges } from "../../packets/ranges.ts";
 import { awsService, type Service } from "../../packets/service.ts";
@@ -79,6 +79,26 @@ function createNamedPeers(
   };
 }
 
+function serviceOf({ IpProtocol, FromPort, ToPort }: Permission): Service {
+  return awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined);
+}
+
+/** The addresses of permissions that name only groups and valid IPv4 blocks. Building their rules cannot fail later. */
+function countAddresses(permissions: readonly Permission[]): number | undefined {
+  let addresses = 0;
+  for (const permission of permissions) {
+    if (permission.Ipv6Ranges?.length || permission.PrefixListIds?.length) return undefined;
+    // Refuses a wrong protocol or port now, while the error can still be given its place.
+    serviceOf(permission);
+    for (const { CidrIp } of permission.IpRanges ?? []) {
+      const size = ipv4BlockSize(CidrIp);
+      if (size === undefined) return undefined;
+      addresses += size;
+    }
+  }
+  return addresses;
+}
+
 /** One rule for each source, since a permission only bundles those that happen to share ports. */
 function buildRules(permissions: readonly Permission[], direction: Direction, group: Group, named: NamedPeers): Rule[] {
   const rules: Rule[] = [];
@@ -86,14 +106,25 @@ function buildRules(permissions: readonly Permission[], direction: Direction, gr
     rules.push({ direction, action: "allow", services, remote, description: description || undefined });
   };
   for (const permission of permissions) {
-    const { IpProtocol, FromPort, ToPort, IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs } = permission;
-    const services = [awsService(IpProtocol, FromPort ?? undefined, ToPort ?? undefined)];
+    const { IpRanges, Ipv6Ranges, PrefixListIds, UserIdGroupPairs } = permission;
+    const services = [serviceOf(permission)];
     for (const range of IpRanges ?? []) add(services, [addressPeer(range.CidrIp)], range.Description);
     for (const range of Ipv6Ranges ?? []) add(services, [addressPeer(range.CidrIpv6)], range.Description);
     for (const list of PrefixListIds ?? []) add(services, named.list(list.PrefixListId), list.Description);
     for (const pair of UserIdGroupPairs ?? []) add(services, named.group(pair.GroupId, group), pair.Description);
   }
   return rules;
+}
+
+function buildPolicy(
+  permissions: readonly Permission[],
+  direction: Direction,
+  group: Group,
+  named: NamedPeers,
+): Policy {
+  const addresses = countAddresses(permissions);
+  const build = (): Rule[] => buildRules(permissions, direction, group, named);
+  return addresses === undefined ? new Policy(build()) : Policy.deferred(addresses, build);
 }
 
 function asPermission(flat: FlatRule): Permission {
@@ -135,8 +166,8 @@ export function readSecurityGroups(listings: AwsListings, context: ScopeContext)
       scope: foreign ? `aws:${group.OwnerId}:${region}` : context.scope,
       networks: context.networkOf(group.VpcId),
       tags: group.Tags,
-      ingress: Policy.rebuiltBy(() => buildRules(group.IpPermissions ?? [], "ingress", group, named)),
-      egress: Policy.rebuiltBy(() => buildRules(group.IpPermissionsEgress ?? [], "egress", group, named)),
+      ingress: buildPolicy(group.IpPermissions ?? [], "ingress", group, named),
+      egress: buildPolicy(group.IpPermissionsEgress ?? [], "egress", group, named),
     };
   };
 
