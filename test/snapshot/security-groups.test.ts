@@ -7,10 +7,8 @@ import { aGroup, allow, awsSnapshot, groups } from "../support/aws.ts";
 const read = (...permissions) => readScope(awsSnapshot([groups(aGroup("web", permissions))]));
 
 it("a group's summary is that of its rules, whether or not they were built for it", () => {
-  const source = fc.constantFrom(
-    ...["0.0.0.0/0", "128.0.0.0/1", "10.0.0.0/8", "10.1.2.3/8", "192.0.2.1/32", "192.0.2.1", " 192.0.2.0/24"],
-    ...["::/0", "2001:db8::/64", "sg-app", "pl-unread"],
-  );
+  const blocks = ["0.0.0.0/0", "128.0.0.0/1", "10.0.0.0/8", "10.1.2.3/8", "192.0.2.1/32", "192.0.2.1", " 192.0.2.0/24"];
+  const source = fc.constantFrom(...blocks, "::/0", "2001:db8::/64", "sg-app", "pl-unread");
   const permission = fc.array(source, { minLength: 1, maxLength: 3 }).map((sources) => allow("tcp/22", ...sources));
 
   fc.assert(
