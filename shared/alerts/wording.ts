@@ -4,7 +4,7 @@ import { commandLine } from "../changes/shell.ts";
 import type { Reach } from "../model/report.ts";
 import { countBySeverity } from "../model/severity.ts";
 import { groupBy, unique } from "../util/collections.ts";
-import { formatDuration, msBetween } from "../util/time.ts";
+import { formatDuration, msBetween, toSecond } from "../util/time.ts";
 import { listOf, plural } from "../util/words.ts";
 import type { Alert } from "./alert.ts";
 import { type Batch, countResources } from "./batches.ts";
@@ -57,11 +57,11 @@ export function explainClosing({ reason, tracked }: Notification): string | unde
   if (reason === "unlisted") return alert.remedy;
   if (reason === "between-reads") {
     const { closedAt = since } = alert;
-    return `It has already ended: it was open for ${formatDuration(msBetween(since, closedAt))} from ${since}, between two reads.`;
+    return `It has already ended: it was open for ${formatDuration(msBetween(since, closedAt))} from ${toSecond(since)}, between two reads.`;
   }
   if (reason === "missed") {
     const ending = ended ? ENDINGS[ended.how] : "What is left of it is not announced here.";
-    return `It was found at ${since}, but its alert may not have arrived. ${ending}`;
+    return `It was found at ${toSecond(since)}, but its alert may not have arrived. ${ending}`;
   }
   if (reason === "accepted") return `It was not mended, but accepted: ${ended?.reason}`;
   if (reason === "retired") return "Its scope is no longer scanned, so whether it is still open is not known.";
