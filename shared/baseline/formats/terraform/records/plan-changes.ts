@@ -6,12 +6,13 @@ import { type Attachment, canBePaired, hasId, holderById } from "../../../model/
 import { ACL_TYPES, type Deployment } from "../../../resources/deployment.ts";
 import { ATTACHING_TYPES } from "../attachments/read.ts";
 import { PATH_TYPES } from "../unapplied.ts";
+import { findCopiedRules } from "./copied-rules.ts";
 import { INLINE_BLOCKS } from "./plan.ts";
 import { memberOf } from "./rows.ts";
 
 const LABELS = ["tags", "tags_all", "description"];
 
-interface PlannedChange {
+export interface PlannedChange {
   readonly resource: Attachment["resource"];
   readonly actions: readonly unknown[];
   readonly before: unknown;
@@ -74,7 +75,7 @@ export function readPlanChanges(
 ): { attachments: Attachment[]; unsimulated: NotPreviewed[] } {
   const byResource = groupBy(planned, ({ resource }) => resource.id);
   const attachments: Attachment[] = [];
-  const unsimulated: NotPreviewed[] = [];
+  const unsimulated = findCopiedRules(changes, deployment);
   for (const change of changes) {
     const { resource, actions } = change;
     const isUpdate = actions.join() === "update";

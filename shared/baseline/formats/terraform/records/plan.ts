@@ -53,6 +53,12 @@ function withBlocks(row: ResourceRow, rulesIn: (blocks: string) => unknown): Res
   return { ...row, values: { ...row.values, ...Object.fromEntries(own.map((each) => [each, rulesIn(each)])) } };
 }
 
+function blocksInBoth(earlier: unknown, later: unknown): unknown {
+  if (!Array.isArray(earlier) || !Array.isArray(later)) return earlier;
+  const found = new Set(later.map((block) => JSON.stringify(block)));
+  return earlier.filter((block) => found.has(JSON.stringify(block)));
+}
+
 export function planDeployment(document: Document): PlanDeployment {
   const plan = parseRedacted(planSchema, document.value, [], document);
   if (plan.errored)
@@ -74,7 +80,9 @@ export function planDeployment(document: Document): PlanDeployment {
     const before = memberOf(plan.resource_drift.get(row.address), "before");
     if (!isRecord(before)) return row;
     const copies = INLINE_BLOCKS.filter((blocks) => blocks in before && mayBeCopy(row, blocks));
-    return { ...row, values: { ...row.values, ...Object.fromEntries(copies.map((each) => [each, before[each]])) } };
+    // A copy that the refresh no longer finds is of a rule that an earlier apply removed.
+    const lasting = copies.map((each) => [each, blocksInBoth(before[each], row.values[each])]);
+    return { ...row, values: { ...row.values, ...Object.fromEntries(lasting) } };
   };
   const originals = new Map(planned.map((row) => [row.address, row]));
 
