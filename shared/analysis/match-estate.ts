@@ -1,12 +1,11 @@
 import type { Baseline, DesiredFirewall } from "../baseline/model/baseline.ts";
-import { emptyScope, type NatGateway, type PrefixList, type Scope } from "../model/estate.ts";
-import { allRules, type Firewall } from "../model/firewall.ts";
+import { emptyScope, type NatGateway, type Scope } from "../model/estate.ts";
+import type { Firewall } from "../model/firewall.ts";
 import { ResourceIndex } from "../model/match.ts";
 import { Policy } from "../model/policy.ts";
 import { scopedId } from "../model/resource.ts";
 import type { RootCause } from "../model/root-cause.ts";
 import { Ranges } from "../packets/ranges.ts";
-import { EVERY_SERVICE } from "../packets/service.ts";
 import { memoise } from "../util/cache.ts";
 import { append, concat, groupBy, present } from "../util/collections.ts";
 import { type Cluster, findClusters } from "./clusters/clusters.ts";
@@ -21,6 +20,7 @@ import {
 import { ExposureThreshold } from "./exposure-threshold.ts";
 import type { Lookups } from "./lookups.ts";
 import { type Pairing, pairFirewalls, recordBetterMatches } from "./pairing.ts";
+import { listsToCheck, mayBeUnreadList, type ScopedFirewall } from "./prefix-lists.ts";
 import type { ExitFinder } from "./reference-index.ts";
 import { indexReferences, type ReferenceIndex } from "./reference-index.ts";
 import { Resolver } from "./resolve.ts";
@@ -65,32 +65,12 @@ function withClusters(estate: Omit<MatchedEstate, "clusters">, baseline: Baselin
   return { ...estate, firewallContexts, clusters };
 }
 
-type ScopedFirewall = Pick<FirewallContext, "firewall" | "scope">;
-
-/** A prefix list is checked through the groups that use it. An unused one still holds addresses that can go stale. */
-function unusedLists(scopes: readonly Scope[]): ScopedFirewall[] {
-  if (scopes.every(({ prefixLists }) => prefixLists.length === 0)) return [];
-  const rules = scopes.flatMap(({ firewalls }) => firewalls).flatMap(allRules);
-  const used = new Set(rules.map(({ remote }) => remote[0]?.id));
-  const isUnused = ({ id, entries }: PrefixList): boolean => entries !== undefined && !used.has(id);
-  return scopes.flatMap((scope) =>
-    scope.prefixLists.filter(isUnused).map((list) => ({ firewall: asFirewall(list), scope })),
-  );
-}
-
-function asFirewall({ entries = [], ...list }: PrefixList): Firewall {
-  const rules = entries.map(
-    (entry) => ({ direction: "ingress", action: "allow", services: [EVERY_SERVICE], remote: [entry] }) as const,
-  );
-  return { ...list, kind: "prefix-list", ingress: new Policy(rules), egress: Policy.CLOSED };
-}
-
 /** In a shared VPC several scopes see one firewall. Its owner's view wins. */
-function liveFirewalls(scopes: readonly Scope[]): ScopedFirewall[] {
+function liveFirewalls(scopes: readonly Scope[], baseline: Baseline): ScopedFirewall[] {
   const listed = scopes.map((scope) => scope.firewalls.map((firewall) => ({ firewall, scope })));
   const live = new Map<string, ScopedFirewall>();
   const isOwners = (view?: ScopedFirewall): boolean => view !== undefined && view.firewall.scope === view.scope.id;
-  for (const view of concat([...listed, unusedLists(scopes)])) {
+  for (const view of concat([...listed, listsToCheck(scopes, baseline.firewalls)])) {
     const id = scopedId(view.firewall);
     if (isOwners(view) || !isOwners(live.get(id))) live.set(id, view);
   }
@@ -108,7 +88,7 @@ export function matchEstate(
 ): MatchedEstate {
   const checked = new Set(scopes);
   const isOwn = ({ scope }: ScopedFirewall): boolean => checked.has(scope);
-  const live = liveFirewalls(estate);
+  const live = liveFirewalls(estate, baseline);
   const firewalls = new ResourceIndex(live.map(({ firewall }) => firewall));
   const pairings = pairFirewalls(baseline.firewalls, firewalls);
   if (lookups)
@@ -118,7 +98,8 @@ export function matchEstate(
   for (const { entry, hits } of pairings) for (const firewall of hits) append(entriesOf, firewall, entry);
   const unmatched = pairings
     .filter(({ hits, ambiguousMatches }) => hits.length + ambiguousMatches.length === 0)
-    .map(({ entry }) => entry);
+    .map(({ entry }) => entry)
+    .filter((entry) => !mayBeUnreadList(entry, scopes));
   const ambiguous = pairings.filter(({ ambiguousMatches }) => ambiguousMatches.length > 0);
   const thresholdFor = memoise((ownRanges: Ranges) => new ExposureThreshold(baseline.exposure, ownRanges));
   const all = live.map(({ firewall, scope }): FirewallContext => {

@@ -87,6 +87,8 @@ export function whyNotWritten(plan: FirewallPlan): Refusal | undefined {
   if (opposite.some(({ name = "" }) => names.has(name.toLowerCase())))
     return refuse("not-expressible", "a rule of the other direction has the name that the new rule needs");
   const lists = new Set(present(changes.map((change) => editedListOf(change)?.id)));
+  if (fw.firewall.isUsedList)
+    return refuse("cuts-off", "security groups use the prefix list, and would change with it");
   if (fw.firewall.kind === "prefix-list") lists.add(fw.firewall.id);
   if (lists.size > 0 && listRoutes(fw.scope).some(({ destination }) => lists.has(destination)))
     return refuse("cuts-off", "a route uses the prefix list too");

@@ -69,6 +69,8 @@ export interface Check {
   readonly grading: string;
   /** Whether the check needs only the baseline, and so runs in `lint` too. */
   readonly lints: boolean;
+  /** Whether it compares a firewall with the baseline, and so also reports on a prefix list that groups use. */
+  readonly compares?: true;
   /** Checks that report only the traffic that this one leaves, so that one cause gives one finding. */
   readonly claimsFrom?: readonly CheckId[];
   run(context: CheckContext): Candidate[];

@@ -19,6 +19,7 @@ export const driftAdded: Check = {
     "A firewall admits traffic that its baseline does not, or keeps a controller's rule for a load balancer that is gone.",
   grading: "medium",
   lints: false,
+  compares: true,
   run: ({ firewallContexts, baseline }) =>
     firewallContexts.flatMap((fw) => DIRECTIONS.flatMap((direction) => findAdded(fw, direction, baseline))),
 };

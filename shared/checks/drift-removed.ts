@@ -26,6 +26,7 @@ export const driftRemoved: Check = {
   summary: "A firewall drops traffic that its baseline admits.",
   grading: "medium",
   lints: false,
+  compares: true,
   run: ({ firewallContexts, baseline }) =>
     firewallContexts.flatMap((fw) => DIRECTIONS.flatMap((direction) => findRemoved(fw, direction, baseline) ?? [])),
 };

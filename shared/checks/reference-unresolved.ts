@@ -23,6 +23,7 @@ export const referenceUnresolved: Check = {
     "Part of the baseline could not be read, or a value in it is unknown or ambiguous. Live traffic that it could account for is not called drift.",
   grading: "medium, or low if no possible value could cause a worse finding",
   lints: true,
+  compares: true,
   run: (context) => [
     // No value of a network ACL can make a finding in `lint`, and one that cannot be paired is not reported.
     ...context.firewallContexts

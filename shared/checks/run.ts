@@ -37,6 +37,7 @@ function collectCandidates(check: Check, context: CheckContext): FilteredCandida
   const { baseline, now } = context;
   const exceptions = baseline.exceptions.filter(({ checks }) => checks.includes(check.id));
   return check.run(context).flatMap((candidate): FilteredCandidate[] => {
+    if (!check.compares && "firewall" in candidate.about && candidate.about.firewall.isUsedList) return [];
     const override = severityOverride(baseline, check.id, resourceOf(candidate));
     // A check that is off claims nothing, so that switching it off never hides an exposure.
     if (override === "off" || (candidate.traffic?.isEmpty() && !candidate.managed?.length)) return [];

@@ -50,6 +50,8 @@ export interface PublicAddress extends Resource {
 export interface PrefixList extends Resource {
   /** Undefined where the entries were not read. */
   readonly entries: readonly RulePeer[] | undefined;
+  /** Set where another account owns it, and shares it with this one. */
+  readonly ownerScope?: string;
 }
 
 /** A kind of resource. Only once a kind is listed in full does a missing resource count as absent. */
@@ -78,6 +80,8 @@ export interface Inventory {
   readonly unreadLists?: readonly UnreadList[];
   readonly applicationGroups: readonly Resource[];
   readonly prefixLists: readonly PrefixList[];
+  /** They were not listed in full. */
+  readonly mayLackPrefixLists?: boolean;
   readonly natGateways: readonly NatGateway[];
   readonly publicAddresses: readonly PublicAddress[];
   readonly topology: Topology;

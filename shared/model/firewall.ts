@@ -57,6 +57,8 @@ export interface Firewall extends Resource, Readonly<Record<Direction, Policy>> 
   readonly kind: FirewallKind;
   /** Whether it is the network ACL that came with its VPC. */
   readonly isDefault?: boolean;
+  /** A prefix list that groups use. Only its drift is reported on it, and all else on the groups. */
+  readonly isUsedList?: boolean;
   /** Where code declares it, for a firewall that is linted and not live. */
   readonly place?: Place;
   readonly clusterNodes?: ClusterNodes;

@@ -70,7 +70,7 @@ export function findChanges(
   return unique([...earlier.keys(), ...later.keys()]).flatMap((key) => {
     const versions = { before: earlier.get(key), after: later.get(key) };
     const fw = versions.after ?? versions.before;
-    // A list counts as a firewall only while no group uses it, so it comes and goes with its first and last user.
+    // An undeclared list counts as a firewall only while no group uses it, so it comes and goes with its first and last user.
     if (!fw || (fw.firewall.kind === "prefix-list" && !(versions.before && versions.after))) return [];
     return DIRECTIONS.flatMap((direction) => describe({ fw, ...versions }, direction, manual.get(key) ?? [], access));
   });

@@ -44,6 +44,7 @@ export function readAwsInventory(listings: AwsListings, scope: string): Inventor
     unreadLists: services.unreadLists,
     applicationGroups: [],
     prefixLists,
+    mayLackPrefixLists: !listings.isComplete("prefixLists"),
     natGateways: withEndpointServices(readNatGateways(listings, scope, topology, networkOf), topology, prefixLists),
     publicAddresses: readElasticIps(listings, scope),
     topology,

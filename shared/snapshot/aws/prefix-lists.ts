@@ -3,12 +3,13 @@ import type { PrefixList } from "../../model/estate.ts";
 import { NO_TAGS } from "../../model/resource.ts";
 import { addressPeer } from "../../model/rule.ts";
 import { byId, groupBy, unique } from "../../util/collections.ts";
-import { type AwsListings, list, tagList, text } from "./replies.ts";
+import { type AwsListings, foreignScope, list, tagList, text } from "./replies.ts";
 
 // `describe-prefix-lists` prints the blocks itself; `describe-managed-prefix-lists` needs a second call.
 const listSchema = z.object({
   PrefixListId: z.string(),
   PrefixListName: text,
+  OwnerId: text,
   Tags: tagList,
   Cidrs: z.array(z.string()).nullish(),
 });
@@ -24,6 +25,7 @@ export function readPrefixLists(listings: AwsListings, scope: string): PrefixLis
       id: item.PrefixListId,
       name: item.PrefixListName,
       tags: item.Tags,
+      ownerScope: foreignScope(item.OwnerId, scope),
       entries: item.Cidrs?.map(addressPeer),
     })),
   );
@@ -36,9 +38,18 @@ export function readPrefixLists(listings: AwsListings, scope: string): PrefixLis
     ({ id }) => id,
   );
   return unique([...described.keys(), ...pages.keys()]).map((id) => {
-    const { name, tags = NO_TAGS, entries } = described.get(id) ?? {};
+    const { name, tags = NO_TAGS, entries, ownerScope } = described.get(id) ?? {};
     const own = pages.get(id);
     const paged = own?.some(({ last }) => last) ? own.flatMap((page) => page.entries) : undefined;
-    return { kind: "prefix-list", id, name: name ?? id, scope, networks: [], tags, entries: paged ?? entries };
+    return {
+      kind: "prefix-list",
+      id,
+      name: name ?? id,
+      scope,
+      networks: [],
+      tags,
+      entries: paged ?? entries,
+      ownerScope,
+    };
   });
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Document, itemsOf, subdocument } from "../../input/document.ts";
+import { parseScope, UNKNOWN } from "../../model/cloud.ts";
 import { type Named, NO_TAGS, type Tags } from "../../model/resource.ts";
 import { AWS_LISTS, type ServiceKind } from "../../model/service-lists/all.ts";
 import type { ReplyShape } from "../../model/service-lists/row.ts";
@@ -162,4 +163,11 @@ export const tagList: z.ZodType<Tags> = z
 /** The `Name` tag, which is all the name that most AWS resources have. */
 export function nameOf(tags: Tags, id: string): string {
   return tags.get("Name") || id;
+}
+
+/** The scope of a resource's owner, if that is another account than the one in which it was read. */
+export function foreignScope(owner: string | null | undefined, scope: string): string | undefined {
+  const { account, region } = parseScope(scope);
+  const isOther = owner && owner !== account && account !== UNKNOWN && /^\d{12}$/.test(owner);
+  return isOther ? `aws:${owner}:${region}` : undefined;
 }

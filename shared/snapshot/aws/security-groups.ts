@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { parseScope, UNKNOWN } from "../../model/cloud.ts";
 import type { PrefixList } from "../../model/estate.ts";
 import type { Firewall } from "../../model/firewall.ts";
 import { escapeGlob } from "../../model/match.ts";
@@ -13,7 +12,7 @@ import { awsService, type Service } from "../../packets/service.ts";
 import { memoise } from "../../util/cache.ts";
 import { byId, groupBy } from "../../util/collections.ts";
 import { NO_SOURCE, type Permission, permissionList, service } from "./permissions.ts";
-import { type AwsListings, type NetworkOf, tagList, text } from "./replies.ts";
+import { type AwsListings, foreignScope, type NetworkOf, tagList, text } from "./replies.ts";
 
 const identitySchema = z.object({ GroupId: z.string(), GroupName: text, VpcId: text });
 
@@ -154,16 +153,14 @@ function readFlatRuleGroups(listings: AwsListings): Group[] {
 
 export function readSecurityGroups(listings: AwsListings, context: ScopeContext): Firewall[] {
   const named = createNamedPeers(listings.read("securityGroups", identitySchema), context.prefixLists);
-  const { account, region } = parseScope(context.scope);
 
   const toFirewall = (group: Group): Firewall => {
-    // The owner of a shared VPC also sees its participants' groups.
-    const foreign = account !== UNKNOWN && group.OwnerId && /^\d{12}$/.test(group.OwnerId) && group.OwnerId !== account;
     return {
       kind: "security-group",
       id: group.GroupId,
       name: group.GroupName ?? group.GroupId,
-      scope: foreign ? `aws:${group.OwnerId}:${region}` : context.scope,
+      // The owner of a shared VPC also sees its participants' groups.
+      scope: foreignScope(group.OwnerId, context.scope) ?? context.scope,
       networks: context.networkOf(group.VpcId),
       tags: group.Tags,
       ingress: buildPolicy(group.IpPermissions ?? [], "ingress", group, named),
