@@ -19,6 +19,10 @@ export interface EarlierCode {
 export interface FirewallCode {
   readonly entries: readonly DesiredFirewall[];
   readonly mode: UpdateMode;
+  /** Whether its inline rules are under `ignore_changes`. */
+  readonly ignoresChanges: boolean;
+  /** False for a written or previous rule that an apply neither adds nor removes. */
+  readonly isApplied: (rule: Rule) => boolean;
   readonly written: readonly Rule[];
   /** What a state, a plan or the base declared before. Undefined where there is none of them. */
   readonly previous: readonly Rule[] | undefined;
@@ -44,9 +48,8 @@ function modeOf({ updates, partial, rules }: DesiredFirewall, direction: Directi
   return partial && mode !== "ignore" ? "merge" : mode;
 }
 
-/** Whether the code leaves all of a direction's rules under `ignore_changes`. */
-function ignoresChanges({ declared }: FirewallContext, direction: Direction): boolean {
-  const entries = entriesToApply(declared?.entries);
+/** Whether the code says that an apply changes nothing in this direction. */
+function isLeftAlone(entries: readonly DesiredFirewall[], direction: Direction): boolean {
   return (
     entries.some(({ updates }) => updates?.[direction] === "ignore") &&
     entries.every((entry) => modeOf(entry, direction) === "ignore")
@@ -96,7 +99,7 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
   const all = entriesToApply(fw.declared?.entries);
   const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
   const modes = entries.map((entry) => modeOf(entry, direction));
-  const isIgnored = ignoresChanges(fw, direction);
+  const isIgnored = isLeftAlone(all, direction);
   const mode = (["replace", "stack"] as const).find((each) => modes.includes(each)) ?? (isIgnored ? "ignore" : "merge");
   const recorded = all.flatMap((entry) => {
     const rules = entry.beforePlan ?? entry.lastApplied;
@@ -104,16 +107,16 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
   });
   // Terraform leaves inline rules in place once the last is taken out of the code, and so does ARM a child rule.
   const isUndone = (entry: DesiredFirewall): boolean =>
-    mode !== "merge" || (!entry.outlivesCode && ["merge", "stack"].includes(modeOf(entry, direction)));
+    mode !== "merge" || (!entry.rulesOutliveCode && ["merge", "stack"].includes(modeOf(entry, direction)));
   const earlier = [...recorded, ...dropped, ...(base ?? []).filter(isUndone)];
   const isKnown = base !== undefined || earlier.length > 0;
   return {
     entries,
     mode,
-    written: resolvedRules(entries, fw, direction).filter(
-      (rule) => !isNeverApplied(rule, entries) || fw.firewall[direction].hasEqual(rule),
-    ),
-    previous: isKnown ? resolvedRules(earlier, fw, direction).filter((rule) => !isNeverApplied(rule, base)) : undefined,
+    ignoresChanges: entries.some(({ ignoresChanges }) => ignoresChanges?.includes(direction)),
+    isApplied: (rule) => !isNeverApplied(rule, entries) && (mode === "replace" || !isNeverApplied(rule, base)),
+    written: resolvedRules(entries, fw, direction),
+    previous: isKnown ? resolvedRules(earlier, fw, direction) : undefined,
     inBase: resolvedRules(entriesToApply(base), fw, direction),
   };
 }

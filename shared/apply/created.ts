@@ -72,7 +72,8 @@ export function stageCreated(context: CheckContext, scopes: readonly Scope[]): S
   }
   const firewalls = context.baseline.firewalls.map((entry) => {
     const id = created.get(entry)?.id;
-    return id ? { ...entry, matches: [{ id: [escapeGlob(id)] }] } : entry;
+    // `ignore_changes` holds only once a resource exists, so a new one gets all its rules.
+    return id ? { ...entry, matches: [{ id: [escapeGlob(id)] }], updates: undefined, ignoredRules: undefined } : entry;
   });
   return {
     scopes: scopes.map((scope) => ({ ...scope, firewalls: [...scope.firewalls, ...(byScope.get(scope.id) ?? [])] })),

@@ -87,10 +87,11 @@ class Applier {
     const isDescription = code.entries.length > 0 && !code.entries.some(isDeployed);
     const live = isServedList(fw.firewall) ? withRulePerEntry(today) : today;
     const { keepsUndeclared } = this.options;
+    const applied = (rules: readonly Rule[]): readonly Rule[] => withListIds(rules.filter(code.isApplied), fw.scope);
     const { policy, manual, doubtful } = updatePolicy(live, {
-      mode: keepsUndeclared && code.mode !== "ignore" ? "replace" : code.mode,
-      written: withDefaults(withListIds(code.written, fw.scope), live),
-      previous: code.previous && withListIds(code.previous, fw.scope),
+      mode: keepsUndeclared && code.mode !== "ignore" && !code.ignoresChanges ? "replace" : code.mode,
+      written: withDefaults(applied(code.written), live),
+      previous: code.previous && applied(code.previous),
       inBase: code.inBase,
       isManaged: (rule) => findManagedRules(fw, this.baseline).managed.has(rule),
       byName: hasNamedRules(fw) && !isDescription,
@@ -119,9 +120,11 @@ class Applier {
     }
   }
 
-  #noteUnknowns({ entries, mode, written }: FirewallCode, doubtful: readonly Rule[]): void {
+  #noteUnknowns(code: FirewallCode, doubtful: readonly Rule[]): void {
+    const { entries, mode } = code;
     const [first] = entries;
-    if (!first) return;
+    const written = code.written.filter(code.isApplied);
+    if (!first || (code.ignoresChanges && written.length === 0)) return;
     for (const { unresolved, remote, local = [], place = first.place } of written) {
       const [why] = present([unresolved, ...flattenPeers([...remote, ...local]).map((peer) => peer.unresolved)]);
       if (why) this.notPreviewed.push(notPreviewed({ ...first, place }, `a rule is not fully known: ${why.reason}`));

@@ -42,10 +42,11 @@ export function updateList(
   keepsUndeclared = false,
 ): RulePeer | undefined {
   const live = new Policy(asRules(entries));
-  const earlier = previous && asRules(previous.entries ?? []);
+  const applied = (list: RulePeer): Rule[] => asRules(list.entries?.filter(({ isIgnored }) => !isIgnored) ?? []);
+  const earlier = previous && applied(previous);
   const { policy } = updatePolicy(live, {
-    mode: written.hasStandaloneEntries || keepsUndeclared ? "merge" : "replace",
-    written: asRules(written.entries ?? []),
+    mode: written.keepsOtherEntries || keepsUndeclared ? "merge" : "replace",
+    written: applied(written),
     previous: earlier,
     inBase: earlier ?? [],
     isManaged: () => false,

@@ -28,6 +28,11 @@ function lastAppliedPolicy(fw: FirewallContext, direction: Direction): Policy | 
   return buildDeclared(applied, fw.ruleContext, fw.firewall)[direction];
 }
 
+function isAllStandalone({ rules, ignoredRules }: DesiredFirewall, direction: Direction): boolean {
+  const own = rules[direction] ?? [];
+  return own.length > 0 && !own.some(({ place }) => ignoredRules?.includes(place));
+}
+
 function ignoreChangesNote({ id, place }: DesiredFirewall): string {
   return `${id} (${formatPlace(place)}) has ignore_changes on these rules, so Terraform leaves them be, but they are still compared. If a program manages them, declare it under \`controllers\` in a driftwall baseline.`;
 }
@@ -43,7 +48,7 @@ export function withDriftOrigin(
   const ignoring = fw.declared?.entries.find(({ ignoresChanges }) => ignoresChanges?.includes(direction));
   const details = ignoring ? { ...found, notes: [...(found.notes ?? []), ignoreChangesNote(ignoring)] } : found;
   // No apply changes rules that are ignored, and the state follows whatever is live.
-  const applied = ignoring?.updates?.[direction] === "ignore" ? undefined : lastAppliedPolicy(fw, direction);
+  const applied = !ignoring || isAllStandalone(ignoring, direction) ? lastAppliedPolicy(fw, direction) : undefined;
   if (!applied) return { ...details, drift: "unknown" };
   const [inState, notInState] = [traffic.intersect(applied.admitted), traffic.subtract(applied.possible)];
   // Where the cloud agrees with the state, it is the code that moved.

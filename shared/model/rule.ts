@@ -66,8 +66,10 @@ export interface RulePeer {
   readonly entries?: readonly RulePeer[];
   /** Written as a first and a last address, which differ. */
   readonly isRange?: boolean;
-  /** For a declared prefix list: no entry is inline, so an apply leaves a hand-added one in place. */
-  readonly hasStandaloneEntries?: boolean;
+  /** For a declared prefix list: an apply leaves a hand-added entry in place, as it writes no inline ones. */
+  readonly keepsOtherEntries?: boolean;
+  /** For an inline entry of a declared prefix list: it is under Terraform's `ignore_changes`. */
+  readonly isIgnored?: boolean;
   readonly reference?: Reference;
   /** The gateways that a NAT reference resolved to. */
   readonly gateways?: readonly NatGateway[];

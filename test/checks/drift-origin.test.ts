@@ -17,11 +17,11 @@ const row = (type: string, name: string, attributes: object) => ({
 });
 
 /** `copied` are the ports that a refresh wrote into the group, beside those of its standalone rules. */
-async function driftOf({ code, state, live, standalone = false, copied = [] }) {
+async function driftOf({ code, state, live, standalone = false, copied = [], body = "" }) {
   const rule = (port) =>
     `resource "aws_security_group_rule" "p${port}" {\ntype = "ingress"\nsecurity_group_id = aws_security_group.web.id\n${hcl(port)}}\n`;
   const inline = standalone ? "" : code.map((port) => `ingress {\n${hcl(port)}}\n`).join("");
-  const source = `resource "aws_security_group" "web" {\nname = "web"\n${inline}}\n${standalone ? code.map(rule).join("") : ""}`;
+  const source = `resource "aws_security_group" "web" {\nname = "web"\n${inline}${body}}\n${standalone ? code.map(rule).join("") : ""}`;
   const resources = state && [
     row("aws_security_group", "web", {
       id: "sg-web",
@@ -75,6 +75,16 @@ it("takes a refresh's copy beside standalone rules for a change by hand", async 
   const findings = await driftOf({ code: [80], state: [80], copied: [81], live: [80, 81], standalone: true });
 
   expect(findings).toMatchObject([{ drift: "by-hand" }]);
+});
+
+it.each([
+  { inline: "", drift: "not-applied" },
+  { inline: `ingress {\n${hcl(90)}}\n`, drift: "unknown" },
+])("under ignore_changes, asks for an apply only if every rule is standalone: $drift", async ({ inline, drift }) => {
+  const body = `${inline}lifecycle { ignore_changes = [ingress] }\n`;
+  const findings = await driftOf({ code: [80, 81], state: [80], live: [80], standalone: true, body });
+
+  expect(findings).toMatchObject([{ check: "drift-removed", drift }]);
 });
 
 it("does not promise that an apply removes the last inline rule, which Terraform leaves", async () => {

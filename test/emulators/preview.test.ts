@@ -13,14 +13,17 @@ const ANY = "0.0.0.0/0";
 const tcp = (port) => `protocol = "tcp"\nfrom_port = ${port}\nto_port = ${port}`;
 const group = (name, body = "") => `resource "aws_security_group" "${name}" {\nname = "${name}"\n${body}\n}`;
 const inline = (port, source) => `ingress {\n${tcp(port)}\n${source}\n}`;
-const standalone = (port) => `resource "aws_security_group_rule" "p${port}" {
-type = "ingress"\nsecurity_group_id = aws_security_group.api.id\n${tcp(port)}\ncidr_blocks = ["${ANY}"]\n}`;
+const ignoring = (name, port) =>
+  group(name, `${inline(port, `cidr_blocks = ["${ANY}"]`)}\nlifecycle { ignore_changes = [ingress] }`);
+const standalone = (port, owner = "api") => `resource "aws_security_group_rule" "p${port}" {
+type = "ingress"\nsecurity_group_id = aws_security_group.${owner}.id\n${tcp(port)}\ncidr_blocks = ["${ANY}"]\n}`;
 
-const configuration = ({ ssh, ports, office, extra }) =>
+const configuration = ({ ssh, ports, office, extra, more = [] }) =>
   [
     group("web", inline(22, `cidr_blocks = ["${ssh}"]`)),
     group("api"),
-    ...ports.map(standalone),
+    ...ports.map((port) => standalone(port)),
+    ...more,
     `resource "aws_ec2_managed_prefix_list" "offices" {
 name = "offices"\naddress_family = "IPv4"\nmax_entries = 5\nentry { cidr = "${office}" }\n}`,
     group("db", inline(5432, "prefix_list_ids = [aws_ec2_managed_prefix_list.offices.id]")),
@@ -38,10 +41,30 @@ const STEPS = [
     changes: ["changed api +9200 -6379", "changed web +22 -23 manual"],
   },
   {
+    about: "a group under ignore_changes is created with its inline rule",
+    byHand: [],
+    edit: { more: [ignoring("kept", 1433), standalone(1521, "kept")] },
+    changes: ["created kept +1433,1521 -"],
+  },
+  {
     about: "a group goes, another comes, a prefix list widens, and the last standalone rules go",
     byHand: [],
     edit: { extra: "fresh", office: "64.0.0.0/2", ports: [] },
     changes: ["changed api + -3306,9200", "changed db +5432 -5432", "created fresh +3389 -", "deleted old + -3389"],
+  },
+  {
+    about: "the ignored inline rule is edited, the standalone one beside it replaced, and another added by hand",
+    byHand: ["kept"],
+    edit: { more: [ignoring("kept", 1434), standalone(1522, "kept")] },
+    changes: ["changed kept +1522 -1521"],
+    unknownToPlan: "aws_security_group_rule.p1521",
+  },
+  {
+    about: "its last standalone rule goes, after a refresh has copied the others into the state",
+    byHand: [],
+    edit: { more: [ignoring("kept", 1434)] },
+    changes: ["changed kept + -1522"],
+    unknownToPlan: "aws_security_group_rule.p1522",
   },
 ];
 
@@ -90,7 +113,7 @@ it("previews, from source and from a plan, what a scan finds after the apply", {
   await terraform("init", `-plugin-dir=${emulatorTool("conda/plugins")}`);
   await terraform("apply", "-auto-approve");
   let settings = FIRST;
-  for (const { about, byHand, edit, changes } of STEPS) {
+  for (const { about, byHand, edit, changes, unknownToPlan } of STEPS) {
     for (const name of byHand) await addByHand(name);
     settings = { ...settings, ...edit };
     writeFileSync(join(cwd, "infra/main.tf"), configuration(settings));
@@ -99,7 +122,8 @@ it("previews, from source and from a plan, what a scan finds after the apply", {
     const previews = { source: await run("preview", "infra"), plan: await run("preview", "plan.json") };
     await terraform("apply", "../plan.bin");
     const scanned = await run("scan", "infra");
-    for (const [from, previewed] of Object.entries(previews)) {
+    if (unknownToPlan) expect.soft(previews.plan.notPreviewed, about).toMatchObject([{ id: unknownToPlan }]);
+    for (const [from, previewed] of Object.entries(unknownToPlan ? { source: previews.source } : previews)) {
       expect.soft(findingsOf(previewed), `${from}: ${about}`).toEqual(findingsOf(scanned));
       expect.soft(changesOf(previewed), `${from}: ${about}`).toEqual(changes);
       expect.soft(previewed.notPreviewed, `${from}: ${about}`).toEqual([]);

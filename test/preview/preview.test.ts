@@ -1,23 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { loadBaseline } from "../../shared/baseline/load.ts";
-import { partPhrases } from "../../shared/model/describe/phrases.ts";
 import { preview } from "../../shared/preview/preview.ts";
 import { allow, prefixList } from "../support/aws.ts";
 import { anNsg, aRule, azureSnapshot, nsgs } from "../support/azure.ts";
-import { memoryFiles } from "../support/memory.ts";
 import { NOW } from "../support/scan.ts";
-import { aVpc } from "../support/vpc.ts";
-
-const [ANY, VPC, HAND] = ["0.0.0.0/0", "10.0.0.0/16", "198.51.100.7/32"];
-const OUT = `egress {\nprotocol = "-1"\nfrom_port = 0\nto_port = 0\ncidr_blocks = ["${ANY}"]\n}`;
-const tcp = (port, peer) =>
-  `protocol = "tcp"\nfrom_port = ${port}\nto_port = ${port}\n${peer.includes("=") ? peer : `cidr_blocks = ["${peer}"]`}`;
-const inline = (port, peer, block = "ingress") => `${block} {\n${tcp(port, peer)}\n}`;
-const bare = (name, ...body) => `resource "aws_security_group" "${name}" {\nname = "${name}"\n${body.join("\n")}\n}\n`;
-const group = (name, ...body) => bare(name, ...body, OUT);
-const standalone = (port, peer) =>
-  `resource "aws_security_group_rule" "p${port}" {\ntype = "ingress"\nsecurity_group_id = aws_security_group.db.id\n${tcp(port, peer)}\n}\n`;
-const tf = (...blocks) => ({ "main.tf": blocks.join("\n") });
+import { ANY, bare, describeChange, estate, group, HAND, inline, LIVE, load, standalone, tf, VPC } from "./cases.ts";
 
 const stack = (...ports) => ({
   "stack.json": {
@@ -72,13 +58,7 @@ function plan(...resources) {
   };
 }
 
-const estate = (rules, { groups = {}, hosts = [], ...more } = {}) =>
-  aVpc({
-    groups: { db: rules, app: [], ...groups },
-    hosts: [{ name: "db" }, { name: "app", address: "10.0.1.20" }, ...hosts],
-    ...more,
-  });
-const LIVE = estate([allow("tcp/5432", VPC), allow("tcp/22", HAND)]);
+const DEFAULT_GROUP = 'resource "aws_default_security_group" "own" {}';
 const PUBLIC_API = { name: "api", subnet: "public", publicIp: "203.0.113.9" };
 
 const CASES = [
@@ -146,17 +126,11 @@ const CASES = [
     failing: ["new drift-added"],
   },
   {
-    about: "ignore_changes keeps what is live",
-    code: tf(group("db", inline(80, VPC), "lifecycle { ignore_changes = [ingress] }")),
-    changes: [],
-  },
-  {
-    about: "ignore_changes keeps an inline rule as it is, while a standalone one beside it is applied",
-    code: tf(group("db", inline(80, VPC), "lifecycle { ignore_changes = [ingress] }"), standalone(443, VPC)),
-    base: tf(group("db", inline(5432, VPC), "lifecycle { ignore_changes = [ingress] }"), standalone(444, VPC)),
-    changes: [`changed db +TCP 443 from ${VPC} -TCP 444 from ${VPC}`],
-    hosts: ["app"],
-    failing: ["new drift-removed", "worse drift-added"],
+    about: "a default group outlives its code, but loses a standalone rule that only the base has",
+    live: estate([], { groups: { default: { ingress: [allow("tcp/80", VPC)], egress: [] } } }),
+    code: tf(DEFAULT_GROUP),
+    base: tf(DEFAULT_GROUP, standalone(80, VPC).replace("aws_security_group.db", "aws_default_security_group.own")),
+    changes: [`changed default -TCP 80 from ${VPC}`],
   },
   {
     about: "a controller's rule stays",
@@ -344,16 +318,6 @@ const CASES = [
     hosts: ["app"],
   },
 ];
-
-const load = (files) => loadBaseline(["main.tf" in files ? "." : Object.keys(files)[0]], memoryFiles(files));
-const describeChange = ({ action, resource, gained, lost, removesManualRules, direction }) =>
-  [
-    action,
-    resource.name,
-    ...partPhrases(gained, direction).map((text) => `+${text}`),
-    ...partPhrases(lost, direction).map((text) => `-${text}`),
-    ...removesManualRules.map(({ text }) => `manual ${text}`),
-  ].join(" ");
 
 describe("preview", () => {
   it.each(CASES)(

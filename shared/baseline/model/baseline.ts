@@ -67,6 +67,8 @@ export interface DesiredFirewall {
   readonly handedTo?: ManagingService;
   /** Taking it out of the code does not delete it. */
   readonly outlivesCode?: boolean;
+  /** Nor does taking out one of its standalone rules delete that. */
+  readonly rulesOutliveCode?: boolean;
   /** The rules in one scope, for code whose rules depend on the account or region. */
   readonly rulesIn?: (scope: string) => DesiredFirewall["rules"];
 }

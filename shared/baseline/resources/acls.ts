@@ -18,6 +18,7 @@ import {
   conditionOf,
   externalEntry,
   flagUnknownPriority,
+  ignoredFields,
   ownedEntry,
   possibleRules,
   updateMode,
@@ -93,7 +94,7 @@ function buildAcl(acl: Instance, standalone: Instance[], possible: Rule[], mappi
   const isDefault = acl.type === DEFAULT_ACL;
   // Terraform empties a default ACL of whatever is not written inline.
   const modeOf = (each: Direction): UpdateMode =>
-    isDefault && !acl.ignores?.(each) && !hasSeparate(each) ? "replace" : updateMode(acl, each, hasSeparate(each));
+    isDefault && !acl.ignores?.(each) && !hasSeparate(each) ? "replace" : updateMode(acl, each);
   const entry = ownedEntry(acl, KIND, [...flagUnknownPriority(own), ...possible], mapping);
   return {
     ...entry,
@@ -102,6 +103,7 @@ function buildAcl(acl: Instance, standalone: Instance[], possible: Rule[], mappi
     isDefault: isDefault || undefined,
     outlivesCode: isDefault || undefined,
     updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },
+    ...ignoredFields(acl, inline),
   };
 }
 

@@ -12,7 +12,15 @@ import type { Settings } from "./deployment.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES } from "./deployment.ts";
 import { findEmrGroups } from "./emr.ts";
 import type { ExternalFirewall, MappingContext } from "./entries.ts";
-import { commonFields, conditionOf, externalEntry, ownedEntry, possibleRules, updateMode } from "./entries.ts";
+import {
+  commonFields,
+  conditionOf,
+  externalEntry,
+  ignoredFields,
+  ownedEntry,
+  possibleRules,
+  updateMode,
+} from "./entries.ts";
 import { RuleReader } from "./rule-reader.ts";
 
 const RULE_TYPES = new Map<string, Direction | undefined>([
@@ -80,12 +88,11 @@ function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mappin
     group.blocks(direction).flatMap((block) => buildRules(block, direction, group, mapping)),
   );
   const modeOf = (each: Direction): UpdateMode =>
-    rules.some(({ type }) => type === EXCLUSIVE) ? "replace" : updateMode(group, each, hasSeparate(each));
+    rules.some(({ type }) => type === EXCLUSIVE) ? "replace" : updateMode(group, each);
   return {
     ...ownedEntry(group, "security-group", [...inline, ...separate, ...possible], mapping),
     updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },
-    ignoresChanges: DIRECTIONS.filter((each) => group.ignores?.(each)),
-    ignoredRules: inline.filter(({ direction }) => group.ignores?.(direction)).map(({ place }) => place),
+    ...ignoredFields(group, inline),
     handedTo: findEmrGroups(mapping.finder).has(group.address) ? "emr" : undefined,
     outlivesCode: group.type === "aws_default_security_group" || undefined,
   };
@@ -116,8 +123,10 @@ function unusedLists(mapping: MappingContext): DesiredFirewall[] {
   const unused = finder.managed(LIST_TYPES).filter(({ address }) => !peers.usedLists.has(address));
   return unused.map((list) => {
     const ingress = peers.entriesOf(list).map(listEntryRule);
-    const updates = { ingress: updateMode(list, "entry", true), egress: "ignore" } as const;
-    return { ...ownedEntry(list, "prefix-list", [], mapping), rules: { ingress }, updates };
+    const updates = { ingress: updateMode(list, "entry"), egress: "ignore" } as const;
+    const inline = ingress.filter(({ remote }) => remote.some(({ isIgnored }) => isIgnored));
+    const entry = ownedEntry(list, "prefix-list", [], mapping);
+    return { ...entry, rules: { ingress }, updates, ...ignoredFields(list, inline, "entry") };
   });
 }
 

@@ -16,6 +16,7 @@ import {
   conditionOf,
   externalEntry,
   flagUnknownPriority,
+  ignoredFields,
   ownedEntry,
   possibleRules,
   updateMode,
@@ -71,13 +72,12 @@ function buildGroup(group: Instance, separate: Instance[], possible: Rule[], map
   );
   const built = new Map(all.map((rule) => [rule, buildRules(rule, group, mapping)]));
   const rules = flagUnknownPriority([...built.values()].flat());
-  const isIgnored = group.ignores?.("security_rule");
-  const updates = inBothDirections(updateMode(group, "security_rule", separate.length > 0));
+  const inlineRules = inline.flatMap((rule) => built.get(rule) ?? []);
+  const updates = inBothDirections(updateMode(group, "security_rule"));
   return {
     ...ownedEntry(group, KIND, [...rules, ...possible], mapping),
     updates,
-    ignoresChanges: isIgnored ? DIRECTIONS : undefined,
-    ignoredRules: isIgnored ? inline.flatMap((rule) => built.get(rule) ?? []).map(({ place }) => place) : undefined,
+    ...ignoredFields(group, inlineRules, "security_rule"),
   };
 }
 

@@ -2,7 +2,7 @@
 
 import type { FirewallKind } from "../../model/firewall.ts";
 import { NO_TAGS } from "../../model/resource.ts";
-import type { Rule, RulePeer } from "../../model/rule.ts";
+import { DIRECTIONS, type Rule, type RulePeer } from "../../model/rule.ts";
 import { formatPlace, type Place } from "../../util/errors.ts";
 import type { UpdateMode } from "../model/apply.ts";
 import type { DesiredFirewall } from "../model/baseline.ts";
@@ -63,9 +63,19 @@ export function possibleRules(ownerless: Instance[], argument: string, build: (r
 }
 
 /** Inline blocks are the whole list of a resource's rules. With none written, Terraform leaves the list alone. */
-export function updateMode(instance: Instance, blocks: string, hasSeparate: boolean): UpdateMode {
-  if (instance.ignores?.(blocks)) return hasSeparate ? "merge" : "ignore";
-  return instance.has(blocks) && !instance.mayBeCopy?.(blocks) ? "replace" : "merge";
+export function updateMode(instance: Instance, blocks: string): UpdateMode {
+  return instance.has(blocks) && !instance.mayBeCopy?.(blocks) && !instance.ignores?.(blocks) ? "replace" : "merge";
+}
+
+/** What `ignore_changes` covers. `blocks` names the inline blocks where they are not named for their direction. */
+export function ignoredFields(
+  instance: Instance,
+  inline: readonly Rule[],
+  blocks?: string,
+): Pick<DesiredFirewall, "ignoresChanges" | "ignoredRules"> {
+  const ignoresChanges = DIRECTIONS.filter((direction) => instance.ignores?.(blocks ?? direction));
+  const ignored = inline.filter(({ direction }) => ignoresChanges.includes(direction));
+  return { ignoresChanges, ignoredRules: ignored.map(({ place }) => place) };
 }
 
 /** A firewall that the configuration owns, in both directions. */

@@ -34,6 +34,7 @@ import {
   PUBLIC_IP_ATTRIBUTES,
   VPC_TYPES,
 } from "./deployment.ts";
+import { updateMode } from "./entries.ts";
 import type { InstanceFinder } from "./finder.ts";
 import type { PublicAddresses } from "./public-addresses.ts";
 
@@ -51,14 +52,11 @@ export class PeerReader {
   readonly entriesOf = memoise((list: Instance): RulePeer[] => {
     const separate = this.#separateEntries(this.finder.rootOf(list)).get(list.address) ?? [];
     const inline = separate.length > 0 && list.mayBeCopy?.("entry") ? [] : list.blocks("entry");
-    return [...inline, ...separate].flatMap((entry) =>
-      this.read(entry, "cidr", "cidr").map((peer) => {
-        if (!entry.uncertain || peer.unresolved) return peer;
-        const possibly = peer.reference ? ADDRESSES : peer.endpoints;
-        const unresolved = { ...whyNoText(entry.uncertain), conditional: !peer.reference };
-        return { ...peer, ...unresolvedPeer(peer.text, possibly, unresolved), reference: undefined };
-      }),
-    );
+    const own = inline.flatMap((entry) => this.#entry(entry));
+    return [
+      ...(list.ignores?.("entry") ? own.map((peer) => ({ ...peer, isIgnored: true })) : own),
+      ...separate.flatMap((entry) => this.#entry(entry)),
+    ];
   });
 
   constructor(
@@ -119,6 +117,15 @@ export class PeerReader {
     return attribute ? this.#symbolic(attribute, peerKind) : this.#address(value, peerKind);
   }
 
+  #entry(entry: Settings): RulePeer[] {
+    return this.read(entry, "cidr", "cidr").map((peer) => {
+      if (!entry.uncertain || peer.unresolved) return peer;
+      const possibly = peer.reference ? ADDRESSES : peer.endpoints;
+      const unresolved = { ...whyNoText(entry.uncertain), conditional: !peer.reference };
+      return { ...peer, ...unresolvedPeer(peer.text, possibly, unresolved), reference: undefined };
+    });
+  }
+
   #address(value: Value, peerKind: PeerKind): RulePeer | undefined {
     const text = scalarOf(value);
     if (text === undefined) return undefined;
@@ -171,8 +178,8 @@ export class PeerReader {
       const entries = this.entriesOf(instance).map((entry) =>
         this.finder.isOwn(instance) ? entry : { ...entry, literal: undefined, argument: undefined },
       );
-      const hasStandaloneEntries = !instance.has("entry") || instance.mayBeCopy?.("entry") || undefined;
-      return { ...listPeer(`list:${this.finder.nameOf(instance)}`, entries), hasStandaloneEntries };
+      const keepsOtherEntries = updateMode(instance, "entry") === "merge" || undefined;
+      return { ...listPeer(`list:${this.finder.nameOf(instance)}`, entries), keepsOtherEntries };
     }
     if (instance) return this.#liveList(instance);
     const id = textOf(value);

@@ -6,7 +6,7 @@ import type { CheckResult } from "../../checks/run.ts";
 import { CHECK_TRAITS } from "../../model/check-traits.ts";
 import type { Scope } from "../../model/estate.ts";
 import type { CheckId } from "../../model/report.ts";
-import type { FixGoal, Reason } from "../goal.ts";
+import type { CodeChange, FixGoal, Reason } from "../goal.ts";
 import { adoptDrift } from "./adopt.ts";
 import { admitNodes, narrowLatent } from "./narrow.ts";
 import { addMissing, replaceStale, scopeToGateway } from "./nat.ts";
@@ -16,17 +16,19 @@ type GoalBuilder<On = Scope> = (result: CheckResult, on: On, simulator: Simulato
 
 const NO_GOAL = "the remedy is a choice that only you can make";
 
+function isIgnored(change: CodeChange): boolean {
+  if (change.kind !== "replace") return false;
+  return Boolean(change.peer.isIgnored) || isNeverApplied(change.rule, change.fw.declared?.entries);
+}
+
 function onFirewall(build: GoalBuilder<FirewallContext>): GoalBuilder {
   return (result, _scope, simulator) => {
     const { about } = result.candidate;
     if (!("firewall" in about)) return NO_GOAL;
     const goal = build(result, about, simulator);
-    const isIgnored =
-      typeof goal !== "string" &&
-      goal.changes.some(
-        (change) => change.kind === "replace" && isNeverApplied(change.rule, change.fw.declared?.entries),
-      );
-    return isIgnored ? "its rules are under ignore_changes, so an apply would not change them" : goal;
+    return typeof goal !== "string" && goal.changes.some(isIgnored)
+      ? "its rules are under ignore_changes, so an apply would not change them"
+      : goal;
   };
 }
 

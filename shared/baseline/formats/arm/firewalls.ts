@@ -105,7 +105,7 @@ function asDeployed(entry: DesiredFirewall): DesiredFirewall {
   // A server's name is often made by `uniqueString()`, and a scan cannot find it then.
   const optional = entry.optional || (entry.kind !== "network-security-group" && entry.unnamed !== undefined);
   // An incremental deployment, which is the default, deletes no resource.
-  return { ...entry, outlivesCode: true, ...(optional && { optional }) };
+  return { ...entry, outlivesCode: true, rulesOutliveCode: true, ...(optional && { optional }) };
 }
 
 export function readDeployment(given: TemplateDeployment): BaselinePart {

@@ -5,13 +5,14 @@ import type { Deployment } from "../../resources/deployment.ts";
 import { INLINE_BLOCKS } from "./records/plan.ts";
 import type { ResourceRow } from "./records/rows.ts";
 
-/** Where the source writes no inline rule, those in state are a refresh's copies, and no apply removes them. */
+/** Where the source writes no inline rule or ignores changes to them, those in state are a refresh's copies. */
 export function withoutCopies(rows: readonly ResourceRow[], source: Deployment): ResourceRow[] {
   return rows.map((row) => {
     const inline = row.mode === "managed" ? INLINE_BLOCKS.filter((blocks) => blocks in row.values) : [];
     const written = inline.length > 0 ? source.resource(row.address) : undefined;
     if (!written) return row;
-    const copies = inline.filter((name) => written.blocks(name).length === 0 && written.get(name).kind === "null");
+    const isAbsent = (name: string): boolean => written.blocks(name).length === 0 && written.get(name).kind === "null";
+    const copies = inline.filter((name) => isAbsent(name) || written.ignores?.(name));
     return { ...row, values: { ...row.values, ...Object.fromEntries(copies.map((name) => [name, []])) } };
   });
 }
