@@ -5,8 +5,7 @@ import { readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { lazy, memoise } from "../shared/util/cache.ts";
 import { RefusedRead } from "../shared/util/errors.ts";
-import type { Files } from "../shared/util/io.ts";
-import { isUrl } from "../shared/util/io.ts";
+import { type Files, isUrl } from "../shared/util/io.ts";
 import { isStream, localFiles } from "./files.ts";
 import { ancestors, pathFrom } from "./working-copy.ts";
 

@@ -2,8 +2,15 @@
 
 import type { Command } from "commander";
 import type { CollectOptions } from "../adapters/collect.ts";
-import type { AwsSelection, ScopeSelection } from "../shared/model/scope-selection.ts";
-import { parseAccount, parseExternalId, parseKind, parseRole, parseUnit } from "../shared/model/scope-selection.ts";
+import {
+  type AwsSelection,
+  parseAccount,
+  parseExternalId,
+  parseKind,
+  parseRole,
+  parseUnit,
+  type ScopeSelection,
+} from "../shared/model/scope-selection.ts";
 
 import type { Snapshot } from "../shared/snapshot/snapshot.ts";
 import { InputError } from "../shared/util/errors.ts";

@@ -14,8 +14,7 @@ import type { Workspace } from "../shared/fix/workspace.ts";
 import type { CheckId, Severity } from "../shared/model/report.ts";
 import { atLeast } from "../shared/model/severity.ts";
 import { InputError } from "../shared/util/errors.ts";
-import type { Files } from "../shared/util/io.ts";
-import { isUrl } from "../shared/util/io.ts";
+import { type Files, isUrl } from "../shared/util/io.ts";
 import { plural } from "../shared/util/words.ts";
 import { EXIT, exitWith } from "./exit.ts";
 import {

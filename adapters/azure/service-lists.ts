@@ -3,8 +3,7 @@
 import * as z from "zod";
 import { lastSegment } from "../../shared/model/resource.ts";
 import { AZURE_LISTS } from "../../shared/model/service-lists/all.ts";
-import type { ArmChild, AzureList } from "../../shared/model/service-lists/row.ts";
-import { childType } from "../../shared/model/service-lists/row.ts";
+import { type ArmChild, type AzureList, childType } from "../../shared/model/service-lists/row.ts";
 import type { CollectOptions } from "../collect.ts";
 import { listPath, type PageSource, parseReply, restCall, restPages, type Session } from "./client.ts";
 import { isNotFound, isUnregistered } from "./errors.ts";

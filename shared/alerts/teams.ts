@@ -2,8 +2,7 @@
 
 import { present } from "../util/collections.ts";
 import { printable, truncate } from "../util/words.ts";
-import type { Batch } from "./batches.ts";
-import { isShownWhole } from "./batches.ts";
+import { type Batch, isShownWhole } from "./batches.ts";
 import type { Card, CardLine } from "./destination.ts";
 import { isClosing, type Notification } from "./lifecycle.ts";
 import { changeLines, headline, locationOf, markOf, notificationLines } from "./lines.ts";

@@ -21,8 +21,7 @@ import { ExposureThreshold } from "./exposure-threshold.ts";
 import type { Lookups } from "./lookups.ts";
 import { type Pairing, pairFirewalls, recordBetterMatches } from "./pairing.ts";
 import { listsToCheck, mayBeUnreadList, type ScopedFirewall } from "./prefix-lists.ts";
-import type { ExitFinder } from "./reference-index.ts";
-import { indexReferences, type ReferenceIndex } from "./reference-index.ts";
+import { type ExitFinder, indexReferences, type ReferenceIndex } from "./reference-index.ts";
 import { Resolver } from "./resolve.ts";
 
 /** A firewall with all that the checks need to know about it. */

@@ -14,8 +14,7 @@ import { lazy, memoiseWeak } from "../util/cache.ts";
 import { present, uniqueBy } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import type { CheckContext } from "./context.ts";
-import type { PeerValue } from "./peer-values.ts";
-import { gatewayValue, groupValue, listValue, unresolved } from "./peer-values.ts";
+import { gatewayValue, groupValue, listValue, type PeerValue, unresolved } from "./peer-values.ts";
 import { findReferenced, type RangedResource, type ReferenceIndex } from "./reference-index.ts";
 
 const NOUNS: Record<Reference["kind"], string> = {

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { present, unique } from "../util/collections.ts";
-import type { Files } from "../util/io.ts";
-import { isUrl } from "../util/io.ts";
+import { type Files, isUrl } from "../util/io.ts";
 import { mergeScopes } from "./merge-scopes.ts";
 import type { Baseline, BaselinePart } from "./model/baseline.ts";
 import type { BicepCompiler } from "./model/bicep.ts";

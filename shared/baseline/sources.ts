@@ -5,8 +5,7 @@ import { type Document, findKey } from "../input/document.ts";
 import { readText } from "../input/text.ts";
 import { groupBy, unique } from "../util/collections.ts";
 import { InputError } from "../util/errors.ts";
-import type { Files } from "../util/io.ts";
-import { isUrl } from "../util/io.ts";
+import { type Files, isUrl } from "../util/io.ts";
 import { listOf } from "../util/words.ts";
 import { arm, isArmDocument } from "./formats/arm/recognise.ts";
 import { parseParameterFile } from "./formats/cloudformation/parameters.ts";
@@ -21,8 +20,15 @@ import type { BicepCompiler } from "./model/bicep.ts";
 import { bindToScopes } from "./model/bind.ts";
 import type { BaselineFormat, DeploymentInputs, LoadedSource } from "./model/format.ts";
 import { isChosen } from "./model/variant.ts";
-import type { FoundPath } from "./path-contents.ts";
-import { fileOf, isInAny, isInFolder, NO_CONTENTS, parseStateOrPlan, readContents } from "./path-contents.ts";
+import {
+  type FoundPath,
+  fileOf,
+  isInAny,
+  isInFolder,
+  NO_CONTENTS,
+  parseStateOrPlan,
+  readContents,
+} from "./path-contents.ts";
 import { readApart } from "./read-apart.ts";
 import { embeddedTemplate, hasOwnName, unsynthesisedApps } from "./unread-files.ts";
 import type { UnreadPart } from "./unread-parts.ts";

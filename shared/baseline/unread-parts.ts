@@ -2,8 +2,7 @@
 
 import { posix } from "node:path";
 import { readText } from "../input/text.ts";
-import type { Place } from "../util/errors.ts";
-import { attempt, formatPlace, InputError, LimitError, RefusedRead } from "../util/errors.ts";
+import { attempt, formatPlace, InputError, LimitError, type Place, RefusedRead } from "../util/errors.ts";
 import type { Files } from "../util/io.ts";
 import type { DesiredFirewall, UnreadSource } from "./model/baseline.ts";
 import type { LoadedSource } from "./model/format.ts";

@@ -2,8 +2,7 @@
 
 import type { CheckContext } from "../analysis/context.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
-import type { Balancer } from "../model/balancer.ts";
-import { targetGroupsOf } from "../model/balancer.ts";
+import { type Balancer, targetGroupsOf } from "../model/balancer.ts";
 import { interfacesBehind } from "../model/guarded.ts";
 import type { NetworkInterface } from "../model/network.ts";
 import { changedRules } from "../model/policy.ts";

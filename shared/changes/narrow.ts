@@ -3,8 +3,7 @@
 import { withoutImpliedPeers } from "../model/nsg-rules.ts";
 import type { Policy } from "../model/policy.ts";
 import { endpointsOf, type Rule, type RulePeer, trafficOf } from "../model/rule.ts";
-import type { PacketSet } from "../packets/packet-set.ts";
-import { packetsForAll } from "../packets/packet-set.ts";
+import { type PacketSet, packetsForAll } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { type Service, TCP, UDP } from "../packets/service.ts";
 import { prefixListIdOf, withEntries } from "./rule-change.ts";

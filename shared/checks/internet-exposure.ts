@@ -9,14 +9,12 @@ import { isCustomAllow, type Rule, trafficOf, trafficOfAll } from "../model/rule
 import type { PacketSet } from "../packets/packet-set.ts";
 import { IngressIndex } from "../paths/ingress-paths.ts";
 import { mapOf } from "../paths/network-map.ts";
-import type { ReachAssessment } from "../paths/reach.ts";
-import { assessReach } from "../paths/reach.ts";
+import { assessReach, type ReachAssessment } from "../paths/reach.ts";
 import { findWitness } from "../paths/witness.ts";
 import { memoise } from "../util/cache.ts";
 import { unique } from "../util/collections.ts";
 import { type Candidate, type Check, type FindingDetails, unionTraffic } from "./check.ts";
-import type { Adjustments } from "./exposure/adjustments.ts";
-import { adjustGrades, adjustmentNotes, findNeededTraffic } from "./exposure/adjustments.ts";
+import { type Adjustments, adjustGrades, adjustmentNotes, findNeededTraffic } from "./exposure/adjustments.ts";
 import { type ExposureBeyondRules, findExposureBeyondRules, withCauses } from "./exposure/beyond-rules.ts";
 import { withConditionNotes, withConditionsMet } from "./exposure/conditions.ts";
 import { findDeniedServices } from "./exposure/denied-hosts.ts";

@@ -10,8 +10,7 @@ import { namesOnly, offerOf } from "../analysis/directory.ts";
 import { Lookups } from "../analysis/lookups.ts";
 import { entryKey } from "../analysis/pairing.ts";
 import { type FindingDetails, resourceOf } from "../checks/check.ts";
-import type { FilteredCandidate } from "../checks/run.ts";
-import { type CheckResult, runChecks } from "../checks/run.ts";
+import { type CheckResult, type FilteredCandidate, runChecks } from "../checks/run.ts";
 import { CHECK_TRAITS } from "../model/check-traits.ts";
 import { parseScope } from "../model/cloud.ts";
 import { emptyScope, type Scope } from "../model/estate.ts";
@@ -26,10 +25,10 @@ import { createDocument, readDocument } from "../util/versioned-document.ts";
 import { joinLedgers } from "./documents.ts";
 import type { Job } from "./io.ts";
 import { syncScopePulls } from "./pulls.ts";
-import type { Inbox } from "./records.ts";
 import {
   addressListDoc,
   dependenciesDoc,
+  type Inbox,
   inboxDoc,
   ledgerDoc,
   resultDoc,

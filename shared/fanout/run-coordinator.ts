@@ -10,7 +10,6 @@ import type { FanOutPorts, Job } from "./io.ts";
 import { withLease } from "./lease.ts";
 import { answerSearches } from "./neighbours.ts";
 import { runProbe, sendPoll } from "./probe.ts";
-import type { ScopeResult } from "./records.ts";
 import {
   addressListDoc,
   COORDINATOR_STATE,
@@ -19,6 +18,7 @@ import {
   MAILBOX,
   ROUND_PLAN,
   resultDoc,
+  type ScopeResult,
 } from "./records.ts";
 import { sendAlerts } from "./send-alerts.ts";
 import type { GatherTask } from "./tasks.ts";

@@ -17,8 +17,17 @@ import type { Job, ScopeSource } from "./io.ts";
 import { BUSY_SECONDS, withReadLease } from "./lease.ts";
 import { noteAnswer } from "./probe.ts";
 import { recordScopeFirewalls } from "./record-history.ts";
-import type { ScopeResult, StoredListing, StoredSnapshot } from "./records.ts";
-import { dependenciesDoc, ledgerDoc, listingDoc, ROUND_PLAN, resultDoc, snapshotDoc } from "./records.ts";
+import {
+  dependenciesDoc,
+  ledgerDoc,
+  listingDoc,
+  ROUND_PLAN,
+  resultDoc,
+  type ScopeResult,
+  type StoredListing,
+  type StoredSnapshot,
+  snapshotDoc,
+} from "./records.ts";
 import { joinRead, partsToRead, timeOfPart } from "./reread.ts";
 import { dropRecordedReads, supersededBy } from "./superseded.ts";
 import type { GlobalShare, Task } from "./tasks.ts";

@@ -1,6 +1,5 @@
 // The sources and ports of a balancer's health checks.
-import type { Balancer, TargetGroup } from "../model/balancer.ts";
-import { targetGroupsOf } from "../model/balancer.ts";
+import { type Balancer, type TargetGroup, targetGroupsOf } from "../model/balancer.ts";
 import { PROBE_ADDRESS } from "../model/network-tags.ts";
 import { AZURE_LOAD_BALANCER } from "../packets/named-peers.ts";
 import type { PacketSet } from "../packets/packet-set.ts";

@@ -1,6 +1,5 @@
 import type { EstateIndex } from "../analysis/estate-index.ts";
-import type { Balancer, Family, Target } from "../model/balancer.ts";
-import { publicFrontendAddresses } from "../model/balancer.ts";
+import { type Balancer, type Family, publicFrontendAddresses, type Target } from "../model/balancer.ts";
 import { type Cloud, cloudOf, parseScope } from "../model/cloud.ts";
 import type { Scope } from "../model/estate.ts";
 import type { Firewall } from "../model/firewall.ts";

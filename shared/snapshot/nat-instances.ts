@@ -1,8 +1,7 @@
 // NAT instances and appliances: the machines that default routes lead to, as gateways.
 import type { NatAddress, NatGateway } from "../model/estate.ts";
 import { isDefaultRoute, type NetworkInterface, type Route, type Subnet, type Topology } from "../model/network.ts";
-import type { Named } from "../model/resource.ts";
-import { lastSegment } from "../model/resource.ts";
+import { lastSegment, type Named } from "../model/resource.ts";
 import { canonicalCidr, IPV4, tryCidr } from "../packets/address.ts";
 import { groupBy, present, unique } from "../util/collections.ts";
 

@@ -1,7 +1,6 @@
 // The API calls that can change a finding, and the part of a scope that each touches. A trailing `*` matches any ending.
 import { SERVICE_LISTS } from "../model/service-lists/all.ts";
-import type { ServiceList } from "../model/service-lists/row.ts";
-import { childType } from "../model/service-lists/row.ts";
+import { childType, type ServiceList } from "../model/service-lists/row.ts";
 import { unique } from "../util/collections.ts";
 import { SCOPE_PARTS, type ScopePart } from "./parts.ts";
 import { NETWORK_ACTIONS } from "./permissions.ts";

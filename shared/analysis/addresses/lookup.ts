@@ -4,8 +4,15 @@ import { describeRule } from "../../model/describe/phrases.ts";
 import type { Scope } from "../../model/estate.ts";
 import { couldBeNatAddress } from "../../model/gateway.ts";
 import type { ReportedResource } from "../../model/report.ts";
-import type { RulePeer } from "../../model/rule.ts";
-import { DIRECTIONS, endpointsOf, isAllow, type PeerUse, remotePeers, trafficOf } from "../../model/rule.ts";
+import {
+  DIRECTIONS,
+  endpointsOf,
+  isAllow,
+  type PeerUse,
+  type RulePeer,
+  remotePeers,
+  trafficOf,
+} from "../../model/rule.ts";
 import { canonicalCidr, cidr, cidrs, PUBLIC, toAddresses, tryCidr } from "../../packets/address.ts";
 import { before, Ranges } from "../../packets/ranges.ts";
 import { present, unique, uniqueBy } from "../../util/collections.ts";

@@ -10,8 +10,7 @@ import { memoiseWeak } from "../../util/cache.ts";
 import type { FirewallContext } from "../match-estate.ts";
 import { BalancerFinder, type ServedBalancers } from "./balancer-finder.ts";
 import { BUILT_IN_CONTROLLERS } from "./built-in.ts";
-import type { EvidenceStatus, FirewallInScope } from "./evidence.ts";
-import { weighEvidence } from "./evidence.ts";
+import { type EvidenceStatus, type FirewallInScope, weighEvidence } from "./evidence.ts";
 import { matchesPattern } from "./patterns.ts";
 
 export interface Ownership {

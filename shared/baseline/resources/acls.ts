@@ -10,15 +10,14 @@ import type { DesiredFirewall } from "../model/baseline.ts";
 import { declaredRules } from "../model/rules.ts";
 import { displayValue, scalarOf, textOf } from "../values/text.ts";
 import type { Value } from "../values/value.ts";
-import type { Settings } from "./deployment.ts";
-import { ACL_TYPES, type Instance, VPC_TYPES } from "./deployment.ts";
-import type { MappingContext } from "./entries.ts";
+import { ACL_TYPES, type Instance, type Settings, VPC_TYPES } from "./deployment.ts";
 import {
   commonFields,
   conditionOf,
   externalEntry,
   flagUnknownPriority,
   ignoredFields,
+  type MappingContext,
   ownedEntry,
   possibleRules,
   updateMode,

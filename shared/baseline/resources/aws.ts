@@ -8,15 +8,15 @@ import { declaredRules } from "../model/rules.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { displayValue, scalarOf, whyMissing, whyNoText } from "../values/text.ts";
 import type { Value } from "../values/value.ts";
-import type { Settings } from "./deployment.ts";
-import { GROUP_TYPES, type Instance, LIST_TYPES } from "./deployment.ts";
+import { GROUP_TYPES, type Instance, LIST_TYPES, type Settings } from "./deployment.ts";
 import { findEmrGroups } from "./emr.ts";
-import type { ExternalFirewall, MappingContext } from "./entries.ts";
 import {
   commonFields,
   conditionOf,
+  type ExternalFirewall,
   externalEntry,
   ignoredFields,
+  type MappingContext,
   ownedEntry,
   possibleRules,
   updateMode,

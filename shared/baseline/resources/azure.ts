@@ -8,15 +8,15 @@ import type { DesiredFirewall } from "../model/baseline.ts";
 import { declaredRules } from "../model/rules.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { displayValue, nameKey, scalarOf, textOf, whyNoText } from "../values/text.ts";
-import type { Settings } from "./deployment.ts";
-import { type Instance, NSG_TYPES } from "./deployment.ts";
-import type { ExternalFirewall, MappingContext } from "./entries.ts";
+import { type Instance, NSG_TYPES, type Settings } from "./deployment.ts";
 import {
   commonFields,
   conditionOf,
+  type ExternalFirewall,
   externalEntry,
   flagUnknownPriority,
   ignoredFields,
+  type MappingContext,
   ownedEntry,
   possibleRules,
   updateMode,

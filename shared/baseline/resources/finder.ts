@@ -7,8 +7,7 @@ import { unresolvedCondition, unresolvedField } from "../model/unknown.ts";
 import { qualify } from "../values/addresses.ts";
 import { displayValue, itemsOf, textOf, whyNoText } from "../values/text.ts";
 import { entriesOf, type Value } from "../values/value.ts";
-import type { Settings } from "./deployment.ts";
-import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES, VPC_TYPES } from "./deployment.ts";
+import { type Deployment, GROUP_TYPES, type Instance, LIST_TYPES, type Settings, VPC_TYPES } from "./deployment.ts";
 
 const SUBNET_TYPES = ["aws_subnet", "aws_default_subnet"];
 

@@ -9,9 +9,9 @@ import type { Ranges } from "../../packets/ranges.ts";
 import { memoise } from "../../util/cache.ts";
 import { groupBy, present } from "../../util/collections.ts";
 import { InputError } from "../../util/errors.ts";
-import type { PeerKind } from "../model/peers.ts";
 import {
   defaultGroupMatches,
+  type PeerKind,
   peerById,
   referencePeer,
   secretPeer,
@@ -23,7 +23,6 @@ import { boundsOf, RANGE_ATTRIBUTE } from "../values/bounds.ts";
 import { isPending, optionsOf } from "../values/pending.ts";
 import { displayValue, isLiteral, itemsOf, scalarOf, textOf, whyNoText, withoutOffsets } from "../values/text.ts";
 import type { Reference as Attribute, Range, Value } from "../values/value.ts";
-import type { Settings } from "./deployment.ts";
 import {
   ASG_TYPES,
   type Deployment,
@@ -32,6 +31,7 @@ import {
   LIST_TYPES,
   NETWORK_TYPES,
   PUBLIC_IP_ATTRIBUTES,
+  type Settings,
   VPC_TYPES,
 } from "./deployment.ts";
 import { updateMode } from "./entries.ts";

@@ -1,6 +1,5 @@
 import type { Unresolved } from "../../model/rule.ts";
-import type { Service } from "../../packets/service.ts";
-import { awsService, hasPorts, isIcmp, parseProtocol } from "../../packets/service.ts";
+import { awsService, hasPorts, isIcmp, parseProtocol, type Service } from "../../packets/service.ts";
 import { at, InputError } from "../../util/errors.ts";
 import { unresolvedField } from "../model/unknown.ts";
 import { isLiteral, itemsOf, scalarOf, textOf, whyMissing, whyNoText, withoutOffsets } from "../values/text.ts";

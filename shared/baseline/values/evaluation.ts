@@ -1,7 +1,6 @@
 // What the evaluators of Terraform and ARM templates share.
 
-import type { Place } from "../../util/errors.ts";
-import { at, InputError } from "../../util/errors.ts";
+import { at, InputError, type Place } from "../../util/errors.ts";
 import type { Value } from "./value.ts";
 /** The work done so far, shared by all the scopes of a configuration. */
 export interface WorkCounter {

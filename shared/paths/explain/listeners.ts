@@ -1,7 +1,6 @@
 // How a balancer handles the queried service.
 
-import type { Listener } from "../../model/balancer.ts";
-import { type Balancer, onPort } from "../../model/balancer.ts";
+import { type Balancer, type Listener, onPort } from "../../model/balancer.ts";
 import type { Hop } from "../../model/report.ts";
 import type { Ranges } from "../../packets/ranges.ts";
 import { unique, uniqueBy } from "../../util/collections.ts";

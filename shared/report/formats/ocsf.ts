@@ -1,7 +1,6 @@
 // Findings as events of the Open Cybersecurity Schema Framework.
-import type { Cloud } from "../../model/cloud.ts";
+import { type Cloud, parseScope, UNKNOWN } from "../../model/cloud.ts";
 
-import { parseScope, UNKNOWN } from "../../model/cloud.ts";
 import type { Finding, Report } from "../../model/report.ts";
 import { rankOf } from "../../model/severity.ts";
 import { capitalise } from "../../util/words.ts";

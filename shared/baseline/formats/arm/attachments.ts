@@ -1,6 +1,5 @@
 // The NSGs that a template attaches to subnets and interfaces.
-import type { Match } from "../../../model/match.ts";
-import { exactly } from "../../../model/match.ts";
+import { exactly, type Match } from "../../../model/match.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { AttachedFirewall, Attachment } from "../../model/attachment.ts";
 import { NSG_TYPES } from "../../resources/deployment.ts";

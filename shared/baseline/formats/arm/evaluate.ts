@@ -7,7 +7,6 @@ import { asBool, asInteger, asString } from "../../values/convert.ts";
 import type { WorkCounter } from "../../values/evaluation.ts";
 import { checkLimit } from "../../values/limits.ts";
 import { isPending, oneOf, toUnknown } from "../../values/pending.ts";
-import type { Range } from "../../values/value.ts";
 import {
   EvaluationError,
   fromJson,
@@ -16,6 +15,7 @@ import {
   NULL,
   number,
   object,
+  type Range,
   type Unknown,
   unknown,
   type Value,

@@ -3,8 +3,7 @@ import { posix } from "node:path";
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
 import { asString, concatenate } from "../../values/convert.ts";
-import type { WorkCounter } from "../../values/evaluation.ts";
-import { Memo } from "../../values/evaluation.ts";
+import { Memo, type WorkCounter } from "../../values/evaluation.ts";
 import { markSensitive } from "../../values/sensitive.ts";
 import { displayValue } from "../../values/text.ts";
 import {

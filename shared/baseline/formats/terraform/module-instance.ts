@@ -4,8 +4,17 @@ import type { Settings } from "../../resources/deployment.ts";
 import { qualify } from "../../values/addresses.ts";
 import { Memo } from "../../values/evaluation.ts";
 import { markSensitive } from "../../values/sensitive.ts";
-import type { Unknown, Value } from "../../values/value.ts";
-import { EvaluationError, lazyObject, NULL, namedUnknown, object, string, unknown } from "../../values/value.ts";
+import {
+  EvaluationError,
+  lazyObject,
+  NULL,
+  namedUnknown,
+  object,
+  string,
+  type Unknown,
+  unknown,
+  type Value,
+} from "../../values/value.ts";
 import { dottedName, literalArgument } from "./declarations.ts";
 import { type Expansion, expand, type InstanceSlot } from "./expansion.ts";
 import { evaluate, orUnknown } from "./hcl/evaluate.ts";

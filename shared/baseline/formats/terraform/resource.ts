@@ -1,7 +1,6 @@
 import { lazy } from "../../../util/cache.ts";
 import type { Place } from "../../../util/errors.ts";
-import type { Settings } from "../../resources/deployment.ts";
-import { type Instance, NETWORK_TYPES } from "../../resources/deployment.ts";
+import { type Instance, NETWORK_TYPES, type Settings } from "../../resources/deployment.ts";
 import { POLICY_DOCUMENT } from "../../resources/lists/kinds.ts";
 import { blockAddress } from "../../values/addresses.ts";
 import { boundsAt, withBounds } from "../../values/bounds.ts";

@@ -9,8 +9,19 @@ import { listOf } from "../../../util/words.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import type { Flow, FlowIntent } from "../../model/flow.ts";
 import { BUILT_IN_NAMES, type Profile, type ProfileSetting } from "../../model/profile.ts";
-import type { Written } from "./fields.ts";
-import { anyNumberOf, globs, icmpTypes, match, oneOrMore, ports, protocols, section, text, word } from "./fields.ts";
+import {
+  anyNumberOf,
+  globs,
+  icmpTypes,
+  match,
+  oneOrMore,
+  ports,
+  protocols,
+  section,
+  text,
+  type Written,
+  word,
+} from "./fields.ts";
 import type { SectionContext } from "./read.ts";
 import { readSensitivePort, readServices } from "./services.ts";
 

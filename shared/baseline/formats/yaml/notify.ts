@@ -5,8 +5,7 @@ import { DRIFT_ORIGINS, SEVERITIES } from "../../../model/report.ts";
 import { InputError } from "../../../util/errors.ts";
 import type { BaselinePart } from "../../model/baseline.ts";
 import { parseDuration } from "../../model/duration.ts";
-import type { Selector } from "../../model/notify.ts";
-import { DEFAULT_NOTIFY, type Target } from "../../model/notify.ts";
+import { DEFAULT_NOTIFY, type Selector, type Target } from "../../model/notify.ts";
 import { TARGET_FORMS, traitsOf } from "../../model/targets.ts";
 import { anyNumberOf, globs, matchFields, oneOrMore, section, text, type Written, word } from "./fields.ts";
 

@@ -7,8 +7,7 @@ import { Ranges } from "../../../packets/ranges.ts";
 import { memoise } from "../../../util/cache.ts";
 import { at, InputError, type Place } from "../../../util/errors.ts";
 import { writtenPrefixLength } from "../../model/peers.ts";
-import type { WrittenReference } from "./export-fields.ts";
-import { readUnresolved } from "./export-fields.ts";
+import { readUnresolved, type WrittenReference } from "./export-fields.ts";
 import type { WrittenBaseline } from "./schema.ts";
 
 const MAX_NESTING = 16;

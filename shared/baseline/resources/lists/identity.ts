@@ -1,7 +1,6 @@
 // Which service a resource is, and which one a standalone list belongs to.
 import { escapeGlob, exactly, type Match } from "../../../model/match.ts";
-import type { Named } from "../../../model/resource.ts";
-import { lastSegment } from "../../../model/resource.ts";
+import { lastSegment, type Named } from "../../../model/resource.ts";
 import type { Unresolved } from "../../../model/rule.ts";
 import { partOf } from "../../../model/service-lists/entries.ts";
 import type { ListKind } from "../../../model/service-lists/kinds.ts";

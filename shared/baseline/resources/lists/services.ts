@@ -1,7 +1,6 @@
 // The allowlists of services and of clusters' APIs, as baseline entries.
 import { toRules } from "../../../model/service-lists/entries.ts";
-import type { ListKind } from "../../../model/service-lists/kinds.ts";
-import { LIST_KINDS } from "../../../model/service-lists/kinds.ts";
+import { LIST_KINDS, type ListKind } from "../../../model/service-lists/kinds.ts";
 import { judgeSet } from "../../../model/service-lists/waf/uses.ts";
 import { groupAlike, groupBy } from "../../../util/collections.ts";
 import { inBothDirections, type UpdateMode } from "../../model/apply.ts";

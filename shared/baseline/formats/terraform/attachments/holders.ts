@@ -1,6 +1,5 @@
 // How to find, in the cloud, the instance, interface, subnet, balancer or database that a resource stands for.
-import type { Match } from "../../../../model/match.ts";
-import { exactly } from "../../../../model/match.ts";
+import { exactly, type Match } from "../../../../model/match.ts";
 import { tryCidr } from "../../../../packets/address.ts";
 import { type Holder, type HolderKind, holderById } from "../../../model/attachment.ts";
 import type { Instance } from "../../../resources/deployment.ts";

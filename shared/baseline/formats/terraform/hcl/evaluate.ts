@@ -13,8 +13,20 @@ import {
   whyLengthUnknown,
   whyUnknown,
 } from "../../../values/pending.ts";
-import type { Pending, Range, Unknown, Value } from "../../../values/value.ts";
-import { bool, EvaluationError, list, NULL, number, object, string, unknown } from "../../../values/value.ts";
+import {
+  bool,
+  EvaluationError,
+  list,
+  NULL,
+  number,
+  object,
+  type Pending,
+  type Range,
+  string,
+  type Unknown,
+  unknown,
+  type Value,
+} from "../../../values/value.ts";
 import { callFunction } from "./builtins/call.ts";
 import { listIterations } from "./iterate.ts";
 import { applyOperator, index, mergeBranches, not } from "./operators.ts";

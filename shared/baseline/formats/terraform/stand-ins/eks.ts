@@ -1,6 +1,5 @@
 // The security groups and the API ranges of terraform-aws-modules/eks, versions 18 to 21.
 
-import type { Series, StandIn } from "./stand-in.ts";
 import {
   attributeOf,
   block,
@@ -10,6 +9,8 @@ import {
   RULE_FIELDS,
   releaseOf,
   resource,
+  type Series,
+  type StandIn,
   singleSourceRules,
   unrelatedOr,
 } from "./stand-in.ts";

@@ -1,6 +1,5 @@
 // The modules of terraform-aws-modules that make one security group for their own use: alb, ecs and rds-aurora.
 
-import type { Series, StandIn } from "./stand-in.ts";
 import {
   attributeOf,
   block,
@@ -8,6 +7,8 @@ import {
   groupName,
   RULE_FIELDS,
   resource,
+  type Series,
+  type StandIn,
   singleSourceRules,
   unrelatedOr,
 } from "./stand-in.ts";

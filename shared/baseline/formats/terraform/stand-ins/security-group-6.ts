@@ -1,6 +1,5 @@
 // terraform-aws-modules/security-group, version 6, which takes maps of rules with one source each.
 
-import type { Series, StandIn } from "./stand-in.ts";
 import {
   attributeOf,
   block,
@@ -8,6 +7,8 @@ import {
   groupName,
   parsePorts,
   resource,
+  type Series,
+  type StandIn,
   singleSourceRules,
   words,
 } from "./stand-in.ts";

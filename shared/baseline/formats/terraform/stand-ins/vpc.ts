@@ -1,7 +1,16 @@
 // The ranges, NAT gateways and default group of terraform-aws-modules/vpc.
 
-import type { Series, StandIn } from "./stand-in.ts";
-import { attributeOf, block, defaulting, releaseOf, resource, unrelatedOr, words } from "./stand-in.ts";
+import {
+  attributeOf,
+  block,
+  defaulting,
+  releaseOf,
+  resource,
+  type Series,
+  type StandIn,
+  unrelatedOr,
+  words,
+} from "./stand-in.ts";
 
 /** Each kind of subnet, with what its name has by default. */
 const SUBNETS = Object.entries({

@@ -2,11 +2,9 @@
 
 import { posix } from "node:path";
 import { InputError, type Place } from "../../../../util/errors.ts";
-import type { WorkCounter } from "../../../values/evaluation.ts";
-import { Memo } from "../../../values/evaluation.ts";
+import { Memo, type WorkCounter } from "../../../values/evaluation.ts";
 import { isPending, toUnknown } from "../../../values/pending.ts";
-import type { Value } from "../../../values/value.ts";
-import { entriesOf, lazyObject, list, namedUnknown, object, unknown } from "../../../values/value.ts";
+import { entriesOf, lazyObject, list, namedUnknown, object, unknown, type Value } from "../../../values/value.ts";
 import { literalArgument } from "../declarations.ts";
 import { callFunction } from "../hcl/builtins/call.ts";
 import { tryEvaluate } from "../hcl/evaluate.ts";

@@ -3,8 +3,7 @@
 import { parseSubnet } from "../../../../../packets/subnets.ts";
 import { writtenPrefixLength } from "../../../../model/peers.ts";
 import { boundsOf, commonBounds } from "../../../../values/bounds.ts";
-import type { Bounds, Value } from "../../../../values/value.ts";
-import { isBlank } from "../../../../values/value.ts";
+import { type Bounds, isBlank, type Value } from "../../../../values/value.ts";
 
 /** These give their first argument or some of its elements, and change no range. */
 const SELECT = new Set(["element", "one", "slice", "sort", "reverse", "values", "trimspace", "chomp", "lower"]);

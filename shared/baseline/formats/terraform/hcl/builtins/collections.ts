@@ -23,17 +23,19 @@ import {
   whyLengthUnknown,
 } from "../../../../values/pending.ts";
 import { markSensitive } from "../../../../values/sensitive.ts";
-import type { List, Unknown, Value } from "../../../../values/value.ts";
 import {
   bool,
   EvaluationError,
   entriesOf,
   isBlank,
+  type List,
   list,
   NULL,
   number,
   object,
   string,
+  type Unknown,
+  type Value,
   valueAt,
 } from "../../../../values/value.ts";
 import { equals, index, shortCircuit } from "../operators.ts";

@@ -5,8 +5,7 @@ import type { Attribute, Block, Body, Expression } from "./ast.ts";
 import { toExpression } from "./expressions.ts";
 import { SyntaxNode } from "./node.ts";
 import { simpleExpression } from "./simple.ts";
-import type { Source } from "./source.ts";
-import { childrenOfType, createSource, rangeOf, required, syntaxError, textOf } from "./source.ts";
+import { childrenOfType, createSource, rangeOf, required, type Source, syntaxError, textOf } from "./source.ts";
 import { decodeQuoted } from "./templates.ts";
 
 export interface HclParser {
