@@ -92,6 +92,14 @@ export function successorsFor(
   return isExposure ? insideSuccessors(result, fw, context) : () => sourcesOf(result);
 }
 
+/** Whether drift comes from entries that were added to a list which the firewall's code declares. */
+function hasStrayEntries(list: RulePeer, { candidate, traffic }: CheckResult, fw: FirewallContext): boolean {
+  const { direction } = candidate;
+  const added = traffic.values(remoteField(direction));
+  const peers = fw.declared?.[direction]?.rules.flatMap(({ remote }) => remote) ?? [];
+  return peers.some(({ text, entries, endpoints }) => entries && text === list.text && !endpoints.overlaps(added));
+}
+
 export function findUnwanted(
   result: CheckResult,
   fw: FirewallContext,
@@ -102,7 +110,7 @@ export function findUnwanted(
   const { commands } = CHECK_TRAITS[check.id];
   const successors = successorsFor(result, fw, context);
   const basis = { traffic, blames, successors, editsList: () => false };
-  if (commands === "revoke") return basis;
+  if (commands === "revoke") return { ...basis, editsList: (list) => hasStrayEntries(list, result, fw) };
   if (commands === "narrow-to-gateway")
     return sourcesOf(result).length > 0
       ? basis

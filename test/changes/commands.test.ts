@@ -19,6 +19,15 @@ const azure = (rules, ...more) => azureSnapshot([nsgs(anNsg("web", rules)), ...m
 const declaring = (...rules) =>
   `firewalls: [{ match: { name: web }, ingress: [${rules.map((rule) => `{ ${rule} }`).join()}] }]\n`;
 const ssh = (from) => `from: "${from}", protocol: tcp, ports: 22`;
+const GROUP_WITH_LIST = `resource "aws_ec2_managed_prefix_list" "office" {
+  name = "office"
+  entry { cidr = "${OFFICE}" }
+}
+resource "aws_security_group" "web" {
+  name    = "web"
+  ingress = [{ protocol = "tcp", from_port = 22, to_port = 22, prefix_list_ids = [aws_ec2_managed_prefix_list.office.id] }]
+  egress  = [{ protocol = "-1", from_port = 0, to_port = 0, cidr_blocks = ["${OPEN}"] }]
+}`;
 
 async function commandsOf(snapshot, baseline, check) {
   const [finding] = findingsOf(await scanOf(snapshot, baseline), check);
@@ -144,6 +153,20 @@ describe("running the commands", () => {
       check: "nat-",
       live: aws([], prefixList("nat", [`${OLD}/32`]), ROTATED),
       left: [],
+    },
+    {
+      name: "takes a hand-added entry out of a declared list, and keeps the rule that uses it",
+      check: "drift",
+      live: aws([allow("tcp/22", "pl-office")], prefixList("office", [OFFICE, `${OTHER}/32`])),
+      baseline: { "main.tf": GROUP_WITH_LIST },
+      left: ["allow TCP 22 from list:office (pl-office)"],
+    },
+    {
+      name: "leaves a declared list alone where another rule uses it by hand",
+      check: "drift",
+      live: aws([allow("tcp/22", "pl-office"), allow("tcp/23", "pl-office")], prefixList("office", [OFFICE])),
+      baseline: { "main.tf": GROUP_WITH_LIST },
+      left: ["allow TCP 22 from list:office (pl-office)"],
     },
     {
       name: "adds a forgotten NAT address",
