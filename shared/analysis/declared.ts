@@ -66,10 +66,24 @@ function resolveRule(rule: Rule, { kind, ownRanges, resolver }: RuleContext): Ru
 function unownedRules(entries: readonly DesiredFirewall[], direction: Direction, live: Firewall): Rule[] {
   const own = entries.filter(({ rules }) => rules[direction]);
   if (own.length === 0 || own.some(({ partial }) => !partial)) return [];
-  const priorities = new Set(own.flatMap(({ rules }) => rules[direction] ?? []).map(({ priority }) => priority));
+  // Azure knows the rules that code adds to an NSG by name, so another rule at the same priority is someone else's.
+  const isNamed = live.kind === "network-security-group";
+  const keys = new Set<string | number | undefined>(
+    own.flatMap(({ rules, single }) =>
+      (rules[direction] ?? []).map(({ name, priority }) => (isNamed && single && name ? name.toLowerCase() : priority)),
+    ),
+  );
+  const isDeclared = ({ name, priority }: Rule): boolean =>
+    present([name?.toLowerCase(), priority]).some((key) => keys.has(key));
   return live[direction].rules
-    .filter(({ builtin, priority }) => !builtin && (priority === undefined || !priorities.has(priority)))
+    .filter((rule) => !rule.builtin && !isDeclared(rule))
     .map((rule) => ({ ...rule, optional: true }));
+}
+
+/** The rules that other code adds to a server admit nobody while its own code has its public access off. */
+function withoutDormantRules(entries: readonly DesiredFirewall[]): readonly DesiredFirewall[] {
+  const isOff = entries.some(({ switches, recorded }) => switches?.isPublic === false && !recorded);
+  return isOff ? entries.map((entry) => (entry.partial ? { ...entry, rules: { ingress: [] } } : entry)) : entries;
 }
 
 /** Terraform state also records rules that were added by hand, so it counts only where no code owns the firewall. */
@@ -114,7 +128,7 @@ export function buildDeclared(
   ruleContext: RuleContext,
   live?: Firewall,
 ): DeclaredPolicies {
-  const entries = withoutStateCopies(all).map((entry) =>
+  const entries = withoutDormantRules(withoutStateCopies(all)).map((entry) =>
     live && entry.rulesIn ? { ...entry, rules: entry.rulesIn(live.scope) } : entry,
   );
   const written = entries.map(({ rules, settled }) => {

@@ -48,6 +48,8 @@ export interface MatchedEstate {
   readonly neighbourFirewalls: readonly FirewallContext[];
   /** The baseline entries that match no live firewall. */
   readonly unmatched: readonly DesiredFirewall[];
+  /** The entries that match none either, but may be for a prefix list that was not read. */
+  readonly unreadLists: readonly DesiredFirewall[];
   /** The entries that declare one firewall and fit several. */
   readonly ambiguous: readonly Pairing[];
   readonly references: ReferenceIndex;
@@ -95,10 +97,11 @@ export function matchEstate(
   const references = indexReferences(estate, firewalls, gateways, pairings, lookups, exitsOf);
   const entriesOf = new Map<Firewall, DesiredFirewall[]>();
   for (const { entry, hits } of pairings) for (const firewall of hits) append(entriesOf, firewall, entry);
-  const unmatched = pairings
+  const unpaired = pairings
     .filter(({ hits, ambiguousMatches }) => hits.length + ambiguousMatches.length === 0)
-    .map(({ entry }) => entry)
-    .filter((entry) => !mayBeUnreadList(entry, scopes));
+    .map(({ entry }) => entry);
+  const unreadLists = unpaired.filter((entry) => mayBeUnreadList(entry, scopes));
+  const unmatched = unpaired.filter((entry) => !unreadLists.includes(entry));
   const ambiguous = pairings.filter(({ ambiguousMatches }) => ambiguousMatches.length > 0);
   const thresholdFor = memoise((ownRanges: Ranges) => new ExposureThreshold(baseline.exposure, ownRanges));
   const all = live.map(({ firewall, scope }): FirewallContext => {
@@ -109,7 +112,10 @@ export function matchEstate(
     return { firewall, scope, ruleContext, threshold: thresholdFor(ownRanges), declared };
   });
   const [firewallContexts, neighbourFirewalls] = [all.filter(isOwn), all.filter((each) => !isOwn(each))];
-  return withClusters({ scopes, firewallContexts, neighbourFirewalls, unmatched, ambiguous, references }, baseline);
+  return withClusters(
+    { scopes, firewallContexts, neighbourFirewalls, unmatched, unreadLists, ambiguous, references },
+    baseline,
+  );
 }
 
 /** For `lint`: the baseline's own firewalls stand where the live ones would, and each path is a scope. */
@@ -140,7 +146,7 @@ export function estateFromBaseline(baseline: Baseline): MatchedEstate {
     (bySource.get(scope.id) ?? []).map((each) => ({ ...each, scope, threshold })),
   );
   return withClusters(
-    { scopes, firewallContexts, neighbourFirewalls: [], unmatched: [], ambiguous: [], references },
+    { scopes, firewallContexts, neighbourFirewalls: [], unmatched: [], unreadLists: [], ambiguous: [], references },
     baseline,
   );
 }

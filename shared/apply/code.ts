@@ -28,6 +28,7 @@ export interface FirewallCode {
   readonly previous: readonly Rule[] | undefined;
   /** What the base alone declared. */
   readonly inBase: readonly Rule[];
+  readonly baseEntries: readonly DesiredFirewall[];
 }
 
 /** A state records, and is never applied. */
@@ -118,5 +119,6 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
     written: resolvedRules(entries, fw, direction),
     previous: isKnown ? resolvedRules(earlier, fw, direction) : undefined,
     inBase: resolvedRules(entriesToApply(base), fw, direction),
+    baseEntries: entriesToApply(base),
   };
 }

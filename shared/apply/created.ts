@@ -37,13 +37,21 @@ function placements(entry: DesiredFirewall, scopes: readonly Scope[]): Firewall[
   return inNetwork.length > 0 ? inNetwork : all;
 }
 
+const UNREAD = "it may lie in a scope that was not read";
+
+/** Undefined unless all the scopes that could hold it were read. */
+function findReadScopes(entry: DesiredFirewall, context: CheckContext, scopes: readonly Scope[]): string[] | undefined {
+  const { read, unread } = findPossibleScopes(entry, scopes, context.baseline.scopes);
+  return read.length > 0 && unread.length === 0 ? read : undefined;
+}
+
 function place(entry: DesiredFirewall, context: CheckContext, scopes: readonly Scope[]): Firewall | string {
   if (entry.partial) return "its rules are for a firewall that was not found";
   if (entry.isDefault || (entry.kind === "network-acl" && entry.matches.length === 0 && !entry.isNew))
     return "nothing tells which network ACL it is";
   if (entry.unnamed && !entry.isNew) return `it is not known whether it is new: ${entry.unnamed.reason}`;
-  const { read, unread } = findPossibleScopes(entry, scopes, context.baseline.scopes);
-  if (read.length === 0 || unread.length > 0) return "it may lie in a scope that was not read";
+  const read = findReadScopes(entry, context, scopes);
+  if (!read) return UNREAD;
   const [first, ...others] = placements(
     entry,
     scopes.filter(({ id }) => read.includes(id)),
@@ -55,12 +63,19 @@ function place(entry: DesiredFirewall, context: CheckContext, scopes: readonly S
 export function stageCreated(context: CheckContext, scopes: readonly Scope[]): Staged {
   const created = new Map<DesiredFirewall, Firewall>();
   const byScope = new Map<string, Firewall[]>();
-  const left: NotPreviewed[] = [];
+  const left = context.unreadLists.filter(isDeployed).map((entry) => notPreviewed(entry, "its entries were not read"));
+  const isExcluded = ({ kind }: DesiredFirewall): boolean =>
+    context.baseline.scopes.excludedKinds?.some((each) => each === kind) ?? false;
   for (const entry of context.unmatched.filter(isDeployed)) {
     // A new service that is open by default, and guarded by identity, changes nothing worth showing.
     const isList = listKindOf(entry.kind) && !(entry.optional && serviceListOf(entry.kind)?.grading === "identity");
     const isAcl = entry.kind === "network-acl";
-    if (KIND_TRAITS[entry.kind].role !== "group" && !isList && !isAcl) continue;
+    if (KIND_TRAITS[entry.kind].role !== "group" && !isList && !isAcl) {
+      // It is known to be new only if it was looked for.
+      const isLookedFor = entry.kind === "prefix-list" || (listKindOf(entry.kind) && !isExcluded(entry));
+      if (isLookedFor && !findReadScopes(entry, context, scopes)) left.push(notPreviewed(entry, UNREAD));
+      continue;
+    }
     const placed = place(entry, context, scopes);
     if (typeof placed === "string") left.push(notPreviewed(entry, placed));
     else {

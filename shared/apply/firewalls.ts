@@ -15,6 +15,7 @@ import { listOf } from "../util/words.ts";
 import { isServedList, withDefaults, withRulePerEntry } from "./allowlists.ts";
 import { type EarlierCode, type FirewallCode, findCode, hasNamedRules, isDeployed, notPreviewed } from "./code.ts";
 import { reconcileServices } from "./controller.ts";
+import { findOverwritten, findRenamedLists, findSwitchDoubts } from "./doubts.ts";
 import { findFormerOwner, indexEarlierCode } from "./earlier.ts";
 import { findLiveLists, updateList, withListIds, withLists } from "./lists.ts";
 import { updatePolicy } from "./rules.ts";
@@ -72,6 +73,7 @@ class Applier {
       this.disowned.set(fw, former);
       return firewall;
     }
+    this.notPreviewed.push(...findSwitchDoubts(fw));
     const [ingress, egress] = [this.#policy(fw, "ingress", earlier), this.#policy(fw, "egress", earlier)];
     if (ingress === firewall.ingress && egress === firewall.egress) return firewall;
     const entries = ingress.rules.flatMap(({ remote }) => remote);
@@ -100,6 +102,7 @@ class Applier {
       append(this.manual, scopedId(fw.firewall), rule);
     this.#updateLists(code, fw.scope);
     this.#noteUnknowns(code, doubtful);
+    this.notPreviewed.push(...findOverwritten(code, direction), ...findRenamedLists(code, fw.scope));
     if (policy === live) return today;
     return keepsUndeclared ? withUndeclared(policy, live, code.inBase) : policy;
   }

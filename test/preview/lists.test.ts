@@ -8,8 +8,10 @@ import {
   clouds,
   DENY_OTHERS,
   eks,
+  ipSet,
   live,
   NEW,
+  named,
   OFFICE,
   onlyFrom,
   SQL,
@@ -22,6 +24,16 @@ import { baselineOf, NOW } from "../support/scan.ts";
 
 const policy = (...list: string[]) => bucketPolicy(`jsonencode(${onlyFrom(JSON.stringify(list))})`);
 const FROM_OFFICE = block("ip_restriction", `ip_address = "${OFFICE}"`);
+const sqlServer = (isPublic: boolean) =>
+  named("azurerm_mssql_server", "sql", `public_network_access_enabled = ${isPublic}`);
+const ignoringVault = (action: string, ...more: string[]) =>
+  named(
+    "azurerm_key_vault",
+    "kv",
+    block("network_acls", `default_action = "${action}"`, `ip_rules = ["${OFFICE}"]`),
+    block("lifecycle", "ignore_changes = [network_acls[0].ip_rules]"),
+    ...more,
+  );
 
 describe("a preview of a service's list", () => {
   it.each([
@@ -72,6 +84,59 @@ describe("a preview of a service's list", () => {
       aws: [live.bucket([OFFICE])],
       changes: [],
       notPreviewed: ["aws_s3_bucket.b"],
+    },
+    {
+      about: "a SQL server that is turned off, though its rules stay",
+      code: sqlServer(false),
+      azure: live.sql({ theirs: NEW }),
+      changes: [`sql -${NEW} cuts main`],
+    },
+    { about: "a SQL server that stays off", code: sqlServer(false), azure: live.sql({}, "Disabled"), changes: [] },
+    {
+      about: "a SQL server that is turned on, with rules that were not read",
+      code: sqlServer(true),
+      azure: live.sql({ theirs: "0.0.0.0-255.255.255.255" }, "Disabled"),
+      changes: [],
+      notPreviewed: ["azurerm_mssql_server.sql"],
+    },
+    { about: "ignored entries", code: ignoringVault("Deny"), azure: live.vault([NEW]), changes: [] },
+    {
+      about: "ignored entries, while public access is turned off",
+      code: ignoringVault("Deny", "public_network_access_enabled = false"),
+      azure: live.vault([NEW]),
+      changes: [`kv -${NEW} cuts main`],
+    },
+    {
+      about: "ignored entries, while the default action becomes Allow",
+      code: ignoringVault("Allow"),
+      azure: live.vault([NEW]),
+      changes: [],
+      notPreviewed: ["azurerm_key_vault.kv"],
+    },
+    {
+      about: "ignored entries, while the default action becomes Deny",
+      code: ignoringVault("Deny"),
+      azure: live.vault([NEW], "Allow"),
+      changes: [],
+      notPreviewed: ["azurerm_key_vault.kv"],
+    },
+    {
+      about: "a default action that is ignored with its block",
+      code: ignoringVault("Allow").replace("network_acls[0].ip_rules", "network_acls"),
+      azure: live.vault([NEW]),
+      changes: [],
+    },
+    {
+      about: "a set whose kind was not saved",
+      code: ipSet(`["${OFFICE}"]`),
+      changes: [],
+      notPreviewed: ["aws_wafv2_ip_set.ours"],
+    },
+    {
+      about: "a prefix list whose kind was not saved",
+      code: named("aws_ec2_managed_prefix_list", "office", block("entry", 'cidr = "0.0.0.0/0"')),
+      changes: [],
+      notPreviewed: ["aws_ec2_managed_prefix_list.office"],
     },
     { about: "EKS keeps ranges that are not set", code: eks(), base: eks(), aws: [live.eks([OFFICE])], changes: [] },
     {

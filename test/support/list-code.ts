@@ -81,9 +81,9 @@ export const STORAGE_TYPE = "Microsoft.Storage/storageAccounts";
 
 export const live = {
   storage: (list: string[], action?: string) => [one(STORAGE_TYPE, "exports", acls(list, action))],
-  vault: (list: string[]) => [one("Microsoft.KeyVault/vaults", "kv", acls(list))],
-  sql: (rules: Record<string, string>) => [
-    one("Microsoft.Sql/servers", "sql", { publicNetworkAccess: "Enabled" }),
+  vault: (list: string[], action?: string) => [one("Microsoft.KeyVault/vaults", "kv", acls(list, action))],
+  sql: (rules: Record<string, string>, publicNetworkAccess = "Enabled") => [
+    one("Microsoft.Sql/servers", "sql", { publicNetworkAccess }),
     armList(
       "Microsoft.Sql/servers/firewallRules",
       ...Object.entries(rules).map(([name, range]) => {

@@ -59,6 +59,8 @@ export interface DesiredFirewall {
   readonly isNew?: boolean;
   /** What an apply does to live rules that the code lacks. Left out, it replaces them. */
   readonly updates?: UpdateModes;
+  /** What code sets for a service whose entries it does not all write. What is unknown or ignored is left out. */
+  readonly switches?: { readonly isPublic?: boolean; readonly admitsOthers?: boolean };
   /** The directions whose rules are under Terraform's `ignore_changes`. */
   readonly ignoresChanges?: readonly Direction[];
   /** Where the inline rules that it covers are written. It does not cover standalone ones. */

@@ -12,7 +12,11 @@ export const action = anyCaseEnum(["allow", "deny"]).optional();
 /** For a list of which a part is not known. */
 export const POSSIBLY_OTHERS: ListRule = { ...OPEN_BY_DEFAULT, name: "rules that were not read", optional: true };
 
-export const PUBLIC_ACCESS_OFF: ListContent = { rules: [], noAdditions: "its public network access is off" };
+export const PUBLIC_ACCESS_OFF: ListContent = {
+  rules: [],
+  isOff: true,
+  noAdditions: "its public network access is off",
+};
 
 export function isOff(publicNetworkAccess: string | undefined): boolean {
   return publicNetworkAccess?.toLowerCase() === "disabled";

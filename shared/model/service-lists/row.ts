@@ -10,6 +10,8 @@ import type { Rule } from "../rule.ts";
 export interface ListFacts {
   /** Why no address may be proposed for it. Completes "Add nothing, because …". */
   readonly noAdditions?: string;
+  /** Its public network access is off, and its entries were not read. */
+  readonly isOff?: boolean;
   /** Set where those whom the list admits may still not get in. Left out, they do. */
   readonly reach?: Reach;
   /** Removing its last entry would open it to all. */

@@ -139,7 +139,7 @@ export function readDeployment(given: TemplateDeployment): BaselinePart {
           ...unreadAllowlist(showName(resource.identity()), withoutOffsets(rangeOf(node))),
           source,
         });
-      if (PATH_TYPES.test(type)) unsimulated.push(toUnsimulated(resource));
+      if (PATH_TYPES.test(type) || holdsAllowlist(type, node)) unsimulated.push(toUnsimulated(resource));
     }
   }
 

@@ -6,6 +6,7 @@ import { lineFinder, readText } from "../../../input/text.ts";
 import { append, present } from "../../../util/collections.ts";
 import { attempt, InputError, LimitError } from "../../../util/errors.ts";
 import type { Files } from "../../../util/io.ts";
+import { MAY_CHANGE } from "../../model/apply.ts";
 import type { BaselinePart, UnreadSource } from "../../model/baseline.ts";
 import type { BicepCompiler } from "../../model/bicep.ts";
 import type { DeploymentInputs, LoadedSource } from "../../model/format.ts";
@@ -49,7 +50,10 @@ function allowlistIn(file: string, { deployed }: BicepTemplate, source: string):
   const offset = allowlistOffset(code);
   if (offset === undefined) return [];
   const part = unreadAllowlist(file, { file, line: lineFinder(code)(offset) });
-  return [{ name: source, parts: [{ unreadSources: [{ ...part, source }] }] }];
+  const unsimulated = [
+    { id: posix.basename(file), kind: "source", ...part.place, reason: MAY_CHANGE, written: () => code },
+  ];
+  return [{ name: source, parts: [{ unreadSources: [{ ...part, source }], unsimulated }] }];
 }
 
 class ArmReader {

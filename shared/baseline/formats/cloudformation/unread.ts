@@ -20,6 +20,10 @@ const ALLOWLIST_TYPE =
   /^AWS::(WAFv2::IPSet|EKS::Cluster|S3::BucketPolicy|ApiGateway::RestApi|Serverless::Api|(OpenSearchService|Elasticsearch)::Domain)$|^Custom::(AWSCDK-EKS-Cluster|OpenSearchAccessPolicy)$/;
 const LISTS_ADDRESSES = /"(Addresses|PublicAccessCidrs|IpRange(White|Black)list)":(?!\[\])|aws:SourceIp/i;
 
+export function holdsAllowlist({ type = "", node }: StackResource): boolean {
+  return ALLOWLIST_TYPE.test(type) && LISTS_ADDRESSES.test(JSON.stringify(node.value));
+}
+
 function isModule({ id, type, node }: StackResource): boolean {
   return id !== "Fn::Transform" && Boolean(type?.endsWith("::MODULE") || parseCall(field(node, "Type") ?? node));
 }
@@ -55,10 +59,9 @@ function openArgumentsOf(resource: StackResource): OpenArgument[] | undefined {
 }
 
 function unreadResource(resource: StackResource): UnreadPart | undefined {
-  const { id, type = "", node } = resource;
-  const hasAllowlist = ALLOWLIST_TYPE.test(type) && LISTS_ADDRESSES.test(JSON.stringify(node.value));
+  const { id, node } = resource;
   const reason = whyUnread(resource);
-  if (!(reason || hasAllowlist) || exists(node) === false) return undefined;
+  if (!(reason || holdsAllowlist(resource)) || exists(node) === false) return undefined;
   if (!reason) return unreadAllowlist(id, placeOf(node));
   const part = { id, reason, place: placeOf(node), open: openArgumentsOf(resource) };
   if (createsStack(resource)) return { ...part, cause: { reason, key: "templates that are not in the tree" } };

@@ -4,6 +4,7 @@ import { addressPeer, type Unresolved } from "../../../model/rule.ts";
 import { EVERYONE, LAST_PRIORITY } from "../../../model/service-lists/entries.ts";
 import { holdsPolicy } from "../../../model/service-lists/kinds.ts";
 import type { ListRule, TerraformList } from "../../../model/service-lists/row.ts";
+import type { DesiredFirewall } from "../../model/baseline.ts";
 import { unresolvedCondition } from "../../model/unknown.ts";
 import type { Instance } from "../deployment.ts";
 import { commonFields, conditionOf } from "../entries.ts";
@@ -79,6 +80,25 @@ function isPrivate({ owner, row: { terraform } }: ListContext): Answer {
   const switches = ["false", "disabled"].map((off) => isSetTo(owner, terraform.publicAccess, off));
   const { path, is = "" } = terraform.privateWhen ?? {};
   return anyOf([...switches, isSetTo(owner, path, is), isOn(owner, terraform.privateIf)]);
+}
+
+/** Whether `ignore_changes` covers an attribute, or the block that holds it. */
+export function isIgnored(instance: Instance, path: readonly string[]): boolean {
+  return [path[0] ?? "", path.join(".")].some((name) => instance.ignores?.(name));
+}
+
+/** The public switch and the default action, which an apply sets even where it leaves the entries alone. */
+export function readSwitches(parts: readonly ListPart[], context: ListContext): DesiredFirewall["switches"] {
+  const { owner, row } = context;
+  const { publicAccess } = row.terraform;
+  const closed = owner && publicAccess && !isIgnored(owner, publicAccess.split(".")) ? isPrivate(context) : undefined;
+  const part = parts.find(
+    ({ holder, source: { defaultAction } }) => defaultAction && !isIgnored(holder, defaultAction),
+  );
+  const denies = part && isSetTo(part.holder, part.source.defaultAction, "deny");
+  const negated = (answer: Answer | undefined): boolean | undefined =>
+    typeof answer === "boolean" ? !answer : undefined;
+  return { isPublic: negated(closed), admitsOthers: negated(denies) };
 }
 
 /** Whether the code says anything of who may connect. A default that is left unsaid is no statement. */

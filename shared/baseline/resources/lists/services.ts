@@ -3,11 +3,11 @@ import { toRules } from "../../../model/service-lists/entries.ts";
 import { LIST_KINDS, type ListKind } from "../../../model/service-lists/kinds.ts";
 import { judgeSet } from "../../../model/service-lists/waf/uses.ts";
 import { groupAlike, groupBy } from "../../../util/collections.ts";
-import { inBothDirections, type UpdateMode } from "../../model/apply.ts";
+import { inBothDirections } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import type { Instance } from "../deployment.ts";
 import { externalEntry, type MappingContext, ownedEntry, possibleRules } from "../entries.ts";
-import { type DeclaredList, type ListPart, readList, statesDefault } from "./content.ts";
+import { type DeclaredList, isIgnored, type ListPart, readList, readSwitches, statesDefault } from "./content.ts";
 import { identify, identifyParent, parentFinder } from "./identity.ts";
 import { type ListContext, readEntries } from "./rules.ts";
 import { isSetTo } from "./switches.ts";
@@ -18,13 +18,15 @@ function hasSeparateRules({ form }: ListKind): boolean {
   return form.notation === "range";
 }
 
-function modeOf(parts: readonly ListPart[], row: ListKind): UpdateMode {
-  if (hasSeparateRules(row)) return "merge";
-  const isIgnored = ({ holder, source: { block = [], entries } }: ListPart): boolean =>
-    Object.values(entries).some(
-      (name) => holder.ignores?.(block[0] ?? name) || holder.ignores?.([...block, name].join(".")),
-    );
-  return parts.some(isIgnored) ? "ignore" : "replace";
+function updateFields(parts: readonly ListPart[], context: ListContext): Pick<DesiredFirewall, "updates" | "switches"> {
+  const ignoresEntries = ({ holder, source: { block = [], entries } }: ListPart): boolean =>
+    Object.values(entries).some((name) => isIgnored(holder, [...block, name]));
+  const isSeparate = hasSeparateRules(context.row);
+  if (!isSeparate && !parts.some(ignoresEntries)) return { updates: inBothDirections("replace") };
+  const switches = readSwitches(parts, context);
+  // Turning public access off keeps everyone out, whatever entries stay.
+  const mode = switches?.isPublic === false ? "replace" : isSeparate ? "merge" : "ignore";
+  return { updates: inBothDirections(mode), switches };
 }
 
 /** Repositories are full of buckets and accounts that identity guards. One with no list is not worth an entry. */
@@ -55,7 +57,7 @@ function ownedList(
       partial: undefined,
       optional: !hasAddresses || undefined,
       rules: { ingress: [...toRules(row, content.rules), ...possible] },
-      updates: inBothDirections(modeOf(parts, row)),
+      ...updateFields(parts, context),
     },
   ];
 }
@@ -72,7 +74,7 @@ function externalLists(ownerless: readonly ListPart[], context: ListContext): De
     return {
       ...externalEntry(external, first.holder, [], context),
       rules: { ingress: toRules(row, content.rules) },
-      updates: inBothDirections(modeOf(parts, row)),
+      ...updateFields(parts, context),
     };
   });
 }
