@@ -9,6 +9,7 @@ import { serviceListOf } from "../model/service-lists/all.ts";
 import { servicesOf } from "../model/service-lists/entries.ts";
 import { ADDRESSES, IPV6 } from "../packets/address.ts";
 import { PUBLIC_TAGS } from "../packets/named-peers.ts";
+import { packetsForAll } from "../packets/packet-set.ts";
 import { Ranges } from "../packets/ranges.ts";
 import { concat, mapChanged, present } from "../util/collections.ts";
 import type { ExposureThreshold } from "./exposure-threshold.ts";
@@ -62,19 +63,20 @@ function resolveRule(rule: Rule, { kind, ownRanges, resolver }: RuleContext): Ru
   return remote === rule.remote && !local ? rule : { ...rule, remote, local: undefined };
 }
 
+/** A live rule that only shares its priority, and has another name and other ports, is someone else's. */
+function mayBeSameRule(declared: Rule, live: Rule): boolean {
+  if (!declared.name || !live.name) return declared.priority === live.priority;
+  if (declared.name.toLowerCase() === live.name.toLowerCase()) return true;
+  return declared.priority === live.priority && packetsForAll(declared.services).overlaps(packetsForAll(live.services));
+}
+
 /** Where no entry owns a direction, the live rules that others put there may come and go. */
 function unownedRules(entries: readonly DesiredFirewall[], direction: Direction, live: Firewall): Rule[] {
   const own = entries.filter(({ rules }) => rules[direction]);
   if (own.length === 0 || own.some(({ partial }) => !partial)) return [];
-  // Azure knows the rules that code adds to an NSG by name, so another rule at the same priority is someone else's.
-  const isNamed = live.kind === "network-security-group";
-  const keys = new Set<string | number | undefined>(
-    own.flatMap(({ rules, single }) =>
-      (rules[direction] ?? []).map(({ name, priority }) => (isNamed && single && name ? name.toLowerCase() : priority)),
-    ),
-  );
-  const isDeclared = ({ name, priority }: Rule): boolean =>
-    present([name?.toLowerCase(), priority]).some((key) => keys.has(key));
+  const declared = own.flatMap(({ rules }) => rules[direction] ?? []);
+  const isDeclared = (rule: Rule): boolean =>
+    rule.priority !== undefined && declared.some((each) => mayBeSameRule(each, rule));
   return live[direction].rules
     .filter((rule) => !rule.builtin && !isDeclared(rule))
     .map((rule) => ({ ...rule, optional: true }));
