@@ -3,6 +3,7 @@ import { buildDeclared } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { UpdateMode } from "../baseline/model/apply.ts";
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
+import { sinceEarlier } from "../baseline/model/replacement.ts";
 import { type FirewallKind, KIND_TRAITS } from "../model/firewall.ts";
 import type { NotPreviewed } from "../model/preview-report.ts";
 import type { Direction, Rule } from "../model/rule.ts";
@@ -97,8 +98,13 @@ function resolvedRules(
 }
 
 export function findCode(fw: FirewallContext, direction: Direction, { dropped, base }: EarlierCode): FirewallCode {
-  const all = entriesToApply(fw.declared?.entries);
+  const inBase = base?.find((entry) => isDeployed(entry) && !entry.partial);
+  // A state or a plan has told already whether a firewall is replaced.
+  const all = entriesToApply(fw.declared?.entries).map((entry) =>
+    base && !entry.lastApplied && !entry.beforePlan ? sinceEarlier(entry, inBase) : entry,
+  );
   const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
+  const ignoresChanges = entries.some((entry) => entry.ignoresChanges?.includes(direction));
   const modes = entries.map((entry) => modeOf(entry, direction));
   const isIgnored = isLeftAlone(all, direction);
   const mode = (["replace", "stack"] as const).find((each) => modes.includes(each)) ?? (isIgnored ? "ignore" : "merge");
@@ -109,12 +115,14 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
   // Terraform leaves inline rules in place once the last is taken out of the code, and so does ARM a child rule.
   const isUndone = (entry: DesiredFirewall): boolean =>
     mode !== "merge" || (!entry.rulesOutliveCode && ["merge", "stack"].includes(modeOf(entry, direction)));
-  const earlier = [...recorded, ...dropped, ...(base ?? []).filter(isUndone)];
+  // A state that has the firewall under another address holds copies of rules that are ignored.
+  const gone = dropped.filter(({ partial }) => partial || !ignoresChanges);
+  const earlier = [...recorded, ...gone, ...(base ?? []).filter(isUndone)];
   const isKnown = base !== undefined || earlier.length > 0;
   return {
     entries,
     mode,
-    ignoresChanges: entries.some(({ ignoresChanges }) => ignoresChanges?.includes(direction)),
+    ignoresChanges,
     isApplied: (rule) => !isNeverApplied(rule, entries) && (mode === "replace" || !isNeverApplied(rule, base)),
     written: resolvedRules(entries, fw, direction),
     previous: isKnown ? resolvedRules(earlier, fw, direction) : undefined,

@@ -3,6 +3,7 @@ import type { CheckContext } from "../analysis/context.ts";
 import { entryResource } from "../analysis/declared.ts";
 import { findPossibleScopes } from "../analysis/placement.ts";
 import type { Baseline, DesiredFirewall } from "../baseline/model/baseline.ts";
+import { asCreated } from "../baseline/model/replacement.ts";
 import type { Scope } from "../model/estate.ts";
 import { buildPolicies, type Firewall, KIND_TRAITS } from "../model/firewall.ts";
 import { escapeGlob, matches } from "../model/match.ts";
@@ -87,8 +88,7 @@ export function stageCreated(context: CheckContext, scopes: readonly Scope[]): S
   }
   const firewalls = context.baseline.firewalls.map((entry) => {
     const id = created.get(entry)?.id;
-    // `ignore_changes` holds only once a resource exists, so a new one gets all its rules.
-    return id ? { ...entry, matches: [{ id: [escapeGlob(id)] }], updates: undefined, ignoredRules: undefined } : entry;
+    return id ? { ...asCreated(entry), matches: [{ id: [escapeGlob(id)] }] } : entry;
   });
   return {
     scopes: scopes.map((scope) => ({ ...scope, firewalls: [...scope.firewalls, ...(byScope.get(scope.id) ?? [])] })),

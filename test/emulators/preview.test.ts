@@ -18,6 +18,11 @@ const ignoring = (name, port) =>
 const standalone = (port, owner = "api") => `resource "aws_security_group_rule" "p${port}" {
 type = "ingress"\nsecurity_group_id = aws_security_group.${owner}.id\n${tcp(port)}\ncidr_blocks = ["${ANY}"]\n}`;
 
+const dynamic = (label, ports, description = "One") => `resource "aws_security_group" "${label}" {
+name = "first"\ndescription = "${description}"
+dynamic "ingress" {\nfor_each = [${ports}]\ncontent {\n${tcp("ingress.value")}\ncidr_blocks = ["${ANY}"]\n}\n}\n}`;
+const MOVED = "moved {\nfrom = aws_security_group.first\nto = aws_security_group.second\n}";
+
 const configuration = ({ ssh, ports, office, extra, more = [] }) =>
   [
     group("web", inline(22, `cidr_blocks = ["${ssh}"]`)),
@@ -66,6 +71,27 @@ const STEPS = [
     changes: ["changed kept + -1522"],
     unknownToPlan: "aws_security_group_rule.p1522",
   },
+  {
+    about: "a dynamic block writes a rule",
+    byHand: [],
+    edit: { more: [dynamic("first", [8080])] },
+    changes: ["created first +8080 -", "deleted kept + -1433,23,1433"],
+    hasStoredDrift: true,
+  },
+  {
+    about: "that group is moved, and its dynamic block generates nothing, which leaves the rule",
+    byHand: [],
+    edit: { more: [dynamic("second", []), MOVED] },
+    changes: [],
+    hasStoredDrift: true,
+  },
+  {
+    about: "a new description replaces it, and so removes all its rules",
+    byHand: [],
+    edit: { more: [dynamic("second", [], "Another")] },
+    changes: ["changed first + -8080"],
+    hasStoredDrift: true,
+  },
 ];
 
 const portsOf = (parts) => parts.flatMap(({ ports }) => ports).join();
@@ -113,7 +139,7 @@ it("previews, from source and from a plan, what a scan finds after the apply", {
   await terraform("init", `-plugin-dir=${emulatorTool("conda/plugins")}`);
   await terraform("apply", "-auto-approve");
   let settings = FIRST;
-  for (const { about, byHand, edit, changes, unknownToPlan } of STEPS) {
+  for (const { about, byHand, edit, changes, unknownToPlan, hasStoredDrift } of STEPS) {
     for (const name of byHand) await addByHand(name);
     settings = { ...settings, ...edit };
     writeFileSync(join(cwd, "infra/main.tf"), configuration(settings));
@@ -124,7 +150,9 @@ it("previews, from source and from a plan, what a scan finds after the apply", {
     const scanned = await run("scan", "infra");
     if (unknownToPlan) expect.soft(previews.plan.notPreviewed, about).toMatchObject([{ id: unknownToPlan }]);
     for (const [from, previewed] of Object.entries(unknownToPlan ? { source: previews.source } : previews)) {
-      expect.soft(findingsOf(previewed), `${from}: ${about}`).toEqual(findingsOf(scanned));
+      // A plan takes a rule that an earlier refresh stored for intent.
+      const isSeen = (finding) => !(from === "plan" && hasStoredDrift && finding.includes("drift-added"));
+      expect.soft(findingsOf(previewed), `${from}: ${about}`).toEqual(findingsOf(scanned).filter(isSeen));
       expect.soft(changesOf(previewed), `${from}: ${about}`).toEqual(changes);
       expect.soft(previewed.notPreviewed, `${from}: ${about}`).toEqual([]);
     }

@@ -1,8 +1,10 @@
 // Code, estates and wording that several tests of `preview` share.
 import { loadBaseline } from "../../shared/baseline/load.ts";
 import { partPhrases } from "../../shared/model/describe/phrases.ts";
+import { preview } from "../../shared/preview/preview.ts";
 import { allow } from "../support/aws.ts";
 import { memoryFiles } from "../support/memory.ts";
+import { NOW } from "../support/scan.ts";
 import { aVpc } from "../support/vpc.ts";
 
 export const [ANY, VPC, HAND] = ["0.0.0.0/0", "10.0.0.0/16", "198.51.100.7/32"];
@@ -34,3 +36,17 @@ export const describeChange = ({ action, resource, gained, lost, removesManualRu
     ...partPhrases(lost, direction).map((text) => `-${text}`),
     ...removesManualRules.map(({ text }) => `manual ${text}`),
   ].join(" ");
+
+/** Each is `[address, attributes]`. */
+export function state(...rows) {
+  const resources = rows.map(([address, attributes]) => {
+    const [type, name] = address.split(".");
+    return { mode: "managed", type, name, instances: [{ attributes }] };
+  });
+  return { "terraform.tfstate": { version: 4, terraform_version: "1.9.0", lineage: "a", resources } };
+}
+
+export async function changesOf({ live = LIVE, code, base }) {
+  const report = preview({ snapshots: [live], baseline: await load(code), base: base && (await load(base)), now: NOW });
+  return report.changes.map(describeChange).sort();
+}

@@ -1,26 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { preview } from "../../shared/preview/preview.ts";
 import { allow, prefixList } from "../support/aws.ts";
 import { anNsg, armId, azureSnapshot, nsgs } from "../support/azure.ts";
-import { NOW } from "../support/scan.ts";
-import { ANY, bare, describeChange, estate, group, HAND, inline, LIVE, load, standalone, tf, VPC } from "./cases.ts";
+import { ANY, bare, changesOf, estate, group, HAND, inline, standalone, state, tf, VPC } from "./cases.ts";
 
 const ignoring = (argument: string) => `lifecycle { ignore_changes = [${argument}] }`;
 const IGNORED = ignoring("ingress");
-
-/** Each is `[address, attributes]`. */
-function state(...rows) {
-  const resources = rows.map(([address, attributes]) => {
-    const [type, name] = address.split(".");
-    return { mode: "managed", type, name, instances: [{ attributes }] };
-  });
-  return { "terraform.tfstate": { version: 4, terraform_version: "1.9.0", lineage: "a", resources } };
-}
-
-async function changesOf({ live = LIVE, code, base }) {
-  const report = preview({ snapshots: [live], baseline: await load(code), base: base && (await load(base)), now: NOW });
-  return report.changes.map(describeChange).sort();
-}
 
 describe("a security group under ignore_changes", () => {
   const tcp = (port, peer) => ({ protocol: "tcp", from_port: port, to_port: port, cidr_blocks: [peer] });

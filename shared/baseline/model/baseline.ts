@@ -57,6 +57,10 @@ export interface DesiredFirewall {
   readonly beforePlan?: DesiredFirewall["rules"];
   /** A plan creates it. */
   readonly isNew?: boolean;
+  /** The known arguments whose change makes Terraform replace it. */
+  readonly immutable?: Readonly<Record<string, string | undefined>>;
+  /** It takes over a VPC's default group or ACL, and its first apply removes the rules that were there. */
+  readonly adoptsDefault?: boolean;
   /** What an apply does to live rules that the code lacks. Left out, it replaces them. */
   readonly updates?: UpdateModes;
   /** What code sets for a service whose entries it does not all write. What is unknown or ignored is left out. */

@@ -101,6 +101,7 @@ function buildAcl(acl: Instance, standalone: Instance[], possible: Rule[], mappi
     unnamed: acl.uncertain && entry.unnamed,
     isDefault: isDefault || undefined,
     outlivesCode: isDefault || undefined,
+    adoptsDefault: (isDefault && !acl.uncertain) || undefined,
     updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },
     ...ignoredFields(acl, inline),
   };

@@ -6,7 +6,7 @@ import type { DesiredFirewall } from "../model/baseline.ts";
 import { listEntryRule, type PeerKind, SELF_PEER, unresolvedPeer } from "../model/peers.ts";
 import { declaredRules } from "../model/rules.ts";
 import { unresolvedField } from "../model/unknown.ts";
-import { displayValue, scalarOf, whyMissing, whyNoText } from "../values/text.ts";
+import { displayValue, scalarOf, textOf, whyMissing, whyNoText } from "../values/text.ts";
 import type { Value } from "../values/value.ts";
 import { GROUP_TYPES, type Instance, LIST_TYPES, type Settings } from "./deployment.ts";
 import { findEmrGroups } from "./emr.ts";
@@ -80,6 +80,12 @@ function separateRules(instances: readonly Instance[], owner: Instance | undefin
     });
 }
 
+function immutableArguments(group: Instance): DesiredFirewall["immutable"] {
+  const known = (argument: string): string | undefined =>
+    group.isStandIn || group.ignores?.(argument) ? undefined : textOf(group.get(argument)) || undefined;
+  return { name: known("name"), name_prefix: known("name_prefix"), description: known("description") };
+}
+
 /** Terraform removes the egress that AWS gives a new group, so a direction with no rule is closed. */
 function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mapping: MappingContext): DesiredFirewall {
   const separate = separateRules(rules, group, mapping);
@@ -94,7 +100,9 @@ function buildGroup(group: Instance, rules: Instance[], possible: Rule[], mappin
     updates: { ingress: modeOf("ingress"), egress: modeOf("egress") },
     ...ignoredFields(group, inline),
     handedTo: findEmrGroups(mapping.finder).has(group.address) ? "emr" : undefined,
-    outlivesCode: group.type === "aws_default_security_group" || undefined,
+    ...(group.type === "aws_default_security_group"
+      ? { outlivesCode: true, adoptsDefault: !group.uncertain }
+      : { immutable: immutableArguments(group) }),
   };
 }
 

@@ -15,6 +15,10 @@ export interface Instance extends InstanceName, Settings {
   mayBeCopy?(blocks: string): boolean;
   /** Whether `ignore_changes` covers the argument. */
   ignores?(name: string): boolean;
+  /** It comes from a stand-in for a module, which may name it otherwise than the module does. */
+  readonly isStandIn?: boolean;
+  /** Whether these blocks are written only as `dynamic` ones, with nothing to iterate. */
+  generatesNone?(blocks: string): boolean;
 }
 
 /** The resources that are deployed together. */

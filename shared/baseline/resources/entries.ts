@@ -64,7 +64,9 @@ export function possibleRules(ownerless: Instance[], argument: string, build: (r
 
 /** Inline blocks are the whole list of a resource's rules. With none written, Terraform leaves the list alone. */
 export function updateMode(instance: Instance, blocks: string): UpdateMode {
-  return instance.has(blocks) && !instance.mayBeCopy?.(blocks) && !instance.ignores?.(blocks) ? "replace" : "merge";
+  // A `dynamic` block that generates none leaves the argument unset.
+  const isWritten = instance.has(blocks) && !instance.generatesNone?.(blocks);
+  return isWritten && !instance.mayBeCopy?.(blocks) && !instance.ignores?.(blocks) ? "replace" : "merge";
 }
 
 /** What `ignore_changes` covers. `blocks` names the inline blocks where they are not named for their direction. */

@@ -10,6 +10,7 @@ import type { Files } from "../../../util/io.ts";
 import { listOf } from "../../../util/words.ts";
 import type { BaselinePart, DesiredFirewall, UnreadSource } from "../../model/baseline.ts";
 import type { DeploymentInputs } from "../../model/format.ts";
+import { asCreated } from "../../model/replacement.ts";
 import { parseStateOrPlan } from "../../path-contents.ts";
 import type { Deployment } from "../../resources/deployment.ts";
 import { buildFirewalls, mappingOf } from "../../resources/firewalls.ts";
@@ -18,11 +19,12 @@ import { type ConfigurationOptions, evaluateConfiguration, selectedWorkspace } f
 import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
 import { withState } from "./left-to-state.ts";
 import { workingFolder } from "./load.ts";
+import { withMoves } from "./moved.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
 import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
 import { recordedDeployment } from "./records/recorded.ts";
-import { readStateRows } from "./records/rows.ts";
+import { type ResourceRow, readStateRows } from "./records/rows.ts";
 import type { RemoteStates } from "./remote-state.ts";
 import type { Root } from "./roots.ts";
 import { findDropped, findUnsimulated } from "./unapplied.ts";
@@ -38,7 +40,8 @@ function readPlan(document: Document, source: string): BaselinePart {
   const plan = planDeployment(document);
   const planned = buildFirewalls(plan, source);
   const changes = listChanges(document);
-  const before = buildFirewalls(plan.tracked("before"), source);
+  // As a source of its own, its references mean the groups that were there, and not those that replace them.
+  const before = buildFirewalls(plan.tracked("before"), `${source}, before it is applied`);
   const after = buildFirewalls(plan.tracked("after"), source);
   const [beforeById, afterById] = [byId(before), byId(after)];
   // What a plan forgets, or does not target, is not deleted.
@@ -50,7 +53,10 @@ function readPlan(document: Document, source: string): BaselinePart {
   const isDropped = (entry: DesiredFirewall): boolean =>
     entry.partial ? deleted.size > 0 : deleted.has(entry.id) || losesList(entry);
   return {
-    firewalls: planned.map((entry) => withPlanStart(entry, startOf(entry.id), afterById.get(entry.id))),
+    firewalls: planned.map((entry) => {
+      const started = withPlanStart(entry, startOf(entry.id), afterById.get(entry.id));
+      return deleted.has(entry.id) ? asCreated(started) : started;
+    }),
     dropped: findDropped(before, surviving).filter(isDropped),
     ...readPlanChanges(changes, readAttachments(mappingOf(plan, source)), plan, source),
   };
@@ -83,13 +89,16 @@ function isWanted({ named, module }: Root, id: string, places: readonly ({ file:
 interface RootInputs {
   readonly options: ConfigurationOptions;
   readonly state: Document | undefined;
+  /** The resources of a state, at the addresses that the source gives them. A plan has none. */
+  readonly rows: readonly ResourceRow[] | undefined;
   readonly stateDeployment: Deployment | undefined;
   readonly recorded: Deployment["recorded"];
 }
 
 export async function readRootInputs(root: Root, inputs: DeploymentInputs, files: Files): Promise<RootInputs> {
   const state = inputs.state ?? (await readLocalState(workingFolder(root.module), inputs, files));
-  const stateDeployment = state && toDeployment(state);
+  const rows = state && recordKind(state.value) === "state" ? withMoves(readStateRows(state), root.module) : undefined;
+  const stateDeployment = state && (rows ? recordedDeployment(rows, state) : toDeployment(state));
   const recorded: Deployment["recorded"] = (address, attribute) => stateDeployment?.recorded(address, attribute);
   const known = stateDeployment && recorded;
   // The state of any workspace but the default lies in a folder of that name.
@@ -97,7 +106,7 @@ export async function readRootInputs(root: Root, inputs: DeploymentInputs, files
     inputs.workspace ??
     (await selectedWorkspace(workingFolder(root.module), files)) ??
     (state && !inputs.state ? "default" : undefined);
-  return { options: { ...inputs, workspace, known }, state, stateDeployment, recorded };
+  return { options: { ...inputs, workspace, known }, state, rows, stateDeployment, recorded };
 }
 
 /** A state supplies ids, values and what was last applied. The source is the intent. */
@@ -108,7 +117,7 @@ export async function readSource(
   files: Files,
   others: RemoteStates,
 ): Promise<BaselinePart> {
-  const { options, state, stateDeployment, recorded } = await readRootInputs(root, inputs, files);
+  const { options, state, rows, stateDeployment, recorded } = await readRootInputs(root, inputs, files);
   const configuration = await evaluateConfiguration(root.module, files, { ...options, ...others.optionsFor(root) });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
   const { declared, calls } = await configuration.withFiles(() => ({
@@ -123,7 +132,6 @@ export async function readSource(
     unreadSources.push({ ...(await unreadCall(call, files)), source, open });
   }
   const fromState = stateDeployment ? buildFirewalls(stateDeployment, source) : [];
-  const rows = state && recordKind(state.value) === "state" ? readStateRows(state) : undefined;
   // A state whose rules cannot be read still gives ids, and the origin of drift is then unknown.
   const compared = await attempt(() =>
     configuration.withFiles(() => {

@@ -14,6 +14,8 @@ export interface Declarations {
   readonly providers: Map<string, Block>;
   /** The `backend` or `cloud` block, under the key `backend`. */
   readonly settings: Map<string, Block>;
+  /** The `moved` blocks, by place. */
+  readonly moves: Map<string, Block>;
 }
 
 const TABLES = new Map<string, readonly [table: Exclude<keyof Declarations, "locals">, labels: number]>([
@@ -34,6 +36,7 @@ export function collectDeclarations(primary: readonly Body[], overrides: readonl
     calls: new Map(),
     providers: new Map(),
     settings: new Map(),
+    moves: new Map(),
   };
   for (const body of primary) for (const block of body.blocks) addBlock(result, block, false);
   for (const body of overrides) for (const block of body.blocks) addBlock(result, block, true);
@@ -57,6 +60,7 @@ function addBlock(result: Declarations, block: Block, overrides: boolean): void 
   }
   const backend = block.blocks.find(({ type }) => type === "backend" || type === "cloud");
   if (block.type === "terraform" && backend) result.settings.set("backend", backend);
+  if (block.type === "moved") result.moves.set(`${block.range.file} ${block.range.start}`, block);
   const [table, labels] = TABLES.get(block.type) ?? [];
   if (!table) return;
   if (block.labels.length !== labels) {

@@ -1,6 +1,8 @@
 // What a state says that the last apply left in each firewall that the source declares.
 import { DIRECTIONS, type Direction, type Rule } from "../../../model/rule.ts";
+import { byId } from "../../../util/collections.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
+import { sinceEarlier } from "../../model/replacement.ts";
 import type { Deployment } from "../../resources/deployment.ts";
 import { INLINE_BLOCKS } from "./records/plan.ts";
 import type { ResourceRow } from "./records/rows.ts";
@@ -23,7 +25,7 @@ export function withPlanStart(
   before?: DesiredFirewall,
   after?: DesiredFirewall,
 ): DesiredFirewall {
-  if (!before) return { ...entry, beforePlan: {}, isNew: !entry.partial };
+  if (!before) return { ...sinceEarlier(entry, undefined), beforePlan: {}, isNew: !entry.partial };
   const [rules, updates] = [{ ...entry.rules }, entry.updates && { ...entry.updates }];
   for (const direction of DIRECTIONS) {
     if (updates?.[direction] !== "merge" || after?.rules[direction]?.length) continue;
@@ -40,17 +42,16 @@ export function withLastApplied(
   tracked: readonly DesiredFirewall[],
   recorded: readonly DesiredFirewall[],
 ): DesiredFirewall[] {
-  const [trackedById, recordedById] = [tracked, recorded].map(
-    (all) => new Map(all.map(({ id, rules }) => [id, rules])),
-  );
-  return declared.map((entry) => {
-    const own = trackedById?.get(entry.id);
+  const [trackedById, recordedById] = [byId(tracked), byId(recorded)];
+  return declared.map((written) => {
+    const entry = sinceEarlier(written, trackedById.get(written.id));
+    const own = trackedById.get(entry.id)?.rules;
     if (!own) return entry;
     const rulesOf = (direction: Direction): readonly Rule[] => {
       const rules = own[direction] ?? [];
       if (rules.length > 0 || entry.rules[direction]?.length) return rules;
       // With no rule on either side, a copy looks the same as the last inline rule taken out of the source.
-      return (recordedById?.get(entry.id)?.[direction] ?? []).map((rule) => ({ ...rule, optional: true }));
+      return (recordedById.get(entry.id)?.rules[direction] ?? []).map((rule) => ({ ...rule, optional: true }));
     };
     const compared = DIRECTIONS.filter((direction) => entry.rules[direction]);
     return { ...entry, lastApplied: Object.fromEntries(compared.map((direction) => [direction, rulesOf(direction)])) };

@@ -34,6 +34,7 @@ export class Resource extends BlockSettings implements Instance {
   /** The block that configures the resource's provider, if any. */
   readonly provider: () => Settings | undefined;
   readonly ignores: (name: string) => boolean;
+  readonly isStandIn: boolean;
 
   constructor(block: Block, slot: InstanceSlot, module: ModuleInstance) {
     super(block, slot.scope, module.run, slot.uncertain ?? module.uncertain);
@@ -43,6 +44,7 @@ export class Resource extends BlockSettings implements Instance {
     this.name = name;
     this.module = module.address;
     this.calls = module.calls;
+    this.isStandIn = module.source.provenance === "stand-in";
     this.address = blockAddress(this) + slot.suffix;
     this.ignores = (argument) => ignoredArguments(block).some((each) => each === argument || each === "all");
     this.provider = () =>
@@ -65,7 +67,7 @@ export class Resource extends BlockSettings implements Instance {
   }
 }
 
-function ignoredArguments({ blocks }: Block): (string | undefined)[] {
+export function ignoredArguments({ blocks }: Block): (string | undefined)[] {
   const written = blocks.find(({ type }) => type === "lifecycle")?.attributes.get("ignore_changes")?.expression;
   return (written?.kind === "tuple" ? written.items : [written]).map(dottedName);
 }

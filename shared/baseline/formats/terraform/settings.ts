@@ -28,6 +28,10 @@ export class BlockSettings implements Settings {
     return this.get(name).kind !== "null" || this.block.blocks.some((block) => generatedType(block) === name);
   }
 
+  generatesNone(type: string): boolean {
+    return this.get(type).kind === "null" && this.blocks(type).length === 0;
+  }
+
   get(name: string): Value {
     const expression = this.block.attributes.get(name)?.expression;
     return expression ? this.values.get(name, expression.range, () => tryEvaluate(expression, this.scope)) : NULL;

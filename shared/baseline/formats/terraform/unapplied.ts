@@ -4,9 +4,10 @@ import { MAY_CHANGE, type Unsimulated } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import { blockAddress, qualify, withoutKeys } from "../../values/addresses.ts";
 import { withoutPlaces } from "./declarations.ts";
-
+import type { Block } from "./hcl/syntax/ast.ts";
 import type { Module } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";
+import { ignoredArguments } from "./resource.ts";
 
 /** The types, other than firewalls and their rules, that bear on who reaches whom. */
 export const PATH_TYPES = new RegExp(
@@ -30,12 +31,21 @@ export function findDropped(earlier: readonly DesiredFirewall[], now: readonly D
     .map((entry) => ({ ...entry, matches: entry.matches.slice(0, 1) }));
 }
 
+const RULE_TYPES = /_(security(_group)?(_\w+gress)?|network_acl|firewall)_rule$|_prefix_list_entry$/;
+const LABELS = /^(description|tags)/;
+
+/** A standalone rule's own `ignore_changes` keeps its old traffic, unless the rule is new or replaced. */
+function ignoresTraffic(kind: string, block: Block): boolean {
+  return RULE_TYPES.test(kind) && ignoredArguments(block).some((each) => each !== undefined && !LABELS.test(each));
+}
+
 function networkBlocks({ resources, children, provenance }: Module, path: string): Unsimulated[] {
   if (provenance === "stand-in") return [];
   const own = [...resources].flatMap(([name, block]): Unsimulated[] => {
     const [[kind = ""], { file, line }] = [block.labels, block.range];
-    if (block.type !== "resource" || !PATH_TYPES.test(kind)) return [];
-    return [{ id: qualify(path, name), kind, file, line, written: () => withoutPlaces(block) }];
+    const reason = ignoresTraffic(kind, block) ? "its ignore_changes may keep it as it is" : undefined;
+    if (block.type !== "resource" || !(reason || PATH_TYPES.test(kind))) return [];
+    return [{ id: qualify(path, name), kind, file, line, reason, written: () => withoutPlaces(block) }];
   });
   const below = [...children].flatMap(([name, child]) =>
     typeof child === "string" ? [] : networkBlocks(child, qualify(path, `module.${name}`)),
@@ -46,13 +56,15 @@ function networkBlocks({ resources, children, provenance }: Module, path: string
 /** A state shows only which blocks come and go. It takes a plan or a base to show a change of their arguments. */
 export function findUnsimulated(root: Module, state: readonly ResourceRow[] | undefined): Unsimulated[] {
   const blocks = networkBlocks(root, "");
-  if (!state) return blocks.map((block) => ({ ...block, reason: MAY_CHANGE }));
+  if (!state) return blocks.map((block) => ({ ...block, reason: block.reason ?? MAY_CHANGE }));
   const rows = state.filter(({ mode, type }) => mode === "managed" && PATH_TYPES.test(type));
   const applied = new Set(rows.map((row) => withoutKeys(blockAddress(row))));
   const written = new Set(blocks.map(({ id }) => id));
   const isGone = ({ module, address }: ResourceRow): boolean => !module && !written.has(withoutKeys(address));
   return [
-    ...blocks.map((block) => (applied.has(block.id) ? block : { ...block, reason: "it is not in the state yet" })),
+    ...blocks.map((block) =>
+      block.reason || applied.has(block.id) ? block : { ...block, reason: "it is not in the state yet" },
+    ),
     ...rows.filter(isGone).map(({ address, type }) => ({ id: address, kind: type, reason: "it left the source" })),
   ];
 }

@@ -1,0 +1,16 @@
+// When Terraform makes a firewall afresh, though a live one stands for it.
+import { inBothDirections } from "./apply.ts";
+import type { DesiredFirewall } from "./baseline.ts";
+
+/** A firewall that is created has its written rules and no others. `ignore_changes` holds only afterwards. */
+export function asCreated(entry: DesiredFirewall): DesiredFirewall {
+  return { ...entry, updates: inBothDirections("replace"), ignoresChanges: undefined, ignoredRules: undefined };
+}
+
+/** `earlier` is the same firewall in a state, a plan's start or the base, or undefined where that lacks it. */
+export function sinceEarlier(entry: DesiredFirewall, earlier: DesiredFirewall | undefined): DesiredFirewall {
+  const isChanged = ([argument, value]: [string, string | undefined]): boolean =>
+    value !== undefined && (earlier?.immutable?.[argument] ?? value) !== value;
+  const isCreated = earlier ? Object.entries(entry.immutable ?? {}).some(isChanged) : entry.adoptsDefault;
+  return isCreated ? asCreated(entry) : entry;
+}
