@@ -3,8 +3,9 @@ import { buildDeclared } from "../analysis/declared.ts";
 import type { FirewallContext } from "../analysis/match-estate.ts";
 import type { UpdateMode } from "../baseline/model/apply.ts";
 import type { DesiredFirewall } from "../baseline/model/baseline.ts";
-import { sinceEarlier } from "../baseline/model/replacement.ts";
+import { asCreated, isRecreated } from "../baseline/model/replacement.ts";
 import { type FirewallKind, KIND_TRAITS } from "../model/firewall.ts";
+import { matches } from "../model/match.ts";
 import type { NotPreviewed } from "../model/preview-report.ts";
 import type { Direction, Rule } from "../model/rule.ts";
 import { serviceListOf } from "../model/service-lists/all.ts";
@@ -97,11 +98,20 @@ function resolvedRules(
   return buildDeclared(own, fw.ruleContext)[direction]?.rules ?? [];
 }
 
+/** A plan has told already. A state may be out of date, so it counts only with no base, and for the id that it records. */
+function isMadeAfresh(entry: DesiredFirewall, { firewall }: FirewallContext, base: EarlierCode["base"]): boolean {
+  if (entry.beforePlan) return false;
+  if (base) {
+    const earlier = base.find((each) => isDeployed(each) && !each.partial);
+    return isRecreated(entry, earlier) && (earlier !== undefined || !entry.lastApplied);
+  }
+  const isRecorded = entry.adoptsDefault || entry.matches.some(({ id }) => id && matches({ id }, firewall));
+  return Boolean(entry.isRecreated && isRecorded);
+}
+
 export function findCode(fw: FirewallContext, direction: Direction, { dropped, base }: EarlierCode): FirewallCode {
-  const inBase = base?.find((entry) => isDeployed(entry) && !entry.partial);
-  // A state or a plan has told already whether a firewall is replaced.
   const all = entriesToApply(fw.declared?.entries).map((entry) =>
-    base && !entry.lastApplied && !entry.beforePlan ? sinceEarlier(entry, inBase) : entry,
+    isMadeAfresh(entry, fw, base) ? asCreated(entry) : entry,
   );
   const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
   const ignoresChanges = entries.some((entry) => entry.ignoresChanges?.includes(direction));

@@ -7,17 +7,19 @@ import { Policy } from "../model/policy.ts";
 import type { NotPreviewed } from "../model/preview-report.ts";
 import type { Direction, Rule, RulePeer } from "../model/rule.ts";
 import { EVERYONE } from "../model/service-lists/entries.ts";
-import { entriesToApply, type FirewallCode, isDeployed, notPreviewed } from "./code.ts";
+import { type EarlierCode, entriesToApply, type FirewallCode, isDeployed, notPreviewed } from "./code.ts";
 import { findLiveLists } from "./lists.ts";
 
 /** A service hides its entries while it is off or open to all, so those that the code does not write are not known. */
-export function findSwitchDoubts({ firewall, declared }: FirewallContext): NotPreviewed[] {
+export function findSwitchDoubts({ firewall, declared }: FirewallContext, base: EarlierCode["base"]): NotPreviewed[] {
   const { rules } = firewall.ingress;
   // A cluster's API has no facts, and no ranges while it is private.
   const isOff = firewall.list ? Boolean(firewall.list.isOff) : rules.length === 0;
   const isOpen = rules.some(({ builtin, action, remote }) => builtin && action === "allow" && remote[0] === EVERYONE);
   return entriesToApply(declared?.entries).flatMap((entry) => {
     const { isPublic, admitsOthers } = entry.switches ?? {};
+    if (base?.some(({ switches }) => switches?.isPublic === isPublic && switches?.admitsOthers === admitsOthers))
+      return [];
     if (isOff && isPublic)
       return notPreviewed(entry, "its public access is turned on, and whom it then admits is not known");
     if (isOff || admitsOthers !== !isOpen) return [];

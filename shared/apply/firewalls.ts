@@ -9,7 +9,15 @@ import type { Firewall } from "../model/firewall.ts";
 import type { Policy } from "../model/policy.ts";
 import type { NotPreviewed } from "../model/preview-report.ts";
 import { scopedId } from "../model/resource.ts";
-import { type Direction, flattenPeers, listPeer, type Rule, type RulePeer } from "../model/rule.ts";
+import {
+  type Direction,
+  flattenPeers,
+  listPeer,
+  type Rule,
+  type RulePeer,
+  trafficOf,
+  trafficOfAll,
+} from "../model/rule.ts";
 import { append, present } from "../util/collections.ts";
 import { listOf } from "../util/words.ts";
 import { isServedList, withDefaults, withRulePerEntry } from "./allowlists.ts";
@@ -73,7 +81,7 @@ class Applier {
       this.disowned.set(fw, former);
       return firewall;
     }
-    this.notPreviewed.push(...findSwitchDoubts(fw));
+    this.notPreviewed.push(...findSwitchDoubts(fw, earlier.base));
     const [ingress, egress] = [this.#policy(fw, "ingress", earlier), this.#policy(fw, "egress", earlier)];
     if (ingress === firewall.ingress && egress === firewall.egress) return firewall;
     const entries = ingress.rules.flatMap(({ remote }) => remote);
@@ -123,16 +131,18 @@ class Applier {
     }
   }
 
-  #noteUnknowns(code: FirewallCode, doubtful: readonly Rule[]): void {
+  #noteUnknowns(code: FirewallCode, lacking: readonly Rule[]): void {
     const { entries, mode } = code;
     const [first] = entries;
-    const written = code.written.filter(code.isApplied);
+    const written = code.written.filter((rule) => code.isApplied(rule) && !(code.ignoresChanges && rule.builtin));
     if (!first || (code.ignoresChanges && written.length === 0)) return;
     for (const { unresolved, remote, local = [], place = first.place } of written) {
       const [why] = present([unresolved, ...flattenPeers([...remote, ...local]).map((peer) => peer.unresolved)]);
       if (why) this.notPreviewed.push(notPreviewed({ ...first, place }, `a rule is not fully known: ${why.reason}`));
     }
     const owner = entries.find(({ partial }) => !partial);
+    const ignored = trafficOfAll(code.written.filter((rule) => !code.isApplied(rule)));
+    const doubtful = ignored.isEmpty() ? lacking : lacking.filter((rule) => !ignored.covers(trafficOf(rule)));
     if (!owner || doubtful.length === 0) return;
     const rules = listOf(doubtful.map(describeRule), 3);
     const fate = DOUBTS[mode === "stack" ? mode : "merge"];

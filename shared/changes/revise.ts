@@ -25,7 +25,7 @@ export interface Revision {
 /** Prefix lists with their new entries, by id. */
 type Lists = ReadonlyMap<string | undefined, RulePeer>;
 
-const usersByList = memoiseWeak(({ firewallContexts, neighbourFirewalls }: CheckContext) =>
+export const usersByList = memoiseWeak(({ firewallContexts, neighbourFirewalls }: CheckContext) =>
   groupByEach([...firewallContexts, ...neighbourFirewalls], ({ firewall }) =>
     unique(present(allRules(firewall).flatMap(({ remote }) => remote.map(prefixListIdOf)))),
   ),

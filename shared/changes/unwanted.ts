@@ -14,6 +14,7 @@ import { Ranges } from "../packets/ranges.ts";
 import { present } from "../util/collections.ts";
 import type { UnwantedTraffic } from "./narrow.ts";
 import { type Refusal, refuse } from "./refusal.ts";
+import { usersByList } from "./revise.ts";
 import { findInsideSenders, lostInside } from "./senders.ts";
 
 const GRADER = new Grader([]);
@@ -100,6 +101,11 @@ function hasStrayEntries(list: RulePeer, { candidate, traffic }: CheckResult, fw
   return peers.some(({ text, entries, endpoints }) => entries && text === list.text && !endpoints.overlaps(added));
 }
 
+function isShared({ id = "" }: RulePeer, fw: FirewallContext, context: CheckContext): boolean {
+  const hasOtherOwner = fw.scope.prefixLists.some((list) => list.id === id && list.ownerScope);
+  return hasOtherOwner || (usersByList(context).get(id) ?? []).some((user) => user !== fw);
+}
+
 export function findUnwanted(
   result: CheckResult,
   fw: FirewallContext,
@@ -110,7 +116,13 @@ export function findUnwanted(
   const { commands } = CHECK_TRAITS[check.id];
   const successors = successorsFor(result, fw, context);
   const basis = { traffic, blames, successors, editsList: () => false };
-  if (commands === "revoke") return { ...basis, editsList: (list) => hasStrayEntries(list, result, fw) };
+  if (commands === "revoke") {
+    const editsList = (list: RulePeer): boolean => hasStrayEntries(list, result, fw);
+    const lists = details.rules.flatMap(({ remote }) => remote).filter(editsList);
+    return lists.some((list) => isShared(list, fw, context))
+      ? refuse("cuts-off", "the entry is in a prefix list that others use too")
+      : { ...basis, editsList };
+  }
   if (commands === "narrow-to-gateway")
     return sourcesOf(result).length > 0
       ? basis

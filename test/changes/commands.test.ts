@@ -250,6 +250,16 @@ it("adds before it removes, and keeps the rule's description", async () => {
 
 describe("no command is offered", () => {
   it.each([
+    {
+      name: "for a hand-added entry of a declared list that another group uses too",
+      check: "drift",
+      live: awsSnapshot([
+        groups(aGroup("web", [allow("tcp/22", "pl-office")]), aGroup("vpn", [allow("tcp/443", "pl-office")])),
+        NO_HOSTS,
+        ...prefixList("office", [OFFICE, `${OTHER}/32`]),
+      ]),
+      baseline: { "main.tf": GROUP_WITH_LIST },
+    },
     { name: "for a public web site", check: "internet", live: aws([allow("tcp/443", OPEN)]) },
     {
       name: "where all protocols but one port would have to stay",

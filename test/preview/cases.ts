@@ -46,7 +46,8 @@ export function state(...rows) {
   return { "terraform.tfstate": { version: 4, terraform_version: "1.9.0", lineage: "a", resources } };
 }
 
-export async function changesOf({ live = LIVE, code, base }) {
-  const report = preview({ snapshots: [live], baseline: await load(code), base: base && (await load(base)), now: NOW });
-  return report.changes.map(describeChange).sort();
-}
+const previewOf = async ({ live = LIVE, code, base }) =>
+  preview({ snapshots: [live], baseline: await load(code), base: base && (await load(base)), now: NOW });
+
+export const changesOf = async (given) => (await previewOf(given)).changes.map(describeChange).sort();
+export const notPreviewedOf = async (given) => (await previewOf(given)).notPreviewed.map(({ id }) => id);

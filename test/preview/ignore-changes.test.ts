@@ -1,7 +1,20 @@
 import { describe, expect, it } from "vitest";
 import { allow, prefixList } from "../support/aws.ts";
 import { anNsg, armId, azureSnapshot, nsgs } from "../support/azure.ts";
-import { ANY, bare, changesOf, estate, group, HAND, inline, standalone, state, tf, VPC } from "./cases.ts";
+import {
+  ANY,
+  bare,
+  changesOf,
+  estate,
+  group,
+  HAND,
+  inline,
+  notPreviewedOf,
+  standalone,
+  state,
+  tf,
+  VPC,
+} from "./cases.ts";
 
 const ignoring = (argument: string) => `lifecycle { ignore_changes = [${argument}] }`;
 const IGNORED = ignoring("ingress");
@@ -16,6 +29,12 @@ describe("a security group under ignore_changes", () => {
   );
   const edited = group("db", inline(80, VPC), IGNORED);
   const base = tf(group("db", inline(5432, VPC), IGNORED), standalone(444, VPC));
+
+  it("leaves no doubt about a live rule that it declares beside a standalone one", async () => {
+    const code = tf(group("db", inline(5432, VPC), inline(22, HAND), IGNORED), standalone(444, VPC));
+
+    expect(await notPreviewedOf({ live, code })).toEqual([]);
+  });
 
   it("keeps its rules, whatever the code says", async () => {
     expect(await changesOf({ code: tf(edited) })).toEqual([]);
@@ -110,6 +129,13 @@ it("an NSG keeps the rules that its state copied, and has its standalone rules a
   expect(await changesOf({ live, code: { ...code, ...refreshed } })).toEqual([
     "changed web +TCP 8443 from 198.51.100.7",
   ]);
+});
+
+it("an NSG with no standalone rule leaves no doubt about the rules that it ignores", async () => {
+  const code = tf(`resource "azurerm_network_security_group" "web" {\nname = "web"\n${ignoring("security_rule")}\n}`);
+  const live = azureSnapshot([nsgs(anNsg("web", [`100 Allow Tcp/443 ${HAND}`]))]);
+
+  expect(await notPreviewedOf({ live, code })).toEqual([]);
 });
 
 it("a network ACL gets its standalone rule, and not the inline one beside it", async () => {

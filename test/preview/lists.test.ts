@@ -99,6 +99,13 @@ describe("a preview of a service's list", () => {
       changes: [],
       notPreviewed: ["azurerm_mssql_server.sql"],
     },
+    {
+      about: "a SQL server that is off, whose code is as the base's",
+      code: sqlServer(true),
+      base: sqlServer(true),
+      azure: live.sql({}, "Disabled"),
+      changes: [],
+    },
     { about: "ignored entries", code: ignoringVault("Deny"), azure: live.vault([NEW]), changes: [] },
     {
       about: "ignored entries, while public access is turned off",

@@ -58,6 +58,14 @@ function plan(...resources) {
   };
 }
 
+const DB = { id: "sg-db", name: "db" };
+
+function withDeposed({ "plan.json": json }) {
+  const [current] = json.resource_changes;
+  const deposed = { ...current, deposed: "00000001", change: { actions: ["delete"], before: { id: "sg-old" } } };
+  return { "plan.json": { ...json, resource_changes: [current, deposed] } };
+}
+
 const DEFAULT_GROUP = 'resource "aws_default_security_group" "own" {}';
 const PUBLIC_API = { name: "api", subnet: "public", publicIp: "203.0.113.9" };
 
@@ -131,6 +139,11 @@ const CASES = [
     code: tf(DEFAULT_GROUP),
     base: tf(DEFAULT_GROUP, standalone(80, VPC).replace("aws_security_group.db", "aws_default_security_group.own")),
     changes: [`changed default -TCP 80 from ${VPC}`],
+  },
+  {
+    about: "a plan that deletes a deposed object leaves the group that replaced it",
+    code: withDeposed(plan(["aws_security_group.db", DB, DB])),
+    changes: [],
   },
   {
     about: "a controller's rule stays",

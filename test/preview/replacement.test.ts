@@ -1,8 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { preview } from "../../shared/preview/preview.ts";
 import { allow } from "../support/aws.ts";
-import { NOW } from "../support/scan.ts";
-import { ANY, changesOf, estate, group, HAND, inline, load, standalone, state, tf, VPC } from "./cases.ts";
+import { ANY, changesOf, estate, group, HAND, inline, notPreviewedOf, standalone, state, tf, VPC } from "./cases.ts";
 
 const IGNORED = "lifecycle { ignore_changes = [ingress] }";
 const APPLIED = state(["aws_security_group.db", { id: "sg-db", name: "db", description: "One" }]);
@@ -37,12 +35,34 @@ describe.each([
   });
 });
 
-it("empties a default group that the code takes over, and leaves one that it had already", async () => {
-  const code = tf(group("db"), 'resource "aws_default_security_group" "own" {}');
+it.each([
+  [
+    "records another id",
+    state(["aws_security_group.db", { id: "sg-gone", name: "db", description: "One" }]),
+    undefined,
+  ],
+  ["is older than the base", APPLIED, tf(described("Two"))],
+])("takes no group to be replaced by a state that %s", async (_, recorded, base) => {
+  expect(await changesOf({ live, code: { ...tf(described("Two")), ...recorded }, base })).toEqual([]);
+});
+
+describe("a default group", () => {
+  const OWN = 'resource "aws_default_security_group" "own" {}';
+  const IMPORT = 'import {\nto = aws_default_security_group.own\nid = "sg-default"\n}';
+  const [without, code] = [tf(group("db")), tf(group("db"), OWN)];
   const withDefault = estate([], { groups: { default: { ingress: [allow("tcp/22", HAND)], egress: [] } } });
 
-  expect(await changesOf({ live: withDefault, code, base: tf(group("db")) })).toEqual([`changed default ${REMOVED}`]);
-  expect(await changesOf({ live: withDefault, code, base: code })).toEqual([]);
+  it.each([
+    { about: "is emptied if the base lacks it", code, base: without, isEmptied: true },
+    { about: "is emptied if the state lacks it", code: { ...code, ...APPLIED }, isEmptied: true },
+    { about: "is left if the base has it", code, base: code, isEmptied: false },
+    { about: "is left if the state is empty", code: { ...code, ...state() }, isEmptied: false },
+    { about: "is left if it is imported", code: tf(group("db"), OWN, IMPORT), base: without, isEmptied: false },
+  ])("$about", async ({ isEmptied, ...given }) => {
+    const changes = await changesOf({ live: withDefault, ...given });
+
+    expect(changes).toEqual(isEmptied ? [expect.stringMatching(/^changed default -TCP 22 /)] : []);
+  });
 });
 
 it("changes nothing in a group under ignore_changes that is only moved", async () => {
@@ -63,11 +83,6 @@ it.each([
   ["description", []],
 ])("a standalone rule that ignores changes to its %s leaves %j not previewed", async (argument, ids) => {
   const rule = standalone(22, VPC).replace(/\}\n$/, `lifecycle { ignore_changes = [${argument}] }\n}\n`);
-  const report = preview({
-    snapshots: [live],
-    baseline: await load({ ...tf(group("db"), rule), ...APPLIED }),
-    now: NOW,
-  });
 
-  expect(report.notPreviewed.map(({ id }) => id)).toEqual(ids);
+  expect(await notPreviewedOf({ live, code: { ...tf(group("db"), rule), ...APPLIED } })).toEqual(ids);
 });

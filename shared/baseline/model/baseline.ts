@@ -61,6 +61,8 @@ export interface DesiredFirewall {
   readonly immutable?: Readonly<Record<string, string | undefined>>;
   /** It takes over a VPC's default group or ACL, and its first apply removes the rules that were there. */
   readonly adoptsDefault?: boolean;
+  /** By its state, the next apply replaces it or takes it over. */
+  readonly isRecreated?: boolean;
   /** What an apply does to live rules that the code lacks. Left out, it replaces them. */
   readonly updates?: UpdateModes;
   /** What code sets for a service whose entries it does not all write. What is unknown or ignored is left out. */

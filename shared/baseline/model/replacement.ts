@@ -8,9 +8,8 @@ export function asCreated(entry: DesiredFirewall): DesiredFirewall {
 }
 
 /** `earlier` is the same firewall in a state, a plan's start or the base, or undefined where that lacks it. */
-export function sinceEarlier(entry: DesiredFirewall, earlier: DesiredFirewall | undefined): DesiredFirewall {
+export function isRecreated(entry: DesiredFirewall, earlier: DesiredFirewall | undefined): boolean {
   const isChanged = ([argument, value]: [string, string | undefined]): boolean =>
     value !== undefined && (earlier?.immutable?.[argument] ?? value) !== value;
-  const isCreated = earlier ? Object.entries(entry.immutable ?? {}).some(isChanged) : entry.adoptsDefault;
-  return isCreated ? asCreated(entry) : entry;
+  return earlier ? Object.entries(entry.immutable ?? {}).some(isChanged) : Boolean(entry.adoptsDefault);
 }

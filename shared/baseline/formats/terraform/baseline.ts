@@ -19,7 +19,7 @@ import { type ConfigurationOptions, evaluateConfiguration, selectedWorkspace } f
 import { withLastApplied, withoutCopies, withPlanStart } from "./last-applied.ts";
 import { withState } from "./left-to-state.ts";
 import { workingFolder } from "./load.ts";
-import { withMoves } from "./moved.ts";
+import { isImported, withMoves } from "./moved.ts";
 import { recordKind } from "./recognise.ts";
 import { planDeployment } from "./records/plan.ts";
 import { listChanges, readPlanChanges } from "./records/plan-changes.ts";
@@ -121,9 +121,13 @@ export async function readSource(
   const configuration = await evaluateConfiguration(root.module, files, { ...options, ...others.optionsFor(root) });
   const undeclared = (inputs.expected ?? []).filter((name) => !configuration.variables.includes(name));
   const { declared, calls } = await configuration.withFiles(() => ({
-    declared: buildFirewalls(others.around({ ...configuration, recorded }), source).filter(({ id, place, rules }) =>
-      isWanted(root, id, [place, ...[...(rules.ingress ?? []), ...(rules.egress ?? [])].map((rule) => rule.place)]),
-    ),
+    declared: buildFirewalls(others.around({ ...configuration, recorded }), source)
+      .filter(({ id, place, rules }) =>
+        isWanted(root, id, [place, ...[...(rules.ingress ?? []), ...(rules.egress ?? [])].map((rule) => rule.place)]),
+      )
+      .map((entry) =>
+        entry.adoptsDefault && isImported(entry.id, root.module) ? { ...entry, adoptsDefault: false } : entry,
+      ),
     calls: configuration.unreadModules().filter(({ address }) => isWanted(root, address, [])),
   }));
   const unreadSources: UnreadSource[] = [];
@@ -135,7 +139,7 @@ export async function readSource(
   // A state whose rules cannot be read still gives ids, and the origin of drift is then unknown.
   const compared = await attempt(() =>
     configuration.withFiles(() => {
-      if (!state || !rows) return declared;
+      if (!state || !rows?.length) return declared;
       const tracked = recordedDeployment(withoutCopies(rows, { ...configuration, recorded }), state);
       return withLastApplied(declared, buildFirewalls(tracked, source), fromState);
     }),

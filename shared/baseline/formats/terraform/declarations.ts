@@ -14,7 +14,7 @@ export interface Declarations {
   readonly providers: Map<string, Block>;
   /** The `backend` or `cloud` block, under the key `backend`. */
   readonly settings: Map<string, Block>;
-  /** The `moved` blocks, by place. */
+  /** The `moved` and `import` blocks, by place. */
   readonly moves: Map<string, Block>;
 }
 
@@ -60,7 +60,8 @@ function addBlock(result: Declarations, block: Block, overrides: boolean): void 
   }
   const backend = block.blocks.find(({ type }) => type === "backend" || type === "cloud");
   if (block.type === "terraform" && backend) result.settings.set("backend", backend);
-  if (block.type === "moved") result.moves.set(`${block.range.file} ${block.range.start}`, block);
+  if (block.type === "moved" || block.type === "import")
+    result.moves.set(`${block.range.file} ${block.range.start}`, block);
   const [table, labels] = TABLES.get(block.type) ?? [];
   if (!table) return;
   if (block.labels.length !== labels) {

@@ -2,7 +2,7 @@
 import { DIRECTIONS, type Direction, type Rule } from "../../../model/rule.ts";
 import { byId } from "../../../util/collections.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
-import { sinceEarlier } from "../../model/replacement.ts";
+import { asCreated, isRecreated } from "../../model/replacement.ts";
 import type { Deployment } from "../../resources/deployment.ts";
 import { INLINE_BLOCKS } from "./records/plan.ts";
 import type { ResourceRow } from "./records/rows.ts";
@@ -25,7 +25,7 @@ export function withPlanStart(
   before?: DesiredFirewall,
   after?: DesiredFirewall,
 ): DesiredFirewall {
-  if (!before) return { ...sinceEarlier(entry, undefined), beforePlan: {}, isNew: !entry.partial };
+  if (!before) return { ...(entry.adoptsDefault ? asCreated(entry) : entry), beforePlan: {}, isNew: !entry.partial };
   const [rules, updates] = [{ ...entry.rules }, entry.updates && { ...entry.updates }];
   for (const direction of DIRECTIONS) {
     if (updates?.[direction] !== "merge" || after?.rules[direction]?.length) continue;
@@ -44,7 +44,7 @@ export function withLastApplied(
 ): DesiredFirewall[] {
   const [trackedById, recordedById] = [byId(tracked), byId(recorded)];
   return declared.map((written) => {
-    const entry = sinceEarlier(written, trackedById.get(written.id));
+    const entry = { ...written, isRecreated: isRecreated(written, trackedById.get(written.id)) };
     const own = trackedById.get(entry.id)?.rules;
     if (!own) return entry;
     const rulesOf = (direction: Direction): readonly Rule[] => {

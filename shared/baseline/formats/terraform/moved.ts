@@ -1,6 +1,6 @@
-// Gives a state's resources the addresses to which the source's `moved` blocks send them.
+// The source's `moved` and `import` blocks, which give an address to a resource that exists already.
 
-import { blockAddress, INSTANCE_KEY, qualify, splitModuleCalls } from "../../values/addresses.ts";
+import { blockAddress, INSTANCE_KEY, qualify, splitModuleCalls, withoutKeys } from "../../values/addresses.ts";
 import type { Expression, Step } from "./hcl/syntax/ast.ts";
 import type { Module } from "./load.ts";
 import type { ResourceRow } from "./records/rows.ts";
@@ -56,8 +56,16 @@ function atAddress(row: ResourceRow, address: string): ResourceRow | undefined {
   const [, module = "", type, name = "", key] = ADDRESS.exec(address) ?? [];
   if (type !== row.type || key?.startsWith("[*")) return undefined;
   const moved = { ...row, module: module.slice(0, -1), name };
-  const own: ResourceRow["key"] = key === undefined ? undefined : JSON.parse(key.slice(1, -1));
+  const own: ResourceRow["key"] = key?.startsWith('["') ? key.slice(2, -2) : key && Number(key.slice(1, -1));
   return { ...moved, key: own, address: blockAddress(moved) + (key ?? "") };
+}
+
+/** Whether an `import` block names this resource, with any key. */
+export function isImported(address: string, { moves }: Module): boolean {
+  return [...moves.values()].some(
+    ({ type, attributes }) =>
+      type === "import" && withoutKeys(addressText(attributes.get("to")?.expression) ?? "") === withoutKeys(address),
+  );
 }
 
 export function withMoves(rows: readonly ResourceRow[], root: Module): ResourceRow[] {

@@ -31,7 +31,8 @@ export function listChanges(document: Document): PlannedChange[] {
   return (Array.isArray(all) ? all : []).flatMap((item: unknown, index) => {
     const change = memberOf(item, "change");
     const actions = [memberOf(change, "actions")].flat();
-    if (memberOf(item, "mode") === "data" || actions.includes("no-op")) return [];
+    // A deposed object is what an earlier apply replaced, and not the resource that has its address now.
+    if (memberOf(item, "mode") === "data" || memberOf(item, "deposed") || actions.includes("no-op")) return [];
     const { file, line } = document.placeOf(["resource_changes", index]);
     const resource = { id: String(memberOf(item, "address")), kind: String(memberOf(item, "type")), file, line };
     return { resource, actions, before: memberOf(change, "before"), changed: changedAttributes(change) };
