@@ -83,8 +83,8 @@ function unownedRules(entries: readonly DesiredFirewall[], direction: Direction,
 }
 
 /** The rules that other code adds to a server admit nobody while its own code has its public access off. */
-function withoutDormantRules(entries: readonly DesiredFirewall[]): readonly DesiredFirewall[] {
-  const isOff = entries.some(({ switches, recorded }) => switches?.isPublic === false && !recorded);
+function withoutRulesIfPrivate(entries: readonly DesiredFirewall[]): readonly DesiredFirewall[] {
+  const isOff = entries.some(({ networkAccess, recorded }) => networkAccess?.isPublic === false && !recorded);
   return isOff ? entries.map((entry) => (entry.partial ? { ...entry, rules: { ingress: [] } } : entry)) : entries;
 }
 
@@ -130,7 +130,7 @@ export function buildDeclared(
   ruleContext: RuleContext,
   live?: Firewall,
 ): DeclaredPolicies {
-  const entries = withoutDormantRules(withoutStateCopies(all)).map((entry) =>
+  const entries = withoutRulesIfPrivate(withoutStateCopies(all)).map((entry) =>
     live && entry.rulesIn ? { ...entry, rules: entry.rulesIn(live.scope) } : entry,
   );
   const written = entries.map(({ rules, settled }) => {

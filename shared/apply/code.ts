@@ -98,20 +98,23 @@ function resolvedRules(
   return buildDeclared(own, fw.ruleContext)[direction]?.rules ?? [];
 }
 
-/** A plan has told already. A state may be out of date, so it counts only with no base, and for the id that it records. */
-function isMadeAfresh(entry: DesiredFirewall, { firewall }: FirewallContext, base: EarlierCode["base"]): boolean {
+/**
+ * Whether the apply replaces the live firewall or takes it over. A plan's entry was marked when it was read.
+ * A state may be out of date, so it counts only where there is no base, and only for the id that it records.
+ */
+function willBeRecreated(entry: DesiredFirewall, { firewall }: FirewallContext, base: EarlierCode["base"]): boolean {
   if (entry.beforePlan) return false;
   if (base) {
     const earlier = base.find((each) => isDeployed(each) && !each.partial);
     return isRecreated(entry, earlier) && (earlier !== undefined || !entry.lastApplied);
   }
   const isRecorded = entry.adoptsDefault || entry.matches.some(({ id }) => id && matches({ id }, firewall));
-  return Boolean(entry.isRecreated && isRecorded);
+  return Boolean(entry.isRecreatedByState && isRecorded);
 }
 
 export function findCode(fw: FirewallContext, direction: Direction, { dropped, base }: EarlierCode): FirewallCode {
   const all = entriesToApply(fw.declared?.entries).map((entry) =>
-    isMadeAfresh(entry, fw, base) ? asCreated(entry) : entry,
+    willBeRecreated(entry, fw, base) ? asCreated(entry) : entry,
   );
   const entries = all.filter((entry) => modeOf(entry, direction) !== "ignore");
   const ignoresChanges = entries.some((entry) => entry.ignoresChanges?.includes(direction));
@@ -125,7 +128,7 @@ export function findCode(fw: FirewallContext, direction: Direction, { dropped, b
   // Terraform leaves inline rules in place once the last is taken out of the code, and so does ARM a child rule.
   const isUndone = (entry: DesiredFirewall): boolean =>
     mode !== "merge" || (!entry.rulesOutliveCode && ["merge", "stack"].includes(modeOf(entry, direction)));
-  // A state that has the firewall under another address holds copies of rules that are ignored.
+  // A resource renamed with no `moved` block is among the dropped, and its ignored inline rules must not count as removed.
   const gone = dropped.filter(({ partial }) => partial || !ignoresChanges);
   const earlier = [...recorded, ...gone, ...(base ?? []).filter(isUndone)];
   const isKnown = base !== undefined || earlier.length > 0;

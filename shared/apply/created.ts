@@ -72,9 +72,9 @@ export function stageCreated(context: CheckContext, scopes: readonly Scope[]): S
     const isList = listKindOf(entry.kind) && !(entry.optional && serviceListOf(entry.kind)?.grading === "identity");
     const isAcl = entry.kind === "network-acl";
     if (KIND_TRAITS[entry.kind].role !== "group" && !isList && !isAcl) {
-      // It is known to be new only if it was looked for.
-      const isLookedFor = entry.kind === "prefix-list" || (listKindOf(entry.kind) && !isExcluded(entry));
-      if (isLookedFor && !findReadScopes(entry, context, scopes)) left.push(notPreviewed(entry, UNREAD));
+      // A list that matches nothing may be a live one that was not read.
+      const isWatchedList = entry.kind === "prefix-list" || (listKindOf(entry.kind) && !isExcluded(entry));
+      if (isWatchedList && !findReadScopes(entry, context, scopes)) left.push(notPreviewed(entry, UNREAD));
       continue;
     }
     const placed = place(entry, context, scopes);

@@ -10,20 +10,26 @@ import { EVERYONE } from "../model/service-lists/entries.ts";
 import { type EarlierCode, entriesToApply, type FirewallCode, isDeployed, notPreviewed } from "./code.ts";
 import { findLiveLists } from "./lists.ts";
 
-/** A service hides its entries while it is off or open to all, so those that the code does not write are not known. */
-export function findSwitchDoubts({ firewall, declared }: FirewallContext, base: EarlierCode["base"]): NotPreviewed[] {
+/** A service's entries are not read while it is private or open to all, so whom a change of that admits is not known. */
+export function findAccessChanges({ firewall, declared }: FirewallContext, base: EarlierCode["base"]): NotPreviewed[] {
   const { rules } = firewall.ingress;
-  // A cluster's API has no facts, and no ranges while it is private.
+  // A cluster's API has no `list`, and no ranges while it is private.
   const isOff = firewall.list ? Boolean(firewall.list.isOff) : rules.length === 0;
   const isOpen = rules.some(({ builtin, action, remote }) => builtin && action === "allow" && remote[0] === EVERYONE);
+  const liveAction = isOpen ? "allow" : "deny";
   return entriesToApply(declared?.entries).flatMap((entry) => {
-    const { isPublic, admitsOthers } = entry.switches ?? {};
-    if (base?.some(({ switches }) => switches?.isPublic === isPublic && switches?.admitsOthers === admitsOthers))
-      return [];
-    if (isOff && isPublic)
-      return notPreviewed(entry, "its public access is turned on, and whom it then admits is not known");
-    if (isOff || admitsOthers !== !isOpen) return [];
-    return notPreviewed(entry, "its default action changes, beside entries that are under ignore_changes");
+    const { isPublic, defaultAction } = entry.networkAccess ?? {};
+    const isAsInBase = base?.some(
+      ({ networkAccess }) => networkAccess?.isPublic === isPublic && networkAccess?.defaultAction === defaultAction,
+    );
+    if (isAsInBase) return [];
+    if (isOff)
+      return isPublic
+        ? notPreviewed(entry, "its public access is turned on, and whom it then admits is not known")
+        : [];
+    return defaultAction && defaultAction !== liveAction
+      ? notPreviewed(entry, "its default action changes, beside entries that are under ignore_changes")
+      : [];
   });
 }
 

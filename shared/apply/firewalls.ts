@@ -23,7 +23,7 @@ import { listOf } from "../util/words.ts";
 import { isServedList, withDefaults, withRulePerEntry } from "./allowlists.ts";
 import { type EarlierCode, type FirewallCode, findCode, hasNamedRules, isDeployed, notPreviewed } from "./code.ts";
 import { reconcileServices } from "./controller.ts";
-import { findOverwritten, findRenamedLists, findSwitchDoubts } from "./doubts.ts";
+import { findAccessChanges, findOverwritten, findRenamedLists } from "./doubts.ts";
 import { findFormerOwner, indexEarlierCode } from "./earlier.ts";
 import { findLiveLists, updateList, withListIds, withLists } from "./lists.ts";
 import { updatePolicy } from "./rules.ts";
@@ -81,7 +81,7 @@ class Applier {
       this.disowned.set(fw, former);
       return firewall;
     }
-    this.notPreviewed.push(...findSwitchDoubts(fw, earlier.base));
+    this.notPreviewed.push(...findAccessChanges(fw, earlier.base));
     const [ingress, egress] = [this.#policy(fw, "ingress", earlier), this.#policy(fw, "egress", earlier)];
     if (ingress === firewall.ingress && egress === firewall.egress) return firewall;
     const entries = ingress.rules.flatMap(({ remote }) => remote);

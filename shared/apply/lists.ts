@@ -1,9 +1,9 @@
 // The prefix lists that code declares. A change of one changes every group that uses it, declared or not.
+import { listEntryRule } from "../baseline/model/peers.ts";
 import { withEntries } from "../changes/rule-change.ts";
 import type { PrefixList, Scope } from "../model/estate.ts";
 import { Policy } from "../model/policy.ts";
 import { listPeer, type Rule, type RulePeer } from "../model/rule.ts";
-import { EVERY_SERVICE } from "../packets/service.ts";
 import { memoiseWeak } from "../util/cache.ts";
 import { groupBy } from "../util/collections.ts";
 import { updatePolicy } from "./rules.ts";
@@ -25,15 +25,6 @@ export function withListIds(rules: readonly Rule[], scope: Scope): readonly Rule
   return rules.map((rule) => ({ ...rule, remote: rule.remote.map(identify) }));
 }
 
-function asRules(entries: readonly RulePeer[]): Rule[] {
-  return entries.map((entry) => ({
-    direction: "ingress",
-    action: "allow",
-    services: [EVERY_SERVICE],
-    remote: [entry],
-  }));
-}
-
 /** The list as an apply would leave it. Undefined if that is as it is. */
 export function updateList(
   { name, entries = [] }: PrefixList,
@@ -41,8 +32,9 @@ export function updateList(
   previous: RulePeer | undefined,
   keepsUndeclared = false,
 ): RulePeer | undefined {
-  const live = new Policy(asRules(entries));
-  const applied = (list: RulePeer): Rule[] => asRules(list.entries?.filter(({ isIgnored }) => !isIgnored) ?? []);
+  const live = new Policy(entries.map(listEntryRule));
+  const applied = (list: RulePeer): Rule[] =>
+    (list.entries ?? []).filter(({ isIgnored }) => !isIgnored).map(listEntryRule);
   const earlier = previous && applied(previous);
   const { policy } = updatePolicy(live, {
     mode: written.keepsOtherEntries || keepsUndeclared ? "merge" : "replace",

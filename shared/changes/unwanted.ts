@@ -94,7 +94,7 @@ export function successorsFor(
 }
 
 /** Whether drift comes from entries that were added to a list which the firewall's code declares. */
-function hasStrayEntries(list: RulePeer, { candidate, traffic }: CheckResult, fw: FirewallContext): boolean {
+function hasUndeclaredEntries(list: RulePeer, { candidate, traffic }: CheckResult, fw: FirewallContext): boolean {
   const { direction } = candidate;
   const added = traffic.values(remoteField(direction));
   const peers = fw.declared?.[direction]?.rules.flatMap(({ remote }) => remote) ?? [];
@@ -117,7 +117,7 @@ export function findUnwanted(
   const successors = successorsFor(result, fw, context);
   const basis = { traffic, blames, successors, editsList: () => false };
   if (commands === "revoke") {
-    const editsList = (list: RulePeer): boolean => hasStrayEntries(list, result, fw);
+    const editsList = (list: RulePeer): boolean => hasUndeclaredEntries(list, result, fw);
     const lists = details.rules.flatMap(({ remote }) => remote).filter(editsList);
     return lists.some((list) => isShared(list, fw, context))
       ? refuse("cuts-off", "the entry is in a prefix list that others use too")

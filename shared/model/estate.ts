@@ -80,7 +80,7 @@ export interface Inventory {
   readonly unreadLists?: readonly UnreadList[];
   readonly applicationGroups: readonly Resource[];
   readonly prefixLists: readonly PrefixList[];
-  /** They were not listed in full. */
+  /** The prefix lists were not listed in full. */
   readonly mayLackPrefixLists?: boolean;
   readonly natGateways: readonly NatGateway[];
   readonly publicAddresses: readonly PublicAddress[];

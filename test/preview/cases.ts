@@ -51,3 +51,20 @@ const previewOf = async ({ live = LIVE, code, base }) =>
 
 export const changesOf = async (given) => (await previewOf(given)).changes.map(describeChange).sort();
 export const notPreviewedOf = async (given) => (await previewOf(given)).notPreviewed.map(({ id }) => id);
+
+/** The arguments of an NSG's rule that admits HAND. */
+export const nsgRule = (priority, port, name = `rule-${priority}`) => ({
+  name,
+  priority,
+  direction: "Inbound",
+  access: "Allow",
+  protocol: "Tcp",
+  source_port_range: "*",
+  source_address_prefix: HAND,
+  destination_address_prefix: "*",
+  destination_port_range: String(port),
+});
+export const hcl = (fields) =>
+  Object.entries(fields)
+    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
+    .join("");

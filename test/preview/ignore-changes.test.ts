@@ -8,8 +8,10 @@ import {
   estate,
   group,
   HAND,
+  hcl,
   inline,
   notPreviewedOf,
+  nsgRule,
   standalone,
   state,
   tf,
@@ -102,26 +104,11 @@ describe("a prefix list", () => {
 });
 
 it("an NSG keeps the rules that its state copied, and has its standalone rules applied", async () => {
-  const fields = (priority, port) => ({
-    name: `rule-${priority}`,
-    priority,
-    direction: "Inbound",
-    access: "Allow",
-    protocol: "Tcp",
-    source_port_range: "*",
-    source_address_prefix: HAND,
-    destination_address_prefix: "*",
-    destination_port_range: String(port),
-  });
-  const hcl = (rule) =>
-    Object.entries(rule)
-      .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
-      .join("");
   const code = tf(
-    `resource "azurerm_network_security_group" "web" {\nname = "web"\nsecurity_rule {\n${hcl(fields(100, 80))}}\n${ignoring("security_rule")}\n}`,
-    `resource "azurerm_network_security_rule" "more" {\nnetwork_security_group_name = "web"\n${hcl(fields(300, 8443))}}`,
+    `resource "azurerm_network_security_group" "web" {\nname = "web"\nsecurity_rule {\n${hcl(nsgRule(100, 80))}}\n${ignoring("security_rule")}\n}`,
+    `resource "azurerm_network_security_rule" "more" {\nnetwork_security_group_name = "web"\n${hcl(nsgRule(300, 8443))}}`,
   );
-  const copies = [fields(100, 443), fields(200, 22)];
+  const copies = [nsgRule(100, 443), nsgRule(200, 22)];
   const id = armId("networkSecurityGroups", "web");
   const refreshed = state(["azurerm_network_security_group.web", { id, name: "web", security_rule: copies }]);
   const live = azureSnapshot([nsgs(anNsg("web", [`100 Allow Tcp/443 ${HAND}`, `200 Allow Tcp/22 ${HAND}`]))]);

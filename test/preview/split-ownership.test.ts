@@ -7,7 +7,7 @@ import { anNsg, azureSnapshot, nsgs } from "../support/azure.ts";
 import { clouds, live, NEW, named, resource } from "../support/list-code.ts";
 import { memoryFiles } from "../support/memory.ts";
 import { findingsOf, NOW, scanOf, trafficIn } from "../support/scan.ts";
-import { estate, group, HAND, inline, standalone, VPC } from "./cases.ts";
+import { estate, group, HAND, hcl, inline, nsgRule, standalone, VPC } from "./cases.ts";
 
 const load = (files) => loadBaseline(["."], memoryFiles(files));
 
@@ -95,18 +95,8 @@ it.each([
   const rule = resource(
     "azurerm_network_security_rule",
     "own",
-    ...Object.entries({
-      name,
-      priority,
-      network_security_group_name: "web",
-      direction: "Inbound",
-      access: "Allow",
-      protocol: "Tcp",
-      source_port_range: "*",
-      source_address_prefix: HAND,
-      destination_address_prefix: "*",
-      destination_port_range: "443",
-    }).map(([key, value]) => `${key} = "${value}"`),
+    'network_security_group_name = "web"',
+    hcl(nsgRule(priority, 443, name)),
   );
   const report = await scanOf(azureSnapshot([nsgs(anNsg("web", [`100 Allow Tcp/22 ${HAND}`]))]), { "main.tf": rule });
 

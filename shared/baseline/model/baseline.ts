@@ -62,11 +62,14 @@ export interface DesiredFirewall {
   /** It takes over a VPC's default group or ACL, and its first apply removes the rules that were there. */
   readonly adoptsDefault?: boolean;
   /** By its state, the next apply replaces it or takes it over. */
-  readonly isRecreated?: boolean;
+  readonly isRecreatedByState?: boolean;
   /** What an apply does to live rules that the code lacks. Left out, it replaces them. */
   readonly updates?: UpdateModes;
-  /** What code sets for a service whose entries it does not all write. What is unknown or ignored is left out. */
-  readonly switches?: { readonly isPublic?: boolean; readonly admitsOthers?: boolean };
+  /**
+   * A service's public network access and default action, where an apply sets them without writing the whole list.
+   * One that is unknown or under `ignore_changes` is left out.
+   */
+  readonly networkAccess?: { readonly isPublic?: boolean; readonly defaultAction?: Rule["action"] };
   /** The directions whose rules are under Terraform's `ignore_changes`. */
   readonly ignoresChanges?: readonly Direction[];
   /** Where the inline rules that it covers are written. It does not cover standalone ones. */
@@ -75,7 +78,7 @@ export interface DesiredFirewall {
   readonly handedTo?: ManagingService;
   /** Taking it out of the code does not delete it. */
   readonly outlivesCode?: boolean;
-  /** Nor does taking out one of its standalone rules delete that. */
+  /** Taking one of its standalone rules out of the code does not delete that rule. */
   readonly rulesOutliveCode?: boolean;
   /** The rules in one scope, for code whose rules depend on the account or region. */
   readonly rulesIn?: (scope: string) => DesiredFirewall["rules"];

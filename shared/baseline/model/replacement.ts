@@ -1,4 +1,4 @@
-// When Terraform makes a firewall afresh, though a live one stands for it.
+// When Terraform replaces a live firewall or takes over a default one, so that its rules start from nothing.
 import { inBothDirections } from "./apply.ts";
 import type { DesiredFirewall } from "./baseline.ts";
 
@@ -7,7 +7,7 @@ export function asCreated(entry: DesiredFirewall): DesiredFirewall {
   return { ...entry, updates: inBothDirections("replace"), ignoresChanges: undefined, ignoredRules: undefined };
 }
 
-/** `earlier` is the same firewall in a state, a plan's start or the base, or undefined where that lacks it. */
+/** `earlier` is the same firewall in a state or the base, or undefined where that lacks it. */
 export function isRecreated(entry: DesiredFirewall, earlier: DesiredFirewall | undefined): boolean {
   const isChanged = ([argument, value]: [string, string | undefined]): boolean =>
     value !== undefined && (earlier?.immutable?.[argument] ?? value) !== value;

@@ -17,8 +17,8 @@ export interface Instance extends InstanceName, Settings {
   ignores?(name: string): boolean;
   /** It comes from a stand-in for a module, which may name it otherwise than the module does. */
   readonly isStandIn?: boolean;
-  /** Whether these blocks are written only as `dynamic` ones, with nothing to iterate. */
-  generatesNone?(blocks: string): boolean;
+  /** Whether source gives none of these blocks, counting what `dynamic` generates, and no empty list either. */
+  isUnset?(blocks: string): boolean;
 }
 
 /** The resources that are deployed together. */

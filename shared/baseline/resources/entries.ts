@@ -64,8 +64,7 @@ export function possibleRules(ownerless: Instance[], argument: string, build: (r
 
 /** Inline blocks are the whole list of a resource's rules. With none written, Terraform leaves the list alone. */
 export function updateMode(instance: Instance, blocks: string): UpdateMode {
-  // A `dynamic` block that generates none leaves the argument unset.
-  const isWritten = instance.has(blocks) && !instance.generatesNone?.(blocks);
+  const isWritten = instance.has(blocks) && !instance.isUnset?.(blocks);
   return isWritten && !instance.mayBeCopy?.(blocks) && !instance.ignores?.(blocks) ? "replace" : "merge";
 }
 

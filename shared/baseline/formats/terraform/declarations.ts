@@ -14,8 +14,10 @@ export interface Declarations {
   readonly providers: Map<string, Block>;
   /** The `backend` or `cloud` block, under the key `backend`. */
   readonly settings: Map<string, Block>;
-  /** The `moved` and `import` blocks, by place. */
+  /** The `moved` blocks, by place. */
   readonly moves: Map<string, Block>;
+  /** The `import` blocks, by place. */
+  readonly imports: Map<string, Block>;
 }
 
 const TABLES = new Map<string, readonly [table: Exclude<keyof Declarations, "locals">, labels: number]>([
@@ -37,6 +39,7 @@ export function collectDeclarations(primary: readonly Body[], overrides: readonl
     providers: new Map(),
     settings: new Map(),
     moves: new Map(),
+    imports: new Map(),
   };
   for (const body of primary) for (const block of body.blocks) addBlock(result, block, false);
   for (const body of overrides) for (const block of body.blocks) addBlock(result, block, true);
@@ -60,8 +63,9 @@ function addBlock(result: Declarations, block: Block, overrides: boolean): void 
   }
   const backend = block.blocks.find(({ type }) => type === "backend" || type === "cloud");
   if (block.type === "terraform" && backend) result.settings.set("backend", backend);
-  if (block.type === "moved" || block.type === "import")
-    result.moves.set(`${block.range.file} ${block.range.start}`, block);
+  const place = `${block.range.file} ${block.range.start}`;
+  if (block.type === "moved") result.moves.set(place, block);
+  if (block.type === "import") result.imports.set(place, block);
   const [table, labels] = TABLES.get(block.type) ?? [];
   if (!table) return;
   if (block.labels.length !== labels) {

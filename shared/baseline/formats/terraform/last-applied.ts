@@ -13,8 +13,7 @@ export function withoutCopies(rows: readonly ResourceRow[], source: Deployment):
     const inline = row.mode === "managed" ? INLINE_BLOCKS.filter((blocks) => blocks in row.values) : [];
     const written = inline.length > 0 ? source.resource(row.address) : undefined;
     if (!written) return row;
-    const isAbsent = (name: string): boolean => written.blocks(name).length === 0 && written.get(name).kind === "null";
-    const copies = inline.filter((name) => isAbsent(name) || written.ignores?.(name));
+    const copies = inline.filter((name) => written.isUnset?.(name) || written.ignores?.(name));
     return { ...row, values: { ...row.values, ...Object.fromEntries(copies.map((name) => [name, []])) } };
   });
 }
@@ -44,7 +43,7 @@ export function withLastApplied(
 ): DesiredFirewall[] {
   const [trackedById, recordedById] = [byId(tracked), byId(recorded)];
   return declared.map((written) => {
-    const entry = { ...written, isRecreated: isRecreated(written, trackedById.get(written.id)) };
+    const entry = { ...written, isRecreatedByState: isRecreated(written, trackedById.get(written.id)) };
     const own = trackedById.get(entry.id)?.rules;
     if (!own) return entry;
     const rulesOf = (direction: Direction): readonly Rule[] => {

@@ -61,10 +61,9 @@ function atAddress(row: ResourceRow, address: string): ResourceRow | undefined {
 }
 
 /** Whether an `import` block names this resource, with any key. */
-export function isImported(address: string, { moves }: Module): boolean {
-  return [...moves.values()].some(
-    ({ type, attributes }) =>
-      type === "import" && withoutKeys(addressText(attributes.get("to")?.expression) ?? "") === withoutKeys(address),
+export function isImported(address: string, { imports }: Module): boolean {
+  return [...imports.values()].some(
+    ({ attributes }) => withoutKeys(addressText(attributes.get("to")?.expression) ?? "") === withoutKeys(address),
   );
 }
 

@@ -28,7 +28,7 @@ export class BlockSettings implements Settings {
     return this.get(name).kind !== "null" || this.block.blocks.some((block) => generatedType(block) === name);
   }
 
-  generatesNone(type: string): boolean {
+  isUnset(type: string): boolean {
     return this.get(type).kind === "null" && this.blocks(type).length === 0;
   }
 

@@ -31,12 +31,17 @@ export function findDropped(earlier: readonly DesiredFirewall[], now: readonly D
     .map((entry) => ({ ...entry, matches: entry.matches.slice(0, 1) }));
 }
 
-const RULE_TYPES = /_(security(_group)?(_\w+gress)?|network_acl|firewall)_rule$|_prefix_list_entry$/;
-const LABELS = /^(description|tags)/;
+const STANDALONE_TYPES = /_(security(_group)?(_\w+gress)?|network_acl|firewall)_rule$|_prefix_list_entry$/;
+
+/** The arguments that do not bear on traffic. */
+export const LABELS = ["tags", "tags_all", "description"];
 
 /** A standalone rule's own `ignore_changes` keeps its old traffic, unless the rule is new or replaced. */
 function ignoresTraffic(kind: string, block: Block): boolean {
-  return RULE_TYPES.test(kind) && ignoredArguments(block).some((each) => each !== undefined && !LABELS.test(each));
+  return (
+    STANDALONE_TYPES.test(kind) &&
+    ignoredArguments(block).some((each) => each && !LABELS.includes(each.split(".")[0] ?? ""))
+  );
 }
 
 function networkBlocks({ resources, children, provenance }: Module, path: string): Unsimulated[] {

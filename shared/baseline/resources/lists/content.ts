@@ -87,8 +87,8 @@ export function isIgnored(instance: Instance, path: readonly string[]): boolean 
   return [path[0] ?? "", path.join(".")].some((name) => instance.ignores?.(name));
 }
 
-/** The public switch and the default action, which an apply sets even where it leaves the entries alone. */
-export function readSwitches(parts: readonly ListPart[], context: ListContext): DesiredFirewall["switches"] {
+/** Public network access and the default action, which an apply sets even where it leaves the entries alone. */
+export function readNetworkAccess(parts: readonly ListPart[], context: ListContext): DesiredFirewall["networkAccess"] {
   const { owner, row } = context;
   const { publicAccess } = row.terraform;
   const closed = owner && publicAccess && !isIgnored(owner, publicAccess.split(".")) ? isPrivate(context) : undefined;
@@ -96,9 +96,10 @@ export function readSwitches(parts: readonly ListPart[], context: ListContext): 
     ({ holder, source: { defaultAction } }) => defaultAction && !isIgnored(holder, defaultAction),
   );
   const denies = part && isSetTo(part.holder, part.source.defaultAction, "deny");
-  const negated = (answer: Answer | undefined): boolean | undefined =>
-    typeof answer === "boolean" ? !answer : undefined;
-  return { isPublic: negated(closed), admitsOthers: negated(denies) };
+  return {
+    ...(typeof closed === "boolean" && { isPublic: !closed }),
+    ...(typeof denies === "boolean" && { defaultAction: denies ? "deny" : "allow" }),
+  };
 }
 
 /** Whether the code says anything of who may connect. A default that is left unsaid is no statement. */

@@ -7,7 +7,7 @@ import { inBothDirections } from "../../model/apply.ts";
 import type { DesiredFirewall } from "../../model/baseline.ts";
 import type { Instance } from "../deployment.ts";
 import { externalEntry, type MappingContext, ownedEntry, possibleRules } from "../entries.ts";
-import { type DeclaredList, isIgnored, type ListPart, readList, readSwitches, statesDefault } from "./content.ts";
+import { type DeclaredList, isIgnored, type ListPart, readList, readNetworkAccess, statesDefault } from "./content.ts";
 import { identify, identifyParent, parentFinder } from "./identity.ts";
 import { type ListContext, readEntries } from "./rules.ts";
 import { isSetTo } from "./switches.ts";
@@ -18,15 +18,18 @@ function hasSeparateRules({ form }: ListKind): boolean {
   return form.notation === "range";
 }
 
-function updateFields(parts: readonly ListPart[], context: ListContext): Pick<DesiredFirewall, "updates" | "switches"> {
+function updateFields(
+  parts: readonly ListPart[],
+  context: ListContext,
+): Pick<DesiredFirewall, "updates" | "networkAccess"> {
   const ignoresEntries = ({ holder, source: { block = [], entries } }: ListPart): boolean =>
     Object.values(entries).some((name) => isIgnored(holder, [...block, name]));
   const isSeparate = hasSeparateRules(context.row);
   if (!isSeparate && !parts.some(ignoresEntries)) return { updates: inBothDirections("replace") };
-  const switches = readSwitches(parts, context);
+  const networkAccess = readNetworkAccess(parts, context);
   // Turning public access off keeps everyone out, whatever entries stay.
-  const mode = switches?.isPublic === false ? "replace" : isSeparate ? "merge" : "ignore";
-  return { updates: inBothDirections(mode), switches };
+  const mode = networkAccess?.isPublic === false ? "replace" : isSeparate ? "merge" : "ignore";
+  return { updates: inBothDirections(mode), networkAccess };
 }
 
 /** Repositories are full of buckets and accounts that identity guards. One with no list is not worth an entry. */

@@ -5,12 +5,10 @@ import { groupBy, unique } from "../../../../util/collections.ts";
 import { type Attachment, canBePaired, hasId, holderById } from "../../../model/attachment.ts";
 import { ACL_TYPES, type Deployment } from "../../../resources/deployment.ts";
 import { ATTACHING_TYPES } from "../attachments/read.ts";
-import { PATH_TYPES } from "../unapplied.ts";
+import { LABELS, PATH_TYPES } from "../unapplied.ts";
 import { findCopiedRules } from "./copied-rules.ts";
 import { INLINE_BLOCKS } from "./plan.ts";
 import { memberOf } from "./rows.ts";
-
-const LABELS = ["tags", "tags_all", "description"];
 
 export interface PlannedChange {
   readonly resource: Attachment["resource"];
